@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: MIT
+# Each folder's build.mk adds its own targets; mk/rules.mk says what they can use.
+
+BUILD ?= build
+
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all programs clean
+
+include mk/packages.mk mk/rules.mk lib/build.mk
+include $(wildcard tools/*/build.mk examples/build.mk demo/build.mk bench/build.mk tests/*/build.mk)
+include $(wildcard mk/module.mk mk/test.mk mk/lint.mk)
+
+all:
+	@tools/setup $(BUILD_PACKAGES)
+	@$(MAKE) programs
+
+programs: $(PROGRAMS) $(LIBHETSCHED)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

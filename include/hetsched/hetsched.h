@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libhetsched for programs that stay on one device. Link with -lhetsched.
+ *
+ * Functions return 0 or a negative errno. They never exit and never write to
+ * standard output. If the host is missing or goes away, they warn once on
+ * standard error, let the program run unscheduled, and rejoin when it returns.
+ *
+ * One thread at a time may use a grant. A forked child inherits none.
+ */
+#ifndef HETSCHED_HETSCHED_H
+#define HETSCHED_HETSCHED_H
+
+#define HETSCHED_EXPORT __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct hetsched_grant;
+
+/*
+ * Waits for a slot of the unit with this name, or else of any unit of this
+ * kind: "cpu", "opencl", "cuda", "fpga" or "custom". Signals do not end the wait.
+ *
+ * -EINVAL   a null argument
+ * -ENODEV   the host has no such unit
+ * -EACCES   the unit is limited to a group that the user is not in
+ * -EDEADLK  this thread holds a grant already
+ * -EDQUOT   the user is at the limit of tasks
+ */
+HETSCHED_EXPORT int hetsched_acquire(const char *unit_or_kind, struct hetsched_grant **grant);
+
+/*
+ * Call this often, with nothing in flight on the device. It makes no system call
+ * unless someone else is owed the unit; then it yields, and returns holding the
+ * same unit again.
+ *
+ * -EINVAL   a null grant
+ * -EBADFD   the grant was acquired before a fork, by the parent
+ */
+HETSCHED_EXPORT int hetsched_checkpoint(struct hetsched_grant *grant);
+
+/* Gives the slot back and frees the grant. A null grant is ignored. */
+HETSCHED_EXPORT void hetsched_release(struct hetsched_grant *grant);
+
+/* The name of the unit held; valid until the next call with this grant. */
+HETSCHED_EXPORT const char *hetsched_unit_name(const struct hetsched_grant *grant);
+
+/*
+ * The identity of the unit held, which tells the device: "uuid:...", "pci:...",
+ * or another form. Empty if the unit has none, or no host has been reached yet.
+ */
+HETSCHED_EXPORT const char *hetsched_unit_identity(const struct hetsched_grant *grant);
+
+/* The cause and remedy of this thread's last failure; valid until its next one. */
+HETSCHED_EXPORT const char *hetsched_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* HETSCHED_HETSCHED_H */

@@ -1,0 +1,556 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * hetsched: fair sharing of accelerators. This header is the specification.
+ *
+ * A unit is a device with one or more slots. A task is what queues for them;
+ * a grant is its right to one slot. Each open file of /dev/hetsched can become
+ * one task, with HETSCHED_SETUP. The file serves only the process that opened
+ * it, and the task ends when that process closes its last descriptor for the
+ * file, whoever else has one.
+ *
+ * Every argument begins with its size and flags. A struct only ever grows at
+ * its end: the host accepts any size from the first published one up to
+ * HETSCHED_MAX_ARG, provided that the bytes it does not know are zero. Command
+ * numbers do not encode the size. Unknown flags and non-zero padding are
+ * refused. Strings end with a NUL. Pids, user and group ids and deadlines are
+ * those of the caller's namespaces. A call that fails writes nothing back.
+ *
+ * Each errno has one meaning:
+ *
+ * ENOTTY	Unknown command.
+ * E2BIG	The argument is too long, or its unknown tail is not zero.
+ * EOPNOTSUPP	Unknown flag, kind or mode, or non-zero padding.
+ * EINVAL	The argument is too short, or a field is out of range.
+ * EFAULT	A bad address.
+ * ENOMEM	The host is out of memory. Nothing has changed.
+ * EBADFD	The file belongs to another process.
+ * EPERM	The command is for administrators: CAP_SYS_ADMIN in the initial
+ *		user namespace, both now and when the file was opened.
+ * EACCES	Every unit that would do is limited to a group that the opener
+ *		was not in.
+ * ENODEV	No such unit, or none of a kind that the task accepts.
+ * EFBIG	The task needs more memory than any unit that would do has.
+ * EIDRM	The unit that the task held or waited for was removed, and the
+ *		task cannot go elsewhere as it is. It holds nothing.
+ * ESRCH	No such task.
+ * EEXIST	A unit has that name or identity already.
+ * ENOSPC	The table of units, or of weights, is full.
+ * EDQUOT	The user is at the limit of tasks, or of groups.
+ * ELOOP	The caller's groups nest deeper than the limit.
+ * ENXIO	The file is not a task: HETSCHED_SETUP comes first.
+ * EBUSY	The task holds a grant or waits, and the command needs it not to.
+ * EDEADLK	The call could block, and the thread holds a grant that the call
+ *		does not give up. Nothing has changed.
+ * ESTALE	The sequence number is not that of the task's last grant.
+ * ENOMSG	There is nothing to answer or act on: no offer, or no grant.
+ * EXDEV	The task cannot be moved to that unit.
+ * EAGAIN	HETSCHED_WAIT_NONBLOCK: the task holds nothing and is queued.
+ * ETIMEDOUT	The deadline passed. The task holds nothing and is not queued.
+ * EINTR	A signal arrived. The task holds nothing and is not queued.
+ * ECANCELED	Another thread released or ended the task during the wait.
+ * ESHUTDOWN	Scheduling is switched off. The task holds nothing.
+ */
+#ifndef _UAPI_LINUX_HETSCHED_H
+#define _UAPI_LINUX_HETSCHED_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define HETSCHED_IOCTL_TYPE	0xE6
+
+#define HETSCHED_INFO		_IO(HETSCHED_IOCTL_TYPE, 0x00)
+#define HETSCHED_LIST		_IO(HETSCHED_IOCTL_TYPE, 0x01)
+#define HETSCHED_SETUP		_IO(HETSCHED_IOCTL_TYPE, 0x02)
+#define HETSCHED_HINT		_IO(HETSCHED_IOCTL_TYPE, 0x03)
+#define HETSCHED_ACQUIRE	_IO(HETSCHED_IOCTL_TYPE, 0x04)
+#define HETSCHED_CHECKPOINT	_IO(HETSCHED_IOCTL_TYPE, 0x05)
+#define HETSCHED_MOVE		_IO(HETSCHED_IOCTL_TYPE, 0x06)
+#define HETSCHED_RELEASE	_IO(HETSCHED_IOCTL_TYPE, 0x07)
+/* For administrators. */
+#define HETSCHED_UNIT_ADD	_IO(HETSCHED_IOCTL_TYPE, 0x08)
+#define HETSCHED_UNIT_SET	_IO(HETSCHED_IOCTL_TYPE, 0x09)
+#define HETSCHED_UNIT_REMOVE	_IO(HETSCHED_IOCTL_TYPE, 0x0a)
+#define HETSCHED_WEIGHT_SET	_IO(HETSCHED_IOCTL_TYPE, 0x0b)
+#define HETSCHED_REVOKE		_IO(HETSCHED_IOCTL_TYPE, 0x0c)
+#define HETSCHED_MIGRATE	_IO(HETSCHED_IOCTL_TYPE, 0x0d)
+#define HETSCHED_SWITCH		_IO(HETSCHED_IOCTL_TYPE, 0x0e)
+
+#define HETSCHED_MAX_ARG	4096	/* bytes in one argument */
+#define HETSCHED_MAX_LIST	65536	/* bytes that one HETSCHED_LIST returns */
+#define HETSCHED_NAME_LEN	32
+#define HETSCHED_IDENTITY_LEN	128
+#define HETSCHED_PATH_LEN	256
+#define HETSCHED_KIND_SLOTS	8
+#define HETSCHED_SETUP_UNITS	64
+#define HETSCHED_MAX_AFFINITY	10000
+#define HETSCHED_MAX_WEIGHT	10000
+#define HETSCHED_DEFAULT_WEIGHT	100
+
+/* How code reaches a unit. A mask of kinds has bit (1 << kind) for each. */
+enum hetsched_kind {
+	HETSCHED_KIND_CPU	= 0,
+	HETSCHED_KIND_OPENCL	= 1,
+	HETSCHED_KIND_CUDA	= 2,
+	HETSCHED_KIND_FPGA	= 3,
+	HETSCHED_KIND_CUSTOM	= 4,
+};
+
+/**
+ * struct hetsched_page - what mmap() of one page at offset 0 shows, read-only
+ * @attention: not zero when the holder should call HETSCHED_CHECKPOINT. While
+ *	it is zero, a checkpoint needs no system call.
+ * @pad: zero
+ *
+ * The mapping cannot be made writable, and a forked child does not inherit it.
+ */
+struct hetsched_page {
+	__u32 attention;
+	__u32 pad;
+};
+
+#define HETSCHED_FEATURE_OFFERS		(1 << 0)
+#define HETSCHED_FEATURE_EVICTION	(1 << 1)
+#define HETSCHED_FEATURE_FAIR_CLASS	(1 << 2) /* the kernel has CONFIG_SCHED_ACCEL */
+
+#define HETSCHED_HOST_OFF		(1 << 0)
+
+/**
+ * struct hetsched_info - HETSCHED_INFO: features and limits
+ * @size: sizeof(struct hetsched_info)
+ * @flags: zero
+ * @features: out: HETSCHED_FEATURE_*
+ * @state: out: HETSCHED_HOST_*
+ * @max_units: out
+ * @max_slots: out: of one unit
+ * @max_tasks: out: of one user
+ * @max_groups: out: that one user's tasks may bring into being
+ * @max_depth: out: cgroups that carry a weight, from the root down to a task
+ * @max_weights: out: entries made by HETSCHED_WEIGHT_SET
+ * @pad: zero
+ */
+struct hetsched_info {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 features;
+	__u32 state;
+	__u32 max_units;
+	__u32 max_slots;
+	__u32 max_tasks;
+	__u32 max_groups;
+	__u32 max_depth;
+	__u32 max_weights;
+	__u32 pad;
+};
+
+/* The answers, beside "carry on", that a task understands. */
+#define HETSCHED_SETUP_OFFERS		(1 << 0)
+#define HETSCHED_SETUP_EVICTION		(1 << 1)
+
+/**
+ * struct hetsched_setup - HETSCHED_SETUP: make the file a task, or redefine it
+ * @size: sizeof(struct hetsched_setup)
+ * @flags: HETSCHED_SETUP_*
+ * @id: out: the task's id, never reused
+ * @memory: bytes that the task's state takes on a unit
+ * @name: shown in listings; any bytes
+ * @affinity: for each kind, the task's relative speed there, at most
+ *	HETSCHED_MAX_AFFINITY; zero where it cannot run. One must not be zero.
+ * @units: ids of the only units to use, ended by zero unless full; all zero for
+ *	any unit of the right kind
+ *
+ * A task that holds a grant or waits gets EBUSY. The task keeps its id, its
+ * virtual runtime and its counters, and no longer has state on any unit.
+ */
+struct hetsched_setup {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__aligned_u64 memory;
+	char name[HETSCHED_NAME_LEN];
+	__u32 affinity[HETSCHED_KIND_SLOTS];
+	__u32 units[HETSCHED_SETUP_UNITS];
+};
+
+/**
+ * struct hetsched_hint - HETSCHED_HINT: what a task has measured about itself
+ * @size: sizeof(struct hetsched_hint)
+ * @flags: zero
+ * @unit: the unit on which @rate was measured; zero if there is no @rate
+ * @pad: zero
+ * @rate: work done for each second of a grant. Only the ratios between a task's
+ *	rates count, so choose a measure of work that gives 2^10 to 2^40.
+ * @left_ns: grant time needed to finish at @rate; zero if unknown
+ * @switch_ns: time lost each time that the task gets its unit back
+ * @move_ns: time that saving the state and loading it elsewhere takes
+ *
+ * Values are clamped, never refused. Each call replaces the last three.
+ */
+struct hetsched_hint {
+	__u32 size;
+	__u32 flags;
+	__u32 unit;
+	__u32 pad;
+	__aligned_u64 rate;
+	__aligned_u64 left_ns;
+	__aligned_u64 switch_ns;
+	__aligned_u64 move_ns;
+};
+
+/* Return EAGAIN instead of sleeping; poll() for POLLIN, then repeat the call. */
+#define HETSCHED_WAIT_NONBLOCK		(1 << 0)
+/* HETSCHED_CHECKPOINT: the task has no state on the unit, and can go anywhere. */
+#define HETSCHED_WAIT_SAVED		(1 << 1)
+/* HETSCHED_MOVE: turn the offer down. */
+#define HETSCHED_WAIT_REFUSE		(1 << 2)
+
+enum hetsched_answer {
+	/* Work on the unit. */
+	HETSCHED_ANSWER_RUN	= 0,
+	/* Save and commit to the move, or refuse it, with HETSCHED_MOVE. */
+	HETSCHED_ANSWER_OFFER	= 1,
+	/*
+	 * Save, free the unit's memory, and call HETSCHED_CHECKPOINT with
+	 * HETSCHED_WAIT_SAVED. Calling it without is a refusal.
+	 */
+	HETSCHED_ANSWER_EVICT	= 2,
+};
+
+/* Overlap on this unit destroys work: its overrun mode is "wait". */
+#define HETSCHED_GRANT_EXCLUSIVE	(1 << 0)
+
+/**
+ * struct hetsched_wait - the calls that return holding a grant
+ * @size: sizeof(struct hetsched_wait)
+ * @flags: HETSCHED_WAIT_*
+ * @seq: in: the grant held (zero for HETSCHED_ACQUIRE); out: the one held now
+ * @deadline_ns: CLOCK_MONOTONIC time at which to stop waiting; zero for never
+ * @unit: out: the unit held
+ * @kind: out: the kind, among the unit's, for which the task's affinity is best
+ * @answer: out: enum hetsched_answer
+ * @target: out: the unit on offer, with HETSCHED_ANSWER_OFFER
+ * @grant_flags: out: HETSCHED_GRANT_*
+ * @pad: zero
+ *
+ * HETSCHED_ACQUIRE queues the task where it should finish first, and waits.
+ *
+ * HETSCHED_CHECKPOINT says that nothing is in flight. It returns at once if the
+ * task may go on or has something to answer, and otherwise yields and waits.
+ * The task's state stays on the unit, and the same unit comes back, unless
+ * HETSCHED_WAIT_SAVED is set.
+ *
+ * HETSCHED_MOVE answers an offer. A commit says that the state is saved: the
+ * task yields, and waits for the target, or for another unit if that has gone.
+ * A refusal goes on as HETSCHED_CHECKPOINT.
+ *
+ * After EAGAIN, ETIMEDOUT or EINTR, repeat the call unchanged to go on waiting;
+ * SA_RESTART does the same. The old @seq shows that the task has yielded
+ * already, so it never yields twice. A grant that arrives together with a
+ * signal or the deadline wins. A task whose grant was revoked finds that out
+ * in the same way: its next checkpoint waits for a new one.
+ */
+struct hetsched_wait {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 seq;
+	__aligned_u64 deadline_ns;
+	__u32 unit;
+	__u32 kind;
+	__u32 answer;
+	__u32 target;
+	__u32 grant_flags;
+	__u32 pad;
+};
+
+/**
+ * struct hetsched_release - HETSCHED_RELEASE: give up grant, queue and memory
+ * @size: sizeof(struct hetsched_release)
+ * @flags: zero
+ * @seq: the task's last grant, or zero for whatever it has
+ *
+ * Succeeds if the task has nothing, too. The task can acquire again.
+ */
+struct hetsched_release {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 seq;
+};
+
+/* What happens to a holder that does not yield within the hold limit. */
+enum hetsched_overrun {
+	HETSCHED_OVERRUN_DEFAULT = 0,	/* wait for an FPGA, else share */
+	HETSCHED_OVERRUN_SHARE	 = 1,	/* the next waiter starts beside it */
+	HETSCHED_OVERRUN_WAIT	 = 2,	/* the others go on waiting */
+	HETSCHED_OVERRUN_KILL	 = 3,	/* its process gets SIGKILL */
+};
+
+#define HETSCHED_UNIT_SIMULATED		(1 << 0) /* not real hardware */
+#define HETSCHED_UNIT_DRAINING		(1 << 1) /* tasks that can go elsewhere do */
+#define HETSCHED_UNIT_RESTRICTED	(1 << 2) /* only for members of @gid, and root */
+
+/**
+ * struct hetsched_unit - HETSCHED_UNIT_ADD and HETSCHED_UNIT_SET
+ * @size: sizeof(struct hetsched_unit)
+ * @flags: HETSCHED_UNIT_*
+ * @id: ADD: zero, and out: the new id, never reused. SET: the unit to change.
+ * @kinds: mask of kinds, not empty
+ * @slots: grants at one time; default 1
+ * @overrun: enum hetsched_overrun
+ * @gid: with HETSCHED_UNIT_RESTRICTED; else zero
+ * @pad: zero
+ * @memory: bytes for the tasks' state; zero for no limit
+ * @slice_ns: the base slice, 100 us to 1 hour; default 10 ms
+ * @max_slice_ns: the longest that switch costs make a slice, from @slice_ns to
+ *	1 hour; default 1 s (10 s for an FPGA), or @slice_ns if that is longer
+ * @hold_limit_ns: time to answer a request to yield, 1 ms to 1 hour; default 2 s
+ * @name: unique; letters, digits and "_-.", beginning with a letter or digit
+ * @identity: unique unless empty; printable ASCII that tells which device it is
+ *
+ * Zero selects a default, and both calls write back the values in force. SET
+ * replaces every setting, so start from the unit as listed; @name, @identity
+ * and @kinds cannot change.
+ */
+struct hetsched_unit {
+	__u32 size;
+	__u32 flags;
+	__u32 id;
+	__u32 kinds;
+	__u32 slots;
+	__u32 overrun;
+	__u32 gid;
+	__u32 pad;
+	__aligned_u64 memory;
+	__aligned_u64 slice_ns;
+	__aligned_u64 max_slice_ns;
+	__aligned_u64 hold_limit_ns;
+	char name[HETSCHED_NAME_LEN];
+	char identity[HETSCHED_IDENTITY_LEN];
+};
+
+/**
+ * struct hetsched_target - HETSCHED_UNIT_REMOVE, HETSCHED_REVOKE, HETSCHED_MIGRATE
+ * @size: sizeof(struct hetsched_target)
+ * @flags: zero
+ * @task: a task's id; zero for HETSCHED_UNIT_REMOVE
+ * @unit: a unit's id; zero for HETSCHED_REVOKE
+ * @pad: zero
+ *
+ * Removing a unit revokes its grants and sends its waiters elsewhere, or wakes
+ * them with EIDRM. Revoking frees the slot at once and raises the holder's
+ * flag. Migrating offers the unit to a task that holds a grant or waits, and
+ * that understands offers, whether or not the move pays.
+ */
+struct hetsched_target {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 task;
+	__u32 unit;
+	__u32 pad;
+};
+
+enum hetsched_group_type {
+	HETSCHED_GROUP_USER	= 0,
+	HETSCHED_GROUP_CGROUP	= 1,
+};
+
+/**
+ * struct hetsched_weight - HETSCHED_WEIGHT_SET, and a record of HETSCHED_LIST_WEIGHTS
+ * @size: sizeof(struct hetsched_weight)
+ * @flags: zero
+ * @type: enum hetsched_group_type
+ * @uid: for a user; else zero
+ * @weight: 1 to HETSCHED_MAX_WEIGHT, or zero to forget the entry
+ * @pad: zero
+ * @path: for a cgroup, its path from the root of the v2 hierarchy, as "/a/b";
+ *	else empty. It need not exist yet. Its weight overrides cpu.weight.
+ */
+struct hetsched_weight {
+	__u32 size;
+	__u32 flags;
+	__u32 type;
+	__u32 uid;
+	__u32 weight;
+	__u32 pad;
+	char path[HETSCHED_PATH_LEN];
+};
+
+#define HETSCHED_SWITCH_OFF		(1 << 0)
+
+/**
+ * struct hetsched_switch - HETSCHED_SWITCH: turn scheduling off or on
+ * @size: sizeof(struct hetsched_switch)
+ * @flags: HETSCHED_SWITCH_OFF, or zero for on
+ *
+ * Switching off revokes every grant and ends every wait. Units and weights stay.
+ */
+struct hetsched_switch {
+	__u32 size;
+	__u32 flags;
+};
+
+enum hetsched_list_what {
+	HETSCHED_LIST_UNITS	= 0,	/* struct hetsched_unit */
+	HETSCHED_LIST_USAGE	= 1,	/* struct hetsched_usage */
+	HETSCHED_LIST_TASKS	= 2,	/* struct hetsched_task */
+	HETSCHED_LIST_GROUPS	= 3,	/* struct hetsched_group */
+	HETSCHED_LIST_WEIGHTS	= 4,	/* struct hetsched_weight */
+};
+
+/**
+ * struct hetsched_list - HETSCHED_LIST: read records, oldest first
+ * @size: sizeof(struct hetsched_list)
+ * @flags: zero
+ * @what: enum hetsched_list_what
+ * @record_size: the caller's size of one record, 8 to HETSCHED_MAX_ARG and a
+ *	multiple of 8. Records are cut or padded with zeros to it; each one's
+ *	size field says how much of it the host knew.
+ * @count: in: room at @records, not zero; out: records written
+ * @pad: zero
+ * @cursor: in: zero at first; out: where to go on, or zero after the last record
+ * @records: the buffer's address
+ *
+ * The records of one call describe one instant.
+ */
+struct hetsched_list {
+	__u32 size;
+	__u32 flags;
+	__u32 what;
+	__u32 record_size;
+	__u32 count;
+	__u32 pad;
+	__aligned_u64 cursor;
+	__aligned_u64 records;
+};
+
+/* Why a slot was taken from its holder. */
+enum hetsched_reason {
+	HETSCHED_REASON_NONE	= 0,
+	HETSCHED_REASON_LATE	= 1,	/* overrun mode "share" */
+	HETSCHED_REASON_KILLED	= 2,	/* overrun mode "kill" */
+	HETSCHED_REASON_ADMIN	= 3,	/* HETSCHED_REVOKE */
+	HETSCHED_REASON_REMOVED	= 4,	/* HETSCHED_UNIT_REMOVE */
+	HETSCHED_REASON_OFF	= 5,	/* HETSCHED_SWITCH */
+};
+
+/**
+ * struct hetsched_usage - a unit's counters
+ * @size: bytes that the host filled
+ * @flags: zero
+ * @unit: its id
+ * @running: slots in use
+ * @waiting: tasks
+ * @last_reason: enum hetsched_reason, for the latest of @revocations
+ * @last_name: the name of the task that it hit
+ * @last_ago_ns: how long ago that was
+ * @memory: bytes of state on the unit
+ * @busy_ns: time for which slots were held, summed over the slots
+ * @grants: so far
+ * @migrations: tasks that came from another unit
+ * @evictions: states saved to make room
+ * @revocations: slots taken from their holders
+ */
+struct hetsched_usage {
+	__u32 size;
+	__u32 flags;
+	__u32 unit;
+	__u32 running;
+	__u32 waiting;
+	__u32 last_reason;
+	char last_name[HETSCHED_NAME_LEN];
+	__aligned_u64 last_ago_ns;
+	__aligned_u64 memory;
+	__aligned_u64 busy_ns;
+	__aligned_u64 grants;
+	__aligned_u64 migrations;
+	__aligned_u64 evictions;
+	__aligned_u64 revocations;
+};
+
+enum hetsched_state {
+	HETSCHED_STATE_IDLE	= 0,
+	HETSCHED_STATE_WAITING	= 1,
+	HETSCHED_STATE_RUNNING	= 2,
+	HETSCHED_STATE_LATE	= 3,	/* a holder past the hold limit */
+	HETSCHED_STATE_REVOKED	= 4,	/* lost its grant, and has not called since */
+};
+
+#define HETSCHED_TASK_ASKED		(1 << 0) /* has been asked to yield */
+#define HETSCHED_TASK_STOPPED		(1 << 1) /* its process is stopped or frozen */
+#define HETSCHED_TASK_RESIDENT		(1 << 2) /* has state on the unit */
+#define HETSCHED_TASK_NO_ROOM		(1 << 3) /* waits for memory */
+
+/**
+ * struct hetsched_task - a task, as listed
+ * @size: bytes that the host filled
+ * @flags: HETSCHED_TASK_*
+ * @id: as from HETSCHED_SETUP
+ * @group: the id of its user's struct hetsched_group on @unit; zero if no @unit
+ * @pid: zero if the process is outside the caller's namespace
+ * @uid: the user who is charged
+ * @unit: the unit that it holds, waits for or last used; zero if none
+ * @state: enum hetsched_state
+ * @nice: as last read
+ * @reason: enum hetsched_reason, for the last slot that was taken from it
+ * @name: as from HETSCHED_SETUP; not safe to print as it is
+ * @memory: as from HETSCHED_SETUP
+ * @vruntime_ns: comparable within @group; wraps around
+ * @runtime_ns: time holding grants, in all
+ * @wait_ns: time waiting, in all
+ * @state_ns: time for which it has now held, waited or been idle
+ * @switches: grants so far
+ * @migrations: grants on another unit than the one before
+ */
+struct hetsched_task {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__aligned_u64 group;
+	__s32 pid;
+	__u32 uid;
+	__u32 unit;
+	__u32 state;
+	__s32 nice;
+	__u32 reason;
+	char name[HETSCHED_NAME_LEN];
+	__aligned_u64 memory;
+	__aligned_u64 vruntime_ns;
+	__aligned_u64 runtime_ns;
+	__aligned_u64 wait_ns;
+	__aligned_u64 state_ns;
+	__aligned_u64 switches;
+	__aligned_u64 migrations;
+};
+
+/**
+ * struct hetsched_group - a user or a cgroup on one unit, as listed
+ * @size: bytes that the host filled
+ * @flags: zero
+ * @id: never reused
+ * @parent: the group that it shares with its siblings; zero for the whole unit
+ * @unit: the unit's id
+ * @type: enum hetsched_group_type
+ * @uid: for a user
+ * @weight: in force, 1 to HETSCHED_MAX_WEIGHT
+ * @running: holders in it, at any depth
+ * @waiting: waiters in it, at any depth
+ * @runtime_ns: time charged to it
+ * @recent_ns: the same, halved every second
+ *
+ * A user has one group in each cgroup where they have tasks. A group is dropped
+ * a second or more after its last task, once it owes the others nothing.
+ */
+struct hetsched_group {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__aligned_u64 parent;
+	__u32 unit;
+	__u32 type;
+	__u32 uid;
+	__u32 weight;
+	__u32 running;
+	__u32 waiting;
+	__aligned_u64 runtime_ns;
+	__aligned_u64 recent_ns;
+};
+
+#endif /* _UAPI_LINUX_HETSCHED_H */

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+// One task's place with whichever host there is, or with none.
+#pragma once
+
+#include "hetsched/connection.hpp"
+#include "hetsched/unit_lock.hpp"
+
+#include <chrono>
+#include <functional>
+
+namespace hetsched::detail {
+
+/// What a task asks for.
+struct Wish {
+    std::string name;   ///< shown in status; empty for the program's name
+    std::string wanted; ///< what the user asked for, in words for messages: "gpu0", "cpu,opencl"
+    std::array<std::uint32_t, HETSCHED_KIND_SLOTS> affinity{};
+    std::uint64_t memory = 0;
+    bool can_save = false; ///< understands offers and eviction
+
+    /// Chooses among the host's units, each time that one is joined or the task acquires afresh.
+    /// Units of a kind with no affinity are left out anyway.
+    std::function<void(std::vector<hetsched_unit> &units)> narrow;
+};
+
+/// What a task holds.
+struct Grant {
+    /// False while there is no host: stay on `unit`, or on any device if its name is empty.
+    bool scheduled = false;
+    hetsched_unit unit{};
+    unsigned kind = 0;
+    hetsched_answer answer = HETSCHED_ANSWER_RUN;
+    hetsched_unit target{}; ///< with HETSCHED_ANSWER_OFFER
+};
+
+/// Finds a host, waits through signals, and fails open: once a task has started, the loss of its
+/// host or unit is never an error. A task that can save hears of a new host, or of its unit's
+/// removal, as HETSCHED_ANSWER_EVICT. Calls return 0 with grant() up to date, or a negative errno
+/// with problem() set. Not thread-safe. The destructor releases.
+class Ticket {
+  public:
+    explicit Ticket(Wish wish);
+
+    /// Waits for a grant. The task must hold none.
+    int acquire();
+
+    /// Whether checkpoint() has anything to do. With a host, it makes no system call.
+    [[nodiscard]] bool attention() const {
+        return grant_.scheduled ? connection_->attention() : retry_is_due();
+    }
+
+    /// Yields if asked to, and answers an eviction. `saved`: nothing of the task's is on the unit,
+    /// so that another may come back.
+    int checkpoint(bool saved);
+
+    /// Answers an offer; before committing, save. Any unit may come back from a commit.
+    int commit();
+    int refuse();
+
+    /// Reports measurements on the unit held; fills in `size` and `unit`. Cannot fail.
+    void hint(hetsched_hint hint);
+
+    void release();
+
+    /// Replaces the wish, for the next acquire(). The task must hold nothing.
+    void rewish(Wish wish);
+
+    [[nodiscard]] const Grant &grant() const { return grant_; }
+    [[nodiscard]] const std::string &problem() const { return problem_; }
+
+  private:
+    [[nodiscard]] bool retry_is_due() const;
+
+    Wish wish_;
+    Grant grant_;
+    std::unique_ptr<Connection> connection_;
+    std::string problem_;
+};
+
+} // namespace hetsched::detail
