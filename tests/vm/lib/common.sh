@@ -23,7 +23,7 @@ die_usage() {
 
 # Prints the script's opening comment.
 print_help() {
-	sed -n '3,/^[^#]/s/^# \{0,1\}//p' "$0"
+	sed -n '/^# shellcheck/d; 3,/^[^#]/s/^# \{0,1\}//p' "$0"
 }
 
 need_packages() {
