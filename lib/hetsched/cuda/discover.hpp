@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "hetsched/task/hardware.hpp"
+
+namespace hetsched::detail {
+
+/// The cards that libcuda.so.1 shows; none if it is missing or does not start.
+std::vector<Hardware> discover_cuda();
+
+} // namespace hetsched::detail

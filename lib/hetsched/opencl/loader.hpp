@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+// The OpenCL ICD loader, opened at run time.
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <string>
+
+namespace hetsched::detail {
+
+#define HETSCHED_OPENCL_FUNCTIONS(X)                                                               \
+    X(clBuildProgram)                                                                              \
+    X(clCreateBuffer)                                                                              \
+    X(clCreateCommandQueue)                                                                        \
+    X(clCreateContext)                                                                             \
+    X(clCreateKernel)                                                                              \
+    X(clCreateProgramWithSource)                                                                   \
+    X(clEnqueueNDRangeKernel)                                                                      \
+    X(clEnqueueReadBuffer)                                                                         \
+    X(clEnqueueWriteBuffer)                                                                        \
+    X(clFinish)                                                                                    \
+    X(clGetDeviceIDs)                                                                              \
+    X(clGetDeviceInfo)                                                                             \
+    X(clGetKernelInfo)                                                                             \
+    X(clGetPlatformIDs)                                                                            \
+    X(clGetPlatformInfo)                                                                           \
+    X(clGetProgramBuildInfo)                                                                       \
+    X(clReleaseCommandQueue)                                                                       \
+    X(clReleaseKernel)                                                                             \
+    X(clReleaseMemObject)                                                                          \
+    X(clReleaseProgram)                                                                            \
+    X(clRetainCommandQueue)                                                                        \
+    X(clSetKernelArg)
+
+struct OpenCl {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
+#define HETSCHED_DECLARE(name) decltype(&::name) name = nullptr;
+    HETSCHED_OPENCL_FUNCTIONS(HETSCHED_DECLARE)
+#undef HETSCHED_DECLARE
+};
+
+/// Null if libOpenCL.so.1 is missing, or older than OpenCL 1.2. Thread-safe.
+const OpenCl *opencl_loader();
+
+/// Leaves `value` alone and returns false if the device does not answer.
+template <typename T> bool device_info(cl_device_id device, cl_device_info what, T &value) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles
+    return opencl_loader()->clGetDeviceInfo(device, what, sizeof(T), &value, nullptr) == CL_SUCCESS;
+}
+
+/// The answer of a clGet*Info function that gives text; empty if it fails.
+template <typename Query, typename... Args> std::string query_text(Query query, Args... args) {
+    std::size_t size = 0;
+    if (query(args..., 0, nullptr, &size) != CL_SUCCESS) {
+        return {};
+    }
+    std::string answer(size, '\0');
+    if (query(args..., size, answer.data(), nullptr) != CL_SUCCESS) {
+        return {};
+    }
+    return answer.substr(0, answer.find('\0'));
+}
+
+} // namespace hetsched::detail
