@@ -12,11 +12,17 @@ built_kernel() {
 	key=$({
 		echo "$version"
 		config_options "$@"
-		[ "$patches" = unpatched ] || cat "$checkout/kernel/patches/$series"/*.patch
+		guest_patches "$series" "$patches" | xargs -d '\n' cat
 	} | digest)
 	dir=$cache/kernels/$name-$key
 	cached "$dir" build_kernel "$dir" "$series" "$patches" "$@"
 	echo "$dir"
+}
+
+# guest_patches SERIES patched|unpatched
+guest_patches() {
+	echo "$vm_dir/qemu-int3.patch"
+	[ "$2" = unpatched ] || series_patches "$1"
 }
 
 config_options() {
@@ -35,11 +41,12 @@ build_kernel() {
 
 # prepare_tree DIR SERIES patched|unpatched FRAGMENT...: leaves DIR ready for kernel_make.
 prepare_tree() {
-	local dir=$1 series=$2 patches=$3 dropped
+	local dir=$1 series=$2 patches=$3 files dropped
 	shift 3
 	need_packages "${build_packages[@]}"
 	link_source "$series" "$dir"
-	[ "$patches" = unpatched ] || apply_series "$series" "$dir"
+	mapfile -t files < <(guest_patches "$series" "$patches")
+	apply_patches "$dir" "${files[@]}"
 
 	config_options "$@" >"$dir/wanted.config"
 	kernel_make "$dir" KCONFIG_ALLCONFIG="$dir/wanted.config" allnoconfig

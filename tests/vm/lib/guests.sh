@@ -37,6 +37,15 @@ guest_kernel() {
 	echo "$dir"
 }
 
+# guest_arguments NAME: prints what the guest adds to the kernel's command line.
+guest_arguments() {
+	case $1 in
+	debug-*) echo panic_on_warn=1 ;;
+	# These lack qemu-int3.patch, so they patch their code on one CPU; guest/main adds the rest.
+	stock-*) echo maxcpus=1 mitigations=off ;;
+	esac
+}
+
 forget_unused_kernels() {
 	local stamp
 	for stamp in "$cache"/kernels/*/.complete; do

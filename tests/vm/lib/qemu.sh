@@ -4,7 +4,7 @@
 
 # Emulation on a busy machine upsets the kernel's checks of its timers, so those are off.
 kernel_arguments='console=ttyS0 loglevel=5 panic=-1 oops=panic'
-kernel_arguments+=' no_timer_check tsc=reliable mitigations=off'
+kernel_arguments+=' no_timer_check tsc=reliable'
 
 # qemu_machine kvm|tcg CPUS MEMORY KERNEL_DIR CONSOLE_FILE [KERNEL_ARGUMENT]
 qemu_machine() {

@@ -41,11 +41,11 @@ series_patches() {
 	printf '%s\n' "$checkout/kernel/patches/$1"/*.patch
 }
 
-# apply_series SERIES DIR
-apply_series() {
+# apply_patches DIR PATCH...
+apply_patches() {
 	local patch
-	while read -r patch; do
-		patch -d "$2" -p1 --silent --force --no-backup-if-mismatch <"$patch" >&2 ||
-			die "$patch does not apply to Linux $(source_version "$1")"
-	done < <(series_patches "$1")
+	for patch in "${@:2}"; do
+		patch -d "$1" -p1 --silent --force --no-backup-if-mismatch <"$patch" >&2 ||
+			die "$patch does not apply to the source in $1"
+	done
 }

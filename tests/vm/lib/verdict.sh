@@ -5,7 +5,7 @@
 
 # How the kernel's reports begin, after the time stamp. Lockdep's and KASAN's are among them.
 kernel_report='^\[[ 0-9.]+\] (WARNING:|BUG:|kernel BUG|Oops|UBSAN:|Kernel panic|ODEBUG:'
-kernel_report+='|general protection fault|watchdog: BUG|INFO: task .* blocked'
+kernel_report+='|general protection fault|int3:|watchdog: BUG|INFO: task .* blocked'
 kernel_report+='|rcu: INFO: .* stall|kmemleak: [0-9]+ new suspected)'
 
 # fail_boot RUN_DIR STATUS MESSAGE: shows the console, from the first report if there is one.
@@ -28,6 +28,7 @@ exit_with_verdict() {
 
 	if report=$(grep -aE -m 1 "$kernel_report" "$1/console"); then
 		report=${report%$'\r'}
+		[[ $report != *int3:* ]] || report+=" (under emulation, see tests/vm/qemu-int3.patch)"
 		fail_boot "$1" 125 "the guest's kernel reported: ${report#*] }"
 	fi
 	case $2:$kind in
