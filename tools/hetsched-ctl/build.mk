@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+
+CTL := $(BUILD)/bin/hetsched-ctl
+$(eval $(call program,$(CTL),$(wildcard tools/hetsched-ctl/*.cpp),$(INTERNAL) -lfmt))
+PROGRAMS += $(CTL)
+
+# Optimising CLI11 fully would double its compile time, for code that runs once.
+$(call objects,tools/hetsched-ctl/main.cpp): CXXFLAGS += -Og -fno-inline

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: MIT
+// What a subcommand is. Only main.cpp knows the parser, which is slow to compile.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace hetsched::ctl {
+
+/// Wrong usage or input: exit status 2. Any other exception gives 1.
+class UsageError : public std::runtime_error {
+  public:
+    using std::runtime_error::runtime_error;
+};
+
+template <typename... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> message, Args &&...args) {
+    throw UsageError(fmt::format(message, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> message, Args &&...args) {
+    throw std::runtime_error(fmt::format(message, std::forward<Args>(args)...));
+}
+
+struct Option {
+    const char *name;  ///< "--slots", or "NAME" for a positional argument
+    const char *value; ///< what the help calls its value; null for a flag
+    const char *help;
+    bool required = false;
+};
+
+/// The options that were given, by name, as they were typed.
+class Arguments {
+  public:
+    void set(const std::string &name, const std::string &value) { values_[name] = value; }
+
+    [[nodiscard]] bool has(const std::string &name) const { return values_.contains(name); }
+    [[nodiscard]] std::size_t count() const { return values_.size(); }
+
+    /// For an option that is required, or known to be there.
+    [[nodiscard]] const std::string &at(const std::string &name) const { return values_.at(name); }
+
+    /// `parse(name, value)`, if the option was given.
+    template <typename Parse> auto parsed(const std::string &name, Parse parse) const {
+        return has(name) ? std::optional(parse(name, at(name))) : std::nullopt;
+    }
+
+  private:
+    std::map<std::string, std::string> values_;
+};
+
+/// Either runs, or has subcommands.
+struct Command {
+    const char *name;
+    const char *summary;
+    std::vector<Option> options{};
+    void (*run)(const Arguments &) = nullptr;
+    std::vector<Command> subcommands{};
+};
+
+Command status_command();
+Command serve_command();
+Command unit_command();
+Command weight_command();
+Command revoke_command();
+Command off_command();
+Command on_command();
+
+} // namespace hetsched::ctl

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+// Values as text.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hetsched::ctl {
+
+/// A suffix, and what it multiplies by.
+struct Scale {
+    std::string_view suffix;
+    std::uint64_t factor;
+};
+
+inline constexpr std::array<Scale, 6> time_scales{{{"ns", 1},
+                                                   {"us", 1'000},
+                                                   {"ms", 1'000'000},
+                                                   {"s", 1'000'000'000},
+                                                   {"m", 60'000'000'000},
+                                                   {"h", 3'600'000'000'000}}};
+
+inline constexpr std::array<Scale, 5> size_scales{
+    {{"B", 1}, {"K", 1ULL << 10}, {"M", 1ULL << 20}, {"G", 1ULL << 30}, {"T", 1ULL << 40}}};
+
+/// To about three digits, in a form that the options accept: "10ms", "1.5s", "8G".
+std::string duration_text(std::uint64_t ns);
+std::string size_text(std::uint64_t bytes);
+
+/// Printable ASCII only: any other byte becomes \xNN, and a backslash is doubled.
+std::string printable(std::string_view bytes);
+
+/// The same, in single quotes.
+std::string quote(std::string_view bytes);
+
+/// "1 slot", "2 slots".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+std::vector<std::string_view> kind_list(std::uint32_t mask);
+
+/// "cuda,opencl".
+std::string kinds_text(std::uint32_t mask);
+
+/// For enum hetsched_overrun.
+std::string_view overrun_name(std::uint32_t mode);
+
+/// The number, where there is no name.
+std::string user_name(std::uint32_t uid);
+std::string group_name(std::uint32_t gid);
+
+} // namespace hetsched::ctl

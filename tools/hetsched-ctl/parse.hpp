@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT
+// Text as values. Each function takes the option's name, for its message, and throws UsageError.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace hetsched::ctl {
+
+/// Decimal digits only.
+std::uint32_t parse_number(const std::string &option, const std::string &value, std::uint32_t least,
+                           std::uint32_t most);
+
+/// "500us", "1.5s". Returns nanoseconds.
+std::uint64_t parse_duration(const std::string &option, const std::string &value,
+                             std::chrono::nanoseconds least, std::chrono::nanoseconds most);
+
+/// "512M", "1.5G" or "8GiB", in powers of 1024; or "0". Returns bytes.
+std::uint64_t parse_size(const std::string &option, const std::string &value);
+
+/// "cuda,opencl". Returns a mask.
+std::uint32_t parse_kinds(const std::string &option, const std::string &value);
+
+/// Returns an enum hetsched_overrun.
+std::uint32_t parse_overrun(const std::string &option, const std::string &value);
+
+/// A name, or a number that need not have one.
+std::uint32_t parse_user(const std::string &option, const std::string &value);
+std::uint32_t parse_group(const std::string &option, const std::string &value);
+
+} // namespace hetsched::ctl

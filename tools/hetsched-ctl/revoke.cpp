@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+// hetsched-ctl revoke
+#include "command.hpp"
+#include "format.hpp"
+#include "host.hpp"
+#include "parse.hpp"
+
+#include <limits>
+
+namespace hetsched::ctl {
+namespace {
+
+/// A holder may yield between being listed and being revoked; its successor is then the one meant.
+constexpr int attempts = 5;
+
+std::int32_t parse_pid(const std::string &option, const std::string &value) {
+    return static_cast<std::int32_t>(
+        parse_number(option, value, 1, std::numeric_limits<std::int32_t>::max()));
+}
+
+/// Returns false if the task no longer holds a grant.
+bool revoke_task(Host &host, const hetsched_task &task) {
+    auto target = detail::sized<hetsched_target>();
+    target.task = task.id;
+    const int error = host.call(HETSCHED_REVOKE, target);
+    if (error == -ESRCH || error == -ENOMSG) {
+        return false;
+    }
+    host.check(error, "revoke the grant");
+    fmt::print("revoked the grant of {} (pid {})\n", quote(detail::text(task.name)), task.pid);
+    return true;
+}
+
+void revoke(const Arguments &arguments) {
+    const auto pid = arguments.parsed("--pid", parse_pid);
+    const bool by_unit = arguments.has("--unit");
+    if (!pid && !by_unit) {
+        refuse("no grant is named; give --pid PID, --unit NAME, or both");
+    }
+
+    Host host;
+    const std::uint32_t unit = by_unit ? host.unit(arguments.at("--unit")).id : 0;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+        bool revoked = false;
+        for (const hetsched_task &task : host.tasks()) {
+            if ((task.state == HETSCHED_STATE_RUNNING || task.state == HETSCHED_STATE_LATE) &&
+                (!pid || task.pid == *pid) && (!by_unit || task.unit == unit)) {
+                revoked = revoke_task(host, task) || revoked;
+            }
+        }
+        if (revoked) {
+            return;
+        }
+    }
+    fail("{} slot{}; `hetsched-ctl status` shows who does",
+         pid ? fmt::format("process {} holds no", *pid) : "nobody holds a",
+         by_unit ? " of " + arguments.at("--unit") : "");
+}
+
+} // namespace
+
+Command revoke_command() {
+    return {"revoke",
+            "Take slots from their holders at once",
+            {{"--pid", "PID", "The grants of this process"},
+             {"--unit", "NAME", "The grants on this unit"}},
+            revoke};
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+// The host's lists, joined into what status shows.
+#pragma once
+
+#include <linux/hetsched.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace hetsched::ctl {
+
+/// One user's part of one unit, over all the cgroups that they have tasks in.
+struct Share {
+    std::uint32_t uid = 0;
+    std::uint32_t weight = 0;
+    double asked = 0; ///< 0 to 1, by the weights of the groups that hold or wait now
+    double got = 0;   ///< 0 to 1, of the time recently charged on the unit
+    std::uint64_t runtime_ns = 0;
+};
+
+enum class WaitsFor { nothing, slot, memory, late_holder };
+
+struct UnitView {
+    hetsched_unit unit{};
+    hetsched_usage usage{};
+    std::vector<hetsched_task> holders{}; ///< late ones too; longest first
+    std::vector<hetsched_task> waiters{}; ///< longest first
+    std::vector<Share> shares{};          ///< by uid
+
+    [[nodiscard]] WaitsFor waits_for(const hetsched_task &task) const;
+};
+
+struct Revoked {
+    hetsched_task task;
+    std::string unit; ///< empty if it has been removed
+};
+
+struct Snapshot {
+    bool kernel = false;
+    std::string address;
+    hetsched_info info{};
+    std::vector<UnitView> units;
+    std::vector<Revoked> revoked;
+    std::vector<hetsched_weight> weights;
+
+    [[nodiscard]] bool off() const { return (info.state & HETSCHED_HOST_OFF) != 0; }
+    [[nodiscard]] bool fair_class() const {
+        return (info.features & HETSCHED_FEATURE_FAIR_CLASS) != 0;
+    }
+
+    /// Fills `units` and `revoked`. The lists are from different instants, so a record may name a
+    /// unit or a parent that is not there; it is left out.
+    void join(const std::vector<hetsched_unit> &listed, const std::vector<hetsched_usage> &usage,
+              const std::vector<hetsched_task> &tasks, const std::vector<hetsched_group> &groups);
+};
+
+/// For enum hetsched_state.
+const char *state_name(std::uint32_t state);
+
+void print_text(const Snapshot &snapshot, std::size_t most_waiters);
+void print_json(const Snapshot &snapshot);
+
+} // namespace hetsched::ctl

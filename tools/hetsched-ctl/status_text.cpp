@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+// Status for people.
+#include "format.hpp"
+#include "hetsched/abi.hpp"
+#include "snapshot.hpp"
+#include "table.hpp"
+
+#include <fmt/core.h>
+
+namespace hetsched::ctl {
+namespace {
+
+using detail::text;
+
+constexpr std::size_t indent = 2;
+
+const char *reason_text(std::uint32_t reason) {
+    switch (reason) {
+    case HETSCHED_REASON_LATE:
+        return "passed the hold limit";
+    case HETSCHED_REASON_KILLED:
+        return "killed at the hold limit";
+    case HETSCHED_REASON_ADMIN:
+        return "by an administrator";
+    case HETSCHED_REASON_REMOVED:
+        return "the unit was removed";
+    case HETSCHED_REASON_OFF:
+        return "scheduling switched off";
+    default:
+        return "for an unknown reason";
+    }
+}
+
+std::string pid_text(const hetsched_task &task) {
+    return task.pid != 0 ? std::to_string(task.pid) : "-";
+}
+
+const char *note(const UnitView &view, const hetsched_task &task) {
+    if ((task.flags & HETSCHED_TASK_STOPPED) != 0) {
+        return "stopped";
+    }
+    switch (view.waits_for(task)) {
+    case WaitsFor::slot:
+        return "for its turn";
+    case WaitsFor::memory:
+        return "for memory";
+    case WaitsFor::late_holder:
+        return "for late holder";
+    case WaitsFor::nothing:
+        break;
+    }
+    if (task.state == HETSCHED_STATE_LATE) {
+        return "past hold limit";
+    }
+    return (task.flags & HETSCHED_TASK_ASKED) != 0 ? "asked to yield" : "";
+}
+
+Style style(const hetsched_task &task) {
+    if (task.state == HETSCHED_STATE_LATE) {
+        return Style::bad;
+    }
+    if ((task.flags & HETSCHED_TASK_STOPPED) != 0) {
+        return Style::warning;
+    }
+    return task.state == HETSCHED_STATE_RUNNING ? Style::good : Style::plain;
+}
+
+void print_host(const Snapshot &snapshot) {
+    print_wrapped(fmt::format("host: {} at {}, {} the fair class",
+                              snapshot.kernel ? "kernel" : "serve", printable(snapshot.address),
+                              snapshot.fair_class() ? "with" : "without"));
+    if (snapshot.off()) {
+        print_wrapped("Scheduling is off, and tasks run unscheduled; `hetsched-ctl on` resumes it.",
+                      Style::bad);
+    }
+    if (snapshot.units.empty()) {
+        print_wrapped("There are no units; `hetsched-ctl unit scan` adds this machine's devices.");
+    }
+}
+
+void print_heading(const UnitView &view) {
+    const hetsched_unit &unit = view.unit;
+    std::string line =
+        fmt::format("{} ({}{}): ", text(unit.name), kinds_text(unit.kinds),
+                    (unit.flags & HETSCHED_UNIT_SIMULATED) != 0 ? ", simulated" : "");
+    if (view.holders.empty() && view.waiters.empty()) {
+        line += fmt::format("idle, {}", counted(unit.slots, "slot"));
+    } else {
+        line += fmt::format("{}, {} holding, {} waiting", counted(unit.slots, "slot"),
+                            view.holders.size(), view.waiters.size());
+    }
+    if (view.usage.busy_ns != 0) {
+        line += fmt::format(", busy {}", duration_text(view.usage.busy_ns));
+    }
+    if (view.usage.migrations != 0) {
+        line += fmt::format(", {} moved in", view.usage.migrations);
+    }
+    if (unit.memory != 0 && view.usage.memory != 0) {
+        line +=
+            fmt::format(", memory {} of {}", size_text(view.usage.memory), size_text(unit.memory));
+    }
+    if ((unit.flags & HETSCHED_UNIT_DRAINING) != 0) {
+        line += ", draining";
+    }
+    if ((unit.flags & HETSCHED_UNIT_RESTRICTED) != 0) {
+        line += fmt::format(", only for group {}", printable(group_name(unit.gid)));
+    }
+    print_wrapped(line, Style::bold);
+}
+
+void print_tasks(const UnitView &view, std::size_t most_waiters) {
+    Table table({{"PID", Table::right, 7},
+                 {"USER", Table::elastic, 6},
+                 {"NI", Table::right},
+                 {"TASK", Table::elastic, 8},
+                 {"STATE", Table::left, 7},
+                 {"FOR", Table::right, 6},
+                 {"USED", Table::right, 6},
+                 {"NOTE"}},
+                indent);
+    const auto add = [&](const hetsched_task &task) {
+        table.add({pid_text(task), printable(user_name(task.uid)), std::to_string(task.nice),
+                   printable(text(task.name)), state_name(task.state), duration_text(task.state_ns),
+                   duration_text(task.runtime_ns), note(view, task)},
+                  style(task));
+    };
+    const std::size_t shown = std::min(view.waiters.size(), most_waiters);
+    std::ranges::for_each(view.holders, add);
+    std::for_each_n(view.waiters.begin(), shown, add);
+    table.print();
+    if (shown < view.waiters.size()) {
+        print_wrapped(
+            fmt::format("and {} more waiting (--waiters all)", view.waiters.size() - shown),
+            Style::faint, indent);
+    }
+}
+
+void print_shares(const UnitView &view) {
+    constexpr double visible = 0.005;
+    for (const Share &share : view.shares) {
+        if (share.asked > 0 || share.got >= visible) {
+            print_wrapped(fmt::format("share of {}: weight {}, asked {:.0f}%, recently got {:.0f}%",
+                                      printable(user_name(share.uid)), share.weight,
+                                      100 * share.asked, 100 * share.got),
+                          Style::plain, indent);
+        }
+    }
+}
+
+void print_last_revocation(const hetsched_usage &usage) {
+    print_wrapped(fmt::format("last revoked: {}, {} ago, {} ({} in all)",
+                              quote(text(usage.last_name)), duration_text(usage.last_ago_ns),
+                              reason_text(usage.last_reason), usage.revocations),
+                  Style::warning, indent);
+}
+
+void print_revoked(const std::vector<Revoked> &revoked) {
+    print_wrapped("revoked, and not yet back at a checkpoint:", Style::bold);
+    Table table({{"PID", Table::right, 7},
+                 {"USER", Table::elastic},
+                 {"TASK", Table::elastic},
+                 {"UNIT", Table::elastic},
+                 {"WHY"}},
+                indent);
+    for (const auto &[task, unit] : revoked) {
+        table.add({pid_text(task), printable(user_name(task.uid)), printable(text(task.name)),
+                   unit.empty() ? "-" : unit, reason_text(task.reason)},
+                  Style::warning);
+    }
+    table.print();
+}
+
+} // namespace
+
+void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
+    print_host(snapshot);
+    for (const UnitView &view : snapshot.units) {
+        fmt::print("\n");
+        print_heading(view);
+        if (!view.holders.empty() || !view.waiters.empty()) {
+            print_tasks(view, most_waiters);
+            print_shares(view);
+        }
+        if (view.usage.last_reason != HETSCHED_REASON_NONE) {
+            print_last_revocation(view.usage);
+        }
+    }
+    if (!snapshot.revoked.empty()) {
+        fmt::print("\n");
+        print_revoked(snapshot.revoked);
+    }
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+// hetsched-ctl weight
+#include "cgroup.hpp"
+#include "command.hpp"
+#include "format.hpp"
+#include "host.hpp"
+#include "parse.hpp"
+#include "table.hpp"
+
+#include <fstream>
+
+namespace hetsched::ctl {
+namespace {
+
+void list() {
+    const auto weights = Host().weights();
+    if (weights.empty()) {
+        fmt::print("No weights are set; the default is {}.\n", HETSCHED_DEFAULT_WEIGHT);
+        return;
+    }
+    Table table({{"WEIGHT", Table::right}, {"TYPE"}, {"NAME"}});
+    for (const hetsched_weight &entry : weights) {
+        const bool is_user = entry.type == HETSCHED_GROUP_USER;
+        table.add(
+            {std::to_string(entry.weight), is_user ? "user" : "cgroup",
+             is_user ? printable(user_name(entry.uid)) : printable(detail::text(entry.path))});
+    }
+    table.print();
+}
+
+void weight(const Arguments &arguments) {
+    if (arguments.count() == 0) {
+        list();
+        return;
+    }
+    if (arguments.has("--user") == arguments.has("--cgroup")) {
+        refuse("a weight belongs to one user or one cgroup; give either --user or --cgroup");
+    }
+    if (arguments.has("WEIGHT") == arguments.has("--forget")) {
+        refuse("a weight is either set or forgotten; give a WEIGHT from 1 to {}, or --forget",
+               HETSCHED_MAX_WEIGHT);
+    }
+
+    auto entry = detail::sized<hetsched_weight>();
+    if (arguments.has("WEIGHT")) {
+        entry.weight = parse_number("the weight", arguments.at("WEIGHT"), 1, HETSCHED_MAX_WEIGHT);
+    }
+    if (arguments.has("--user")) {
+        entry.type = HETSCHED_GROUP_USER;
+        entry.uid = parse_user("--user", arguments.at("--user"));
+    } else {
+        std::ifstream mountinfo("/proc/self/mountinfo");
+        entry.type = HETSCHED_GROUP_CGROUP;
+        detail::set_text(entry.path, cgroup_path(arguments.at("--cgroup"), mountinfo));
+    }
+    Host host;
+    host.check(host.call(HETSCHED_WEIGHT_SET, entry), "change the weight");
+}
+
+} // namespace
+
+Command weight_command() {
+    return {"weight",
+            "Set a user's or a cgroup's weight, or list them",
+            {{"--user", "NAME_OR_UID", "The user to weigh"},
+             {"--cgroup", "PATH", "The cgroup: /a/b, or its folder under cgroup v2"},
+             {"--forget", nullptr, "Go back to the default, in place of WEIGHT"},
+             {"WEIGHT", "", "1 to 10000; the default is 100"}},
+            weight};
+}
+
+} // namespace hetsched::ctl
