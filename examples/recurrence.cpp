@@ -14,16 +14,15 @@ int main() {
     hetsched::Task<State> task("recurrence");
     task.on_cpu([](State &s) {
         for (unsigned i = 0; i < s.cells.size(); ++i) {
-            s.cells[i] = s.cells[i] * 1664525 + i;
+            s.cells[i] = s.cells[i] * 69069 + i;
         }
         return hetsched::Progress{++s.round, 1000};
     });
     task.on_opencl(
-        "kernel void advance(global uint *c) { uint i = get_global_id(0); c[i] = c[i] * 1664525 + "
-        "i; }",
+        "kernel void next(global uint *c) { uint i = get_global_id(0); c[i] = c[i] * 69069 + i; }",
         [](auto &device, const State &s) { return device.upload(s.cells); }, // load
         [](auto &device, State &s, auto &cells) {                            // step
-            device.launch("advance", cells.size(), cells);
+            device.launch("next", cells.size(), cells);
             return hetsched::Progress{++s.round, 1000};
         },
         [](auto &, State &s, auto &cells) { cells.read(s.cells); }); // save

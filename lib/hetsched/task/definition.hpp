@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: MIT
+// What lies behind the public handles.
+#pragma once
+
+#include <hetsched/untyped.hpp>
+#include <linux/hetsched.h>
+
+#include <array>
+#include <vector>
+
+namespace hetsched::detail {
+
+struct Affinity {
+    unsigned speed = 10;
+    unsigned speed_on_a_cpu = 1;
+};
+
+/// Behind untyped::Task.
+struct Definition {
+    std::string name;
+    /// Indexed by kind; empty where the task has no code.
+    std::array<untyped::Loader, HETSCHED_KIND_SLOTS> loaders;
+    std::array<Affinity, HETSCHED_KIND_SLOTS> affinity;
+
+    bool cpu_in_place = false;
+    opencl::Source opencl_source{""};
+    std::function<void(opencl::Device &)> opencl_warm_up;
+};
+
+/// Behind Options.
+struct Settings {
+    static const Settings &of(const Options &options) { return *options.settings_; }
+
+    std::vector<std::string> on; ///< empty for any unit
+    std::string name;
+    std::uint64_t memory = 0;
+    Options::Watcher watcher;
+    bool force_migration = false;
+    bool unscheduled = false;
+};
+
+/// Behind Report.
+struct Tally {
+    std::vector<UnitReport> units;
+    std::uint64_t migrations = 0;
+    std::uint64_t evictions = 0;
+    std::chrono::nanoseconds waited{};
+    std::chrono::nanoseconds prepared{};
+    std::chrono::nanoseconds elapsed{};
+    bool scheduled = false;
+};
+
+} // namespace hetsched::detail

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: MIT
+// Which units one run can use, and how.
+#pragma once
+
+#include "hetsched/task/backend.hpp"
+#include "hetsched/task/meter.hpp"
+
+#include <list>
+#include <optional>
+
+namespace hetsched::detail {
+
+/// A unit that the run has opened. It outlasts a host, whose ids do not.
+struct Place {
+    std::string name;
+    std::string identity;
+    unsigned kind = 0;
+    std::unique_ptr<Session> session;
+
+    Meter meter;
+    std::uint64_t done_on_leaving = 0;
+    std::optional<std::size_t> row; ///< in Tally::units, from the first visit on
+};
+
+class Places {
+  public:
+    /// Throws if the task has code for nothing that the settings allow.
+    Places(const Definition &task, const Settings &settings);
+
+    /// For each kind, as the host should hear it.
+    [[nodiscard]] const std::array<std::uint32_t, HETSCHED_KIND_SLOTS> &affinity() const {
+        return affinity_;
+    }
+
+    /// The kinds or units asked for, as in "cpu,opencl".
+    [[nodiscard]] std::string wanted() const;
+
+    /// Throws if the settings name something that is neither a kind nor one of these units.
+    void check_names(const std::vector<hetsched_unit> &units) const;
+
+    /// Opens the units that will do, and drops the rest. May compile, so hold no grant.
+    void keep_usable(std::vector<hetsched_unit> &units);
+
+    /// Why keep_usable() last dropped a unit that was asked for; empty if it dropped none.
+    [[nodiscard]] const std::string &obstacle() const { return obstacle_; }
+
+    /// Null unless keep_usable() has kept such a unit.
+    Place *find(const hetsched_unit &unit);
+
+    /// This machine's units, as a host would find them, with ids from 1.
+    [[nodiscard]] std::vector<hetsched_unit> local_units() const;
+
+    /// The unit, among usable ones, where the task expects to be fastest.
+    const hetsched_unit &best(const std::vector<hetsched_unit> &units);
+
+    /// Time spent opening units.
+    [[nodiscard]] Clock::duration preparation() const { return preparation_; }
+
+  private:
+    [[nodiscard]] bool allows(std::string_view kind_or_unit) const;
+    bool open(const hetsched_unit &unit);
+
+    const Definition &task_;
+    const Settings &settings_;
+    std::array<std::uint32_t, HETSCHED_KIND_SLOTS> affinity_{};
+    std::list<Place> places_;
+    std::string obstacle_;
+    Clock::duration preparation_{};
+};
+
+} // namespace hetsched::detail

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched/task/seat.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+
+namespace hetsched::detail {
+namespace {
+
+bool forced_by_environment() {
+    const char *value = secure_getenv("HETSCHED_FORCE_MIGRATION");
+    const std::string_view setting = value != nullptr ? value : "";
+    if (!setting.empty() && setting != "0" && setting != "1") {
+        throw Error(Errc::usage, "HETSCHED_FORCE_MIGRATION is \"" + std::string(setting) +
+                                     "\"; set it to 1 or 0");
+    }
+    return setting == "1";
+}
+
+} // namespace
+
+Seat::Seat(const Definition &task, const Settings &settings, Places &places)
+    : task_(task), settings_(settings), places_(places),
+      forced_(forced_by_environment() || settings.force_migration) {
+    if (!settings.unscheduled) {
+        ticket_.emplace(wish());
+    }
+}
+
+Wish Seat::wish() {
+    Wish wish;
+    wish.name = settings_.name.empty() ? task_.name : settings_.name;
+    wish.wanted = places_.wanted();
+    wish.affinity = places_.affinity();
+    wish.memory = settings_.memory;
+    wish.can_save = true;
+    wish.narrow = [this](std::vector<hetsched_unit> &units) {
+        try {
+            narrow(units);
+        } catch (const std::exception &) {
+            failure_ = std::current_exception();
+            units.clear();
+        }
+    };
+    return wish;
+}
+
+void Seat::narrow(std::vector<hetsched_unit> &units) {
+    // Once the task has started, a name may belong to a unit that has been removed.
+    if (place_ == nullptr) {
+        places_.check_names(units);
+    }
+    places_.keep_usable(units);
+    if (forced_) {
+        keep_next(units);
+    }
+}
+
+void Seat::keep_next(std::vector<hetsched_unit> &units) {
+    candidates_ = units.size();
+    if (units.empty()) {
+        return;
+    }
+    const auto later =
+        std::ranges::find_if(units, [&](const auto &unit) { return unit.id > turn_; });
+    const hetsched_unit next = later != units.end() ? *later : units.front();
+    turn_ = next.id;
+    units.assign(1, next);
+}
+
+void Seat::choose_locally() {
+    auto units = places_.local_units();
+    narrow(units);
+    if (!units.empty()) {
+        place_ = places_.find(places_.best(units));
+    } else if (place_ == nullptr) {
+        throw Error(Errc::no_unit, !places_.obstacle().empty()
+                                       ? places_.obstacle()
+                                       : "this machine has no device for " + places_.wanted() +
+                                             "; install its driver, or run on another kind");
+    }
+}
+
+void Seat::fail(int error) const {
+    if (error == -ENODEV && !places_.obstacle().empty()) {
+        throw Error(Errc::no_unit, places_.obstacle());
+    }
+    throw Error(error == -ENODEV || error == -EFBIG ? Errc::no_unit : Errc::host,
+                ticket_->problem());
+}
+
+void Seat::update(int error) {
+    if (failure_) {
+        std::rethrow_exception(failure_);
+    }
+    if (error != 0) {
+        fail(error);
+    }
+    if (scheduled()) {
+        place_ = places_.find(ticket_->grant().unit);
+        if (place_ == nullptr) {
+            throw Error(Errc::host, "the host granted unit " +
+                                        std::string(text(ticket_->grant().unit.name)) +
+                                        ", which the task did not ask for; restart the host");
+        }
+    } else if (must_choose_) {
+        choose_locally();
+    }
+    must_choose_ = false;
+}
+
+hetsched_answer Seat::answer() const {
+    return ticket_ ? ticket_->grant().answer : HETSCHED_ANSWER_RUN;
+}
+
+void Seat::acquire() {
+    int error = ticket_ ? ticket_->acquire() : 0;
+    // Only the host knows which units this user may use: pass over those that it refuses.
+    for (std::size_t tried = 1; forced_ && error == -EACCES && tried < candidates_; ++tried) {
+        ticket_->rewish(wish());
+        error = ticket_->acquire();
+    }
+    update(error);
+}
+
+void Seat::checkpoint(bool saved) {
+    update(ticket_ ? ticket_->checkpoint(saved) : 0);
+}
+
+bool Seat::offer_is_usable() const {
+    return ticket_ && places_.find(ticket_->grant().target) != nullptr;
+}
+
+void Seat::commit() {
+    update(ticket_ ? ticket_->commit() : 0);
+}
+
+void Seat::refuse() {
+    update(ticket_ ? ticket_->refuse() : 0);
+}
+
+void Seat::move_on() {
+    if (ticket_) {
+        ticket_->release();
+        ticket_->rewish(wish());
+    }
+    must_choose_ = true;
+    acquire();
+}
+
+void Seat::hint(const hetsched_hint &hint) {
+    if (ticket_) {
+        ticket_->hint(hint);
+    }
+}
+
+void Seat::release() {
+    if (ticket_) {
+        ticket_->release();
+    }
+}
+
+} // namespace hetsched::detail
