@@ -76,6 +76,20 @@ std::vector<hetsched_weight> Host::weights() {
     return list<hetsched_weight>(HETSCHED_LIST_WEIGHTS, "list the weights");
 }
 
+Snapshot Host::snapshot() {
+    Snapshot result;
+    result.kernel = is_kernel();
+    result.address = address();
+    result.info = info();
+    result.weights = weights();
+    // Counters are read after the tasks, so that they explain any revoked task that is shown.
+    const auto all_units = units();
+    const auto all_tasks = tasks();
+    const auto all_groups = groups();
+    result.join(all_units, usage(), all_tasks, all_groups);
+    return result;
+}
+
 hetsched_unit Host::unit(const std::string &name) {
     for (const hetsched_unit &candidate : units()) {
         if (detail::text(candidate.name) == name) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hetsched/connection.hpp"
+#include "snapshot.hpp"
 
 namespace hetsched::ctl {
 
@@ -31,6 +32,8 @@ class Host {
     std::vector<hetsched_task> tasks();
     std::vector<hetsched_group> groups();
     std::vector<hetsched_weight> weights();
+
+    Snapshot snapshot();
 
     /// Throws UsageError if there is none.
     hetsched_unit unit(const std::string &name);

@@ -23,18 +23,7 @@ void status(const Arguments &arguments) {
         refuse("--json always lists every waiter; leave out --waiters");
     }
 
-    Host host;
-    Snapshot snapshot;
-    snapshot.kernel = host.is_kernel();
-    snapshot.address = host.address();
-    snapshot.info = host.info();
-    snapshot.weights = host.weights();
-    // Counters are read after the tasks, so that they explain any revoked task that is shown.
-    const auto units = host.units();
-    const auto tasks = host.tasks();
-    const auto groups = host.groups();
-    snapshot.join(units, host.usage(), tasks, groups);
-
+    const Snapshot snapshot = Host().snapshot();
     if (arguments.has("--json")) {
         print_json(snapshot);
     } else {
