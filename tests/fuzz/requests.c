@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A libFuzzer target for request handling. The input is a script for several
+ * clients: plausible requests, some with bytes overwritten, and raw ones, mixed
+ * with ticks, signals, closes, stops and failing allocations.
+ */
+#include <stdint.h>
+#include <stdio.h>
+
+#include "world.h"
+
+struct input {
+	const u8 *next, *end;
+};
+
+static u8 byte(struct input *in)
+{
+	return in->next < in->end ? *in->next++ : 0;
+}
+
+/* Zero, or any order of magnitude below 2 to the @bits. */
+static u64 magnitude(struct input *in, int bits)
+{
+	int shift = byte(in) % (bits + 1);
+
+	return shift ? 1ULL << (shift - 1) : 0;
+}
+
+static u32 recent_unit(struct world *world, struct input *in)
+{
+	u32 age = byte(in) % 4;
+
+	return age < world->last_unit ? world->last_unit - age : 0;
+}
+
+static void invent_unit(struct input *in, struct hetsched_unit *unit, u32 id)
+{
+	u8 shape = byte(in);
+
+	/* The name and kinds follow from the id, since changing a unit must repeat them. */
+	snprintf(unit->name, sizeof(unit->name), "u%u", id);
+	unit->kinds = id % 4 ? 1 << id % 4 : 6;
+	unit->slots = shape % 4;
+	unit->overrun = shape / 4 % 4;
+	unit->memory = shape / 16 % 4 * 100;
+	unit->slice_ns = magnitude(in, 26) * 100000;
+	unit->hold_limit_ns = magnitude(in, 22) * NSEC_PER_MSEC;
+	unit->gid = unit->flags & HETSCHED_UNIT_RESTRICTED ? shape / 64 : 0;
+}
+
+static void invent_setup(struct world *world, struct input *in, struct hetsched_setup *setup)
+{
+	for (int kind = HETSCHED_KIND_OPENCL; kind <= HETSCHED_KIND_FPGA; kind++)
+		setup->affinity[kind] = magnitude(in, 14);
+	setup->memory = byte(in) % 128;
+	if (byte(in) % 4 == 1)
+		setup->units[0] = recent_unit(world, in);
+}
+
+static void invent_weight(struct input *in, struct hetsched_weight *weight)
+{
+	u8 whose = byte(in);
+
+	weight->type = whose % 2;
+	weight->weight = magnitude(in, 14);
+	if (weight->type == HETSCHED_GROUP_USER)
+		weight->uid = whose / 2 % 3;
+	else
+		strcpy(weight->path, cgroup_paths[whose / 2 % ARRAY_SIZE(cgroup_paths)]);
+}
+
+static void invent(struct world *world, struct client *client, struct input *in,
+		   struct hs_request *req)
+{
+	union hs_arg *arg = &req->arg;
+
+	switch (req->command) {
+	case HETSCHED_LIST:
+		arg->list.what = byte(in) % 5;
+		arg->list.record_size = magnitude(in, 10) * 8;
+		arg->list.count = byte(in);
+		arg->list.cursor = byte(in);
+		break;
+	case HETSCHED_SETUP:
+		arg->header.flags = byte(in) % 4;
+		invent_setup(world, in, &arg->setup);
+		break;
+	case HETSCHED_HINT:
+		arg->hint.unit = recent_unit(world, in);
+		arg->hint.rate = magnitude(in, 64);
+		arg->hint.left_ns = magnitude(in, 64);
+		arg->hint.switch_ns = magnitude(in, 64);
+		arg->hint.move_ns = magnitude(in, 64);
+		break;
+	case HETSCHED_ACQUIRE:
+		arg->header.flags = byte(in) & HETSCHED_WAIT_NONBLOCK;
+		break;
+	case HETSCHED_CHECKPOINT:
+	case HETSCHED_MOVE:
+		arg->header.flags = byte(in) & (req->command == HETSCHED_MOVE ? 5 : 3);
+		arg->wait.seq = client->seq;
+		break;
+	case HETSCHED_UNIT_ADD:
+		arg->header.flags = magnitude(in, 3);
+		invent_unit(in, &arg->unit, world->last_unit + 1);
+		break;
+	case HETSCHED_UNIT_SET:
+		arg->header.flags = magnitude(in, 3);
+		arg->unit.id = recent_unit(world, in);
+		invent_unit(in, &arg->unit, arg->unit.id);
+		break;
+	case HETSCHED_WEIGHT_SET:
+		invent_weight(in, &arg->weight);
+		break;
+	case HETSCHED_UNIT_REMOVE:
+	case HETSCHED_REVOKE:
+	case HETSCHED_MIGRATE:
+		if (req->command != HETSCHED_UNIT_REMOVE)
+			arg->target.task = world->clients[byte(in) % NR_CLIENTS].id;
+		if (req->command != HETSCHED_REVOKE)
+			arg->target.unit = recent_unit(world, in);
+		break;
+	case HETSCHED_SWITCH:
+		arg->header.flags = byte(in) % 4 == 1;
+		break;
+	}
+}
+
+enum spoil { SOUND, GARBLED, RAW };
+
+static void request(struct world *world, struct client *client, struct input *in, u32 number,
+		    enum spoil spoil)
+{
+	struct hs_request req = { .command = HETSCHED_INFO + number };
+	u32 size = spoil == RAW ? byte(in) * 17 : HETSCHED_MAX_ARG;
+	int known = hs_command_size(req.command, size);
+	u8 *bytes = (u8 *)&req.arg;
+
+	if (known < 0)
+		return;
+	if (spoil == RAW) {
+		for (int i = 0; i < known; i++)
+			bytes[i] = byte(in);
+	} else {
+		invent(world, client, in, &req);
+	}
+	for (int count = spoil == GARBLED ? 1 + byte(in) % 4 : 0; count; count--) {
+		int offset = byte(in);
+
+		offset += byte(in) << 8;
+		bytes[offset % known] = byte(in);
+	}
+	req.arg.header.size = size;
+
+	/* Two clients share a thread. A client that sleeps can only call from a second one. */
+	req.thread = 1 + (client - world->clients) % (NR_CLIENTS - 1) + client->blocked * NR_CLIENTS;
+	if (!client->blocked || !hs_command_waits(req.command))
+		world_call(world, client, &req);
+}
+
+static void step(struct world *world, struct input *in)
+{
+	u8 first = byte(in), action = first / NR_CLIENTS;
+	struct client *client = &world->clients[first % NR_CLIENTS];
+
+	switch (action) {
+	case 0 ... 14:
+		request(world, client, in, action, SOUND);
+		break;
+	case 15 ... 18:
+		request(world, client, in, _IOC_NR(HETSCHED_CHECKPOINT), SOUND);
+		break;
+	case 19:
+	case 20:
+		request(world, client, in, byte(in) % 32, action == 19 ? GARBLED : RAW);
+		break;
+	case 21 ... 24:
+		world_advance(world, magnitude(in, 44));
+		break;
+	case 25:
+		world_interrupt(world, client);
+		break;
+	case 26:
+		world_reopen(world, client);
+		break;
+	case 27:
+		client->stopped = !client->stopped;
+		break;
+	case 28:
+		client->nice = byte(in) % 40 - 20;
+		break;
+	case 29:
+		client->cgroup = byte(in);
+		break;
+	case 30:
+		world->fail_in = byte(in) % 8;
+		break;
+	default:
+		world_audit(world);
+	}
+}
+
+/* Most inputs start with two units and with five clients queued, which takes long to find. */
+static void populate(struct world *world)
+{
+	static const u8 unit[] = { 0, 16, 4, 4 }, setup[] = { 3, 5, 7, 1, 40, 0 }, poll[] = { 1 };
+
+#define SCRIPT(bytes) (&(struct input){ bytes, bytes + sizeof(bytes) })
+	for (int i = 0; i < 2; i++)
+		request(world, world->clients, SCRIPT(unit), _IOC_NR(HETSCHED_UNIT_ADD), SOUND);
+	for (struct client *client = world->clients; client < world->clients + 5; client++) {
+		request(world, client, SCRIPT(setup), _IOC_NR(HETSCHED_SETUP), SOUND);
+		request(world, client, SCRIPT(poll), _IOC_NR(HETSCHED_ACQUIRE), SOUND);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	struct input in = { data, size ? data + size : data };
+	static struct world world;
+
+	world_begin(&world);
+	if (byte(&in) % 4)
+		populate(&world);
+	while (in.next < in.end)
+		step(&world, &in);
+	world_end(&world);
+	return 0;
+}
