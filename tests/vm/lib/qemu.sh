@@ -6,10 +6,12 @@
 kernel_arguments='console=ttyS0 loglevel=5 panic=-1 oops=panic'
 kernel_arguments+=' no_timer_check tsc=reliable'
 
-# qemu_machine kvm|tcg CPUS MEMORY KERNEL_DIR CONSOLE_FILE [KERNEL_ARGUMENT]
+# qemu_machine kvm|tcg CPUS MEMORY KERNEL_DIR CONSOLE_FILE [KERNEL_ARGUMENTS]
+# The default machine computes its interrupt routes in an ACPI loop, which takes minutes under KASAN.
 qemu_machine() {
 	qemu=(qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none
-		-smp "$2" -m "$3" -kernel "$4/vmlinuz" -append "$kernel_arguments ${6:-}"
+		-machine 'q35,sata=off,smbus=off' -smp "$2" -m "$3"
+		-kernel "$4/vmlinuz" -append "$kernel_arguments ${6:-}"
 		-chardev "file,id=console,path=${5//,/,,}" -serial chardev:console
 		-device virtio-rng-pci -device virtio-serial-pci)
 	case $1 in
