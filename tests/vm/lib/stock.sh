@@ -36,6 +36,8 @@ unpack_stock() {
 	ln -s "root/boot/vmlinuz-$release" "$dir/vmlinuz"
 	ln -s "root/usr/src/linux-headers-$release" "$dir/build"
 	sed -i "s| /usr/src/| $dir/root/usr/src/|" "$dir/build/Makefile"
+	# With this file there, Kbuild would need pahole to give each module BTF.
+	rm -f "$dir/build/vmlinux"
 	extract_boot_modules "$dir" "$release"
 }
 
