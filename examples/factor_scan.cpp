@@ -81,7 +81,7 @@ std::uint64_t next_hit_anywhere(std::uint64_t number, std::uint64_t turn, std::u
 
 // Most GPUs are slow with doubles, and divide integers.
 constexpr const char *kernel = R"(
-#if defined(cl_khr_fp64) && (defined(__SSE2__) || defined(__ARM_NEON))
+#if defined(cl_khr_fp64) && (defined(__SSE2__) || defined(__ARM_NEON)) && !defined(AS_ON_A_GPU)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define VECTORS
 constant union { double one[48]; double4 four[12]; } real_spokes = {{SPOKES}};

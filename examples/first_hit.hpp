@@ -10,14 +10,14 @@
 namespace examples {
 
 /// Runs kernels whose first arguments are `global uint *hit, uint count`, and which look at `count`
-/// items and lower `*hit` to the index of any that needs a closer look.
+/// items and lower `*hit` to the index of any that needs a closer look. They get a multiple of 32
+/// work-items.
 class FirstHit {
   public:
     explicit FirstHit(hetsched::opencl::Device &device)
         : device_(device), hit_(device.upload(std::array{none})),
-          range_(device.is_cpu()
-                     ? hetsched::opencl::Range(std::size_t{device.compute_units()} * 16, 1)
-                     : hetsched::opencl::Range(std::size_t{device.compute_units()} * 2048, 64)) {}
+          range_(std::size_t{device.compute_units()} * (device.is_cpu() ? 32 : 2048),
+                 device.is_cpu() ? 1 : 64) {}
 
     /// The index of the first hit, or `count`. The range never changes, because some drivers
     /// compile a kernel afresh for each shape.

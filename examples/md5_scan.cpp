@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The inner loop of the MD5 search, for the CPU and for OpenCL. Both compare only the first word of
-// each hash, so one row in millions is a false alarm.
+// each hash, so a rare row is a false alarm.
 #include "md5_rounds.hpp"
 #include "md5_space.hpp"
 
@@ -62,7 +62,7 @@ using Lanes16 = std::uint32_t __attribute__((vector_size(64)));
 // The blocks of a row are spread over the lanes of a vector on a CPU, and over work-items
 // elsewhere.
 constexpr const char *kernel_start = R"(
-#if defined(__SSE2__) || defined(__ARM_NEON)
+#if (defined(__SSE2__) || defined(__ARM_NEON)) && !defined(AS_ON_A_GPU)
 typedef uint16 Lanes;
 #define WIDTH 16
 #define ITEMS_IN_ROW 1
