@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow
 INCLUDES := -Iinclude -Iinclude/uapi -Ilib -Ikernel -Ilib/serve/env
 INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMMON_FLAGS = $(INCLUDES) $(WARNINGS) $(INSTRUMENT) -D_GNU_SOURCE -pthread -fPIC -fvisibility=hidden
-ALL_CFLAGS = -std=gnu11 $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS)
+ALL_CFLAGS = -std=gnu11 -fno-strict-aliasing $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS)
 ALL_CXXFLAGS = -std=c++20 $(COMMON_FLAGS) -fvisibility-inlines-hidden $(CPPFLAGS) $(CXXFLAGS)
 ALL_LDFLAGS = $(INSTRUMENT) -pthread $(LDFLAGS)
 

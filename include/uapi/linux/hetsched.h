@@ -262,14 +262,14 @@ struct hetsched_wait {
 };
 
 /**
- * struct hetsched_release - HETSCHED_RELEASE: give up grant, queue and memory
- * @size: sizeof(struct hetsched_release)
+ * struct hetsched_leave - HETSCHED_RELEASE: give up grant, queue and memory
+ * @size: sizeof(struct hetsched_leave)
  * @flags: zero
  * @seq: the task's last grant, or zero for whatever it has
  *
  * Succeeds if the task has nothing, too. The task can acquire again.
  */
-struct hetsched_release {
+struct hetsched_leave {
 	__u32 size;
 	__u32 flags;
 	__aligned_u64 seq;

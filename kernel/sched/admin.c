@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* What an administrator does to units and grants, and the class's own life. */
+#include "class.h"
+
+#define HS_ALL_KINDS		((1U << (HETSCHED_KIND_CUSTOM + 1)) - 1)
+#define HS_DEFAULT_SLICE	(10ULL * NSEC_PER_MSEC)
+#define HS_DEFAULT_MAX_SLICE	(1ULL * NSEC_PER_SEC)
+#define HS_FPGA_MAX_SLICE	(10ULL * NSEC_PER_SEC)
+#define HS_DEFAULT_HOLD_LIMIT	(2ULL * NSEC_PER_SEC)
+#define HS_MIN_SLICE		(100ULL * NSEC_PER_USEC)
+#define HS_MIN_HOLD_LIMIT	(1ULL * NSEC_PER_MSEC)
+#define HS_MAX_SETTING		(3600ULL * NSEC_PER_SEC)
+/* How long balancing leaves a task where an administrator has sent it. */
+#define HS_STAY_AFTER_ORDER	(10ULL * NSEC_PER_SEC)
+
+#define HS_ALNUM "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+static bool hs_names_are_valid(struct hetsched_unit *config)
+{
+	const char *c;
+
+	if (!hs_clean_string(config->name, sizeof(config->name)) ||
+	    !hs_clean_string(config->identity, sizeof(config->identity)))
+		return false;
+	for (c = config->identity; *c; c++)
+		if (*c < ' ' || *c > '~')
+			return false;
+	return strspn(config->name, HS_ALNUM) &&
+	       !config->name[strspn(config->name, HS_ALNUM "_-.")];
+}
+
+/* Fills in the defaults, and checks the result. */
+static int hs_config_complete(struct hetsched_unit *config)
+{
+	bool fpga = config->kinds & (1U << HETSCHED_KIND_FPGA);
+
+	if (config->pad || (config->kinds & ~HS_ALL_KINDS) ||
+	    config->overrun > HETSCHED_OVERRUN_KILL)
+		return -EOPNOTSUPP;
+
+	if (!config->slots)
+		config->slots = 1;
+	if (config->overrun == HETSCHED_OVERRUN_DEFAULT)
+		config->overrun = fpga ? HETSCHED_OVERRUN_WAIT : HETSCHED_OVERRUN_SHARE;
+	if (!config->slice_ns)
+		config->slice_ns = HS_DEFAULT_SLICE;
+	if (!config->max_slice_ns)
+		config->max_slice_ns = max_t(u64, config->slice_ns,
+					     fpga ? HS_FPGA_MAX_SLICE : HS_DEFAULT_MAX_SLICE);
+	if (!config->hold_limit_ns)
+		config->hold_limit_ns = HS_DEFAULT_HOLD_LIMIT;
+
+	if (!config->kinds || config->slots > HS_MAX_SLOTS || !hs_names_are_valid(config) ||
+	    config->slice_ns < HS_MIN_SLICE || config->slice_ns > config->max_slice_ns ||
+	    config->max_slice_ns > HS_MAX_SETTING || config->hold_limit_ns < HS_MIN_HOLD_LIMIT ||
+	    config->hold_limit_ns > HS_MAX_SETTING)
+		return -EINVAL;
+	if (config->flags & HETSCHED_UNIT_RESTRICTED ? config->gid == (u32)-1 : config->gid)
+		return -EINVAL;
+	return 0;
+}
+
+int hs_unit_add(struct hs_task *task, struct hs_request *req)
+{
+	struct hetsched_unit *config = &req->arg.unit;
+	struct hs_sched *hs = task->hs;
+	int err = hs_config_complete(config);
+	struct hs_unit *unit;
+
+	if (err)
+		return err;
+	if (config->id)
+		return -EINVAL;
+	hs_for_each_unit(unit, hs)
+		if (!strcmp(unit->config.name, config->name) ||
+		    (config->identity[0] && !strcmp(unit->config.identity, config->identity)))
+			return -EEXIST;
+	if (hs->nr_units >= HS_MAX_UNITS || hs->last_unit == (u32)-1)
+		return -ENOSPC;
+
+	unit = hs->ops->alloc(hs, sizeof(*unit));
+	if (!unit)
+		return -ENOMEM;
+
+	config->id = ++hs->last_unit;
+	unit->hs = hs;
+	unit->config = *config;
+	unit->clock = hs->now;
+	unit->longest_turn = config->slice_ns;
+	hs_fair_init(&unit->root, unit);
+	unit->root.type = HETSCHED_GROUP_CGROUP;
+	INIT_LIST_HEAD(&unit->tasks);
+	INIT_LIST_HEAD(&unit->holders);
+	INIT_LIST_HEAD(&unit->queued);
+	INIT_LIST_HEAD(&unit->parked);
+	INIT_LIST_HEAD(&unit->residents);
+	INIT_LIST_HEAD(&unit->kept);
+	INIT_LIST_HEAD(&unit->busy);
+	INIT_LIST_HEAD(&unit->dirty_node);
+	INIT_LIST_HEAD(&unit->idle_node);
+	hs_index_add(&hs->units, &unit->id, config->id);
+	hs->nr_units++;
+	hs_unit_touch(unit);
+	return 0;
+}
+
+int hs_unit_set(struct hs_task *task, struct hs_request *req)
+{
+	struct hetsched_unit *config = &req->arg.unit;
+	struct hs_unit *unit = hs_unit_find(task->hs, config->id);
+	int err = hs_config_complete(config);
+	struct hs_task *holder;
+
+	if (err)
+		return err;
+	if (!unit)
+		return -ENODEV;
+	if (config->kinds != unit->config.kinds || strcmp(config->name, unit->config.name) ||
+	    strcmp(config->identity, unit->config.identity))
+		return -EINVAL;
+
+	hs_unit_touch(unit);
+	hs_gaps_expire(unit, HS_NEVER);
+	/* A long slice that is under way does not outlast a change to a short one. */
+	if (config->slice_ns < unit->config.slice_ns)
+		list_for_each_entry(holder, &unit->holders, state_node)
+			holder->slice_end = min_t(u64, holder->slice_end,
+						  task->hs->now + config->slice_ns);
+	unit->config = *config;
+	return 0;
+}
+
+static void hs_unit_free(struct hs_unit *unit)
+{
+	struct hs_sched *hs = unit->hs;
+
+	hs_unit_touch(unit);
+	hs_gaps_expire(unit, HS_NEVER);
+	/* From here on, placement cannot find it. */
+	rb_erase(&unit->id.node, &hs->units);
+	hs->nr_units--;
+
+	while (!list_empty(&unit->tasks)) {
+		struct hs_task *task = list_first_entry(&unit->tasks, struct hs_task, unit_node);
+		bool used = task->state != HS_IDLE || task->resident;
+
+		if (hs_holds(task))
+			hs_task_revoke(task, HETSCHED_REASON_REMOVED);
+		if (hs_task_waits(task))
+			hs_task_displace(task, -EIDRM);
+		if (task->unit != unit)
+			continue;
+		task->lost = used;
+		hs_memory_drop(task);
+		hs_group_detach(task);
+	}
+
+	hs_group_free_all(unit);
+	list_del(&unit->dirty_node);
+	hs->ops->free(hs, unit);
+}
+
+int hs_unit_remove(struct hs_task *task, struct hs_request *req)
+{
+	struct hs_unit *unit = hs_unit_find(task->hs, req->arg.target.unit);
+
+	if (req->arg.target.pad)
+		return -EOPNOTSUPP;
+	if (req->arg.target.task)
+		return -EINVAL;
+	if (!unit)
+		return -ENODEV;
+	hs_unit_free(unit);
+	return 0;
+}
+
+static struct hs_task *hs_task_find(struct hs_sched *hs, u64 id)
+{
+	struct hs_index *index = hs_index_find(&hs->tasks, id);
+
+	return index ? container_of(index, struct hs_task, id) : NULL;
+}
+
+int hs_admin_revoke(struct hs_task *admin, struct hs_request *req)
+{
+	struct hs_task *task = hs_task_find(admin->hs, req->arg.target.task);
+
+	if (req->arg.target.pad)
+		return -EOPNOTSUPP;
+	if (req->arg.target.unit)
+		return -EINVAL;
+	if (!task)
+		return -ESRCH;
+	if (!hs_holds(task))
+		return -ENOMSG;
+	hs_task_revoke(task, HETSCHED_REASON_ADMIN);
+	return 0;
+}
+
+int hs_admin_migrate(struct hs_task *admin, struct hs_request *req)
+{
+	struct hs_task *task = hs_task_find(admin->hs, req->arg.target.task);
+	struct hs_unit *unit = hs_unit_find(admin->hs, req->arg.target.unit);
+	int err = 0;
+
+	if (req->arg.target.pad)
+		return -EOPNOTSUPP;
+	if (!task)
+		return -ESRCH;
+	if (!unit)
+		return -ENODEV;
+	if (task->state == HS_IDLE)
+		return -ENOMSG;
+	if (!(task->setup.flags & HETSCHED_SETUP_OFFERS) || unit == task->unit ||
+	    hs_unit_accepts(unit, task))
+		return -EXDEV;
+
+	if (task->resident) {
+		bool told = task->offer_told;
+
+		hs_offer(task, unit);
+		task->offer_forced = true;
+		/* It may be saving for another offer; its commit then brings it here. */
+		task->offer_told = told;
+	} else {
+		err = hs_move(task, unit);
+	}
+	if (!err)
+		task->stay_until = admin->hs->now + HS_STAY_AFTER_ORDER;
+	return err;
+}
+
+int hs_admin_switch(struct hs_task *admin, struct hs_request *req)
+{
+	struct hs_sched *hs = admin->hs;
+	struct hs_unit *unit;
+	struct hs_task *task;
+
+	hs->off = req->arg.power.flags & HETSCHED_SWITCH_OFF;
+	if (!hs->off)
+		return 0;
+
+	hs_for_each_unit(unit, hs) {
+		list_for_each_entry(task, &unit->tasks, unit_node) {
+			if (hs_holds(task))
+				hs_task_revoke(task, HETSCHED_REASON_OFF);
+			if (hs_task_waits(task))
+				hs_task_fail(task, -ESHUTDOWN);
+		}
+	}
+	return 0;
+}
+
+void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
+{
+	memset(hs, 0, sizeof(*hs));
+	hs->ops = ops;
+	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION;
+	hs->next_tick = HS_NEVER;
+	hs->next_round = HS_NEVER;
+	INIT_LIST_HEAD(&hs->dirty);
+	INIT_LIST_HEAD(&hs->idle);
+	INIT_LIST_HEAD(&hs->empty);
+	INIT_LIST_HEAD(&hs->movable);
+}
+
+void hs_destroy(struct hs_sched *hs)
+{
+	while (hs->nr_units)
+		hs_unit_free(hs_unit_next(hs, NULL));
+	hs_weight_free_all(hs);
+}

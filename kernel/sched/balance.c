@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Moving tasks between units. A waiter with no state on its unit is pulled. A
+ * holder gets an offer, which it sees at its next checkpoint. A waiter that has
+ * state needs a grant to save it, and so is considered when it next holds one.
+ */
+#include "class.h"
+
+/* Tasks that one pass looks at. They take turns. */
+#define HS_BALANCE_BATCH	32
+/* After a move, time for the task to measure its new rate. */
+#define HS_QUIET_AFTER_MOVE	(250ULL * NSEC_PER_MSEC)
+#define HS_QUIET_AFTER_REFUSAL	(1ULL * NSEC_PER_SEC)
+
+void hs_movable_update(struct hs_task *task)
+{
+	bool movable;
+
+	if (task->setup.units[0] && !task->setup.units[1])
+		movable = false;
+	else if (task->state == HS_RUNNING)
+		movable = task->setup.flags & HETSCHED_SETUP_OFFERS;
+	else
+		movable = hs_task_waits(task) && !task->resident;
+
+	if (!movable)
+		list_del_init(&task->movable_node);
+	else if (list_empty(&task->movable_node))
+		list_add_tail(&task->movable_node, &task->hs->movable);
+}
+
+/* Replaces the task's offer; NULL withdraws it. An offer counts as load. */
+void hs_offer(struct hs_task *task, struct hs_unit *unit)
+{
+	struct hs_unit *old = task->offer ? hs_unit_find(task->hs, task->offer) : NULL;
+
+	if (old) {
+		old->nr_offers--;
+		hs_unit_touch(old);
+	}
+	if (unit)
+		unit->nr_offers++;
+	task->offer = unit ? unit->config.id : 0;
+	task->offer_told = false;
+	task->offer_forced = false;
+	hs_task_update_flag(task);
+}
+
+/* The unit on offer. An offer that has gone stale unseen is withdrawn. */
+struct hs_unit *hs_offer_standing(struct hs_task *task)
+{
+	struct hs_unit *unit;
+
+	if (!task->offer)
+		return NULL;
+	unit = hs_unit_find(task->hs, task->offer);
+	if (task->offer_told || (unit && (task->offer_forced || hs_move_pays(task, unit))))
+		return unit;
+	hs_offer(task, NULL);
+	return NULL;
+}
+
+void hs_offer_refuse(struct hs_task *task)
+{
+	task->quiet_until = task->hs->now + HS_QUIET_AFTER_REFUSAL;
+	hs_offer(task, NULL);
+}
+
+/* For a waiter with no state on its unit. If this fails, it waits on there. */
+int hs_move(struct hs_task *task, struct hs_unit *unit)
+{
+	task->quiet_until = task->hs->now + HS_QUIET_AFTER_MOVE +
+			    HS_PROTECT_SWITCHES * task->hint.move_ns;
+	return hs_task_enqueue(task, unit);
+}
+
+/* The next task for balancing to look at, or NULL when it has seen enough. */
+static struct hs_task *hs_next_movable(struct hs_sched *hs, struct hs_task **first, int *budget)
+{
+	struct hs_task *task;
+
+	while ((*budget)-- > 0 && !list_empty(&hs->movable)) {
+		task = list_first_entry(&hs->movable, struct hs_task, movable_node);
+		if (task == *first)
+			break;
+		if (!*first)
+			*first = task;
+		list_move_tail(&task->movable_node, &hs->movable);
+		if (!task->offer && !task->evict && !task->stopped)
+			return task;
+	}
+	return NULL;
+}
+
+/*
+ * The unit has a free slot and no waiter. A pull marks it dirty again, so that
+ * hs_settle() comes back for any further slot.
+ */
+void hs_balance_idle(struct hs_unit *unit)
+{
+	struct hs_task *task, *first = NULL;
+	int budget = HS_BALANCE_BATCH;
+
+	while ((task = hs_next_movable(unit->hs, &first, &budget)))
+		if (!hs_holds(task) && hs_move_pays(task, unit)) {
+			if (!hs_move(task, unit))
+				return;
+			/* The host is short of memory. Try again in the next round. */
+			task->stay_until = unit->hs->now + HS_ROUND / 2;
+		}
+
+	first = NULL;
+	budget = HS_BALANCE_BATCH;
+	while (unit->nr_held + unit->nr_kept + unit->nr_offers < unit->config.slots &&
+	       (task = hs_next_movable(unit->hs, &first, &budget)))
+		if (hs_holds(task) && hs_move_pays(task, unit))
+			hs_offer(task, unit);
+}
+
+/* Evens out units that never fall idle. */
+void hs_balance(struct hs_sched *hs)
+{
+	struct hs_task *task, *first = NULL;
+	int budget = HS_BALANCE_BATCH;
+
+	while ((task = hs_next_movable(hs, &first, &budget))) {
+		struct hs_unit *unit = hs_better_unit(task);
+
+		if (unit && hs_holds(task))
+			hs_offer(task, unit);
+		else if (unit)
+			hs_move(task, unit);
+	}
+}

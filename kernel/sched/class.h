@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * What the class's files share.
+ *
+ * Every event runs the same course: hs_unit_touch() charges a unit up to now
+ * before anything on it changes, and hs_settle() at the end makes the decisions
+ * that follow on each unit that was touched.
+ */
+#ifndef _HS_CLASS_H
+#define _HS_CLASS_H
+
+#include "host.h"
+
+/* Nice 0 and a group weight of 100 both become this, with no rounding. */
+#define HS_WEIGHT_UNIT		(1024 * HETSCHED_DEFAULT_WEIGHT)
+
+/* Time that a sleeper can be owed when it wakes. */
+#define HS_SLEEPER_CREDIT	(5ULL * NSEC_PER_MSEC)
+/* Time that must be owed before it is worth a switch, or an idle slot. */
+#define HS_GRANULARITY		(500ULL * NSEC_PER_USEC)
+/* A gap under this is no sleep: lag is kept across it, and so may a slot be. */
+#define HS_SHORT_GAP		(2ULL * NSEC_PER_MSEC)
+/* How often a holder that has not yielded is checked for being stopped. */
+#define HS_REFRESH		(10ULL * NSEC_PER_MSEC)
+/* The period of housekeeping: balancing, parked tasks and empty groups. */
+#define HS_ROUND		(100ULL * NSEC_PER_MSEC)
+/* How long a holder is still charged after it has become late. */
+#define HS_LATE_CHARGE		(2ULL * NSEC_PER_SEC)
+/* Slices are this many switch costs long, so that switching takes 2%. */
+#define HS_SLICE_SWITCHES	50
+/* Switch costs for which a holder is protected, and that a waker is billed. */
+#define HS_PROTECT_SWITCHES	10
+
+struct hs_weight {
+	struct hs_index id;		/* in hs_sched.weights */
+	struct hs_index name;		/* uid, or hash of the path */
+	struct hetsched_weight entry;
+};
+
+static inline bool hs_holds(const struct hs_task *task)
+{
+	return task->state >= HS_RUNNING;
+}
+
+static inline bool hs_has_free_slot(const struct hs_unit *unit)
+{
+	return unit->nr_held + unit->nr_kept < unit->config.slots;
+}
+
+static inline u32 hs_nr_queued(const struct hs_unit *unit)
+{
+	return unit->root.se.nr_waiting;
+}
+
+/* index.c */
+void hs_index_add(struct rb_root *root, struct hs_index *index, u64 key);
+struct hs_index *hs_index_from(const struct rb_root *root, u64 key);
+struct hs_index *hs_index_find(const struct rb_root *root, u64 key);
+struct hs_unit *hs_unit_find(const struct hs_sched *hs, u32 id);
+struct hs_unit *hs_unit_next(const struct hs_sched *hs, struct hs_unit *unit);
+
+#define hs_for_each_unit(unit, hs) \
+	for (unit = hs_unit_next(hs, NULL); unit; unit = hs_unit_next(hs, unit))
+
+/* fair.c */
+u32 hs_nice_weight(s32 nice);
+void hs_fair_init(struct hs_group *group, struct hs_unit *unit);
+void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead);
+void hs_fair_move(struct hs_entity *se, struct hs_group *parent);
+void hs_fair_count(struct hs_entity *se, int waiting, int running);
+void hs_fair_reweight(struct hs_entity *se, u32 weight);
+void hs_fair_bill(struct hs_entity *se, u64 delta);
+void hs_fair_charge(struct hs_entity *se, u64 delta);
+void hs_fair_update(struct hs_unit *unit);
+struct hs_task *hs_fair_pick(struct hs_unit *unit);
+bool hs_fair_is_first(const struct hs_entity *se, u64 margin);
+u64 hs_fair_owed(const struct hs_task *waker, const struct hs_task *holder);
+bool hs_fair_in_debt(const struct hs_entity *se);
+
+/* group.c */
+struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid);
+void hs_user_put(struct hs_sched *hs, struct hs_user *user);
+int hs_group_attach(struct hs_task *task, struct hs_unit *unit);
+void hs_group_detach(struct hs_task *task);
+void hs_group_add_time(struct hs_group *group, u64 delta);
+void hs_group_reap(struct hs_sched *hs);
+void hs_group_free_all(struct hs_unit *unit);
+
+/* weight.c */
+u32 hs_user_weight(const struct hs_sched *hs, u32 uid);
+int hs_weight_set(struct hs_task *task, struct hs_request *req);
+void hs_weight_free_all(struct hs_sched *hs);
+
+/* task.c */
+void hs_task_set_state(struct hs_task *task, enum hs_state state);
+void hs_task_update_flag(struct hs_task *task);
+int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit);
+void hs_task_fail(struct hs_task *task, int error);
+void hs_task_displace(struct hs_task *task, int error);
+void hs_task_revoke(struct hs_task *task, u32 reason);
+void hs_task_release(struct hs_task *task);
+
+/* dispatch.c */
+void hs_unit_touch(struct hs_unit *unit);
+void hs_begin(struct hs_sched *hs, u64 now);
+void hs_settle(struct hs_sched *hs);
+
+/* slice.c */
+void hs_slice_start(struct hs_task *task);
+void hs_slice_extend(struct hs_task *task);
+void hs_slice_end(struct hs_task *task);
+void hs_slice_wakeup(struct hs_task *waker);
+bool hs_slice_review(struct hs_task *task);
+bool hs_slices_review(struct hs_unit *unit);
+void hs_gap_begin(struct hs_task *task);
+void hs_gap_end(struct hs_task *task);
+void hs_gaps_expire(struct hs_unit *unit, u64 now);
+void hs_note_revocation(struct hs_task *task, u32 reason);
+
+/* memory.c */
+bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task);
+struct hs_task *hs_memory_admit(struct hs_task *task);
+void hs_memory_take(struct hs_task *task);
+void hs_memory_drop(struct hs_task *task);
+
+/* place.c */
+u32 hs_best_kind(const struct hs_task *task, const struct hs_unit *unit);
+int hs_unit_accepts(const struct hs_unit *unit, struct hs_task *task);
+int hs_place(struct hs_task *task, struct hs_unit **best);
+struct hs_unit *hs_better_unit(struct hs_task *task);
+bool hs_move_pays(struct hs_task *task, struct hs_unit *unit);
+void hs_rate_note(struct hs_task *task, const struct hs_unit *unit, u64 rate);
+
+/* balance.c */
+void hs_movable_update(struct hs_task *task);
+void hs_offer(struct hs_task *task, struct hs_unit *unit);
+struct hs_unit *hs_offer_standing(struct hs_task *task);
+void hs_offer_refuse(struct hs_task *task);
+int hs_move(struct hs_task *task, struct hs_unit *unit);
+void hs_balance_idle(struct hs_unit *unit);
+void hs_balance(struct hs_sched *hs);
+
+/* The handlers of request.c's table, in wait.c, admin.c and list.c. */
+int hs_wait_acquire(struct hs_task *task, struct hs_request *req);
+int hs_wait_checkpoint(struct hs_task *task, struct hs_request *req);
+int hs_wait_move(struct hs_task *task, struct hs_request *req);
+int hs_unit_add(struct hs_task *task, struct hs_request *req);
+int hs_unit_set(struct hs_task *task, struct hs_request *req);
+int hs_unit_remove(struct hs_task *task, struct hs_request *req);
+int hs_admin_revoke(struct hs_task *task, struct hs_request *req);
+int hs_admin_migrate(struct hs_task *task, struct hs_request *req);
+int hs_admin_switch(struct hs_task *task, struct hs_request *req);
+int hs_list(struct hs_task *task, struct hs_request *req);
+
+/* request.c */
+bool hs_clean_string(char *field, size_t size);
+
+#endif /* _HS_CLASS_H */

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Time going by, and free slots going to waiters. */
+#include "class.h"
+
+/* Waiters of one unit that one tick asks the host about. They take turns. */
+#define HS_QUEUED_BATCH	4
+#define HS_PARKED_BATCH	32
+
+void hs_begin(struct hs_sched *hs, u64 now)
+{
+	hs->now = max_t(u64, hs->now, now);
+}
+
+static void hs_charge_holder(struct hs_task *task, u64 delta)
+{
+	struct hs_sched *hs = task->hs;
+
+	if (!task->stopped) {
+		task->runtime += delta;
+		if (task->state != HS_OVERLAPPED)
+			task->unit->usage.busy_ns += delta;
+		hs_group_add_time(task->se.parent, delta);
+		hs->ops->account(task, delta);
+		if (task->se.nr_running)
+			hs_fair_charge(&task->se, delta);
+	}
+
+	/*
+	 * A late holder may never come back. Its debt has to stop growing, or its
+	 * user's other tasks would never run; and once it is not charged it must
+	 * not hold the minimum down.
+	 */
+	if (task->state != HS_RUNNING && task->se.nr_running &&
+	    (task->stopped || hs->now - task->late_at >= HS_LATE_CHARGE))
+		hs_fair_count(&task->se, 0, -1);
+}
+
+/* Charges every slot of the unit up to now, and has hs_settle() look at it. */
+void hs_unit_touch(struct hs_unit *unit)
+{
+	struct hs_sched *hs = unit->hs;
+	u64 delta = hs->now - unit->clock;
+	struct hs_group *group;
+	struct hs_task *task;
+
+	if (list_empty(&unit->dirty_node))
+		list_add_tail(&unit->dirty_node, &hs->dirty);
+	if (!delta)
+		return;
+	unit->clock = hs->now;
+
+	list_for_each_entry(task, &unit->holders, state_node)
+		hs_charge_holder(task, delta);
+	list_for_each_entry(group, &unit->kept, kept_node)
+		hs_fair_charge(&group->se, min_t(u64, delta, HS_SHORT_GAP));
+	hs_fair_update(unit);
+}
+
+static void hs_grant(struct hs_task *task)
+{
+	struct hs_unit *unit = task->unit;
+	struct hs_sched *hs = task->hs;
+
+	task->seq++;
+	task->collected = false;
+	task->refresh_at = hs->now + min_t(u64, HS_REFRESH, unit->config.slice_ns);
+	task->switches++;
+	unit->usage.grants++;
+	if (task->last_unit && task->last_unit != unit->config.id &&
+	    (task->setup.flags & HETSCHED_SETUP_OFFERS)) {
+		task->migrations++;
+		unit->usage.migrations++;
+	}
+	task->last_unit = unit->config.id;
+
+	hs_memory_take(task);
+	hs_task_set_state(task, HS_RUNNING);
+	hs_slice_start(task);
+	/* It is here out of turn, and only to save. */
+	if (task->evict)
+		task->slice_end = hs->now;
+	if (task->bill)
+		hs_fair_charge(&task->se, task->bill);
+	task->bill = 0;
+	hs->ops->wake(task);
+}
+
+static void hs_fill_slots(struct hs_unit *unit)
+{
+	struct hs_task *task;
+
+	while (hs_has_free_slot(unit) && (task = hs_fair_pick(unit))) {
+		task->stopped = unit->hs->ops->stopped(task);
+		if (task->stopped) {
+			hs_task_set_state(task, HS_PARKED);
+			continue;
+		}
+		task = hs_memory_admit(task);
+		if (task)
+			hs_grant(task);
+	}
+}
+
+static void hs_unit_settle(struct hs_unit *unit)
+{
+	struct hs_sched *hs = unit->hs;
+
+	hs_gaps_expire(unit, hs->now);
+	do
+		hs_fill_slots(unit);
+	while (hs_slices_review(unit));
+	hs->next_tick = min_t(u64, hs->next_tick, unit->next_tick);
+
+	list_del_init(&unit->dirty_node);
+	if (hs_has_free_slot(unit))
+		list_move_tail(&unit->idle_node, &hs->idle);
+	else
+		list_del_init(&unit->idle_node);
+}
+
+void hs_settle(struct hs_sched *hs)
+{
+	/* A unit pulls only when all the others have filled their slots. */
+	for (;;) {
+		struct hs_unit *unit;
+
+		if (!list_empty(&hs->dirty)) {
+			hs_unit_settle(list_first_entry(&hs->dirty, struct hs_unit, dirty_node));
+		} else if (!list_empty(&hs->idle)) {
+			unit = list_first_entry(&hs->idle, struct hs_unit, idle_node);
+			list_del_init(&unit->idle_node);
+			hs_balance_idle(unit);
+		} else {
+			break;
+		}
+	}
+
+	if (hs->next_round == HS_NEVER && (hs->nr_active || !list_empty(&hs->empty)))
+		hs->next_round = hs->now + HS_ROUND;
+	hs->next_tick = min_t(u64, hs->next_tick, hs->next_round);
+}
+
+/* Follows renices, cgroup moves, weights and stops. */
+static void hs_refresh(struct hs_task *task)
+{
+	struct hs_sched *hs = task->hs;
+
+	if (hs->now < task->refresh_at)
+		return;
+	task->refresh_at = hs->now + HS_REFRESH;
+	task->stopped = hs->ops->stopped(task);
+	/* If the new group cannot be made, the old one serves until the next try. */
+	hs_group_attach(task, task->unit);
+}
+
+/* Looks at the first @batch waiters in @list, and sends them to the back. */
+static void hs_refresh_waiters(struct list_head *list, u32 batch)
+{
+	while (batch--) {
+		struct hs_task *task = list_first_entry(list, struct hs_task, state_node);
+
+		list_move_tail(&task->state_node, list);
+		hs_refresh(task);
+		hs_task_set_state(task, task->stopped ? HS_PARKED : HS_QUEUED);
+	}
+}
+
+static void hs_unit_tick(struct hs_unit *unit, bool round)
+{
+	struct hs_task *task;
+
+	hs_unit_touch(unit);
+	list_for_each_entry(task, &unit->holders, state_node)
+		if (round || unit->hs->now >= task->slice_end)
+			hs_refresh(task);
+	hs_refresh_waiters(&unit->queued, min_t(u32, hs_nr_queued(unit), HS_QUEUED_BATCH));
+
+	if (round) {
+		hs_refresh_waiters(&unit->parked, min_t(u32, unit->nr_parked, HS_PARKED_BATCH));
+		/* Half of it goes in about 4 s. */
+		unit->longest_turn -= unit->longest_turn >> 6;
+		unit->longest_turn = max_t(u64, unit->longest_turn, unit->config.slice_ns);
+	}
+}
+
+void hs_tick(struct hs_sched *hs, u64 now)
+{
+	struct hs_unit *unit;
+	bool round;
+
+	hs_begin(hs, now);
+	round = hs->now >= hs->next_round;
+	hs->next_tick = HS_NEVER;
+
+	hs_for_each_unit(unit, hs) {
+		if (round || hs->now >= unit->next_tick)
+			hs_unit_tick(unit, round);
+		else
+			hs->next_tick = min_t(u64, hs->next_tick, unit->next_tick);
+	}
+
+	if (round) {
+		hs->next_round = HS_NEVER;
+		hs_group_reap(hs);
+		/* Free slots find their tasks before balancing weighs the loads. */
+		hs_settle(hs);
+		hs_balance(hs);
+	}
+	hs_settle(hs);
+}

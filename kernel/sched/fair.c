@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Nested weighted virtual runtime.
+ *
+ * Unlike on a CPU, a group can run and wait at once, since a unit may have many
+ * slots. It then stays in its parent's tree, and moves as it is charged.
+ * Virtual runtimes wrap around, so only their differences are ever compared.
+ */
+#include "class.h"
+
+/* Far beyond any real lead or lag, and safe to scale by any weight. */
+#define HS_MAX_SPAN	(1ULL << 50)
+
+#define hs_waiter_of(rb) rb_entry(rb, struct hs_entity, wait_node)
+
+/* The fair class's weights, from nice -20 to 19: 10% of a share for each level. */
+static const u32 hs_nice_to_weight[40] = {
+	88761, 71755, 56483, 46273, 36291, 29154, 23254, 18705, 14949, 11916,
+	 9548,  7620,  6100,  4904,  3906,  3121,  2501,  1991,  1586,  1277,
+	 1024,   820,   655,   526,   423,   335,   272,   215,   172,   137,
+	  110,    87,    70,    56,    45,    36,    29,    23,    18,    15,
+};
+
+u32 hs_nice_weight(s32 nice)
+{
+	return hs_nice_to_weight[clamp_t(s32, nice, -20, 19) + 20] * HETSCHED_DEFAULT_WEIGHT;
+}
+
+static bool hs_before(u64 a, u64 b)
+{
+	return (s64)(a - b) < 0;
+}
+
+static u64 hs_later(u64 a, u64 b)
+{
+	return hs_before(a, b) ? b : a;
+}
+
+static u64 hs_to_virtual(u64 delta, u32 weight)
+{
+	if (weight == HS_WEIGHT_UNIT)
+		return delta;
+	return mul_u64_u32_div(min_t(u64, delta, HS_MAX_SPAN), HS_WEIGHT_UNIT, weight);
+}
+
+static u64 hs_to_real(u64 span, u32 weight)
+{
+	return mul_u64_u32_div(min_t(u64, span, HS_MAX_SPAN), weight, HS_WEIGHT_UNIT);
+}
+
+/* The span that stands for the same real time under another weight. */
+static u64 hs_rescale(u64 span, u32 from, u32 to)
+{
+	return from == to ? span : hs_to_virtual(hs_to_real(span, from), to);
+}
+
+static u64 hs_rescale_about(u64 vruntime, u64 origin, u32 from, u32 to)
+{
+	if (hs_before(vruntime, origin))
+		return origin - hs_rescale(origin - vruntime, from, to);
+	return origin + hs_rescale(vruntime - origin, from, to);
+}
+
+static bool hs_waiter_less(struct rb_node *a, const struct rb_node *b)
+{
+	return hs_before(hs_waiter_of(a)->vruntime, hs_waiter_of(b)->vruntime);
+}
+
+static void hs_set_vruntime(struct hs_entity *se, u64 vruntime)
+{
+	se->vruntime = vruntime;
+	if (se->nr_waiting) {
+		rb_erase_cached(&se->wait_node, &se->parent->waiters);
+		rb_add_cached(&se->wait_node, &se->parent->waiters, hs_waiter_less);
+	}
+}
+
+static struct hs_entity *hs_first_waiter(const struct hs_group *group)
+{
+	struct rb_node *node = rb_first_cached(&group->waiters);
+
+	return node ? hs_waiter_of(node) : NULL;
+}
+
+static bool hs_is_active(const struct hs_entity *se)
+{
+	return se->nr_waiting || se->nr_running;
+}
+
+static void hs_update_min(struct hs_group *group)
+{
+	struct hs_entity *least = hs_first_waiter(group);
+	struct hs_entity *se;
+
+	list_for_each_entry(se, &group->runners, run_node)
+		if (!least || hs_before(se->vruntime, least->vruntime))
+			least = se;
+	if (least)
+		group->min_vruntime = hs_later(group->min_vruntime, least->vruntime);
+}
+
+void hs_fair_init(struct hs_group *group, struct hs_unit *unit)
+{
+	group->unit = unit;
+	group->waiters = RB_ROOT_CACHED;
+	group->last.weight = HS_WEIGHT_UNIT;
+	INIT_LIST_HEAD(&group->runners);
+	INIT_LIST_HEAD(&group->kept_node);
+	INIT_LIST_HEAD(&group->empty_node);
+}
+
+/*
+ * A newcomer takes up where the last to leave left off. Were it to start at the
+ * minimum, a stream of newcomers would hold the minimum down, and starve every
+ * sibling that has run. It inherits at most @max_lead of debt, in real time.
+ */
+void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead)
+{
+	const struct hs_departure *last = &parent->last;
+	u64 limit = parent->min_vruntime + hs_to_virtual(max_lead, se->weight);
+
+	se->parent = parent;
+	se->vruntime = hs_rescale_about(last->vruntime, parent->min_vruntime,
+					last->weight, se->weight);
+	if (hs_before(limit, se->vruntime))
+		se->vruntime = limit;
+	se->lag = hs_rescale(last->lag, last->weight, se->weight);
+	se->left_at = last->at;
+}
+
+/* Gives an inactive entity another parent, in which it has the same lag. */
+void hs_fair_move(struct hs_entity *se, struct hs_group *parent)
+{
+	se->vruntime += parent->min_vruntime - se->parent->min_vruntime;
+	se->parent = parent;
+}
+
+static void hs_arrive(struct hs_entity *se, u64 now)
+{
+	u64 credit = hs_to_virtual(HS_SLEEPER_CREDIT, se->weight);
+
+	if (now - se->left_at < HS_SHORT_GAP)
+		credit = max_t(u64, credit, se->lag);
+	se->vruntime = hs_later(se->vruntime, se->parent->min_vruntime - credit);
+}
+
+static void hs_depart(struct hs_entity *se, u64 now)
+{
+	struct hs_group *parent = se->parent;
+
+	se->lag = hs_later(se->vruntime, parent->min_vruntime) - se->vruntime;
+	se->left_at = now;
+	parent->last = (struct hs_departure){
+		.vruntime = se->vruntime,
+		.lag = se->lag,
+		.at = now,
+		.weight = se->weight,
+	};
+}
+
+/*
+ * Adds to the waiters and to the running slots of @se and of each group above
+ * it. A change from one to the other must be made in one call, or it counts as
+ * a sleep.
+ */
+void hs_fair_count(struct hs_entity *se, int waiting, int running)
+{
+	struct hs_unit *unit = se->parent->unit;
+	u64 now = unit->hs->now;
+	struct hs_group *parent;
+
+	for (; (parent = se->parent); se = &parent->se) {
+		if (!hs_is_active(se))
+			hs_arrive(se, now);
+
+		if (waiting > 0 && !se->nr_waiting)
+			rb_add_cached(&se->wait_node, &parent->waiters, hs_waiter_less);
+		se->nr_waiting += waiting;
+		if (waiting < 0 && !se->nr_waiting)
+			rb_erase_cached(&se->wait_node, &parent->waiters);
+
+		if (running > 0 && !se->nr_running) {
+			if (list_empty(&parent->runners))
+				list_add_tail(&parent->busy_node, &unit->busy);
+			list_add_tail(&se->run_node, &parent->runners);
+		}
+		se->nr_running += running;
+		if (running < 0 && !se->nr_running) {
+			list_del(&se->run_node);
+			if (list_empty(&parent->runners))
+				list_del(&parent->busy_node);
+		}
+
+		hs_update_min(parent);
+		if (!hs_is_active(se))
+			hs_depart(se, now);
+	}
+
+	se->nr_waiting += waiting;
+	se->nr_running += running;
+	if (!hs_is_active(se))
+		se->left_at = now;
+}
+
+/* What it is owed, or owes, stays the same in real time. */
+void hs_fair_reweight(struct hs_entity *se, u32 weight)
+{
+	if (se->weight == weight)
+		return;
+	if (se->parent)
+		hs_set_vruntime(se, hs_rescale_about(se->vruntime, se->parent->min_vruntime,
+						     se->weight, weight));
+	se->lag = hs_rescale(se->lag, se->weight, weight);
+	se->weight = weight;
+}
+
+/* Charges @se alone. */
+void hs_fair_bill(struct hs_entity *se, u64 delta)
+{
+	hs_set_vruntime(se, se->vruntime + hs_to_virtual(delta, se->weight));
+}
+
+/* Charges @se and each group above it; hs_fair_update() must follow. */
+void hs_fair_charge(struct hs_entity *se, u64 delta)
+{
+	for (; se->parent; se = &se->parent->se)
+		hs_fair_bill(se, delta);
+}
+
+/*
+ * With several slots, a child that has all the slots it can use falls behind
+ * its siblings without being owed anything. If it later asked for more, it would
+ * have the whole unit until it had caught up. So it may trail the next in line,
+ * or else the leader, only by what one turn can explain.
+ */
+static void hs_limit_trailing(struct hs_group *group)
+{
+	struct hs_entity *ahead = hs_first_waiter(group);
+	struct hs_entity *se;
+	u64 floor;
+
+	if (!ahead)
+		list_for_each_entry(se, &group->runners, run_node)
+			if (!ahead || hs_before(ahead->vruntime, se->vruntime))
+				ahead = se;
+
+	floor = ahead->vruntime - hs_to_virtual(group->unit->longest_turn, ahead->weight);
+	list_for_each_entry(se, &group->runners, run_node)
+		if (!se->nr_waiting)
+			se->vruntime = hs_later(se->vruntime, floor);
+}
+
+void hs_fair_update(struct hs_unit *unit)
+{
+	struct hs_group *group;
+
+	list_for_each_entry(group, &unit->busy, busy_node) {
+		if (unit->config.slots > 1)
+			hs_limit_trailing(group);
+		hs_update_min(group);
+	}
+}
+
+/* The waiter whose turn it is. */
+struct hs_task *hs_fair_pick(struct hs_unit *unit)
+{
+	struct hs_group *group = &unit->root;
+
+	if (!hs_nr_queued(unit))
+		return NULL;
+	while (group->type != HETSCHED_GROUP_USER)
+		group = container_of(hs_first_waiter(group), struct hs_group, se);
+	return container_of(hs_first_waiter(group), struct hs_task, se);
+}
+
+/* If it were waiting, would it be picked, with @margin of real time to spare? */
+bool hs_fair_is_first(const struct hs_entity *se, u64 margin)
+{
+	for (; se->parent; se = &se->parent->se) {
+		struct rb_node *rival = rb_first_cached(&se->parent->waiters);
+
+		if (rival == &se->wait_node)
+			rival = rb_next(rival);
+		if (rival && !hs_before(se->vruntime + hs_to_virtual(margin, se->weight),
+					hs_waiter_of(rival)->vruntime))
+			return false;
+	}
+	return true;
+}
+
+/* The real time that @waker is owed by @holder, where their groups part. */
+u64 hs_fair_owed(const struct hs_task *waker, const struct hs_task *holder)
+{
+	const struct hs_entity *a = &waker->se;
+	const struct hs_entity *b = &holder->se;
+
+	while (a->parent != b->parent) {
+		if (a->parent->depth > b->parent->depth)
+			a = &a->parent->se;
+		else
+			b = &b->parent->se;
+	}
+	if (!hs_before(a->vruntime, b->vruntime))
+		return 0;
+	return hs_to_real(b->vruntime - a->vruntime, a->weight);
+}
+
+bool hs_fair_in_debt(const struct hs_entity *se)
+{
+	return hs_before(se->parent->min_vruntime, se->vruntime);
+}

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The groups on each unit, which follow their tasks' identities, and the users
+ * whose quotas they count against.
+ *
+ * A group outlives its last task until its siblings have caught up with it.
+ * Otherwise a process could overrun, exit, and leave its debt behind.
+ */
+#include "class.h"
+
+/* An empty group stays at least this long. So long a quiet also ends all debts. */
+#define HS_LINGER	(1ULL * NSEC_PER_SEC)
+#define HS_REAP_BATCH	256
+
+/* Finds or makes the user. hs_user_put() frees one that has nothing. */
+struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid)
+{
+	struct hs_index *index = hs_index_find(&hs->users, uid);
+	struct hs_user *user;
+
+	if (index)
+		return container_of(index, struct hs_user, uid);
+
+	user = hs->ops->alloc(hs, sizeof(*user));
+	if (user) {
+		INIT_LIST_HEAD(&user->holders);
+		hs_index_add(&hs->users, &user->uid, uid);
+	}
+	return user;
+}
+
+void hs_user_put(struct hs_sched *hs, struct hs_user *user)
+{
+	if (user->nr_tasks || user->nr_groups)
+		return;
+	rb_erase(&user->uid.node, &hs->users);
+	hs->ops->free(hs, user);
+}
+
+static void hs_group_get(struct hs_group *group)
+{
+	if (!group->refs++)
+		list_del_init(&group->empty_node);
+}
+
+static void hs_group_put(struct hs_group *group)
+{
+	struct hs_sched *hs = group->unit->hs;
+
+	if (--group->refs || !group->se.parent)
+		return;
+	group->empty_at = hs->now;
+	list_add_tail(&group->empty_node, &hs->empty);
+}
+
+static void hs_group_free(struct hs_group *group)
+{
+	struct hs_group *parent = group->se.parent;
+	struct hs_sched *hs = group->unit->hs;
+
+	list_del(&group->empty_node);
+	rb_erase(&group->id.node, &hs->groups);
+	rb_erase(&group->name.node, &parent->children[group->type]);
+	group->maker->nr_groups--;
+	hs_user_put(hs, group->maker);
+	hs->ops->free(hs, group);
+	hs_group_put(parent);
+}
+
+/* Steps from *@at to the child for @level, which is made if need be. */
+static int hs_group_descend(struct hs_group **at, struct hs_user *maker, u32 type,
+			    const struct hs_level *level)
+{
+	u32 weight = clamp_t(u32, level->weight, 1, HETSCHED_MAX_WEIGHT) *
+		     (HS_WEIGHT_UNIT / HETSCHED_DEFAULT_WEIGHT);
+	struct hs_group *parent = *at;
+	struct hs_unit *unit = parent->unit;
+	struct hs_sched *hs = unit->hs;
+	struct hs_index *index = hs_index_find(&parent->children[type], level->id);
+	struct hs_group *group;
+
+	if (index) {
+		*at = container_of(index, struct hs_group, name);
+		hs_fair_reweight(&(*at)->se, weight);
+		return 0;
+	}
+
+	if (maker->nr_groups >= HS_MAX_GROUPS)
+		return -EDQUOT;
+	group = hs->ops->alloc(hs, sizeof(*group));
+	if (!group)
+		return -ENOMEM;
+
+	hs_fair_init(group, unit);
+	group->maker = maker;
+	group->type = type;
+	group->depth = parent->depth + 1;
+	group->se.weight = weight;
+	/* The last to leave may have been a stranger, whose debt is not this one's. */
+	hs_fair_join(&group->se, parent, unit->config.slice_ns);
+	hs_index_add(&hs->groups, &group->id, ++hs->last_id);
+	hs_index_add(&parent->children[type], &group->name, level->id);
+	hs_group_get(parent);
+	maker->nr_groups++;
+	*at = group;
+	return 0;
+}
+
+/* Finds the group for @who on @unit. On failure, none that it made is left. */
+static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
+			 const struct hs_identity *who, struct hs_group **found)
+{
+	const struct hs_level last = {
+		.id = user->uid.key,
+		.weight = hs_user_weight(unit->hs, user->uid.key),
+	};
+	u64 old_ids = unit->hs->last_id;
+	struct hs_group *group = &unit->root;
+	int err = 0;
+	u32 i;
+
+	if (who->depth > HS_MAX_DEPTH)
+		return -ELOOP;
+
+	for (i = 0; !err && i < who->depth; i++)
+		err = hs_group_descend(&group, user, HETSCHED_GROUP_CGROUP, &who->level[i]);
+	if (!err)
+		err = hs_group_descend(&group, user, HETSCHED_GROUP_USER, &last);
+
+	while (err && group->id.key > old_ids) {
+		struct hs_group *parent = group->se.parent;
+
+		hs_group_free(group);
+		group = parent;
+	}
+	*found = group;
+	return err;
+}
+
+/*
+ * Reads the task's identity, and puts the task in the group for it on @unit,
+ * with the weights now in force. Only an idle task or a waiter can change units,
+ * and its caller sees to the unit's lists. On failure it stays where it was.
+ */
+int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
+{
+	struct hs_entity *se = &task->se;
+	struct hs_group *old = se->parent;
+	int waiting = se->nr_waiting;
+	int running = se->nr_running;
+	struct hs_identity who;
+	struct hs_group *group;
+	int err;
+
+	who.depth = 0;
+	task->hs->ops->identify(task, &who);
+	err = hs_group_find(unit, task->user, &who, &group);
+	if (err)
+		return err;
+
+	task->nice = who.nice;
+	hs_fair_reweight(se, hs_nice_weight(who.nice));
+	if (group == old)
+		return 0;
+
+	hs_group_get(group);
+	if (!old) {
+		hs_fair_join(se, group, HS_NEVER);
+	} else {
+		if (waiting || running)
+			hs_fair_count(se, -waiting, -running);
+		hs_fair_move(se, group);
+		if (waiting || running)
+			hs_fair_count(se, waiting, running);
+		hs_group_put(old);
+	}
+	task->unit = unit;
+	list_move_tail(&task->unit_node, &unit->tasks);
+	return 0;
+}
+
+/* For an idle task. */
+void hs_group_detach(struct hs_task *task)
+{
+	if (!task->unit)
+		return;
+	hs_group_put(task->se.parent);
+	list_del_init(&task->unit_node);
+	task->se.parent = NULL;
+	task->unit = NULL;
+}
+
+/* Counts time for the listings, in @group and above. */
+void hs_group_add_time(struct hs_group *group, u64 delta)
+{
+	u64 epoch = group->unit->hs->now >> 30;
+
+	for (; group; group = group->se.parent) {
+		group->recent >>= min_t(u64, epoch - group->recent_epoch, 63);
+		group->recent_epoch = epoch;
+		group->recent += delta;
+		group->runtime += delta;
+	}
+}
+
+static bool hs_group_is_spent(const struct hs_group *group, u64 now)
+{
+	const struct hs_entity *above = &group->se.parent->se;
+
+	if (group->se.nr_running)
+		return false;
+	if (!hs_fair_in_debt(&group->se))
+		return true;
+	return !above->nr_waiting && !above->nr_running && now - above->left_at >= HS_LINGER;
+}
+
+void hs_group_reap(struct hs_sched *hs)
+{
+	int budget = HS_REAP_BATCH;
+
+	while (budget-- && !list_empty(&hs->empty)) {
+		struct hs_group *group = list_first_entry(&hs->empty, struct hs_group, empty_node);
+
+		if (hs->now - group->empty_at < HS_LINGER)
+			break;
+		if (hs_group_is_spent(group, hs->now)) {
+			hs_group_free(group);
+		} else {
+			group->empty_at = hs->now;
+			list_move_tail(&group->empty_node, &hs->empty);
+		}
+	}
+}
+
+/* For a unit that has no task and keeps no slot. Frees the leaves first. */
+void hs_group_free_all(struct hs_unit *unit)
+{
+	struct hs_group *group = &unit->root;
+
+	while (unit->root.refs) {
+		struct rb_node *child = group->children[HETSCHED_GROUP_USER].rb_node ?:
+					group->children[HETSCHED_GROUP_CGROUP].rb_node;
+		struct hs_group *parent = group->se.parent;
+
+		if (child) {
+			group = rb_entry(child, struct hs_group, name.node);
+		} else {
+			hs_group_free(group);
+			group = parent;
+		}
+	}
+}

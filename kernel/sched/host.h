@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The scheduling class for units, as its hosts see it.
+ *
+ * The class is a state machine: requests and the time go in, decisions come
+ * out through struct hs_ops. It has no clock, lock, allocator or I/O. The host
+ * makes one call at a time, and after each one sees to it that hs_tick() is
+ * called at hs_sched.next_tick. An early or late tick does no harm.
+ */
+#ifndef _HS_HOST_H
+#define _HS_HOST_H
+
+#include "types.h"
+
+#define HS_NEVER	(~0ULL)
+
+/* From hs_handle() and hs_wait_check(): the caller has to wait for wake(). */
+#define HS_BLOCKED	1
+
+/* Whose a task is. @level is outermost first; only HS_MAX_DEPTH are stored. */
+struct hs_identity {
+	u32 uid;
+	s32 nice;
+	u32 depth;
+	struct hs_level {
+		u64 id;
+		u32 weight;
+	} level[HS_MAX_DEPTH];
+};
+
+/* None of these may sleep, or call into the class except as it says here. */
+struct hs_ops {
+	/* Zeroed memory for a small object, or NULL. */
+	void *(*alloc)(struct hs_sched *hs, size_t size);
+	void (*free)(struct hs_sched *hs, void *object);
+
+	/* Fills in @who, whose depth is zero; may call hs_add_named_cgroups(). */
+	void (*identify)(struct hs_task *task, struct hs_identity *who);
+	/* Is the task's process stopped by a signal, or frozen? */
+	bool (*stopped)(struct hs_task *task);
+	bool (*in_group)(struct hs_task *task, u32 gid);
+
+	/* The task has got a grant, before any wake(), or has lost it. */
+	void (*hold)(struct hs_task *task, bool holds);
+	/* Its wait is over: hs_wait_check() says how. */
+	void (*wake)(struct hs_task *task);
+	/* Sets the flag in its page. */
+	void (*attention)(struct hs_task *task, bool raised);
+	void (*account)(struct hs_task *task, u64 delta_ns);
+	void (*kill)(struct hs_task *task);
+
+	/* Ids as @viewer, who is making the current request, knows them. */
+	s32 (*view_pid)(struct hs_task *viewer, struct hs_task *task);
+	u32 (*view_uid)(struct hs_task *viewer, u32 uid);
+	u32 (*view_gid)(struct hs_task *viewer, u32 gid);
+};
+
+union hs_arg {
+	struct hs_header {
+		u32 size;
+		u32 flags;
+	} header;
+	struct hetsched_info info;
+	struct hetsched_list list;
+	struct hetsched_setup setup;
+	struct hetsched_hint hint;
+	struct hetsched_wait wait;
+	struct hetsched_leave release;
+	struct hetsched_unit unit;
+	struct hetsched_target target;
+	struct hetsched_weight weight;
+	struct hetsched_switch power;
+};
+
+struct hs_request {
+	u32 command;
+	/* The caller may administer; read only if hs_command_is_admin(). */
+	bool admin;
+	/* Stands for the calling thread: not zero, and unique in the host. */
+	u64 thread;
+	/* For HETSCHED_LIST: room for hs_list_bytes(). */
+	void *records;
+	union hs_arg arg;
+};
+
+void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features);
+/* Frees everything. Every task must have been closed. */
+void hs_destroy(struct hs_sched *hs);
+void hs_tick(struct hs_sched *hs, u64 now);
+
+void hs_task_open(struct hs_sched *hs, struct hs_task *task);
+/* Ends the task; the class keeps no pointer to it. May be repeated. */
+void hs_task_close(struct hs_task *task, u64 now);
+/* For poll(): a call that gave -EAGAIN would do so again. */
+bool hs_task_waits(const struct hs_task *task);
+
+/*
+ * Checks the size that a caller gave, and returns how many bytes of the
+ * argument the class knows, or an error. The host copies those into
+ * hs_request.arg, and gives -E2BIG unless the rest are zero.
+ */
+int hs_command_size(u32 command, u32 size);
+bool hs_command_exists(u32 command);
+bool hs_command_is_admin(u32 command);
+/* Does it take a struct hetsched_wait? */
+bool hs_command_waits(u32 command);
+/* Does success write the argument back? */
+bool hs_command_replies(u32 command);
+size_t hs_list_bytes(const struct hetsched_list *list);
+
+/*
+ * Returns 0, a negative errno or HS_BLOCKED. After HS_BLOCKED the host calls
+ * hs_wait_check() at each wake(), or hs_wait_abort() for a signal or at the
+ * deadline. That returns @error unless the wait has ended in another way.
+ */
+int hs_handle(struct hs_task *task, struct hs_request *req, u64 now);
+int hs_wait_check(struct hs_task *task, struct hs_request *req);
+int hs_wait_abort(struct hs_task *task, struct hs_request *req, int error, u64 now);
+
+/* Has an administrator named any cgroup? If not, paths do not matter. */
+bool hs_has_named_cgroups(const struct hs_sched *hs);
+/*
+ * Applies the administrator's weights for the cgroups along a task's v2 @path.
+ * The first @aligned levels of @who are the path's first components; weights
+ * there are overridden, and other named cgroups become new levels.
+ */
+void hs_add_named_cgroups(struct hs_sched *hs, struct hs_identity *who,
+			  const char *path, u32 aligned);
+
+#endif /* _HS_HOST_H */

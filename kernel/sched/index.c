@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Trees ordered by a number: for look-up, and for listing from a cursor. */
+#include "class.h"
+
+#define hs_index_of(rb) rb_entry(rb, struct hs_index, node)
+
+static bool hs_index_less(struct rb_node *a, const struct rb_node *b)
+{
+	return hs_index_of(a)->key < hs_index_of(b)->key;
+}
+
+void hs_index_add(struct rb_root *root, struct hs_index *index, u64 key)
+{
+	index->key = key;
+	rb_add(&index->node, root, hs_index_less);
+}
+
+/* The first member whose key is @key or more. */
+struct hs_index *hs_index_from(const struct rb_root *root, u64 key)
+{
+	struct rb_node *node = root->rb_node;
+	struct hs_index *found = NULL;
+
+	while (node) {
+		if (hs_index_of(node)->key < key) {
+			node = node->rb_right;
+		} else {
+			found = hs_index_of(node);
+			node = node->rb_left;
+		}
+	}
+	return found;
+}
+
+struct hs_index *hs_index_find(const struct rb_root *root, u64 key)
+{
+	struct hs_index *index = hs_index_from(root, key);
+
+	return index && index->key == key ? index : NULL;
+}
+
+struct hs_unit *hs_unit_find(const struct hs_sched *hs, u32 id)
+{
+	struct hs_index *index = hs_index_find(&hs->units, id);
+
+	return index ? container_of(index, struct hs_unit, id) : NULL;
+}
+
+/* The unit after @unit, or the first. */
+struct hs_unit *hs_unit_next(const struct hs_sched *hs, struct hs_unit *unit)
+{
+	struct rb_node *node = unit ? rb_next(&unit->id.node) : rb_first(&hs->units);
+
+	return node ? rb_entry(node, struct hs_unit, id.node) : NULL;
+}

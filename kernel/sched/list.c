@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* HETSCHED_LIST: the class's state, as records. */
+#include "class.h"
+
+union hs_record {
+	struct hs_header header;
+	struct hetsched_unit unit;
+	struct hetsched_usage usage;
+	struct hetsched_task task;
+	struct hetsched_group group;
+	struct hetsched_weight weight;
+};
+
+static void hs_show_unit(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+{
+	struct hetsched_unit *out = &record->unit;
+
+	*out = container_of(index, struct hs_unit, id)->config;
+	if (out->flags & HETSCHED_UNIT_RESTRICTED)
+		out->gid = viewer->hs->ops->view_gid(viewer, out->gid);
+}
+
+static void hs_show_usage(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+{
+	struct hs_unit *unit = container_of(index, struct hs_unit, id);
+	struct hetsched_usage *out = &record->usage;
+
+	hs_unit_touch(unit);
+	*out = unit->usage;
+	out->unit = unit->config.id;
+	out->running = unit->nr_held;
+	out->waiting = hs_nr_queued(unit) + unit->nr_parked;
+	if (out->revocations)
+		out->last_ago_ns = viewer->hs->now - unit->revoked_at;
+}
+
+static u32 hs_show_state(const struct hs_task *task)
+{
+	if (hs_task_waits(task))
+		return HETSCHED_STATE_WAITING;
+	if (hs_holds(task))
+		return task->state == HS_RUNNING ? HETSCHED_STATE_RUNNING : HETSCHED_STATE_LATE;
+	return task->revoked ? HETSCHED_STATE_REVOKED : HETSCHED_STATE_IDLE;
+}
+
+static void hs_show_task(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+{
+	struct hs_task *task = container_of(index, struct hs_task, id);
+	struct hetsched_task *out = &record->task;
+	struct hs_sched *hs = task->hs;
+
+	if (task->unit) {
+		hs_unit_touch(task->unit);
+		out->unit = task->unit->config.id;
+		out->group = task->se.parent->id.key;
+	}
+	if (task->asked)
+		out->flags |= HETSCHED_TASK_ASKED;
+	if (task->stopped && task->state != HS_IDLE)
+		out->flags |= HETSCHED_TASK_STOPPED;
+	else if (task->state == HS_PARKED)
+		out->flags |= HETSCHED_TASK_NO_ROOM;
+	if (task->resident)
+		out->flags |= HETSCHED_TASK_RESIDENT;
+
+	out->id = index->key;
+	out->pid = hs->ops->view_pid(viewer, task);
+	out->uid = hs->ops->view_uid(viewer, task->user->uid.key);
+	out->state = hs_show_state(task);
+	out->nice = task->nice;
+	out->reason = task->reason;
+	memcpy(out->name, task->setup.name, sizeof(out->name));
+	out->memory = task->setup.memory;
+	out->vruntime_ns = task->se.vruntime;
+	out->runtime_ns = task->runtime;
+	out->state_ns = hs->now - task->state_at;
+	out->wait_ns = task->wait + (hs_task_waits(task) ? out->state_ns : 0);
+	out->switches = task->switches;
+	out->migrations = task->migrations;
+}
+
+static void hs_show_group(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+{
+	struct hs_group *group = container_of(index, struct hs_group, id);
+	struct hetsched_group *out = &record->group;
+
+	hs_unit_touch(group->unit);
+	hs_group_add_time(group, 0);
+	out->id = index->key;
+	out->parent = group->se.parent->id.key;
+	out->unit = group->unit->config.id;
+	out->type = group->type;
+	if (group->type == HETSCHED_GROUP_USER)
+		out->uid = viewer->hs->ops->view_uid(viewer, group->name.key);
+	out->weight = group->se.weight / (HS_WEIGHT_UNIT / HETSCHED_DEFAULT_WEIGHT);
+	out->running = group->se.nr_running;
+	out->waiting = group->se.nr_waiting;
+	out->runtime_ns = group->runtime;
+	out->recent_ns = group->recent;
+}
+
+static void hs_show_weight(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+{
+	struct hetsched_weight *out = &record->weight;
+
+	*out = container_of(index, struct hs_weight, id)->entry;
+	if (out->type == HETSCHED_GROUP_USER)
+		out->uid = viewer->hs->ops->view_uid(viewer, out->uid);
+}
+
+#define HS_LISTING(_tree, _record) {				\
+	.tree = offsetof(struct hs_sched, _tree),		\
+	.size = sizeof(struct hetsched_##_record),		\
+	.show = hs_show_##_record,				\
+}
+
+static const struct hs_listing {
+	size_t tree;
+	u32 size;
+	void (*show)(struct hs_task *viewer, struct hs_index *index, union hs_record *record);
+} hs_listings[] = {
+	[HETSCHED_LIST_UNITS]	= HS_LISTING(units, unit),
+	[HETSCHED_LIST_USAGE]	= HS_LISTING(units, usage),
+	[HETSCHED_LIST_TASKS]	= HS_LISTING(tasks, task),
+	[HETSCHED_LIST_GROUPS]	= HS_LISTING(groups, group),
+	[HETSCHED_LIST_WEIGHTS]	= HS_LISTING(weights, weight),
+};
+
+/* Bounds the time for which one call has the class, however small its records. */
+#define HS_LIST_BATCH	1024
+
+size_t hs_list_bytes(const struct hetsched_list *list)
+{
+	return min_t(u64, (u64)list->count * list->record_size, HETSCHED_MAX_LIST);
+}
+
+int hs_list(struct hs_task *viewer, struct hs_request *req)
+{
+	struct hetsched_list *arg = &req->arg.list;
+	const struct hs_listing *listing;
+	const struct rb_root *tree;
+	char *out = req->records;
+	struct hs_index *index;
+	u32 room, known;
+
+	if (arg->pad || arg->what >= ARRAY_SIZE(hs_listings))
+		return -EOPNOTSUPP;
+	if (!arg->count || !arg->record_size || arg->record_size % 8 ||
+	    arg->record_size > HETSCHED_MAX_ARG)
+		return -EINVAL;
+
+	listing = &hs_listings[array_index_nospec(arg->what, ARRAY_SIZE(hs_listings))];
+	tree = (const struct rb_root *)((char *)viewer->hs + listing->tree);
+	known = min_t(u32, listing->size, arg->record_size);
+	room = min_t(u32, hs_list_bytes(arg) / arg->record_size, HS_LIST_BATCH);
+
+	index = hs_index_from(tree, arg->cursor);
+	for (arg->count = 0; index && arg->count < room; arg->count++) {
+		union hs_record record;
+
+		memset(&record, 0, sizeof(record));
+		listing->show(viewer, index, &record);
+		record.header.size = known;
+		memcpy(out, &record, known);
+		memset(out + known, 0, arg->record_size - known);
+		out += arg->record_size;
+		index = hs_index_from(tree, index->key + 1);
+	}
+	arg->cursor = index ? index->key : 0;
+	return 0;
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Where a task would finish first.
+ *
+ * A task's speed on a unit is its measured rate there. Until it has one, it is
+ * the affinity for the unit's kind, scaled by how the latest measurement compared
+ * with its own affinity. Its pace is that speed times the share of a slot that
+ * it would get. One test, hs_move_pays(), decides every move, so that no two
+ * rules can push a task to and fro.
+ */
+#include "class.h"
+
+#define HS_MAX_RATE	(1ULL << 40)
+#define HS_PACE_SHIFT	10
+/* The time left is taken to be this if it is unknown, or longer. */
+#define HS_HORIZON	(60ULL * NSEC_PER_SEC)
+/* Estimates are rough: a task that is making progress moves for 20% or more. */
+#define HS_MIN_GAIN	((1 << HS_PACE_SHIFT) / 5)
+
+u32 hs_best_kind(const struct hs_task *task, const struct hs_unit *unit)
+{
+	u32 kind, best = 0, most = 0;
+
+	for (kind = 0; kind <= HETSCHED_KIND_CUSTOM; kind++) {
+		if ((unit->config.kinds & (1U << kind)) && task->setup.affinity[kind] >= most) {
+			most = task->setup.affinity[kind];
+			best = kind;
+		}
+	}
+	return best;
+}
+
+static u32 hs_affinity(const struct hs_task *task, const struct hs_unit *unit)
+{
+	return task->setup.affinity[hs_best_kind(task, unit)];
+}
+
+static bool hs_is_listed(const struct hs_task *task, const struct hs_unit *unit)
+{
+	const u32 *ids = task->setup.units;
+	int i;
+
+	for (i = 0; i < HETSCHED_SETUP_UNITS && ids[i]; i++)
+		if (ids[i] == unit->config.id)
+			return true;
+	return !ids[0];
+}
+
+/* Zero if the task may use the unit, or else why not. */
+int hs_unit_accepts(const struct hs_unit *unit, struct hs_task *task)
+{
+	if (!hs_is_listed(task, unit) || !hs_affinity(task, unit))
+		return -ENODEV;
+	if (unit->config.memory && task->setup.memory > unit->config.memory)
+		return -EFBIG;
+	if ((unit->config.flags & HETSCHED_UNIT_RESTRICTED) && task->user->uid.key &&
+	    !unit->hs->ops->in_group(task, unit->config.gid))
+		return -EACCES;
+	return 0;
+}
+
+void hs_rate_note(struct hs_task *task, const struct hs_unit *unit, u64 rate)
+{
+	struct hs_rate *rates = task->rates;
+	u32 affinity = hs_affinity(task, unit);
+	int i = 0;
+
+	if (!rate || !affinity)
+		return;
+	while (i < HS_RATES - 1 && rates[i].unit != unit->config.id)
+		i++;
+	memmove(&rates[1], &rates[0], i * sizeof(*rates));
+	rates[0].rate = min_t(u64, rate, HS_MAX_RATE);
+	rates[0].unit = unit->config.id;
+	rates[0].affinity = affinity;
+}
+
+static u64 hs_speed(const struct hs_task *task, const struct hs_unit *unit)
+{
+	const struct hs_rate *rates = task->rates;
+	int i;
+
+	if (!rates[0].unit)
+		return hs_affinity(task, unit);
+	for (i = 0; i < HS_RATES; i++)
+		if (rates[i].unit == unit->config.id)
+			return rates[i].rate;
+	return clamp_t(u64, div_u64(rates[0].rate * hs_affinity(task, unit), rates[0].affinity),
+		       1, HS_MAX_RATE);
+}
+
+/* The share of a slot that the task has, or would have, in 1/1024. */
+static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
+{
+	u32 slots = unit->config.slots - min_t(u32, unit->config.slots, unit->nr_stuck);
+	u32 load = unit->nr_held - unit->nr_stuck + hs_nr_queued(unit) + unit->nr_offers;
+	bool here = task->unit == unit && task->state != HS_IDLE;
+
+	if (here && task->state == HS_PARKED)
+		return 0;
+	if (!here && task->offer != unit->config.id)
+		load++;
+	/* Weights are not in this estimate; a long wait shows that it is wrong. */
+	if (here && task->state == HS_QUEUED)
+		load = max_t(u64, load, div_u64(task->hs->now - task->queued_at, HS_ROUND) * slots);
+	return slots ? max_t(u32, 1, (slots << HS_PACE_SHIFT) / max_t(u32, load, slots)) : 0;
+}
+
+/* Not zero. A unit that is draining, stuck or full is the last resort. */
+static u64 hs_pace(const struct hs_task *task, const struct hs_unit *unit)
+{
+	if (unit->config.flags & HETSCHED_UNIT_DRAINING)
+		return 1;
+	return 2 + hs_speed(task, unit) * hs_share(task, unit);
+}
+
+/* Chooses a unit for a task that has no state on any. */
+int hs_place(struct hs_task *task, struct hs_unit **best)
+{
+	struct hs_unit *unit;
+	int err = -ENODEV;
+	u64 fastest = 0;
+
+	hs_for_each_unit(unit, task->hs) {
+		int refusal = hs_unit_accepts(unit, task);
+		u64 pace;
+
+		if (refusal) {
+			if (refusal != -ENODEV)
+				err = refusal;
+			continue;
+		}
+
+		pace = hs_pace(task, unit);
+		/* It would have to wait for an eviction, at best. */
+		if (!hs_memory_fits(unit, task))
+			pace -= pace / 2;
+		if (pace > fastest || (pace == fastest && unit == task->unit)) {
+			fastest = pace;
+			*best = unit;
+		}
+	}
+	return fastest ? 0 : err;
+}
+
+/* Would a task that holds or waits finish sooner on @unit, the move included? */
+bool hs_move_pays(struct hs_task *task, struct hs_unit *unit)
+{
+	bool takes_free_slot = !hs_holds(task) && hs_has_free_slot(unit) && !hs_nr_queued(unit);
+	u64 now = task->hs->now;
+	u64 here, there, left;
+	u32 gain, share;
+
+	if (unit == task->unit || now < task->stay_until ||
+	    (now < task->quiet_until && !takes_free_slot))
+		return false;
+	if (!hs_memory_fits(unit, task) || hs_unit_accepts(unit, task))
+		return false;
+
+	here = hs_pace(task, task->unit);
+	there = hs_pace(task, unit);
+	if (there <= here)
+		return false;
+
+	share = hs_share(task, task->unit);
+	if (!share || (task->unit->config.flags & HETSCHED_UNIT_DRAINING))
+		return true;
+
+	/* The part of its time left that it would save, in 1/1024. */
+	gain = div64_u64((there - here) << HS_PACE_SHIFT, there);
+	if (gain < HS_MIN_GAIN && !takes_free_slot)
+		return false;
+
+	left = min_t(u64, task->hint.left_ns ?: HS_HORIZON, HS_HORIZON);
+	return div_u64(left * gain, share) >= task->hint.move_ns;
+}
+
+/* The best unit that it would pay to move to, if there is one. */
+struct hs_unit *hs_better_unit(struct hs_task *task)
+{
+	struct hs_unit *unit, *best = NULL;
+
+	hs_for_each_unit(unit, task->hs)
+		if (hs_move_pays(task, unit) &&
+		    (!best || hs_pace(task, unit) > hs_pace(task, best)))
+			best = unit;
+	return best;
+}

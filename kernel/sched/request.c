@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The table of commands, and the checks that all of them pass, for both hosts. */
+#include "class.h"
+
+/* Hinted times are cut to this, which keeps their multiples from overflowing. */
+#define HS_MAX_HINT	(3600ULL * NSEC_PER_SEC)
+/* More than any unit has, and small enough that no sum over tasks overflows. */
+#define HS_MAX_MEMORY	(1ULL << 44)
+
+/* Checks that a string ends within its field, and clears what follows it. */
+bool hs_clean_string(char *field, size_t size)
+{
+	size_t len = strnlen(field, size);
+
+	memset(field + len, 0, size - len);
+	return len < size;
+}
+
+static int hs_info(struct hs_task *task, struct hs_request *req)
+{
+	struct hetsched_info *arg = &req->arg.info;
+
+	if (arg->pad)
+		return -EOPNOTSUPP;
+	arg->features = task->hs->features;
+	arg->state = task->hs->off ? HETSCHED_HOST_OFF : 0;
+	arg->max_units = HS_MAX_UNITS;
+	arg->max_slots = HS_MAX_SLOTS;
+	arg->max_tasks = HS_MAX_TASKS;
+	arg->max_groups = HS_MAX_GROUPS;
+	arg->max_depth = HS_MAX_DEPTH;
+	arg->max_weights = HS_MAX_WEIGHTS;
+	return 0;
+}
+
+static int hs_setup_check(struct hetsched_setup *arg)
+{
+	u32 any = 0;
+	int i;
+
+	for (i = 0; i < HETSCHED_KIND_SLOTS; i++) {
+		if (arg->affinity[i] && i > HETSCHED_KIND_CUSTOM)
+			return -EOPNOTSUPP;
+		if (arg->affinity[i] > HETSCHED_MAX_AFFINITY)
+			return -EINVAL;
+		any |= arg->affinity[i];
+	}
+	for (i = 1; i < HETSCHED_SETUP_UNITS; i++)
+		if (arg->units[i] && !arg->units[i - 1])
+			return -EINVAL;
+	if (!any || !hs_clean_string(arg->name, sizeof(arg->name)))
+		return -EINVAL;
+	return arg->memory > HS_MAX_MEMORY ? -EFBIG : 0;
+}
+
+static int hs_register(struct hs_task *task)
+{
+	struct hs_sched *hs = task->hs;
+	struct hs_identity who;
+	struct hs_user *user;
+
+	who.depth = 0;
+	hs->ops->identify(task, &who);
+	user = hs_user_get(hs, who.uid);
+	if (!user)
+		return -ENOMEM;
+	if (user->nr_tasks >= HS_MAX_TASKS)
+		return -EDQUOT;
+
+	user->nr_tasks++;
+	task->user = user;
+	task->nice = who.nice;
+	task->state_at = hs->now;
+	hs_index_add(&hs->tasks, &task->id, ++hs->last_id);
+	return 0;
+}
+
+static int hs_setup(struct hs_task *task, struct hs_request *req)
+{
+	struct hetsched_setup *arg = &req->arg.setup;
+	int err = hs_setup_check(arg);
+
+	if (!err && task->state != HS_IDLE)
+		err = -EBUSY;
+	if (!err && !task->user)
+		err = hs_register(task);
+	if (err)
+		return err;
+
+	hs_task_release(task);
+	arg->id = task->id.key;
+	task->setup = *arg;
+	task->quiet_until = 0;
+	task->stay_until = 0;
+	memset(&task->hint, 0, sizeof(task->hint));
+	memset(task->rates, 0, sizeof(task->rates));
+	return 0;
+}
+
+static int hs_hint(struct hs_task *task, struct hs_request *req)
+{
+	const struct hetsched_hint *arg = &req->arg.hint;
+	struct hs_unit *unit = hs_unit_find(task->hs, arg->unit);
+	bool dearer = arg->switch_ns > task->hint.switch_ns;
+
+	if (arg->pad)
+		return -EOPNOTSUPP;
+	if (arg->unit && !unit)
+		return -ENODEV;
+
+	if (unit)
+		hs_rate_note(task, unit, arg->rate);
+	task->hint.left_ns = min_t(u64, arg->left_ns, HS_MAX_HINT);
+	task->hint.switch_ns = min_t(u64, arg->switch_ns, HS_MAX_HINT);
+	task->hint.move_ns = min_t(u64, arg->move_ns, HS_MAX_HINT);
+	if (dearer && task->state == HS_RUNNING)
+		hs_slice_extend(task);
+	return 0;
+}
+
+static int hs_release(struct hs_task *task, struct hs_request *req)
+{
+	u64 seq = req->arg.release.seq;
+
+	/* A grant that the task has not heard of yet cannot be its last. */
+	if (seq && seq != task->seq && (task->collected || seq != task->yielded_seq))
+		return -ESTALE;
+	hs_task_release(task);
+	return 0;
+}
+
+#define HS_ADMIN	(1 << 0)
+#define HS_TASK		(1 << 1)	/* needs HETSCHED_SETUP first */
+#define HS_REPLY	(1 << 2)
+#define HS_WAIT		(1 << 3)
+
+#define HS_UNIT_FLAGS \
+	(HETSCHED_UNIT_SIMULATED | HETSCHED_UNIT_DRAINING | HETSCHED_UNIT_RESTRICTED)
+
+/* @_first is the struct's size when it was first published, and never changes. */
+#define HS_COMMAND(_name, _arg, _first, _run, _traits, _flags)			\
+	[_IOC_NR(HETSCHED_##_name)] = {						\
+		.run = _run,							\
+		.size = sizeof(struct hetsched_##_arg) +			\
+			BUILD_BUG_ON_ZERO(sizeof(struct hetsched_##_arg) < (_first)), \
+		.min_size = _first,						\
+		.traits = _traits,						\
+		.flags = _flags,						\
+	}
+
+static const struct hs_command {
+	int (*run)(struct hs_task *task, struct hs_request *req);
+	u32 size;
+	u32 min_size;
+	u32 traits;
+	u32 flags;
+} hs_commands[] = {
+	HS_COMMAND(INFO, info, 48, hs_info, HS_REPLY, 0),
+	HS_COMMAND(LIST, list, 40, hs_list, HS_REPLY, 0),
+	HS_COMMAND(SETUP, setup, 344, hs_setup, HS_REPLY,
+		   HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION),
+	HS_COMMAND(HINT, hint, 48, hs_hint, HS_TASK, 0),
+	HS_COMMAND(ACQUIRE, wait, 48, hs_wait_acquire, HS_TASK | HS_REPLY | HS_WAIT,
+		   HETSCHED_WAIT_NONBLOCK),
+	HS_COMMAND(CHECKPOINT, wait, 48, hs_wait_checkpoint, HS_TASK | HS_REPLY | HS_WAIT,
+		   HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_SAVED),
+	HS_COMMAND(MOVE, wait, 48, hs_wait_move, HS_TASK | HS_REPLY | HS_WAIT,
+		   HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_REFUSE),
+	HS_COMMAND(RELEASE, leave, 16, hs_release, HS_TASK, 0),
+	HS_COMMAND(UNIT_ADD, unit, 224, hs_unit_add, HS_ADMIN | HS_REPLY, HS_UNIT_FLAGS),
+	HS_COMMAND(UNIT_SET, unit, 224, hs_unit_set, HS_ADMIN | HS_REPLY, HS_UNIT_FLAGS),
+	HS_COMMAND(UNIT_REMOVE, target, 24, hs_unit_remove, HS_ADMIN, 0),
+	HS_COMMAND(WEIGHT_SET, weight, 280, hs_weight_set, HS_ADMIN, 0),
+	HS_COMMAND(REVOKE, target, 24, hs_admin_revoke, HS_ADMIN, 0),
+	HS_COMMAND(MIGRATE, target, 24, hs_admin_migrate, HS_ADMIN, 0),
+	HS_COMMAND(SWITCH, switch, 8, hs_admin_switch, HS_ADMIN, HETSCHED_SWITCH_OFF),
+};
+
+bool hs_command_exists(u32 command)
+{
+	return command - HETSCHED_INFO < ARRAY_SIZE(hs_commands);
+}
+
+static const struct hs_command *hs_command(u32 command)
+{
+	return &hs_commands[array_index_nospec(command - HETSCHED_INFO, ARRAY_SIZE(hs_commands))];
+}
+
+static bool hs_command_has(u32 command, u32 trait)
+{
+	return hs_command_exists(command) && (hs_command(command)->traits & trait);
+}
+
+bool hs_command_is_admin(u32 command)
+{
+	return hs_command_has(command, HS_ADMIN);
+}
+
+bool hs_command_waits(u32 command)
+{
+	return hs_command_has(command, HS_WAIT);
+}
+
+bool hs_command_replies(u32 command)
+{
+	return hs_command_has(command, HS_REPLY);
+}
+
+int hs_command_size(u32 command, u32 size)
+{
+	if (!hs_command_exists(command))
+		return -ENOTTY;
+	if (size > HETSCHED_MAX_ARG)
+		return -E2BIG;
+	if (size < hs_command(command)->min_size)
+		return -EINVAL;
+	return min_t(u32, size, hs_command(command)->size);
+}
+
+int hs_handle(struct hs_task *task, struct hs_request *req, u64 now)
+{
+	const struct hs_command *command;
+	int ret;
+
+	if (!hs_command_exists(req->command))
+		return -ENOTTY;
+	command = hs_command(req->command);
+	if (task->closed)
+		return -EBADFD;
+	if ((command->traits & HS_ADMIN) && !req->admin)
+		return -EPERM;
+	if (req->arg.header.flags & ~command->flags)
+		return -EOPNOTSUPP;
+	if ((command->traits & HS_TASK) && !task->user)
+		return -ENXIO;
+
+	hs_begin(task->hs, now);
+	ret = command->run(task, req);
+	hs_settle(task->hs);
+	if (ret || !(command->traits & HS_WAIT))
+		return ret;
+
+	ret = hs_wait_check(task, req);
+	if (ret == HS_BLOCKED && (req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK))
+		return -EAGAIN;
+	return ret;
+}

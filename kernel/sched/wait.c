@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The calls that return holding a grant: acquire, checkpoint and move. */
+#include "class.h"
+
+static void hs_answer(struct hs_task *task, struct hetsched_wait *arg)
+{
+	const struct hetsched_unit *config = &task->unit->config;
+
+	task->collected = true;
+	arg->seq = task->seq;
+	arg->unit = config->id;
+	arg->kind = hs_best_kind(task, task->unit);
+	arg->grant_flags = config->overrun == HETSCHED_OVERRUN_WAIT ? HETSCHED_GRANT_EXCLUSIVE : 0;
+	arg->answer = HETSCHED_ANSWER_RUN;
+	arg->target = 0;
+
+	if (task->evict) {
+		task->evict_told = true;
+		arg->answer = HETSCHED_ANSWER_EVICT;
+	} else if (task->offer) {
+		task->offer_told = true;
+		arg->answer = HETSCHED_ANSWER_OFFER;
+		arg->target = task->offer;
+	}
+}
+
+int hs_wait_check(struct hs_task *task, struct hs_request *req)
+{
+	if (hs_task_waits(task))
+		return HS_BLOCKED;
+	if (!hs_holds(task))
+		return task->error ?: -ECANCELED;
+	hs_answer(task, &req->arg.wait);
+	return 0;
+}
+
+int hs_wait_abort(struct hs_task *task, struct hs_request *req, int error, u64 now)
+{
+	if (!hs_task_waits(task))
+		return hs_wait_check(task, req);
+
+	hs_begin(task->hs, now);
+	hs_task_fail(task, -ECANCELED);
+	hs_settle(task->hs);
+	return error;
+}
+
+/* What every one of these calls checks before it changes anything. */
+static int hs_wait_check_caller(struct hs_task *task, struct hs_request *req)
+{
+	const struct hs_task *other;
+
+	if (req->arg.wait.pad)
+		return -EOPNOTSUPP;
+	if (task->hs->off)
+		return -ESHUTDOWN;
+	if (!(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK))
+		list_for_each_entry(other, &task->user->holders, user_node)
+			if (other != task && other->thread == req->thread)
+				return -EDEADLK;
+	return 0;
+}
+
+/* The caller is the task's thread from now on, and evidently not stopped. */
+static void hs_wait_enter(struct hs_task *task, struct hs_request *req)
+{
+	task->thread = req->thread;
+	if (task->state != HS_IDLE) {
+		hs_unit_touch(task->unit);
+		/* If the new group cannot be made, the old one serves. */
+		hs_group_attach(task, task->unit);
+	}
+	task->stopped = false;
+}
+
+/* Makes sure that a task which has yielded, or never held, waits or holds. */
+static int hs_wait_resume(struct hs_task *task, bool saved)
+{
+	struct hs_unit *unit = task->unit;
+	int err;
+
+	if (task->state != HS_IDLE)
+		return 0;
+	if (saved)
+		hs_memory_drop(task);
+	else if (task->lost)
+		return -EIDRM;
+
+	if (!task->resident) {
+		err = hs_place(task, &unit);
+		if (err)
+			return err == -ENODEV && task->lost ? -EIDRM : err;
+	}
+	return hs_task_enqueue(task, unit);
+}
+
+int hs_wait_acquire(struct hs_task *task, struct hs_request *req)
+{
+	int err = req->arg.wait.seq ? -EINVAL : hs_wait_check_caller(task, req);
+
+	if (err)
+		return err;
+	if (hs_holds(task) && task->collected)
+		return task->thread == req->thread &&
+		       !(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK) ? -EDEADLK : -EBUSY;
+
+	hs_wait_enter(task, req);
+	/* Only a caller that polls has still to hear that its unit has gone. */
+	if (!(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK))
+		task->lost = false;
+	if (task->state == HS_IDLE)
+		task->yielded_seq = 0;
+	err = hs_wait_resume(task, true);
+	task->lost = false;
+	return err;
+}
+
+static void hs_yield(struct hs_task *task, bool saved)
+{
+	struct hs_unit *target = NULL;
+	bool forced;
+
+	if (saved) {
+		target = hs_offer_standing(task);
+		task->unit->usage.evictions += task->evict;
+	}
+	forced = task->offer_forced;
+
+	task->yielded_seq = task->seq;
+	hs_task_set_state(task, HS_QUEUED);
+	/* An administrator's offer lasts until the task can see it. */
+	if (saved || !forced)
+		hs_offer(task, NULL);
+	if (!saved)
+		return;
+
+	hs_memory_drop(task);
+	if (!target || hs_unit_accepts(target, task))
+		target = hs_better_unit(task);
+	if (target)
+		hs_move(task, target);
+}
+
+static void hs_checkpoint(struct hs_task *task, bool saved)
+{
+	bool offered = hs_offer_standing(task);
+
+	if (task->evict_told && !saved) {
+		task->evict = false;
+		task->evict_told = false;
+		task->evict_refused = true;
+	}
+
+	if (task->evict || offered) {
+		if (saved)
+			hs_yield(task, true);
+	} else if (hs_slice_review(task)) {
+		hs_yield(task, saved);
+	}
+}
+
+/* Is this the first call for the task's grant (1), or a repeated one (0)? */
+static int hs_wait_check_seq(struct hs_task *task, struct hs_request *req)
+{
+	u64 seq = req->arg.wait.seq;
+	int err = hs_wait_check_caller(task, req);
+
+	if (err)
+		return err;
+	if (hs_holds(task) && task->collected && seq == task->seq)
+		return 1;
+	return seq && seq == task->yielded_seq ? 0 : -ESTALE;
+}
+
+int hs_wait_checkpoint(struct hs_task *task, struct hs_request *req)
+{
+	bool saved = req->arg.wait.flags & HETSCHED_WAIT_SAVED;
+	int first = hs_wait_check_seq(task, req);
+
+	if (first < 0)
+		return first;
+	hs_wait_enter(task, req);
+	if (!first)
+		return hs_wait_resume(task, saved);
+	hs_checkpoint(task, saved);
+	return 0;
+}
+
+int hs_wait_move(struct hs_task *task, struct hs_request *req)
+{
+	bool commit = !(req->arg.wait.flags & HETSCHED_WAIT_REFUSE);
+	int first = hs_wait_check_seq(task, req);
+
+	if (first < 0)
+		return first;
+	/* Becoming late withdraws an offer, even one that the task is saving for. */
+	if (first && !task->offer_told && task->state == HS_RUNNING)
+		return -ENOMSG;
+
+	hs_wait_enter(task, req);
+	if (!first)
+		return hs_wait_resume(task, commit);
+
+	if (commit) {
+		hs_yield(task, true);
+	} else {
+		hs_offer_refuse(task);
+		hs_checkpoint(task, false);
+	}
+	return 0;
+}
