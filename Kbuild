@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m += hetsched.o
+
+hetsched-y := $(addprefix kernel/sched/, admin.o balance.o dispatch.o fair.o group.o \
+	index.o list.o memory.o place.o request.o slice.o task.o wait.o weight.o)
+hetsched-y += $(addprefix drivers/hetsched/, abi.o file.o host.o identity.o ioctl.o)
+
+ccflags-y := -I$(src)/include/uapi -I$(src)/kernel

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The published layouts. Each line pins where a struct ended in a release, so
+ * that a field added anywhere but after that fails the build. Add lines; never
+ * change one.
+ */
+#include <linux/build_bug.h>
+#include <linux/hetsched.h>
+#include <linux/stddef.h>
+
+#define HS_ASSERT_END(type, member, end) \
+	static_assert(offsetofend(struct hetsched_##type, member) == (end))
+
+HS_ASSERT_END(page, pad, 8);
+HS_ASSERT_END(info, pad, 48);
+HS_ASSERT_END(setup, units, 344);
+HS_ASSERT_END(hint, move_ns, 48);
+HS_ASSERT_END(wait, pad, 48);
+HS_ASSERT_END(leave, seq, 16);
+HS_ASSERT_END(unit, identity, 224);
+HS_ASSERT_END(target, pad, 24);
+HS_ASSERT_END(weight, path, 280);
+HS_ASSERT_END(switch, flags, 8);
+HS_ASSERT_END(list, records, 40);
+HS_ASSERT_END(usage, revocations, 112);
+HS_ASSERT_END(task, migrations, 136);
+HS_ASSERT_END(group, recent_ns, 64);

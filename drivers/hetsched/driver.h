@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel host of the class.
+ *
+ * Lock order:
+ *
+ *   hs_lock
+ *     hs_file.wait's lock, and the run-queue locks of a wake-up
+ *     the timer's base lock
+ *     a process's signal lock
+ *     kernfs's rename lock
+ *
+ * The scheduler never calls into the module, so nothing nests the other way.
+ * Nothing sleeps or touches user memory under hs_lock, and so no task, however
+ * stuck, can keep it. The timer takes it in soft interrupts.
+ */
+#ifndef _HS_DRIVER_H
+#define _HS_DRIVER_H
+
+#include <linux/fs.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+#include <linux/wait.h>
+
+#include <sched/host.h>
+
+#include "compat.h"
+
+/* One open file. Fields that name no lock do not change after open(). */
+struct hs_file {
+	struct hs_task task;		/* hs_lock */
+	struct task_struct *thread;	/* hs_lock; the last to wait, with a reference */
+	bool holds;			/* hs_lock; @thread is marked as a holder */
+	struct pid *owner;		/* the process that opened it */
+	fl_owner_t table;		/* of descriptors, at that time; only compared */
+	const struct cred *cred;
+	u32 uid;			/* who is charged, in the initial namespace */
+	struct hetsched_page *page;
+	wait_queue_head_t wait;
+};
+
+static inline struct hs_file *hs_file_of(struct hs_task *task)
+{
+	return container_of(task, struct hs_file, task);
+}
+
+static inline bool hs_file_is_mine(const struct hs_file *file)
+{
+	return task_tgid(current) == file->owner;
+}
+
+/* host.c */
+extern spinlock_t hs_lock;
+extern struct hs_sched hs_sched;	/* hs_lock */
+u64 hs_enter(void) __acquires(&hs_lock);
+void hs_leave(void) __releases(&hs_lock);
+struct task_struct *hs_adopt_thread(struct hs_file *file);
+
+/* file.c */
+extern const struct file_operations hs_fops;
+
+/* ioctl.c */
+long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg);
+
+/* identity.c */
+u32 hs_charged_uid(const struct cred *cred);
+void hs_identify(struct hs_task *task, struct hs_identity *who);
+bool hs_stopped(struct hs_task *task);
+bool hs_in_group(struct hs_task *task, u32 gid);
+s32 hs_view_pid(struct hs_task *viewer, struct hs_task *task);
+u32 hs_view_uid(struct hs_task *viewer, u32 uid);
+u32 hs_view_gid(struct hs_task *viewer, u32 gid);
+
+#endif /* _HS_DRIVER_H */

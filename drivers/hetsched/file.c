@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An open file of /dev/hetsched: its life, its page, and polling. */
+#include <linux/cred.h>
+#include <linux/fdtable.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+
+#include "driver.h"
+
+static int hs_open(struct inode *inode, struct file *filp)
+{
+	struct hs_file *file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
+
+	if (!file)
+		return -ENOMEM;
+	file->page = (void *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
+	if (!file->page) {
+		kfree(file);
+		return -ENOMEM;
+	}
+
+	hs_task_open(&hs_sched, &file->task);
+	file->thread = get_task_struct(current);
+	file->owner = get_pid(task_tgid(current));
+	file->table = current->files;
+	file->cred = filp->f_cred;
+	file->uid = hs_charged_uid(file->cred);
+	init_waitqueue_head(&file->wait);
+	filp->private_data = file;
+	return nonseekable_open(inode, filp);
+}
+
+static void hs_end_task(struct hs_file *file)
+{
+	hs_task_close(&file->task, hs_enter());
+	hs_leave();
+}
+
+static int hs_is_file(const void *wanted, struct file *filp, unsigned int fd)
+{
+	return filp == wanted;
+}
+
+/*
+ * A forked child, a passed descriptor or a mapping can keep the file open for
+ * ever, so the task cannot wait for ->release(). It ends when its process closes
+ * its last descriptor, be it by close(), exec or exit. By now the descriptor has
+ * left @table, and in an exit the table has left current->files.
+ *
+ * A thread may have a copy of the table to itself. Its closing that ends nothing,
+ * unless the whole process is exiting.
+ */
+static int hs_flush(struct file *filp, fl_owner_t table)
+{
+	struct hs_file *file = filp->private_data;
+
+	if (!hs_file_is_mine(file))
+		return 0;
+	if (table != file->table && !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT))
+		return 0;
+	if (!iterate_fd(current->files, 0, hs_is_file, filp))
+		hs_end_task(file);
+	return 0;
+}
+
+/* Once the task is closed, the class has no pointer to the file, and no tick sees it. */
+static int hs_release(struct inode *inode, struct file *filp)
+{
+	struct hs_file *file = filp->private_data;
+
+	hs_end_task(file);
+	put_task_struct(file->thread);
+	put_pid(file->owner);
+	free_page((unsigned long)file->page);
+	kfree(file);
+	return 0;
+}
+
+static int hs_mmap(struct file *filp, struct vm_area_struct *vma)
+{
+	struct hs_file *file = filp->private_data;
+
+	if (!hs_file_is_mine(file))
+		return -EBADFD;
+	if (vma->vm_pgoff || vma_pages(vma) != 1)
+		return -EINVAL;
+	if (vma->vm_flags & VM_WRITE)
+		return -EPERM;
+
+	vm_flags_clear(vma, VM_MAYWRITE);
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
+	return vm_insert_page(vma, vma->vm_start, virt_to_page(file->page));
+}
+
+static __poll_t hs_poll(struct file *filp, poll_table *table)
+{
+	struct hs_file *file = filp->private_data;
+	bool waits;
+
+	poll_wait(filp, &file->wait, table);
+	spin_lock_bh(&hs_lock);
+	waits = hs_task_waits(&file->task);
+	spin_unlock_bh(&hs_lock);
+	return waits ? 0 : EPOLLIN | EPOLLRDNORM;
+}
+
+const struct file_operations hs_fops = {
+	.owner		= THIS_MODULE,
+	.open		= hs_open,
+	.flush		= hs_flush,
+	.release	= hs_release,
+	.mmap		= hs_mmap,
+	.poll		= hs_poll,
+	.unlocked_ioctl	= hs_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+};

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The class's lock, clock and timer, its decisions carried out, and the module. */
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+
+#include "driver.h"
+
+/* The least time from one tick's end to the next, however short the slices. */
+#define HS_TICK_GAP_NS	(50 * NSEC_PER_USEC)
+
+DEFINE_SPINLOCK(hs_lock);
+struct hs_sched hs_sched;
+
+static struct hrtimer hs_timer;
+static u64 hs_timer_due = HS_NEVER;	/* hs_lock */
+
+/* Takes the lock, and returns the time. */
+u64 hs_enter(void) __acquires(&hs_lock)
+{
+	spin_lock_bh(&hs_lock);
+	return ktime_get_ns();
+}
+
+/*
+ * Drops the lock. The timer is only ever brought forward: a needless tick costs
+ * less than programming it at every hand-over.
+ */
+void hs_leave(void) __releases(&hs_lock)
+{
+	if (hs_sched.next_tick < hs_timer_due) {
+		hs_timer_due = hs_sched.next_tick;
+		hrtimer_start(&hs_timer, max(hs_timer_due, ktime_get_ns() + HS_TICK_GAP_NS),
+			      HRTIMER_MODE_ABS_SOFT);
+	}
+	spin_unlock_bh(&hs_lock);
+}
+
+static enum hrtimer_restart hs_timer_fire(struct hrtimer *timer)
+{
+	hs_tick(&hs_sched, hs_enter());
+	hs_timer_due = HS_NEVER;
+	hs_leave();
+	return HRTIMER_NORESTART;
+}
+
+/*
+ * Makes the caller the thread whose nice level and cgroup count for the task,
+ * and that is favoured while the task holds a grant. Returns the thread that it
+ * replaces, if any, to be put once the lock is dropped.
+ */
+struct task_struct *hs_adopt_thread(struct hs_file *file)
+{
+	struct task_struct *old = file->thread;
+
+	lockdep_assert_held(&hs_lock);
+	if (old == current)
+		return NULL;
+	if (file->holds) {
+		sched_accel_hold(current);
+		sched_accel_unhold(old);
+	}
+	file->thread = get_task_struct(current);
+	return old;
+}
+
+/*
+ * The class allocates in ticks too, and copes with failure everywhere. Its
+ * objects are small, and bounded for each user.
+ */
+static void *hs_alloc(struct hs_sched *hs, size_t size)
+{
+	return kzalloc(size, GFP_NOWAIT | __GFP_NOWARN);
+}
+
+static void hs_free(struct hs_sched *hs, void *object)
+{
+	kfree(object);
+}
+
+static void hs_hold(struct hs_task *task, bool holds)
+{
+	struct hs_file *file = hs_file_of(task);
+
+	lockdep_assert_held(&hs_lock);
+	file->holds = holds;
+	if (holds)
+		sched_accel_hold(file->thread);
+	else
+		sched_accel_unhold(file->thread);
+}
+
+static void hs_wake(struct hs_task *task)
+{
+	wake_up_interruptible_poll(&hs_file_of(task)->wait, EPOLLIN | EPOLLRDNORM);
+}
+
+/* The flag only prompts an ioctl, which takes the lock, so it needs no barrier. */
+static void hs_attention(struct hs_task *task, bool raised)
+{
+	WRITE_ONCE(hs_file_of(task)->page->attention, raised);
+}
+
+static void hs_account(struct hs_task *task, u64 delta_ns)
+{
+	sched_accel_account(hs_file_of(task)->thread, delta_ns);
+}
+
+static void hs_kill(struct hs_task *task)
+{
+	kill_pid(hs_file_of(task)->owner, SIGKILL, 1);
+}
+
+static const struct hs_ops hs_kernel_ops = {
+	.alloc		= hs_alloc,
+	.free		= hs_free,
+	.identify	= hs_identify,
+	.stopped	= hs_stopped,
+	.in_group	= hs_in_group,
+	.hold		= hs_hold,
+	.wake		= hs_wake,
+	.attention	= hs_attention,
+	.account	= hs_account,
+	.kill		= hs_kill,
+	.view_pid	= hs_view_pid,
+	.view_uid	= hs_view_uid,
+	.view_gid	= hs_view_gid,
+};
+
+static struct miscdevice hs_device = {
+	.minor	= MISC_DYNAMIC_MINOR,
+	.name	= "hetsched",
+	.fops	= &hs_fops,
+	.mode	= 0666,
+};
+
+static int __init hs_module_init(void)
+{
+	int err;
+
+	hs_init(&hs_sched, &hs_kernel_ops,
+		IS_ENABLED(CONFIG_SCHED_ACCEL) ? HETSCHED_FEATURE_FAIR_CLASS : 0);
+	hs_hrtimer_setup(&hs_timer, hs_timer_fire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
+	sched_accel_get();
+
+	err = misc_register(&hs_device);
+	if (err)
+		sched_accel_put();
+	return err;
+}
+
+/*
+ * Every open file pins the module, so no task is left. Only the timer can still
+ * run, for empty groups; hrtimer_cancel() also catches its restarting itself.
+ */
+static void __exit hs_module_exit(void)
+{
+	misc_deregister(&hs_device);
+	hrtimer_cancel(&hs_timer);
+	hs_destroy(&hs_sched);
+	sched_accel_put();
+}
+
+module_init(hs_module_init);
+module_exit(hs_module_exit);
+
+MODULE_DESCRIPTION("Fair scheduling of accelerators");
+MODULE_LICENSE("GPL");

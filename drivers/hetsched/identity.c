@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the class asks about a task: whose it is, and what its thread is doing. */
+#include <linux/bsearch.h>
+#include <linux/cgroup.h>
+#include <linux/cred.h>
+#include <linux/sched/jobctl.h>
+#include <linux/user_namespace.h>
+
+#include "driver.h"
+
+/* A v1 hierarchy numbers its cgroups like any other, so its ids get a mark. */
+#define HS_V1_LEVEL	BIT_ULL(62)
+
+/*
+ * A user can have thousands of subordinate uids, so they count as the owner of
+ * the outermost namespace. Root's containers hold different people.
+ */
+u32 hs_charged_uid(const struct cred *cred)
+{
+	const struct user_namespace *ns = cred->user_ns;
+
+	while (ns->level > 1)
+		ns = ns->parent;
+	if (ns->level && !uid_eq(ns->owner, GLOBAL_ROOT_UID))
+		return from_kuid(&init_user_ns, ns->owner);
+	return from_kuid(&init_user_ns, cred->euid);
+}
+
+static bool hs_cpu_cgroups_are_v2(void)
+{
+#ifdef CONFIG_CGROUP_SCHED
+	return cgroup_subsys_on_dfl(cpu_cgrp_subsys);
+#else
+	return false;
+#endif
+}
+
+static void hs_add_fair_levels(struct task_struct *thread, struct hs_identity *who)
+{
+	static struct sched_accel_level levels[HS_MAX_DEPTH];	/* hs_lock */
+	u64 mark = hs_cpu_cgroups_are_v2() ? 0 : HS_V1_LEVEL;
+	u32 i;
+
+	who->depth = sched_accel_levels(thread, levels, HS_MAX_DEPTH);
+	for (i = 0; i < min_t(u32, who->depth, HS_MAX_DEPTH); i++) {
+		who->level[i].id = levels[i].id | mark;
+		who->level[i].weight = levels[i].weight;
+	}
+}
+
+static void hs_add_named_levels(struct task_struct *thread, struct hs_identity *who)
+{
+#ifdef CONFIG_CGROUPS
+	/* Longer than any name, so that a path cut to fit cannot match by that. */
+	static char path[HETSCHED_PATH_LEN + 2];		/* hs_lock */
+
+	path[0] = '\0';
+	rcu_read_lock();
+	cgroup_path(task_dfl_cgroup(thread), path, sizeof(path));
+	rcu_read_unlock();
+	hs_add_named_cgroups(&hs_sched, who, path, hs_cpu_cgroups_are_v2() ? who->depth : 0);
+#endif
+}
+
+/* The reference on the thread keeps its cgroups too, even once it has exited. */
+void hs_identify(struct hs_task *task, struct hs_identity *who)
+{
+	struct hs_file *file = hs_file_of(task);
+
+	lockdep_assert_held(&hs_lock);
+	who->uid = file->uid;
+	who->nice = task_nice(file->thread);
+	hs_add_fair_levels(file->thread, who);
+	if (hs_has_named_cgroups(&hs_sched))
+		hs_add_named_levels(file->thread, who);
+}
+
+/* Racy, as it must be; the class asks again. */
+bool hs_stopped(struct hs_task *task)
+{
+	struct task_struct *thread = hs_file_of(task)->thread;
+
+	lockdep_assert_held(&hs_lock);
+	return task_is_stopped(thread) || cgroup_task_frozen(thread) ||
+	       (READ_ONCE(thread->__state) & TASK_FROZEN);
+}
+
+static int hs_compare_gids(const void *a, const void *b)
+{
+	const kgid_t *left = a, *right = b;
+
+	return gid_gt(*left, *right) - gid_lt(*left, *right);
+}
+
+bool hs_in_group(struct hs_task *task, u32 gid)
+{
+	const struct cred *cred = hs_file_of(task)->cred;
+	kgid_t wanted = make_kgid(&init_user_ns, gid);
+
+	return gid_eq(cred->egid, wanted) ||
+	       bsearch(&wanted, cred->group_info->gid, cred->group_info->ngroups,
+		       sizeof(wanted), hs_compare_gids);
+}
+
+s32 hs_view_pid(struct hs_task *viewer, struct hs_task *task)
+{
+	return pid_vnr(hs_file_of(task)->owner);
+}
+
+u32 hs_view_uid(struct hs_task *viewer, u32 uid)
+{
+	return from_kuid_munged(current_user_ns(), make_kuid(&init_user_ns, uid));
+}
+
+u32 hs_view_gid(struct hs_task *viewer, u32 gid)
+{
+	return from_kgid_munged(current_user_ns(), make_kgid(&init_user_ns, gid));
+}

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Carries requests between user memory and the class, and sleeps for it. */
+#include <linux/capability.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+#include <linux/time_namespace.h>
+#include <linux/uaccess.h>
+#include <linux/user_namespace.h>
+
+#include "driver.h"
+
+/* The opposite of timens_add_monotonic(); the kernel's own is not for modules. */
+static ktime_t hs_deadline(u64 deadline_ns)
+{
+	struct timespec64 offset = {};
+
+	timens_add_monotonic(&offset);
+	return max_t(ktime_t, 0, min_t(u64, deadline_ns, KTIME_MAX / 2) -
+				 timespec64_to_ktime(offset));
+}
+
+/*
+ * The class wakes tasks under hs_lock. The caller has held that since its task
+ * was found to wait, and drops it only once on the wait queue.
+ */
+static int hs_sleep(struct hs_file *file, struct hs_request *req) __must_hold(&hs_lock)
+{
+	bool timed = req->arg.wait.deadline_ns;
+	ktime_t deadline = timed ? hs_deadline(req->arg.wait.deadline_ns) : 0;
+	DEFINE_WAIT(wait);
+	bool expired;
+	int ret;
+	u64 now;
+
+	do {
+		prepare_to_wait(&file->wait, &wait, TASK_INTERRUPTIBLE);
+		hs_leave();
+		expired = !schedule_hrtimeout_range(timed ? &deadline : NULL,
+						    current->timer_slack_ns, HRTIMER_MODE_ABS);
+		finish_wait(&file->wait, &wait);
+		now = hs_enter();
+
+		if (expired)
+			ret = hs_wait_abort(&file->task, req, -ETIMEDOUT, now);
+		else if (signal_pending(current))
+			ret = hs_wait_abort(&file->task, req, -ERESTARTSYS, now);
+		else
+			ret = hs_wait_check(&file->task, req);
+	} while (ret == HS_BLOCKED);
+	return ret;
+}
+
+static int hs_run(struct hs_file *file, struct hs_request *req)
+{
+	struct task_struct *old = NULL;
+	u64 now = hs_enter();
+	int ret;
+
+	if (hs_command_waits(req->command))
+		old = hs_adopt_thread(file);
+	ret = hs_handle(&file->task, req, now);
+	if (ret == HS_BLOCKED)
+		ret = hs_sleep(file, req);
+	hs_leave();
+
+	if (old)
+		put_task_struct(old);
+	return ret;
+}
+
+static int hs_run_list(struct hs_file *file, struct hs_request *req)
+{
+	const struct hetsched_list *list = &req->arg.list;
+	int ret;
+
+	req->records = kvmalloc(hs_list_bytes(list), GFP_KERNEL_ACCOUNT);
+	if (!req->records)
+		return -ENOMEM;
+
+	ret = hs_run(file, req);
+	if (!ret && copy_to_user(u64_to_user_ptr(list->records), req->records,
+				 hs_list_bytes(list)))
+		ret = -EFAULT;
+	kvfree(req->records);
+	return ret;
+}
+
+long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg)
+{
+	struct hs_file *file = filp->private_data;
+	void __user *uarg = (void __user *)arg;
+	struct hs_request req;
+	int known, ret;
+	u32 size;
+
+	if (!hs_command_exists(command))
+		return -ENOTTY;
+	if (!hs_file_is_mine(file))
+		return -EBADFD;
+	if (get_user(size, (u32 __user *)uarg))
+		return -EFAULT;
+	known = hs_command_size(command, size);
+	if (known < 0)
+		return known;
+
+	memset(&req, 0, sizeof(req));
+	ret = copy_struct_from_user(&req.arg, known, uarg, size);
+	if (ret)
+		return ret;
+	/* The size was read twice, and only the first one was checked. */
+	req.arg.header.size = size;
+	req.command = command;
+	req.thread = (u64)task_pid_nr(current) << 32 | (u32)current->start_time;
+	req.admin = hs_command_is_admin(command) &&
+		    file_ns_capable(filp, &init_user_ns, CAP_SYS_ADMIN) && capable(CAP_SYS_ADMIN);
+
+	ret = command == HETSCHED_LIST ? hs_run_list(file, &req) : hs_run(file, &req);
+	if (!ret && hs_command_replies(command) && copy_to_user(uarg, &req.arg, known))
+		return -EFAULT;
+	return ret;
+}
