@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: MIT
+#include "serve/client.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+namespace hetsched::serve {
+namespace {
+
+std::vector<gid_t> groups_of(int socket, gid_t primary) {
+    socklen_t size = 0;
+    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);
+    std::vector<gid_t> groups(size / sizeof(gid_t));
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) {
+        groups.clear();
+    }
+    groups.push_back(primary);
+    std::sort(groups.begin(), groups.end());
+    return groups;
+}
+
+} // namespace
+
+const hs_ops Client::ops{
+    .alloc = [](hs_sched *, std::size_t size) { return std::calloc(1, size); },
+    .free = [](hs_sched *, void *object) { std::free(object); },
+    .identify =
+        [](hs_task *task, hs_identity *who) {
+            Client &client = of(task);
+            Shared &shared = client.shared_;
+            who->uid = client.charged_;
+            who->nice = client.process_->nice(client.thread_);
+            if (hs_has_named_cgroups(&shared.sched)) {
+                hs_add_named_cgroups(&shared.sched, who,
+                                     client.process_->cgroup(shared.now).c_str(), 0);
+            }
+        },
+    .stopped = [](hs_task *task) { return of(task).process_->stopped(of(task).shared_.now); },
+    .in_group =
+        [](hs_task *task, u32 gid) {
+            return std::binary_search(of(task).groups_.begin(), of(task).groups_.end(), gid);
+        },
+    // Only a patched kernel can favour a holder on the CPU, or account its time.
+    .hold = [](hs_task *, bool) {},
+    .wake = [](hs_task *task) { of(task).shared_.woken.push_back(&of(task)); },
+    .attention = [](hs_task *task, bool raised) { of(task).raise(raised); },
+    .account = [](hs_task *, u64) {},
+    .kill = [](hs_task *task) { of(task).process_->kill(); },
+    .view_pid = [](hs_task *viewer,
+                   hs_task *task) { return of(viewer).view().pid(*of(task).process_); },
+    .view_uid = [](hs_task *viewer, u32 uid) { return of(viewer).view().uid(uid); },
+    .view_gid = [](hs_task *viewer, u32 gid) { return of(viewer).view().gid(gid); },
+};
+
+Shared::Shared() : records(HETSCHED_MAX_LIST) {
+    hs_init(&sched, &Client::ops, 0);
+}
+
+Shared::~Shared() {
+    hs_destroy(&sched);
+}
+
+void Shared::answer_woken() {
+    for (Client *client : woken) {
+        client->woken();
+    }
+    woken.clear();
+}
+
+Client::Client(Shared &shared, Fd socket, const ucred &peer, uid_t charged,
+               std::shared_ptr<Process> process)
+    : hs_task{}, shared_(shared), socket_(std::move(socket)), peer_(peer), charged_(charged),
+      groups_(groups_of(socket_.get(), peer.gid)), process_(std::move(process)), thread_(peer.pid) {
+    hs_task_open(&shared.sched, this);
+}
+
+Client::~Client() {
+    hs_task_close(this, shared_.now);
+    std::erase(shared_.woken, this);
+    // A forked copy of the host's descriptor must not keep the client waiting.
+    shutdown(socket_.get(), SHUT_RDWR);
+    raise(true);
+}
+
+void Client::raise(bool raised) {
+    raised_ = raised;
+    if (page_) {
+        __atomic_store_n(&page_.at<hetsched_page>()->attention, raised, __ATOMIC_RELAXED);
+    }
+}
+
+const View &Client::view() {
+    return view_ ? *view_ : view_.emplace(*process_);
+}
+
+bool Client::receive() {
+    wire::Request header{};
+    // One byte more than any argument, so that a longer one cannot pass for whole.
+    std::array<char, HETSCHED_MAX_ARG + 1> argument;
+    std::array<iovec, 2> parts{{{&header, sizeof header}, {argument.data(), argument.size()}}};
+    // With room for nothing else, the kernel drops any descriptors that a client sends.
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control;
+    msghdr message{};
+    message.msg_iov = parts.data();
+    message.msg_iovlen = parts.size();
+    message.msg_control = control.data();
+    message.msg_controllen = control.size();
+
+    const ssize_t got = recvmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (got < 0) {
+        return errno == EAGAIN || errno == EINTR;
+    }
+    const cmsghdr *credentials = CMSG_FIRSTHDR(&message);
+    if (static_cast<std::size_t>(got) < sizeof header || credentials == nullptr ||
+        credentials->cmsg_type != SCM_CREDENTIALS) {
+        return false;
+    }
+    ucred sender{};
+    std::memcpy(&sender, CMSG_DATA(credentials), sizeof sender);
+
+    if (header.command == wire::cancel) {
+        if (blocked_ && sender.pid == peer_.pid) {
+            finish(hs_wait_abort(this, &request_, -EINTR, shared_.now));
+        }
+    } else if (blocked_) {
+        // The owner is reading the socket, and would take an answer to a stranger for its own.
+        return sender.pid != peer_.pid;
+    } else if (sender.pid != peer_.pid) {
+        send({wire::Type::reply, -EBADFD});
+    } else if (header.command == wire::map) {
+        share_pages();
+    } else {
+        handle(header, {argument.data(), got - sizeof header}, sender);
+    }
+    return true;
+}
+
+bool Client::may_administer(const ucred &sender) const {
+    const auto trusted = [](uid_t uid) { return uid == 0 || uid == geteuid(); };
+    return trusted(peer_.uid) && trusted(sender.uid) && in_our_user_namespace(*process_);
+}
+
+/// A thread id from another pid namespace means nothing here; the main thread stands in.
+void Client::adopt_thread(pid_t caller) {
+    if (caller != claimed_thread_) {
+        claimed_thread_ = caller;
+        thread_ = process_->has_thread(caller) ? caller : peer_.pid;
+    }
+}
+
+void Client::handle(const wire::Request &header, std::span<const char> argument,
+                    const ucred &sender) {
+    request_.command = header.command;
+    const int known = read_argument(request_, argument.data(), argument.size());
+    if (known < 0) {
+        finish(known);
+        return;
+    }
+    known_ = known;
+    request_.admin = hs_command_is_admin(header.command) && may_administer(sender);
+    request_.thread = std::uint64_t{1} << 63 | static_cast<u64>(peer_.pid) << 32 | header.thread;
+    request_.records = shared_.records.data();
+    view_.reset();
+    if (hs_command_waits(header.command)) {
+        adopt_thread(static_cast<pid_t>(header.thread));
+        polling_ = false;
+    }
+
+    const int result = hs_handle(this, &request_, shared_.now);
+    // A hand-over is more urgent than this client's answer.
+    shared_.answer_woken();
+    if (result != HS_BLOCKED) {
+        polling_ |= result == -EAGAIN;
+        finish(result);
+        return;
+    }
+
+    blocked_ = true;
+    // The client's clock may be in another time namespace.
+    if (const u64 due = request_.arg.wait.deadline_ns) {
+        deadline_ =
+            shared_.now + std::min<u64>(due - std::min<u64>(due, header.now_ns), 1ULL << 62);
+    }
+}
+
+void Client::woken() {
+    if (blocked_) {
+        if (const int result = hs_wait_check(this, &request_); result != HS_BLOCKED) {
+            finish(result);
+        }
+    } else if (polling_) {
+        polling_ = false;
+        send({wire::Type::ready, 0});
+    }
+}
+
+void Client::check_deadline() {
+    if (shared_.now >= deadline_) {
+        finish(hs_wait_abort(this, &request_, -ETIMEDOUT, shared_.now));
+    }
+}
+
+void Client::finish(int result) {
+    blocked_ = false;
+    deadline_ = HS_NEVER;
+    if (result != 0 || !hs_command_replies(request_.command)) {
+        send({wire::Type::reply, result});
+        return;
+    }
+    if (request_.command == HETSCHED_INFO) {
+        request_.arg.info.max_tasks = shared_.max_tasks;
+    }
+    const bool lists = request_.command == HETSCHED_LIST;
+    send({wire::Type::reply, 0}, {reinterpret_cast<const char *>(&request_.arg), known_},
+         {shared_.records.data(), lists ? hs_list_bytes(&request_.arg.list) : 0});
+}
+
+void Client::share_pages() {
+    if (page_) {
+        send({wire::Type::reply, -EBUSY});
+        return;
+    }
+    const Fd page = share_page(page_);
+    if (!page) {
+        page_ = {};
+        send({wire::Type::reply, -ENOMEM});
+        return;
+    }
+    raise(raised_);
+    send({wire::Type::reply, 0}, {}, {}, std::array{page.get(), shared_.life.fd()});
+}
+
+void Client::send(wire::Reply reply, std::span<const char> argument, std::span<const char> records,
+                  std::span<const int> fds) {
+    std::array<iovec, 3> parts{{{&reply, sizeof reply},
+                                {const_cast<char *>(argument.data()), argument.size()},
+                                {const_cast<char *>(records.data()), records.size()}}};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
+    msghdr message{};
+    message.msg_iov = parts.data();
+    message.msg_iovlen = parts.size();
+    if (!fds.empty()) {
+        message.msg_control = control.data();
+        message.msg_controllen = control.size();
+        cmsghdr *rights = CMSG_FIRSTHDR(&message);
+        rights->cmsg_level = SOL_SOCKET;
+        rights->cmsg_type = SCM_RIGHTS;
+        rights->cmsg_len = CMSG_LEN(fds.size_bytes());
+        std::memcpy(CMSG_DATA(rights), fds.data(), fds.size_bytes());
+    }
+    if (sendmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) {
+        shutdown(socket_.get(), SHUT_RDWR);
+    }
+}
+
+} // namespace hetsched::serve

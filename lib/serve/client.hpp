@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+// One connection to the user-space host: its task, and the requests that it makes.
+#pragma once
+
+#include "serve/class.hpp"
+#include "serve/namespaces.hpp"
+#include "serve/pages.hpp"
+#include "serve/wire.hpp"
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace hetsched::serve {
+
+class Client;
+
+/// What the clients of one host share.
+struct Shared {
+    Shared();
+    Shared(const Shared &) = delete;
+    Shared &operator=(const Shared &) = delete;
+    ~Shared();
+
+    /// Gives their answers to the clients whose waits have ended.
+    void answer_woken();
+
+    hs_sched sched{};
+    LifePage life;
+    std::uint64_t now = 0;
+    unsigned max_tasks = HS_MAX_TASKS; ///< for each user; fewer if descriptors are scarce
+    std::vector<Client *> woken;
+    std::vector<char> records;
+};
+
+/// Never blocks. A client that breaks the protocol or does not read its answers has its socket
+/// shut down, and so receive() soon returns false. The destructor ends the task.
+class Client : private hs_task {
+  public:
+    Client(Shared &shared, Fd socket, const ucred &peer, uid_t charged,
+           std::shared_ptr<Process> process);
+    Client(const Client &) = delete;
+    Client &operator=(const Client &) = delete;
+    ~Client();
+
+    /// Handles one message, if there is one. False when the connection is over.
+    bool receive();
+    void woken();
+    /// Ends its wait, if the deadline has passed.
+    void check_deadline();
+
+    [[nodiscard]] std::uint64_t deadline() const { return deadline_; }
+    [[nodiscard]] int fd() const { return socket_.get(); }
+    [[nodiscard]] uid_t charged() const { return charged_; }
+    [[nodiscard]] const Process &process() const { return *process_; }
+
+    static const hs_ops ops;
+
+  private:
+    static Client &of(hs_task *task) { return *static_cast<Client *>(task); }
+
+    void handle(const wire::Request &header, std::span<const char> argument, const ucred &sender);
+    void adopt_thread(pid_t caller);
+    [[nodiscard]] bool may_administer(const ucred &sender) const;
+    void share_pages();
+    void finish(int result);
+    void send(wire::Reply reply, std::span<const char> argument = {},
+              std::span<const char> records = {}, std::span<const int> fds = {});
+    void raise(bool raised);
+    const View &view();
+
+    Shared &shared_;
+    Fd socket_;
+    ucred peer_;
+    uid_t charged_;
+    std::vector<gid_t> groups_;
+    std::shared_ptr<Process> process_;
+    pid_t claimed_thread_ = 0;
+    pid_t thread_;
+    Mapping page_;
+    bool raised_ = false;
+    std::optional<View> view_;
+
+    hs_request request_{};
+    std::size_t known_ = 0; ///< bytes of the request's argument
+    bool blocked_ = false;
+    bool polling_ = false;
+    std::uint64_t deadline_ = HS_NEVER;
+};
+
+} // namespace hetsched::serve

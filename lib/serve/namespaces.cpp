@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+#include "serve/namespaces.hpp"
+
+#include <fcntl.h>
+#include <linux/nsfs.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include <iterator>
+#include <sstream>
+#include <vector>
+
+namespace hetsched::serve {
+namespace {
+
+constexpr std::uint32_t overflow_id = 65534;
+
+Fd open_namespace(const std::string &path) {
+    return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+Fd parent_of(const Fd &space) {
+    return Fd(ioctl(space.get(), NS_GET_PARENT));
+}
+
+/// Zero if unknown.
+ino_t inode_of(const Fd &space) {
+    struct stat status {};
+    return fstat(space.get(), &status) == 0 ? status.st_ino : 0;
+}
+
+/// Its pid in the host's namespace, and then in each one further in.
+std::vector<pid_t> pids_of(const Process &process) {
+    std::istringstream line{std::string(line_after(read_file(process.path("status")), "NSpid:"))};
+    return {std::istream_iterator<pid_t>(line), std::istream_iterator<pid_t>()};
+}
+
+} // namespace
+
+uid_t charged_uid(const Process &process, uid_t uid) {
+    // The kernel gives no parent beyond the caller's own namespace.
+    Fd space = open_namespace(process.path("ns/user"));
+    Fd outermost;
+    while (Fd parent = parent_of(space)) {
+        outermost = std::exchange(space, std::move(parent));
+    }
+    uid_t owner = 0;
+    return outermost && ioctl(outermost.get(), NS_GET_OWNER_UID, &owner) == 0 && owner != 0 ? owner
+                                                                                            : uid;
+}
+
+bool in_our_user_namespace(const Process &process) {
+    if (const ino_t theirs = inode_of(open_namespace(process.path("ns/user")))) {
+        return theirs == inode_of(open_namespace("/proc/self/ns/user"));
+    }
+    // Anyone may read the map. A process that we cannot see at all is outside, not inside.
+    return process.pid() == 0 ||
+           read_file(process.path("uid_map")) == read_file("/proc/self/uid_map");
+}
+
+View::View(const Process &viewer)
+    : viewer_(viewer.pid()), pid_depth_(pids_of(viewer).size()),
+      pid_namespace_(inode_of(open_namespace(viewer.path("ns/pid")))),
+      same_users_(in_our_user_namespace(viewer)) {
+    if (!same_users_) {
+        uid_map_ = read_file(viewer.path("uid_map"));
+        gid_map_ = read_file(viewer.path("gid_map"));
+    }
+}
+
+pid_t View::pid(const Process &process) const {
+    if (pid_depth_ <= 1) {
+        return process.pid();
+    }
+    const std::vector<pid_t> pids = pids_of(process);
+    if (pids.size() < pid_depth_) {
+        return 0;
+    }
+    Fd space = open_namespace(process.path("ns/pid"));
+    for (std::size_t depth = pids.size(); depth > pid_depth_; --depth) {
+        space = parent_of(space);
+    }
+    const bool visible =
+        process.pid() == viewer_ || (pid_namespace_ != 0 && inode_of(space) == pid_namespace_);
+    return visible ? pids[pid_depth_ - 1] : 0;
+}
+
+std::uint32_t View::translate(const std::string &map, std::uint32_t ours) const {
+    if (same_users_) {
+        return ours;
+    }
+    std::istringstream ranges(map);
+    for (std::uint32_t inside = 0, outside = 0, count = 0; ranges >> inside >> outside >> count;) {
+        if (ours - outside < count) {
+            return inside + (ours - outside);
+        }
+    }
+    return overflow_id;
+}
+
+} // namespace hetsched::serve

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+// Ids across user and pid namespaces.
+#pragma once
+
+#include "serve/process.hpp"
+
+namespace hetsched::serve {
+
+/// Who pays for a process that runs as `uid`: the owner of its outermost user namespace, unless
+/// that is root. A host that may not inspect the process charges `uid`.
+uid_t charged_uid(const Process &process, uid_t uid);
+
+bool in_our_user_namespace(const Process &process);
+
+/// The host's ids, as one process knows them at this moment.
+class View {
+  public:
+    explicit View(const Process &viewer);
+
+    [[nodiscard]] pid_t pid(const Process &process) const;
+    [[nodiscard]] uid_t uid(uid_t ours) const { return translate(uid_map_, ours); }
+    [[nodiscard]] gid_t gid(gid_t ours) const { return translate(gid_map_, ours); }
+
+  private:
+    [[nodiscard]] std::uint32_t translate(const std::string &map, std::uint32_t ours) const;
+
+    pid_t viewer_;
+    std::size_t pid_depth_;
+    ino_t pid_namespace_;
+    bool same_users_;
+    std::string uid_map_;
+    std::string gid_map_;
+};
+
+} // namespace hetsched::serve

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+// What /proc and a pidfd tell about a client's process.
+#pragma once
+
+#include "serve/fd.hpp"
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace hetsched::serve {
+
+/// A whole small file; empty if it cannot be read.
+std::string read_file(const std::string &path);
+
+/// The rest of the first line of `text` that begins with `key`.
+std::string_view line_after(std::string_view text, std::string_view key);
+
+/// Shared by all of a process's connections. Where /proc hides the process, or it lies outside
+/// the host's pid namespace (pid 0), it counts as running at nice 0 in the root cgroup.
+class Process {
+  public:
+    /// `socket` was connected by `pid`, running as `uid`.
+    Process(int socket, pid_t pid, uid_t uid);
+
+    [[nodiscard]] pid_t pid() const { return pid_; }
+    /// Readable once the process has exited; -1 if there is none.
+    [[nodiscard]] int pidfd() const { return pidfd_.get(); }
+    [[nodiscard]] bool exited() const;
+    [[nodiscard]] std::string path(std::string_view file) const;
+
+    [[nodiscard]] bool has_thread(pid_t thread) const;
+    [[nodiscard]] int nice(pid_t thread) const;
+    /// Its path in the v2 hierarchy, at most a few milliseconds old.
+    const std::string &cgroup(std::uint64_t now);
+    /// By a signal, or by the v2 freezer.
+    bool stopped(std::uint64_t now);
+    void kill() const;
+
+  private:
+    bool frozen(std::uint64_t now);
+
+    pid_t pid_;
+    Fd pidfd_;
+    Fd stat_;
+    bool surely_the_client_ = true;
+    std::string cgroup_;
+    std::uint64_t cgroup_expiry_ = 0;
+    bool frozen_ = false;
+    std::uint64_t frozen_expiry_ = 0;
+};
+
+} // namespace hetsched::serve
