@@ -8,9 +8,10 @@ LIBHETSCHED := $(BUILD)/lib/libhetsched.so
 INTERNAL := $(BUILD)/obj/libinternal.a
 
 # It is never unloaded, because the embedded host's thread and the fork handlers live in it.
-$(LIBHETSCHED).1: $(call objects,$(LIB_SOURCES))
+$(LIBHETSCHED).1: $(call objects,$(LIB_SOURCES)) lib/hetsched/exports.map
 	@mkdir -p $(@D)
-	$(call say,LD,$@) $(CXX) $(ALL_LDFLAGS) -shared -Wl,-soname,$(@F),-z,nodelete -o $@ $^
+	$(call say,LD,$@) $(CXX) $(ALL_LDFLAGS) -shared -Wl,-soname,$(@F),-z,nodelete \
+		-Wl,--version-script,$(filter %.map,$^) -o $@ $(filter %.o,$^)
 
 $(LIBHETSCHED): $(LIBHETSCHED).1
 	@ln -sf $(<F) $@

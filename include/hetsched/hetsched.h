@@ -23,7 +23,7 @@ struct hetsched_grant;
  * Waits for a slot of the unit with this name, or else of any unit of this
  * kind: "cpu", "opencl", "cuda", "fpga" or "custom". Signals do not end the wait.
  *
- * -EINVAL   a null argument
+ * -EINVAL   a null argument, or an empty name
  * -ENODEV   the host has no such unit
  * -EACCES   the unit is limited to a group that the user is not in
  * -EDEADLK  this thread holds a grant already
@@ -37,6 +37,7 @@ HETSCHED_EXPORT int hetsched_acquire(const char *unit_or_kind, struct hetsched_g
  * same unit again.
  *
  * -EINVAL   a null grant
+ * -EDEADLK  this thread holds another grant too, and so must not wait
  * -EBADFD   the grant was acquired before a fork, by the parent
  */
 HETSCHED_EXPORT int hetsched_checkpoint(struct hetsched_grant *grant);

@@ -4,8 +4,8 @@
 
 #include "hetsched/abi.hpp"
 
-#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -92,6 +92,12 @@ struct Connected {
 
 Connected connect_kernel();
 Connected connect_socket(const std::string &path);
+
+/// Connects to a host inside this process, which takes over the descriptor that it is given.
+Connected connect_pair(const std::function<void(int)> &give_host_end);
+
+/// HETSCHED_HOST, or empty.
+std::string_view host_setting();
 
 /// Connects to the host that HETSCHED_HOST names, or else to the module, or else to the system
 /// socket. Never starts a host inside the process: HETSCHED_HOST=embedded is a problem here.

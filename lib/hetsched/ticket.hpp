@@ -2,7 +2,7 @@
 // One task's place with whichever host there is, or with none.
 #pragma once
 
-#include "hetsched/connection.hpp"
+#include "hetsched/link.hpp"
 #include "hetsched/unit_lock.hpp"
 
 #include <chrono>
@@ -19,7 +19,8 @@ struct Wish {
     bool can_save = false; ///< understands offers and eviction
 
     /// Chooses among the host's units, each time that one is joined or the task acquires afresh.
-    /// Units of a kind with no affinity are left out anyway.
+    /// Units of a kind with no affinity are left out anyway. Without it, `wanted` is a unit's name
+    /// or else a kind, `affinity` is ignored, and the task never leaves the first unit it gets.
     std::function<void(std::vector<hetsched_unit> &units)> narrow;
 };
 
@@ -40,13 +41,16 @@ struct Grant {
 class Ticket {
   public:
     explicit Ticket(Wish wish);
+    Ticket(const Ticket &) = delete;
+    Ticket &operator=(const Ticket &) = delete;
+    ~Ticket();
 
     /// Waits for a grant. The task must hold none.
     int acquire();
 
     /// Whether checkpoint() has anything to do. With a host, it makes no system call.
     [[nodiscard]] bool attention() const {
-        return grant_.scheduled ? connection_->attention() : retry_is_due();
+        return grant_.scheduled ? link_.connection->attention() : retry_is_due();
     }
 
     /// Yields if asked to, and answers an eviction. `saved`: nothing of the task's is on the unit,
@@ -70,10 +74,26 @@ class Ticket {
 
   private:
     [[nodiscard]] bool retry_is_due() const;
+    [[nodiscard]] const std::string &target() const;
+    int connect();
+    int choose(hetsched_setup &setup);
+    int set_up();
+    int wait(unsigned command, unsigned flags);
+    int join();
+    int answer(unsigned command, unsigned flags, bool saved);
+    void rejoin(bool saved);
+    void go_unscheduled();
+    int fail(int error);
 
-    Wish wish_;
     Grant grant_;
-    std::unique_ptr<Connection> connection_;
+    Link link_;
+    Wish wish_;
+    std::string pinned_; ///< the unit that a task which cannot move has started on
+    bool started_ = false;
+    std::uint64_t seq_ = 0;
+    bool exclusive_ = false;
+    UnitLock lock_;
+    std::chrono::nanoseconds retry_at_{};
     std::string problem_;
 };
 

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched/embedded.hpp"
+
+#include "hetsched/fork.hpp"
+#include "hetsched/link.hpp"
+#include "hetsched/scan.hpp"
+#include "serve/server.hpp"
+
+#include <csignal>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace hetsched::detail {
+namespace {
+
+constexpr auto look_interval = std::chrono::milliseconds(200);
+
+struct Embedded {
+    std::mutex mutex;
+    std::shared_ptr<serve::Server> server;
+    bool announced = false;
+};
+
+/// Threads started meanwhile take none of the program's signals.
+class SignalsBlocked {
+  public:
+    SignalsBlocked() {
+        sigset_t all;
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before_);
+    }
+    SignalsBlocked(const SignalsBlocked &) = delete;
+    SignalsBlocked &operator=(const SignalsBlocked &) = delete;
+    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+  private:
+    sigset_t before_{};
+};
+
+/// It does not read the environment, which the program may be changing.
+void give_way(Embedded &embedded) {
+    do {
+        std::this_thread::sleep_for(look_interval);
+    } while (!connect_kernel().connection && !connect_socket(system_socket).connection);
+
+    // The server's thread destroys it, and that sends each task looking for a host.
+    const std::lock_guard lock(embedded.mutex);
+    embedded.server->stop();
+    embedded.server.reset();
+}
+
+void start(Embedded &embedded, bool stand_in) {
+    auto server = std::make_shared<serve::Server>();
+    for (const hetsched_unit &unit : scan_units()) {
+        server->add_unit(unit);
+    }
+
+    const SignalsBlocked blocked;
+    std::thread([server] {
+        pthread_setname_np(pthread_self(), "hetsched-host");
+        server->run();
+    }).detach();
+    embedded.server = server;
+    if (stand_in) {
+        std::thread(give_way, std::ref(embedded)).detach();
+    }
+}
+
+} // namespace
+
+Connected connect_embedded(bool stand_in) {
+    auto &embedded = per_process<Embedded>();
+    const std::lock_guard lock(embedded.mutex);
+    try {
+        if (!embedded.server) {
+            start(embedded, stand_in);
+        }
+    } catch (const std::runtime_error &error) {
+        return {nullptr, -ENOMEM,
+                std::string("cannot start a host inside this process: ") + error.what()};
+    }
+    if (stand_in && !std::exchange(embedded.announced, true)) {
+        warn("no shared host is running, so only this process's own tasks are scheduled; to share "
+             "with others, start `hetsched-ctl serve` or load the module");
+    }
+    return connect_pair([&](int fd) { embedded.server->adopt(fd); });
+}
+
+} // namespace hetsched::detail
