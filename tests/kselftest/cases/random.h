@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Threads that share a few files make random calls, mostly plausible ones, and
+ * close and map the files under each other. SEED and CALLS vary the run.
+ */
+
+SUITE(random_calls)
+
+#define RANDOM_THREADS	4
+#define RANDOM_FILES	6
+
+struct player {
+	pthread_t thread;
+	unsigned short seed[3];
+	long calls;
+	long successes[NR_COMMANDS];
+	int stray_errno;
+};
+
+/* What the threads have learnt. They race for it on purpose. */
+static int random_files[RANDOM_FILES];
+static _Atomic __u64 random_tasks[RANDOM_FILES], random_seqs[RANDOM_FILES];
+static _Atomic __u32 random_units[3];
+
+static __u32 below(struct player *player, __u32 bound)
+{
+	return nrand48(player->seed) % bound;
+}
+
+static bool is_in_the_header(int error)
+{
+	static const int errors[] = {
+		E2BIG, EOPNOTSUPP, EINVAL, EFAULT, EACCES, ENODEV, EFBIG, EIDRM, ESRCH, EEXIST,
+		ENOSPC, ENXIO, EBUSY, EDEADLK, ESTALE, ENOMSG, EXDEV, EAGAIN, ETIMEDOUT,
+		ECANCELED, ESHUTDOWN,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
+		if (errors[i] == error)
+			return true;
+	return false;
+}
+
+static void invent(struct player *p, const struct command *c, int file, int unit,
+		   union argument *arg)
+{
+	static char sink[HETSCHED_MAX_LIST];
+	__u32 flags = below(p, 8) & c->flags;
+	__u64 task = random_tasks[file];
+
+	switch (c->number) {
+	case HETSCHED_LIST:
+		arg->list = list_into(sink, below(p, 5), 8 << below(p, 6), 1 + below(p, 8));
+		break;
+	case HETSCHED_SETUP:
+		arg->setup = any_custom();
+		arg->setup.memory = below(p, 80);
+		arg->setup.units[0] = below(p, 6) ? 0 : random_units[unit];
+		break;
+	case HETSCHED_HINT:
+		arg->hint = SIZED(hetsched_hint, .unit = random_units[unit],
+				  .rate = 1ULL << below(p, 64), .left_ns = 1ULL << below(p, 64),
+				  .switch_ns = 1ULL << below(p, 24), .move_ns = below(p, MS));
+		break;
+	case HETSCHED_CHECKPOINT:
+	case HETSCHED_MOVE:
+		arg->wait.seq = random_seqs[file];
+		break;
+	case HETSCHED_UNIT_ADD:
+	case HETSCHED_UNIT_SET:
+		arg->unit = unit_named((char []){ 'a' + unit, 0 });
+		arg->unit.id = c->number == HETSCHED_UNIT_SET ? random_units[unit] : 0;
+		arg->unit.slots = 1 + below(p, 2);
+		arg->unit.overrun = below(p, HETSCHED_OVERRUN_KILL);
+		arg->unit.memory = below(p, 2) * 100;
+		arg->unit.slice_ns = 100 * US << below(p, 5);
+		arg->unit.hold_limit_ns = MS << below(p, 5);
+		break;
+	case HETSCHED_UNIT_REMOVE:
+		arg->target.unit = below(p, 4) ? NO_SUCH_ID : random_units[unit];
+		break;
+	case HETSCHED_WEIGHT_SET:
+		arg->weight.weight = below(p, 3) * 500;
+		break;
+	case HETSCHED_MIGRATE:
+		arg->target = SIZED(hetsched_target, .task = task, .unit = random_units[unit]);
+		break;
+	case HETSCHED_REVOKE:
+		arg->target.task = task;
+		break;
+	case HETSCHED_SWITCH:
+		flags = !below(p, 16);
+		break;
+	}
+	arg->size = c->size;
+	arg->flags = flags;
+}
+
+static bool waits(const struct command *c)
+{
+	return c->number >= HETSCHED_ACQUIRE && c->number <= HETSCHED_MOVE;
+}
+
+static void make_random_call(struct player *p, int file)
+{
+	const struct command *c = &commands[below(p, 3) ? below(p, NR_COMMANDS) :
+					    _IOC_NR(HETSCHED_ACQUIRE) + below(p, 3)];
+	int unit = below(p, ARRAY_SIZE(random_units)), ret;
+	union argument arg = {};
+	__u64 records;
+
+	invent(p, c, file, unit, &arg);
+	records = arg.list.records;
+	if (!below(p, 8))
+		arg.bytes[below(p, c->size < 64 ? c->size : 64)] ^= 1 << below(p, 8);
+
+	/* Whatever was garbled, the test must not hang, be killed or be overwritten. */
+	if (waits(c))
+		arg.wait.deadline_ns = now_ns() + below(p, 2 * MS);
+	else if (c->number == HETSCHED_LIST)
+		arg.list.records = records;
+	else if (c->number == HETSCHED_UNIT_ADD || c->number == HETSCHED_UNIT_SET)
+		arg.unit.overrun *= arg.unit.overrun != HETSCHED_OVERRUN_KILL;
+
+	ret = host_call(random_files[file], c->number, &arg);
+	if (ret) {
+		/* EBADFD: the file was closed while this call was on its way. */
+		if (!is_in_the_header(-ret) && ret != -EBADFD)
+			p->stray_errno = -ret;
+		return;
+	}
+	p->successes[c - commands]++;
+	if (waits(c))
+		random_seqs[file] = arg.wait.seq;
+	else if (c->number == HETSCHED_SETUP)
+		random_tasks[file] = arg.setup.id;
+	else if (c->number == HETSCHED_UNIT_ADD)
+		random_units[unit] = arg.unit.id;
+}
+
+static void *play(void *player)
+{
+	struct player *p = player;
+
+	for (long i = 0; i < p->calls; i++) {
+		int file = below(p, RANDOM_FILES), fd;
+		void *page;
+
+		switch (below(p, 100)) {
+		case 0:
+			fd = open_file();
+			dup2(fd, random_files[file]);
+			close(fd);
+			break;
+		case 1:
+			page = map_page(random_files[file], PROT_READ, MAP_SHARED);
+			if (page != MAP_FAILED)
+				munmap(page, getpagesize());
+			break;
+		case 2:
+			readable(random_files[file], MS);
+			break;
+		default:
+			make_random_call(p, file);
+		}
+	}
+	return NULL;
+}
+
+static long setting(const char *name, long otherwise)
+{
+	return getenv(name) ? atol(getenv(name)) : otherwise;
+}
+
+TEST_F_TIMEOUT(random_calls, leave_the_host_sound, 3600)
+{
+	struct player players[RANDOM_THREADS] = {};
+	long seed = setting("SEED", sizeof(long));
+	struct hetsched_usage *usage;
+	size_t count;
+
+	TH_LOG("SEED=%ld", seed);
+	for (int i = 0; i < RANDOM_FILES; i++)
+		random_files[i] = open_file();
+	for (int i = 0; i < RANDOM_THREADS; i++) {
+		players[i] = (struct player){ .seed = { i, seed, seed >> 16 },
+					      .calls = setting("CALLS", 8000) / RANDOM_THREADS };
+		ASSERT_EQ(0, pthread_create(&players[i].thread, NULL, play, &players[i]));
+	}
+	for (int i = 0; i < RANDOM_THREADS; i++) {
+		ASSERT_EQ(0, pthread_join(players[i].thread, NULL));
+		EXPECT_EQ(0, players[i].stray_errno);
+	}
+	for_each_command(c) {
+		long successes = 0;
+
+		for (int i = 0; i < RANDOM_THREADS; i++)
+			successes += players[i].successes[c - commands];
+		/* A move needs three calls in a row to go right, which is up to the scheduler. */
+		EXPECT_FOR(c, true, successes || c->number == HETSCHED_MOVE);
+	}
+
+	for (int i = 0; i < RANDOM_FILES; i++)
+		close(random_files[i]);
+	EXPECT_TRUE(eventually(!count_of(HETSCHED_LIST_TASKS)));
+	usage = list_all(HETSCHED_LIST_USAGE, sizeof(*usage), &count);
+	for (size_t i = 0; i < count; i++) {
+		EXPECT_EQ(0, usage[i].running + usage[i].waiting + usage[i].memory);
+	}
+	free(usage);
+	reset_host();
+	add_unit("one");
+	EXPECT_NE(0, new_holder().grant.seq);
+}

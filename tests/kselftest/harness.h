@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The harness keeps its list of tests in static variables, so a program is one
+ * translation unit that includes its files from cases/.
+ */
+#ifndef HETSCHED_KSELFTEST_HARNESS_H
+#define HETSCHED_KSELFTEST_HARNESS_H
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <kselftest_harness.h>
+
+#include "stage.h"
+
+/* Tests that begin with an empty host, and whose tasks must end with their processes. */
+#define SUITE(name)							\
+	FIXTURE(name) {};						\
+	FIXTURE_SETUP(name)						\
+	{								\
+		prctl(PR_SET_PDEATHSIG, SIGKILL);			\
+	}								\
+	FIXTURE_TEARDOWN_PARENT(name)					\
+	{								\
+		EXPECT_TRUE(eventually(!count_of(HETSCHED_LIST_TASKS)));\
+		reset_host();						\
+	}
+
+#define SKIP_UNLESS_ROOT()						\
+	do {								\
+		if (geteuid())						\
+			SKIP(return, "only root can play other users");	\
+	} while (0)
+
+/* For tests that make many thousands of calls. */
+#define SKIP_IF_INSTRUMENTED()							\
+	do {									\
+		if (is_debug_guest() && !getenv("THOROUGH"))			\
+			SKIP(return, "slow on this kernel; THOROUGH=1 runs it");\
+	} while (0)
+
+static bool is_debug_guest(void)
+{
+	return !strncmp(getenv("HETSCHED_VM_KERNEL") ?: "", "debug", strlen("debug"));
+}
+
+static pid_t runner;
+
+static void stop_host_in_runner(void)
+{
+	if (getpid() == runner)
+		host_stop();
+}
+
+int main(int argc, char **argv)
+{
+	struct rlimit files;
+	const char *obstacle;
+
+	need(!getrlimit(RLIMIT_NOFILE, &files));
+	files.rlim_cur = files.rlim_max;
+	need(!setrlimit(RLIMIT_NOFILE, &files));
+	if (files.rlim_max < 1 << 16)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1 << 16, 1 << 16 });
+
+	obstacle = host_start();
+	if (obstacle) {
+		ksft_print_header();
+		ksft_exit_skip("%s\n", obstacle);
+	}
+	runner = getpid();
+	atexit(stop_host_in_runner);
+	return test_harness_run(argc, argv);
+}
+
+#endif

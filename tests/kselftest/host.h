@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* The seam between the tests and a host: host_module.c or host_serve.cpp. */
+#ifndef HETSCHED_KSELFTEST_HOST_H
+#define HETSCHED_KSELFTEST_HOST_H
+
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Before and after the whole run. host_start() returns why it cannot, or NULL. */
+const char *host_start(void);
+void host_stop(void);
+
+/* A descriptor that can be polled, or a negative errno. */
+int host_open(void);
+void host_close(int fd);
+
+/* As ioctl(), but returns 0 or a negative errno. */
+int host_call(int fd, unsigned int command, void *arg);
+
+/* The flag in the page of a file that is a task. */
+bool host_attention(int fd);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "stage.h"
+
+#define COMMAND(command, type, ...) \
+	{ #command, HETSCHED_##command, sizeof(struct hetsched_##type), __VA_ARGS__ }
+#define PAD(type) .pad = offsetof(struct hetsched_##type, pad)
+#define UNIT_FLAGS (HETSCHED_UNIT_SIMULATED | HETSCHED_UNIT_DRAINING | HETSCHED_UNIT_RESTRICTED)
+
+const struct command commands[NR_COMMANDS] = {
+	COMMAND(INFO, info, PAD(info)),
+	COMMAND(LIST, list, PAD(list)),
+	COMMAND(SETUP, setup, .flags = HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION),
+	COMMAND(HINT, hint, PAD(hint), .for_tasks = true),
+	COMMAND(ACQUIRE, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK, .for_tasks = true),
+	COMMAND(CHECKPOINT, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_SAVED,
+		.for_tasks = true),
+	COMMAND(MOVE, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_REFUSE,
+		.for_tasks = true),
+	COMMAND(RELEASE, leave, .for_tasks = true),
+	COMMAND(UNIT_ADD, unit, PAD(unit), .flags = UNIT_FLAGS, .for_admins = true),
+	COMMAND(UNIT_SET, unit, PAD(unit), .flags = UNIT_FLAGS, .for_admins = true),
+	COMMAND(UNIT_REMOVE, target, PAD(target), .for_admins = true),
+	COMMAND(WEIGHT_SET, weight, PAD(weight), .for_admins = true),
+	COMMAND(REVOKE, target, PAD(target), .for_admins = true),
+	COMMAND(MIGRATE, target, PAD(target), .for_admins = true),
+	COMMAND(SWITCH, switch, .flags = HETSCHED_SWITCH_OFF, .for_admins = true),
+};
+
+static void stage_task(struct stage *stage)
+{
+	struct hetsched_setup setup = any_custom();
+	struct task *task = &stage->task;
+
+	setup.flags = HETSCHED_SETUP_OFFERS;
+	stage->units[0] = add_unit("first");
+	if (stage->command == HETSCHED_SETUP)
+		task->fd = open_file();
+	else
+		*task = new_task_as(setup);
+	if (stage->command != HETSCHED_SETUP && stage->command != HETSCHED_ACQUIRE)
+		need(!acquire(task));
+	stage->units[1] = add_unit("second");
+	if (stage->command == HETSCHED_MOVE) {
+		need(!migrate(task->id, stage->units[1]));
+		need(!checkpoint(task, 0) && task->grant.answer == HETSCHED_ANSWER_OFFER);
+	}
+}
+
+void stage_begin(struct stage *stage, unsigned int command)
+{
+	union argument *arg = &stage->arg;
+
+	memset(stage, 0, sizeof(*stage));
+	stage->command = command;
+	stage_task(stage);
+
+	switch (command) {
+	case HETSCHED_INFO:
+		arg->info = SIZED(hetsched_info);
+		break;
+	case HETSCHED_LIST:
+		arg->list = SIZED(hetsched_list, .what = HETSCHED_LIST_UNITS, .count = 2,
+				  .record_size = sizeof(*stage->records),
+				  .records = (uintptr_t)stage->records);
+		break;
+	case HETSCHED_SETUP:
+		arg->setup = any_custom();
+		break;
+	case HETSCHED_HINT:
+		arg->hint = SIZED(hetsched_hint, .unit = stage->units[0], .rate = 1 << 20);
+		break;
+	case HETSCHED_ACQUIRE:
+	case HETSCHED_CHECKPOINT:
+	case HETSCHED_MOVE:
+		arg->wait = SIZED(hetsched_wait, .seq = stage->task.grant.seq);
+		break;
+	case HETSCHED_RELEASE:
+		arg->release = SIZED(hetsched_leave, .seq = stage->task.grant.seq);
+		break;
+	case HETSCHED_UNIT_ADD:
+		arg->unit = unit_named("third");
+		break;
+	case HETSCHED_UNIT_SET:
+		arg->unit = listed_unit(stage->units[0]);
+		arg->unit.slots = 2;
+		break;
+	case HETSCHED_UNIT_REMOVE:
+		arg->target = SIZED(hetsched_target, .unit = stage->units[0]);
+		break;
+	case HETSCHED_WEIGHT_SET:
+		arg->weight = SIZED(hetsched_weight, .uid = ALICE, .weight = 300);
+		break;
+	case HETSCHED_REVOKE:
+		arg->target = SIZED(hetsched_target, .task = stage->task.id);
+		break;
+	case HETSCHED_MIGRATE:
+		arg->target = SIZED(hetsched_target, .task = stage->task.id,
+				    .unit = stage->units[1]);
+		break;
+	case HETSCHED_SWITCH:
+		arg->size = sizeof(struct hetsched_switch);
+		arg->flags = HETSCHED_SWITCH_OFF;
+		break;
+	}
+}
+
+int stage_call(struct stage *stage)
+{
+	return host_call(stage->task.fd, stage->command, &stage->arg);
+}
+
+int stage_try(struct stage *stage, const union argument *arg)
+{
+	union argument copy = *arg;
+	int ret = host_call(stage->task.fd, stage->command, &copy);
+
+	need(!ret || !memcmp(copy.bytes, arg->bytes, sizeof(copy.bytes)));
+	return ret;
+}
+
+void stage_end(struct stage *stage)
+{
+	host_close(stage->task.fd);
+	reset_host();
+	need(eventually(!count_of(HETSCHED_LIST_TASKS)));
+}
+
+void copy_text(char *field, size_t size, const char *text)
+{
+	memset(field, 0, size);
+	memcpy(field, text, strnlen(text, size));
+}
