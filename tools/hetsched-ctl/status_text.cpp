@@ -78,6 +78,12 @@ void print_host(const Snapshot &snapshot) {
     }
 }
 
+bool memory_matters(const UnitView &view) {
+    const auto no_room = [&](const auto &task) { return view.waits_for(task) == WaitsFor::memory; };
+    return view.unit.memory != 0 && (view.usage.memory > view.unit.memory / 10 ||
+                                     std::ranges::any_of(view.waiters, no_room));
+}
+
 void print_heading(const UnitView &view) {
     const hetsched_unit &unit = view.unit;
     std::string line =
@@ -95,7 +101,7 @@ void print_heading(const UnitView &view) {
     if (view.usage.migrations != 0) {
         line += fmt::format(", {} moved in", view.usage.migrations);
     }
-    if (unit.memory != 0 && view.usage.memory != 0) {
+    if (memory_matters(view)) {
         line +=
             fmt::format(", memory {} of {}", size_text(view.usage.memory), size_text(unit.memory));
     }

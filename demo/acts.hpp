@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT
+// The two parts of the demonstration. Each runs its jobs to their end.
+#pragma once
+
+#include "jobs.hpp"
+
+namespace hetsched::demo {
+
+/// Work done in a second, by a job alone on its unit.
+struct Speeds {
+    double md5_on_cpu;
+    double md5_on_device;
+    double factor_on_cpu;
+};
+
+struct Share {
+    std::string unit;
+    std::string party;
+    double asked;   ///< 0 to 1
+    double got;     ///< 0 to 1, of the time for which the unit was held
+    Seconds period; ///< in which every party held the unit or waited; zero if there was none
+};
+
+/// On each unit, parties with unequal weights compete.
+std::vector<Share> compete(Stage &stage, Jobs &jobs, const Speeds &speeds);
+
+struct Mix {
+    std::size_t jobs = 0;
+    Seconds total{};
+    Seconds mean_turnaround{};
+    std::size_t jobs_moved = 0;
+    unsigned migrations = 0;
+};
+
+/// The workload of Beisel et al. (ASAP 2011): MD5 searches and factoring, free to use any unit.
+Mix mix(Stage &stage, Jobs &jobs, const Speeds &speeds);
+
+} // namespace hetsched::demo

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: MIT
+// Shares asked and got.
+#include "acts.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <map>
+
+namespace hetsched::demo {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uid_t nobody = 65534;
+
+struct Party {
+    std::string name;
+    double weight;
+    unsigned processes;
+    support::Options options;
+    std::vector<const Job *> jobs{};
+};
+
+/// With the kernel's weight for each level.
+Party niced(int level) {
+    const std::map<int, double> weights{{0, 1024}, {3, 526}, {5, 335}, {6, 272}};
+    return {fmt::format("nice {}", level), weights.at(level), 1, {.nice = level}};
+}
+
+/// The parties on one unit. It measures from when all have started until the first job ends.
+class Contest {
+  public:
+    Contest(std::string unit, std::vector<Party> parties)
+        : unit_(std::move(unit)), parties_(std::move(parties)) {
+        for (const Party &party : parties_) {
+            total_weight_ += party.weight;
+        }
+    }
+
+    /// Divides `work` by the weights, so that the jobs end together if the host is fair.
+    void start(Jobs &jobs, double work) {
+        for (Party &party : parties_) {
+            const double each = work * party.weight / total_weight_ / party.processes;
+            while (party.jobs.size() < party.processes) {
+                party.jobs.push_back(&jobs.start(Program::md5, each, unit_, party.options));
+            }
+        }
+    }
+
+    [[nodiscard]] std::vector<const Job *> jobs() const {
+        std::vector<const Job *> all;
+        for (const Party &party : parties_) {
+            all.insert(all.end(), party.jobs.begin(), party.jobs.end());
+        }
+        return all;
+    }
+
+    void observe(const ctl::Snapshot &snapshot) {
+        std::map<pid_t, hetsched_task> active;
+        for (const ctl::UnitView &view : snapshot.units) {
+            for (const auto *tasks : {&view.holders, &view.waiters}) {
+                for (const hetsched_task &task : *tasks) {
+                    active[task.pid] = task;
+                }
+            }
+        }
+        Sample sample{Clock::now(), {}};
+        for (const Party &party : parties_) {
+            double &held = sample.held.emplace_back();
+            for (const Job *job : party.jobs) {
+                // A job's first grants include loading its code, in one step that cannot yield.
+                const auto found = active.find(job->process.pid());
+                if (found == active.end() || found->second.switches < 4) {
+                    return;
+                }
+                held += static_cast<double>(found->second.runtime_ns);
+            }
+        }
+        if (first_.held.empty()) {
+            first_ = sample;
+        }
+        last_ = sample;
+    }
+
+    [[nodiscard]] std::vector<Share> shares() const {
+        std::vector<double> held(parties_.size());
+        double total = 0;
+        for (std::size_t i = 0; i < last_.held.size(); ++i) {
+            total += held[i] = last_.held[i] - first_.held[i];
+        }
+        std::vector<Share> result;
+        for (std::size_t i = 0; i < parties_.size(); ++i) {
+            result.push_back({unit_, parties_[i].name, parties_[i].weight / total_weight_,
+                              total > 0 ? held[i] / total : 0, last_.time - first_.time});
+        }
+        return result;
+    }
+
+    [[nodiscard]] std::string progress() const {
+        std::string asked;
+        std::string got;
+        for (const Share &share : shares()) {
+            const char *separator = asked.empty() ? "" : " : ";
+            asked += fmt::format("{}{:.1f}", separator, 100 * share.asked);
+            got += fmt::format("{}{:.1f}", separator, 100 * share.got);
+        }
+        return fmt::format("  {:<8} asked {:<19} {}", unit_, asked,
+                           last_.time == first_.time ? "starting" : "got so far " + got);
+    }
+
+  private:
+    struct Sample {
+        Clock::time_point time;
+        std::vector<double> held; ///< by each party, in all
+    };
+
+    std::string unit_;
+    std::vector<Party> parties_;
+    double total_weight_ = 0;
+    Sample first_;
+    Sample last_;
+};
+
+} // namespace
+
+std::vector<Share> compete(Stage &stage, Jobs &jobs, const Speeds &speeds) {
+    const bool as_users = geteuid() == 0 && jobs.can_run_as(nobody);
+    std::vector<Party> on_cpu{niced(0), niced(5)};
+    if (as_users) {
+        stage.host().must({"weight", "--user", "0", "200"});
+        on_cpu = {{"root, weight 200, 1 process", 200, 1, {}},
+                  {"nobody, weight 100, 3 processes", HETSCHED_DEFAULT_WEIGHT, 3, {.uid = nobody}}};
+    }
+    stage.host().must({"unit", "set", "cpu", "--slots", "1"});
+    stage.announce(fmt::format("1 of 2, fair shares: {} on cpu; nice 0, 3 and 6 on {}",
+                               as_users ? "two users" : "nice 0 and 5", stage.device()));
+
+    const Seconds length = stage.emulated() ? 16s : 7s;
+    std::array contests{Contest("cpu", on_cpu),
+                        Contest(stage.device(), {niced(0), niced(3), niced(6)})};
+    contests[1].start(jobs, speeds.md5_on_device * length.count());
+    contests[0].start(jobs, speeds.md5_on_cpu * length.count());
+
+    for (bool running = true; running; stage.pause()) {
+        const ctl::Snapshot snapshot = stage.snapshot();
+        std::vector<std::string> notes;
+        running = false;
+        for (Contest &contest : contests) {
+            contest.observe(snapshot);
+            notes.push_back(contest.progress());
+            for (const Job *job : contest.jobs()) {
+                running = running || job->process.running();
+            }
+        }
+        stage.show(snapshot, notes);
+    }
+
+    std::vector<Share> shares;
+    for (const Contest &contest : contests) {
+        for (const Job *job : contest.jobs()) {
+            jobs.await(*job);
+        }
+        std::ranges::copy(contest.shares(), std::back_inserter(shares));
+    }
+    stage.host().must({"weight", "--user", "0", "--forget"});
+    return shares;
+}
+
+} // namespace hetsched::demo
