@@ -57,8 +57,8 @@ template <typename State> class Task {
     /// `W load(opencl::Device &, const State &)`, `Progress step(opencl::Device &, State &, W &)`,
     /// `void save(opencl::Device &, State &, W &)`.
     template <typename Load, typename Step, typename Save>
-    Task &on_opencl(opencl::Source source, Load load, Step step, Save save) {
-        task_.on_opencl(std::move(source),
+    Task &on_opencl(const opencl::Source &source, Load load, Step step, Save save) {
+        task_.on_opencl(source,
                         loader<opencl::Device>(std::move(load), std::move(step), std::move(save)));
         return *this;
     }
@@ -83,7 +83,7 @@ template <typename State> class Task {
     /// Runs steps, at least one, until one reports the end; `state` then holds the result.
     /// Throws Error, or what the task's code throws. It then holds no unit and no device memory,
     /// and `state` is as the code last left it.
-    Report run(State &state, const Options &options = {}) const { // NOLINT(modernize-use-nodiscard)
+    Report run(State &state, const Options &options = {}) const {
         return task_.run({std::addressof(state), &write, &read}, options);
     }
 

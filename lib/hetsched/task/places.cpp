@@ -25,6 +25,10 @@ std::string kinds_with_code(const Definition &task, std::string_view separator) 
     return list;
 }
 
+bool names_units(const Settings &settings) {
+    return std::ranges::any_of(settings.on, [](const auto &item) { return !parse_kind(item); });
+}
+
 } // namespace
 
 Places::Places(const Definition &task, const Settings &settings)
@@ -33,10 +37,8 @@ Places::Places(const Definition &task, const Settings &settings)
     if (kinds.empty()) {
         throw Error(Errc::usage, "the task has no code; call on_cpu() or on_opencl() before run()");
     }
-    const bool names_units =
-        std::ranges::any_of(settings.on, [](const auto &item) { return !parse_kind(item); });
     for (unsigned kind = 0; kind < backends.size(); ++kind) {
-        if (task.loaders[kind] && (names_units || allows(kind_names[kind]))) {
+        if (task.loaders[kind] && (names_units(settings) || allows(kind_names[kind]))) {
             const Affinity &declared = task.affinity[kind];
             affinity_[kind] =
                 backends[kind]->is_only_a_cpu() ? declared.speed_on_a_cpu : declared.speed;

@@ -217,7 +217,7 @@ void Run::answer_offer() {
 }
 
 void Run::evict() {
-    if (loaded_ && !place_->session->in_place()) {
+    if (seat_.scheduled() && loaded_ && !place_->session->in_place()) {
         ++tally_.evictions;
     }
     unload();

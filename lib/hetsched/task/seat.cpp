@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched/task/seat.hpp"
 
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdlib>
 
@@ -15,6 +17,11 @@ bool forced_by_environment() {
                                      "\"; set it to 1 or 0");
     }
     return setting == "1";
+}
+
+bool admits_this_user(const hetsched_unit &unit) {
+    return (unit.flags & HETSCHED_UNIT_RESTRICTED) == 0 || geteuid() == 0 ||
+           getegid() == unit.gid || group_member(unit.gid) != 0;
 }
 
 } // namespace
@@ -57,7 +64,10 @@ void Seat::narrow(std::vector<hetsched_unit> &units) {
 }
 
 void Seat::keep_next(std::vector<hetsched_unit> &units) {
-    candidates_ = units.size();
+    // If the host refuses them all, it says why.
+    if (std::ranges::any_of(units, admits_this_user)) {
+        std::erase_if(units, std::not_fn(admits_this_user));
+    }
     if (units.empty()) {
         return;
     }
@@ -114,13 +124,7 @@ hetsched_answer Seat::answer() const {
 }
 
 void Seat::acquire() {
-    int error = ticket_ ? ticket_->acquire() : 0;
-    // Only the host knows which units this user may use: pass over those that it refuses.
-    for (std::size_t tried = 1; forced_ && error == -EACCES && tried < candidates_; ++tried) {
-        ticket_->rewish(wish());
-        error = ticket_->acquire();
-    }
-    update(error);
+    update(ticket_ ? ticket_->acquire() : 0);
 }
 
 void Seat::checkpoint(bool saved) {

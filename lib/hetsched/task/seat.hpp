@@ -54,7 +54,6 @@ class Seat {
     bool forced_;
     Place *place_ = nullptr;
     std::uint32_t turn_ = 0;       ///< the id of the unit that keep_next() chose last
-    std::size_t candidates_ = 0;   ///< the number that it chose from
     bool must_choose_ = true;      ///< without a host, staying put will not do
     std::exception_ptr failure_;   ///< from narrow(), which runs inside the ticket
     std::optional<Ticket> ticket_; ///< none if the run is unscheduled by choice
