@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+# Faults among real jobs: on serve here, and on the module in the guests.
+
+include tests/support/sources.mk
+
+FAULTS_COMMON := tests/faults/job.cpp tests/faults/rig.cpp $(SUPPORT_SOURCES)
+FAULTS_TESTS := $(wildcard tests/faults/*_test.cpp)
+FAULTS_PROGRAMS := $(BUILD)/tests/faults $(BUILD)/tests/chaos
+
+$(eval $(call program,$(BUILD)/tests/faults,$(FAULTS_TESTS) $(FAULTS_COMMON), \
+	$(INTERNAL) -lgtest_main -lgtest))
+$(eval $(call program,$(BUILD)/tests/chaos,tests/faults/chaos.cpp $(FAULTS_COMMON),$(INTERNAL)))
+$(FAULTS_PROGRAMS): | $(BUILD)/bin/hetsched-ctl $(BUILD)/bin/hetsched-md5
+
+# These spend their time waiting, and compile twice as fast unoptimised.
+$(call objects,$(FAULTS_TESTS)): ALL_CXXFLAGS += -O0
+
+TEST_PROGRAMS += $(FAULTS_PROGRAMS)
+GUEST_TESTS += $(FAULTS_PROGRAMS)
+
+CHAOS_EVENTS ?= 10000
+CHAOS_SEED ?= 1
+
+.PHONY: chaos
+chaos:
+	@tools/setup $(BUILD_PACKAGES)
+	@$(MAKE) $(BUILD)/tests/chaos
+	tests/vm/run --kernel debug-6.12 --timeout 60m -- env HETSCHED_HOST=kernel \
+		$(BUILD)/tests/chaos --events $(CHAOS_EVENTS) --seed $(CHAOS_SEED)

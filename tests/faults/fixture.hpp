@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+// What the fault tests share.
+#pragma once
+
+#include "faults/job.hpp"
+#include "faults/rig.hpp"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace hetsched::faults {
+
+using namespace std::chrono_literals;
+using support::eventually;
+using support::Process;
+
+/// A hold limit that tests wait for. A slow machine can make any job late for it.
+inline constexpr support::Duration soon = 150ms;
+
+inline bool contains(const std::string &text, std::string_view part) {
+    return text.find(part) != std::string::npos;
+}
+
+inline bool stop(const Job &job) {
+    job.process().signal(SIGSTOP);
+    return eventually([&] { return job.process().stopped(); });
+}
+
+/// Every test must leave its host without a task.
+class OnHost : public testing::Test {
+  protected:
+    explicit OnHost(Rig::Kind kind = Rig::default_kind()) : rig(kind) {}
+
+    void TearDown() override {
+        if (!HasFailure()) {
+            EXPECT_TRUE(rig.empties());
+        }
+    }
+
+    Rig rig;
+};
+
+} // namespace hetsched::faults
