@@ -38,9 +38,8 @@ static u64 hs_later(u64 a, u64 b)
 
 static u64 hs_to_virtual(u64 delta, u32 weight)
 {
-	if (weight == HS_WEIGHT_UNIT)
-		return delta;
-	return mul_u64_u32_div(min_t(u64, delta, HS_MAX_SPAN), HS_WEIGHT_UNIT, weight);
+	delta = min_t(u64, delta, HS_MAX_SPAN);
+	return weight == HS_WEIGHT_UNIT ? delta : mul_u64_u32_div(delta, HS_WEIGHT_UNIT, weight);
 }
 
 static u64 hs_to_real(u64 span, u32 weight)

@@ -28,10 +28,14 @@ int hs_wait_check(struct hs_task *task, struct hs_request *req)
 {
 	if (hs_task_waits(task))
 		return HS_BLOCKED;
-	if (!hs_holds(task))
-		return task->error ?: -ECANCELED;
-	hs_answer(task, &req->arg.wait);
-	return 0;
+	if (hs_holds(task)) {
+		hs_answer(task, &req->arg.wait);
+		return 0;
+	}
+	/* It had no state to lose, and has now been told. */
+	if (req->command == HETSCHED_ACQUIRE)
+		task->lost = false;
+	return task->error ?: -ECANCELED;
 }
 
 int hs_wait_abort(struct hs_task *task, struct hs_request *req, int error, u64 now)
@@ -105,11 +109,11 @@ int hs_wait_acquire(struct hs_task *task, struct hs_request *req)
 		       !(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK) ? -EDEADLK : -EBUSY;
 
 	hs_wait_enter(task, req);
-	/* Only a caller that polls has still to hear that its unit has gone. */
-	if (!(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK))
-		task->lost = false;
 	if (task->state == HS_IDLE)
 		task->yielded_seq = 0;
+	/* A caller that polls hears here, once, that its unit has gone. */
+	if (!(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK))
+		task->lost = false;
 	err = hs_wait_resume(task, true);
 	task->lost = false;
 	return err;
@@ -155,7 +159,11 @@ static void hs_checkpoint(struct hs_task *task, bool saved)
 		if (saved)
 			hs_yield(task, true);
 	} else if (hs_slice_review(task)) {
-		hs_yield(task, saved);
+		/* Once it waits with its state here, it cannot be moved until its next turn. */
+		if (!saved && !list_empty(&task->movable_node))
+			hs_offer(task, hs_better_unit(task));
+		if (!task->offer)
+			hs_yield(task, saved);
 	}
 }
 
@@ -169,7 +177,9 @@ static int hs_wait_check_seq(struct hs_task *task, struct hs_request *req)
 		return err;
 	if (hs_holds(task) && task->collected && seq == task->seq)
 		return 1;
-	return seq && seq == task->yielded_seq ? 0 : -ESTALE;
+	if (seq && seq == task->yielded_seq)
+		return 0;
+	return seq == task->seq && !hs_holds(task) ? -ENOMSG : -ESTALE;
 }
 
 int hs_wait_checkpoint(struct hs_task *task, struct hs_request *req)

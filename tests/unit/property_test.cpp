@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+// Seeded properties. PROPERTY_EVENTS sets how many random events run, and PROPERTY_SEED the first
+// seed; a failure names its own.
+#include "unit/job.hpp"
+#include "unit/storm.hpp"
+
+#include <gtest/gtest.h>
+
+namespace hetsched::sim {
+namespace {
+
+constexpr unsigned events_per_seed = 5000;
+
+u64 setting(const char *name, u64 fallback) {
+    const char *text = std::getenv(name);
+    return text != nullptr ? std::stoull(text) : fallback;
+}
+
+/// Runs the property for as many seeds as make one `divisor`th of the events.
+void for_each_seed(u64 divisor, const std::function<void(u64)> &property) {
+    const u64 first = setting("PROPERTY_SEED", 1);
+    const u64 count = setting("PROPERTY_EVENTS", 1'000'000) / events_per_seed / divisor;
+    for (u64 seed = first; seed < first + std::max<u64>(count, 1); ++seed) {
+        try {
+            property(seed);
+        } catch (const std::exception &error) {
+            FAIL() << "PROPERTY_SEED=" << seed << " broke: " << error.what();
+        }
+        ASSERT_FALSE(testing::Test::HasFailure()) << "PROPERTY_SEED=" << seed;
+    }
+}
+
+TEST(Property, InvariantsHoldThroughRandomEvents) {
+    for_each_seed(1, [](u64 seed) {
+        Storm storm(seed);
+        storm.rage(events_per_seed);
+        storm.calm();
+    });
+}
+
+TEST(Property, WrappingAroundChangesNoDecision) {
+    for_each_seed(8, [](u64 seed) {
+        const auto trace = [&](u64 offset) {
+            Storm storm(seed);
+            storm.rage(events_per_seed / 10);
+            storm.shift(offset);
+            storm.rage(events_per_seed / 2);
+            return storm.trace();
+        };
+        const u64 soon = u64{1} << (24 + seed % 12);
+        const u64 plain = trace(0);
+        EXPECT_EQ(trace(-soon), plain);
+        EXPECT_EQ(trace((u64{1} << 63) - soon), plain);
+    });
+}
+
+/// The part of the unit that each of the jobs, which all want it all the time, should get.
+std::vector<double> ideal_shares(const Lab &lab, const std::map<u64, u32> &weights) {
+    // A path is a job's cgroups, then its user, then itself; keys of the three never coincide.
+    std::vector<std::vector<u64>> paths;
+    std::map<std::vector<u64>, std::map<u64, u32>> children;
+    for (const Job &job : lab.jobs) {
+        std::vector<u64> &path = paths.emplace_back();
+        const auto descend = [&](u64 key, u32 weight) {
+            children[path][key] = weight;
+            path.push_back(key);
+        };
+        for (const auto &level : job.who.levels) {
+            descend(level.id, level.weight);
+        }
+        descend(job.who.uid, weights.at(job.who.uid));
+        descend(1000 + paths.size(), job.who.nice == 0 ? 1024 : 335);
+    }
+
+    std::vector<double> shares;
+    for (std::vector<u64> path : paths) {
+        double &share = shares.emplace_back(1);
+        while (!path.empty()) {
+            const u64 key = path.back();
+            path.pop_back();
+            double total = 0;
+            for (const auto &[sibling, weight] : children[path]) {
+                total += weight;
+            }
+            share *= children[path][key] / total;
+        }
+    }
+    return shares;
+}
+
+TEST(Property, LagIsBoundedInAnyHierarchy) {
+    for_each_seed(4, [](u64 seed) {
+        std::mt19937_64 random(seed);
+        std::map<u64, u32> weights;
+        for (u64 key = 0; key < 200; ++key) {
+            weights[key] = 10 + random() % 990;
+        }
+
+        Lab lab;
+        const Time slice = 1ms * (1 + random() % 20);
+        lab.add_unit({.slice = slice});
+        Time longest_step{};
+        for (u64 count = 2 + random() % 10; count > 0; --count) {
+            Who who{.uid = static_cast<u32>(100 + random() % 3), .nice = random() % 2 != 0 ? 0 : 5};
+            for (u64 depth = random() % 3, id = 1; depth > 0; --depth) {
+                id = 2 * id + random() % 2;
+                who.levels.push_back({id, weights[id]});
+            }
+            lab.set_weight(who.uid, weights[who.uid]);
+            const Time step = 200us + 1us * (random() % 15000);
+            longest_step = std::max(longest_step, step);
+            lab.start(who, {.step = step});
+        }
+
+        // The bound does not grow with time: a turn for each level and for each rival.
+        const std::vector<double> ideal = ideal_shares(lab, weights);
+        const Time turn = slice + longest_step + 5ms;
+        for (Time elapsed = 1s; elapsed <= 30s; elapsed += 1s) {
+            lab.run(1s);
+            for (std::size_t i = 0; i < ideal.size(); ++i) {
+                const Job &job = lab.jobs[i];
+                const double turns = 2.0 + job.who.levels.size() + ideal[i] * ideal.size();
+                ASSERT_NEAR(job.worked / 1.0ms, ideal[i] * elapsed / 1.0ms, turns * turn / 1.0ms);
+            }
+        }
+    });
+}
+
+} // namespace
+} // namespace hetsched::sim

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+#include "unit/storm.hpp"
+
+extern "C" hs_index *hs_index_from(const rb_root *root, u64 key);
+
+namespace hetsched::sim {
+namespace {
+
+constexpr std::size_t max_tasks = 14;
+constexpr unsigned kinds = 3;
+
+} // namespace
+
+Storm::Storm(u64 seed) : random_(seed) {
+    sim_.audit = [this] {
+        auditor_.check(units_);
+        for (const auto &task : sim_.all()) {
+            trace_ = trace_ * 1000003 + (task->holds ? task->unit->config.id : 0);
+        }
+    };
+    for (u64 count = 1 + below(4); count > 0; --count) {
+        add_unit();
+    }
+    open_task();
+}
+
+void Storm::add_unit() {
+    units_.push_back(sim_.add_unit({.kind = static_cast<unsigned>(below(kinds)),
+                                    .slots = static_cast<u32>(one_in(2) ? 1 : 1 + below(4)),
+                                    .slice = 100us + up_to(27),
+                                    .hold_limit = 1ms + up_to(31),
+                                    .overrun = static_cast<u32>(1 + below(3)),
+                                    .memory = one_in(2) ? 0U : 100U}));
+}
+
+Who Storm::invent_who() {
+    Who who{.uid = static_cast<u32>(below(4)), .nice = static_cast<s32>(below(40)) - 20};
+    for (u64 depth = below(4); depth > 0; --depth) {
+        who.levels.push_back({below(2), static_cast<u32>(one_in(4) ? 1 + below(10000) : 100)});
+    }
+    return who;
+}
+
+void Storm::open_task() {
+    Needs needs{{}, static_cast<u32>(below(4)), one_in(2) ? 0 : below(101)};
+    for (u64 count = 1 + below(kinds); count > 0; --count) {
+        const unsigned kind = below(kinds);
+        needs.affinity[kind] = one_in(2) ? 10 : 1 + below(100);
+    }
+    sim_.open(invent_who(), needs);
+}
+
+/// What a program might do next.
+void Storm::act(Task &task) {
+    const u32 nonblock = one_in(8) ? HETSCHED_WAIT_NONBLOCK : 0;
+    if (task.was_killed) {
+        sim_.close(task);
+    } else if (task.blocked || task.paused) {
+        task.paused = task.paused && !one_in(4);
+    } else if (one_in(6)) {
+        sim_.release(task);
+    } else if (!task.holds && !task.revoked && !one_in(4)) {
+        sim_.wait(task, HETSCHED_ACQUIRE, nonblock);
+    } else if (task.grant().answer == HETSCHED_ANSWER_OFFER) {
+        sim_.wait(task, HETSCHED_MOVE, nonblock | (one_in(4) ? HETSCHED_WAIT_REFUSE : 0));
+    } else {
+        const bool saves = task.grant().answer == HETSCHED_ANSWER_EVICT ? !one_in(8) : one_in(4);
+        sim_.wait(task, HETSCHED_CHECKPOINT, nonblock | (saves ? HETSCHED_WAIT_SAVED : 0));
+    }
+}
+
+/// What might happen to it.
+void Storm::disturb(Task &task) {
+    switch (below(6)) {
+    case 0:
+        task.paused = true;
+        break;
+    case 1:
+        task.who = invent_who();
+        break;
+    case 2:
+        if (task.blocked) {
+            sim_.interrupt(task);
+        }
+        break;
+    case 3: {
+        hetsched_hint hint{};
+        hint.unit = task.holds && one_in(2) ? task.unit->config.id : 0;
+        hint.rate = up_to(62).count();
+        hint.left_ns = up_to(62).count();
+        hint.switch_ns = up_to(34).count();
+        hint.move_ns = one_in(2) ? up_to(34).count() : 0;
+        sim_.hint(task, hint);
+        break;
+    }
+    default:
+        sim_.close(task);
+    }
+}
+
+void Storm::administer(Task &task) {
+    const std::size_t which = below(units_.size());
+    hetsched_target target{};
+    switch (below(8)) {
+    case 0:
+        target.task = task.id.key;
+        sim_.request(HETSCHED_REVOKE, target);
+        break;
+    case 1:
+        target.task = task.id.key;
+        target.unit = units_[which];
+        sim_.request(HETSCHED_MIGRATE, target);
+        break;
+    case 2:
+        target.unit = units_[which];
+        promise(sim_.request(HETSCHED_UNIT_REMOVE, target) == 0, "a busy unit can be removed");
+        std::erase(units_, target.unit);
+        add_unit();
+        break;
+    case 3:
+        for (const u32 flags : {HETSCHED_SWITCH_OFF, 0}) {
+            hetsched_switch power{0, flags};
+            promise(sim_.request(HETSCHED_SWITCH, power) == 0, "the switch works");
+        }
+        break;
+    case 4:
+        sim_.set_weight(below(4), below(10001));
+        break;
+    default: {
+        hetsched_unit config = sim_.unit(units_[which])->config;
+        config.slots = 1 + below(4);
+        config.overrun = 1 + below(3);
+        config.flags = one_in(8) ? HETSCHED_UNIT_DRAINING : 0;
+        promise(sim_.request(HETSCHED_UNIT_SET, config) == 0, "a busy unit can be changed");
+    }
+    }
+}
+
+void Storm::rage(unsigned events) {
+    for (; events > 0; --events) {
+        const u64 dice = below(1000);
+        if (sim_.all().empty() || (dice < 60 && sim_.all().size() < max_tasks)) {
+            open_task();
+            continue;
+        }
+        Task &task = *sim_.all()[below(sim_.all().size())];
+        if (dice < 300) {
+            sim_.run(up_to(one_in(200) ? 32 : 25));
+        } else if (dice < 360) {
+            disturb(task);
+        } else if (dice < 368) {
+            administer(task);
+        } else {
+            sim_.fail_in = one_in(200) ? 1 + below(3) : 0;
+            act(task);
+            sim_.fail_in = 0;
+        }
+    }
+}
+
+void Storm::shift(u64 offset) {
+    const auto shift_group = [&](hs_group &group) {
+        group.se.vruntime += offset;
+        group.min_vruntime += offset;
+        group.last.vruntime += offset;
+    };
+    for (hs_index *index = hs_index_from(&sim_.sched().groups, 0); index != nullptr;
+         index = hs_index_from(&sim_.sched().groups, index->key + 1)) {
+        shift_group(*reinterpret_cast<hs_group *>(reinterpret_cast<char *>(index) -
+                                                  offsetof(hs_group, id)));
+    }
+    for (const u32 id : units_) {
+        shift_group(sim_.unit(id)->root);
+    }
+    for (const auto &task : sim_.all()) {
+        task->se.vruntime += offset;
+    }
+}
+
+void Storm::calm() {
+    // Each task ends as soon as it has had a turn, or is not waiting for one.
+    for (int round = 0; !sim_.all().empty(); ++round) {
+        promise(round < 100, "nobody starves");
+        for (std::size_t i = sim_.all().size(); i-- > 0;) {
+            Task &task = *sim_.all()[i];
+            task.paused = false;
+            if (!hs_task_waits(&task)) {
+                sim_.close(task);
+            }
+        }
+        sim_.run(20ms);
+    }
+    sim_.run(10s);
+    for (u32 uid = 0; uid < 4; ++uid) {
+        sim_.set_weight(uid, 0);
+    }
+    promise(sim_.objects == static_cast<long>(units_.size()), "only the units are left");
+    promise(sim_.sched().next_tick == HS_NEVER, "an idle host does not tick");
+}
+
+} // namespace hetsched::sim
