@@ -54,6 +54,8 @@ TEST(Amounts, PrintInAFormThatParses) {
     EXPECT_EQ(duration_text(10'000'000), "10ms");
     EXPECT_EQ(duration_text(1'234'000'000), "1.23s");
     EXPECT_EQ(duration_text(999'900'000), "1000ms");
+    EXPECT_EQ(duration_text(63'000'000'000), "63s");
+    EXPECT_EQ(duration_text(3'600'000'000'000), "1h");
     EXPECT_EQ(size_text(1023), "1023B");
     EXPECT_EQ(size_text(3ULL << 29), "1.5G");
 }

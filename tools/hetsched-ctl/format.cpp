@@ -28,7 +28,13 @@ std::string scaled(std::uint64_t amount, std::span<const Scale> scales) {
 } // namespace
 
 std::string duration_text(std::uint64_t ns) {
-    return ns == 0 ? "0s" : scaled(ns, time_scales);
+    // "63s" reads better than "1.05m".
+    auto scales = std::span<const Scale>(time_scales);
+    while (scales.back().suffix != "s" && ns % scales.back().factor != 0 &&
+           ns < 10 * scales.back().factor) {
+        scales = scales.first(scales.size() - 1);
+    }
+    return ns == 0 ? "0s" : scaled(ns, scales);
 }
 
 std::string size_text(std::uint64_t bytes) {
