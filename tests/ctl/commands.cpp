@@ -1,72 +1,13 @@
 // SPDX-License-Identifier: MIT
-// Usage, and the commands that manage units, weights and serve.
+// The commands that manage units and weights.
 #include "fixture.hpp"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
 
 namespace hetsched::ctl::test {
 namespace {
-
-TEST(Usage, WrongInputGives2BeforeAnyHostIsNeeded) {
-    const std::vector<std::pair<Words, const char *>> cases{
-        {{"frobnicate"}, "no command 'frobnicate'"},
-        {{"status", "--jason"}, "hetsched-ctl status --help"},
-        {{"status", "--waiters", "some"}, "--waiters"},
-        {{"off", "on"}, "'on'"},
-        {{"unit"}, "hetsched-ctl unit --help"},
-        {{"unit", "add", "a"}, "--kind"},
-        {{"unit", "add", "a", "--kind", "gpu"}, "no kind 'gpu'"},
-        {{"unit", "add", "a", "--kind", "cpu,"}, "no kind ''"},
-        {{"unit", "add", "a\033b", "--kind", "cpu"}, "'a\\x1bb'"},
-        {{"unit", "add", std::string(32, 'a'), "--kind", "cpu"}, "1 to 31"},
-        {{"unit", "add", "a", "--kind", "cpu", "--identity", "\n"}, "--identity"},
-        {{"unit", "set", "a"}, "no setting"},
-        {{"unit", "set", "a", "--slots", "0"}, "--slots"},
-        {{"unit", "set", "a", "--slots", "4294967297"}, "--slots"},
-        {{"unit", "set", "a", "--slots", "1", "--slots", "2"}, "--slots"},
-        {{"unit", "set", "a", "--slice", "10"}, "10ms"},
-        {{"unit", "set", "a", "--slice", "99us"}, "100us"},
-        {{"unit", "set", "a", "--slice", "2s", "--max-slice", "1s"}, "shorter"},
-        {{"unit", "set", "a", "--overrun", "ignore"}, "share, wait or kill"},
-        {{"unit", "set", "a", "--group", "no-such-group"}, "no group"},
-        {{"unit", "set", "a", "--group", "0", "--no-group"}, "contradict"},
-        {{"weight", "5"}, "--user or --cgroup"},
-        {{"weight", "--user", "0", "--cgroup", "/a", "5"}, "--user or --cgroup"},
-        {{"weight", "--user", "0"}, "--forget"},
-        {{"weight", "--user", "0", "0"}, "1 to 10000"},
-        {{"weight", "--user", "0", "10001"}, "1 to 10000"},
-        {{"weight", "--user", "0", "-5"}, "1 to 10000"},
-        {{"weight", "--user", "no-such-user", "5"}, "no user"},
-        {{"weight", "--user", "4294967295", "5"}, "--user"},
-        {{"revoke"}, "--pid"},
-        {{"serve", "--socket", std::string(200, 'x')}, "--socket"},
-    };
-    for (const auto &[arguments, cause] : cases) {
-        EXPECT_TRUE(ends_with(without_host(arguments), 2, cause))
-            << testing::PrintToString(arguments);
-    }
-}
-
-TEST(Usage, AMissingHostGives1AndIsNamed) {
-    for (const Words &arguments : std::vector<Words>{
-             {}, {"status", "--json"}, {"unit", "scan"}, {"weight", "--user", "0", "5"}, {"off"}}) {
-        EXPECT_TRUE(ends_with(without_host(arguments), 1, "/absent"));
-    }
-}
-
-TEST(Usage, HelpNeedsNoHost) {
-    const Result top = without_host({"--help"});
-    EXPECT_EQ(top.status, 0);
-    EXPECT_TRUE(contains(top.out, "revoke"));
-    EXPECT_TRUE(fits_a_terminal(top.out));
-    const Result nested = without_host({"unit", "add", "--help"});
-    EXPECT_EQ(nested.status, 0);
-    EXPECT_TRUE(contains(nested.out, "--hold-limit"));
-    EXPECT_TRUE(fits_a_terminal(nested.out));
-}
 
 using Units = WithHost;
 
@@ -164,9 +105,11 @@ TEST_F(Units, ScanAddsEachDeviceOnceAndKeepsItsSettings) {
 }
 
 TEST_F(Units, ScanFindsAnotherNameIfADifferentDeviceHasIt) {
+    const TempDir no_drivers;
+    const Options cpu_only{.env = {{"OCL_ICD_VENDORS", no_drivers.path()}}};
     host.must({"unit", "add", "cpu", "--kind", "custom"});
-    EXPECT_TRUE(contains(host.must({"unit", "scan"}), "added cpu0 (cpu)"));
-    EXPECT_FALSE(contains(host.must({"unit", "scan"}), "added"));
+    EXPECT_TRUE(contains(host.ctl({"unit", "scan"}, cpu_only).out, "added cpu0 (cpu)"));
+    EXPECT_TRUE(contains(host.ctl({"unit", "scan"}, cpu_only).out, "cpu0 is there already"));
 }
 
 using Weights = WithHost;
@@ -201,76 +144,10 @@ TEST_F(Privilege, APlainUserMayLookButNotChange) {
     EXPECT_TRUE(contains(host.ctl({}, {.uid = alice}).out, "running"));
 }
 
-class Serve : public testing::Test {
-  protected:
-    Process start(const Words &arguments, Options options = {}) {
-        Words argv{program("hetsched-ctl"), "serve"};
-        argv.insert(argv.end(), arguments.begin(), arguments.end());
-        options.env.emplace("HETSCHED_HOST", socket);
-        Process process = Process::spawn(argv, options);
-        EXPECT_TRUE(eventually([&] { return !process.running() || exists(); }));
-        return process;
-    }
-
-    [[nodiscard]] bool exists() const { return access(socket.c_str(), F_OK) == 0; }
-
-    Result ctl(Words argv, Options options = {}) {
-        argv.insert(argv.begin(), program("hetsched-ctl"));
-        options.env.emplace("HETSCHED_HOST", socket);
-        return run(argv, options);
-    }
-
-    TempDir dir;
-    std::string socket = dir.file("socket");
-};
-
-TEST_F(Serve, HasItsUnitsBeforeItsSocket) {
-    const Process serve = start({});
-    EXPECT_TRUE(contains(ctl({"unit", "list"}).out, "cpu (cpu)"));
-    serve.signal(SIGTERM);
-    const Result result = serve.finish();
-    EXPECT_EQ(result.status, 0) << result.err;
+TEST(TwoHosts, ServeSaysWhetherProgramsWouldPreferTheModule) {
+    Host second(Host::Kind::serve);
+    const Result result = second.kill_serve(SIGTERM);
     EXPECT_EQ(bool(contains(result.err, "programs prefer it")), access("/dev/hetsched", F_OK) == 0);
-}
-
-TEST_F(Serve, TheOptionOverridesTheEnvironment) {
-    const Process serve =
-        start({"--no-scan", "--socket", socket}, {.env = {{"HETSCHED_HOST", dir.file("other")}}});
-    EXPECT_TRUE(contains(ctl({}).out, "no units"));
-}
-
-TEST_F(Serve, StopsCleanlyOnASignal) {
-    for (const int signal : {SIGINT, SIGTERM}) {
-        const Process serve = start({"--no-scan"});
-        serve.signal(signal);
-        EXPECT_EQ(serve.finish().status, 0);
-        EXPECT_FALSE(exists());
-    }
-}
-
-TEST_F(Serve, LeavesALiveHostAlone) {
-    const Process serve = start({"--no-scan"});
-    EXPECT_TRUE(ends_with(ctl({"serve", "--no-scan"}), 1, socket));
-    EXPECT_EQ(ctl({}).status, 0);
-}
-
-TEST_F(Serve, RaisesItsLimitOnFiles) {
-    rlimit limit{};
-    ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
-    limit.rlim_cur = 64;
-    const Process serve =
-        start({"--no-scan"}, {.prepare = [&] { setrlimit(RLIMIT_NOFILE, &limit); }});
-    ASSERT_EQ(prlimit(serve.pid(), RLIMIT_NOFILE, nullptr, &limit), 0);
-    EXPECT_EQ(limit.rlim_cur, limit.rlim_max);
-}
-
-TEST_F(Serve, ObeysThePlainUserWhoStartedIt) {
-    if (geteuid() != 0) {
-        GTEST_SKIP() << "only root can become another user";
-    }
-    const Process serve = start({"--no-scan"}, {.uid = alice});
-    EXPECT_EQ(ctl({"off"}, {.uid = alice}).status, 0);
-    EXPECT_TRUE(ends_with(ctl({"on"}, {.uid = bob}), 1, "the user who started serve"));
 }
 
 } // namespace
