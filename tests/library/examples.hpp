@@ -14,7 +14,7 @@ struct Examples : testing::Test {
     /// Under emulation, the first run of a program spends minutes compiling.
     [[nodiscard]] support::Result run(const std::string &program, support::Words words) const {
         words.insert(words.begin(), support::program("hetsched-" + program));
-        return support::run(words, options, std::chrono::minutes(5));
+        return support::run(words, options, std::chrono::minutes(10));
     }
 
     [[nodiscard]] std::string md5sum(const std::string &word) const {

@@ -224,9 +224,12 @@ TEST_F(Examples, WithoutOpenClTheyUseTheCpu) {
     EXPECT_EQ(result.out, "91: 7 13\n");
     EXPECT_THAT(result.err, StartsWith("unit cpu:"));
 
-    const auto refused = run("factor", {"91", "--on", "opencl"});
-    EXPECT_EQ(refused.status, 1);
-    EXPECT_THAT(refused.err, HasSubstr("install"));
+    for (const std::string &address : {host.address(), std::string("embedded")}) {
+        options.env["HETSCHED_HOST"] = address;
+        const auto refused = run("factor", {"91", "--on", "opencl"});
+        EXPECT_EQ(refused.status, 1);
+        EXPECT_THAT(refused.err, HasSubstr("install"));
+    }
 }
 
 TEST(TheLibrary, NeedsOnlyTheCompilersOwnLibraries) {

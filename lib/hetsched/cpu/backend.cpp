@@ -23,6 +23,7 @@ std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &) {
 
 } // namespace
 
-constinit const Backend cpu_backend{[] { return true; }, open};
+constinit const Backend cpu_backend{[]() -> const char * { return nullptr; }, [] { return true; },
+                                    open};
 
 } // namespace hetsched::detail

@@ -16,26 +16,29 @@ bool is_only_a_cpu() {
     });
 }
 
-/// The host may know a device by any of its identities. A unit with none is the first device.
-cl_device_id find_device(std::string_view identity) {
+const char *absence() {
     if (drivers_are_inherited()) {
-        throw Error(Errc::no_unit, "OpenCL was started before this process forked, and does not "
-                                   "survive that; fork first, or exec");
+        return "OpenCL was started before this process forked, and does not survive that; fork "
+               "first, or exec";
     }
-    bool any = false;
+    if (std::ranges::none_of(local_hardware(),
+                             [](const Hardware &device) { return device.opencl != nullptr; })) {
+        return "this process finds no OpenCL device; install the ICD loader and a driver (in "
+               "Debian: ocl-icd-libopencl1, pocl-opencl-icd)";
+    }
+    return nullptr;
+}
+
+/// The host may know a device by its address alone. A unit with no identity is the first device.
+cl_device_id find_device(std::string_view identity) {
+    if (const char *problem = absence()) {
+        throw Error(Errc::no_unit, problem);
+    }
     for (const Hardware &device : local_hardware()) {
-        if (device.opencl == nullptr) {
-            continue;
-        }
-        any = true;
-        if (identity.empty() || identity == device.identity() || identity == device.pci) {
+        if (device.opencl != nullptr &&
+            (identity.empty() || identity == device.identity() || identity == device.pci)) {
             return device.opencl;
         }
-    }
-    if (!any) {
-        throw Error(Errc::no_unit,
-                    "this process finds no OpenCL device; install the ICD loader and "
-                    "a driver (in Debian: ocl-icd-libopencl1, pocl-opencl-icd)");
     }
     throw Error(Errc::no_unit, "this process finds no OpenCL device " + std::string(identity) +
                                    "; check its permissions, and variables that hide devices");
@@ -55,7 +58,7 @@ std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &unit)
 
 } // namespace
 
-constinit const Backend opencl_backend{is_only_a_cpu, open};
+constinit const Backend opencl_backend{absence, is_only_a_cpu, open};
 
 OpenClSession::OpenClSession(cl_device_id device_id, cl_program compiled)
     : id(device_id), context(shared_context(id)), program(compiled),

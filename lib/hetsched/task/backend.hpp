@@ -25,6 +25,9 @@ class Session {
 };
 
 struct Backend {
+    /// The cause and the remedy, if this process can reach no device of the kind; else null.
+    const char *(*absence)();
+
     /// Whether all of this machine's devices of the kind are really its CPU.
     bool (*is_only_a_cpu)();
 

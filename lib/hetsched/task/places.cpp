@@ -37,15 +37,22 @@ Places::Places(const Definition &task, const Settings &settings)
     if (kinds.empty()) {
         throw Error(Errc::usage, "the task has no code; call on_cpu() or on_opencl() before run()");
     }
+    const char *absence = nullptr;
+    bool reachable = false;
     for (unsigned kind = 0; kind < backends.size(); ++kind) {
         if (task.loaders[kind] && (names_units(settings) || allows(kind_names[kind]))) {
             const Affinity &declared = task.affinity[kind];
             affinity_[kind] =
                 backends[kind]->is_only_a_cpu() ? declared.speed_on_a_cpu : declared.speed;
+            absence = backends[kind]->absence();
+            reachable = reachable || absence == nullptr;
         }
     }
     if (affinity_ == decltype(affinity_){}) {
         throw Error(Errc::usage, "the task has no code for " + wanted() + "; run it on " + kinds);
+    }
+    if (!reachable) {
+        throw Error(Errc::no_unit, absence);
     }
 }
 

@@ -24,7 +24,7 @@ struct Place {
 
 class Places {
   public:
-    /// Throws if the task has code for nothing that the settings allow.
+    /// Throws if the task has code for nothing that the settings allow and this process can reach.
     Places(const Definition &task, const Settings &settings);
 
     /// For each kind, as the host should hear it.
