@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The two parts of the demonstration. Each runs its jobs to their end.
+// The two parts of the demonstration.
 #pragma once
 
 #include "jobs.hpp"
@@ -18,11 +18,11 @@ struct Share {
     std::string party;
     double asked;   ///< 0 to 1
     double got;     ///< 0 to 1, of the time for which the unit was held
-    Seconds period; ///< in which every party held the unit or waited; zero if there was none
+    Seconds period; ///< in which every party held the unit or waited
 };
 
 /// On each unit, parties with unequal weights compete.
-std::vector<Share> compete(Stage &stage, Jobs &jobs, const Speeds &speeds);
+std::vector<Share> compete(Stage &stage, Jobs &jobs);
 
 struct Mix {
     std::size_t jobs = 0;

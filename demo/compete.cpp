@@ -2,7 +2,8 @@
 // Shares asked and got.
 #include "acts.hpp"
 
-#include <fmt/core.h>
+#include "hetsched-ctl/command.hpp"
+
 #include <unistd.h>
 
 #include <map>
@@ -28,7 +29,7 @@ Party niced(int level) {
     return {fmt::format("nice {}", level), weights.at(level), 1, {.nice = level}};
 }
 
-/// The parties on one unit. It measures from when all have started until the first job ends.
+/// The parties on one unit. It measures only while every one of their jobs holds or waits.
 class Contest {
   public:
     Contest(std::string unit, std::vector<Party> parties)
@@ -38,15 +39,17 @@ class Contest {
         }
     }
 
-    /// Divides `work` by the weights, so that the jobs end together if the host is fair.
-    void start(Jobs &jobs, double work) {
+    /// The searches would take hours, so none can end before a slow starter has joined.
+    void start(Jobs &jobs) {
+        constexpr double endless = 3e15;
         for (Party &party : parties_) {
-            const double each = work * party.weight / total_weight_ / party.processes;
             while (party.jobs.size() < party.processes) {
-                party.jobs.push_back(&jobs.start(Program::md5, each, unit_, party.options));
+                party.jobs.push_back(&jobs.start(Program::md5, endless, unit_, party.options));
             }
         }
     }
+
+    [[nodiscard]] Seconds period() const { return last_.time - first_.time; }
 
     [[nodiscard]] std::vector<const Job *> jobs() const {
         std::vector<const Job *> all;
@@ -92,7 +95,7 @@ class Contest {
         std::vector<Share> result;
         for (std::size_t i = 0; i < parties_.size(); ++i) {
             result.push_back({unit_, parties_[i].name, parties_[i].weight / total_weight_,
-                              total > 0 ? held[i] / total : 0, last_.time - first_.time});
+                              total > 0 ? held[i] / total : 0, period()});
         }
         return result;
     }
@@ -106,7 +109,7 @@ class Contest {
             got += fmt::format("{}{:.1f}", separator, 100 * share.got);
         }
         return fmt::format("  {:<8} asked {:<19} {}", unit_, asked,
-                           last_.time == first_.time ? "starting" : "got so far " + got);
+                           period() == 0s ? "starting" : "got so far " + got);
     }
 
   private:
@@ -124,7 +127,7 @@ class Contest {
 
 } // namespace
 
-std::vector<Share> compete(Stage &stage, Jobs &jobs, const Speeds &speeds) {
+std::vector<Share> compete(Stage &stage, Jobs &jobs) {
     const bool as_users = geteuid() == 0 && jobs.can_run_as(nobody);
     std::vector<Party> on_cpu{niced(0), niced(5)};
     if (as_users) {
@@ -136,21 +139,24 @@ std::vector<Share> compete(Stage &stage, Jobs &jobs, const Speeds &speeds) {
     stage.announce(fmt::format("1 of 2, fair shares: {} on cpu; nice 0, 3 and 6 on {}",
                                as_users ? "two users" : "nice 0 and 5", stage.device()));
 
-    const Seconds length = stage.emulated() ? 16s : 7s;
+    const Seconds length = stage.emulated() ? 15s : 10s;
     std::array contests{Contest("cpu", on_cpu),
                         Contest(stage.device(), {niced(0), niced(3), niced(6)})};
-    contests[1].start(jobs, speeds.md5_on_device * length.count());
-    contests[0].start(jobs, speeds.md5_on_cpu * length.count());
+    for (Contest &contest : contests) {
+        contest.start(jobs);
+    }
 
-    for (bool running = true; running; stage.pause()) {
+    for (; contests[0].period() < length || contests[1].period() < length; stage.pause()) {
         const ctl::Snapshot snapshot = stage.snapshot();
         std::vector<std::string> notes;
-        running = false;
         for (Contest &contest : contests) {
             contest.observe(snapshot);
             notes.push_back(contest.progress());
             for (const Job *job : contest.jobs()) {
-                running = running || job->process.running();
+                if (!job->process.running()) {
+                    jobs.await(*job);
+                    ctl::fail("an endless search found '{}'", job->process.out());
+                }
             }
         }
         stage.show(snapshot, notes);
@@ -159,7 +165,7 @@ std::vector<Share> compete(Stage &stage, Jobs &jobs, const Speeds &speeds) {
     std::vector<Share> shares;
     for (const Contest &contest : contests) {
         for (const Job *job : contest.jobs()) {
-            jobs.await(*job);
+            jobs.cancel(*job);
         }
         std::ranges::copy(contest.shares(), std::back_inserter(shares));
     }

@@ -119,19 +119,28 @@ void Jobs::await(const Job &job) const {
     }
 }
 
+void Jobs::cancel(const Job &job) {
+    jobs_.remove_if([&](const Job &other) { return &other == &job; });
+}
+
 double Jobs::measure(Program program, const std::string &unit) {
-    constexpr Seconds enough = 200ms;
-    constexpr double greatest_growth = 50;
-    for (double work = 2e4;;) {
+    const auto time_of = [&](double work) {
         const Seconds before = stage_.busy(unit);
         await(start(program, work, unit));
-        const Seconds taken = stage_.busy(unit) - before;
-        if (taken >= enough || (program == Program::factor && work >= largest_factor)) {
-            return std::min(work, program == Program::factor ? largest_factor : work) /
-                   taken.count();
-        }
-        work *= std::min(2 * enough / taken, greatest_growth);
+        return stage_.busy(unit) - before;
+    };
+    constexpr double greatest_growth = 50;
+    const double most = program == Program::factor ? largest_factor : 1e12;
+
+    // The smallest job shows the cost of starting, which has to be a minor part of the last one.
+    double work = 2e4;
+    Seconds taken = time_of(work);
+    const Seconds enough = std::max<Seconds>(200ms, 3 * taken);
+    while (taken < enough && work < most) {
+        work = std::min(most, work * std::min(2 * enough / taken, greatest_growth));
+        taken = time_of(work);
     }
+    return work / taken.count();
 }
 
 bool Jobs::can_run_as(uid_t uid) {

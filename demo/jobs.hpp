@@ -4,7 +4,7 @@
 
 #include "stage.hpp"
 
-#include <deque>
+#include <list>
 #include <random>
 
 namespace hetsched::demo {
@@ -32,6 +32,9 @@ class Jobs {
     /// Waits for the job, and throws if it fails.
     void await(const Job &job) const;
 
+    /// Kills the job, and forgets it.
+    void cancel(const Job &job);
+
     /// Work done in a second on a unit, found by running ever larger jobs.
     double measure(Program program, const std::string &unit);
 
@@ -48,7 +51,7 @@ class Jobs {
     std::uint64_t semiprime(double work);
 
     Stage &stage_;
-    std::deque<Job> jobs_;
+    std::list<Job> jobs_;
     std::mt19937_64 random_{std::random_device()()};
 };
 

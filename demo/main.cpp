@@ -43,10 +43,9 @@ void print_shares(const std::vector<Share> &shares) {
                  {"OVER", Table::right}},
                 2);
     for (const Share &share : shares) {
-        const bool measured = share.period > Seconds::zero();
         table.add({share.unit, share.party, fmt::format("{:.1f}%", 100 * share.asked),
-                   measured ? fmt::format("{:.1f}%", 100 * share.got) : "-",
-                   measured ? fmt::format("{:.1f} s", share.period.count()) : "no overlap"});
+                   fmt::format("{:.1f}%", 100 * share.got),
+                   fmt::format("{:.1f} s", share.period.count())});
     }
     table.print();
 }
@@ -78,7 +77,7 @@ int demonstrate(support::Host::Kind kind) {
                                  : "The host is `hetsched-ctl serve`, on a private socket.");
     Jobs jobs(stage);
     const Speeds speeds = warm_up(stage, jobs);
-    const std::vector<Share> shares = compete(stage, jobs, speeds);
+    const std::vector<Share> shares = compete(stage, jobs);
     const Mix mixed = mix(stage, jobs, speeds);
     const std::vector<std::string> wrong = jobs.verify();
 
