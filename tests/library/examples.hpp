@@ -9,7 +9,13 @@
 namespace hetsched::test {
 
 struct Examples : testing::Test {
-    Examples() { EXPECT_EQ(host.ctl({"unit", "scan"}, options).status, 0); }
+    Examples() {
+        // PoCL leaks a little whenever it compiles.
+        const auto leaks = host.dir().file("leaks");
+        support::write_file(leaks, "leak:libpocl\n");
+        options.env["LSAN_OPTIONS"] = "print_suppressions=0:suppressions=" + leaks;
+        EXPECT_EQ(host.ctl({"unit", "scan"}, options).status, 0);
+    }
 
     /// Under emulation, the first run of a program spends minutes compiling.
     [[nodiscard]] support::Result run(const std::string &program, support::Words words) const {

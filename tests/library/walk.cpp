@@ -3,6 +3,11 @@
 
 #include <cstdlib>
 
+/// PoCL leaks a little whenever it compiles.
+extern "C" HETSCHED_EXPORT const char *__lsan_default_suppressions() {
+    return "leak:libpocl";
+}
+
 namespace hetsched::test {
 namespace {
 
