@@ -54,7 +54,7 @@ extern spinlock_t hs_lock;
 extern struct hs_sched hs_sched;	/* hs_lock */
 u64 hs_enter(void) __acquires(&hs_lock);
 void hs_leave(void) __releases(&hs_lock);
-struct task_struct *hs_adopt_thread(struct hs_file *file);
+struct task_struct *hs_swap_thread(struct hs_file *file, struct task_struct *thread);
 
 /* file.c */
 extern const struct file_operations hs_fops;
@@ -66,6 +66,7 @@ long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg);
 u32 hs_charged_uid(const struct cred *cred);
 void hs_identify(struct hs_task *task, struct hs_identity *who);
 bool hs_stopped(struct hs_task *task);
+bool hs_orphaned(struct hs_task *task);
 bool hs_in_group(struct hs_task *task, u32 gid);
 s32 hs_view_pid(struct hs_task *viewer, struct hs_task *task);
 u32 hs_view_uid(struct hs_task *viewer, u32 uid);

@@ -48,23 +48,19 @@ static enum hrtimer_restart hs_timer_fire(struct hrtimer *timer)
 }
 
 /*
- * Makes the caller the thread whose nice level and cgroup count for the task,
- * and that is favoured while the task holds a grant. Returns the thread that it
- * replaces, if any, to be put once the lock is dropped.
+ * Makes @thread the one whose nice level and cgroup count for the task, and that
+ * is favoured while the task holds a grant. Takes over a reference on it, and
+ * returns the one on the thread that it replaces.
  */
-struct task_struct *hs_adopt_thread(struct hs_file *file)
+struct task_struct *hs_swap_thread(struct hs_file *file, struct task_struct *thread)
 {
-	struct task_struct *old = file->thread;
-
 	lockdep_assert_held(&hs_lock);
-	if (old == current)
-		return NULL;
 	if (file->holds) {
-		sched_accel_hold(current);
-		sched_accel_unhold(old);
+		sched_accel_hold(thread);
+		sched_accel_unhold(file->thread);
 	}
-	file->thread = get_task_struct(current);
-	return old;
+	swap(file->thread, thread);
+	return thread;
 }
 
 /*
@@ -119,6 +115,7 @@ static const struct hs_ops hs_kernel_ops = {
 	.free		= hs_free,
 	.identify	= hs_identify,
 	.stopped	= hs_stopped,
+	.orphaned	= hs_orphaned,
 	.in_group	= hs_in_group,
 	.hold		= hs_hold,
 	.wake		= hs_wake,

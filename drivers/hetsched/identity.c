@@ -53,10 +53,14 @@ static void hs_add_named_levels(struct task_struct *thread, struct hs_identity *
 #ifdef CONFIG_CGROUPS
 	/* Longer than any name, so that a path cut to fit cannot match by that. */
 	static char path[HETSCHED_PATH_LEN + 2];		/* hs_lock */
+	struct cgroup *cgrp;
 
 	path[0] = '\0';
 	rcu_read_lock();
-	cgroup_path(task_dfl_cgroup(thread), path, sizeof(path));
+	cgrp = task_dfl_cgroup(thread);
+	/* No name reaches deeper, and a path takes time in the square of its depth. */
+	cgroup_path(cgroup_ancestor(cgrp, min(cgrp->level, HETSCHED_PATH_LEN / 2)),
+		    path, sizeof(path));
 	rcu_read_unlock();
 	hs_add_named_cgroups(&hs_sched, who, path, hs_cpu_cgroups_are_v2() ? who->depth : 0);
 #endif
@@ -83,6 +87,13 @@ bool hs_stopped(struct hs_task *task)
 	lockdep_assert_held(&hs_lock);
 	return task_is_stopped(thread) || cgroup_task_frozen(thread) ||
 	       (READ_ONCE(thread->__state) & TASK_FROZEN);
+}
+
+/* A process that shares its descriptor table with another closes nothing as it exits. */
+bool hs_orphaned(struct hs_task *task)
+{
+	lockdep_assert_held(&hs_lock);
+	return !atomic_read(&hs_file_of(task)->thread->signal->live);
 }
 
 static int hs_compare_gids(const void *a, const void *b)

@@ -57,9 +57,12 @@ static int hs_run(struct hs_file *file, struct hs_request *req)
 	u64 now = hs_enter();
 	int ret;
 
-	if (hs_command_waits(req->command))
-		old = hs_adopt_thread(file);
+	if (hs_command_waits(req->command) && file->thread != current)
+		old = hs_swap_thread(file, get_task_struct(current));
 	ret = hs_handle(&file->task, req, now);
+	/* A call that the class has turned away changes nothing. */
+	if (old && !hs_task_is_driven_by(&file->task, req))
+		old = hs_swap_thread(file, old);
 	if (ret == HS_BLOCKED)
 		ret = hs_sleep(file, req);
 	hs_leave();

@@ -191,9 +191,17 @@ int hs_admin_revoke(struct hs_task *admin, struct hs_request *req)
 		return -EINVAL;
 	if (!task)
 		return -ESRCH;
-	if (!hs_holds(task))
+	if (hs_holds(task)) {
+		hs_task_revoke(task, HETSCHED_REASON_ADMIN);
+		return 0;
+	}
+	if (!task->resident || !task->setup.memory)
 		return -ENOMSG;
-	hs_task_revoke(task, HETSCHED_REASON_ADMIN);
+
+	hs_note_revocation(task, HETSCHED_REASON_ADMIN);
+	hs_task_fail(task, -EIDRM);
+	hs_memory_drop(task);
+	task->lost = true;
 	return 0;
 }
 
@@ -262,6 +270,7 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	INIT_LIST_HEAD(&hs->idle);
 	INIT_LIST_HEAD(&hs->empty);
 	INIT_LIST_HEAD(&hs->movable);
+	INIT_LIST_HEAD(&hs->fresh);
 }
 
 void hs_destroy(struct hs_sched *hs)

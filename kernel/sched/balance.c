@@ -27,6 +27,11 @@ void hs_movable_update(struct hs_task *task)
 		list_del_init(&task->movable_node);
 	else if (list_empty(&task->movable_node))
 		list_add_tail(&task->movable_node, &task->hs->movable);
+
+	if (movable && task->state == HS_QUEUED)
+		list_move_tail(&task->fresh_node, &task->hs->fresh);
+	else
+		list_del_init(&task->fresh_node);
 }
 
 /* Replaces the task's offer; NULL withdraws it. An offer counts as load. */
@@ -66,9 +71,11 @@ void hs_offer_refuse(struct hs_task *task)
 	hs_offer(task, NULL);
 }
 
-/* For a waiter with no state on its unit. If this fails, it waits on there. */
+/* For a waiter with no state on its unit. If this fails, or @unit is NULL, it stays. */
 int hs_move(struct hs_task *task, struct hs_unit *unit)
 {
+	if (!unit)
+		return 0;
 	task->quiet_until = task->hs->now + HS_QUIET_AFTER_MOVE +
 			    HS_PROTECT_SWITCHES * task->hint.move_ns;
 	return hs_task_enqueue(task, unit);
@@ -117,6 +124,14 @@ void hs_balance_idle(struct hs_unit *unit)
 			hs_offer(task, unit);
 }
 
+/* The task has just been left waiting, and a unit may have been idle all along. */
+void hs_balance_fresh(struct hs_task *task)
+{
+	if (!task->stopped)
+		hs_move(task, hs_better_unit(task));
+	list_del_init(&task->fresh_node);
+}
+
 /* Evens out units that never fall idle. */
 void hs_balance(struct hs_sched *hs)
 {
@@ -126,9 +141,9 @@ void hs_balance(struct hs_sched *hs)
 	while ((task = hs_next_movable(hs, &first, &budget))) {
 		struct hs_unit *unit = hs_better_unit(task);
 
-		if (unit && hs_holds(task))
+		if (hs_holds(task))
 			hs_offer(task, unit);
-		else if (unit)
+		else
 			hs_move(task, unit);
 	}
 }

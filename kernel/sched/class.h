@@ -94,6 +94,7 @@ void hs_weight_free_all(struct hs_sched *hs);
 /* task.c */
 void hs_task_set_state(struct hs_task *task, enum hs_state state);
 void hs_task_update_flag(struct hs_task *task);
+void hs_task_pay(struct hs_task *task);
 int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit);
 void hs_task_fail(struct hs_task *task, int error);
 void hs_task_displace(struct hs_task *task, int error);
@@ -138,6 +139,7 @@ struct hs_unit *hs_offer_standing(struct hs_task *task);
 void hs_offer_refuse(struct hs_task *task);
 int hs_move(struct hs_task *task, struct hs_unit *unit);
 void hs_balance_idle(struct hs_unit *unit);
+void hs_balance_fresh(struct hs_task *task);
 void hs_balance(struct hs_sched *hs);
 
 /* The handlers of request.c's table, in wait.c, admin.c and list.c. */

@@ -23,6 +23,9 @@ static void hs_charge_holder(struct hs_task *task, u64 delta)
 		hs->ops->account(task, delta);
 		if (task->se.nr_running)
 			hs_fair_charge(&task->se, delta);
+	} else if (task->state == HS_RUNNING && task->asked) {
+		/* Due only if it comes back, or stopping would be a free way to hold on. */
+		task->bill += delta;
 	}
 
 	/*
@@ -79,9 +82,7 @@ static void hs_grant(struct hs_task *task)
 	/* It is here out of turn, and only to save. */
 	if (task->evict)
 		task->slice_end = hs->now;
-	if (task->bill)
-		hs_fair_charge(&task->se, task->bill);
-	task->bill = 0;
+	hs_task_pay(task);
 	hs->ops->wake(task);
 }
 
@@ -120,12 +121,14 @@ static void hs_unit_settle(struct hs_unit *unit)
 
 void hs_settle(struct hs_sched *hs)
 {
-	/* A unit pulls only when all the others have filled their slots. */
+	/* Tasks move only when every unit has filled its slots. */
 	for (;;) {
 		struct hs_unit *unit;
 
 		if (!list_empty(&hs->dirty)) {
 			hs_unit_settle(list_first_entry(&hs->dirty, struct hs_unit, dirty_node));
+		} else if (!list_empty(&hs->fresh)) {
+			hs_balance_fresh(list_first_entry(&hs->fresh, struct hs_task, fresh_node));
 		} else if (!list_empty(&hs->idle)) {
 			unit = list_first_entry(&hs->idle, struct hs_unit, idle_node);
 			list_del_init(&unit->idle_node);
@@ -167,12 +170,16 @@ static void hs_refresh_waiters(struct list_head *list, u32 batch)
 
 static void hs_unit_tick(struct hs_unit *unit, bool round)
 {
-	struct hs_task *task;
+	const struct hs_ops *ops = unit->hs->ops;
+	struct hs_task *task, *next;
 
 	hs_unit_touch(unit);
-	list_for_each_entry(task, &unit->holders, state_node)
-		if (round || unit->hs->now >= task->slice_end)
+	list_for_each_entry_safe(task, next, &unit->holders, state_node) {
+		if (round && ops->orphaned && ops->orphaned(task))
+			hs_task_release(task);
+		else if (round || unit->hs->now >= task->slice_end)
 			hs_refresh(task);
+	}
 	hs_refresh_waiters(&unit->queued, min_t(u32, hs_nr_queued(unit), HS_QUEUED_BATCH));
 
 	if (round) {

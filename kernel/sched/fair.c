@@ -134,9 +134,25 @@ void hs_fair_move(struct hs_entity *se, struct hs_group *parent)
 	se->parent = parent;
 }
 
+/* The user's group that @se is; NULL for a task or a cgroup. */
+static struct hs_group *hs_as_user(struct hs_entity *se)
+{
+	struct hs_group *group = container_of(se, struct hs_group, se);
+
+	if (se->parent->type == HETSCHED_GROUP_USER || group->type != HETSCHED_GROUP_USER)
+		return NULL;
+	return group;
+}
+
 static void hs_arrive(struct hs_entity *se, u64 now)
 {
 	u64 credit = hs_to_virtual(HS_SLEEPER_CREDIT, se->weight);
+	struct hs_group *user = hs_as_user(se);
+
+	if (user) {
+		hs_index_add(&user->unit->active_users, &user->active, user->name.key);
+		user->unit->nr_users++;
+	}
 
 	if (now - se->left_at < HS_SHORT_GAP)
 		credit = max_t(u64, credit, se->lag);
@@ -145,7 +161,13 @@ static void hs_arrive(struct hs_entity *se, u64 now)
 
 static void hs_depart(struct hs_entity *se, u64 now)
 {
+	struct hs_group *user = hs_as_user(se);
 	struct hs_group *parent = se->parent;
+
+	if (user) {
+		rb_erase(&user->active.node, &user->unit->active_users);
+		user->unit->nr_users--;
+	}
 
 	se->lag = hs_later(se->vruntime, parent->min_vruntime) - se->vruntime;
 	se->left_at = now;

@@ -38,6 +38,8 @@ struct hs_ops {
 	void (*identify)(struct hs_task *task, struct hs_identity *who);
 	/* Is the task's process stopped by a signal, or frozen? */
 	bool (*stopped)(struct hs_task *task);
+	/* Optional: has a holder's process exited, with no hs_task_close()? */
+	bool (*orphaned)(struct hs_task *task);
 	bool (*in_group)(struct hs_task *task, u32 gid);
 
 	/* The task has got a grant, before any wake(), or has lost it. */
@@ -93,6 +95,12 @@ void hs_task_open(struct hs_sched *hs, struct hs_task *task);
 void hs_task_close(struct hs_task *task, u64 now);
 /* For poll(): a call that gave -EAGAIN would do so again. */
 bool hs_task_waits(const struct hs_task *task);
+
+/* Was the task's last accepted call that could wait made by @req's thread? */
+static inline bool hs_task_is_driven_by(const struct hs_task *task, const struct hs_request *req)
+{
+	return task->thread == req->thread;
+}
 
 /*
  * Checks the size that a caller gave, and returns how many bytes of the

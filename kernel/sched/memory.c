@@ -32,6 +32,7 @@ void hs_memory_drop(struct hs_task *task)
 {
 	struct hs_unit *unit = task->unit;
 	struct hs_task *waiter, *next;
+	u64 room;
 
 	if (!task->resident)
 		return;
@@ -43,9 +44,15 @@ void hs_memory_drop(struct hs_task *task)
 
 	unit->usage.memory -= task->setup.memory;
 	list_del_init(&task->resident_node);
-	list_for_each_entry_safe(waiter, next, &unit->parked, state_node)
-		if (!waiter->stopped && hs_memory_fits(unit, waiter))
+
+	/* Only as many as fit together; housekeeping gives the rest their turns. */
+	room = hs_room(unit);
+	list_for_each_entry_safe(waiter, next, &unit->parked, state_node) {
+		if (!waiter->stopped && waiter->setup.memory <= room) {
+			room -= waiter->setup.memory;
 			hs_task_set_state(waiter, HS_QUEUED);
+		}
+	}
 }
 
 static bool hs_can_evict(struct hs_task *task)

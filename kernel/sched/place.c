@@ -89,21 +89,53 @@ static u64 hs_speed(const struct hs_task *task, const struct hs_unit *unit)
 		       1, HS_MAX_RATE);
 }
 
-/* The share of a slot that the task has, or would have, in 1/1024. */
+/* The slots that the task's user holds or waits for on the unit. */
+static u32 hs_user_load(const struct hs_task *task, const struct hs_unit *unit)
+{
+	struct hs_index *index = hs_index_find(&unit->active_users, task->user->uid.key);
+	const struct hs_group *group;
+
+	if (!index)
+		return 0;
+	group = container_of(index, struct hs_group, active);
+	return group->se.nr_waiting + group->se.nr_running;
+}
+
+/*
+ * The share of a slot that the task has, or would have, in 1/1024. Its user gets
+ * an equal part of the slots, or what the others leave, and spreads that over
+ * their tasks. Tasks that the unit has made offers to count as the same user's.
+ */
 static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
 {
 	u32 slots = unit->config.slots - min_t(u32, unit->config.slots, unit->nr_stuck);
-	u32 load = unit->nr_held - unit->nr_stuck + hs_nr_queued(unit) + unit->nr_offers;
+	u32 all = unit->nr_held + unit->nr_kept - unit->nr_stuck + hs_nr_queued(unit);
 	bool here = task->unit == unit && task->state != HS_IDLE;
+	u32 mine = hs_user_load(task, unit);
+	u32 others = all - min_t(u32, all, mine);
+	u32 users = unit->nr_users + !mine;
+	u32 coming, part, share;
 
-	if (here && task->state == HS_PARKED)
+	if (!slots || (here && task->state == HS_PARKED))
 		return 0;
-	if (!here && task->offer != unit->config.id)
-		load++;
+
+	coming = unit->nr_offers + (!here && task->offer != unit->config.id);
+	if (all + coming <= slots)
+		return 1 << HS_PACE_SHIFT;
+
+	mine += coming;
+	part = max_t(u32, (slots << HS_PACE_SHIFT) / users,
+		     (slots - min_t(u32, slots, others)) << HS_PACE_SHIFT);
+	share = min_t(u32, part / max_t(u32, mine, 1), 1 << HS_PACE_SHIFT);
+
+	/* Whatever its user is owed, a free slot is better than a queue. */
+	if (here ? task->state == HS_QUEUED : !hs_has_free_slot(unit))
+		share = min_t(u32, share, (slots << HS_PACE_SHIFT) / (slots + 1));
 	/* Weights are not in this estimate; a long wait shows that it is wrong. */
 	if (here && task->state == HS_QUEUED)
-		load = max_t(u64, load, div_u64(task->hs->now - task->queued_at, HS_ROUND) * slots);
-	return slots ? max_t(u32, 1, (slots << HS_PACE_SHIFT) / max_t(u32, load, slots)) : 0;
+		share = min_t(u64, share, div64_u64(HS_ROUND << HS_PACE_SHIFT,
+						    task->hs->now - task->queued_at + 1));
+	return max_t(u32, share, 1);
 }
 
 /* Not zero. A unit that is draining, stuck or full is the last resort. */

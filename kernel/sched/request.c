@@ -125,6 +125,10 @@ static int hs_release(struct hs_task *task, struct hs_request *req)
 	/* A grant that the task has not heard of yet cannot be its last. */
 	if (seq && seq != task->seq && (task->collected || seq != task->yielded_seq))
 		return -ESTALE;
+	if (hs_holds(task)) {
+		hs_unit_touch(task->unit);
+		hs_task_pay(task);
+	}
 	hs_task_release(task);
 	return 0;
 }

@@ -93,8 +93,9 @@ void hs_slice_wakeup(struct hs_task *waker)
 		debtor->slice_end = end;
 		debtor->cut_short = true;
 	}
+	/* Hints are only claims: a holder's alone must not cost anyone else a share. */
 	if (debtor->cut_short)
-		waker->bill = protection;
+		waker->bill = min_t(u64, protection, hs_switch_costs(waker, HS_PROTECT_SWITCHES));
 }
 
 /* Asks a holder to yield, or stops asking. Returns whether it should yield. */
@@ -165,8 +166,12 @@ static bool hs_is_overdue(const struct hs_task *task)
 	/* The administrator may have changed the mode since it became late. */
 	if (task->state == HS_STUCK)
 		return !task->killed && unit->config.overrun != HETSCHED_OVERRUN_WAIT;
-	return task->state == HS_RUNNING && task->asked &&
-	       task->hs->now - task->asked_at >= unit->config.hold_limit_ns;
+	if (task->state != HS_RUNNING || !task->asked)
+		return false;
+	/* It cannot answer, and nobody would pay for the idle slot. */
+	if (task->stopped && unit->config.overrun == HETSCHED_OVERRUN_SHARE)
+		return true;
+	return task->hs->now - task->asked_at >= unit->config.hold_limit_ns;
 }
 
 /* When the holder must next be looked at, if nothing else happens. */

@@ -92,6 +92,14 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	hs_task_update_flag(task);
 }
 
+/* For a holder. */
+void hs_task_pay(struct hs_task *task)
+{
+	if (task->bill)
+		hs_fair_charge(&task->se, task->bill);
+	task->bill = 0;
+}
+
 /* Queues a task that is idle, or that waits elsewhere with no state there. */
 int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit)
 {
@@ -185,6 +193,7 @@ void hs_task_open(struct hs_sched *hs, struct hs_task *task)
 	INIT_LIST_HEAD(&task->state_node);
 	INIT_LIST_HEAD(&task->resident_node);
 	INIT_LIST_HEAD(&task->movable_node);
+	INIT_LIST_HEAD(&task->fresh_node);
 }
 
 void hs_task_close(struct hs_task *task, u64 now)

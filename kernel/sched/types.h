@@ -69,6 +69,7 @@ struct hs_group {
 	struct hs_user *maker;		/* whose quota it counts against */
 	struct hs_index id;		/* in hs_sched.groups */
 	struct hs_index name;		/* cgroup id or uid, in parent->children */
+	struct hs_index active;		/* uid, in unit->active_users while it is */
 	struct rb_root children[2];	/* for each enum hetsched_group_type */
 	struct list_head busy_node;	/* in unit->busy while se.nr_running */
 	struct list_head empty_node;	/* in hs_sched.empty while !refs */
@@ -102,6 +103,8 @@ struct hs_unit {
 	struct list_head busy;		/* groups */
 	struct list_head dirty_node;	/* in hs_sched.dirty */
 	struct list_head idle_node;	/* in hs_sched.idle */
+	struct rb_root active_users;	/* groups that hold or wait */
+	u32 nr_users;			/* in that tree */
 	u32 nr_held;			/* slots with a holder */
 	u32 nr_kept;
 	u32 nr_stuck;			/* slots with a late holder */
@@ -143,6 +146,7 @@ struct hs_task {
 	struct list_head user_node;	/* in user->holders */
 	struct list_head resident_node;
 	struct list_head movable_node;
+	struct list_head fresh_node;
 
 	enum hs_state state;
 	u64 state_at;
@@ -165,7 +169,7 @@ struct hs_task {
 	u64 ask_lapses_at;		/* asked again before then, asked_at stands */
 	u64 late_at;
 	u64 refresh_at;			/* ticks ask the host about it from then */
-	u64 bill;			/* for the switch that it has caused */
+	u64 bill;			/* time that it has cost others */
 	bool asked;
 	bool cut_short;			/* a waker has shortened its slice */
 	bool killed;
@@ -218,6 +222,7 @@ struct hs_sched {
 	struct list_head idle;		/* units that may pull, within one event */
 	struct list_head empty;		/* groups, the oldest first */
 	struct list_head movable;	/* tasks that balancing may move */
+	struct list_head fresh;		/* of those, the waiters new in this event */
 };
 
 #endif /* _HS_TYPES_H */

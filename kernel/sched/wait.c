@@ -74,6 +74,8 @@ static void hs_wait_enter(struct hs_task *task, struct hs_request *req)
 		/* If the new group cannot be made, the old one serves. */
 		hs_group_attach(task, task->unit);
 	}
+	if (hs_holds(task))
+		hs_task_pay(task);
 	task->stopped = false;
 }
 
@@ -90,7 +92,8 @@ static int hs_wait_resume(struct hs_task *task, bool saved)
 	else if (task->lost)
 		return -EIDRM;
 
-	if (!task->resident) {
+	/* An interrupted wait goes on where it was, which may be the target of a move. */
+	if (!task->resident && !(task->yielded_seq && unit && !hs_unit_accepts(unit, task))) {
 		err = hs_place(task, &unit);
 		if (err)
 			return err == -ENODEV && task->lost ? -EIDRM : err;
@@ -139,9 +142,7 @@ static void hs_yield(struct hs_task *task, bool saved)
 		return;
 
 	hs_memory_drop(task);
-	if (!target || hs_unit_accepts(target, task))
-		target = hs_better_unit(task);
-	if (target)
+	if (target && !hs_unit_accepts(target, task))
 		hs_move(task, target);
 }
 

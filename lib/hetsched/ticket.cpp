@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <ctime>
+#include <thread>
 #include <utility>
 
 namespace hetsched::detail {
@@ -13,6 +14,8 @@ namespace {
 constexpr auto retry_interval = std::chrono::milliseconds(100);
 /// After a host has turned down a task that had saved its state for it.
 constexpr auto retry_after_refusal = std::chrono::seconds(2);
+constexpr auto lock_interval = std::chrono::milliseconds(1);
+constexpr auto lock_patience = std::chrono::seconds(10);
 
 std::chrono::nanoseconds coarse_now() {
     timespec now{};
@@ -169,9 +172,6 @@ int Ticket::wait(unsigned command, unsigned flags) {
     grant_ = {true, *unit, arg.kind, static_cast<hetsched_answer>(arg.answer),
               offered != nullptr ? *offered : hetsched_unit{}};
     exclusive_ = (arg.grant_flags & HETSCHED_GRANT_EXCLUSIVE) != 0;
-    if (exclusive_) {
-        lock_.take(text(unit->name), unit->slots > 1);
-    }
     return 0;
 }
 
@@ -205,12 +205,30 @@ void Ticket::go_unscheduled() {
     grant_.answer = HETSCHED_ANSWER_RUN;
     retry_at_ = coarse_now() + retry_interval;
     begin_outage(wish_.wanted, problem_);
+}
 
-    const bool known = grant_.unit.id != 0;
-    const std::string_view name = known ? text(grant_.unit.name) : std::string_view(target());
-    if (known ? exclusive_ : UnitLock::exists(name)) {
-        lock_.take(name, grant_.unit.slots > 1);
+/// Ends every call: on a unit that must not overlap, the task goes on only with the lock. While it
+/// waits for that, it still answers its host, or looks for one.
+int Ticket::secure(bool saved) {
+    const auto complain_at = coarse_now() + lock_patience;
+    for (bool complained = false; !lock_.held();) {
+        const bool known = grant_.unit.id != 0;
+        const std::string name(known ? text(grant_.unit.name) : std::string_view(target()));
+        if (!(known ? exclusive_ : UnitLock::exists(name)) ||
+            lock_.try_take(name, grant_.unit.slots > 1)) {
+            break;
+        }
+        if (coarse_now() > complain_at && !std::exchange(complained, true)) {
+            warn("waiting for another process to let go of " + UnitLock::path(name) +
+                 "; `lslocks` shows which");
+        }
+        std::this_thread::sleep_for(lock_interval);
+        if (grant_.answer == HETSCHED_ANSWER_RUN && attention() &&
+            answer(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved) == -EBADFD) {
+            return -EBADFD;
+        }
     }
+    return 0;
 }
 
 int Ticket::acquire() {
@@ -225,13 +243,18 @@ int Ticket::acquire() {
         go_unscheduled();
     }
     started_ = true;
-    return 0;
+    return secure(wish_.can_save);
 }
 
 /// For a task that has started and has no grant.
 void Ticket::rejoin(bool saved) {
     const bool was_told_to_save = !grant_.scheduled && grant_.answer == HETSCHED_ANSWER_EVICT;
     grant_.scheduled = false;
+    // With no host, this is what makes jobs take turns.
+    if (lock_.held()) {
+        lock_.drop();
+        std::this_thread::sleep_for(2 * lock_interval);
+    }
     if (wish_.can_save && !saved) {
         // The host that it joins may choose any unit.
         if (!was_told_to_save && set_up() == 0) {
@@ -256,9 +279,6 @@ int Ticket::answer(unsigned command, unsigned flags, bool saved) {
     }
 
     const int error = wait(command, flags);
-    if (error == -EDEADLK && exclusive_) {
-        lock_.take(text(grant_.unit.name), grant_.unit.slots > 1);
-    }
     if (error == 0 || error == -EBADFD || error == -EDEADLK) {
         return error;
     }
@@ -267,16 +287,22 @@ int Ticket::answer(unsigned command, unsigned flags, bool saved) {
     return 0;
 }
 
+int Ticket::reply(unsigned command, unsigned flags, bool saved) {
+    const int error = answer(command, flags, saved);
+    const int second = error == -EBADFD ? error : secure(saved);
+    return error != 0 ? error : second;
+}
+
 int Ticket::checkpoint(bool saved) {
-    return answer(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved);
+    return reply(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved);
 }
 
 int Ticket::commit() {
-    return answer(HETSCHED_MOVE, 0, true);
+    return reply(HETSCHED_MOVE, 0, true);
 }
 
 int Ticket::refuse() {
-    return answer(HETSCHED_MOVE, HETSCHED_WAIT_REFUSE, false);
+    return reply(HETSCHED_MOVE, HETSCHED_WAIT_REFUSE, false);
 }
 
 void Ticket::hint(hetsched_hint hint) {

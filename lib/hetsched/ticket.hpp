@@ -81,6 +81,8 @@ class Ticket {
     int wait(unsigned command, unsigned flags);
     int join();
     int answer(unsigned command, unsigned flags, bool saved);
+    int reply(unsigned command, unsigned flags, bool saved);
+    int secure(bool saved);
     void rejoin(bool saved);
     void go_unscheduled();
     int fail(int error);

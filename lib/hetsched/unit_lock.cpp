@@ -8,15 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
-#include <utility>
 
 namespace hetsched::detail {
 namespace {
-
-std::string path_of(std::string_view unit) {
-    return std::string("/run/lock/hetsched-").append(unit) + ".lock";
-}
 
 /// In a folder that everyone can write to, O_CREAT is refused on another user's file.
 int open_or_create(const std::string &path) {
@@ -31,30 +27,38 @@ int open_or_create(const std::string &path) {
 
 } // namespace
 
-bool UnitLock::exists(std::string_view unit) {
-    return unit.find('/') == std::string_view::npos && access(path_of(unit).c_str(), F_OK) == 0;
+std::string UnitLock::path(std::string_view unit) {
+    return std::string("/run/lock/hetsched-").append(unit) + ".lock";
 }
 
-void UnitLock::take(std::string_view unit, bool shared) {
-    if (!file_ || file_->get() < 0 || unit != unit_) {
-        unit_ = unit;
-        const std::string path = path_of(unit);
-        if (const int error = file_.emplace().reset([&] { return open_or_create(path); })) {
-            static std::atomic_flag warned;
-            if (!warned.test_and_set()) {
-                warn("cannot open " + path + ": " + std::strerror(-error) +
-                     "; until /run/lock is writable, only the host keeps jobs on the unit apart");
-            }
-            return;
-        }
+bool UnitLock::exists(std::string_view unit) {
+    return unit.find('/') == std::string_view::npos && access(path(unit).c_str(), F_OK) == 0;
+}
+
+bool UnitLock::try_take(std::string_view unit, bool shared) {
+    const serve::Fd file(open_or_create(path(unit)));
+    if (file && flock(file.get(), LOCK_NB | (shared ? LOCK_SH : LOCK_EX)) == 0) {
+        // The lock lasts while the file is open. A mapping keeps it open, and unlike a descriptor
+        // it can be withheld from every child, however that is made.
+        file_ = serve::Mapping(1, PROT_NONE, MAP_PRIVATE, file.get());
+        owner_ = getpid();
+    } else if (errno == EWOULDBLOCK) {
+        return false;
     }
-    held_ = TEMP_FAILURE_RETRY(flock(file_->get(), shared ? LOCK_SH : LOCK_EX)) == 0;
+
+    static std::atomic_flag warned;
+    if (!file_ && !warned.test_and_set()) {
+        warn("cannot lock " + path(unit) + ": " + std::strerror(errno) +
+             "; until that is mended, only the host keeps jobs on the unit apart");
+    }
+    return true;
 }
 
 void UnitLock::drop() {
-    if (std::exchange(held_, false) && file_) {
-        flock(file_->get(), LOCK_UN);
+    if (file_ && owner_ != getpid()) {
+        file_.release();
     }
+    file_ = {};
 }
 
 } // namespace hetsched::detail

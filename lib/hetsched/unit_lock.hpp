@@ -2,28 +2,34 @@
 // Keeps two holders off a unit where overlap destroys work, even with no host.
 #pragma once
 
-#include "hetsched/fork.hpp"
+#include "serve/fd.hpp"
 
-#include <optional>
 #include <string>
 #include <string_view>
 
 namespace hetsched::detail {
 
-/// A lock on /run/lock/hetsched-NAME.lock. It ends with the process, however that does.
+/// A lock on a file in /run/lock. It ends with the process, and no child inherits it.
 class UnitLock {
   public:
+    UnitLock() = default;
+    UnitLock(const UnitLock &) = delete;
+    UnitLock &operator=(const UnitLock &) = delete;
+    ~UnitLock() { drop(); }
+
+    static std::string path(std::string_view unit);
+
     /// Has any program locked this unit since the machine started?
     static bool exists(std::string_view unit);
 
-    /// Waits for it. A unit with several slots is shared. Warns once if it cannot be had.
-    void take(std::string_view unit, bool shared);
+    /// False if another has it. If it cannot be had at all, this warns once and returns true.
+    bool try_take(std::string_view unit, bool shared);
     void drop();
+    [[nodiscard]] bool held() const { return static_cast<bool>(file_); }
 
   private:
-    std::optional<PrivateFd> file_;
-    std::string unit_;
-    bool held_ = false;
+    serve::Mapping file_;
+    pid_t owner_ = 0;
 };
 
 } // namespace hetsched::detail

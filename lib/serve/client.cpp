@@ -37,6 +37,7 @@ const hs_ops Client::ops{
             }
         },
     .stopped = [](hs_task *task) { return of(task).process_->stopped(of(task).shared_.now); },
+    .orphaned = nullptr, // the event loop has each process's pidfd
     .in_group =
         [](hs_task *task, u32 gid) {
             return std::binary_search(of(task).groups_.begin(), of(task).groups_.end(), gid);
@@ -164,18 +165,18 @@ void Client::handle(const wire::Request &header, std::span<const char> argument,
     view_.reset();
     if (hs_command_waits(header.command)) {
         adopt_thread(static_cast<pid_t>(header.thread));
-        polling_ = false;
     }
 
     const int result = hs_handle(this, &request_, shared_.now);
     // A hand-over is more urgent than this client's answer.
     shared_.answer_woken();
     if (result != HS_BLOCKED) {
-        polling_ |= result == -EAGAIN;
         finish(result);
+        note_polling(result);
         return;
     }
 
+    polling_ = false;
     blocked_ = true;
     // The client's clock may be in another time namespace.
     if (const u64 due = request_.arg.wait.deadline_ns) {
@@ -189,10 +190,21 @@ void Client::woken() {
         if (const int result = hs_wait_check(this, &request_); result != HS_BLOCKED) {
             finish(result);
         }
-    } else if (polling_) {
-        polling_ = false;
+    } else if (polling_ && !hs_task_waits(this)) {
         send({wire::Type::ready, 0});
     }
+}
+
+/// A client reads past `ready` on its way to any answer, so it is told again until it has acted.
+void Client::note_polling(int result) {
+    const bool ends_wait =
+        hs_command_waits(request_.command) || request_.command == HETSCHED_RELEASE;
+    if (result == -EAGAIN) {
+        polling_ = true;
+    } else if (ends_wait && (result == 0 || state == HS_IDLE)) {
+        polling_ = false;
+    }
+    woken();
 }
 
 void Client::check_deadline() {
@@ -249,8 +261,14 @@ void Client::send(wire::Reply reply, std::span<const char> argument, std::span<c
         rights->cmsg_len = CMSG_LEN(fds.size_bytes());
         std::memcpy(CMSG_DATA(rights), fds.data(), fds.size_bytes());
     }
-    if (sendmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) {
+    if (sendmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) {
+        return;
+    }
+    if (fds.empty()) {
         shutdown(socket_.get(), SHUT_RDWR);
+    } else {
+        // Descriptors that other clients have left unread count against the host's limit.
+        send({wire::Type::reply, -ENOMEM});
     }
 }
 

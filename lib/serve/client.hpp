@@ -65,6 +65,7 @@ class Client : private hs_task {
     [[nodiscard]] bool may_administer(const ucred &sender) const;
     void share_pages();
     void finish(int result);
+    void note_polling(int result);
     void send(wire::Reply reply, std::span<const char> argument = {},
               std::span<const char> records = {}, std::span<const int> fds = {});
     void raise(bool raised);

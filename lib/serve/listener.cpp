@@ -13,6 +13,8 @@
 namespace hetsched::serve {
 namespace {
 
+constexpr int so_passrights = 83; // Linux 6.16
+
 Fd new_socket() {
     return Fd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
@@ -70,6 +72,10 @@ Listener::Listener(std::string path) : path_(std::move(path)), socket_(new_socke
     if (bind(socket_.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) {
         fail(cause(errno));
     }
+
+    // Closing a descriptor that a client has sent could block. Newer kernels can refuse them.
+    const int off = 0;
+    setsockopt(socket_.get(), SOL_SOCKET, so_passrights, &off, sizeof off);
 
     struct stat status {};
     const bool ready = setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) == 0 &&

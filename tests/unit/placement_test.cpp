@@ -34,6 +34,31 @@ TEST_F(Placement, SpillsOnlyWhenTheFastUnitsQueueMakesItSlower) {
     EXPECT_EQ(where(lab.start({}, {}, {{{cpu_kind, 2}, {gpu_kind, 9}}})), cpu);
 }
 
+TEST_F(Placement, AnotherUsersManyTasksDoNotDriveATaskAway) {
+    for (int i = 0; i < 32; ++i) {
+        lab.start({.uid = 1}, {}, only(gpu_kind));
+    }
+    const Job &job = lab.start({.uid = 2}, {}, gpu_is_faster(20));
+    lab.measure(4s);
+    EXPECT_EQ(where(job), gpu);
+    EXPECT_NEAR(lab.share(job), 50, 1);
+}
+
+TEST_F(Placement, ASignalDoesNotUndoAMove) {
+    lab.start({}, {.step = 1s}, only(cpu_kind));
+    Task &task = lab.open({}, gpu_is_faster(10));
+    ASSERT_EQ(lab.wait(task, HETSCHED_ACQUIRE), 0);
+    hetsched_target order{};
+    order.task = task.id.key;
+    order.unit = cpu;
+    ASSERT_EQ(lab.request(HETSCHED_MIGRATE, order), 0);
+    ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT), 0);
+    ASSERT_EQ(lab.wait(task, HETSCHED_MOVE), HS_BLOCKED);
+    ASSERT_EQ(lab.interrupt(task), -EINTR);
+    EXPECT_EQ(lab.wait(task, HETSCHED_MOVE), HS_BLOCKED);
+    EXPECT_EQ(task.unit->config.id, cpu);
+}
+
 TEST_F(Placement, AnIdleUnitPullsAWaiterThatHasNoState) {
     Job &leaver = lab.start({}, {.step = 1s}, only(cpu_kind));
     lab.start({}, {.step = 1s}, only(gpu_kind));
@@ -197,6 +222,27 @@ TEST(Memory, AWaiterWithNoRoomHoldsNobodyUpAndRunsWhenThereIsSome) {
     resident.quit();
     lab.measure(2s);
     EXPECT_NEAR(lab.share(large), 50, 1);
+}
+
+TEST(Memory, ThatAnIdleTaskSitsOnCanBeRevoked) {
+    Lab lab;
+    lab.add_unit({.memory = 100});
+    Task &idle = lab.open({.uid = 1}, takes(90, can_save));
+    ASSERT_EQ(lab.wait(idle, HETSCHED_ACQUIRE), 0);
+    lab.start({.uid = 2});
+    lab.run(20ms);
+    ASSERT_EQ(lab.wait(idle, HETSCHED_CHECKPOINT), HS_BLOCKED);
+    lab.interrupt(idle);
+    const Job &large = lab.start({.uid = 3}, {}, takes(50, 0));
+    lab.run(1s);
+    ASSERT_EQ(large.worked, 0s);
+
+    hetsched_target target{};
+    target.task = idle.id.key;
+    ASSERT_EQ(lab.request(HETSCHED_REVOKE, target), 0);
+    lab.run(1s);
+    EXPECT_GT(large.worked, 400ms);
+    EXPECT_EQ(lab.wait(idle, HETSCHED_CHECKPOINT), -EIDRM);
 }
 
 TEST(Memory, RefusingAnEvictionEarnsNoFurtherTurns) {

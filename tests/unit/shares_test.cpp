@@ -5,6 +5,8 @@
 
 #include <gtest/gtest.h>
 
+#include <utility>
+
 namespace hetsched::sim {
 namespace {
 
@@ -194,10 +196,44 @@ TEST_F(Rule, AStoppedHolderIsNotCharged) {
     stopped.stop();
     lab.start({.uid = 1});
     lab.start({.uid = 2});
-    lab.run(2050ms);
     lab.measure(1s);
     EXPECT_NEAR(lab.user_share(1), 50, 2);
     EXPECT_GT(lab.busy(), 98);
+}
+
+TEST_F(Shares, DoNotGrowByStoppingAndContinuing) {
+    for (const u32 mode : {HETSCHED_OVERRUN_SHARE, HETSCHED_OVERRUN_WAIT, HETSCHED_OVERRUN_KILL}) {
+        Lab bench;
+        bench.add_unit({.overrun = mode});
+        Task &cheat = bench.open({.uid = 1});
+        bench.wait(cheat, HETSCHED_ACQUIRE);
+        const Job &honest = bench.start({.uid = 2});
+        while (bench.time() < 60s) {
+            cheat.paused = cheat.holds;
+            bench.run(cheat.holds ? 1900ms : 1ms);
+            if (std::exchange(cheat.paused, false)) {
+                bench.wait(cheat, HETSCHED_CHECKPOINT);
+            }
+        }
+        EXPECT_GT(honest.worked, 28s) << mode;
+    }
+}
+
+TEST_F(Shares, DoNotGrowByClaimingDearSwitches) {
+    lab.add_unit();
+    hetsched_hint claim{};
+    claim.switch_ns = Time(99ms).count();
+    Job &liar = lab.start({.uid = 1});
+    std::function<void()> lie = [&] {
+        lab.hint(liar.task(), claim);
+        lab.after(1ms, lie);
+    };
+    lie();
+    lab.start({.uid = 2});
+    lab.start({.uid = 2}, {.steps = 1, .pause = 100ms});
+    lab.start({.uid = 2}, {.steps = 1, .pause = 100ms});
+    lab.measure(120s);
+    EXPECT_NEAR(lab.user_share(1), 50, 1);
 }
 
 TEST_F(Rule, TheDebtOfALateHolderIsCapped) {

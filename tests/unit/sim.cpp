@@ -49,6 +49,7 @@ const hs_ops Sim::host_ops{
             }
         },
     .stopped = [](hs_task *task) { return of(task).paused; },
+    .orphaned = nullptr,
     .in_group = [](hs_task *task, u32 gid) { return of(task).who.uid == gid; },
     .hold = [](hs_task *task, bool holds) { of(task).holds = holds; },
     .wake = [](hs_task *task) { of(task).sim->woken_.push_back(&of(task)); },

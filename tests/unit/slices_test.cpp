@@ -152,14 +152,14 @@ TEST_F(Slices, UnderKillOnlyAsManyDieAsThereAreWaiters) {
 }
 
 TEST_F(Slices, AStoppedHolderThatIsOwedTimeStillOverruns) {
-    lab.add_unit({.hold_limit = 1s});
+    lab.add_unit({.hold_limit = 1s, .overrun = HETSCHED_OVERRUN_KILL});
     lab.start({.uid = 2}, {.step = 900ms});
     Task &owed = acquire({.uid = 1});
     lab.run(901ms);
     ASSERT_TRUE(owed.holds);
     owed.paused = true;
     lab.run(1020ms);
-    EXPECT_TRUE(lab.jobs[0].task().holds);
+    EXPECT_TRUE(owed.was_killed);
 }
 
 TEST_F(Slices, AStoppedWaiterIsPassedOverUntilItContinues) {

@@ -30,8 +30,8 @@
  *		was not in.
  * ENODEV	No such unit, or none of a kind that the task accepts.
  * EFBIG	The task needs more memory than any unit that would do has.
- * EIDRM	The unit that the task held or waited for was removed, and the
- *		task cannot go elsewhere as it is. It holds nothing.
+ * EIDRM	The unit that the task held or waited for was removed, or its room
+ *		there revoked, and it cannot go on as it is. It holds nothing.
  * ESRCH	No such task.
  * EEXIST	A unit has that name or identity already.
  * ENOSPC	The table of units, or of weights, is full.
@@ -278,7 +278,9 @@ struct hetsched_leave {
 /* What happens to a holder that does not yield within the hold limit. */
 enum hetsched_overrun {
 	HETSCHED_OVERRUN_DEFAULT = 0,	/* wait for an FPGA, else share */
-	HETSCHED_OVERRUN_SHARE	 = 1,	/* the next waiter starts beside it */
+	HETSCHED_OVERRUN_SHARE	 = 1,	/* the next waiter starts beside it, and at
+					 * once if the holder is stopped
+					 */
 	HETSCHED_OVERRUN_WAIT	 = 2,	/* the others go on waiting */
 	HETSCHED_OVERRUN_KILL	 = 3,	/* its process gets SIGKILL */
 };
@@ -307,7 +309,8 @@ enum hetsched_overrun {
  *
  * Zero selects a default, and both calls write back the values in force. SET
  * replaces every setting, so start from the unit as listed; @name, @identity
- * and @kinds cannot change.
+ * and @kinds cannot change. A new restriction does not turn out tasks that are
+ * on the unit already.
  */
 struct hetsched_unit {
 	__u32 size;
@@ -336,8 +339,9 @@ struct hetsched_unit {
  *
  * Removing a unit revokes its grants and sends its waiters elsewhere, or wakes
  * them with EIDRM. Revoking frees the slot at once and raises the holder's
- * flag. Migrating offers the unit to a task that holds a grant or waits, and
- * that understands offers, whether or not the move pays.
+ * flag; a task with no grant loses the memory that it has on its unit instead.
+ * Migrating offers the unit to a task that holds a grant or waits, and that
+ * understands offers, whether or not the move pays.
  */
 struct hetsched_target {
 	__u32 size;
