@@ -31,7 +31,11 @@ class Hierarchy {
         for (const char *weight : {"10", "100", "1000"}) {
             leaves_.emplace_back(std::string("/chaos/") + weight).set("cpu.weight", weight);
         }
-        rig.must({"weight", "--cgroup", "/chaos/10", "300"});
+        auto named = detail::sized<hetsched_weight>();
+        named.type = HETSCHED_GROUP_CGROUP;
+        named.weight = 300;
+        detail::set_text(named.path, "/chaos/10");
+        rig.request(HETSCHED_WEIGHT_SET, &named);
     }
 
     void move(pid_t pid, unsigned choice) const { leaves_[choice % leaves_.size()].adopt(pid); }
@@ -54,7 +58,7 @@ class Chaos {
         for (const Plan &plan :
              {Plan{"cpu"}, Plan{rig_.add_unit(HETSCHED_OVERRUN_SHARE, 50ms)},
               Plan{rig_.add_unit(HETSCHED_OVERRUN_WAIT, 50ms), make_device()},
-              Plan{rig_.add_unit(HETSCHED_OVERRUN_SHARE, never), make_device()}}) {
+              Plan{rig_.add_unit(HETSCHED_OVERRUN_KILL, never), make_device()}}) {
             for (int count = plan.unit == "cpu" ? 1 : 3; count > 0; --count) {
                 start(places_.emplace_back(Place{plan}));
             }
@@ -190,7 +194,7 @@ bool parse(std::string_view text, unsigned &number) {
 
 int main(int argc, char **argv) {
     using namespace hetsched::faults;
-    unsigned events = 300;
+    unsigned events = round_length;
     unsigned seed = 1;
     for (int index = 1; index < argc; index += 2) {
         const std::string_view option = argv[index];

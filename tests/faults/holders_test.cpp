@@ -45,14 +45,15 @@ class StuckHolder : public OnHost, public testing::WithParamInterface<bool> {
 };
 
 TEST_P(StuckHolder, UnderShareTheNextStartsBesideIt) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, soon)};
+    // Nobody waits out the hold limit for a holder that is stopped.
+    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, GetParam() ? never : soon)};
     const Job holder(plan);
     ASSERT_TRUE(stick(holder));
     const auto start = std::chrono::steady_clock::now();
     const Job next(plan);
     ASSERT_TRUE(next.advances());
-    EXPECT_GE(std::chrono::steady_clock::now() - start, soon);
-    EXPECT_EQ(rig.state(holder.pid()), "late");
+    EXPECT_TRUE(GetParam() || std::chrono::steady_clock::now() - start >= soon);
+    EXPECT_EQ(rig.task_of(holder.pid()).state, HETSCHED_STATE_LATE);
     EXPECT_EQ(rig.usage(plan.unit).last_reason, HETSCHED_REASON_LATE);
 
     unstick(holder);
@@ -85,7 +86,7 @@ TEST_P(StuckHolder, UnderKillItDiesBeforeTheNextStarts) {
     const Job next(plan);
     EXPECT_EQ(holder.process().wait(), 128 + SIGKILL);
     EXPECT_EQ(next.finish(), right);
-    EXPECT_TRUE(contains(rig.must({"status"}), "killed at the hold limit"));
+    EXPECT_EQ(rig.usage(plan.unit).last_reason, HETSCHED_REASON_KILLED);
 }
 
 INSTANTIATE_TEST_SUITE_P(Is, StuckHolder, testing::Bool(),

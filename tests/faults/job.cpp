@@ -101,6 +101,10 @@ bool Job::stands_still() const {
 }
 
 bool Job::hang() const {
+    // It may not have woken from its last hang yet.
+    if (!eventually([this] { return board_->hang || !board_->hanging; })) {
+        return false;
+    }
     board_->hang = true;
     return eventually([this] { return board_->hanging.load(); });
 }

@@ -16,7 +16,7 @@ class Machine : public testing::WithParamInterface<Rig::Kind>, public OnHost {
     }
 };
 
-TEST_P(Machine, AFrozenHolderIsHandledAtTheHoldLimit) {
+TEST_P(Machine, TheNextStartsBesideAFrozenHolder) {
     const Cgroup cgroup("/frozen");
     const Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, soon)};
     const Job holder(plan);

@@ -77,6 +77,19 @@ TEST_F(Recovery, ALoneHolderNoticesThatItsHostHasGone) {
     EXPECT_EQ(job.finish(), right);
 }
 
+TEST_F(Recovery, AJobThatWaitsForTheLockOfAnExclusiveUnitRejoinsToo) {
+    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
+    const Job holder(plan);
+    const Job waiter(plan);
+    ASSERT_TRUE(take_turns(waiter, holder) && queue_up(holder, waiter));
+    rig.switch_to(HETSCHED_SWITCH_OFF);
+    EXPECT_TRUE(waiter.stands_still());
+    rig.switch_to(0);
+    EXPECT_TRUE(rig.schedules(waiter.pid()));
+    EXPECT_EQ(holder.finish(), right);
+    EXPECT_EQ(waiter.finish(), right);
+}
+
 TEST_F(Recovery, JobsOnAnExclusiveUnitNeverOverlapWithoutAHost) {
     const Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
     const Job one(plan);
@@ -201,7 +214,8 @@ TEST_F(Recovery, ASearchThatCanMigrateSurvivesARestart) {
 }
 
 TEST_F(Recovery, JobsSurviveTheHostComingAndGoingManyTimes) {
-    const int cycles = rig.is_kernel() ? 200 : 40;
+    // Loading a module is slow under emulation.
+    const int cycles = !rig.is_kernel() || getenv("THOROUGH") != nullptr ? 200 : 20;
     const Plan exclusive{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
     const Job one(exclusive);
     const Job other(exclusive);

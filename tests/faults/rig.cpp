@@ -102,15 +102,19 @@ void Rig::add_cpu() {
     add(unit);
 }
 
+void Rig::switch_to(std::uint32_t flags) const {
+    auto arg = sized<hetsched_switch>();
+    arg.flags = flags;
+    request(HETSCHED_SWITCH, &arg);
+}
+
 void Rig::take_away() {
     if (!is_kernel()) {
         kill_serve();
         return;
     }
     require_guest();
-    auto off = sized<hetsched_switch>();
-    off.flags = HETSCHED_SWITCH_OFF;
-    request(HETSCHED_SWITCH, &off);
+    switch_to(HETSCHED_SWITCH_OFF);
     unloaded_ = eventually([] { return syscall(SYS_delete_module, "hetsched", O_NONBLOCK) == 0; });
     check(unloaded_, "cannot unload the module");
 }

@@ -29,6 +29,9 @@ class Rig : public support::Host {
     /// Adds a unit named "cpu", of that kind, with one slot.
     void add_cpu();
 
+    /// As HETSCHED_SWITCH.
+    void switch_to(std::uint32_t flags) const;
+
     /// Kills serve; or switches the module off and unloads it.
     void take_away();
 

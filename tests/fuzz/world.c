@@ -196,7 +196,7 @@ void world_call(struct world *world, struct client *client, struct hs_request *r
 	if (req->command == HETSCHED_LIST)
 		req->records = malloc(hs_list_bytes(&req->arg.list));
 	req->admin = client->admin;
-	ret = hs_request(&client->task, req, world->now);
+	ret = hs_handle(&client->task, req, world->now);
 	free(req->records);
 	req->records = NULL;
 
@@ -266,7 +266,7 @@ static u32 read_list(struct world *world, u32 what, void *records, u32 record_si
 		.size = sizeof(req.arg.list), .what = what, .record_size = record_size,
 		.count = room,
 	};
-	promise(!hs_request(&world->clients[0].task, &req, world->now));
+	promise(!hs_handle(&world->clients[0].task, &req, world->now));
 	settle(world);
 	return req.arg.list.count;
 }

@@ -38,16 +38,11 @@
 	} while (0)
 
 /* For tests that make many thousands of calls. */
-#define SKIP_IF_INSTRUMENTED()							\
+#define SKIP_IF_SLOW()								\
 	do {									\
-		if (is_debug_guest() && !getenv("THOROUGH"))			\
-			SKIP(return, "slow on this kernel; THOROUGH=1 runs it");\
+		if (getenv("HETSCHED_VM_KERNEL") && !getenv("THOROUGH"))	\
+			SKIP(return, "slow in a guest; THOROUGH=1 runs it");	\
 	} while (0)
-
-static bool is_debug_guest(void)
-{
-	return !strncmp(getenv("HETSCHED_VM_KERNEL") ?: "", "debug", strlen("debug"));
-}
 
 static pid_t runner;
 

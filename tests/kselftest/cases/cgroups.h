@@ -247,7 +247,7 @@ TEST_F_TIMEOUT(cgroups, one_users_groups_have_a_limit, 120)
 	char path[HETSCHED_PATH_LEN];
 	int ret = 0;
 
-	SKIP_IF_INSTRUMENTED();
+	SKIP_IF_SLOW();
 	for (__u32 i = 0; i < info.max_units; i++) {
 		snprintf(path, sizeof(path), "u%u", i);
 		add_unit(path);

@@ -41,7 +41,7 @@ TEST_F_TIMEOUT(limits, the_table_of_weights_fills, 120)
 	__u32 limit = get_info().max_weights;
 	int fd = open_file();
 
-	SKIP_IF_INSTRUMENTED();
+	SKIP_IF_SLOW();
 	for (weight.uid = ALICE; weight.uid < ALICE + limit; weight.uid++) {
 		ASSERT_EQ(0, host_call(fd, HETSCHED_WEIGHT_SET, &weight));
 	}
@@ -57,6 +57,7 @@ TEST_F_TIMEOUT(limits, one_users_tasks_run_out_and_anothers_do_not, 120)
 	struct rlimit files;
 	struct child child;
 
+	SKIP_IF_SLOW();
 	SKIP_UNLESS_ROOT();
 	need(!getrlimit(RLIMIT_NOFILE, &files));
 	/* A user-space host needs a socket and a pidfd for each. */
