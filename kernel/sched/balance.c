@@ -74,11 +74,17 @@ void hs_offer_refuse(struct hs_task *task)
 /* For a waiter with no state on its unit. If this fails, or @unit is NULL, it stays. */
 int hs_move(struct hs_task *task, struct hs_unit *unit)
 {
+	u64 now = task->hs->now;
+	int err;
+
 	if (!unit)
 		return 0;
-	task->quiet_until = task->hs->now + HS_QUIET_AFTER_MOVE +
-			    HS_PROTECT_SWITCHES * task->hint.move_ns;
-	return hs_task_enqueue(task, unit);
+	task->quiet_until = now + HS_QUIET_AFTER_MOVE + HS_PROTECT_SWITCHES * task->hint.move_ns;
+	err = hs_task_enqueue(task, unit);
+	/* Its group cannot be made there. Try again in a later round, not in this event. */
+	if (err)
+		task->stay_until = max_t(u64, task->stay_until, now + HS_ROUND / 2);
+	return err;
 }
 
 /* The next task for balancing to look at, or NULL when it has seen enough. */
@@ -109,12 +115,8 @@ void hs_balance_idle(struct hs_unit *unit)
 	int budget = HS_BALANCE_BATCH;
 
 	while ((task = hs_next_movable(unit->hs, &first, &budget)))
-		if (!hs_holds(task) && hs_move_pays(task, unit)) {
-			if (!hs_move(task, unit))
-				return;
-			/* The host is short of memory. Try again in the next round. */
-			task->stay_until = unit->hs->now + HS_ROUND / 2;
-		}
+		if (!hs_holds(task) && hs_move_pays(task, unit) && !hs_move(task, unit))
+			return;
 
 	first = NULL;
 	budget = HS_BALANCE_BATCH;
@@ -127,8 +129,7 @@ void hs_balance_idle(struct hs_unit *unit)
 /* The task has just been left waiting, and a unit may have been idle all along. */
 void hs_balance_fresh(struct hs_task *task)
 {
-	if (!task->stopped)
-		hs_move(task, hs_better_unit(task));
+	hs_move(task, hs_better_unit(task));
 	list_del_init(&task->fresh_node);
 }
 

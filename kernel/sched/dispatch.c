@@ -164,7 +164,7 @@ static void hs_refresh_waiters(struct list_head *list, u32 batch)
 
 		list_move_tail(&task->state_node, list);
 		hs_refresh(task);
-		hs_task_set_state(task, task->stopped ? HS_PARKED : HS_QUEUED);
+		hs_task_set_state(task, HS_QUEUED);
 	}
 }
 

@@ -115,6 +115,7 @@ static int hs_hint(struct hs_task *task, struct hs_request *req)
 	task->hint.move_ns = min_t(u64, arg->move_ns, HS_MAX_HINT);
 	if (dearer && task->state == HS_RUNNING)
 		hs_slice_extend(task);
+	hs_movable_update(task);
 	return 0;
 }
 

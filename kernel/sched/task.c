@@ -43,7 +43,10 @@ static void hs_task_end_grant(struct hs_task *task)
 	task->evict_told = false;
 }
 
-/* The one place where a task's state, and its place in lists and trees, change. */
+/*
+ * The one place where a task's state, and its place in lists and trees, change.
+ * A task that is known to be stopped is parked instead of queued.
+ */
 void hs_task_set_state(struct hs_task *task, enum hs_state state)
 {
 	bool waited = hs_task_waits(task);
@@ -52,6 +55,8 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	bool held = hs_holds(task);
 	int waiting, running;
 
+	if (state == HS_QUEUED && task->stopped)
+		state = HS_PARKED;
 	if (state == task->state)
 		return;
 	hs_unit_touch(unit);
@@ -120,7 +125,8 @@ int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit)
 		if (before == HS_IDLE)
 			hs_gap_end(task);
 		hs_task_set_state(task, HS_QUEUED);
-		hs_slice_wakeup(task);
+		if (task->state == HS_QUEUED)
+			hs_slice_wakeup(task);
 	}
 
 	/* For the task, it is all one wait. */

@@ -77,6 +77,8 @@ static void hs_wait_enter(struct hs_task *task, struct hs_request *req)
 	if (hs_holds(task))
 		hs_task_pay(task);
 	task->stopped = false;
+	if (task->state == HS_PARKED)
+		hs_task_set_state(task, HS_QUEUED);
 }
 
 /* Makes sure that a task which has yielded, or never held, waits or holds. */

@@ -76,7 +76,7 @@ void Auditor::check_free_slot(hs_unit &unit) {
     // A task with no state anywhere, that is at least as fast here, has nothing to lose by coming.
     const unsigned kind = __builtin_ctz(unit.config.kinds);
     for (const auto &task : sim_.all()) {
-        if (task->state != HS_QUEUED || task->resident || task->stopped || task->offer != 0 ||
+        if (task->state != HS_QUEUED || task->resident || task->offer != 0 ||
             task->hint.move_ns != 0 || task->rates[0].unit != 0 || task->setup.memory != 0 ||
             unit.nr_offers != 0 || unit.nr_stuck != 0) {
             continue;
