@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+// What the benchmarks share.
+#pragma once
+
+#include "support/host.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <stdexcept>
+#include <system_error>
+
+namespace hetsched::bench {
+
+using namespace std::chrono_literals;
+using Time = std::chrono::nanoseconds;
+using support::Host;
+using support::Process;
+
+struct Target {
+    enum Type { none, ratio_at_most, at_most, at_least, within } type = none;
+    double value = 0;
+};
+
+struct Figure {
+    double ours;
+    double baseline;
+    std::string baseline_name;
+    std::string unit;
+    Target target{};
+};
+
+/// Thrown by a benchmark that cannot run here, with the reason.
+struct Skip : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+/// Records a figure as "<benchmark>[/<detail>]/<host>".
+using Record = std::function<void(const std::string &detail, const Figure &figure)>;
+
+enum Where : unsigned {
+    on_serve = 1,
+    on_patched = 2, ///< the module on the patched kernel
+    on_plain = 4,   ///< the module on the same kernel without the patch
+    on_both_hosts = on_serve | on_patched,
+};
+
+struct Benchmark {
+    std::string name;
+    unsigned where;
+    void (*run)(const Host &host, const Record &record);
+};
+
+std::vector<Benchmark> share_benchmarks();
+std::vector<Benchmark> latency_benchmarks();
+std::vector<Benchmark> cpu_benchmarks();
+std::vector<Benchmark> job_benchmarks();
+std::vector<Benchmark> scale_benchmarks();
+
+bool emulated();
+
+inline Time now() {
+    return std::chrono::steady_clock::now().time_since_epoch();
+}
+
+inline void spin(Time length) {
+    for (const Time end = now() + length; now() < end;) {
+    }
+}
+
+inline double percentile(std::vector<double> samples, unsigned percent) {
+    if (samples.empty()) {
+        throw std::runtime_error("nothing was measured");
+    }
+    std::ranges::sort(samples);
+    return samples[(samples.size() - 1) * percent / 100];
+}
+
+/// A T that forked children share.
+template <typename T> class Shared {
+  public:
+    Shared() {
+        void *memory =
+            mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (memory == MAP_FAILED) {
+            throw std::system_error(errno, std::generic_category(), "mmap");
+        }
+        object_ = new (memory) T{};
+    }
+    Shared(const Shared &) = delete;
+    Shared &operator=(const Shared &) = delete;
+    ~Shared() { munmap(object_, sizeof(T)); }
+
+    T *operator->() const { return object_; }
+
+  private:
+    T *object_;
+};
+
+} // namespace hetsched::bench

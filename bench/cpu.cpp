@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+// What the fair-class patch gains for a holder, and what it costs everyone else.
+#include "rig.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <deque>
+
+namespace hetsched::bench {
+namespace {
+
+bool patched() {
+    return support::read_file("/proc/self/sched").find("accel.") != std::string::npos;
+}
+
+/// Two drivers share a device that needs 50 us of CPU for each millisecond of its own work.
+void hogs(const Host &host, const Record &record) {
+    add_unit(host);
+    const std::array<Cgroup, 2> cgroups{Cgroup("first"), Cgroup("second")};
+    const Shared<std::atomic<unsigned>> launches;
+    const auto drive = [&] {
+        for (const Grant grant;; grant.checkpoint()) {
+            spin(50us);
+            std::this_thread::sleep_for(1ms);
+            launches->fetch_add(1);
+        }
+        return 0;
+    };
+    const auto rate = [&]() -> double {
+        std::this_thread::sleep_for(1s);
+        const Time start = now();
+        const unsigned before = launches->load();
+        std::this_thread::sleep_for(4s);
+        return (launches->load() - before) / ((now() - start) / 1.0s);
+    };
+
+    std::deque<Process> children;
+    for (const Cgroup &cgroup : cgroups) {
+        children.push_back(Process::fork(drive, cgroup.inside()));
+    }
+    const double alone = rate();
+    for (std::size_t i = 0; i < 8; ++i) {
+        children.push_back(Process::fork(
+            [] {
+                spin(1h);
+                return 0;
+            },
+            cgroups.at(i % 2).inside()));
+    }
+    record("", {100 * rate() / alone, 100, "work with no hogs", "%",
+                patched() ? Target{Target::at_least, 75} : Target{}});
+}
+
+/// A switch between two processes on one CPU, against the same system calls with no switch. The
+/// ratio, unlike the time, can be compared between two boots.
+void context_switch(const Host & /*host*/, const Record &record) {
+    constexpr unsigned trips = 1000;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(0, &one);
+    std::array<int, 2> there{};
+    std::array<int, 2> back{};
+    if (sched_setaffinity(0, sizeof one, &one) != 0 || pipe(there.data()) != 0 ||
+        pipe(back.data()) != 0) {
+        throw std::system_error(errno, std::generic_category());
+    }
+
+    char byte = 0;
+    const Process echo = Process::fork([&] {
+        while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1) {
+        }
+        return 0;
+    });
+    const auto microseconds = [&](int out, unsigned count) {
+        const Time start = now();
+        for (unsigned i = 0; i < count; ++i) {
+            if (write(out, &byte, 1) != 1 || read(back[0], &byte, 1) != 1) {
+                throw std::system_error(errno, std::generic_category(), "pipe");
+            }
+        }
+        return (now() - start) / 1.0us / (2 * trips);
+    };
+
+    std::vector<double> switching;
+    std::vector<double> staying;
+    for (int round = 0; round < 60; ++round) {
+        switching.push_back(microseconds(there[1], trips));
+        staying.push_back(microseconds(back[1], 2 * trips));
+    }
+    record("", {percentile(switching, 50), percentile(staying, 50), "with no switch", "us"});
+}
+
+} // namespace
+
+std::vector<Benchmark> cpu_benchmarks() {
+    return {{"hogs", on_patched | on_plain, hogs},
+            {"context-switch", on_patched | on_plain, context_switch}};
+}
+
+} // namespace hetsched::bench

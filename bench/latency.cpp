@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: MIT
+// What a checkpoint costs, and how long a waiter waits.
+#include "crew.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <random>
+
+namespace hetsched::bench {
+namespace {
+
+template <typename Call> double nanoseconds_for(unsigned count, Call call) {
+    const Time start = now();
+    for (unsigned i = 0; i < count; ++i) {
+        call();
+    }
+    return (now() - start) / 1.0ns / count;
+}
+
+void checkpoint(const Host &host, const Record &record) {
+    add_unit(host);
+    const Grant grant;
+    std::vector<double> ours;
+    std::vector<double> system_calls;
+    for (int round = 0; round < 15; ++round) {
+        ours.push_back(nanoseconds_for(500'000, [&] { grant.checkpoint(); }));
+        system_calls.push_back(nanoseconds_for(20'000, [] { syscall(SYS_getppid); }));
+    }
+    record("", {percentile(ours, 50),
+                percentile(system_calls, 50),
+                "empty system call",
+                "ns",
+                {Target::ratio_at_most, 0.1}});
+}
+
+/// Two processes take turns of about a millisecond, and time each change.
+class Relay {
+  public:
+    static constexpr unsigned turns = 200;
+
+    /// Runs `lap(self)` in both, and adds the hand-overs' microseconds to `samples`.
+    void run(const std::function<void(unsigned)> &lap, std::vector<double> &samples) {
+        const auto start = [&](unsigned self) {
+            return Process::fork([&] {
+                lap(self);
+                return 0;
+            });
+        };
+        for (const Process &runner : {start(1), start(2)}) {
+            must_finish(runner);
+        }
+        samples.insert(samples.end(), track_->times.begin() + 2, track_->times.end());
+    }
+
+    [[nodiscard]] bool over() const { return track_->count >= turns; }
+    void leave() const { track_->left_at = now(); }
+
+    void arrive(unsigned self) const {
+        const Time time = now();
+        if (track_->holder.exchange(self) != self && !over()) {
+            track_->times.at(track_->count++) = (time - track_->left_at.load()) / 1.0us;
+        }
+    }
+
+    /// The least that a hand-over could be: one futex wake.
+    void lap_by_futex(unsigned self) const {
+        auto &token = track_->token;
+        for (bool last = false; !last;) {
+            while (token != self) {
+                syscall(SYS_futex, &token, FUTEX_WAIT, 3 - self, nullptr);
+            }
+            arrive(self);
+            last = over();
+            spin(1ms);
+            leave();
+            token = 3 - self;
+            syscall(SYS_futex, &token, FUTEX_WAKE, 1);
+        }
+    }
+
+    void lap_by_checkpoint(unsigned self) const {
+        const Grant grant;
+        for (arrive(self); !over(); arrive(self)) {
+            spin(100us);
+            leave();
+            grant.checkpoint();
+        }
+    }
+
+    void lap_by_release(unsigned self) const {
+        while (!over()) {
+            const Grant grant;
+            arrive(self);
+            spin(1ms);
+            leave();
+        }
+    }
+
+  private:
+    struct Track {
+        std::atomic<unsigned> token = 1, holder, count;
+        std::atomic<Time> left_at;
+        std::array<double, turns> times;
+    };
+    Shared<Track> track_;
+};
+
+void hand_over(const Host &host, const Record &record) {
+    add_unit(host, {"--slice", "1ms"});
+    const std::array laps{&Relay::lap_by_futex, &Relay::lap_by_checkpoint, &Relay::lap_by_release};
+    std::array<std::vector<double>, laps.size()> samples;
+    for (int round = 0; round < 7; ++round) {
+        for (std::size_t way = 0; way < laps.size(); ++way) {
+            Relay relay;
+            relay.run([&](unsigned self) { (relay.*laps.at(way))(self); }, samples.at(way));
+        }
+    }
+    const Target target{Target::ratio_at_most, host.is_kernel() ? 1.5 : 3};
+    const double wake = percentile(samples[0], 50);
+    record("checkpoint", {percentile(samples[1], 50), wake, "futex wake", "us", target});
+    record("release", {percentile(samples[2], 50), wake, "futex wake", "us", target});
+}
+
+void waker(const Host &host, const Record &record) {
+    add_unit(host, {"--slice", "100ms"});
+    Crew crew;
+    crew.add(0, {});
+    std::minstd_rand random(1);
+    const auto waits = [&](unsigned count, Time work) {
+        std::vector<double> samples;
+        while (samples.size() < count) {
+            std::this_thread::sleep_for(10ms + 1us * (random() % 10000));
+            const Time start = now();
+            const Grant grant;
+            samples.push_back((now() - start) / 1.0ms);
+            spin(work);
+        }
+        return percentile(samples, 90);
+    };
+    const double owed = waits(200, 1ms);
+    record("p90", {owed,
+                   waits(12, 60ms),
+                   "a waker in debt",
+                   "ms",
+                   {Target::at_most, emulated() ? 10.0 : 2.0}});
+    crew.finish();
+}
+
+/// From SIGKILL to the next holder; the baseline is to the parent's hearing of the death.
+void killed_holder(const Host &host, const Record &record) {
+    add_unit(host, {"--hold-limit", "60s"});
+    std::vector<double> granted;
+    std::vector<double> reaped;
+    for (int round = 0; round < 20; ++round) {
+        const Process holder = Process::fork([] {
+            const Grant grant;
+            return pause();
+        });
+        const Shared<std::atomic<Time>> granted_at;
+        const bool held = host.reaches(holder.pid(), "running");
+        const Process waiter = Process::fork([&] {
+            const Grant grant;
+            granted_at->store(now());
+            return 0;
+        });
+        if (!held || !host.reaches(waiter.pid(), "waiting")) {
+            throw std::runtime_error("the tasks did not queue");
+        }
+        const Time start = now();
+        holder.signal(SIGKILL);
+        siginfo_t death{};
+        waitid(P_PID, holder.pid(), &death, WEXITED | WNOWAIT);
+        reaped.push_back((now() - start) / 1.0ms);
+        must_finish(waiter);
+        granted.push_back((granted_at->load() - start) / 1.0ms);
+    }
+    record("worst", {percentile(granted, 100),
+                     percentile(reaped, 100),
+                     "until waitid returns",
+                     "ms",
+                     {Target::at_most, 50}});
+}
+
+} // namespace
+
+std::vector<Benchmark> latency_benchmarks() {
+    return {{"checkpoint", on_both_hosts, checkpoint},
+            {"handover", on_both_hosts, hand_over},
+            {"waker", on_both_hosts, waker},
+            {"killed", on_both_hosts, killed_holder}};
+}
+
+} // namespace hetsched::bench

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+// Runs the benchmarks, each in a process of its own with a fresh host, and reports the figures.
+//
+//   hetsched-bench list PLACE PREFIX        the benchmarks that would run
+//   hetsched-bench run PLACE PREFIX         one line of JSON for each figure
+//   hetsched-bench report PREFIX FILE       a table from those lines, and FILE as a list
+//
+// PLACE is serve, kernel, or unpatched for the module on a kernel without the patch.
+#include "bench.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <fstream>
+#include <iostream>
+
+namespace hetsched::bench {
+namespace {
+
+using nlohmann::json;
+
+std::vector<Benchmark> selected(const std::string &place, const std::string &prefix) {
+    const std::map<std::string, Where> places{
+        {"serve", on_serve}, {"kernel", on_patched}, {"unpatched", on_plain}};
+    std::vector<Benchmark> found;
+    for (const auto group :
+         {share_benchmarks, latency_benchmarks, cpu_benchmarks, job_benchmarks, scale_benchmarks}) {
+        std::ranges::copy_if(group(), std::back_inserter(found), [&](const Benchmark &one) {
+            return (one.where & places.at(place)) != 0 &&
+                   (one.name.starts_with(prefix) || prefix.starts_with(one.name + '/'));
+        });
+    }
+    return found;
+}
+
+void judge(const Figure &figure, json &row) {
+    const auto [type, value] = figure.target;
+    const auto set = [&](std::string_view relation, bool met) {
+        row["target"] = fmt::format("{} {:g}", relation, value);
+        row["met"] = met;
+    };
+    if (type == Target::ratio_at_most) {
+        set("ratio <=", figure.ours / figure.baseline <= value);
+    } else if (type == Target::at_most) {
+        set("<=", figure.ours <= value);
+    } else if (type == Target::at_least) {
+        set(">=", figure.ours >= value);
+    } else if (type == Target::within) {
+        set("within", std::abs(figure.ours - figure.baseline) <= value);
+    }
+}
+
+int run_one(const Benchmark &benchmark, const std::string &place) {
+    const auto record = [&](const std::string &detail, const Figure &figure) {
+        json row{{"name", benchmark.name + (detail.empty() ? "" : "/") + detail + '/' + place},
+                 {"ours", figure.ours},
+                 {"baseline", figure.baseline},
+                 {"baseline_name", figure.baseline_name},
+                 {"ratio", figure.ours / figure.baseline},
+                 {"unit", figure.unit},
+                 {"emulated", emulated()}};
+        judge(figure, row);
+        std::cout << row << std::endl;
+    };
+    try {
+        benchmark.run(Host(place == "serve" ? Host::Kind::serve : Host::Kind::kernel), record);
+    } catch (const Skip &skip) {
+        std::cerr << "skipped: " << skip.what() << '\n';
+    }
+    return 0;
+}
+
+int run(const std::string &place, const std::string &prefix) {
+    int status = 0;
+    for (const Benchmark &benchmark : selected(place, prefix)) {
+        std::cerr << "bench: " << benchmark.name << " (" << place << ")\n";
+        const support::Result result =
+            Process::fork([&] { return run_one(benchmark, place); }).finish(30min);
+        std::cout << result.out << std::flush;
+        std::cerr << result.err;
+        status = result.status != 0 ? 1 : status;
+    }
+    return status;
+}
+
+int report(const std::string &prefix, const std::string &file) {
+    std::vector<json> rows;
+    for (std::string line; std::getline(std::cin, line);) {
+        if (json row = json::parse(line); row["name"].get<std::string>().starts_with(prefix)) {
+            rows.push_back(std::move(row));
+        }
+    }
+    std::ranges::sort(rows, {}, [](const json &row) { return row["name"]; });
+    if (!(std::ofstream(file) << json(rows).dump(1) << std::endl)) {
+        throw std::runtime_error("cannot write " + file);
+    }
+
+    fmt::print("{:34} {:>9} {:>9} {:5} {:20} {:>6}  {}\n", "NAME", "OURS", "BASELINE", "UNIT",
+               "BASELINE IS", "RATIO", "TARGET");
+    for (const json &row : rows) {
+        fmt::print("{:34} {:9.4g} {:9.5g} {:5} {:20} {:6.3f}  {}{}\n",
+                   row["name"].get<std::string>() + (row["emulated"] ? " *" : ""),
+                   row["ours"].get<double>(), row["baseline"].get<double>(),
+                   row["unit"].get<std::string>(), row["baseline_name"].get<std::string>(),
+                   row["ratio"].get<double>(), row.value("target", ""),
+                   row.value("met", true) ? "" : "  MISSED");
+    }
+    fmt::print("* under emulation. The figures are in {}.\n", file);
+    return 0;
+}
+
+} // namespace
+} // namespace hetsched::bench
+
+int main(int argc, char **argv) try {
+    using namespace hetsched::bench;
+    const std::string command = argc == 4 ? argv[1] : "";
+    if (command == "list") {
+        for (const Benchmark &benchmark : selected(argv[2], argv[3])) {
+            std::cout << benchmark.name << '\n';
+        }
+        return 0;
+    }
+    if (command == "run") {
+        return run(argv[2], argv[3]);
+    }
+    if (command == "report") {
+        return report(argv[2], argv[3]);
+    }
+    std::cerr << "hetsched-bench: run it through `make bench [ONLY=PREFIX]`\n";
+    return 2;
+} catch (const std::exception &error) {
+    std::cerr << "hetsched-bench: " << error.what() << '\n';
+    return 1;
+}
