@@ -13,8 +13,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .PHONY: all programs clean
 
 include mk/packages.mk mk/rules.mk lib/build.mk
-include $(wildcard tools/*/build.mk examples/build.mk demo/build.mk bench/build.mk tests/*/build.mk)
-include $(wildcard mk/module.mk mk/test.mk mk/lint.mk)
+include tools/hetsched-ctl/build.mk examples/build.mk demo/build.mk bench/build.mk
+include $(wildcard tests/*/build.mk)
+include mk/module.mk mk/test.mk mk/lint.mk
 
 all:
 	@tools/setup $(BUILD_PACKAGES)

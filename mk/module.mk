@@ -12,6 +12,7 @@ module:
 	@test -f '$(KDIR)/Makefile' || { \
 		echo 'make module: no kernel build tree at $(KDIR).' >&2; \
 		echo "Install your kernel's headers (Debian: linux-headers-amd64), or set KDIR." >&2; \
+		echo 'For a test guest: KDIR=$$(tests/vm/kernel patched-6.12)' >&2; \
 		exit 1; }
 	@stamp='$(abspath $(KDIR)) $(CURDIR)'; \
 	[ "$$(cat '$(MODULE_TREE)/stamp' 2>/dev/null)" = "$$stamp" ] || rm -rf '$(MODULE_TREE)'; \
