@@ -23,11 +23,11 @@ CHAOS_SEED ?= 1
 
 CHAOS_GUEST := tests/vm/run --kernel debug-6.12 --timeout 60m -- env HETSCHED_HOST=kernel THOROUGH=1
 
-# The long chaos run, then what `make test` shortens: 200 module loads, and filling every limit.
+# The long chaos run, then what `make test` shortens: 200 module loads, 300 starts, full tables.
 .PHONY: chaos
 chaos:
 	@tools/setup $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(FAULTS_PROGRAMS) $(BUILD)/tests/abi-module
 	$(CHAOS_GUEST) $(BUILD)/tests/chaos --events $(CHAOS_EVENTS) --seed $(CHAOS_SEED)
-	$(CHAOS_GUEST) $(BUILD)/tests/faults --gtest_filter='*ComingAndGoing*'
+	$(CHAOS_GUEST) $(BUILD)/tests/faults --gtest_filter='*ComingAndGoing*:*ACrowd*'
 	$(CHAOS_GUEST) CALLS=200000 $(BUILD)/tests/abi-module -f limits -f cgroups -f random_calls

@@ -215,7 +215,7 @@ TEST_F(Recovery, ASearchThatCanMigrateSurvivesARestart) {
 
 TEST_F(Recovery, JobsSurviveTheHostComingAndGoingManyTimes) {
     // Loading a module is slow under emulation.
-    const int cycles = !rig.is_kernel() || getenv("THOROUGH") != nullptr ? 200 : 20;
+    const int cycles = !rig.is_kernel() || getenv("THOROUGH") != nullptr ? 200 : 5;
     const Plan exclusive{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
     const Job one(exclusive);
     const Job other(exclusive);

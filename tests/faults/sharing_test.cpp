@@ -43,8 +43,9 @@ TEST_F(Sharing, OneProcessGetsAsMuchAsAnotherUsersEight) {
     }
 }
 
-TEST_F(Sharing, ThreeHundredThatStartTogetherAreAllServed) {
-    constexpr int crowd = 300;
+TEST_F(Sharing, ACrowdThatStartsTogetherIsServed) {
+    // Forking is slow under emulation.
+    const int crowd = !in_guest() || getenv("THOROUGH") != nullptr ? 300 : 30;
     struct Counts {
         std::atomic<int> inside, served;
     };
@@ -78,7 +79,7 @@ TEST_F(Sharing, ThreeHundredThatStartTogetherAreAllServed) {
         }
         return 0;
     });
-    const support::Result ended = starter.finish(4 * support::patience);
+    const support::Result ended = starter.finish(support::patience + crowd * 2s);
     EXPECT_EQ(ended.status, 0);
     EXPECT_EQ(ended.err, "");
     EXPECT_EQ(counts->served, crowd);
