@@ -37,6 +37,15 @@ int behave(const Client &client) {
         call(HETSCHED_RELEASE, release);
         std::puts("idle");
     }
+    if (client.manner == Client::gives_up) {
+        do {
+            usleep(1000);
+            const auto limit = std::chrono::steady_clock::now().time_since_epoch() +
+                               std::chrono::milliseconds(100);
+            wait.deadline_ns = std::chrono::nanoseconds(limit).count();
+        } while (connected.connection->call(HETSCHED_CHECKPOINT, &wait) == 0);
+        std::puts("idle");
+    }
     while (client.manner != Client::yields) {
         pause();
     }

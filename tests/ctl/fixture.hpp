@@ -19,9 +19,10 @@ inline constexpr uid_t bob = 61002;
 /// A process with one task on a unit of kind "custom". It prints "granted" when it first is.
 struct Client {
     enum Manner {
-        yields,  ///< checkpoints every millisecond, and waits while scheduling is off
-        ignores, ///< never checkpoints
-        leaves,  ///< releases, prints "idle", and keeps its task open
+        yields,   ///< checkpoints every millisecond, and waits while scheduling is off
+        ignores,  ///< never checkpoints
+        leaves,   ///< releases, prints "idle", and keeps its task open
+        gives_up, ///< yields until a wait takes 100 ms, prints "idle", and keeps its memory
     };
 
     std::string name = "job";

@@ -101,6 +101,18 @@ TEST_F(Status, ExplainsAWaitForMemory) {
     EXPECT_TRUE(contains(row(text, second), "for memory"));
 }
 
+TEST_F(Status, ShowsAnIdleTasksMemoryUntilThatIsRevoked) {
+    add_dev({"--memory", "3M", "--hold-limit", "1h"});
+    const Process idle = holder({.manner = Client::gives_up, .memory = 2 << 20});
+    const Process next = holder({.manner = Client::ignores});
+    ASSERT_TRUE(idle.prints("idle"));
+    EXPECT_EQ(host.unit("dev").at("idle_with_memory").at(0).at("pid"), idle.pid());
+    EXPECT_TRUE(contains(host.must({}), "keeps 2M of the memory"));
+
+    EXPECT_TRUE(contains(host.must({"revoke", "--pid", std::to_string(idle.pid())}), "memory"));
+    EXPECT_EQ(host.unit("dev").at("memory_used_bytes"), 0);
+}
+
 TEST_F(Status, SaysWhyAHolderWasKilled) {
     add_dev({"--hold-limit", "20ms", "--overrun", "kill"});
     const Process late = holder({.name = "hog", .manner = Client::ignores});

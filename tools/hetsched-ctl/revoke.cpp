@@ -4,6 +4,7 @@
 #include "format.hpp"
 #include "host.hpp"
 #include "parse.hpp"
+#include "snapshot.hpp"
 
 #include <limits>
 
@@ -18,6 +19,10 @@ std::int32_t parse_pid(const std::string &option, const std::string &value) {
         parse_number(option, value, 1, std::numeric_limits<std::int32_t>::max()));
 }
 
+bool holds(const hetsched_task &task) {
+    return task.state == HETSCHED_STATE_RUNNING || task.state == HETSCHED_STATE_LATE;
+}
+
 /// Returns false if the task no longer holds a grant.
 bool revoke_task(Host &host, const hetsched_task &task) {
     auto target = detail::sized<hetsched_target>();
@@ -27,7 +32,8 @@ bool revoke_task(Host &host, const hetsched_task &task) {
         return false;
     }
     host.check(error, "revoke the grant");
-    fmt::print("revoked the grant of {} (pid {})\n", quote(detail::text(task.name)), task.pid);
+    fmt::print("revoked the {} of {} (pid {})\n", holds(task) ? "grant" : "memory",
+               quote(detail::text(task.name)), task.pid);
     return true;
 }
 
@@ -43,8 +49,9 @@ void revoke(const Arguments &arguments) {
     for (int attempt = 0; attempt < attempts; ++attempt) {
         bool revoked = false;
         for (const hetsched_task &task : host.tasks()) {
-            if ((task.state == HETSCHED_STATE_RUNNING || task.state == HETSCHED_STATE_LATE) &&
-                (!pid || task.pid == *pid) && (!by_unit || task.unit == unit)) {
+            const bool sits = pid && task.state != HETSCHED_STATE_WAITING && takes_memory(task);
+            if ((holds(task) || sits) && (!pid || task.pid == *pid) &&
+                (!by_unit || task.unit == unit)) {
                 revoked = revoke_task(host, task) || revoked;
             }
         }

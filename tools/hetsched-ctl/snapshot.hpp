@@ -26,6 +26,7 @@ struct UnitView {
     hetsched_usage usage{};
     std::vector<hetsched_task> holders{}; ///< late ones too; longest first
     std::vector<hetsched_task> waiters{}; ///< longest first
+    std::vector<hetsched_task> sitters{}; ///< neither hold nor wait, yet take memory
     std::vector<Share> shares{};          ///< by uid
 
     [[nodiscard]] WaitsFor waits_for(const hetsched_task &task) const;
@@ -54,6 +55,10 @@ struct Snapshot {
     void join(const std::vector<hetsched_unit> &listed, const std::vector<hetsched_usage> &usage,
               const std::vector<hetsched_task> &tasks, const std::vector<hetsched_group> &groups);
 };
+
+inline bool takes_memory(const hetsched_task &task) {
+    return (task.flags & HETSCHED_TASK_RESIDENT) != 0 && task.memory != 0;
+}
 
 /// For enum hetsched_state.
 const char *state_name(std::uint32_t state);

@@ -113,6 +113,10 @@ Json unit_json(const UnitView &view) {
             out["tasks"].push_back(task_json(task, view.waits_for(task)));
         }
     }
+    out["idle_with_memory"] = Json::array();
+    for (const hetsched_task &task : view.sitters) {
+        out["idle_with_memory"].push_back(task_json(task, WaitsFor::nothing));
+    }
     return out;
 }
 

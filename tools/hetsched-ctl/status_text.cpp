@@ -187,6 +187,12 @@ void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
             print_tasks(view, most_waiters);
             print_shares(view);
         }
+        for (const hetsched_task &task : view.sitters) {
+            print_wrapped(fmt::format("{} (pid {}) is not queued, but keeps {} of the memory",
+                                      quote(detail::text(task.name)), task.pid,
+                                      size_text(task.memory)),
+                          Style::warning, 2);
+        }
         if (view.usage.last_reason != HETSCHED_REASON_NONE) {
             print_last_revocation(view.usage);
         }
