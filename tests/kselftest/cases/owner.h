@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A task is bound to the process that opened it. */
+#include <sched.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 SUITE(owner)
 
@@ -131,6 +133,30 @@ TEST_F(owner, a_descriptor_in_flight_does_not_keep_the_task)
 	waiter = new_holder();
 	EXPECT_EQ(1, count_of(HETSCHED_LIST_TASKS));
 	EXPECT_EQ(0, release(&waiter));
+}
+
+TEST_F(owner, a_shared_descriptor_table_does_not_keep_the_grant)
+{
+	struct task waiter;
+	struct child child;
+	pid_t sharer;
+
+	add_unit("one");
+	if (fork_child(&child)) {
+		new_holder();
+		sharer = syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
+		if (!sharer)
+			_exit(sleep(600));
+		tell(&child, sharer);
+		_exit(hear(&child));
+	}
+	sharer = hear(&child);
+	ASSERT_GT(sharer, 0);
+	waiter = new_waiter();
+	tell(&child, 0);
+	EXPECT_EQ(0, reap(&child));
+	EXPECT_EQ(0, resume(&waiter, HETSCHED_ACQUIRE));
+	kill(sharer, SIGKILL);
 }
 
 static void *hold_and_leave(void *task)
