@@ -79,11 +79,12 @@ double seconds_for(const std::function<void()> &work) {
 
 void alone(const Host &host, const Record &record) {
     prepare(host);
-    const Job job = md5_job(scaled(4e7));
-    for (const char *kind : {"cpu", "opencl"}) {
+    for (const auto &[name, size] : {std::pair{"cpu", 2e7}, {"opencl", 4e7}}) {
+        const char *kind = name;
+        const Job job = md5_job(scaled(size));
         // The machine's speed drifts by more than the difference, so runs are compared in pairs,
         // in alternating order, and the median pair is reported.
-        std::vector<std::pair<double, double>> pairs(21);
+        std::vector<std::pair<double, double>> pairs(emulated() ? 31 : 61);
         for (std::size_t i = 0; i < 2 * pairs.size(); ++i) {
             auto &[ours, bare] = pairs[i / 2];
             if (i % 4 == 0 || i % 4 == 3) {
@@ -149,7 +150,7 @@ void mixed(const Host &host, const Record &record) {
     const std::size_t cores = std::thread::hardware_concurrency();
     for (const unsigned count : {25, 75}) {
         const std::vector<Job> jobs = mixed_jobs(count);
-        std::vector<std::pair<Batch, Batch>> pairs(5);
+        std::vector<std::pair<Batch, Batch>> pairs(count == 25 ? 11 : 5);
         for (auto &[ours, bare] : pairs) {
             ours =
                 run_batch(jobs, count, [](std::size_t, const Job &job) { run_scheduled(job, {}); });

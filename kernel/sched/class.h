@@ -15,7 +15,7 @@
 #define HS_WEIGHT_UNIT		(1024 * HETSCHED_DEFAULT_WEIGHT)
 
 /* Time that a sleeper can be owed when it wakes. */
-#define HS_SLEEPER_CREDIT	(5ULL * NSEC_PER_MSEC)
+#define HS_SLEEPER_CREDIT	(10ULL * NSEC_PER_MSEC)
 /* Time that must be owed before it is worth a switch, or an idle slot. */
 #define HS_GRANULARITY		(500ULL * NSEC_PER_USEC)
 /* A gap under this is no sleep: lag is kept across it, and so may a slot be. */

@@ -143,27 +143,31 @@ void hs_settle(struct hs_sched *hs)
 	hs->next_tick = min_t(u64, hs->next_tick, hs->next_round);
 }
 
-/* Follows renices, cgroup moves, weights and stops. */
-static void hs_refresh(struct hs_task *task)
+/*
+ * Follows renices, cgroup moves, weights and stops. Asking about a stop is dear
+ * in user space, so between rounds it is left for holders that fail to yield.
+ */
+static void hs_refresh(struct hs_task *task, bool round)
 {
 	struct hs_sched *hs = task->hs;
 
-	if (hs->now < task->refresh_at)
+	if (!round && hs->now < task->refresh_at)
 		return;
 	task->refresh_at = hs->now + HS_REFRESH;
-	task->stopped = hs->ops->stopped(task);
+	if (round || task->asked)
+		task->stopped = hs->ops->stopped(task);
 	/* If the new group cannot be made, the old one serves until the next try. */
 	hs_group_attach(task, task->unit);
 }
 
 /* Looks at the first @batch waiters in @list, and sends them to the back. */
-static void hs_refresh_waiters(struct list_head *list, u32 batch)
+static void hs_refresh_waiters(struct list_head *list, u32 batch, bool round)
 {
 	while (batch--) {
 		struct hs_task *task = list_first_entry(list, struct hs_task, state_node);
 
 		list_move_tail(&task->state_node, list);
-		hs_refresh(task);
+		hs_refresh(task, round);
 		hs_task_set_state(task, HS_QUEUED);
 	}
 }
@@ -178,12 +182,13 @@ static void hs_unit_tick(struct hs_unit *unit, bool round)
 		if (round && ops->orphaned && ops->orphaned(task))
 			hs_task_release(task);
 		else if (round || unit->hs->now >= task->slice_end)
-			hs_refresh(task);
+			hs_refresh(task, round);
 	}
-	hs_refresh_waiters(&unit->queued, min_t(u32, hs_nr_queued(unit), HS_QUEUED_BATCH));
+	hs_refresh_waiters(&unit->queued, min_t(u32, hs_nr_queued(unit), HS_QUEUED_BATCH), round);
 
 	if (round) {
-		hs_refresh_waiters(&unit->parked, min_t(u32, unit->nr_parked, HS_PARKED_BATCH));
+		hs_refresh_waiters(&unit->parked, min_t(u32, unit->nr_parked, HS_PARKED_BATCH),
+				   round);
 		/* Half of it goes in about 4 s. */
 		unit->longest_turn -= unit->longest_turn >> 6;
 		unit->longest_turn = max_t(u64, unit->longest_turn, unit->config.slice_ns);

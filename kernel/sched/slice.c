@@ -23,12 +23,20 @@ static void hs_note_turn(struct hs_unit *unit, u64 turn)
 	unit->longest_turn = max_t(u64, unit->longest_turn, turn);
 }
 
+/* How much longer a slice may get, in order to end at a tick that is due anyway. */
+static u64 hs_slack(const struct hs_unit *unit)
+{
+	return unit->config.slice_ns / 4;
+}
+
 void hs_slice_start(struct hs_task *task)
 {
 	task->slice_end = task->hs->now + hs_slice(task);
+	if (task->unit->next_tick - task->slice_end <= hs_slack(task->unit))
+		task->slice_end = task->unit->next_tick;
 	task->cut_short = false;
 	task->ask_lapses_at = 0;
-	hs_note_turn(task->unit, hs_slice(task));
+	hs_note_turn(task->unit, task->slice_end - task->hs->now);
 }
 
 /* A holder usually learns its switch cost by paying it, with its slice begun. */
@@ -174,17 +182,25 @@ static bool hs_is_overdue(const struct hs_task *task)
 	return task->hs->now - task->asked_at >= unit->config.hold_limit_ns;
 }
 
-/* When the holder must next be looked at, if nothing else happens. */
+/*
+ * When the holder must next be looked at, if nothing else happens. One that has
+ * been asked will normally yield soon. The tick that checks on it is set where
+ * its successor's slice can end, so that a hand-over costs the host no timer.
+ */
 static u64 hs_next_review(const struct hs_task *task)
 {
-	u64 limit = task->asked_at + task->unit->config.hold_limit_ns;
+	const struct hs_unit *unit = task->unit;
+	u64 limit = task->asked_at + unit->config.hold_limit_ns;
+	u64 check = task->asked_at + unit->config.slice_ns + hs_slack(unit);
 	u64 now = task->hs->now;
 
-	if (task->state != HS_RUNNING || !hs_nr_queued(task->unit))
+	if (task->state != HS_RUNNING || !hs_nr_queued(unit))
 		return HS_NEVER;
 	if (!task->asked)
 		return task->slice_end;
-	return limit > now ? min_t(u64, limit, now + HS_REFRESH) : HS_NEVER;
+	if (limit <= now)
+		return HS_NEVER;
+	return min_t(u64, limit, check > now ? check : now + HS_REFRESH);
 }
 
 /*

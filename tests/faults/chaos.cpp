@@ -208,7 +208,7 @@ int main(int argc, char **argv) {
     try {
         Chaos chaos(seed);
         chaos.run(events);
-        std::printf("chaos: passed; %u events, %u results checked, seed %u\n", events,
+        std::printf("ok 1 chaos: %u events, %u results checked, seed %u\n", events,
                     chaos.results(), seed);
         return 0;
     } catch (const std::exception &error) {

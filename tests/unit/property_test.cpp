@@ -114,7 +114,7 @@ TEST(Property, LagIsBoundedInAnyHierarchy) {
 
         // The bound does not grow with time: a turn for each level and for each rival.
         const std::vector<double> ideal = ideal_shares(lab, weights);
-        const Time turn = slice + longest_step + 5ms;
+        const Time turn = slice * 5 / 4 + longest_step + 10ms;
         for (Time elapsed = 1s; elapsed <= 30s; elapsed += 1s) {
             lab.run(1s);
             for (std::size_t i = 0; i < ideal.size(); ++i) {

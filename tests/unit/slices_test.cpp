@@ -158,7 +158,7 @@ TEST_F(Slices, AStoppedHolderThatIsOwedTimeStillOverruns) {
     lab.run(901ms);
     ASSERT_TRUE(owed.holds);
     owed.paused = true;
-    lab.run(1020ms);
+    lab.run(1200ms);
     EXPECT_TRUE(owed.was_killed);
 }
 
