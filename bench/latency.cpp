@@ -37,10 +37,13 @@ void checkpoint(const Host &host, const Record &record) {
                 {Target::ratio_at_most, 0.1}});
 }
 
-/// Two processes take turns of about a millisecond, and time each change.
+/// Two processes take turns, and time each change.
 class Relay {
   public:
-    static constexpr unsigned turns = 200;
+    static constexpr unsigned turns = 50;
+
+    /// A turn has ten steps.
+    explicit Relay(Time turn) : turn_(turn) {}
 
     /// Runs `lap(self)` in both, and adds the hand-overs' microseconds to `samples`.
     void run(const std::function<void(unsigned)> &lap, std::vector<double> &samples) {
@@ -75,7 +78,7 @@ class Relay {
             }
             arrive(self);
             last = over();
-            spin(1ms);
+            spin(turn_);
             leave();
             token = 3 - self;
             syscall(SYS_futex, &token, FUTEX_WAKE, 1);
@@ -85,7 +88,7 @@ class Relay {
     void lap_by_checkpoint(unsigned self) const {
         const Grant grant;
         for (arrive(self); !over(); arrive(self)) {
-            spin(100us);
+            spin(turn_ / 10);
             leave();
             grant.checkpoint();
         }
@@ -95,7 +98,7 @@ class Relay {
         while (!over()) {
             const Grant grant;
             arrive(self);
-            spin(1ms);
+            spin(turn_);
             leave();
         }
     }
@@ -106,16 +109,17 @@ class Relay {
         std::atomic<Time> left_at;
         std::array<double, turns> times;
     };
+    Time turn_;
     Shared<Track> track_;
 };
 
-void hand_over(const Host &host, const Record &record) {
-    add_unit(host, {"--slice", "1ms"});
+template <int slice_ms> void hand_over(const Host &host, const Record &record) {
+    add_unit(host, {"--slice", std::to_string(slice_ms) + "ms"});
     const std::array laps{&Relay::lap_by_futex, &Relay::lap_by_checkpoint, &Relay::lap_by_release};
     std::array<std::vector<double>, laps.size()> samples;
-    for (int round = 0; round < 7; ++round) {
+    for (int round = 0; round < (slice_ms == 1 ? 25 : 8); ++round) {
         for (std::size_t way = 0; way < laps.size(); ++way) {
-            Relay relay;
+            Relay relay(slice_ms * 1ms);
             relay.run([&](unsigned self) { (relay.*laps.at(way))(self); }, samples.at(way));
         }
     }
@@ -189,7 +193,8 @@ void killed_holder(const Host &host, const Record &record) {
 
 std::vector<Benchmark> latency_benchmarks() {
     return {{"checkpoint", on_both_hosts, checkpoint},
-            {"handover", on_both_hosts, hand_over},
+            {"handover/10ms", on_both_hosts, hand_over<10>},
+            {"handover/1ms", on_both_hosts, hand_over<1>},
             {"waker", on_both_hosts, waker},
             {"killed", on_both_hosts, killed_holder}};
 }
