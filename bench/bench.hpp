@@ -19,6 +19,10 @@ using Time = std::chrono::nanoseconds;
 using support::Host;
 using support::Process;
 
+/// Dividing a Time by one of these gives a double.
+inline constexpr std::chrono::duration<double, std::nano> one_ns = 1ns, one_us = 1us, one_ms = 1ms,
+                                                          one_s = 1s;
+
 struct Target {
     enum Type { none, ratio_at_most, at_most, at_least, within } type = none;
     double value = 0;

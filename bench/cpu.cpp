@@ -34,7 +34,7 @@ void hogs(const Host &host, const Record &record) {
         const Time start = now();
         const unsigned before = launches->load();
         std::this_thread::sleep_for(4s);
-        return (launches->load() - before) / ((now() - start) / 1.0s);
+        return (launches->load() - before) / ((now() - start) / one_s);
     };
 
     std::deque<Process> children;
@@ -81,7 +81,7 @@ void context_switch(const Host & /*host*/, const Record &record) {
                 throw std::system_error(errno, std::generic_category(), "pipe");
             }
         }
-        return (now() - start) / 1.0us / (2 * trips);
+        return (now() - start) / one_us / (2 * trips);
     };
 
     std::vector<double> switching;

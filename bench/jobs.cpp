@@ -74,7 +74,7 @@ void prepare(const Host &host) {
 double seconds_for(const std::function<void()> &work) {
     const Time start = now();
     work();
-    return (now() - start) / 1.0s;
+    return (now() - start) / one_s;
 }
 
 void alone(const Host &host, const Record &record) {
@@ -116,7 +116,7 @@ Batch run_batch(const std::vector<Job> &jobs, std::size_t threads,
         workers.push_back(std::async(std::launch::async, [&, thread] {
             for (std::size_t i = next++; i < jobs.size(); i = next++) {
                 run(thread, jobs[i]);
-                ends[i] = (now() - start) / 1.0s;
+                ends[i] = (now() - start) / one_s;
             }
         }));
     }

@@ -18,7 +18,7 @@ template <typename Call> double nanoseconds_for(unsigned count, Call call) {
     for (unsigned i = 0; i < count; ++i) {
         call();
     }
-    return (now() - start) / 1.0ns / count;
+    return (now() - start) / one_ns / count;
 }
 
 void checkpoint(const Host &host, const Record &record) {
@@ -65,7 +65,7 @@ class Relay {
     void arrive(unsigned self) const {
         const Time time = now();
         if (track_->holder.exchange(self) != self && !over()) {
-            track_->times.at(track_->count++) = (time - track_->left_at.load()) / 1.0us;
+            track_->times.at(track_->count++) = (time - track_->left_at.load()) / one_us;
         }
     }
 
@@ -140,7 +140,7 @@ void waker(const Host &host, const Record &record) {
             std::this_thread::sleep_for(10ms + 1us * (random() % 10000));
             const Time start = now();
             const Grant grant;
-            samples.push_back((now() - start) / 1.0ms);
+            samples.push_back((now() - start) / one_ms);
             spin(work);
         }
         return percentile(samples, 90);
@@ -178,9 +178,9 @@ void killed_holder(const Host &host, const Record &record) {
         holder.signal(SIGKILL);
         siginfo_t death{};
         waitid(P_PID, holder.pid(), &death, WEXITED | WNOWAIT);
-        reaped.push_back((now() - start) / 1.0ms);
+        reaped.push_back((now() - start) / one_ms);
         must_finish(waiter);
-        granted.push_back((granted_at->load() - start) / 1.0ms);
+        granted.push_back((granted_at->load() - start) / one_ms);
     }
     record("worst", {percentile(granted, 100),
                      percentile(reaped, 100),

@@ -34,7 +34,8 @@ std::vector<Benchmark> selected(const std::string &place, const std::string &pre
 }
 
 void judge(const Figure &figure, json &row) {
-    const auto [type, value] = figure.target;
+    const Target::Type type = figure.target.type;
+    const double value = figure.target.value;
     const auto set = [&](std::string_view relation, bool met) {
         row["target"] = fmt::format("{} {:g}", relation, value);
         row["met"] = met;

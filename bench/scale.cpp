@@ -41,7 +41,7 @@ class Queue {
                 reinterpret_cast<char *>(unit_->holders.next) - offsetof(hs_task, state_node));
             sim_.wait(static_cast<sim::Task &>(*holder), HETSCHED_CHECKPOINT);
         }
-        return (now() - start) / 1.0ns / decisions;
+        return (now() - start) / one_ns / decisions;
     }
 
   private:
@@ -121,7 +121,7 @@ double seconds_for_all(unsigned count, const std::function<void()> &first_call) 
     if (!ready) {
         throw std::runtime_error("the processes did not start");
     }
-    return (board->last.load() - start) / 1.0s;
+    return (board->last.load() - start) / one_s;
 }
 
 void starts(const Host &host, const Record &record) {

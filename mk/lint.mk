@@ -19,7 +19,7 @@ lint:
 lint-all: lint-format lint-shell lint-kernel-style lint-sparse lint-patches
 
 format:
-	clang-format -i $(OUR_STYLE)
+	@clang-format -i $(OUR_STYLE)
 
 lint-format:
 	$(call say,LINT,clang-format) clang-format --dry-run -Werror $(OUR_STYLE)
@@ -27,10 +27,11 @@ lint-format:
 lint-shell:
 	$(call say,LINT,shellcheck) shellcheck -x $(SCRIPTS)
 
-# The compat header exists to test the version. The tests are user space, on the harness's macros.
+# The compat header exists to test the version, and checkpatch misreads "(void) __acquires()". The
+# tests are user space, on the harness's macros.
 lint-kernel-style:
 	$(call say,LINT,checkpatch) $(CHECKPATCH) --ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON \
-		$(filter-out $(KERNEL_TESTS),$(KERNEL_STYLE))
+		--ignore FUNCTION_ARGUMENTS $(filter-out $(KERNEL_TESTS),$(KERNEL_STYLE))
 	@$(CHECKPATCH) --ignore MACRO_WITH_FLOW_CONTROL,PREFER_DEFINED_ATTRIBUTE_MACRO,STRCPY,BRACES \
 		--ignore COMPLEX_MACRO,MULTISTATEMENT_MACRO_USE_DO_WHILE $(KERNEL_TESTS)
 

@@ -5,7 +5,13 @@
 TEST_KERNELS := debug-6.12 stock-6.12 stock-6.1
 ALL_KERNELS := $(TEST_KERNELS) patched-6.12 patched-6.1
 
-.PHONY: test test-all test-here test-guests test-sanitized test-programs test-setup
+# Starting a program takes a second in the debug guest, so it leaves out the tests that do little
+# else. Compiling for PoCL under emulation is slow too, and one stock guest is enough for it.
+USER_SPACE_TESTS := $(addprefix $(BUILD)/tests/,ctl examples-migrate by-hand)
+LEFT_OUT_debug-6.12 := $(USER_SPACE_TESTS) $(BUILD)/tests/abi-module-32
+LEFT_OUT_stock-6.1 := $(USER_SPACE_TESTS)
+
+.PHONY: test test-all test-here test-guests test-sanitized test-programs test-setup test-kernels
 
 test-programs: programs $(TEST_PROGRAMS) $(if $(SANITIZE),,$(GUEST_TESTS) $(DEMO) $(BENCH))
 
@@ -13,17 +19,22 @@ test-setup:
 	@tools/setup $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) test-programs
 
-# Timing suffers beside a build or another test, so these go one at a time.
+# Every build comes before any test. The tests then run side by side, the longest first.
+test-kernels: test-setup
+	@for kernel in $(TEST_KERNELS); do tests/vm/kernel $$kernel >/dev/null || exit; done
+
 test-here: test-setup
 	@tests/run $(BUILD) $(SANITIZE:%=--label %) $(TEST_PROGRAMS)
 
-test-guests: test-setup
-	@tests/run $(BUILD) $(TEST_KERNELS:%=--guest %) $(GUEST_TESTS)
+test-in-%: test-setup
+	@tests/run $(BUILD) --guest $* $(filter-out $(LEFT_OUT_$*),$(GUEST_TESTS))
 
-test:
-	@$(MAKE) test-here
-	@$(MAKE) fuzz
-	@$(MAKE) test-guests
+test-guests: test-kernels
+	@$(MAKE) $(TEST_KERNELS:%=test-in-%)
+
+test: test-kernels
+	@$(MAKE) $(TEST_KERNELS:%=test-in-%) test-here fuzz
+	@echo 'make test: all passed'
 
 test-sanitized:
 	@$(MAKE) test-here BUILD=$(BUILD)/asan SANITIZE=address,undefined CXXFLAGS='-O1 -g1'

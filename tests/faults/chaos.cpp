@@ -208,8 +208,8 @@ int main(int argc, char **argv) {
     try {
         Chaos chaos(seed);
         chaos.run(events);
-        std::printf("ok 1 chaos: %u events, %u results checked, seed %u\n", events,
-                    chaos.results(), seed);
+        std::printf("ok 1 chaos: %u events, %u results checked, seed %u\n", events, chaos.results(),
+                    seed);
         return 0;
     } catch (const std::exception &error) {
         std::fprintf(stderr, "chaos: failed with seed %u: %s\n", seed, error.what());

@@ -8,7 +8,9 @@
 
 static volatile sig_atomic_t running = 1;
 
-static void stop(int number) { running = number != SIGTERM; }
+static void stop(int number) {
+    running = number != SIGTERM;
+}
 
 static int run_one_step(void) {
     usleep(1000);
