@@ -30,10 +30,10 @@ test-in-%: test-setup
 	@tests/run $(BUILD) --guest $* $(filter-out $(LEFT_OUT_$*),$(GUEST_TESTS))
 
 test-guests: test-kernels
-	@$(MAKE) $(TEST_KERNELS:%=test-in-%)
+	@$(MAKE) -k $(TEST_KERNELS:%=test-in-%)
 
 test: test-kernels
-	@$(MAKE) $(TEST_KERNELS:%=test-in-%) test-here fuzz
+	@$(MAKE) -k $(TEST_KERNELS:%=test-in-%) test-here fuzz
 	@echo 'make test: all passed'
 
 test-sanitized:

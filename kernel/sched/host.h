@@ -36,7 +36,10 @@ struct hs_ops {
 
 	/* Fills in @who, whose depth is zero; may call hs_add_named_cgroups(). */
 	void (*identify)(struct hs_task *task, struct hs_identity *who);
-	/* Is the task's process stopped by a signal, or frozen? */
+	/*
+	 * Is the task's process stopped by a signal, or frozen? The answer may be
+	 * a little old if hs_task_may_overlap(), where a wrong one does no harm.
+	 */
 	bool (*stopped)(struct hs_task *task);
 	/* Optional: has a holder's process exited, with no hs_task_close()? */
 	bool (*orphaned)(struct hs_task *task);
@@ -95,6 +98,12 @@ void hs_task_open(struct hs_sched *hs, struct hs_task *task);
 void hs_task_close(struct hs_task *task, u64 now);
 /* For poll(): a call that gave -EAGAIN would do so again. */
 bool hs_task_waits(const struct hs_task *task);
+
+/* For a task that holds or waits. */
+static inline bool hs_task_may_overlap(const struct hs_task *task)
+{
+	return task->unit->config.overrun == HETSCHED_OVERRUN_SHARE;
+}
 
 /* Was the task's last accepted call that could wait made by @req's thread? */
 static inline bool hs_task_is_driven_by(const struct hs_task *task, const struct hs_request *req)

@@ -177,7 +177,7 @@ static bool hs_is_overdue(const struct hs_task *task)
 	if (task->state != HS_RUNNING || !task->asked)
 		return false;
 	/* It cannot answer, and nobody would pay for the idle slot. */
-	if (task->stopped && unit->config.overrun == HETSCHED_OVERRUN_SHARE)
+	if (task->stopped && hs_task_may_overlap(task))
 		return true;
 	return task->hs->now - task->asked_at >= unit->config.hold_limit_ns;
 }

@@ -36,7 +36,13 @@ const hs_ops Client::ops{
                                      client.process_->cgroup(shared.now).c_str(), 0);
             }
         },
-    .stopped = [](hs_task *task) { return of(task).process_->stopped(of(task).shared_.now); },
+    .stopped =
+        [](hs_task *task) {
+            if (!hs_task_may_overlap(task)) {
+                of(task).process_->forget();
+            }
+            return of(task).process_->stopped(of(task).shared_.now);
+        },
     .orphaned = nullptr, // the event loop has each process's pidfd
     .in_group =
         [](hs_task *task, u32 gid) {

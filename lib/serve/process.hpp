@@ -35,8 +35,10 @@ class Process {
     [[nodiscard]] int nice(pid_t thread) const;
     /// Its path in the v2 hierarchy, at most a few milliseconds old.
     const std::string &cgroup(std::uint64_t now);
-    /// By a signal, or by the v2 freezer.
+    /// By a signal, or by the v2 freezer; what it knows of that may be a tenth of a second old.
     bool stopped(std::uint64_t now);
+    /// Makes the next answers fresh.
+    void forget() { cgroup_expiry_ = frozen_expiry_ = 0; }
     void kill() const;
 
   private:

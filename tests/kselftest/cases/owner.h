@@ -108,7 +108,7 @@ TEST_F(owner, a_passed_descriptor_does_not_outlive_the_owner)
 		else
 			tell(&child, how);
 		EXPECT_EQ(0, resume(&waiter, HETSCHED_ACQUIRE));
-		EXPECT_EQ(0, listed_task(passed.id).id);
+		EXPECT_TRUE(eventually(!listed_task(passed.id).id));
 		EXPECT_EQ(-EBADFD, acquire(&passed));
 
 		if (how == BY_EXEC)
