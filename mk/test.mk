@@ -40,6 +40,11 @@ test-sanitized:
 	@$(MAKE) test-here BUILD=$(BUILD)/asan SANITIZE=address,undefined CXXFLAGS='-O1 -g1'
 	@$(MAKE) test-here BUILD=$(BUILD)/tsan SANITIZE=thread CXXFLAGS='-O1 -g1'
 
+# Optimising these would double the time of the build.
+ifeq ($(SANITIZE),thread)
+$(BUILD)/obj/tests/%.o $(BUILD)/obj/tools/%.o: ALL_CXXFLAGS += -O0
+endif
+
 test-all:
 	@$(MAKE) test TEST_KERNELS='$(ALL_KERNELS)'
 	tests/vm/selftest --kernel debug-6.12

@@ -83,6 +83,17 @@ TEST_F(Slices, AWakerThatIsOwedTimeWaitsOnlyForTheNextCheckpoint) {
     }
 }
 
+TEST_F(Slices, AHolderIsProtectedFromWakersForTenSwitchCosts) {
+    lab.add_unit({.max_slice = 10s});
+    const Job &holder = lab.start({.uid = 1}, {.switch_cost = 300ms});
+    lab.run(1s);
+    const Task &waker = acquire({.uid = 2});
+    lab.run(1990ms);
+    EXPECT_TRUE(holder.task().holds && !holder.task().flag);
+    lab.run(20ms);
+    EXPECT_TRUE(waker.holds);
+}
+
 TEST_F(Slices, AWakerThatIsInDebtWaits) {
     lab.add_unit({.slice = 100ms});
     lab.start({.uid = 1});
