@@ -40,10 +40,10 @@ test-sanitized:
 	@$(MAKE) test-here BUILD=$(BUILD)/asan SANITIZE=address,undefined CXXFLAGS='-O1 -g1'
 	@$(MAKE) test-here BUILD=$(BUILD)/tsan SANITIZE=thread CXXFLAGS='-O1 -g1'
 
-# Under TSan, optimising the tests would double the time of the build, and the examples' long
-# computations, which have one thread, would take minutes. examples-migrate still runs them.
+# Under TSan, optimising the tests would double the time of the build. The class's tests and the
+# examples' long computations have one thread, and would take minutes.
 ifeq ($(SANITIZE),thread)
-TEST_PROGRAMS := $(filter-out %/examples,$(TEST_PROGRAMS))
+TEST_PROGRAMS := $(filter-out %/examples %/class,$(TEST_PROGRAMS))
 $(BUILD)/obj/tests/%.o $(BUILD)/obj/tools/%.o: ALL_CXXFLAGS += -O0
 endif
 
