@@ -119,7 +119,8 @@ TEST(Property, LagIsBoundedInAnyHierarchy) {
             lab.run(1s);
             for (std::size_t i = 0; i < ideal.size(); ++i) {
                 const Job &job = lab.jobs[i];
-                const double turns = 2.0 + job.who.levels.size() + ideal[i] * ideal.size();
+                const double turns = static_cast<double>(2 + job.who.levels.size()) +
+                                     ideal[i] * static_cast<double>(ideal.size());
                 ASSERT_NEAR(job.worked / 1.0ms, ideal[i] * elapsed / 1.0ms, turns * turn / 1.0ms);
             }
         }
