@@ -8,6 +8,8 @@
 namespace hetsched::serve {
 namespace {
 
+constexpr std::uint64_t running_lifetime_ns = 200'000'000;
+
 std::vector<gid_t> groups_of(int socket, gid_t primary) {
     socklen_t size = 0;
     getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);
@@ -36,13 +38,7 @@ const hs_ops Client::ops{
                                      client.process_->cgroup(shared.now).c_str(), 0);
             }
         },
-    .stopped =
-        [](hs_task *task) {
-            if (!hs_task_may_overlap(task)) {
-                of(task).process_->forget();
-            }
-            return of(task).process_->stopped(of(task).shared_.now);
-        },
+    .stopped = [](hs_task *task) { return of(task).is_stopped(); },
     .orphaned = nullptr, // the event loop has each process's pidfd
     .in_group =
         [](hs_task *task, u32 gid) {
@@ -95,6 +91,19 @@ void Client::raise(bool raised) {
     if (page_) {
         __atomic_store_n(&page_.at<hetsched_page>()->attention, raised, __ATOMIC_RELAXED);
     }
+}
+
+/// Reading /proc would slow every hand-over. Where a stopped holder only loses its slot again,
+/// a waiter that was running a moment ago is taken to be running still.
+bool Client::is_stopped() {
+    if (!hs_task_may_overlap(this)) {
+        process_->forget();
+    } else if (hs_task_waits(this) && shared_.now < running_until_) {
+        return false;
+    }
+    const bool result = process_->stopped(shared_.now);
+    running_until_ = result ? 0 : shared_.now + running_lifetime_ns;
+    return result;
 }
 
 const View &Client::view() {

@@ -69,6 +69,7 @@ class Client : private hs_task {
     void send(wire::Reply reply, std::span<const char> argument = {},
               std::span<const char> records = {}, std::span<const int> fds = {});
     void raise(bool raised);
+    bool is_stopped();
     const View &view();
 
     Shared &shared_;
@@ -79,6 +80,7 @@ class Client : private hs_task {
     std::shared_ptr<Process> process_;
     pid_t claimed_thread_ = 0;
     pid_t thread_;
+    std::uint64_t running_until_ = 0;
     Mapping page_;
     bool raised_ = false;
     std::optional<View> view_;
