@@ -25,3 +25,5 @@ HS_ASSERT_END(list, records, 40);
 HS_ASSERT_END(usage, revocations, 112);
 HS_ASSERT_END(task, migrations, 136);
 HS_ASSERT_END(group, recent_ns, 64);
+HS_ASSERT_END(account, revocations, 64);
+HS_ASSERT_END(event, name, 96);

@@ -62,6 +62,10 @@ extern const struct file_operations hs_fops;
 /* ioctl.c */
 long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg);
 
+/* watch.c */
+void hs_trace(struct hs_task *task, const struct hetsched_event *event);
+void hs_show_fdinfo(struct seq_file *m, struct file *filp);
+
 /* identity.c */
 u32 hs_charged_uid(const struct cred *cred);
 void hs_identify(struct hs_task *task, struct hs_identity *who);

@@ -114,6 +114,7 @@ const struct file_operations hs_fops = {
 	.release	= hs_release,
 	.mmap		= hs_mmap,
 	.poll		= hs_poll,
+	.show_fdinfo	= hs_show_fdinfo,
 	.unlocked_ioctl	= hs_ioctl,
 	.compat_ioctl	= compat_ptr_ioctl,
 };

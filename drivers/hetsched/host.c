@@ -15,6 +15,7 @@
 DEFINE_SPINLOCK(hs_lock);
 struct hs_sched hs_sched;
 
+static struct hs_log hs_log;		/* hs_lock */
 static struct hrtimer hs_timer;
 static u64 hs_timer_due = HS_NEVER;	/* hs_lock */
 
@@ -122,6 +123,7 @@ static const struct hs_ops hs_kernel_ops = {
 	.attention	= hs_attention,
 	.account	= hs_account,
 	.kill		= hs_kill,
+	.trace		= hs_trace,
 	.view_pid	= hs_view_pid,
 	.view_uid	= hs_view_uid,
 	.view_gid	= hs_view_gid,
@@ -140,6 +142,7 @@ static int __init hs_module_init(void)
 
 	hs_init(&hs_sched, &hs_kernel_ops,
 		IS_ENABLED(CONFIG_SCHED_ACCEL) ? HETSCHED_FEATURE_FAIR_CLASS : 0);
+	hs_start_log(&hs_sched, &hs_log);
 	hs_hrtimer_setup(&hs_timer, hs_timer_fire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	sched_accel_get();
 

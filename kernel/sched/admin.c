@@ -10,8 +10,6 @@
 #define HS_MIN_SLICE		(100ULL * NSEC_PER_USEC)
 #define HS_MIN_HOLD_LIMIT	(1ULL * NSEC_PER_MSEC)
 #define HS_MAX_SETTING		(3600ULL * NSEC_PER_SEC)
-/* How long balancing leaves a task where an administrator has sent it. */
-#define HS_STAY_AFTER_ORDER	(10ULL * NSEC_PER_SEC)
 
 #define HS_ALNUM "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
@@ -91,6 +89,7 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	unit->root.type = HETSCHED_GROUP_CGROUP;
 	INIT_LIST_HEAD(&unit->tasks);
 	INIT_LIST_HEAD(&unit->holders);
+	INIT_LIST_HEAD(&unit->lapsed);
 	INIT_LIST_HEAD(&unit->queued);
 	INIT_LIST_HEAD(&unit->parked);
 	INIT_LIST_HEAD(&unit->residents);
@@ -156,6 +155,7 @@ static void hs_unit_free(struct hs_unit *unit)
 	}
 
 	hs_group_free_all(unit);
+	hs_account_free_all(unit);
 	list_del(&unit->dirty_node);
 	hs->ops->free(hs, unit);
 }
@@ -209,7 +209,7 @@ int hs_admin_migrate(struct hs_task *admin, struct hs_request *req)
 {
 	struct hs_task *task = hs_task_find(admin->hs, req->arg.target.task);
 	struct hs_unit *unit = hs_unit_find(admin->hs, req->arg.target.unit);
-	int err = 0;
+	u32 told;
 
 	if (req->arg.target.pad)
 		return -EOPNOTSUPP;
@@ -219,23 +219,18 @@ int hs_admin_migrate(struct hs_task *admin, struct hs_request *req)
 		return -ENODEV;
 	if (task->state == HS_IDLE)
 		return -ENOMSG;
-	if (!(task->setup.flags & HETSCHED_SETUP_OFFERS) || unit == task->unit ||
-	    hs_unit_accepts(unit, task))
+	if (!hs_can_be_sent(task, unit))
 		return -EXDEV;
 
-	if (task->resident) {
-		bool told = task->offer_told;
+	task->order = unit->config.id;
+	if (!task->resident)
+		return hs_move(task, unit);
 
-		hs_offer(task, unit);
-		task->offer_forced = true;
-		/* It may be saving for another offer; its commit then brings it here. */
-		task->offer_told = told;
-	} else {
-		err = hs_move(task, unit);
-	}
-	if (!err)
-		task->stay_until = admin->hs->now + HS_STAY_AFTER_ORDER;
-	return err;
+	/* It may be saving for another offer; its commit then brings it here. */
+	told = task->offer_told;
+	hs_offer(task, unit);
+	task->offer_told = told;
+	return 0;
 }
 
 int hs_admin_switch(struct hs_task *admin, struct hs_request *req)
@@ -263,7 +258,8 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 {
 	memset(hs, 0, sizeof(*hs));
 	hs->ops = ops;
-	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION;
+	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION |
+		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;
 	INIT_LIST_HEAD(&hs->dirty);

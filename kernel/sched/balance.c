@@ -46,9 +46,14 @@ void hs_offer(struct hs_task *task, struct hs_unit *unit)
 	if (unit)
 		unit->nr_offers++;
 	task->offer = unit ? unit->config.id : 0;
-	task->offer_told = false;
-	task->offer_forced = false;
+	task->offer_told = 0;
 	hs_task_update_flag(task);
+}
+
+bool hs_can_be_sent(struct hs_task *task, struct hs_unit *unit)
+{
+	return (task->setup.flags & HETSCHED_SETUP_OFFERS) && unit != task->unit &&
+	       !hs_unit_accepts(unit, task);
 }
 
 /* The unit on offer. An offer that has gone stale unseen is withdrawn. */
@@ -59,7 +64,7 @@ struct hs_unit *hs_offer_standing(struct hs_task *task)
 	if (!task->offer)
 		return NULL;
 	unit = hs_unit_find(task->hs, task->offer);
-	if (task->offer_told || (unit && (task->offer_forced || hs_move_pays(task, unit))))
+	if (task->offer_told || (unit && (task->offer == task->order || hs_move_pays(task, unit))))
 		return unit;
 	hs_offer(task, NULL);
 	return NULL;
@@ -68,7 +73,43 @@ struct hs_unit *hs_offer_standing(struct hs_task *task)
 void hs_offer_refuse(struct hs_task *task)
 {
 	task->quiet_until = task->hs->now + HS_QUIET_AFTER_REFUSAL;
+	if (task->order == task->offer_told)
+		task->order = 0;
 	hs_offer(task, NULL);
+	hs_order_renew(task);
+}
+
+/* An administrator's order lasts until the task queues there, refuses, or cannot go. */
+struct hs_unit *hs_order_standing(struct hs_task *task)
+{
+	struct hs_unit *unit = task->order ? hs_unit_find(task->hs, task->order) : NULL;
+
+	if (unit && hs_can_be_sent(task, unit))
+		return unit;
+	task->order = 0;
+	return NULL;
+}
+
+/* An offer ends with its grant, so an order has to be offered again. */
+void hs_order_renew(struct hs_task *task)
+{
+	struct hs_unit *unit = hs_order_standing(task);
+
+	if (unit)
+		hs_offer(task, unit);
+}
+
+/* Begins a trial of the unit with this id, or with zero only ends the last one. */
+void hs_trial_set(struct hs_task *task, u32 id)
+{
+	bool verdict = task->unit && task->trial == task->unit->config.id && task->trial != id;
+
+	task->trial = id;
+	if (verdict)
+		task->quiet_until = 0;
+	if ((verdict || id) && task->state == HS_RUNNING && !list_empty(&task->movable_node) &&
+	    !task->offer && !task->evict)
+		hs_offer(task, hs_better_unit(task));
 }
 
 /* For a waiter with no state on its unit. If this fails, or @unit is NULL, it stays. */

@@ -37,6 +37,13 @@ struct hs_weight {
 	struct hetsched_weight entry;
 };
 
+/* What a look at a unit's residents found, for the next waiters of the same pass. */
+struct hs_survey {
+	bool made;
+	u64 coming;			/* room, once the evictions under way are over */
+	u64 possible;			/* what more evictions could add, at most */
+};
+
 static inline bool hs_holds(const struct hs_task *task)
 {
 	return task->state >= HS_RUNNING;
@@ -103,6 +110,7 @@ void hs_task_release(struct hs_task *task);
 
 /* dispatch.c */
 void hs_unit_touch(struct hs_unit *unit);
+void hs_task_touch(struct hs_task *task);
 void hs_begin(struct hs_sched *hs, u64 now);
 void hs_settle(struct hs_sched *hs);
 
@@ -120,7 +128,7 @@ void hs_note_revocation(struct hs_task *task, u32 reason);
 
 /* memory.c */
 bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task);
-struct hs_task *hs_memory_admit(struct hs_task *task);
+struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_survey *survey);
 void hs_memory_take(struct hs_task *task);
 void hs_memory_drop(struct hs_task *task);
 
@@ -137,10 +145,21 @@ void hs_movable_update(struct hs_task *task);
 void hs_offer(struct hs_task *task, struct hs_unit *unit);
 struct hs_unit *hs_offer_standing(struct hs_task *task);
 void hs_offer_refuse(struct hs_task *task);
+bool hs_can_be_sent(struct hs_task *task, struct hs_unit *unit);
+struct hs_unit *hs_order_standing(struct hs_task *task);
+void hs_order_renew(struct hs_task *task);
+void hs_trial_set(struct hs_task *task, u32 id);
 int hs_move(struct hs_task *task, struct hs_unit *unit);
 void hs_balance_idle(struct hs_unit *unit);
 void hs_balance_fresh(struct hs_task *task);
 void hs_balance(struct hs_sched *hs);
+
+/* watch.c */
+int hs_account_get(struct hs_unit *unit, u32 uid, struct hs_account **found);
+void hs_account_update(struct hs_account *account, u64 now);
+void hs_account_free_all(struct hs_unit *unit);
+void hs_event(struct hs_task *task, u32 type, u32 detail);
+const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq);
 
 /* The handlers of request.c's table, in wait.c, admin.c and list.c. */
 int hs_wait_acquire(struct hs_task *task, struct hs_request *req);

@@ -2,29 +2,40 @@
 /* Time going by, and free slots going to waiters. */
 #include "class.h"
 
-/* Waiters of one unit that one tick asks the host about. They take turns. */
+/* Tasks of one unit that one tick asks the host about. They take turns. */
 #define HS_QUEUED_BATCH	4
 #define HS_PARKED_BATCH	32
+#define HS_LAPSED_BATCH	32
 
 void hs_begin(struct hs_sched *hs, u64 now)
 {
 	hs->now = max_t(u64, hs->now, now);
 }
 
+/* Time for the listings and the host, which decides nothing. */
+static void hs_count_time(struct hs_task *task, u64 delta)
+{
+	task->runtime += delta;
+	hs_group_add_time(task->se.parent, delta);
+	task->hs->ops->account(task, delta);
+}
+
 static void hs_charge_holder(struct hs_task *task, u64 delta)
 {
+	struct hs_account *account = task->se.parent->account;
 	struct hs_sched *hs = task->hs;
 
 	if (!task->stopped) {
-		task->runtime += delta;
-		if (task->state != HS_OVERLAPPED)
+		hs_count_time(task, delta);
+		if (task->state != HS_OVERLAPPED) {
 			task->unit->usage.busy_ns += delta;
-		hs_group_add_time(task->se.parent, delta);
-		hs->ops->account(task, delta);
+			if (account)
+				account->counts.busy_ns += delta;
+		}
 		if (task->se.nr_running)
 			hs_fair_charge(&task->se, delta);
 	} else if (task->state == HS_RUNNING && task->asked) {
-		/* Due only if it comes back, or stopping would be a free way to hold on. */
+		/* Due when it comes back or ends, or stopping would be a free way to hold on. */
 		task->bill += delta;
 	}
 
@@ -33,9 +44,15 @@ static void hs_charge_holder(struct hs_task *task, u64 delta)
 	 * user's other tasks would never run; and once it is not charged it must
 	 * not hold the minimum down.
 	 */
-	if (task->state != HS_RUNNING && task->se.nr_running &&
-	    (task->stopped || hs->now - task->late_at >= HS_LATE_CHARGE))
+	if (task->state == HS_RUNNING ||
+	    (!task->stopped && hs->now - task->late_at < HS_LATE_CHARGE))
+		return;
+	if (task->state == HS_OVERLAPPED) {
+		task->clock = hs->now;
+		hs_task_set_state(task, HS_LAPSED);
+	} else if (task->se.nr_running) {
 		hs_fair_count(&task->se, 0, -1);
+	}
 }
 
 /* Charges every slot of the unit up to now, and has hs_settle() look at it. */
@@ -43,8 +60,8 @@ void hs_unit_touch(struct hs_unit *unit)
 {
 	struct hs_sched *hs = unit->hs;
 	u64 delta = hs->now - unit->clock;
+	struct hs_task *task, *next;
 	struct hs_group *group;
-	struct hs_task *task;
 
 	if (list_empty(&unit->dirty_node))
 		list_add_tail(&unit->dirty_node, &hs->dirty);
@@ -52,11 +69,22 @@ void hs_unit_touch(struct hs_unit *unit)
 		return;
 	unit->clock = hs->now;
 
-	list_for_each_entry(task, &unit->holders, state_node)
+	list_for_each_entry_safe(task, next, &unit->holders, state_node)
 		hs_charge_holder(task, delta);
 	list_for_each_entry(group, &unit->kept, kept_node)
 		hs_fair_charge(&group->se, min_t(u64, delta, HS_SHORT_GAP));
 	hs_fair_update(unit);
+}
+
+/* As hs_unit_touch(), which leaves out the time of lapsed holders. */
+void hs_task_touch(struct hs_task *task)
+{
+	hs_unit_touch(task->unit);
+	if (task->state != HS_LAPSED)
+		return;
+	if (!task->stopped)
+		hs_count_time(task, task->hs->now - task->clock);
+	task->clock = task->hs->now;
 }
 
 static void hs_grant(struct hs_task *task)
@@ -73,12 +101,14 @@ static void hs_grant(struct hs_task *task)
 	    (task->setup.flags & HETSCHED_SETUP_OFFERS)) {
 		task->migrations++;
 		unit->usage.migrations++;
+		hs_event(task, HETSCHED_EVENT_MIGRATE, task->last_unit);
 	}
 	task->last_unit = unit->config.id;
 
 	hs_memory_take(task);
 	hs_task_set_state(task, HS_RUNNING);
 	hs_slice_start(task);
+	hs_order_renew(task);
 	/* It is here out of turn, and only to save. */
 	if (task->evict)
 		task->slice_end = hs->now;
@@ -88,6 +118,7 @@ static void hs_grant(struct hs_task *task)
 
 static void hs_fill_slots(struct hs_unit *unit)
 {
+	struct hs_survey survey = { .made = false };
 	struct hs_task *task;
 
 	while (hs_has_free_slot(unit) && (task = hs_fair_pick(unit))) {
@@ -96,7 +127,7 @@ static void hs_fill_slots(struct hs_unit *unit)
 			hs_task_set_state(task, HS_PARKED);
 			continue;
 		}
-		task = hs_memory_admit(task);
+		task = hs_memory_admit(task, &survey);
 		if (task)
 			hs_grant(task);
 	}
@@ -172,21 +203,40 @@ static void hs_refresh_waiters(struct list_head *list, u32 batch, bool round)
 	}
 }
 
+static void hs_refresh_holder(struct hs_task *task, bool round)
+{
+	const struct hs_ops *ops = task->hs->ops;
+
+	if (round && ops->orphaned && ops->orphaned(task))
+		hs_task_release(task);
+	else if (round || task->hs->now >= task->slice_end)
+		hs_refresh(task, round);
+}
+
+static void hs_refresh_lapsed(struct hs_unit *unit)
+{
+	u32 batch = min_t(u32, unit->nr_lapsed, HS_LAPSED_BATCH);
+
+	while (batch--) {
+		struct hs_task *task = list_first_entry(&unit->lapsed, struct hs_task, state_node);
+
+		list_move_tail(&task->state_node, &unit->lapsed);
+		hs_task_touch(task);
+		hs_refresh_holder(task, true);
+	}
+}
+
 static void hs_unit_tick(struct hs_unit *unit, bool round)
 {
-	const struct hs_ops *ops = unit->hs->ops;
 	struct hs_task *task, *next;
 
 	hs_unit_touch(unit);
-	list_for_each_entry_safe(task, next, &unit->holders, state_node) {
-		if (round && ops->orphaned && ops->orphaned(task))
-			hs_task_release(task);
-		else if (round || unit->hs->now >= task->slice_end)
-			hs_refresh(task, round);
-	}
+	list_for_each_entry_safe(task, next, &unit->holders, state_node)
+		hs_refresh_holder(task, round);
 	hs_refresh_waiters(&unit->queued, min_t(u32, hs_nr_queued(unit), HS_QUEUED_BATCH), round);
 
 	if (round) {
+		hs_refresh_lapsed(unit);
 		hs_refresh_waiters(&unit->parked, min_t(u32, unit->nr_parked, HS_PARKED_BATCH),
 				   round);
 		/* Half of it goes in about 4 s. */

@@ -126,6 +126,8 @@ static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
 		err = hs_group_descend(&group, user, HETSCHED_GROUP_CGROUP, &who->level[i]);
 	if (!err)
 		err = hs_group_descend(&group, user, HETSCHED_GROUP_USER, &last);
+	if (!err && !group->account)
+		err = hs_account_get(unit, user->uid.key, &group->account);
 
 	while (err && group->id.key > old_ids) {
 		struct hs_group *parent = group->se.parent;

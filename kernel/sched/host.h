@@ -53,6 +53,8 @@ struct hs_ops {
 	void (*attention)(struct hs_task *task, bool raised);
 	void (*account)(struct hs_task *task, u64 delta_ns);
 	void (*kill)(struct hs_task *task);
+	/* Optional: an event has been added to the log. */
+	void (*trace)(struct hs_task *task, const struct hetsched_event *event);
 
 	/* Ids as @viewer, who is making the current request, knows them. */
 	s32 (*view_pid)(struct hs_task *viewer, struct hs_task *task);
@@ -89,6 +91,13 @@ struct hs_request {
 };
 
 void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features);
+
+/* Optional, before the first request: keeps events in @log, which is zeroed. */
+static inline void hs_start_log(struct hs_sched *hs, struct hs_log *log)
+{
+	hs->log = log;
+}
+
 /* Frees everything. Every task must have been closed. */
 void hs_destroy(struct hs_sched *hs);
 void hs_tick(struct hs_sched *hs, u64 now);
@@ -96,6 +105,8 @@ void hs_tick(struct hs_sched *hs, u64 now);
 void hs_task_open(struct hs_sched *hs, struct hs_task *task);
 /* Ends the task; the class keeps no pointer to it. May be repeated. */
 void hs_task_close(struct hs_task *task, u64 now);
+/* Fills in a zeroed record but for its pid and uid, if the task is set up. */
+void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now);
 /* For poll(): a call that gave -EAGAIN would do so again. */
 bool hs_task_waits(const struct hs_task *task);
 

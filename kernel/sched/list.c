@@ -9,6 +9,8 @@ union hs_record {
 	struct hetsched_task task;
 	struct hetsched_group group;
 	struct hetsched_weight weight;
+	struct hetsched_account account;
+	struct hetsched_event event;
 };
 
 static void hs_show_unit(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
@@ -43,14 +45,11 @@ static u32 hs_show_state(const struct hs_task *task)
 	return task->revoked ? HETSCHED_STATE_REVOKED : HETSCHED_STATE_IDLE;
 }
 
-static void hs_show_task(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+static void hs_fill_task(struct hs_task *task, struct hetsched_task *out)
 {
-	struct hs_task *task = container_of(index, struct hs_task, id);
-	struct hetsched_task *out = &record->task;
 	struct hs_sched *hs = task->hs;
 
 	if (task->unit) {
-		hs_unit_touch(task->unit);
 		out->unit = task->unit->config.id;
 		out->group = task->se.parent->id.key;
 	}
@@ -63,9 +62,7 @@ static void hs_show_task(struct hs_task *viewer, struct hs_index *index, union h
 	if (task->resident)
 		out->flags |= HETSCHED_TASK_RESIDENT;
 
-	out->id = index->key;
-	out->pid = hs->ops->view_pid(viewer, task);
-	out->uid = hs->ops->view_uid(viewer, task->user->uid.key);
+	out->id = task->id.key;
 	out->state = hs_show_state(task);
 	out->nice = task->nice;
 	out->reason = task->reason;
@@ -77,6 +74,30 @@ static void hs_show_task(struct hs_task *viewer, struct hs_index *index, union h
 	out->wait_ns = task->wait + (hs_task_waits(task) ? out->state_ns : 0);
 	out->switches = task->switches;
 	out->migrations = task->migrations;
+}
+
+static void hs_show_task(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+{
+	struct hs_task *task = container_of(index, struct hs_task, id);
+	const struct hs_ops *ops = task->hs->ops;
+
+	if (task->unit)
+		hs_task_touch(task);
+	hs_fill_task(task, &record->task);
+	record->task.pid = ops->view_pid(viewer, task);
+	record->task.uid = ops->view_uid(viewer, task->user->uid.key);
+}
+
+/* It charges no unit, and so leaves nothing to settle. */
+void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
+{
+	if (!task->user)
+		return;
+	hs_begin(task->hs, now);
+	hs_fill_task(task, out);
+	if (hs_holds(task) && !task->stopped)
+		out->runtime_ns += task->hs->now -
+				   (task->state == HS_LAPSED ? task->clock : task->unit->clock);
 }
 
 static void hs_show_group(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
@@ -108,6 +129,31 @@ static void hs_show_weight(struct hs_task *viewer, struct hs_index *index, union
 		out->uid = viewer->hs->ops->view_uid(viewer, out->uid);
 }
 
+static void hs_show_account(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+{
+	struct hs_account *account = container_of(index, struct hs_account, id);
+	struct hs_sched *hs = viewer->hs;
+
+	hs_unit_touch(hs_unit_find(hs, account->counts.unit));
+	hs_account_update(account, hs->now);
+	record->account = account->counts;
+	record->account.uid = hs->ops->view_uid(viewer, account->uid.key);
+}
+
+static void hs_show_event(struct hs_task *viewer, const struct hetsched_event *event,
+			  struct hetsched_event *out)
+{
+	struct hs_sched *hs = viewer->hs;
+	struct hs_index *index;
+
+	*out = *event;
+	out->ago_ns = hs->now - event->time_ns;
+	out->uid = hs->ops->view_uid(viewer, event->uid);
+	index = hs_index_find(&hs->tasks, event->task);
+	if (index)
+		out->pid = hs->ops->view_pid(viewer, container_of(index, struct hs_task, id));
+}
+
 #define HS_LISTING(_tree, _record) {				\
 	.tree = offsetof(struct hs_sched, _tree),		\
 	.size = sizeof(struct hetsched_##_record),		\
@@ -124,7 +170,28 @@ static const struct hs_listing {
 	[HETSCHED_LIST_TASKS]	= HS_LISTING(tasks, task),
 	[HETSCHED_LIST_GROUPS]	= HS_LISTING(groups, group),
 	[HETSCHED_LIST_WEIGHTS]	= HS_LISTING(weights, weight),
+	[HETSCHED_LIST_ACCOUNTS] = HS_LISTING(accounts, account),
+	[HETSCHED_LIST_EVENTS]	= { .size = sizeof(struct hetsched_event) },
 };
+
+/* The key of the first record from @key on, or zero. Fills in @record, if there is one. */
+static u64 hs_list_step(struct hs_task *viewer, const struct hs_listing *listing, u64 key,
+			union hs_record *record)
+{
+	const struct hetsched_event *event;
+	struct hs_index *index;
+
+	if (!listing->show) {
+		event = hs_event_from(viewer->hs, key);
+		if (event && record)
+			hs_show_event(viewer, event, &record->event);
+		return event ? event->seq : 0;
+	}
+	index = hs_index_from((const struct rb_root *)((char *)viewer->hs + listing->tree), key);
+	if (index && record)
+		listing->show(viewer, index, record);
+	return index ? index->key : 0;
+}
 
 /* Bounds the time for which one call has the class, however small its records. */
 #define HS_LIST_BATCH	1024
@@ -138,9 +205,8 @@ int hs_list(struct hs_task *viewer, struct hs_request *req)
 {
 	struct hetsched_list *arg = &req->arg.list;
 	const struct hs_listing *listing;
-	const struct rb_root *tree;
 	char *out = req->records;
-	struct hs_index *index;
+	u64 key = arg->cursor;
 	u32 room, known;
 
 	if (arg->pad || arg->what >= ARRAY_SIZE(hs_listings))
@@ -150,22 +216,21 @@ int hs_list(struct hs_task *viewer, struct hs_request *req)
 		return -EINVAL;
 
 	listing = &hs_listings[array_index_nospec(arg->what, ARRAY_SIZE(hs_listings))];
-	tree = (const struct rb_root *)((char *)viewer->hs + listing->tree);
 	known = min_t(u32, listing->size, arg->record_size);
 	room = min_t(u32, hs_list_bytes(arg) / arg->record_size, HS_LIST_BATCH);
 
-	index = hs_index_from(tree, arg->cursor);
-	for (arg->count = 0; index && arg->count < room; arg->count++) {
+	for (arg->count = 0; arg->count < room; arg->count++, key++) {
 		union hs_record record;
 
 		memset(&record, 0, sizeof(record));
-		listing->show(viewer, index, &record);
+		key = hs_list_step(viewer, listing, key, &record);
+		if (!key)
+			break;
 		record.header.size = known;
 		memcpy(out, &record, known);
 		memset(out + known, 0, arg->record_size - known);
 		out += arg->record_size;
-		index = hs_index_from(tree, index->key + 1);
 	}
-	arg->cursor = index ? index->key : 0;
+	arg->cursor = key ? hs_list_step(viewer, listing, key, NULL) : 0;
 	return 0;
 }

@@ -14,6 +14,8 @@
 #define HS_PACE_SHIFT	10
 /* The time left is taken to be this if it is unknown, or longer. */
 #define HS_HORIZON	(60ULL * NSEC_PER_SEC)
+/* A unit on trial is taken to be this much faster than the last one measured. */
+#define HS_OPTIMISM	4
 /* Estimates are rough: a task that is making progress moves for 20% or more. */
 #define HS_MIN_GAIN	((1 << HS_PACE_SHIFT) / 5)
 
@@ -78,6 +80,7 @@ void hs_rate_note(struct hs_task *task, const struct hs_unit *unit, u64 rate)
 static u64 hs_speed(const struct hs_task *task, const struct hs_unit *unit)
 {
 	const struct hs_rate *rates = task->rates;
+	u64 guess;
 	int i;
 
 	if (!rates[0].unit)
@@ -85,8 +88,11 @@ static u64 hs_speed(const struct hs_task *task, const struct hs_unit *unit)
 	for (i = 0; i < HS_RATES; i++)
 		if (rates[i].unit == unit->config.id)
 			return rates[i].rate;
-	return clamp_t(u64, div_u64(rates[0].rate * hs_affinity(task, unit), rates[0].affinity),
-		       1, HS_MAX_RATE);
+
+	guess = div_u64(rates[0].rate * hs_affinity(task, unit), rates[0].affinity);
+	if (task->trial == unit->config.id)
+		guess = max_t(u64, guess, rates[0].rate * HS_OPTIMISM);
+	return clamp_t(u64, guess, 1, HS_MAX_RATE);
 }
 
 /* The slots that the task's user holds or waits for on the unit. */
@@ -167,6 +173,10 @@ int hs_place(struct hs_task *task, struct hs_unit **best)
 		/* It would have to wait for an eviction, at best. */
 		if (!hs_memory_fits(unit, task))
 			pace -= pace / 2;
+		/* An administrator's order outlasts a release. */
+		if (task->order ? unit->config.id == task->order :
+		    unit == task->unit && task->hs->now < task->stay_until)
+			pace = ~0ULL;
 		if (pace > fastest || (pace == fastest && unit == task->unit)) {
 			fastest = pace;
 			*best = unit;

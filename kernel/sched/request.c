@@ -91,7 +91,7 @@ static int hs_setup(struct hs_task *task, struct hs_request *req)
 	arg->id = task->id.key;
 	task->setup = *arg;
 	task->quiet_until = 0;
-	task->stay_until = 0;
+	task->trial = 0;
 	memset(&task->hint, 0, sizeof(task->hint));
 	memset(task->rates, 0, sizeof(task->rates));
 	return 0;
@@ -108,14 +108,19 @@ static int hs_hint(struct hs_task *task, struct hs_request *req)
 	if (arg->unit && !unit)
 		return -ENODEV;
 
-	if (unit)
-		hs_rate_note(task, unit, arg->rate);
 	task->hint.left_ns = min_t(u64, arg->left_ns, HS_MAX_HINT);
 	task->hint.switch_ns = min_t(u64, arg->switch_ns, HS_MAX_HINT);
 	task->hint.move_ns = min_t(u64, arg->move_ns, HS_MAX_HINT);
 	if (dearer && task->state == HS_RUNNING)
 		hs_slice_extend(task);
 	hs_movable_update(task);
+
+	if (arg->flags & HETSCHED_HINT_TRY) {
+		hs_trial_set(task, arg->unit);
+	} else if (unit && arg->rate) {
+		hs_rate_note(task, unit, arg->rate);
+		hs_trial_set(task, 0);
+	}
 	return 0;
 }
 
@@ -126,10 +131,6 @@ static int hs_release(struct hs_task *task, struct hs_request *req)
 	/* A grant that the task has not heard of yet cannot be its last. */
 	if (seq && seq != task->seq && (task->collected || seq != task->yielded_seq))
 		return -ESTALE;
-	if (hs_holds(task)) {
-		hs_unit_touch(task->unit);
-		hs_task_pay(task);
-	}
 	hs_task_release(task);
 	return 0;
 }
@@ -164,7 +165,7 @@ static const struct hs_command {
 	HS_COMMAND(LIST, list, 40, hs_list, HS_REPLY, 0),
 	HS_COMMAND(SETUP, setup, 344, hs_setup, HS_REPLY,
 		   HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION),
-	HS_COMMAND(HINT, hint, 48, hs_hint, HS_TASK, 0),
+	HS_COMMAND(HINT, hint, 48, hs_hint, HS_TASK, HETSCHED_HINT_TRY),
 	HS_COMMAND(ACQUIRE, wait, 48, hs_wait_acquire, HS_TASK | HS_REPLY | HS_WAIT,
 		   HETSCHED_WAIT_NONBLOCK),
 	HS_COMMAND(CHECKPOINT, wait, 48, hs_wait_checkpoint, HS_TASK | HS_REPLY | HS_WAIT,

@@ -142,6 +142,7 @@ void hs_note_revocation(struct hs_task *task, u32 reason)
 	unit->usage.revocations++;
 	unit->usage.last_reason = reason;
 	memcpy(unit->usage.last_name, task->setup.name, HETSCHED_NAME_LEN);
+	hs_event(task, HETSCHED_EVENT_REVOKE, reason);
 }
 
 static void hs_overrun(struct hs_task *task)

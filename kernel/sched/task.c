@@ -2,6 +2,9 @@
 /* A task's life: its states, and the ways into and out of a queue. */
 #include "class.h"
 
+/* How long balancing leaves a task where an administrator has sent it. */
+#define HS_STAY_AFTER_ORDER	(10ULL * NSEC_PER_SEC)
+
 bool hs_task_waits(const struct hs_task *task)
 {
 	return task->state == HS_QUEUED || task->state == HS_PARKED;
@@ -32,6 +35,8 @@ static void hs_task_tally(struct hs_task *task, int sign)
 		unit->nr_held += sign;
 	if (task->state == HS_STUCK)
 		unit->nr_stuck += sign;
+	if (task->state == HS_LAPSED)
+		unit->nr_lapsed += sign;
 }
 
 static void hs_task_end_grant(struct hs_task *task)
@@ -41,6 +46,7 @@ static void hs_task_end_grant(struct hs_task *task)
 	task->hs->ops->hold(task, false);
 	task->evict = false;
 	task->evict_told = false;
+	hs_event(task, HETSCHED_EVENT_YIELD, 0);
 }
 
 /*
@@ -59,14 +65,14 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 		state = HS_PARKED;
 	if (state == task->state)
 		return;
-	hs_unit_touch(unit);
+	hs_task_touch(task);
 
 	hs_task_tally(task, -1);
 	task->state = state;
 	hs_task_tally(task, 1);
 
 	waiting = (state == HS_QUEUED) - (int)task->se.nr_waiting;
-	running = hs_holds(task) - (int)task->se.nr_running;
+	running = (hs_holds(task) && state != HS_LAPSED) - (int)task->se.nr_running;
 	if (waiting || running)
 		hs_fair_count(&task->se, waiting, running);
 
@@ -76,6 +82,8 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 		list_move_tail(&task->state_node, &unit->queued);
 	else if (state == HS_PARKED)
 		list_move_tail(&task->state_node, &unit->parked);
+	else if (state == HS_LAPSED)
+		list_move_tail(&task->state_node, &unit->lapsed);
 	else if (!held)
 		list_move_tail(&task->state_node, &unit->holders);
 
@@ -84,6 +92,9 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	if (!held && hs_holds(task)) {
 		list_add(&task->user_node, &task->user->holders);
 		hs->ops->hold(task, true);
+		hs_event(task, HETSCHED_EVENT_GRANT, 0);
+	} else if (waited != hs_task_waits(task)) {
+		hs_event(task, waited ? HETSCHED_EVENT_DEQUEUE : HETSCHED_EVENT_ENQUEUE, 0);
 	}
 
 	if (state == HS_QUEUED)
@@ -112,6 +123,11 @@ int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit)
 	u64 since = task->state_at;
 	u64 wait = task->wait;
 	int err;
+
+	if (task->order == unit->config.id) {
+		task->order = 0;
+		task->stay_until = task->hs->now + HS_STAY_AFTER_ORDER;
+	}
 
 	hs_unit_touch(unit);
 	hs_task_set_state(task, HS_IDLE);
@@ -180,6 +196,10 @@ void hs_task_revoke(struct hs_task *task, u32 reason)
 
 void hs_task_release(struct hs_task *task)
 {
+	if (hs_holds(task)) {
+		hs_unit_touch(task->unit);
+		hs_task_pay(task);
+	}
 	if (task->state == HS_RUNNING)
 		hs_gap_begin(task);
 	task->revoked = false;

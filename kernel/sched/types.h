@@ -31,12 +31,27 @@
 #define HS_MAX_GROUPS	16384	/* made by one user */
 #define HS_MAX_DEPTH	32
 #define HS_MAX_WEIGHTS	65536
+#define HS_MAX_ACCOUNTS	65536
+#define HS_LOG_EVENTS	4096	/* a power of two */
 #define HS_RATES	8	/* units for which a task's rate is remembered */
 
 /* A member of a tree that is ordered by a number. */
 struct hs_index {
 	struct rb_node node;
 	u64 key;
+};
+
+/* One user's counters on one unit. They outlast the user's groups. */
+struct hs_account {
+	struct hs_index id;		/* in hs_sched.accounts */
+	struct hs_index uid;		/* in unit->accounts */
+	u64 clock;			/* waiting is counted up to here */
+	struct hetsched_account counts;
+};
+
+/* The latest events, by their numbers. */
+struct hs_log {
+	struct hetsched_event events[HS_LOG_EVENTS];
 };
 
 /* Whoever competes: a task among its user's tasks, or a group in its parent. */
@@ -83,6 +98,7 @@ struct hs_group {
 	u64 released_at;		/* zero once the gap has ended */
 	bool short_gap;
 
+	struct hs_account *account;	/* a user's, if there is one */
 	u64 runtime;
 	u64 recent;
 	u64 recent_epoch;
@@ -95,7 +111,8 @@ struct hs_unit {
 	struct hs_group root;
 
 	struct list_head tasks;		/* all whose group is here, idle ones too */
-	struct list_head holders;
+	struct list_head holders;	/* all but the lapsed, who may be very many */
+	struct list_head lapsed;
 	struct list_head queued;	/* waiters that can be picked */
 	struct list_head parked;	/* waiters that are stopped or lack room */
 	struct list_head residents;	/* tasks that take memory here */
@@ -104,10 +121,12 @@ struct hs_unit {
 	struct list_head dirty_node;	/* in hs_sched.dirty */
 	struct list_head idle_node;	/* in hs_sched.idle */
 	struct rb_root active_users;	/* groups that hold or wait */
+	struct rb_root accounts;
 	u32 nr_users;			/* in that tree */
 	u32 nr_held;			/* slots with a holder */
 	u32 nr_kept;
 	u32 nr_stuck;			/* slots with a late holder */
+	u32 nr_lapsed;
 	u32 nr_parked;
 	u32 nr_offers;			/* made to tasks elsewhere */
 
@@ -132,6 +151,7 @@ enum hs_state {
 	HS_RUNNING,
 	HS_STUCK,	/* late, and still in its slot */
 	HS_OVERLAPPED,	/* late, and its slot has gone to another */
+	HS_LAPSED,	/* overlapped, and no longer charged */
 };
 
 struct hs_task {
@@ -142,7 +162,7 @@ struct hs_task {
 	struct hs_entity se;
 	struct hs_unit *unit;		/* of se.parent */
 	struct list_head unit_node;	/* in unit->tasks */
-	struct list_head state_node;	/* in unit->holders, queued or parked */
+	struct list_head state_node;	/* in unit->holders, lapsed, queued or parked */
 	struct list_head user_node;	/* in user->holders */
 	struct list_head resident_node;
 	struct list_head movable_node;
@@ -168,6 +188,7 @@ struct hs_task {
 	u64 asked_at;			/* to yield, if asked */
 	u64 ask_lapses_at;		/* asked again before then, asked_at stands */
 	u64 late_at;
+	u64 clock;			/* if lapsed, its time is counted up to here */
 	u64 refresh_at;			/* ticks ask the host about it from then */
 	u64 bill;			/* time that it has cost others */
 	bool asked;
@@ -180,9 +201,10 @@ struct hs_task {
 	bool evict_told;
 	bool evict_refused;
 
+	u32 trial;			/* a unit that it wants to measure */
 	u32 offer;			/* a unit's id */
-	bool offer_told;
-	bool offer_forced;
+	u32 offer_told;			/* the one that it last heard of */
+	u32 order;			/* the unit that it was told to go to */
 	u64 quiet_until;		/* only a free slot moves it before then */
 	u64 stay_until;			/* nothing does */
 	struct hetsched_hint hint;	/* clamped */
@@ -192,6 +214,7 @@ struct hs_task {
 		u32 affinity;
 	} rates[HS_RATES];
 
+	struct hs_account *account;	/* its group's, when it last began to wait */
 	u32 last_unit;
 	u64 runtime;
 	u64 wait;
@@ -201,14 +224,17 @@ struct hs_task {
 
 struct hs_sched {
 	const struct hs_ops *ops;
+	struct hs_log *log;
+	u64 last_event;
 	u64 now;
 	u64 next_tick;			/* HS_NEVER while there is nothing to do */
 	u64 next_round;			/* of housekeeping */
 	u64 features;
-	u64 last_id;			/* of tasks, groups and weights */
+	u64 last_id;			/* of all but units */
 	u32 last_unit;
 	u32 nr_units;
 	u32 nr_weights;
+	u32 nr_accounts;
 	u32 nr_active;			/* tasks that hold or wait */
 	bool off;
 
@@ -216,6 +242,7 @@ struct hs_sched {
 	struct rb_root tasks;
 	struct rb_root groups;
 	struct rb_root users;
+	struct rb_root accounts;
 	struct rb_root weights;
 	struct rb_root weights_by_name[2]; /* for each enum hetsched_group_type */
 	struct list_head dirty;		/* units that have to be looked at */

@@ -18,7 +18,7 @@ static void hs_answer(struct hs_task *task, struct hetsched_wait *arg)
 		task->evict_told = true;
 		arg->answer = HETSCHED_ANSWER_EVICT;
 	} else if (task->offer) {
-		task->offer_told = true;
+		task->offer_told = task->offer;
 		arg->answer = HETSCHED_ANSWER_OFFER;
 		arg->target = task->offer;
 	}
@@ -70,7 +70,7 @@ static void hs_wait_enter(struct hs_task *task, struct hs_request *req)
 {
 	task->thread = req->thread;
 	if (task->state != HS_IDLE) {
-		hs_unit_touch(task->unit);
+		hs_task_touch(task);
 		/* If the new group cannot be made, the old one serves. */
 		hs_group_attach(task, task->unit);
 	}
@@ -95,7 +95,8 @@ static int hs_wait_resume(struct hs_task *task, bool saved)
 		return -EIDRM;
 
 	/* An interrupted wait goes on where it was, which may be the target of a move. */
-	if (!task->resident && !(task->yielded_seq && unit && !hs_unit_accepts(unit, task))) {
+	if (!task->resident &&
+	    (task->order || !task->yielded_seq || !unit || hs_unit_accepts(unit, task))) {
 		err = hs_place(task, &unit);
 		if (err)
 			return err == -ENODEV && task->lost ? -EIDRM : err;
@@ -127,19 +128,15 @@ int hs_wait_acquire(struct hs_task *task, struct hs_request *req)
 static void hs_yield(struct hs_task *task, bool saved)
 {
 	struct hs_unit *target = NULL;
-	bool forced;
 
 	if (saved) {
-		target = hs_offer_standing(task);
+		target = hs_offer_standing(task) ?: hs_order_standing(task);
 		task->unit->usage.evictions += task->evict;
 	}
-	forced = task->offer_forced;
 
 	task->yielded_seq = task->seq;
 	hs_task_set_state(task, HS_QUEUED);
-	/* An administrator's offer lasts until the task can see it. */
-	if (saved || !forced)
-		hs_offer(task, NULL);
+	hs_offer(task, NULL);
 	if (!saved)
 		return;
 

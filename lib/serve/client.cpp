@@ -50,6 +50,7 @@ const hs_ops Client::ops{
     .attention = [](hs_task *task, bool raised) { of(task).raise(raised); },
     .account = [](hs_task *, u64) {},
     .kill = [](hs_task *task) { of(task).process_->kill(); },
+    .trace = nullptr,
     .view_pid = [](hs_task *viewer,
                    hs_task *task) { return of(viewer).view().pid(*of(task).process_); },
     .view_uid = [](hs_task *viewer, u32 uid) { return of(viewer).view().uid(uid); },
@@ -58,6 +59,7 @@ const hs_ops Client::ops{
 
 Shared::Shared() : records(HETSCHED_MAX_LIST) {
     hs_init(&sched, &Client::ops, 0);
+    hs_start_log(&sched, log.get());
 }
 
 Shared::~Shared() {

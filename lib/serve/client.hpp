@@ -27,6 +27,7 @@ struct Shared {
     void answer_woken();
 
     hs_sched sched{};
+    std::unique_ptr<hs_log> log = std::make_unique<hs_log>();
     LifePage life;
     std::uint64_t now = 0;
     unsigned max_tasks = HS_MAX_TASKS; ///< for each user; fewer if descriptors are scarce

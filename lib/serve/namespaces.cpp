@@ -72,6 +72,14 @@ pid_t View::pid(const Process &process) const {
     if (pid_depth_ <= 1) {
         return process.pid();
     }
+    const auto [known, is_new] = pids_.try_emplace(process.pid());
+    if (is_new) {
+        known->second = look_up(process);
+    }
+    return known->second;
+}
+
+pid_t View::look_up(const Process &process) const {
     const std::vector<pid_t> pids = pids_of(process);
     if (pids.size() < pid_depth_) {
         return 0;

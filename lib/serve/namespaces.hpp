@@ -4,6 +4,8 @@
 
 #include "serve/process.hpp"
 
+#include <map>
+
 namespace hetsched::serve {
 
 /// Who pays for a process that runs as `uid`: the owner of its outermost user namespace, unless
@@ -22,6 +24,7 @@ class View {
     [[nodiscard]] gid_t gid(gid_t ours) const { return translate(gid_map_, ours); }
 
   private:
+    [[nodiscard]] pid_t look_up(const Process &process) const;
     [[nodiscard]] std::uint32_t translate(const std::string &map, std::uint32_t ours) const;
 
     pid_t viewer_;
@@ -30,6 +33,7 @@ class View {
     bool same_users_;
     std::string uid_map_;
     std::string gid_map_;
+    mutable std::map<pid_t, pid_t> pids_; ///< one process can fill a list
 };
 
 } // namespace hetsched::serve

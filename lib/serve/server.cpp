@@ -51,12 +51,9 @@ class Server::Loop {
         watch(doorbell_.get(), Source::doorbell, 0);
     }
 
-    int add_unit(const hetsched_unit &unit) {
+    int administer(hs_request &request) {
         hs_task administrator;
-        hs_request request{};
-        request.command = HETSCHED_UNIT_ADD;
         request.admin = true;
-        request.arg.unit = unit;
         hs_task_open(&shared_.sched, &administrator);
         return hs_handle(&administrator, &request, wire::monotonic_ns());
     }
@@ -287,7 +284,23 @@ Server::Server() : loop_(std::make_unique<Loop>()) {}
 Server::~Server() = default;
 
 int Server::add_unit(hetsched_unit unit) {
-    return loop_->add_unit(unit);
+    hs_request request{};
+    request.command = HETSCHED_UNIT_ADD;
+    request.arg.unit = unit;
+    return loop_->administer(request);
+}
+int Server::set_weight(const hetsched_weight &entry) {
+    hs_request request{};
+    request.command = HETSCHED_WEIGHT_SET;
+    request.arg.weight = entry;
+    return loop_->administer(request);
+}
+hetsched_info Server::limits() {
+    hs_request request{};
+    request.command = HETSCHED_INFO;
+    request.arg.info = {};
+    loop_->administer(request);
+    return request.arg.info;
 }
 void Server::listen(const std::string &path) {
     loop_->listen(path);

@@ -22,6 +22,12 @@ class Server {
     /// As HETSCHED_UNIT_ADD: 0 or a negative errno.
     int add_unit(hetsched_unit unit);
 
+    /// As HETSCHED_WEIGHT_SET.
+    int set_weight(const hetsched_weight &entry);
+
+    /// As HETSCHED_INFO.
+    hetsched_info limits();
+
     /// Lets every local user connect at `path`. Replaces a socket that a dead host left, but
     /// neither a live host's nor any other file.
     void listen(const std::string &path);

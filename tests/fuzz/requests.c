@@ -76,7 +76,7 @@ static void invent(struct world *world, struct client *client, struct input *in,
 
 	switch (req->command) {
 	case HETSCHED_LIST:
-		arg->list.what = byte(in) % 5;
+		arg->list.what = byte(in) % (HETSCHED_LIST_EVENTS + 1);
 		arg->list.record_size = magnitude(in, 10) * 8;
 		arg->list.count = byte(in);
 		arg->list.cursor = byte(in);
@@ -86,6 +86,7 @@ static void invent(struct world *world, struct client *client, struct input *in,
 		invent_setup(world, in, &arg->setup);
 		break;
 	case HETSCHED_HINT:
+		arg->header.flags = byte(in) & HETSCHED_HINT_TRY;
 		arg->hint.unit = recent_unit(world, in);
 		arg->hint.rate = magnitude(in, 64);
 		arg->hint.left_ns = magnitude(in, 64);

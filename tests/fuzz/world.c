@@ -306,8 +306,11 @@ void world_audit(struct world *world)
 
 void world_begin(struct world *world)
 {
+	static struct hs_log log;
+
 	*world = (struct world){ .now = 1 };
 	hs_init(&world->hs, &world_ops, 0);
+	hs_start_log(&world->hs, &log);
 	for_each_client(client, world) {
 		client->uid = (client - world->clients) % 3;
 		client->admin = !client->uid;

@@ -14,7 +14,7 @@ const struct command commands[NR_COMMANDS] = {
 	COMMAND(INFO, info, PAD(info)),
 	COMMAND(LIST, list, PAD(list)),
 	COMMAND(SETUP, setup, .flags = HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION),
-	COMMAND(HINT, hint, PAD(hint), .for_tasks = true),
+	COMMAND(HINT, hint, PAD(hint), .flags = HETSCHED_HINT_TRY, .for_tasks = true),
 	COMMAND(ACQUIRE, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK, .for_tasks = true),
 	COMMAND(CHECKPOINT, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_SAVED,
 		.for_tasks = true),

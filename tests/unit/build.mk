@@ -7,7 +7,7 @@ SIM_SOURCES := tests/unit/sim.cpp tests/unit/job.cpp $(CLASS_SOURCES)
 CLASS_TESTS := $(BUILD)/tests/class
 $(eval $(call program,$(CLASS_TESTS),$(sort $(wildcard tests/unit/*.cpp) $(SIM_SOURCES)), \
 	-lgtest_main -lgtest))
-$(call objects,$(wildcard tests/unit/*_test.cpp)): ALL_CXXFLAGS += -O0
+$(call objects,$(wildcard tests/unit/*_test.cpp)): TEST_OPTIMISE := -O0
 TEST_PROGRAMS += $(CLASS_TESTS)
 
 .PHONY: soak

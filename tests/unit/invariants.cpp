@@ -34,12 +34,23 @@ void Auditor::check(const std::vector<u32> &units) {
 void Auditor::check_unit(const hs_unit &unit) {
     Ledger now{sim_.time(), 0, 0, 0};
     u32 queued = 0;
+    u32 holders = 0;
+    u32 waiters = 0;
     u64 memory = 0;
+    std::pair<u32, u32> accounted;
+    for (hs_index *index = hs_index_from(&unit.accounts, 0); index != nullptr;
+         index = hs_index_from(&unit.accounts, index->key + 1)) {
+        const hetsched_account &counts = container_of(index, hs_account, uid)->counts;
+        accounted.first += counts.running;
+        accounted.second += counts.waiting;
+    }
     for (const auto &task : sim_.all()) {
         if (task->unit == &unit) {
-            const bool in_slot = task->holds && task->state != HS_OVERLAPPED;
+            const bool in_slot = task->holds && task->state < HS_OVERLAPPED;
             now.held += in_slot;
             now.working += in_slot && !task->stopped;
+            holders += task->holds;
+            waiters += hs_task_waits(task.get());
             queued += task->state == HS_QUEUED;
             memory += task->resident ? task->setup.memory : 0;
         }
@@ -51,6 +62,7 @@ void Auditor::check_unit(const hs_unit &unit) {
     // An administrator may lower the number below what is held; then no more are given out.
     promise(now.held <= std::max(unit.config.slots, before.held), "slots are never exceeded");
     promise(now.held == unit.nr_held && queued == unit.root.se.nr_waiting, "counts are right");
+    promise(accounted == std::pair(holders, waiters), "the users' accounts add up");
     promise(memory == unit.usage.memory, "memory is counted");
     promise(unit.config.memory == 0 || memory <= unit.config.memory, "memory is never exceeded");
     promise(queued == 0 || now.held + unit.nr_kept >= unit.config.slots,
@@ -64,8 +76,7 @@ void Auditor::check_unit(const hs_unit &unit) {
 void Auditor::check_free_slot(hs_unit &unit) {
     const u64 now = sim_.time().count();
     for (const list_head *node = unit.kept.next; node != &unit.kept; node = node->next) {
-        const auto *group = reinterpret_cast<const hs_group *>(
-            reinterpret_cast<const char *>(node) - offsetof(hs_group, kept_node));
+        const hs_group *group = container_of(node, hs_group, kept_node);
         promise(now - group->released_at <= static_cast<u64>(Time(2ms).count()),
                 "a slot is kept for 2 ms at most");
     }

@@ -22,6 +22,27 @@ class Placement : public testing::Test {
   protected:
     static u32 where(const Job &job) { return job.task().unit->config.id; }
 
+    int order(const Task &task, u32 unit) {
+        hetsched_target target{};
+        target.task = task.id.key;
+        target.unit = unit;
+        return lab.request(HETSCHED_MIGRATE, target);
+    }
+
+    int revoke(const Task &task) {
+        hetsched_target target{};
+        target.task = task.id.key;
+        return lab.request(HETSCHED_REVOKE, target);
+    }
+
+    /// A holder of the GPU that has not yet seen its order to go to the CPU.
+    Task &ordered_holder() {
+        Task &task = lab.open({}, gpu_is_faster(10));
+        EXPECT_EQ(lab.wait(task, HETSCHED_ACQUIRE), 0);
+        EXPECT_EQ(order(task, cpu), 0);
+        return task;
+    }
+
     Lab lab;
     u32 cpu = lab.add_unit({.kind = cpu_kind});
     u32 gpu = lab.add_unit({.kind = gpu_kind});
@@ -48,15 +69,107 @@ TEST_F(Placement, ASignalDoesNotUndoAMove) {
     lab.start({}, {.step = 1s}, only(cpu_kind));
     Task &task = lab.open({}, gpu_is_faster(10));
     ASSERT_EQ(lab.wait(task, HETSCHED_ACQUIRE), 0);
-    hetsched_target order{};
-    order.task = task.id.key;
-    order.unit = cpu;
-    ASSERT_EQ(lab.request(HETSCHED_MIGRATE, order), 0);
+    ASSERT_EQ(order(task, cpu), 0);
     ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT), 0);
     ASSERT_EQ(lab.wait(task, HETSCHED_MOVE), HS_BLOCKED);
     ASSERT_EQ(lab.interrupt(task), -EINTR);
     EXPECT_EQ(lab.wait(task, HETSCHED_MOVE), HS_BLOCKED);
     EXPECT_EQ(task.unit->config.id, cpu);
+}
+
+TEST_F(Placement, AnOrderOutlastsAReleaseAndEndsOnArrival) {
+    Task &task = ordered_holder();
+    lab.release(task);
+    ASSERT_EQ(lab.wait(task, HETSCHED_ACQUIRE), 0);
+    EXPECT_EQ(task.grant().unit, cpu);
+    EXPECT_EQ(task.grant().answer, HETSCHED_ANSWER_RUN);
+
+    lab.release(task);
+    lab.run(11s);
+    ASSERT_EQ(lab.wait(task, HETSCHED_ACQUIRE), 0);
+    EXPECT_EQ(task.grant().unit, gpu);
+    EXPECT_EQ(task.grant().answer, HETSCHED_ANSWER_RUN);
+}
+
+TEST_F(Placement, AnOrderOutlastsBeingLate) {
+    Task &task = ordered_holder();
+    lab.start({}, {}, only(gpu_kind));
+    lab.run(3s);
+    ASSERT_EQ(task.state, HS_OVERLAPPED);
+    ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT), HS_BLOCKED);
+    for (int i = 0; i < 1000 && !task.holds; ++i) {
+        lab.run(10ms);
+    }
+    EXPECT_EQ(task.grant().answer, HETSCHED_ANSWER_OFFER);
+    EXPECT_EQ(task.grant().target, cpu);
+}
+
+TEST_F(Placement, AnOrderOutlastsARevocation) {
+    Task &task = ordered_holder();
+    ASSERT_EQ(revoke(task), 0);
+    ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT), 0);
+    EXPECT_EQ(task.grant().answer, HETSCHED_ANSWER_OFFER);
+    EXPECT_EQ(task.grant().target, cpu);
+}
+
+TEST_F(Placement, AnOrderToABlockedUnitIsCarriedOutOnlyOnce) {
+    const u32 blocked = lab.add_unit({.kind = cpu_kind, .overrun = HETSCHED_OVERRUN_WAIT});
+    Task &blocker = lab.open({}, gpu_is_faster(10));
+    ASSERT_EQ(lab.wait(blocker, HETSCHED_ACQUIRE), 0);
+    ASSERT_EQ(order(blocker, blocked), 0);
+    ASSERT_EQ(lab.wait(blocker, HETSCHED_CHECKPOINT, HETSCHED_WAIT_SAVED), 0);
+
+    Task &task = ordered_holder();
+    ASSERT_EQ(order(task, blocked), 0);
+    ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT, HETSCHED_WAIT_SAVED), HS_BLOCKED);
+    lab.run(11s);
+    ASSERT_TRUE(task.holds);
+    EXPECT_EQ(task.grant().answer, HETSCHED_ANSWER_RUN);
+}
+
+TEST_F(Placement, ATaskThatIsLateWithItsSaveFollowsItsOrderAtOnce) {
+    Task &task = ordered_holder();
+    ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT), 0);
+    lab.start({}, {}, only(gpu_kind));
+    lab.run(3s);
+    ASSERT_EQ(lab.wait(task, HETSCHED_MOVE), 0);
+    EXPECT_EQ(task.grant().unit, cpu);
+}
+
+TEST_F(Placement, ATaskThatIsRevokedDuringItsSaveFollowsItsOrderAtOnce) {
+    Task &task = ordered_holder();
+    ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT), 0);
+    ASSERT_EQ(revoke(task), 0);
+    ASSERT_EQ(lab.wait(task, HETSCHED_MOVE), 0);
+    EXPECT_EQ(task.grant().unit, cpu);
+}
+
+TEST_F(Placement, AnOldOrderIsNotUndoneAsItIsCarriedOut) {
+    Task &task = ordered_holder();
+    lab.release(task);
+    lab.start({}, {.step = 1s}, only(cpu_kind));
+    lab.run(11500ms);
+    ASSERT_EQ(lab.wait(task, HETSCHED_ACQUIRE), HS_BLOCKED);
+    EXPECT_EQ(task.unit->config.id, cpu);
+}
+
+TEST_F(Placement, RefusingAnEarlierOfferDoesNotEndAnOrder) {
+    const u32 second = lab.add_unit({.kind = cpu_kind});
+    Task &task = ordered_holder();
+    ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT), 0);
+    ASSERT_EQ(order(task, second), 0);
+    ASSERT_EQ(lab.wait(task, HETSCHED_MOVE, HETSCHED_WAIT_REFUSE), 0);
+    EXPECT_EQ(task.grant().target, second);
+}
+
+TEST_F(Placement, ARefusalEndsAnOrder) {
+    Task &task = ordered_holder();
+    ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT), 0);
+    ASSERT_EQ(lab.wait(task, HETSCHED_MOVE, HETSCHED_WAIT_REFUSE), 0);
+    lab.release(task);
+    ASSERT_EQ(lab.wait(task, HETSCHED_ACQUIRE), 0);
+    EXPECT_EQ(task.grant().unit, gpu);
+    EXPECT_EQ(task.grant().answer, HETSCHED_ANSWER_RUN);
 }
 
 TEST_F(Placement, AnIdleUnitPullsAWaiterThatHasNoState) {
@@ -121,6 +234,34 @@ TEST_F(Placement, MeasuredRatesOverruleWrongAffinitiesAndThenItSettles) {
     EXPECT_EQ(job.task().migrations, 2U);
 }
 
+TEST_F(Placement, ATrialMovesATaskAndItsVerdictActsAtOnce) {
+    for (const u64 found : {500U, 2000U}) {
+        Task &task = lab.open({}, gpu_is_faster(100));
+        const auto hint = [&](u32 flags, u32 unit, u64 rate) {
+            hetsched_hint arg{};
+            arg.flags = flags;
+            arg.unit = unit;
+            arg.rate = rate;
+            lab.hint(task, arg);
+        };
+        ASSERT_EQ(lab.wait(task, HETSCHED_ACQUIRE), 0);
+        hint(0, gpu, 1000);
+        EXPECT_FALSE(task.flag);
+        hint(HETSCHED_HINT_TRY, cpu, 0);
+        ASSERT_TRUE(task.flag);
+        ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT), 0);
+        ASSERT_EQ(lab.wait(task, HETSCHED_MOVE), 0);
+        EXPECT_EQ(task.grant().unit, cpu);
+
+        lab.run(8ms);
+        EXPECT_FALSE(task.flag);
+        hint(0, cpu, found);
+        EXPECT_EQ(task.flag, found < 1000);
+        lab.close(task);
+        lab.run(1s);
+    }
+}
+
 TEST_F(Placement, BusyUnitsEvenOutAndThenStayPut) {
     for (int i = 0; i < 12; ++i) {
         lab.start({}, {}, gpu_is_faster(2));
@@ -146,10 +287,7 @@ TEST_F(Placement, DebtFollowsATaskThatMoves) {
     lab.start({}, {}, only(cpu_kind));
     lab.run(500ms);
 
-    hetsched_target order{};
-    order.task = task.id.key;
-    order.unit = gpu;
-    ASSERT_EQ(lab.request(HETSCHED_MIGRATE, order), 0);
+    ASSERT_EQ(order(task, gpu), 0);
     ASSERT_EQ(lab.wait(task, HETSCHED_CHECKPOINT, HETSCHED_WAIT_SAVED), HS_BLOCKED);
     lab.measure(480ms);
     EXPECT_GE(rival.worked, 479ms);
@@ -222,6 +360,25 @@ TEST(Memory, AWaiterWithNoRoomHoldsNobodyUpAndRunsWhenThereIsSome) {
     resident.quit();
     lab.measure(2s);
     EXPECT_NEAR(lab.share(large), 50, 1);
+}
+
+TEST(Memory, WaitersThatNoEvictionHelpsDoNotPutOffOneThatItDoes) {
+    Lab lab;
+    lab.add_unit({.memory = 100});
+    Task &fixed = lab.open({.uid = 1}, takes(50, 0));
+    Task &saver = lab.open({.uid = 2}, takes(40, can_save));
+    ASSERT_EQ(lab.wait(fixed, HETSCHED_ACQUIRE), 0);
+    ASSERT_EQ(lab.wait(saver, HETSCHED_ACQUIRE), HS_BLOCKED);
+    lab.run(50ms);
+    ASSERT_EQ(lab.wait(fixed, HETSCHED_CHECKPOINT), HS_BLOCKED);
+    lab.run(200ms);
+    for (const u64 memory : {60, 70, 80, 30}) {
+        lab.wait(lab.open({.uid = 3}, takes(memory, 0)), HETSCHED_ACQUIRE);
+    }
+    lab.interrupt(fixed);
+    ASSERT_EQ(lab.wait(saver, HETSCHED_CHECKPOINT), 0);
+    EXPECT_EQ(saver.grant().answer, HETSCHED_ANSWER_EVICT);
+    EXPECT_EQ(saver.unit->nr_parked, 3U);
 }
 
 TEST(Memory, ThatAnIdleTaskSitsOnCanBeRevoked) {

@@ -219,6 +219,22 @@ TEST_F(Shares, DoNotGrowByStoppingAndContinuing) {
     }
 }
 
+TEST_F(Shares, DoNotGrowByStoppingAndEnding) {
+    lab.add_unit({.overrun = HETSCHED_OVERRUN_WAIT});
+    const Job &honest = lab.start({.uid = 2});
+    while (lab.time() < 60s) {
+        Task &cheat = lab.open({.uid = 1});
+        lab.wait(cheat, HETSCHED_ACQUIRE);
+        while (!cheat.holds) {
+            lab.run(1ms);
+        }
+        cheat.paused = true;
+        lab.run(1900ms);
+        lab.close(cheat);
+    }
+    EXPECT_GT(honest.worked, 28s);
+}
+
 TEST_F(Shares, DoNotGrowByClaimingDearSwitches) {
     lab.add_unit();
     hetsched_hint claim{};

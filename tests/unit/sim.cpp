@@ -56,6 +56,7 @@ const hs_ops Sim::host_ops{
     .attention = [](hs_task *task, bool raised) { of(task).flag = raised; },
     .account = [](hs_task *task, u64 delta) { of(task).accounted += Time(delta); },
     .kill = [](hs_task *task) { of(task).was_killed = true; },
+    .trace = nullptr,
     .view_pid = [](hs_task *, hs_task *) { return 1; },
     .view_uid = [](hs_task *, u32 uid) { return uid; },
     .view_gid = [](hs_task *, u32 gid) { return gid; },
@@ -113,8 +114,6 @@ u32 Sim::add_unit(const Unit &unit) {
     must(request(HETSCHED_UNIT_ADD, config));
     return config.id;
 }
-
-extern "C" hs_unit *hs_unit_find(const hs_sched *hs, u32 id);
 
 hs_unit *Sim::unit(u32 id) {
     return hs_unit_find(this, id);

@@ -11,6 +11,10 @@
 #include <memory>
 #include <vector>
 
+extern "C" {
+#include <sched/class.h>
+}
+
 namespace hetsched::sim {
 
 using namespace std::chrono_literals;

@@ -37,7 +37,7 @@ TEST_F(Slices, AnIdleHostHasNoTicksAndNoGroups) {
         job.quit();
     }
     lab.run(5s);
-    EXPECT_EQ(lab.objects, before);
+    EXPECT_EQ(lab.objects, before + 2); // the users' accounts
     EXPECT_EQ(lab.sched().next_tick, HS_NEVER);
 }
 
@@ -136,6 +136,26 @@ TEST_F(Slices, UnderShareTheNextWaiterStartsAtTheHoldLimit) {
     EXPECT_TRUE(waiter.holds && holder.holds);
     EXPECT_EQ(holder.reason, HETSCHED_REASON_LATE);
     EXPECT_EQ(lab.wait(holder, HETSCHED_CHECKPOINT), HS_BLOCKED);
+}
+
+TEST_F(Slices, HoldersThatNeverComeBackAreNoWorkForLaterEventsAndKeepTheirTime) {
+    const u32 id = lab.add_unit({.hold_limit = 100ms});
+    std::vector<Task *> silent(200);
+    std::ranges::generate(silent, [&] { return &acquire({.uid = 1}); });
+    const Time start = lab.time();
+    lab.run(1min);
+    ASSERT_TRUE(std::ranges::all_of(silent, &Task::holds));
+    const list_head &walked = lab.unit(id)->holders;
+    EXPECT_EQ(walked.next, walked.prev);
+
+    Task &first = *silent.front();
+    EXPECT_GT(first.accounted, 59s);
+    lab.run(1234us);
+    hetsched_task described{};
+    hs_task_describe(&first, &described, lab.time().count());
+    EXPECT_EQ(Time(described.runtime_ns), lab.time() - start);
+    lab.release(first);
+    EXPECT_EQ(first.accounted, lab.time() - start);
 }
 
 TEST_F(Slices, UnderWaitNobodyOverlapsUntilTheModeChanges) {

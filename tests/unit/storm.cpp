@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "unit/storm.hpp"
 
-extern "C" hs_index *hs_index_from(const rb_root *root, u64 key);
-
 namespace hetsched::sim {
 namespace {
 
@@ -90,6 +88,10 @@ void Storm::disturb(Task &task) {
         hint.left_ns = up_to(62).count();
         hint.switch_ns = up_to(34).count();
         hint.move_ns = one_in(2) ? up_to(34).count() : 0;
+        if (one_in(4)) {
+            hint.flags = HETSCHED_HINT_TRY;
+            hint.unit = units_[below(units_.size())];
+        }
         sim_.hint(task, hint);
         break;
     }
@@ -166,8 +168,7 @@ void Storm::shift(u64 offset) {
     };
     for (hs_index *index = hs_index_from(&sim_.sched().groups, 0); index != nullptr;
          index = hs_index_from(&sim_.sched().groups, index->key + 1)) {
-        shift_group(*reinterpret_cast<hs_group *>(reinterpret_cast<char *>(index) -
-                                                  offsetof(hs_group, id)));
+        shift_group(*container_of(index, hs_group, id));
     }
     for (const u32 id : units_) {
         shift_group(sim_.unit(id)->root);
@@ -194,7 +195,8 @@ void Storm::calm() {
     for (u32 uid = 0; uid < 4; ++uid) {
         sim_.set_weight(uid, 0);
     }
-    promise(sim_.objects == static_cast<long>(units_.size()), "only the units are left");
+    promise(sim_.objects == static_cast<long>(units_.size() + sim_.sched().nr_accounts),
+            "only the units and their accounts are left");
     promise(sim_.sched().next_tick == HS_NEVER, "an idle host does not tick");
 }
 

@@ -111,6 +111,8 @@ struct hetsched_page {
 #define HETSCHED_FEATURE_OFFERS		(1 << 0)
 #define HETSCHED_FEATURE_EVICTION	(1 << 1)
 #define HETSCHED_FEATURE_FAIR_CLASS	(1 << 2) /* the kernel has CONFIG_SCHED_ACCEL */
+#define HETSCHED_FEATURE_TRIALS		(1 << 3) /* HETSCHED_HINT_TRY */
+#define HETSCHED_FEATURE_WATCH		(1 << 4) /* the lists of accounts and events */
 
 #define HETSCHED_HOST_OFF		(1 << 0)
 
@@ -171,10 +173,17 @@ struct hetsched_setup {
 	__u32 units[HETSCHED_SETUP_UNITS];
 };
 
+/*
+ * The task has no rate on @unit, and can afford to find out; @rate is ignored.
+ * The host takes the unit to be fast until the next hint with a rate or with
+ * this flag, and moves the task back at once if that shows it to be slow.
+ */
+#define HETSCHED_HINT_TRY		(1 << 0)
+
 /**
  * struct hetsched_hint - HETSCHED_HINT: what a task has measured about itself
  * @size: sizeof(struct hetsched_hint)
- * @flags: zero
+ * @flags: HETSCHED_HINT_*
  * @unit: the unit on which @rate was measured; zero if there is no @rate
  * @pad: zero
  * @rate: work done for each second of a grant. Only the ratios between a task's
@@ -341,7 +350,7 @@ struct hetsched_unit {
  * them with EIDRM. Revoking frees the slot at once and raises the holder's
  * flag; a task with no grant loses the memory that it has on its unit instead.
  * Migrating offers the unit to a task that holds a grant or waits, and that
- * understands offers, whether or not the move pays.
+ * understands offers, whether or not that pays, until it goes or refuses.
  */
 struct hetsched_target {
 	__u32 size;
@@ -397,6 +406,8 @@ enum hetsched_list_what {
 	HETSCHED_LIST_TASKS	= 2,	/* struct hetsched_task */
 	HETSCHED_LIST_GROUPS	= 3,	/* struct hetsched_group */
 	HETSCHED_LIST_WEIGHTS	= 4,	/* struct hetsched_weight */
+	HETSCHED_LIST_ACCOUNTS	= 5,	/* struct hetsched_account */
+	HETSCHED_LIST_EVENTS	= 6,	/* struct hetsched_event */
 };
 
 /**
@@ -555,6 +566,81 @@ struct hetsched_group {
 	__u32 waiting;
 	__aligned_u64 runtime_ns;
 	__aligned_u64 recent_ns;
+};
+
+/**
+ * struct hetsched_account - one user's counters on one unit
+ * @size: bytes that the host filled
+ * @flags: zero
+ * @unit: the unit's id
+ * @uid: the user who is charged
+ * @running: holders
+ * @waiting: waiters
+ * @busy_ns: time for which slots were held, summed over the slots
+ * @wait_ns: time waiting, summed over the tasks
+ * @grants: so far
+ * @migrations: tasks that came from another unit
+ * @revocations: slots taken from the user's holders
+ *
+ * An account lasts as long as its unit. A host keeps 65536; later users are
+ * scheduled like any other, but have none.
+ */
+struct hetsched_account {
+	__u32 size;
+	__u32 flags;
+	__u32 unit;
+	__u32 uid;
+	__u32 running;
+	__u32 waiting;
+	__aligned_u64 busy_ns;
+	__aligned_u64 wait_ns;
+	__aligned_u64 grants;
+	__aligned_u64 migrations;
+	__aligned_u64 revocations;
+};
+
+/* Skip types that you do not know. */
+enum hetsched_event_type {
+	HETSCHED_EVENT_ENQUEUE	= 0,	/* a wait begins */
+	HETSCHED_EVENT_DEQUEUE	= 1,	/* it ends with no grant */
+	HETSCHED_EVENT_GRANT	= 2,	/* it ends with one */
+	HETSCHED_EVENT_YIELD	= 3,	/* the grant ends, in whatever way */
+	HETSCHED_EVENT_MIGRATE	= 4,	/* before a grant; detail: the last unit's id */
+	HETSCHED_EVENT_REVOKE	= 5,	/* detail: enum hetsched_reason */
+};
+
+/**
+ * struct hetsched_event - something that happened to a task
+ * @size: bytes that the host filled
+ * @flags: zero
+ * @seq: counts from 1, and serves as a cursor
+ * @time_ns: on the host's CLOCK_MONOTONIC, whatever the caller's namespace
+ * @ago_ns: how long ago that was
+ * @task: the task's id
+ * @type: enum hetsched_event_type
+ * @detail: as the type says; else zero
+ * @unit: the unit's id
+ * @uid: the user who is charged
+ * @pid: zero if the task has ended, or is outside the caller's namespace
+ * @pad: zero
+ * @name: the task's; not safe to print as it is
+ *
+ * The host keeps the latest 4096. A gap in @seq shows that some were missed.
+ */
+struct hetsched_event {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 seq;
+	__aligned_u64 time_ns;
+	__aligned_u64 ago_ns;
+	__aligned_u64 task;
+	__u32 type;
+	__u32 detail;
+	__u32 unit;
+	__u32 uid;
+	__s32 pid;
+	__u32 pad;
+	char name[HETSCHED_NAME_LEN];
 };
 
 #endif /* _UAPI_LINUX_HETSCHED_H */

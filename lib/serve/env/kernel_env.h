@@ -49,6 +49,8 @@ struct rb_root_cached {
     struct rb_node *rb_leftmost;
 };
 
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
 #ifndef __cplusplus
 
 #define NSEC_PER_USEC 1000ULL
@@ -58,7 +60,6 @@ struct rb_root_cached {
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BUILD_BUG_ON_ZERO(condition) (0 * sizeof(char[(condition) ? -1 : 1]))
 #define array_index_nospec(index, size) (index)
-#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 #define ENV_COMPARISONS(type)                                                                      \
     static inline type min_##type(type a, type b) {                                                \

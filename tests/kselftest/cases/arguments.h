@@ -250,7 +250,7 @@ TEST_F(arguments, lists_check_each_field)
 	struct stage s;
 
 	stage_begin(&s, HETSCHED_LIST);
-	EXPECT_EQ(-EOPNOTSUPP, call_with(&s, list.what, HETSCHED_LIST_WEIGHTS + 1));
+	EXPECT_EQ(-EOPNOTSUPP, call_with(&s, list.what, HETSCHED_LIST_EVENTS + 1));
 	EXPECT_EQ(-EINVAL, call_with(&s, list.count, 0));
 	EXPECT_EQ(-EINVAL, call_with(&s, list.record_size, 0));
 	EXPECT_EQ(-EINVAL, call_with(&s, list.record_size, 12));

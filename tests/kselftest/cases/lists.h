@@ -11,7 +11,7 @@ static struct hetsched_list list_into(void *records, __u32 what, __u32 record_si
 
 TEST_F(lists, an_empty_host_has_empty_lists)
 {
-	for (__u32 what = 0; what <= HETSCHED_LIST_WEIGHTS; what++) {
+	for (__u32 what = 0; what <= HETSCHED_LIST_ACCOUNTS; what++) {
 		EXPECT_EQ(0, count_of(what));
 	}
 }
@@ -38,6 +38,43 @@ TEST_F(lists, a_cursor_survives_changes_between_calls)
 	EXPECT_EQ(ids[3], got[0].id);
 	EXPECT_EQ(ids[4], got[1].id);
 	EXPECT_EQ(0, list.cursor);
+}
+
+static struct hetsched_event event_from(__u64 seq)
+{
+	struct hetsched_event event = {};
+	struct hetsched_list list = list_into(&event, HETSCHED_LIST_EVENTS, sizeof(event), 1);
+
+	list.cursor = seq;
+	call_once(HETSCHED_LIST, &list);
+	return event;
+}
+
+TEST_F(lists, the_log_keeps_the_latest_events_in_order)
+{
+	static const __u32 cycle[] = {
+		HETSCHED_EVENT_ENQUEUE, HETSCHED_EVENT_GRANT, HETSCHED_EVENT_YIELD
+	};
+	__u32 unit = add_unit("a");
+	struct task task = new_task();
+	struct hetsched_event event;
+	__u64 last;
+
+	for (int i = 0; i < 1400; i++) {
+		ASSERT_EQ(0, acquire(&task));
+		ASSERT_EQ(0, host_call(task.fd, HETSCHED_RELEASE, &SIZED(hetsched_leave)));
+	}
+	EXPECT_EQ(4096, count_of(HETSCHED_LIST_EVENTS));
+	last = event_from(0).seq + 4095;
+	for (int i = 0; i < 3; i++) {
+		event = event_from(last - 2 + i);
+		EXPECT_EQ(last - 2 + i, event.seq);
+		EXPECT_EQ(cycle[i], event.type);
+		EXPECT_EQ(unit, event.unit);
+		EXPECT_EQ(getpid(), event.pid);
+	}
+	EXPECT_EQ(0, event_from(last + 1).size);
+	EXPECT_EQ(0, event_from(UINT64_MAX).size);
 }
 
 TEST_F(lists, records_are_cut_or_padded_and_come_one_at_a_time)

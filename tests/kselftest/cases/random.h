@@ -50,7 +50,8 @@ static void invent(struct player *p, const struct command *c, int file, int unit
 
 	switch (c->number) {
 	case HETSCHED_LIST:
-		arg->list = list_into(sink, below(p, 5), 8 << below(p, 6), 1 + below(p, 8));
+		arg->list = list_into(sink, below(p, HETSCHED_LIST_EVENTS + 1), 8 << below(p, 6),
+				      1 + below(p, 8));
 		break;
 	case HETSCHED_SETUP:
 		arg->setup = any_custom();

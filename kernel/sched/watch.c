@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * What is kept for those who watch, and decides nothing: each user's account on
+ * each unit, and the latest events.
+ */
+#include "class.h"
+
+/* Finds or opens the account. Past the limit there is none, and that is no error. */
+int hs_account_get(struct hs_unit *unit, u32 uid, struct hs_account **found)
+{
+	struct hs_index *index = hs_index_find(&unit->accounts, uid);
+	struct hs_sched *hs = unit->hs;
+	struct hs_account *account;
+
+	*found = index ? container_of(index, struct hs_account, uid) : NULL;
+	if (index || hs->nr_accounts >= HS_MAX_ACCOUNTS)
+		return 0;
+
+	account = hs->ops->alloc(hs, sizeof(*account));
+	if (!account)
+		return -ENOMEM;
+	account->counts.unit = unit->config.id;
+	hs_index_add(&unit->accounts, &account->uid, uid);
+	hs_index_add(&hs->accounts, &account->id, ++hs->last_id);
+	hs->nr_accounts++;
+	*found = account;
+	return 0;
+}
+
+/* Counts waiting up to @now. It comes before any change to the number of waiters. */
+void hs_account_update(struct hs_account *account, u64 now)
+{
+	account->counts.wait_ns += account->counts.waiting * (now - account->clock);
+	account->clock = now;
+}
+
+void hs_account_free_all(struct hs_unit *unit)
+{
+	struct hs_sched *hs = unit->hs;
+	struct hs_index *index;
+
+	while ((index = hs_index_from(&unit->accounts, 0))) {
+		struct hs_account *account = container_of(index, struct hs_account, uid);
+
+		rb_erase(&account->uid.node, &unit->accounts);
+		rb_erase(&account->id.node, &hs->accounts);
+		hs->nr_accounts--;
+		hs->ops->free(hs, account);
+	}
+}
+
+static void hs_account_event(struct hs_account *account, u32 type, u64 now)
+{
+	struct hetsched_account *counts = &account->counts;
+
+	hs_account_update(account, now);
+	counts->waiting += (type == HETSCHED_EVENT_ENQUEUE) -
+			   (type == HETSCHED_EVENT_DEQUEUE || type == HETSCHED_EVENT_GRANT);
+	counts->running += (type == HETSCHED_EVENT_GRANT) - (type == HETSCHED_EVENT_YIELD);
+	counts->grants += type == HETSCHED_EVENT_GRANT;
+	counts->migrations += type == HETSCHED_EVENT_MIGRATE;
+	counts->revocations += type == HETSCHED_EVENT_REVOKE;
+}
+
+/* For a task that has a unit. */
+void hs_event(struct hs_task *task, u32 type, u32 detail)
+{
+	struct hs_sched *hs = task->hs;
+	struct hetsched_event *event;
+
+	if (type == HETSCHED_EVENT_ENQUEUE)
+		task->account = task->se.parent->account;
+	if (task->account)
+		hs_account_event(task->account, type, hs->now);
+	if (!hs->log)
+		return;
+
+	event = &hs->log->events[++hs->last_event & (HS_LOG_EVENTS - 1)];
+	event->seq = hs->last_event;
+	event->time_ns = hs->now;
+	event->task = task->id.key;
+	event->type = type;
+	event->detail = detail;
+	event->unit = task->unit->config.id;
+	event->uid = task->user->uid.key;
+	memcpy(event->name, task->setup.name, sizeof(event->name));
+	if (hs->ops->trace)
+		hs->ops->trace(task, event);
+}
+
+/* The first event that is still kept, from number @seq on. */
+const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq)
+{
+	u64 oldest = hs->last_event - min_t(u64, hs->last_event, HS_LOG_EVENTS) + 1;
+
+	seq = max_t(u64, seq, oldest);
+	return seq <= hs->last_event ? &hs->log->events[seq & (HS_LOG_EVENTS - 1)] : NULL;
+}
