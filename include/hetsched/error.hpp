@@ -11,12 +11,13 @@ namespace hetsched {
 
 /// Later releases may add values.
 enum class Errc {
-    usage = 1,   ///< the request is wrong: an unknown name, a kind that the task has no code for
-    no_unit = 2, ///< no unit can take the task: none of its kinds, or none with enough memory
-    host = 3,    ///< the host refused: a restricted unit, too many tasks, a task within a task
-    build = 4,   ///< device code did not compile; the message has the log
-    device = 5,  ///< a call to a device's driver failed
-    state = 6,   ///< the state could not be written, or read back
+    usage = 1,      ///< the request is wrong: an unknown name, a kind that the task has no code for
+    no_unit = 2,    ///< no unit can take the task: none of its kinds, or none with enough memory
+    host = 3,       ///< the host refused: a restricted unit, too many tasks, a task within a task
+    build = 4,      ///< device code did not compile; the message has the log
+    device = 5,     ///< a call to a device's driver failed
+    state = 6,      ///< the state could not be written, or read back
+    state_file = 7, ///< truncated, corrupt, foreign, newer, or in a place that cannot be written
 };
 
 /// what() gives the cause and the remedy.

@@ -3,7 +3,9 @@
 // -lhetsched. The library never exits and never writes to standard output.
 #pragma once
 
+#include <hetsched/cuda.hpp>
 #include <hetsched/error.hpp>
+#include <hetsched/fpga.hpp>
 #include <hetsched/opencl.hpp>
 #include <hetsched/options.hpp>
 #include <hetsched/report.hpp>
@@ -70,6 +72,30 @@ template <typename State> class Task {
         return *this;
     }
 
+    /// CUDA code: as on_opencl(), with a cuda::Device.
+    template <typename Load, typename Step, typename Save>
+    Task &on_cuda(const cuda::Source &source, Load load, Step step, Save save) {
+        task_.on_cuda(source,
+                      loader<cuda::Device>(std::move(load), std::move(step), std::move(save)));
+        return *this;
+    }
+
+    /// Code for an FPGA that holds `image`: as on_opencl(), with an fpga::Device. The next task may
+    /// replace the image, so the state is saved before every yield.
+    template <typename Load, typename Step, typename Save>
+    Task &on_fpga(const fpga::Image &image, Load load, Step step, Save save) {
+        task_.on_fpga(image,
+                      loader<fpga::Device>(std::move(load), std::move(step), std::move(save)));
+        return *this;
+    }
+
+    /// Names the problem, so that a state file saved for another is refused. Give everything that
+    /// the result depends on and that State does not hold.
+    Task &problem(std::string description) {
+        task_.problem(std::move(description));
+        return *this;
+    }
+
     /// The task's speed on a kind, relative to its others: 1 to 10000. It guides placement until
     /// rates have been measured. The default is 1 on a CPU, however reached, and 10 elsewhere.
     Task &affinity(Kind kind, unsigned speed) { return affinity(kind, speed, speed); }
@@ -80,9 +106,16 @@ template <typename State> class Task {
         return *this;
     }
 
+    /// Whether the task has code for one of units(), and the options allow it. Opens no device.
+    [[nodiscard]] bool can_use(const UnitInfo &unit, const Options &options = {}) const {
+        return task_.can_use(unit, options);
+    }
+
     /// Runs steps, at least one, until one reports the end; `state` then holds the result.
-    /// Throws Error, or what the task's code throws. It then holds no unit and no device memory,
-    /// and `state` is as the code last left it.
+    /// If a load, step or save throws Errc::device or std::bad_alloc, the task goes back to its
+    /// last good state and carries on with another unit; so steps may be repeated. Throws Error, or
+    /// what the task's code throws. It then holds no unit and no device memory, and `state` is the
+    /// last good one or as the code left it.
     Report run(State &state, const Options &options = {}) const {
         return task_.run({std::addressof(state), &write, &read}, options);
     }

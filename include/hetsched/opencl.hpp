@@ -3,6 +3,7 @@
 // Every failure is thrown as hetsched::Error.
 #pragma once
 
+#include <hetsched/buffer.hpp>
 #include <hetsched/error.hpp>
 
 #include <array>
@@ -92,34 +93,7 @@ class Memory {
     std::size_t bytes_ = 0;
 };
 
-/// An array on a device. `first` counts elements.
-template <typename T> class Buffer : public Memory {
-    static_assert(std::is_trivially_copyable_v<T>, "a device holds plain data only");
-
-  public:
-    explicit Buffer(Memory memory) : Memory(std::move(memory)) {}
-
-    [[nodiscard]] std::size_t size() const { return bytes() / sizeof(T); }
-
-    void read(std::span<T> to, std::size_t first = 0) const {
-        read_bytes(std::as_writable_bytes(to), offset(first));
-    }
-    void write(std::span<const T> from, std::size_t first = 0) {
-        write_bytes(std::as_bytes(from), offset(first));
-    }
-
-    [[nodiscard]] T get(std::size_t index) const {
-        T value{};
-        read({&value, 1}, index);
-        return value;
-    }
-    void set(std::size_t index, const T &value) { write({&value, 1}, index); }
-
-  private:
-    [[nodiscard]] std::size_t offset(std::size_t first) const {
-        return first <= size() ? first * sizeof(T) : SIZE_MAX;
-    }
-};
+template <typename T> using Buffer = BasicBuffer<Memory, T>;
 
 /// One run's in-order queue on a device, with the task's program. Not thread-safe, and valid until
 /// the run ends. The library waits for the queue after each load, step and save.

@@ -4,6 +4,7 @@
 
 #include <hetsched/hetsched.h>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -25,6 +26,7 @@ struct Settings;
 class Options {
   public:
     using Watcher = std::function<void(Progress progress, std::string_view unit)>;
+    using Steering = std::function<std::string_view(Progress progress, std::string_view unit)>;
 
     HETSCHED_EXPORT Options();
     HETSCHED_EXPORT Options(const Options &other);
@@ -44,6 +46,32 @@ class Options {
     /// Called between steps in the task's thread, some ten times a second, and once at the end.
     /// Throw from it to cancel the run.
     HETSCHED_EXPORT Options &on_progress(Watcher watcher);
+
+    /// Resumes from this file if it exists. Saves to it at intervals, when stopped, and at the end.
+    /// Empty for none.
+    HETSCHED_EXPORT Options &state_file(std::string path);
+    [[nodiscard]] HETSCHED_EXPORT bool has_state_file() const;
+
+    /// The time from the end of one save to the next; a minute by default.
+    HETSCHED_EXPORT Options &save_every(std::chrono::nanoseconds interval);
+
+    /// Called before the first step, if the state came from the file.
+    HETSCHED_EXPORT Options &on_resume(std::function<void(Progress)> listener);
+
+    /// Asked after every step. If true, the state is saved and run() returns unfinished; another
+    /// run() with that state carries on.
+    HETSCHED_EXPORT Options &stop_when(std::function<bool(Progress)> condition);
+
+    /// The same, but asked while the task waits for a unit: at least every 20 ms.
+    HETSCHED_EXPORT Options &cancel_when(std::function<bool()> condition);
+
+    /// Asked after every step, and before the first with no progress and no unit. It returns the
+    /// kinds and units to keep to from now on, among those that on() allows, or nothing for no
+    /// change. If none of them is usable, the task goes on wherever it can.
+    HETSCHED_EXPORT Options &steer(Steering steering);
+
+    /// Whether a long task may try units that it has not measured. It may by default.
+    HETSCHED_EXPORT Options &trials(bool allowed);
 
     /// For testing a task: after every step, saves it and moves it to the next unit that will do.
     /// HETSCHED_FORCE_MIGRATION=1 does the same for every task.

@@ -46,6 +46,12 @@ class Report {
     /// Times that the host had the task save its state and free the unit's memory.
     [[nodiscard]] HETSCHED_EXPORT std::uint64_t evictions() const;
 
+    /// Times that a unit failed, and the task carried on elsewhere from its last good state.
+    [[nodiscard]] HETSCHED_EXPORT std::uint64_t recoveries() const;
+
+    /// False if Options::stop_when() or cancel_when() ended the run early.
+    [[nodiscard]] HETSCHED_EXPORT bool finished() const;
+
     /// Time spent in queues.
     [[nodiscard]] HETSCHED_EXPORT std::chrono::nanoseconds waited() const;
 

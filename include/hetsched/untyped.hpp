@@ -3,9 +3,12 @@
 // but it is compiled into them: add to it, and change nothing.
 #pragma once
 
+#include <hetsched/cuda.hpp>
+#include <hetsched/fpga.hpp>
 #include <hetsched/opencl.hpp>
 #include <hetsched/options.hpp>
 #include <hetsched/report.hpp>
+#include <hetsched/units.hpp>
 
 #include <functional>
 #include <iosfwd>
@@ -51,8 +54,12 @@ class Task {
     HETSCHED_EXPORT void on_cpu(Loader loader, bool in_place);
     HETSCHED_EXPORT void on_opencl(opencl::Source source, Loader loader);
     HETSCHED_EXPORT void warm_up_opencl(std::function<void(opencl::Device &)> warm_up);
+    HETSCHED_EXPORT void on_cuda(cuda::Source source, Loader loader);
+    HETSCHED_EXPORT void on_fpga(fpga::Image image, Loader loader);
+    HETSCHED_EXPORT void problem(std::string description);
     HETSCHED_EXPORT void affinity(Kind kind, unsigned speed, unsigned speed_on_a_cpu);
 
+    [[nodiscard]] HETSCHED_EXPORT bool can_use(const UnitInfo &unit, const Options &options) const;
     [[nodiscard]] HETSCHED_EXPORT Report run(const State &state, const Options &options) const;
 
   private:

@@ -47,11 +47,13 @@ class Connection {
     }
 
     /// Reads a whole list; `what` is the enum hetsched_list_what that has records of type T.
-    template <typename T> int list(unsigned what, std::vector<T> &records) {
+    template <typename T>
+    int list(unsigned what, std::vector<T> &records, std::uint64_t cursor = 0) {
         constexpr std::size_t page = HETSCHED_MAX_LIST / sizeof(T);
         const std::unique_ptr<T[]> buffer(new T[page]);
         auto arg = sized<hetsched_list>();
         arg.what = what;
+        arg.cursor = cursor;
         arg.record_size = sizeof(T);
         arg.records = reinterpret_cast<std::uintptr_t>(buffer.get());
         records.clear();

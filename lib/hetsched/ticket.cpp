@@ -3,6 +3,8 @@
 
 #include "hetsched/embedded.hpp"
 
+#include <poll.h>
+
 #include <cerrno>
 #include <ctime>
 #include <thread>
@@ -14,6 +16,7 @@ namespace {
 constexpr auto retry_interval = std::chrono::milliseconds(100);
 /// After a host has turned down a task that had saved its state for it.
 constexpr auto retry_after_refusal = std::chrono::seconds(2);
+constexpr int cancel_interval_ms = 20;
 constexpr auto lock_interval = std::chrono::milliseconds(1);
 constexpr auto lock_patience = std::chrono::seconds(10);
 
@@ -59,10 +62,6 @@ Ticket::~Ticket() {
             // It is only closed instead of kept.
         }
     }
-}
-
-void Ticket::rewish(Wish wish) {
-    wish_ = std::move(wish);
 }
 
 bool Ticket::retry_is_due() const {
@@ -141,6 +140,10 @@ int Ticket::set_up() {
     if (error != 0) {
         return fail(error);
     }
+    for (hetsched_hint hint : wish_.history ? wish_.history() : std::vector<hetsched_hint>()) {
+        hint.size = sizeof hint;
+        host.call(HETSCHED_HINT, &hint);
+    }
     // Without the page, each checkpoint asks the host: slower, but no less right.
     host.map();
     if (!wish_.narrow) {
@@ -149,16 +152,44 @@ int Ticket::set_up() {
     return 0;
 }
 
+bool Ticket::is_cancelled() {
+    cancelled_ = cancelled_ || (wish_.cancelled && wish_.cancelled());
+    return cancelled_;
+}
+
+/// A deadline would cost the task its place in the queue, so a wait that can be cancelled polls.
+int Ticket::call_and_wait(unsigned command, hetsched_wait &arg) {
+    if (wish_.cancelled && command == HETSCHED_ACQUIRE) {
+        // Only a call that could block is checked for deadlock.
+        arg.deadline_ns = 1;
+        const int error = link_.connection->call(command, &arg);
+        if (error != -ETIMEDOUT && error != -EINTR) {
+            return error;
+        }
+        arg.deadline_ns = 0;
+    }
+    arg.flags |= wish_.cancelled ? HETSCHED_WAIT_NONBLOCK : 0;
+    for (;;) {
+        const int error = link_.connection->call(command, &arg);
+        if (error != -EINTR && error != -EAGAIN) {
+            return error;
+        }
+        pollfd host{link_.connection->fd(), POLLIN, 0};
+        for (int ms = 1; error == -EAGAIN && !is_cancelled() && poll(&host, 1, ms) <= 0;) {
+            ms = std::min(2 * ms, cancel_interval_ms);
+        }
+        if (cancelled_) {
+            return -ECANCELED;
+        }
+    }
+}
+
 int Ticket::wait(unsigned command, unsigned flags) {
     auto arg = sized<hetsched_wait>();
     arg.flags = flags;
     arg.seq = command == HETSCHED_ACQUIRE ? 0 : seq_;
     lock_.drop();
-    int error = 0;
-    do {
-        error = link_.connection->call(command, &arg);
-    } while (error == -EINTR);
-
+    int error = call_and_wait(command, arg);
     if (error == 0 && find_unit(link_.units, arg.unit) == nullptr) {
         error = link_.connection->list(HETSCHED_LIST_UNITS, link_.units);
     }
@@ -200,6 +231,9 @@ int Ticket::join() {
 }
 
 void Ticket::go_unscheduled() {
+    if (cancelled_) {
+        return;
+    }
     link_ = {};
     grant_.scheduled = false;
     grant_.answer = HETSCHED_ANSWER_RUN;
@@ -211,11 +245,11 @@ void Ticket::go_unscheduled() {
 /// waits for that, it still answers its host, or looks for one.
 int Ticket::secure(bool saved) {
     const auto complain_at = coarse_now() + lock_patience;
-    for (bool complained = false; !lock_.held();) {
+    for (bool complained = false; !lock_.held() && !cancelled_;) {
         const bool known = grant_.unit.id != 0;
         const std::string name(known ? text(grant_.unit.name) : std::string_view(target()));
         if (!(known ? exclusive_ : UnitLock::exists(name)) ||
-            lock_.try_take(name, grant_.unit.slots > 1)) {
+            lock_.try_take(name, grant_.unit.slots > 1) || is_cancelled()) {
             break;
         }
         if (coarse_now() > complain_at && !std::exchange(complained, true)) {
@@ -228,7 +262,7 @@ int Ticket::secure(bool saved) {
             return -EBADFD;
         }
     }
-    return 0;
+    return cancelled_ ? -ECANCELED : 0;
 }
 
 int Ticket::acquire() {
@@ -244,6 +278,14 @@ int Ticket::acquire() {
     }
     started_ = true;
     return secure(wish_.can_save);
+}
+
+int Ticket::occupy(const hetsched_unit &unit) {
+    lock_.drop();
+    grant_.unit = unit;
+    exclusive_ = (unit.kinds & 1U << HETSCHED_KIND_FPGA) != 0 ||
+                 UnitLock::exists(std::string(text(unit.name)));
+    return secure(true);
 }
 
 /// For a task that has started and has no grant.
@@ -279,7 +321,7 @@ int Ticket::answer(unsigned command, unsigned flags, bool saved) {
     }
 
     const int error = wait(command, flags);
-    if (error == 0 || error == -EBADFD || error == -EDEADLK) {
+    if (error == 0 || error == -EBADFD || error == -EDEADLK || cancelled_) {
         return error;
     }
     link_ = {};
@@ -308,7 +350,7 @@ int Ticket::refuse() {
 void Ticket::hint(hetsched_hint hint) {
     if (grant_.scheduled) {
         hint.size = sizeof hint;
-        hint.unit = grant_.unit.id;
+        hint.unit = hint.unit != 0 ? hint.unit : grant_.unit.id;
         link_.connection->call(HETSCHED_HINT, &hint);
     }
 }

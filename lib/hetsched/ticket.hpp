@@ -22,6 +22,12 @@ struct Wish {
     /// Units of a kind with no affinity are left out anyway. Without it, `wanted` is a unit's name
     /// or else a kind, `affinity` is ignored, and the task never leaves the first unit it gets.
     std::function<void(std::vector<hetsched_unit> &units)> narrow;
+
+    /// What the task has measured so far, for each time that it is set up with a host.
+    std::function<std::vector<hetsched_hint>()> history;
+
+    /// Polled during waits. Once it is true, calls give -ECANCELED, and only release() is left.
+    std::function<bool()> cancelled;
 };
 
 /// What a task holds.
@@ -61,13 +67,13 @@ class Ticket {
     int commit();
     int refuse();
 
-    /// Reports measurements on the unit held; fills in `size` and `unit`. Cannot fail.
+    /// Reports measurements; fills in `size`, and `unit` if that is zero. Cannot fail.
     void hint(hetsched_hint hint);
 
-    void release();
+    /// While there is no host: the task, whose state is saved, has chosen this unit by itself.
+    int occupy(const hetsched_unit &unit);
 
-    /// Replaces the wish, for the next acquire(). The task must hold nothing.
-    void rewish(Wish wish);
+    void release();
 
     [[nodiscard]] const Grant &grant() const { return grant_; }
     [[nodiscard]] const std::string &problem() const { return problem_; }
@@ -78,6 +84,8 @@ class Ticket {
     int connect();
     int choose(hetsched_setup &setup);
     int set_up();
+    bool is_cancelled();
+    int call_and_wait(unsigned command, hetsched_wait &arg);
     int wait(unsigned command, unsigned flags);
     int join();
     int answer(unsigned command, unsigned flags, bool saved);
@@ -92,6 +100,7 @@ class Ticket {
     Wish wish_;
     std::string pinned_; ///< the unit that a task which cannot move has started on
     bool started_ = false;
+    bool cancelled_ = false;
     std::uint64_t seq_ = 0;
     bool exclusive_ = false;
     UnitLock lock_;

@@ -163,9 +163,10 @@ TEST_F(Examples, WrongUsageIsExitTwoWithTheCause) {
         {"factor", {"--", "-12"}, "\"-12\""},
         {"factor", {"18446744073709551616"}, "2^64 - 1"},
         {"factor", {"6", "--fast"}, "--fast"},
+        {"factor", {"6", "10", "--state", host.dir().file("state")}, "one number"},
         {"factor", {"6", "--on", ""}, "empty item"},
-        {"factor", {"6", "--on", "gpu9"}, "(cpu, opencl0, opencl1)"},
-        {"factor", {"6", "--on", "fpga"}, "no code for fpga"},
+        {"factor", {"6", "--on", "gpu9"}, "(cpu, opencl0, opencl1, fpga-sim)"},
+        {"factor", {"6", "--on", "custom"}, "no code for custom"},
     };
     for (const auto &[program, words, cause] : cases) {
         const auto result = run(program, words);
@@ -257,7 +258,7 @@ TEST(TheLibrary, ExportsOnlyThePublicApi) {
     for (std::string line; std::getline(lines, line);) {
         EXPECT_THAT(line,
                     ContainsRegex("^[0-9a-f]+ . ([a-z ]+ for )?(hetsched_|HETSCHED_|hetsched::"
-                                  "(Error|Options|Report|opencl|untyped))"));
+                                  "(Error|Options|Report|cuda|fpga|opencl|units|untyped))"));
     }
 }
 

@@ -25,8 +25,9 @@ const std::string uuid_65 = "uuid:65656565-6565-6565-6565-656565656565";
 constexpr std::uint32_t opencl = 1U << HETSCHED_KIND_OPENCL;
 constexpr std::uint32_t cuda = 1U << HETSCHED_KIND_CUDA;
 
-/// "name kinds slots GiB identity" for each unit after the CPU. A library that is loaded already
-/// answers to its name, so the doubles stand in for the real ones; the machine's cards are hidden.
+/// "name kinds slots GiB identity" for each unit between the CPU and the simulated FPGA. A library
+/// that is loaded already answers to its name, so the doubles stand in for the real ones; the
+/// machine's cards are hidden.
 std::vector<std::string> scan(const support::Words &doubles, support::Options options = {}) {
     const support::TempDir no_vendors;
     options.env.emplace("OCL_ICD_VENDORS", no_vendors.path());
@@ -39,11 +40,11 @@ std::vector<std::string> scan(const support::Words &doubles, support::Options op
             }
         }
         const auto units = scan_units();
-        for (const auto &unit : std::span(units).subspan(1)) {
+        for (const auto &unit : std::span(units).subspan(1, units.size() - 2)) {
             std::cout << unit.name << ' ' << unit.kinds << ' ' << unit.slots << ' '
                       << (unit.memory >> 30) << ' ' << unit.identity << std::endl;
         }
-        return 0;
+        return units.back().flags == HETSCHED_UNIT_SIMULATED ? 0 : 1;
     };
     const auto result = support::Process::fork(child, options).finish();
     EXPECT_EQ(result.status, 0) << result.err;
@@ -87,13 +88,13 @@ TEST(Scan, ACudaDriverThatDoesNotStartIsNoError) {
 TEST(Scan, KnowsOpenClDevicesByUuidElseAddressElsePosition) {
     EXPECT_THAT(scan({"libOpenCL.so.1"}),
                 ElementsAre("gpu0 2 1 1 pci:0000:17:00.0", "gpu1 2 1 1 pci:0001:03:02.1",
-                            "gpu2 2 1 1 " + uuid_65, "opencl0 2 1 1 opencl:Test-Platform--:4"));
+                            "gpu2 2 1 1 " + uuid_65, "fpga0 10 1 1 opencl:Test-Platform--:4"));
 }
 
 TEST(Scan, ACardSeenBothWaysIsOneUnit) {
     EXPECT_THAT(scan({"libOpenCL.so.1", "libcuda.so.1"}),
                 ElementsAre("gpu0 6 1 16 " + uuid_17, "gpu1 6 1 8 " + uuid_65,
-                            StartsWith("gpu2 2 "), StartsWith("opencl0 2 ")));
+                            StartsWith("gpu2 2 "), StartsWith("fpga0 10 ")));
 }
 
 TEST(Scan, TellsTwoPoclDevicesApart) {

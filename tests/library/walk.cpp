@@ -87,7 +87,7 @@ void add_in_place_code(Task<Walk> &task, Controls &controls) {
 }
 
 void Job::start(Options options) {
-    options.on_progress([this](Progress, std::string_view unit) {
+    options.trials(false).on_progress([this](Progress, std::string_view unit) {
         const std::lock_guard lock(mutex_);
         unit_ = unit;
     });

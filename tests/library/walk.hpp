@@ -40,7 +40,7 @@ void add_opencl_code(Task<Walk> &task, Controls &controls);
 /// Works on the state itself.
 void add_in_place_code(Task<Walk> &task, Controls &controls);
 
-/// A task that runs in a thread of its own until finish().
+/// A task that runs in a thread of its own until finish(). It makes no trials.
 class Job {
   public:
     Job() { controls.step_time = std::chrono::microseconds(500); }

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
@@ -52,10 +53,29 @@ void reset_signals() {
     sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-void apply(const Options &options) {
-    for (const auto &[name, value] : options.env) {
-        checked(value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str()), "setenv");
+std::vector<char *> pointers_to(Words &words) {
+    std::vector<char *> pointers(words.size() + 1);
+    std::ranges::transform(words, pointers.begin(), [](std::string &word) { return word.data(); });
+    return pointers;
+}
+
+// In a child, setenv() could wait for ever for a lock that another of the parent's threads held.
+Words environment_for(const Options &options) {
+    Words entries;
+    for (char **entry = environ; *entry != nullptr; ++entry) {
+        if (!options.env.contains(std::string(*entry, std::strcspn(*entry, "=")))) {
+            entries.emplace_back(*entry);
+        }
     }
+    for (const auto &[name, value] : options.env) {
+        if (value) {
+            entries.push_back(name + '=' + *value);
+        }
+    }
+    return entries;
+}
+
+void apply(const Options &options) {
     if (options.nice != 0) {
         checked(setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + options.nice), "nice");
     }
@@ -82,6 +102,8 @@ Process Process::fork(const std::function<int()> &body, const Options &options) 
     Process child;
     child.out_ = capture();
     child.err_ = capture();
+    Words entries = environment_for(options);
+    std::vector<char *> environment = pointers_to(entries);
     const pid_t parent = getpid();
     std::fflush(nullptr);
     child.pid_ = checked(::fork(), "fork");
@@ -97,6 +119,7 @@ Process Process::fork(const std::function<int()> &body, const Options &options) 
         checked(dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO), "/dev/null");
         setvbuf(stdout, nullptr, _IONBF, 0);
         reset_signals();
+        environ = environment.data();
         apply(options);
         prctl(PR_SET_PDEATHSIG, SIGKILL);            // a change of user clears it, so it comes last
         if (getppid() == parent || getppid() == 0) { // zero in a new pid namespace
@@ -112,9 +135,7 @@ Process Process::fork(const std::function<int()> &body, const Options &options) 
 
 Process Process::spawn(const Words &argv, const Options &options) {
     Words words = argv;
-    std::vector<char *> pointers(words.size() + 1);
-    std::transform(words.begin(), words.end(), pointers.begin(),
-                   [](std::string &word) { return word.data(); });
+    const std::vector<char *> pointers = pointers_to(words);
 
     // Another user may be unable to reach the build folder, so open the program first.
     int file = -1;

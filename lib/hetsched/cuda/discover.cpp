@@ -7,6 +7,8 @@
 namespace hetsched::detail {
 namespace {
 
+constexpr char position_prefix[] = "cuda:";
+
 // Values of CUdevice_attribute.
 constexpr int attribute_pci_bus = 33;
 constexpr int attribute_pci_device = 34;
@@ -22,7 +24,7 @@ Hardware describe(void *driver, int device, int index) {
     Hardware card;
     card.kinds = 1U << HETSCHED_KIND_CUDA;
     card.type = DeviceType::gpu;
-    card.position = "cuda:" + std::to_string(index);
+    card.position = position_prefix + std::to_string(index);
 
     // The second version tells the partitions of a card apart.
     std::array<unsigned char, 16> uuid{};
@@ -65,6 +67,10 @@ std::vector<Hardware> discover_cuda() {
         }
     }
     return cards;
+}
+
+int cuda_ordinal(const Hardware &card) {
+    return std::stoi(card.position.substr(std::size(position_prefix) - 1));
 }
 
 } // namespace hetsched::detail

@@ -62,6 +62,9 @@ Hardware describe(cl_device_id device, std::string position) {
         found.type = DeviceType::gpu;
     } else if ((type & CL_DEVICE_TYPE_CPU) != 0) {
         found.type = DeviceType::cpu;
+    } else if ((type & CL_DEVICE_TYPE_ACCELERATOR) != 0) {
+        found.type = DeviceType::accelerator;
+        found.kinds |= 1U << HETSCHED_KIND_FPGA;
     }
 
     const auto extensions =

@@ -15,6 +15,7 @@ namespace hetsched::detail {
     X(clCreateCommandQueue)                                                                        \
     X(clCreateContext)                                                                             \
     X(clCreateKernel)                                                                              \
+    X(clCreateProgramWithBinary)                                                                   \
     X(clCreateProgramWithSource)                                                                   \
     X(clEnqueueNDRangeKernel)                                                                      \
     X(clEnqueueReadBuffer)                                                                         \

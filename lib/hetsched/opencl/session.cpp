@@ -46,6 +46,11 @@ cl_device_id find_device(std::string_view identity) {
 
 std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &unit) {
     cl_device_id device = find_device(text(unit.identity));
+    cl_bool compiles = CL_TRUE;
+    device_info(device, CL_DEVICE_COMPILER_AVAILABLE, compiles);
+    if (compiles == CL_FALSE) {
+        throw Error(Errc::no_unit, "it has no compiler; give the task binaries with on_fpga()");
+    }
     cl_program program = shared_program(device, task.opencl_source, [&](cl_program fresh) {
         if (task.opencl_warm_up) {
             OpenClSession session(device, fresh);

@@ -28,6 +28,7 @@ constexpr Status statuses[] = {
     STATUS(CL_OUT_OF_RESOURCES, "check the kernel's indices, or use less memory"),
     STATUS(CL_OUT_OF_HOST_MEMORY, less_memory),
     STATUS(CL_BUILD_PROGRAM_FAILURE, "correct the source"),
+    STATUS(CL_INVALID_BINARY, "build the binary for this device"),
     STATUS(CL_INVALID_BUILD_OPTIONS, "correct the compiler options"),
     STATUS(CL_INVALID_VALUE, "check the call's arguments"),
     STATUS(CL_INVALID_COMMAND_QUEUE, driver),

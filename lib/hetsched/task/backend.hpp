@@ -22,6 +22,18 @@ class Session {
 
     /// Whether steps keep the host's state up to date.
     [[nodiscard]] virtual bool in_place() const { return false; }
+
+    /// Whether state can stay on the device while another task has its turn.
+    [[nodiscard]] virtual bool keeps_state() const { return true; }
+
+    /// Called with the unit held, before each load. An FPGA gets its image here.
+    virtual void prepare() {}
+
+    /// Follows each prepare(), with the unit still held and the state gone from it.
+    virtual void vacate() noexcept {}
+
+    /// The time that prepare() takes when another task has had the unit in between.
+    [[nodiscard]] virtual std::chrono::nanoseconds switch_cost() const { return {}; }
 };
 
 struct Backend {
@@ -38,5 +50,10 @@ struct Backend {
 
 extern const Backend cpu_backend;
 extern const Backend opencl_backend;
+extern const Backend cuda_backend;
+extern const Backend fpga_backend;
+
+/// Indexed by kind. A task can have code only for these.
+inline constexpr std::array backends{&cpu_backend, &opencl_backend, &cuda_backend, &fpga_backend};
 
 } // namespace hetsched::detail

@@ -6,6 +6,7 @@
 #include <linux/hetsched.h>
 
 #include <array>
+#include <optional>
 #include <vector>
 
 namespace hetsched::detail {
@@ -18,6 +19,7 @@ struct Affinity {
 /// Behind untyped::Task.
 struct Definition {
     std::string name;
+    std::string problem;
     /// Indexed by kind; empty where the task has no code.
     std::array<untyped::Loader, HETSCHED_KIND_SLOTS> loaders;
     std::array<Affinity, HETSCHED_KIND_SLOTS> affinity;
@@ -25,6 +27,8 @@ struct Definition {
     bool cpu_in_place = false;
     opencl::Source opencl_source{""};
     std::function<void(opencl::Device &)> opencl_warm_up;
+    std::optional<cuda::Source> cuda_source;
+    std::optional<fpga::Image> fpga_image;
 };
 
 /// Behind Options.
@@ -35,6 +39,13 @@ struct Settings {
     std::string name;
     std::uint64_t memory = 0;
     Options::Watcher watcher;
+    Options::Steering steer;
+    std::function<bool(Progress)> stop_when;
+    std::function<bool()> cancel_when;
+    std::string state_file;
+    std::chrono::nanoseconds save_every = std::chrono::minutes(1);
+    std::function<void(Progress)> on_resume;
+    bool trials = true;
     bool force_migration = false;
     bool unscheduled = false;
 };
@@ -44,10 +55,15 @@ struct Tally {
     std::vector<UnitReport> units;
     std::uint64_t migrations = 0;
     std::uint64_t evictions = 0;
+    std::uint64_t recoveries = 0;
     std::chrono::nanoseconds waited{};
     std::chrono::nanoseconds prepared{};
     std::chrono::nanoseconds elapsed{};
     bool scheduled = false;
+    bool finished = false;
 };
+
+/// The items of "cpu,gpu0". Throws Errc::usage if one is empty.
+std::vector<std::string> split_list(std::string_view kinds_or_units);
 
 } // namespace hetsched::detail

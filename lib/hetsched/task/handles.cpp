@@ -32,7 +32,7 @@ Options::~Options() {
     delete settings_;
 }
 
-Options &Options::on(std::string_view kinds_or_units) {
+std::vector<std::string> detail::split_list(std::string_view kinds_or_units) {
     std::vector<std::string> items;
     for (std::size_t start = 0; start <= kinds_or_units.size();) {
         const auto end = std::min(kinds_or_units.find(',', start), kinds_or_units.size());
@@ -44,7 +44,11 @@ Options &Options::on(std::string_view kinds_or_units) {
         items.emplace_back(kinds_or_units.substr(start, end - start));
         start = end + 1;
     }
-    settings_->on = std::move(items);
+    return items;
+}
+
+Options &Options::on(std::string_view kinds_or_units) {
+    settings_->on = detail::split_list(kinds_or_units);
     return *this;
 }
 
@@ -60,6 +64,48 @@ Options &Options::memory(std::uint64_t bytes) {
 
 Options &Options::on_progress(Watcher watcher) {
     settings_->watcher = std::move(watcher);
+    return *this;
+}
+
+Options &Options::steer(Steering steering) {
+    settings_->steer = std::move(steering);
+    return *this;
+}
+
+Options &Options::stop_when(std::function<bool(Progress)> condition) {
+    settings_->stop_when = std::move(condition);
+    return *this;
+}
+
+Options &Options::cancel_when(std::function<bool()> condition) {
+    settings_->cancel_when = std::move(condition);
+    return *this;
+}
+
+Options &Options::state_file(std::string path) {
+    settings_->state_file = std::move(path);
+    return *this;
+}
+
+bool Options::has_state_file() const {
+    return !settings_->state_file.empty();
+}
+
+Options &Options::trials(bool allowed) {
+    settings_->trials = allowed;
+    return *this;
+}
+
+Options &Options::save_every(std::chrono::nanoseconds interval) {
+    if (interval.count() < 0) {
+        throw Error(Errc::usage, "the time between saves is negative; give zero or more");
+    }
+    settings_->save_every = interval;
+    return *this;
+}
+
+Options &Options::on_resume(std::function<void(Progress)> listener) {
+    settings_->on_resume = std::move(listener);
     return *this;
 }
 
@@ -85,6 +131,14 @@ std::uint64_t Report::migrations() const {
 
 std::uint64_t Report::evictions() const {
     return tally_->evictions;
+}
+
+std::uint64_t Report::recoveries() const {
+    return tally_->recoveries;
+}
+
+bool Report::finished() const {
+    return tally_->finished;
 }
 
 std::chrono::nanoseconds Report::waited() const {
@@ -136,6 +190,20 @@ void Task::on_opencl(opencl::Source source, Loader loader) {
 
 void Task::warm_up_opencl(std::function<void(opencl::Device &)> warm_up) {
     definition_->opencl_warm_up = std::move(warm_up);
+}
+
+void Task::on_cuda(cuda::Source source, Loader loader) {
+    definition_->loaders[HETSCHED_KIND_CUDA] = std::move(loader);
+    definition_->cuda_source = std::move(source);
+}
+
+void Task::on_fpga(fpga::Image image, Loader loader) {
+    definition_->loaders[HETSCHED_KIND_FPGA] = std::move(loader);
+    definition_->fpga_image = std::move(image);
+}
+
+void Task::problem(std::string description) {
+    definition_->problem = std::move(description);
 }
 
 void Task::affinity(Kind kind, unsigned speed, unsigned speed_on_a_cpu) {

@@ -13,7 +13,7 @@ struct _cl_device_id;
 
 namespace hetsched::detail {
 
-enum class DeviceType { gpu, cpu, other };
+enum class DeviceType { gpu, cpu, accelerator, other };
 
 /// A device as one driver sees it, or as all of them do.
 struct Hardware {

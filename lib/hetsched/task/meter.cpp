@@ -20,7 +20,14 @@ void Meter::arrive() {
     wanted_window_ = first_window;
 }
 
+void Meter::hurry(bool cold, std::uint64_t done) {
+    wanted_window_ = trial_window;
+    warm_ = warm_ || !cold;
+    restart(done);
+}
+
 void Meter::restart(std::uint64_t done) {
+    steps_ = 0;
     window_ = {};
     window_start_ = done;
 }
@@ -46,6 +53,7 @@ bool Meter::sample(Clock::time_point now, std::uint64_t done) {
     }
     rate_ =
         static_cast<double>(done - window_start_) / std::chrono::duration<double>(window_).count();
+    step_time_ = window_ / std::max<Clock::rep>(steps_, 1);
     wanted_window_ = later_window;
     restart(done);
     return true;

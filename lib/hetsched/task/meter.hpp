@@ -13,14 +13,23 @@ using Clock = std::chrono::steady_clock;
 /// may still be compiling, and asks for the time only every few steps when they are short.
 class Meter {
   public:
+    static constexpr std::chrono::milliseconds trial_window{8};
+
     /// The task has come from elsewhere: have a rate ready soon.
     void arrive();
+
+    /// It is only trying the unit: have one sooner still, from the first step unless that is
+    /// `cold`.
+    void hurry(bool cold, std::uint64_t done);
 
     void resume(Clock::time_point now) { last_ = now; }
     void pause(Clock::time_point now) { window_ += now - last_; }
 
     /// Call after each step. True if sample() should follow.
-    bool count_step() { return --countdown_ == 0; }
+    bool count_step() {
+        ++steps_;
+        return --countdown_ == 0;
+    }
 
     /// True if rate() is new.
     bool sample(Clock::time_point now, std::uint64_t done);
@@ -30,6 +39,9 @@ class Meter {
 
     /// Work for each second.
     [[nodiscard]] double rate() const { return rate_; }
+
+    /// The mean, over the same time as rate().
+    [[nodiscard]] Clock::duration step_time() const { return step_time_; }
 
   private:
     void restart(std::uint64_t done);
@@ -41,7 +53,9 @@ class Meter {
     Clock::duration window_{};
     Clock::duration wanted_window_{};
     std::uint64_t window_start_ = 0;
+    Clock::rep steps_ = 0;
     double rate_ = 0;
+    Clock::duration step_time_{};
 };
 
 } // namespace hetsched::detail

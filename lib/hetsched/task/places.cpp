@@ -8,9 +8,6 @@
 namespace hetsched::detail {
 namespace {
 
-/// Indexed by kind. A task can have code only for these.
-constexpr std::array backends{&cpu_backend, &opencl_backend};
-
 void append(std::string &list, std::string_view separator, std::string_view item) {
     list.append(list.empty() ? "" : separator).append(item);
 }
@@ -35,7 +32,7 @@ Places::Places(const Definition &task, const Settings &settings)
     : task_(task), settings_(settings) {
     const auto kinds = kinds_with_code(task, " or ");
     if (kinds.empty()) {
-        throw Error(Errc::usage, "the task has no code; call on_cpu() or on_opencl() before run()");
+        throw Error(Errc::usage, "the task has no code; call on_cpu() or its like before run()");
     }
     const char *absence = nullptr;
     bool reachable = false;
@@ -94,6 +91,30 @@ Place *Places::find(const hetsched_unit &unit) {
     return found == places_.end() ? nullptr : &*found;
 }
 
+void Places::list(const std::vector<hetsched_unit> &units) {
+    for (Place &place : places_) {
+        place.id = 0;
+    }
+    for (const hetsched_unit &unit : units) {
+        Place &place = *find(unit);
+        place.id = unit.id;
+        place.exclusive = unit.overrun == HETSCHED_OVERRUN_WAIT;
+    }
+}
+
+bool Places::has_other_than(const Place &place) const {
+    return std::ranges::any_of(places_, [&](const Place &other) {
+        return &other != &place && !other.failed && !other.too_small;
+    });
+}
+
+/// A simulated FPGA is slower than any CPU, and is for those who want just that.
+bool Places::is_asked_for(const hetsched_unit &unit) const {
+    const bool simulated =
+        (unit.flags & HETSCHED_UNIT_SIMULATED) != 0 && unit.kinds == 1U << HETSCHED_KIND_FPGA;
+    return !simulated || !settings_.on.empty() || wanted() == kind_names[HETSCHED_KIND_FPGA];
+}
+
 bool Places::open(const hetsched_unit &unit) {
     const std::string name(text(unit.name));
     std::vector<unsigned> kinds;
@@ -107,7 +128,9 @@ bool Places::open(const hetsched_unit &unit) {
         obstacle_ = "the task has no code for unit " + name + "; run it on " +
                     kinds_with_code(task_, " or ");
     }
-    std::ranges::stable_sort(kinds, std::greater(), [&](unsigned kind) { return affinity_[kind]; });
+    // Between equals the later kind wins, as in the class: CUDA before OpenCL.
+    std::ranges::sort(kinds, std::greater(),
+                      [&](unsigned kind) { return std::pair(affinity_[kind], kind); });
 
     for (const unsigned kind : kinds) {
         try {
@@ -119,7 +142,7 @@ bool Places::open(const hetsched_unit &unit) {
             place.session = std::move(session);
             return true;
         } catch (const Error &error) {
-            if (error.code() != Errc::no_unit) {
+            if (error.code() != Errc::no_unit && error.code() != Errc::device) {
                 throw;
             }
             obstacle_ = "cannot use unit " + name + ": " + error.what();
@@ -132,10 +155,12 @@ void Places::keep_usable(std::vector<hetsched_unit> &units) {
     const auto start = Clock::now();
     obstacle_.clear();
     std::erase_if(units, [&](const hetsched_unit &unit) {
-        if (find(unit) == nullptr && !open(unit)) {
+        if (!is_asked_for(unit) || (find(unit) == nullptr && !open(unit)) || find(unit)->failed) {
             return true;
         }
-        if (unit.memory != 0 && unit.memory < settings_.memory) {
+        Place &place = *find(unit);
+        place.too_small = unit.memory != 0 && unit.memory < settings_.memory;
+        if (place.too_small) {
             obstacle_ = "the task needs " + std::to_string(settings_.memory) +
                         " bytes of memory, and unit " + std::string(text(unit.name)) + " has " +
                         std::to_string(unit.memory) + "; use a larger unit or a smaller problem";

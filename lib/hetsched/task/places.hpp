@@ -17,9 +17,23 @@ struct Place {
     unsigned kind = 0;
     std::unique_ptr<Session> session;
 
+    std::uint32_t id = 0;   ///< in the latest list of units; zero if the host was not told of it
+    bool exclusive = false; ///< overlap there destroys work
+    bool failed = false;    ///< the task's code did, and the run keeps away
+    bool too_small = false;
+    bool tried = false;
+
     Meter meter;
+    // The latest of each that was real work: code that runs in place loads and saves nothing.
+    std::optional<Clock::duration> load_time;
+    std::optional<Clock::duration> save_time;
     std::uint64_t done_on_leaving = 0;
     std::optional<std::size_t> row; ///< in Tally::units, from the first visit on
+
+    [[nodiscard]] bool is_listed() const { return id != 0 && !failed; }
+
+    /// A driver may still be compiling in the first step.
+    [[nodiscard]] bool needs_warming() const { return kind != HETSCHED_KIND_CPU; }
 };
 
 class Places {
@@ -47,6 +61,14 @@ class Places {
     /// Null unless keep_usable() has kept such a unit.
     Place *find(const hetsched_unit &unit);
 
+    /// Notes that these, and no others, are the units that the host may choose among.
+    void list(const std::vector<hetsched_unit> &units);
+
+    [[nodiscard]] std::list<Place> &all() { return places_; }
+
+    /// Whether the run would have somewhere to go if this unit failed.
+    [[nodiscard]] bool has_other_than(const Place &place) const;
+
     /// This machine's units, as a host would find them, with ids from 1.
     [[nodiscard]] std::vector<hetsched_unit> local_units() const;
 
@@ -58,6 +80,7 @@ class Places {
 
   private:
     [[nodiscard]] bool allows(std::string_view kind_or_unit) const;
+    [[nodiscard]] bool is_asked_for(const hetsched_unit &unit) const;
     bool open(const hetsched_unit &unit);
 
     const Definition &task_;

@@ -26,8 +26,8 @@ bool admits_this_user(const hetsched_unit &unit) {
 
 } // namespace
 
-Seat::Seat(const Definition &task, const Settings &settings, Places &places)
-    : task_(task), settings_(settings), places_(places),
+Seat::Seat(const Definition &task, const Settings &settings, Places &places, Hooks hooks)
+    : task_(task), settings_(settings), places_(places), hooks_(std::move(hooks)),
       forced_(forced_by_environment() || settings.force_migration) {
     if (!settings.unscheduled) {
         ticket_.emplace(wish());
@@ -41,6 +41,8 @@ Wish Seat::wish() {
     wish.affinity = places_.affinity();
     wish.memory = settings_.memory;
     wish.can_save = true;
+    wish.history = hooks_.history;
+    wish.cancelled = hooks_.cancelled;
     wish.narrow = [this](std::vector<hetsched_unit> &units) {
         try {
             narrow(units);
@@ -58,9 +60,36 @@ void Seat::narrow(std::vector<hetsched_unit> &units) {
         places_.check_names(units);
     }
     places_.keep_usable(units);
+    keep_steered(units);
     if (forced_) {
         keep_next(units);
     }
+    places_.list(units);
+}
+
+bool Seat::is_steered_to(const Place &place) const {
+    return std::ranges::any_of(steered_, [&](const std::string &item) {
+        return item == place.name || item == kind_names[place.kind];
+    });
+}
+
+/// A run that is steered to no usable unit goes on wherever it can.
+void Seat::keep_steered(std::vector<hetsched_unit> &units) {
+    const auto steered = [&](const auto &unit) { return is_steered_to(*places_.find(unit)); };
+    if (std::ranges::any_of(units, steered)) {
+        std::erase_if(units, std::not_fn(steered));
+    }
+}
+
+bool Seat::steer(std::string_view kinds_or_units) {
+    if (kinds_or_units.empty() || kinds_or_units == steering_) {
+        return false;
+    }
+    steered_ = split_list(kinds_or_units);
+    steering_ = kinds_or_units;
+    return std::ranges::any_of(places_.all(), [&](const Place &place) {
+        return !place.failed && place.is_listed() != is_steered_to(place);
+    });
 }
 
 void Seat::keep_next(std::vector<hetsched_unit> &units) {
@@ -82,7 +111,10 @@ void Seat::choose_locally() {
     auto units = places_.local_units();
     narrow(units);
     if (!units.empty()) {
-        place_ = places_.find(places_.best(units));
+        const hetsched_unit &unit = places_.best(units);
+        place_ = places_.find(unit);
+        must_choose_ = false;
+        update(ticket_ ? ticket_->occupy(unit) : 0);
     } else if (place_ == nullptr) {
         throw Error(Errc::no_unit, !places_.obstacle().empty()
                                        ? places_.obstacle()
@@ -102,6 +134,10 @@ void Seat::fail(int error) const {
 void Seat::update(int error) {
     if (failure_) {
         std::rethrow_exception(failure_);
+    }
+    cancelled_ = error == -ECANCELED;
+    if (cancelled_) {
+        return;
     }
     if (error != 0) {
         fail(error);
@@ -131,8 +167,8 @@ void Seat::checkpoint(bool saved) {
     update(ticket_ ? ticket_->checkpoint(saved) : 0);
 }
 
-bool Seat::offer_is_usable() const {
-    return ticket_ && places_.find(ticket_->grant().target) != nullptr;
+Place *Seat::offer() const {
+    return ticket_ ? places_.find(ticket_->grant().target) : nullptr;
 }
 
 void Seat::commit() {
@@ -143,11 +179,7 @@ void Seat::refuse() {
     update(ticket_ ? ticket_->refuse() : 0);
 }
 
-void Seat::move_on() {
-    if (ticket_) {
-        ticket_->release();
-        ticket_->rewish(wish());
-    }
+void Seat::acquire_again() {
     must_choose_ = true;
     acquire();
 }

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: MIT
+// The units that tasks can ask for.
+#pragma once
+
+#include <hetsched/report.hpp>
+
+#include <string>
+#include <vector>
+
+namespace hetsched {
+
+/// This struct never grows.
+struct UnitInfo {
+    std::string name;
+    std::vector<Kind> kinds;
+    unsigned slots = 1;
+    bool simulated = false;
+};
+
+/// Those of the host that a task would join now; with no such host, this machine's. Thread-safe.
+[[nodiscard]] HETSCHED_EXPORT std::vector<UnitInfo> units();
+
+} // namespace hetsched

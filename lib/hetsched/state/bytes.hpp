@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+// A state's portable bytes, kept in memory.
+#pragma once
+
+#include <hetsched/untyped.hpp>
+
+#include <iosfwd>
+#include <string>
+
+namespace hetsched::detail {
+
+/// Runs the state's own serializer. Throws Errc::state.
+void write_state(const untyped::State &state, std::streambuf &to);
+
+/// Replaces the state with what all of `from` holds. Throws Errc::state.
+void read_state(const untyped::State &state, std::streambuf &from);
+
+class Snapshot {
+  public:
+    void take(const untyped::State &state);
+    void restore(const untyped::State &state);
+
+    /// Frees the memory.
+    void drop() { std::string().swap(bytes_); }
+
+  private:
+    std::string bytes_;
+};
+
+} // namespace hetsched::detail

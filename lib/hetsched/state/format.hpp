@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+// The format of a state file; docs/state.md specifies it.
+#pragma once
+
+#include <hetsched/untyped.hpp>
+
+#include <string_view>
+
+namespace hetsched::detail {
+
+/// What a state belongs to.
+struct StateTag {
+    std::string_view task;
+    std::string_view problem;
+};
+
+/// Writes a whole file's contents. Throws Errc::state.
+void encode_state(int fd, const StateTag &tag, const untyped::State &state, Progress progress);
+
+/// Checks the whole file, and only then replaces the state. Throws Errc::state_file with what is
+/// wrong, in words that follow the file's name; or Errc::state if it cannot be read.
+Progress decode_state(int fd, const StateTag &tag, const untyped::State &state);
+
+} // namespace hetsched::detail

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: MIT
+// Cards and contexts. Card N is on bus 0x40 + N, and its UUID repeats that number.
+#include "cuda/double/abi.hpp"
+#include "cuda/double/driver.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+using namespace cuda_double;
+
+namespace {
+
+constexpr int first_bus = 0x40;
+
+int card_of(CUdevice device) {
+    require(device >= 0 && device < std::ssize(driver().cards), CUDA_ERROR_INVALID_DEVICE);
+    return driver().cards[device];
+}
+
+void destroy(Call &call, CUcontext context) {
+    call.wait(context);
+    for (auto &stream : driver().streams) {
+        stream.alive = stream.alive && stream.context != context;
+    }
+    for (auto &event : driver().events) {
+        event.alive = event.alive && event.context != context;
+    }
+    free_memory_of(context);
+    *context = {.card = context->card, .alive = false, .retained = context->retained};
+}
+
+int attribute(CUdevice_attribute which, int card) {
+    switch (which) {
+    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
+        return first_bus + card;
+    case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
+    case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
+        return 0;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+        return 8;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+        return card % 2 * 6; // NVRTC's double does not know 8.6
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
+    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH:
+        return 1;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+        return shared_bytes;
+    default:
+        throw CUDA_ERROR_INVALID_VALUE;
+    }
+}
+
+} // namespace
+
+CUresult cuDeviceGetCount(int *count) {
+    return api(__func__, [&](Call &) { *count = static_cast<int>(driver().cards.size()); });
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+    return api(__func__, [&](Call &) {
+        card_of(ordinal);
+        *device = ordinal;
+    });
+}
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
+    return api(__func__, [&](Call &) { std::snprintf(name, len, "Double %d", card_of(dev)); });
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev) {
+    return api(__func__,
+               [&](Call &) { std::memset(uuid, first_bus + card_of(dev), sizeof *uuid); });
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
+    return api(__func__, [&](Call &) { *pi = attribute(attrib, card_of(dev)); });
+}
+
+CUresult cuDeviceTotalMem(std::size_t *bytes, CUdevice dev) {
+    return api(__func__, [&](Call &) {
+        card_of(dev);
+        *bytes = driver().memory;
+    });
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
+    return api(__func__, [&](Call &) {
+        CUctx_st &context = driver().primary[card_of(dev)];
+        context.card = card_of(dev);
+        context.alive = true;
+        ++context.retained;
+        *pctx = &context;
+    });
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
+    return api(__func__, [&](Call &call) {
+        CUctx_st &context = driver().primary[card_of(dev)];
+        require(context.retained > 0, CUDA_ERROR_INVALID_CONTEXT);
+        if (--context.retained == 0) {
+            destroy(call, &context);
+        }
+    });
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
+    return api(__func__, [&](Call &call) { destroy(call, &driver().primary[card_of(dev)]); });
+}
+
+DOUBLE_EXPORT CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned, CUdevice dev) {
+    return api(__func__, [&](Call &) {
+        *pctx = &driver().contexts.emplace_back(CUctx_st{card_of(dev)});
+        context_stack().push_back(*pctx);
+    });
+}
+
+CUresult cuCtxDestroy(CUcontext ctx) {
+    return api(__func__, [&](Call &call) {
+        require(ctx != nullptr && ctx->alive && ctx->retained == 0, CUDA_ERROR_INVALID_CONTEXT);
+        destroy(call, ctx);
+        if (!context_stack().empty() && context_stack().back() == ctx) {
+            context_stack().pop_back();
+        }
+    });
+}
+
+CUresult cuCtxPushCurrent(CUcontext ctx) {
+    return api(__func__, [&](Call &) {
+        require(ctx != nullptr);
+        context_stack().push_back(ctx);
+    });
+}
+
+CUresult cuCtxPopCurrent(CUcontext *pctx) {
+    return api(__func__, [&](Call &) {
+        require(!context_stack().empty(), CUDA_ERROR_INVALID_CONTEXT);
+        if (pctx != nullptr) {
+            *pctx = context_stack().back();
+        }
+        context_stack().pop_back();
+    });
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx) {
+    return api(__func__, [&](Call &) {
+        if (!context_stack().empty()) {
+            context_stack().pop_back();
+        }
+        if (ctx != nullptr) {
+            context_stack().push_back(ctx);
+        }
+    });
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx) {
+    return api(__func__,
+               [&](Call &) { *pctx = context_stack().empty() ? nullptr : context_stack().back(); });
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+    return api(__func__, [&](Call &call) {
+        const auto &cards = driver().cards;
+        *device = static_cast<int>(std::ranges::find(cards, call.context()->card) - cards.begin());
+    });
+}
+
+CUresult cuCtxSynchronize() {
+    return api(__func__, [&](Call &call) {
+        for (auto &stream : driver().streams) {
+            if (stream.context == call.context() && stream.capture != nullptr) {
+                stream.capture->spoilt = true;
+                require(false, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+            }
+        }
+        call.wait(call.context());
+        static_cast<void>(call.context());
+    });
+}

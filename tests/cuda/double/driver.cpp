@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: MIT
+// Starting, faults, and the thread that stands for the cards.
+#include "cuda/double/driver.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstring>
+#include <sstream>
+#include <thread>
+
+namespace cuda_double {
+namespace {
+
+constexpr int most_cards = 4;
+std::atomic<pid_t> started_in{0};
+thread_local bool is_engine = false;
+
+const char *setting(const char *name, const char *otherwise) {
+    const char *value = std::getenv(name);
+    return value != nullptr ? value : otherwise;
+}
+
+Fault parse_fault(const std::string &text) {
+    if (text.empty()) {
+        return {};
+    }
+    return {text.substr(0, text.find(':')), std::stol(text.substr(text.find(':') + 1)),
+            text.find('+') != std::string::npos,
+            static_cast<CUresult>(std::stoi(text.substr(text.rfind(':') + 1)))};
+}
+
+bool loses_context(CUresult code) {
+    return code / 100 == 7 && code != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+}
+
+/// Takes the streams in turn, one operation at a time.
+void engine() {
+    is_engine = true;
+    Driver &d = driver();
+    for (std::unique_lock lock(d.mutex);;) {
+        const auto next = std::ranges::find_if(d.busy, [](CUstream stream) {
+            return std::ranges::all_of(stream->queue.front().after, &Mark::reached);
+        });
+        if (next == d.busy.end()) {
+            d.work.wait(lock);
+            continue;
+        }
+        CUstream stream = *next;
+        if (const auto due = stream->queue.front().due; d.waiters == 0 && Clock::now() < due) {
+            d.work.wait_until(lock, due);
+            continue;
+        }
+        if (const Action &action = stream->queue.front().action;
+            action && stream->context->lost == CUDA_SUCCESS) {
+            lock.unlock();
+            const CUresult status = action();
+            lock.lock();
+            if (status != CUDA_SUCCESS || !margins_are_intact()) {
+                stream->context->lost =
+                    status != CUDA_SUCCESS ? status : CUDA_ERROR_ILLEGAL_ADDRESS;
+            }
+        }
+        stream->queue.pop_front();
+        ++stream->done;
+        std::erase(d.busy, stream);
+        if (!stream->queue.empty()) {
+            d.busy.push_back(stream);
+        }
+        d.progress.notify_all();
+    }
+}
+
+/// NVIDIA's driver opens libraries that call back into libcuda.so.1 while it starts.
+void call_back() {
+    using Find = CUresult (*)(const char *, void **, int, cuuint64_t);
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    void *function = nullptr;
+    if (library != nullptr) {
+        reinterpret_cast<Find>(dlsym(library, "cuGetProcAddress"))("cuLaunchKernel", &function,
+                                                                   11030, 0);
+    }
+}
+
+void start() {
+    call_back();
+    Driver &d = driver();
+    std::istringstream visible(setting("CUDA_VISIBLE_DEVICES", "0"));
+    for (int card = 0; visible >> card && card >= 0 && card < most_cards; visible.ignore()) {
+        d.cards.push_back(card);
+    }
+    d.memory = std::stoull(setting("CUDA_DOUBLE_MEMORY", "1073741824"));
+    d.lag = std::chrono::microseconds(std::stol(setting("CUDA_DOUBLE_LAG_US", "0")));
+    d.fault = parse_fault(setting("CUDA_DOUBLE_FAULT", ""));
+    if (!d.cards.empty()) {
+        std::thread(engine).detach();
+        started_in = getpid();
+    }
+}
+
+} // namespace
+
+Driver &driver() {
+    static auto *const instance = new Driver;
+    return *instance;
+}
+
+std::vector<CUcontext> &context_stack() {
+    // Exit handlers call the driver after the main thread's own objects have been destroyed.
+    static auto *const stacks = new std::deque<std::vector<CUcontext>>;
+    thread_local auto *const stack = &stacks->emplace_back();
+    return *stack;
+}
+
+CUstreamCaptureMode &capture_mode() {
+    thread_local CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    return mode;
+}
+
+void violation(const std::string &what) {
+    std::fprintf(stderr, "CUDA double: %s\n", what.c_str());
+    std::abort();
+}
+
+bool Mark::reached() const {
+    return stream == nullptr || stream->done >= count;
+}
+
+CUstream make_stream(CUcontext context, bool blocking) {
+    return &driver().streams.emplace_back(CUstream_st{context, blocking});
+}
+
+bool blocks_legacy(const CUstream_st &other, CUcontext context) {
+    return other.context == context && other.blocking && other.capture != nullptr;
+}
+
+Call::Call(const char *function) : function_(function) {
+    require(started_in == getpid(), CUDA_ERROR_NOT_INITIALIZED);
+    if (is_engine) {
+        violation(std::string(function) + " was called from a host function");
+    }
+    lock_ = std::unique_lock(driver().mutex);
+    const std::string name(function, std::strcspn(function, "_"));
+    ++driver().calls[name];
+    Fault &fault = driver().fault;
+    if (name == fault.function &&
+        (--fault.countdown == 0 || (fault.repeats && fault.countdown < 0))) {
+        if (loses_context(fault.code) && !context_stack().empty()) {
+            context_stack().back()->lost = fault.code;
+        }
+        require(false, fault.code);
+    }
+}
+
+CUcontext Call::context() const {
+    require(!context_stack().empty(), CUDA_ERROR_INVALID_CONTEXT);
+    CUcontext current = context_stack().back();
+    require(current->alive, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    require(current->lost == CUDA_SUCCESS, current->lost);
+    return current;
+}
+
+CUstream Call::stream(CUstream handle) const {
+    if (handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD) {
+        CUstream &own =
+            handle == CU_STREAM_PER_THREAD ? context()->per_thread[gettid()] : context()->legacy;
+        return own = own != nullptr ? own : make_stream(context(), true);
+    }
+    if (!handle->alive) {
+        violation(std::string(function_) + " was given a stream that has been destroyed");
+    }
+    require(handle->context->lost == CUDA_SUCCESS, handle->context->lost);
+    return handle;
+}
+
+void Call::submit(CUstream stream, Action action, std::vector<Mark> after) const {
+    Driver &d = driver();
+    if (stream->capture != nullptr) {
+        require(!stream->capture->spoilt, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+        stream->capture->actions.push_back(std::move(action));
+        return;
+    }
+    CUstream legacy = stream->context->legacy;
+    if (stream == legacy) {
+        for (auto &other : d.streams) {
+            if (blocks_legacy(other, stream->context)) {
+                other.capture->spoilt = true;
+                require(false, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+            }
+        }
+    }
+    for (CUstream other : d.busy) {
+        if (other->context == stream->context && other->blocking && stream->blocking &&
+            (stream == legacy || other == legacy)) {
+            after.push_back({other, other->queued});
+        }
+    }
+    if (stream->queue.empty()) {
+        d.busy.push_back(stream);
+    }
+    stream->queue.push_back({std::move(action), std::move(after), Clock::now() + d.lag});
+    ++stream->queued;
+    d.work.notify_one();
+}
+
+void Call::wait(Mark mark) {
+    Driver &d = driver();
+    if (!mark.reached()) {
+        ++d.waiters;
+        d.work.notify_one();
+        d.progress.wait(lock_, [&] { return mark.reached(); });
+        --d.waiters;
+    }
+}
+
+void Call::wait(CUcontext context) {
+    std::vector<Mark> marks;
+    for (CUstream stream : driver().busy) {
+        if (stream->context == context) {
+            marks.push_back({stream, stream->queued});
+        }
+    }
+    for (const Mark &mark : marks) {
+        wait(mark);
+    }
+}
+
+void Call::is_unsafe() const {
+    for (auto &graph : driver().graphs) {
+        const bool forbids = graph.thread == gettid()
+                                 ? graph.mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
+                                       capture_mode() != CU_STREAM_CAPTURE_MODE_RELAXED
+                                 : graph.mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
+                                       capture_mode() == CU_STREAM_CAPTURE_MODE_GLOBAL;
+        if (graph.origin != nullptr && forbids) {
+            graph.spoilt = true;
+            require(false, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        }
+    }
+}
+
+} // namespace cuda_double
+
+using namespace cuda_double;
+
+CUresult cuInit(unsigned Flags) {
+    static std::once_flag once;
+    std::call_once(once, start);
+    if (driver().cards.empty()) {
+        return CUDA_ERROR_NO_DEVICE;
+    }
+    return api(__func__, [&](Call &) { require(Flags == 0); });
+}
+
+CUresult cuDriverGetVersion(int *driverVersion) {
+    *driverVersion = 13000;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult error, const char **pStr) {
+    switch (error) {
+#define NAMED(code)                                                                                \
+    case code:                                                                                     \
+        *pStr = #code;                                                                             \
+        return CUDA_SUCCESS;
+        NAMED(CUDA_ERROR_ILLEGAL_ADDRESS)
+        NAMED(CUDA_ERROR_INVALID_PTX)
+        NAMED(CUDA_ERROR_INVALID_VALUE)
+        NAMED(CUDA_ERROR_LAUNCH_FAILED)
+        NAMED(CUDA_ERROR_OUT_OF_MEMORY)
+#undef NAMED
+    default:
+        *pStr = nullptr;
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+}
+
+/// As CUDA_DOUBLE_FAULT, counting from now.
+DOUBLE_EXPORT void cuDoubleInject(const char *fault) {
+    const std::lock_guard lock(driver().mutex);
+    driver().fault = parse_fault(fault);
+}
+
+DOUBLE_EXPORT long cuDoubleCalls(const char *function) {
+    const std::lock_guard lock(driver().mutex);
+    return driver().calls[function];
+}

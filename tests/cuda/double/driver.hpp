@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+// A libcuda.so.1 that runs kernels on the host, later than they were launched, in stream order.
+// It returns the driver's errors for what the driver refuses, and aborts where a real one might
+// crash. Its objects are never freed, so that it can tell a stale handle.
+//
+//   CUDA_VISIBLE_DEVICES  which of four cards there are, in what order; the first, if unset
+//   CUDA_DOUBLE_MEMORY    each card's bytes; 1 GiB
+//   CUDA_DOUBLE_LAG_US    how long work that nobody waits for is put off; 0
+//   CUDA_DOUBLE_FAULT     FUNCTION:N:CODE fails the Nth call, and FUNCTION:N+:CODE the later ones
+//                         too; a code in the 700s loses the context
+#pragma once
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+/// For a function that cuda.h does not declare.
+#define DOUBLE_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace cuda_double {
+
+using Clock = std::chrono::steady_clock;
+using Action = std::function<CUresult()>;
+
+/// A point in a stream.
+struct Mark {
+    CUstream stream = nullptr;
+    std::uint64_t count = 0;
+
+    [[nodiscard]] bool reached() const;
+};
+
+struct Operation {
+    Action action; ///< runs with no lock held
+    std::vector<Mark> after;
+    Clock::time_point due;
+};
+
+} // namespace cuda_double
+
+struct CUctx_st {
+    int card = 0;
+    bool alive = true;
+    int retained = 0;
+    CUresult lost = CUDA_SUCCESS;
+    CUstream legacy = nullptr;
+    std::map<pid_t, CUstream> per_thread{};
+};
+
+struct CUgraph_st {
+    std::vector<cuda_double::Action> actions{};
+    CUstream origin = nullptr; ///< while it is being captured
+    pid_t thread = 0;
+    CUstreamCaptureMode mode{};
+    bool spoilt = false;
+};
+
+struct CUstream_st {
+    CUcontext context;
+    bool blocking;
+    bool alive = true;
+    CUgraph capture = nullptr;
+    std::deque<cuda_double::Operation> queue{};
+    std::uint64_t queued = 0;
+    std::uint64_t done = 0;
+};
+
+struct CUevent_st {
+    CUcontext context;
+    bool alive = true;
+    cuda_double::Mark mark{};
+    CUgraph capture = nullptr; ///< in which it was last recorded
+};
+
+namespace cuda_double {
+
+struct Allocation {
+    std::size_t size;
+    CUcontext context;
+    bool on_host;
+};
+
+struct Fault {
+    std::string function;
+    long countdown = 0;
+    bool repeats = false;
+    CUresult code = CUDA_SUCCESS;
+};
+
+/// All under `mutex`.
+struct Driver {
+    std::mutex mutex;
+    std::condition_variable work;     ///< wakes the thread that runs operations
+    std::condition_variable progress; ///< wakes those who wait for it
+    unsigned waiters = 0;
+
+    std::vector<int> cards; ///< by ordinal
+    std::size_t memory = 0;
+    Clock::duration lag{};
+    Fault fault;
+    std::map<std::string, long> calls;
+
+    std::map<int, CUctx_st> primary; ///< by card
+    std::deque<CUctx_st> contexts;
+    std::deque<CUstream_st> streams;
+    std::vector<CUstream> busy; ///< those with work queued
+    std::deque<CUevent_st> events;
+    std::deque<CUgraph_st> graphs;
+    std::map<CUdeviceptr, Allocation> allocations;
+};
+
+Driver &driver();
+std::vector<CUcontext> &context_stack();
+CUstreamCaptureMode &capture_mode();
+
+/// Says what the program did wrong, and aborts.
+[[noreturn]] void violation(const std::string &what);
+
+/// One call to the driver, with the lock held. Its functions throw a CUresult to fail.
+class Call {
+  public:
+    explicit Call(const char *function);
+
+    /// The current one, if it is usable.
+    [[nodiscard]] CUcontext context() const;
+
+    /// Resolves the special handles.
+    CUstream stream(CUstream handle) const;
+
+    /// Queues, or captures.
+    void submit(CUstream stream, Action action, std::vector<Mark> after = {}) const;
+
+    void wait(Mark mark);
+    void wait(CUcontext context);
+
+    /// For a call that a capture in progress may forbid.
+    void is_unsafe() const;
+
+  private:
+    const char *function_;
+    std::unique_lock<std::mutex> lock_;
+};
+
+inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {
+    if (!condition) {
+        throw otherwise;
+    }
+}
+
+template <typename Body> CUresult api(const char *function, Body body) {
+    try {
+        Call call(function);
+        body(call);
+        return CUDA_SUCCESS;
+    } catch (const CUresult code) {
+        return code;
+    }
+}
+
+/// What a null stream means to a function whose name ends in _ptsz.
+inline CUstream per_thread(CUstream handle) {
+    return handle != nullptr ? handle : CU_STREAM_PER_THREAD;
+}
+
+CUstream make_stream(CUcontext context, bool blocking);
+
+/// Whether the legacy stream would have to wait for a capture.
+bool blocks_legacy(const CUstream_st &other, CUcontext context);
+
+/// False if a kernel has written just past an allocation.
+bool margins_are_intact();
+
+void free_memory_of(CUcontext context);
+
+} // namespace cuda_double

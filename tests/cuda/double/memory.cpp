@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+// Memory and copies. An allocation starts as junk and ends at a margin of junk, between two pages
+// that cannot be touched. A copy touches its host memory only when its turn comes.
+#include "cuda/double/driver.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace cuda_double {
+namespace {
+
+constexpr std::size_t alignment = 256;
+constexpr unsigned char junk = 0xcd;
+const std::size_t page = getpagesize();
+
+std::size_t round_up(std::size_t size, std::size_t unit) {
+    return (size + unit - 1) / unit * unit;
+}
+
+unsigned char *bytes_at(CUdeviceptr address) {
+    return reinterpret_cast<unsigned char *>(address); // NOLINT(performance-no-int-to-ptr)
+}
+
+std::size_t bytes_in_use(int card) {
+    std::size_t sum = 0;
+    for (const auto &[address, allocation] : driver().allocations) {
+        sum += !allocation.on_host && allocation.context->card == card ? allocation.size : 0;
+    }
+    return sum;
+}
+
+CUdeviceptr allocate(const Call &call, std::size_t size, bool on_host) {
+    call.is_unsafe();
+    CUcontext context = call.context();
+    require(size != 0);
+    require(on_host || size <= driver().memory - bytes_in_use(context->card),
+            CUDA_ERROR_OUT_OF_MEMORY);
+    const std::size_t pages = round_up(size, page);
+    void *region = mmap(nullptr, pages + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(region != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
+    const auto start = reinterpret_cast<CUdeviceptr>(region) + page;
+    mprotect(bytes_at(start), pages, PROT_READ | PROT_WRITE);
+    std::memset(bytes_at(start), junk, pages);
+    const CUdeviceptr address = start + pages - round_up(size, alignment);
+    driver().allocations[address] = {size, context, on_host};
+    return address;
+}
+
+void unmap(CUdeviceptr address, std::size_t size) {
+    munmap(bytes_at(address / page * page - page), round_up(size, page) + 2 * page);
+}
+
+/// The driver need not wait for work that uses the memory, so this does not.
+void release(const Call &call, CUdeviceptr address, bool on_host) {
+    call.is_unsafe();
+    static_cast<void>(call.context());
+    const auto found = driver().allocations.find(address);
+    if (found == driver().allocations.end() || found->second.on_host != on_host) {
+        violation("memory was freed twice, or in the wrong way");
+    }
+    unmap(address, found->second.size);
+    driver().allocations.erase(found);
+}
+
+const Allocation *holding(CUdeviceptr address, std::size_t size) {
+    auto found = driver().allocations.upper_bound(address);
+    if (found == driver().allocations.begin()) {
+        return nullptr;
+    }
+    --found;
+    const std::size_t offset = address - found->first;
+    return offset < found->second.size && size <= found->second.size - offset ? &found->second
+                                                                              : nullptr;
+}
+
+CUstream copy(const Call &call, void *to, const void *from, CUdeviceptr on_card, std::size_t size,
+              CUstream handle) {
+    const Allocation *allocation = holding(on_card, size);
+    require(allocation != nullptr && !allocation->on_host);
+    CUstream stream = call.stream(handle);
+    require(stream->context == call.context() && allocation->context == call.context(),
+            CUDA_ERROR_INVALID_CONTEXT);
+    call.submit(stream, [=] {
+        std::memcpy(to, from, size);
+        return CUDA_SUCCESS;
+    });
+    return stream;
+}
+
+void copy_now(Call &call, void *to, const void *from, CUdeviceptr on_card, std::size_t size) {
+    CUstream stream = copy(call, to, from, on_card, size, CU_STREAM_LEGACY);
+    call.wait({stream, stream->queued});
+    static_cast<void>(call.context());
+}
+
+} // namespace
+
+bool margins_are_intact() {
+    return std::ranges::all_of(driver().allocations, [](const auto &entry) {
+        const unsigned char *start = bytes_at(entry.first);
+        return entry.second.context->lost != CUDA_SUCCESS ||
+               std::all_of(start + entry.second.size,
+                           start + round_up(entry.second.size, alignment),
+                           [](unsigned char byte) { return byte == junk; });
+    });
+}
+
+void free_memory_of(CUcontext context) {
+    std::erase_if(driver().allocations, [&](const auto &entry) {
+        if (entry.second.context == context) {
+            unmap(entry.first, entry.second.size);
+        }
+        return entry.second.context == context;
+    });
+}
+
+} // namespace cuda_double
+
+using namespace cuda_double;
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, std::size_t bytesize) {
+    return api(__func__, [&](Call &call) { *dptr = allocate(call, bytesize, false); });
+}
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+    return api(__func__, [&](Call &call) { release(call, dptr, false); });
+}
+
+CUresult cuMemHostAlloc(void **pp, std::size_t bytesize, unsigned) {
+    return api(__func__, [&](Call &call) { *pp = bytes_at(allocate(call, bytesize, true)); });
+}
+
+CUresult cuMemFreeHost(void *p) {
+    return api(__func__,
+               [&](Call &call) { release(call, reinterpret_cast<CUdeviceptr>(p), true); });
+}
+
+CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr) {
+    return api(__func__, [&](Call &) {
+        const Allocation *allocation = holding(ptr, 1);
+        require(allocation != nullptr && attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+        *static_cast<unsigned *>(data) =
+            allocation->on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    });
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, std::size_t ByteCount,
+                           CUstream hStream) {
+    return api(__func__, [&](Call &call) {
+        copy(call, bytes_at(dstDevice), srcHost, dstDevice, ByteCount, hStream);
+    });
+}
+
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, std::size_t ByteCount,
+                           CUstream hStream) {
+    return api(__func__, [&](Call &call) {
+        copy(call, dstHost, bytes_at(srcDevice), srcDevice, ByteCount, hStream);
+    });
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, std::size_t ByteCount) {
+    return api(__func__, [&](Call &call) {
+        copy_now(call, bytes_at(dstDevice), srcHost, dstDevice, ByteCount);
+    });
+}
+
+CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, std::size_t ByteCount) {
+    return api(__func__, [&](Call &call) {
+        copy_now(call, dstHost, bytes_at(srcDevice), srcDevice, ByteCount);
+    });
+}
+
+DOUBLE_EXPORT std::size_t cuDoubleBytesInUse(int card) {
+    const std::lock_guard lock(driver().mutex);
+    return bytes_in_use(card);
+}

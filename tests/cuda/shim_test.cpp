@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: MIT
+// `hetsched-ctl run` with CUDA programs, on two cards of the double's; and status with NVML's.
+#include "cuda/rig.hpp"
+#include "support/host.hpp"
+
+#include <gtest/gtest.h>
+#include <hetsched/hetsched.h>
+#include <nlohmann/json.hpp>
+
+#include <sys/stat.h>
+
+#include <csignal>
+
+namespace hetsched::test {
+namespace {
+
+using namespace support;
+using namespace std::chrono_literals;
+
+#define EXPECT_HAS(text, part) EXPECT_NE((text).find(part), std::string::npos) << (text)
+
+Words operator+(Words a, const Words &b) {
+    a.insert(a.end(), b.begin(), b.end());
+    return a;
+}
+
+struct Shim : testing::Test {
+    void SetUp() override {
+        if (const auto why = cuda::missing(); !why.empty()) {
+            GTEST_SKIP() << why;
+        }
+        for (const auto &item : cuda::double_environment(2)) {
+            options.env[item.substr(0, item.find('='))] = item.substr(item.find('=') + 1);
+        }
+        ASSERT_EQ(host.ctl({"unit", "scan"}, options).status, 0);
+    }
+
+    /// The scene prints what it does by itself, and the gate schedules this many launches.
+    void expect_scheduled(const Words &scene, const std::string &launches) const {
+        const auto alone = run(launcher + scene, options);
+        const auto shimmed = run(under_shim + launcher + scene, options);
+        EXPECT_EQ(alone.status, 0) << alone.err;
+        EXPECT_EQ(shimmed.status, 0) << shimmed.err;
+        EXPECT_EQ(shimmed.out, alone.out);
+        EXPECT_HAS(shimmed.out, launches + '\n');
+        EXPECT_HAS(shimmed.err, ", " + launches + ", ");
+        EXPECT_EQ(std::ranges::count(shimmed.err, '\n'), 1) << shimmed.err;
+    }
+
+    /// It has launched once, and waits for SIGUSR1.
+    [[nodiscard]] Process looping(std::chrono::nanoseconds kernel, int depth, int nice = 0) const {
+        return Process::spawn(
+            Words{ctl, "run", "--nice", std::to_string(nice), "--"} + launcher +
+                Words{"loop", std::to_string(kernel.count()), std::to_string(depth)},
+            options);
+    }
+
+    [[nodiscard]] long busy(const char *unit) const { return host.unit(unit).at("busy_ns"); }
+
+    Host host;
+    Options options{
+        .env = {{"OCL_ICD_VENDORS", "none.icd"}, {"XDG_CACHE_HOME", host.dir().path()}}};
+    const std::string ctl = program("hetsched-ctl");
+    const Words launcher{program("../tests/cuda-launcher")};
+    Words under_shim{ctl, "run", "--stats", "--"};
+};
+
+TEST(WithoutADriver, RunLeavesTheLibraryPathAlone) {
+    const Host host;
+    write_file(host.dir().file("libcuda.so.1"), ""); // found first, and will not load
+    const auto result = host.ctl({"run", "--", "printenv", "LD_LIBRARY_PATH"},
+                                 {.env = {{"LD_LIBRARY_PATH", host.dir().path()}}});
+    EXPECT_EQ(result.out + result.err, host.dir().path() + '\n');
+}
+
+TEST_F(Shim, CatchesEveryEntryPointOnEveryStreamHoweverItIsFound) {
+    for (const char *method : {"link", "dlsym", "lookup", "lookup2"}) {
+        SCOPED_TRACE(method);
+        expect_scheduled({"entries", method}, "36 launches");
+    }
+}
+
+TEST_F(Shim, ChargesGraphsAndLeavesACaptureAlone) {
+    expect_scheduled({"capture"}, "5 launches");
+    EXPECT_GE(busy("gpu0"), 150'000'000);
+}
+
+TEST_F(Shim, TakesFirstCallsFromManyThreadsAndFromWithinTheDriver) {
+    expect_scheduled({"threads"}, "400 launches");
+}
+
+TEST_F(Shim, LetsContextsGoWithWorkInFlight) {
+    expect_scheduled({"contexts"}, "6 launches");
+}
+
+TEST_F(Shim, PassesErrorsOn) {
+    expect_scheduled({"errors"}, "1 launch");
+}
+
+TEST_F(Shim, DoesNotWaitForAHostFunctionThatWaitsForTheProgram) {
+    expect_scheduled({"callbacks"}, "200 launches");
+}
+
+TEST_F(Shim, ForwardsWhatItDoesNotKnowAndLeavesOtherSymbolsAlone) {
+    expect_scheduled({"symbols"}, "0 launches");
+    EXPECT_HAS(run(under_shim + launcher + Words{"symbols"}, options).out, "cuDoubleCalls: CUDA");
+    EXPECT_EQ(busy("gpu0"), 0);
+}
+
+TEST_F(Shim, WorksFromAnyPrefixAndWithinItself) {
+    const auto prefix = host.dir().file("some where");
+    ASSERT_EQ(run({"mkdir", "-p", prefix + "/bin", prefix + "/lib"}).status, 0);
+    ASSERT_EQ(run({"cp", ctl, prefix + "/bin"}).status, 0);
+    ASSERT_EQ(run({"cp", "-R", program("../lib/hetsched"), prefix + "/lib"}).status, 0);
+    under_shim = under_shim + Words{prefix + "/bin/hetsched-ctl", "run", "--", "env"};
+    expect_scheduled({"errors"}, "1 launch");
+}
+
+TEST_F(Shim, KeepsItsLinksOnlyWhereNobodyElseCanWrite) {
+    const auto open = host.dir().file("open");
+    ASSERT_EQ(mkdir(open.c_str(), 0700) | chmod(open.c_str(), 0777), 0);
+    options.env["XDG_CACHE_HOME"] = open;
+    options.env["HOME"] = options.env["XDG_RUNTIME_DIR"] = std::nullopt;
+    const auto result = run(under_shim + launcher + Words{"errors"}, options);
+    EXPECT_EQ(result.status, 0);
+    EXPECT_HAS(result.err, "XDG_CACHE_HOME");
+    EXPECT_EQ(rmdir(open.c_str()), 0);
+}
+
+TEST_F(Shim, RunsAProgramThatHasNoHost) {
+    options.env["HETSCHED_HOST"] = host.dir().file("missing");
+    const auto result = run(under_shim + launcher + Words{"entries", "link"}, options);
+    EXPECT_EQ(result.out, "36 kernels\n36 launches\n");
+    EXPECT_HAS(result.err, "(36 unscheduled)");
+}
+
+TEST_F(Shim, LeavesATaskOfTheLibrarysToItsOwnGrant) {
+    const auto result =
+        run(under_shim + Words{program("hetsched-factor"), "1000036000099", "--on=gpu0"}, options);
+    EXPECT_EQ(result.out, "1000036000099: 1000003 1000033\n") << result.err;
+    EXPECT_EQ(host.unit("gpu0").at("revocations"), 0);
+}
+
+TEST_F(Shim, WaitsForItsOwnCardWhateverItsNumber) {
+    hetsched_grant *grant = nullptr;
+    host.must({"unit", "set", "gpu1", "--hold-limit", "1h"});
+    ASSERT_EQ(hetsched_acquire("gpu1", &grant), 0);
+    options.env["CUDA_VISIBLE_DEVICES"] = "1,0";
+    const auto job = looping(1ms, 1);
+    EXPECT_TRUE(host.reaches(job.pid(), "waiting"));
+    EXPECT_EQ(job.out(), "");
+    hetsched_release(grant);
+    EXPECT_TRUE(job.prints("ready"));
+    EXPECT_EQ(busy("gpu0"), 0);
+}
+
+TEST_F(Shim, AnIdleProgramHoldsNothingOnceItsWorkHasEnded) {
+    const auto job = looping(100ms, 1);
+    ASSERT_TRUE(job.prints("ready"));
+    EXPECT_TRUE(host.reaches(job.pid(), ""));
+    EXPECT_TRUE(job.running());
+    EXPECT_GE(busy("gpu0"), 100'000'000);
+}
+
+TEST_F(Shim, TwoProgramsThatEachNeedBothCardsFinish) {
+    for (const char *unit : {"gpu0", "gpu1"}) {
+        host.must({"unit", "set", unit, "--overrun", "wait"});
+    }
+    const auto one = Process::spawn(under_shim + launcher + Words{"two-cards", "0"}, options);
+    const auto other = Process::spawn(under_shim + launcher + Words{"two-cards", "1"}, options);
+    for (const auto &result : {one.finish(), other.finish()}) {
+        EXPECT_EQ(result.out, "100 launches\n");
+        EXPECT_HAS(result.err, ", 100 launches, ");
+    }
+    EXPECT_GE(std::min(busy("gpu0"), busy("gpu1")), 200'000'000);
+}
+
+// Each process has the double's cards to itself, so that unscheduled they would get a half each of
+// twice the time that passes. The weights are 9 to 1.
+TEST_F(Shim, WeightsHoldForShortAndLongKernelsAndForAnyDepth) {
+    for (const auto &[depth, other_depth] : {std::pair{1, 50}, {50, 1}}) {
+        const auto heavy = looping(4ms, depth);
+        const auto light = looping(20ms, other_depth, 10);
+        ASSERT_TRUE(heavy.prints("ready") && light.prints("ready"));
+        const auto start = std::chrono::steady_clock::now();
+        const long before = busy("gpu0");
+        heavy.signal(SIGUSR1);
+        light.signal(SIGUSR1);
+        ASSERT_TRUE(eventually([&] { return busy("gpu0") > before + 1'200'000'000; }));
+        heavy.signal(SIGUSR1);
+        light.signal(SIGUSR1);
+        const auto heavy_time = 4ms * std::stod(heavy.finish().out.substr(6));
+        const auto light_time = 20ms * std::stod(light.finish().out.substr(6));
+        EXPECT_GT(heavy_time / (heavy_time + light_time), 0.6);
+        EXPECT_LT((heavy_time + light_time) / (std::chrono::steady_clock::now() - start), 1.05);
+    }
+}
+
+TEST_F(Shim, StatusListsWhoIsOnACardWithoutATask) {
+    const auto status = [&] {
+        return nlohmann::json::parse(host.ctl({"status", "--json"}, options).out);
+    };
+    const auto outsiders = [&](const std::string &name) {
+        const auto all = status();
+        for (const auto &unit : all.at("units")) {
+            if (unit.at("name") == name) {
+                return unit.at("outsiders");
+            }
+        }
+        return nlohmann::json("no such unit");
+    };
+    EXPECT_EQ(outsiders("gpu0"), nullptr);
+
+    const auto idle = looping(1ms, 1);
+    const auto stranger = Process::spawn(launcher + Words{"loop", "1", "1"}, options);
+    ASSERT_TRUE(idle.prints("ready") && stranger.prints("ready") && host.reaches(idle.pid(), ""));
+    const auto pid = std::to_string(stranger.pid());
+    std::string pids = pid + " 1";
+    for (int i = 0; i < 100; ++i) {
+        pids += ' ' + std::to_string(idle.pid());
+    }
+    options.env["NVML_DOUBLE_PIDS"] = pids;
+    host.must({"unit", "add", "by-address", "--kind", "cuda", "--identity", "pci:0000:40:00.0"});
+
+    const auto found = outsiders("gpu0");
+    ASSERT_EQ(found.size(), 2) << found;
+    EXPECT_EQ(found[0], nlohmann::json::parse(R"({"name": "cuda-launcher", "pid": )" + pid +
+                                              R"(, "memory_bytes": 67108864})"));
+    EXPECT_EQ(found[1].at("memory_bytes"), nullptr);
+    EXPECT_EQ(outsiders("by-address"), found);
+    EXPECT_EQ(outsiders("gpu1"), nullptr);
+    const auto text = host.ctl({"status"}, options).out;
+    EXPECT_HAS(text, "outside the scheduler: 'cuda-launcher' (pid " + pid + "), with 64M");
+}
+
+} // namespace
+} // namespace hetsched::test

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+// What the launcher's scenes share. It is a plain driver-API program, which borrows only our way of
+// calling NVRTC.
+#pragma once
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#include <cuda.h>
+
+#include <array>
+#include <stdexcept>
+#include <string>
+
+namespace launcher {
+
+inline void must(CUresult result, int line = __builtin_LINE(),
+                 const char *file = __builtin_FILE()) {
+    if (result != CUDA_SUCCESS) {
+        throw std::runtime_error(file + (':' + std::to_string(line)) + ": CUDA error " +
+                                 std::to_string(result));
+    }
+}
+
+/// A kernel in the current context, which passes some time and then adds one to a counter.
+class Worker {
+  public:
+    explicit Worker(unsigned long long cycles = 1000);
+    Worker(const Worker &) = delete;
+    Worker &operator=(const Worker &) = delete;
+    ~Worker() = default;
+
+    void launch(CUstream stream);
+
+    /// Waits for the context's work.
+    [[nodiscard]] unsigned count() const;
+
+    CUfunction function = nullptr;
+    struct {
+        CUdeviceptr counter;
+        unsigned long long cycles;
+    } parameters{};
+    std::array<void *, 2> arguments{&parameters.counter, &parameters.cycles};
+};
+
+/// Starts the driver, and makes a card's primary context current.
+CUcontext open_card(int ordinal = 0);
+
+CUstream make_stream(unsigned flags = CU_STREAM_NON_BLOCKING);
+
+/// Launches in every way, with functions found by "link", "dlsym", "lookup" or "lookup2".
+void every_entry_point(const std::string &method);
+
+/// Prints what a program can tell about its symbols.
+void symbols();
+
+} // namespace launcher
