@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: MIT
+// How the benchmarks direct an OpenCL program, through a file that both map.
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <cstdint>
+
+namespace hetsched::bench {
+
+struct Load {
+    std::uint32_t rounds;   ///< the kernel's length; zero for an empty one
+    std::uint32_t depth;    ///< launches that the program keeps enqueued
+    std::uint64_t launches; ///< to make in all
+    bool counts = false;    ///< keeps Order's totals up to date, which takes events
+};
+
+struct Order {
+    sem_t go;
+    sem_t done;
+    Load load;
+    std::int64_t elapsed_ns;
+    std::atomic<std::uint64_t> finished;
+    std::atomic<std::uint64_t> device_ns; ///< from the driver's profiling
+};
+
+} // namespace hetsched::bench

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: MIT
+// An unmodified program on PoCL, under `hetsched-ctl run` and without it.
+#include "../rig.hpp"
+#include "order.hpp"
+#include "serve/fd.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <list>
+
+namespace hetsched::bench {
+namespace {
+
+constexpr std::uint64_t endless = UINT64_MAX;
+constexpr std::uint32_t deep = 64;
+
+/// Copies of the programs where every user can reach them, and the device as a unit.
+class Site {
+  public:
+    explicit Site(const Host &host) : dir_(host.dir()) {
+        const support::Result copied =
+            support::run({"sh", "-c", R"(cd "$0" && cp -a --parents "$@" && chmod -R a+rX "$2")",
+                          support::program(".."), "-t", dir_.path(), "bin/hetsched-ctl",
+                          "lib/hetsched", "bench/opencl-load"});
+        if (copied.status != 0 || host.ctl({"unit", "scan"}, on_pocl({})).status != 0) {
+            throw std::runtime_error("cannot set up the programs and the unit: " + copied.err);
+        }
+    }
+
+    static support::Options on_pocl(support::Options options) {
+        options.env["OCL_ICD_VENDORS"] = "pocl.icd";
+        return options;
+    }
+
+    [[nodiscard]] std::string file(const std::string &name) const { return dir_.file(name); }
+
+  private:
+    const support::TempDir &dir_;
+};
+
+class Program {
+  public:
+    /// Returns when it has compiled its kernels.
+    Program(const Site &site, bool scheduled, support::Options options = {}) {
+        static unsigned serial = 0;
+        const std::string path = site.file("order" + std::to_string(serial++));
+        support::write_file(path, std::string(serve::page_size(), '\0'));
+        chmod(path.c_str(), 0666);
+        page_ = serve::Mapping(1, PROT_READ | PROT_WRITE, MAP_SHARED,
+                               serve::Fd(open(path.c_str(), O_RDWR | O_CLOEXEC)).get());
+        sem_init(&order().go, 1, 0);
+        sem_init(&order().done, 1, 0);
+        options.env["ORDER"] = path;
+        if (options.uid) {
+            options.env["POCL_CACHE_DIR"] = site.file("pocl" + std::to_string(*options.uid));
+        }
+        support::Words command{site.file("bench/opencl-load")};
+        if (scheduled) {
+            command.insert(command.begin(), {site.file("bin/hetsched-ctl"), "run"});
+        }
+        process_ = Process::spawn(command, Site::on_pocl(options));
+        time({0, 1, 10});
+        time({1, 1, 10});
+    }
+
+    [[nodiscard]] Order &order() const { return *page_.at<Order>(); }
+
+    void start(const Load &load) const {
+        order().load = load;
+        sem_post(&order().go);
+    }
+
+    /// A program that has warned ran unscheduled, and measured nothing.
+    void check() const {
+        if (!process_->running() || !process_->err().empty()) {
+            throw std::runtime_error("the OpenCL program failed: " + process_->err());
+        }
+    }
+
+    Time wait() const {
+        for (bool done = false; !done; check()) {
+            const timespec limit{std::time(nullptr) + 2, 0};
+            done = sem_timedwait(&order().done, &limit) == 0;
+        }
+        return Time(order().elapsed_ns);
+    }
+
+    Time time(const Load &load) const {
+        start(load);
+        return wait();
+    }
+
+  private:
+    serve::Mapping page_;
+    std::optional<Process> process_;
+};
+
+/// The kernel's rounds for each millisecond.
+double speed(const Site &site) {
+    const Program program(site, false);
+    constexpr std::uint32_t rounds = 100'000;
+    Time least = Time::max();
+    for (int i = 0; i < 20; ++i) {
+        least = std::min(least, program.time({rounds, 4, 4}) / 4);
+    }
+    return rounds / (least / one_ms);
+}
+
+std::uint32_t rounds(double speed, Time length) {
+    return static_cast<std::uint32_t>(speed * (length / one_ms));
+}
+
+/// Two processes take turns at the load, so that the machine's moods touch both; and there are
+/// several such pairs, since processes differ. Gives microseconds for a launch: without us the
+/// median, and with us that times the median ratio of neighbouring turns.
+Figure alone(const Site &site, const Load &load, int turns, double most) {
+    std::vector<double> plain;
+    std::vector<double> ratios;
+    for (int pair = 0; pair < 5; ++pair) {
+        const std::array<Program, 2> programs{{{site, false}, {site, true}}};
+        for (int turn = 0; turn < turns; ++turn) {
+            std::array<double, 2> times{};
+            for (const int which : {turn % 2, 1 - turn % 2}) {
+                times[which] = programs[which].time(load) / one_us;
+            }
+            plain.push_back(times[0] / static_cast<double>(load.launches));
+            ratios.push_back(times[1] / times[0]);
+        }
+    }
+    const double baseline = percentile(plain, 50);
+    return {baseline * percentile(ratios, 50),
+            baseline,
+            "unscheduled",
+            "us",
+            {Target::ratio_at_most, most}};
+}
+
+void long_kernels(const Host &host, const Record &record) {
+    const Site site(host);
+    const std::uint32_t length = rounds(speed(site), 1ms);
+    record("waiting", alone(site, {length, 1, deep}, 12, 1.01));
+    record("queued", alone(site, {length, deep, deep}, 12, 1.01));
+}
+
+void empty_kernels(const Host &host, const Record &record) {
+    record("", alone(Site(host), {0, 1, 1000}, 20, 1.05));
+}
+
+struct Party {
+    unsigned processes;
+    Load load;
+};
+
+/// The first user's percentage of one of Order's totals.
+double share(const Site &site, bool scheduled, const std::array<Party, 2> &parties,
+             std::atomic<std::uint64_t> Order::*total) {
+    std::array<std::list<Program>, 2> programs;
+    for (const unsigned user : {0, 1}) {
+        while (programs[user].size() < parties[user].processes) {
+            programs[user].emplace_back(site, scheduled, as_user(user));
+        }
+    }
+    for (const unsigned user : {0, 1}) {
+        for (const Program &program : programs[user]) {
+            program.start(parties[user].load);
+        }
+    }
+    const auto so_far = [&](unsigned user) {
+        double sum = 0;
+        for (const Program &program : programs[user]) {
+            program.check();
+            sum += static_cast<double>(program.order().*total);
+        }
+        return sum;
+    };
+    std::this_thread::sleep_for(500ms);
+    const std::array before{so_far(0), so_far(1)};
+    std::this_thread::sleep_for(scheduled ? 5s : 3s);
+    const double first = so_far(0) - before[0];
+    return 100 * first / (first + so_far(1) - before[1]);
+}
+
+void one_against_eight(const Host &host, const Record &record) {
+    const Site site(host);
+    const std::uint32_t length = rounds(speed(site), 1ms);
+    const std::array<Party, 2> parties{
+        {{1, {length, 1, endless, true}}, {8, {length, deep, endless, true}}}};
+    const double ours = share(site, true, parties, &Order::finished);
+    record("", {ours, 50, "share asked", "%", {Target::within, 3}});
+    record("unscheduled",
+           {ours, share(site, false, parties, &Order::finished), "unscheduled", "%"});
+}
+
+void short_against_long(const Host &host, const Record &record) {
+    const Site site(host);
+    host.must({"weight", "--user", std::to_string(as_user(0).uid.value_or(0)), "300"});
+    const double pace = speed(site);
+    const std::array<Party, 2> parties{{{1, {rounds(pace, 200us), deep, endless, true}},
+                                        {1, {rounds(pace, 20ms), deep, endless, true}}}};
+    record("", {share(site, true, parties, &Order::device_ns),
+                75,
+                "share asked",
+                "%",
+                {Target::within, 3}});
+}
+
+void two_sharing(const Host &host, const Record &record) {
+    const Site site(host);
+    const Load load{rounds(speed(site), 1ms), deep, std::uint64_t{4} * deep};
+    const std::array<Program, 4> programs{
+        {{site, false}, {site, false}, {site, true}, {site, true}}};
+    std::vector<double> in_turn;
+    std::vector<double> sharing;
+    for (int i = 0; i < 9; ++i) {
+        const Time began = now();
+        programs[0].time(load);
+        programs[1].time(load);
+        const Time middle = now();
+        programs[2].start(load);
+        programs[3].time(load);
+        programs[2].wait();
+        sharing.push_back((now() - middle) / one_ms);
+        in_turn.push_back((middle - began) / one_ms);
+    }
+    record("", {percentile(sharing, 50),
+                percentile(in_turn, 50),
+                "in turn, unscheduled",
+                "ms",
+                {Target::ratio_at_most, 1.05}});
+}
+
+std::vector<Benchmark> benchmarks() {
+    return {{"unmodified/alone", on_serve, long_kernels},
+            {"unmodified/launch", on_serve, empty_kernels},
+            {"unmodified/users", on_serve, one_against_eight},
+            {"unmodified/weights", on_serve, short_against_long},
+            {"unmodified/sharing", on_serve, two_sharing}};
+}
+
+const Suite suite(benchmarks);
+
+} // namespace
+} // namespace hetsched::bench

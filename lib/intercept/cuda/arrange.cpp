@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include "intercept/cuda/arrange.hpp"
+
+#include "serve/fd.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+
+namespace hetsched::intercept::cuda {
+namespace {
+
+constexpr const char *gate_file = "libhetsched-gate.so";
+
+std::string variable(const char *name) {
+    const char *value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+/// Programs load code from the folder, so nobody else may be able to change it.
+bool make_own_folder(const std::string &path) {
+    mkdir(path.c_str(), 0755);
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == geteuid() && (status.st_mode & (S_IWOTH | S_ISVTX)) != S_IWOTH;
+}
+
+bool make_link(const std::string &folder, const char *name, const std::string &target) {
+    const std::string path = folder + '/' + name;
+    std::array<char, PATH_MAX> present{};
+    return symlink(target.c_str(), path.c_str()) == 0 ||
+           (readlink(path.c_str(), present.data(), present.size() - 1) > 0 &&
+            target == present.data());
+}
+
+/// Empty if it cannot be made there. The names that programs ask for come last.
+std::string make_folder(const std::string &base, const std::string &shim,
+                        const std::string &driver) {
+    const std::string ours = base + "/hetsched";
+    const std::string folder =
+        ours + "/cuda-" + std::to_string(std::hash<std::string>()(shim + '\n' + driver));
+    const bool made =
+        base.starts_with('/') && base.find_first_of(":;$") == std::string::npos &&
+        make_own_folder(base) && make_own_folder(ours) && make_own_folder(folder) &&
+        make_link(folder, driver_alias, driver) &&
+        make_link(folder, gate_file, shim.substr(0, shim.rfind('/') + 1) + gate_file) &&
+        make_link(folder, "libcuda.so.1", shim) && make_link(folder, "libcuda.so", shim);
+    return made ? folder : "";
+}
+
+[[noreturn]] void report_driver(int pipe) {
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    Dl_info found{};
+    std::array<char, PATH_MAX> path{};
+    const bool written = library != nullptr && dladdr(dlsym(library, "cuInit"), &found) != 0 &&
+                         realpath(found.dli_fname, path.data()) != nullptr &&
+                         write(pipe, path.data(), std::strlen(path.data())) > 0;
+    _exit(written ? 0 : 1);
+}
+
+} // namespace
+
+// Only the dynamic linker knows all the places to look. A child asks it, since a driver that has
+// been loaded may never leave.
+std::string find_driver() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+        throw std::runtime_error("cannot make a pipe; raise `ulimit -n`");
+    }
+    const serve::Fd from(ends[0]);
+    const pid_t child = fork();
+    if (child == 0) {
+        report_driver(ends[1]);
+    }
+    close(ends[1]);
+    if (child < 0) {
+        throw std::runtime_error("cannot start a process; raise `ulimit -u`");
+    }
+    std::array<char, PATH_MAX> path{};
+    const auto size = TEMP_FAILURE_RETRY(read(from.get(), path.data(), path.size() - 1));
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+    return size > 0 ? path.data() : "";
+}
+
+void arrange(const std::string &shim, const std::string &driver) {
+    const std::string home = variable("HOME");
+    const std::string cache_in_home = home.empty() ? "" : home + "/.cache";
+    for (const std::string &base :
+         {variable("XDG_CACHE_HOME"), cache_in_home, variable("XDG_RUNTIME_DIR")}) {
+        if (std::string path = make_folder(base, shim, driver); !path.empty()) {
+            if (const std::string before = variable("LD_LIBRARY_PATH"); !before.empty()) {
+                const bool is_first = (before + ':').starts_with(path + ':');
+                path = is_first ? before : path.append(":").append(before);
+            }
+            setenv("LD_LIBRARY_PATH", path.c_str(), 1);
+            return;
+        }
+    }
+    throw std::runtime_error("there is nowhere to keep the links to the driver; set XDG_CACHE_HOME "
+                             "to a folder that only you can write to");
+}
+
+} // namespace hetsched::intercept::cuda

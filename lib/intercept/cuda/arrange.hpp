@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: MIT
+// Puts the shim between a program and the CUDA driver.
+//
+// The shim is called libcuda.so.1, and depends on the real driver under an alias. The dynamic
+// linker thus finds whatever the shim lacks in the driver, for linked calls and for dlsym() alike,
+// and neither is hooked. The names are links in one folder; if that goes, programs get the driver.
+#pragma once
+
+#include <string>
+
+namespace hetsched::intercept::cuda {
+
+inline constexpr const char *driver_alias = "libhetsched-cuda-driver.so";
+
+/// The real driver's file, even under the shim; empty if there is none. Call it with one thread.
+std::string find_driver();
+
+/// Makes the folder, in the user's cache, and puts it first in LD_LIBRARY_PATH. The paths are
+/// absolute. Throws std::runtime_error with the cause and the remedy.
+void arrange(const std::string &shim, const std::string &driver);
+
+} // namespace hetsched::intercept::cuda

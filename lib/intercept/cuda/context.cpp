@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: MIT
+#include "intercept/cuda/context.hpp"
+
+#include "hetsched/fork.hpp"
+#include "hetsched/task/hardware.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+namespace hetsched::intercept::cuda {
+namespace {
+
+constexpr unsigned event_without_timing = 2;
+constexpr int capture_mode_relaxed = 2;
+constexpr int attribute_pci_bus = 33;
+constexpr int attribute_pci_device = 34;
+constexpr int attribute_pci_domain = 50;
+
+struct Contexts {
+    std::mutex mutex;
+    std::map<ContextHandle, std::shared_ptr<Context>> known;
+};
+
+/// While any thread captures in the default mode, asking about an event spoils the capture, unless
+/// the asking thread has declared itself unaffected.
+class BesideCaptures {
+  public:
+    BesideCaptures() { exchange(); }
+    BesideCaptures(const BesideCaptures &) = delete;
+    BesideCaptures &operator=(const BesideCaptures &) = delete;
+    ~BesideCaptures() { exchange(); }
+
+  private:
+    void exchange() { HETSCHED_REAL(cuThreadExchangeStreamCaptureMode)(&mode_); }
+
+    int mode_ = capture_mode_relaxed;
+};
+
+class Current {
+  public:
+    explicit Current(ContextHandle context)
+        : pushed_(HETSCHED_REAL(cuCtxPushCurrent_v2)(context) == success) {}
+    Current(const Current &) = delete;
+    Current &operator=(const Current &) = delete;
+    ~Current() {
+        if (ContextHandle ours = nullptr; pushed_) {
+            HETSCHED_REAL(cuCtxPopCurrent_v2)(&ours);
+        }
+    }
+
+  private:
+    bool pushed_;
+};
+
+Device identify(int card) {
+    Device device;
+    device.kind = HETSCHED_KIND_CUDA;
+    device.position = "cuda:" + std::to_string(card);
+    device.first = card == 0;
+    std::array<unsigned char, 16> uuid{};
+    if (HETSCHED_REAL(cuDeviceGetUuid_v2)(uuid.data(), card) == success ||
+        HETSCHED_REAL(cuDeviceGetUuid)(uuid.data(), card) == success) {
+        device.uuid = detail::uuid_identity(uuid);
+    }
+    Real &attribute = HETSCHED_REAL(cuDeviceGetAttribute);
+    int domain = 0;
+    int bus = 0;
+    int slot = 0;
+    if (attribute(&domain, attribute_pci_domain, card) == success &&
+        attribute(&bus, attribute_pci_bus, card) == success &&
+        attribute(&slot, attribute_pci_device, card) == success) {
+        device.pci = detail::pci_identity(domain, bus, slot, 0);
+    }
+    return device;
+}
+
+std::optional<int> card_of(ContextHandle context) {
+    const Current current(context);
+    int card = 0;
+    return HETSCHED_REAL(cuCtxGetDevice)(&card) == success ? std::optional(card) : std::nullopt;
+}
+
+} // namespace
+
+class Context::EventWork final : public Work {
+  public:
+    EventWork(std::shared_ptr<Context> context, Event event)
+        : context_(std::move(context)), event_(event) {}
+    EventWork(const EventWork &) = delete;
+    EventWork &operator=(const EventWork &) = delete;
+    ~EventWork() override {
+        const std::lock_guard lock(context_->pool_);
+        context_->idle_.push_back(event_);
+    }
+
+    bool done() override {
+        const std::shared_lock alive(context_->life_);
+        if (context_->forgotten_) {
+            return true;
+        }
+        const BesideCaptures beside;
+        const Current current(context_->handle);
+        return HETSCHED_REAL(cuEventQuery)(event_) != not_ready;
+    }
+
+  private:
+    std::shared_ptr<Context> context_;
+    Event event_;
+};
+
+Context::Context(ContextHandle context, int card, const Device &identity)
+    : handle(context), device(card), uuid(identity.uuid), gate(gate_for(identity)) {}
+
+std::shared_ptr<Context> Context::of(Stream stream) {
+    ContextHandle context = nullptr;
+    if (HETSCHED_REAL(cuStreamGetCtx)(stream, &context) != success) {
+        return nullptr;
+    }
+    auto &contexts = detail::per_process<Contexts>();
+    std::unique_lock lock(contexts.mutex);
+    if (const auto found = contexts.known.find(context); found != contexts.known.end()) {
+        return found->second;
+    }
+    lock.unlock();
+    const auto card = card_of(context);
+    if (!card) {
+        return nullptr;
+    }
+    auto fresh = std::make_shared<Context>(context, *card, identify(*card));
+    lock.lock();
+    return contexts.known.try_emplace(context, std::move(fresh)).first->second;
+}
+
+void Context::forget(const std::function<bool(const Context &)> &doomed) {
+    std::vector<std::shared_ptr<Context>> going;
+    auto &contexts = detail::per_process<Contexts>();
+    std::unique_lock lock(contexts.mutex);
+    for (const auto &[handle, context] : contexts.known) {
+        if (doomed(*context)) {
+            going.push_back(context);
+        }
+    }
+    for (const auto &context : going) {
+        contexts.known.erase(context->handle);
+    }
+    lock.unlock();
+
+    for (const auto &context : going) {
+        const std::lock_guard alone(context->life_);
+        const BesideCaptures beside;
+        context->forgotten_ = true;
+        for (Event event : context->all_) {
+            HETSCHED_REAL(cuEventDestroy_v2)(event);
+        }
+    }
+}
+
+Event Context::borrow() {
+    std::unique_lock lock(pool_);
+    Event event = nullptr;
+    if (!idle_.empty()) {
+        event = idle_.back();
+        idle_.pop_back();
+        return event;
+    }
+    lock.unlock();
+    const BesideCaptures beside;
+    const Current current(handle);
+    if (HETSCHED_REAL(cuEventCreate)(&event, event_without_timing) != success) {
+        return nullptr;
+    }
+    lock.lock();
+    all_.push_back(event);
+    return event;
+}
+
+std::unique_ptr<Work> Context::watch(Stream stream) {
+    const std::shared_lock alive(life_);
+    Event event = forgotten_ ? nullptr : borrow();
+    if (event == nullptr) {
+        return nullptr;
+    }
+    auto work = std::make_unique<EventWork>(shared_from_this(), event);
+    return HETSCHED_REAL(cuEventRecord)(event, stream) == success ? std::move(work) : nullptr;
+}
+
+} // namespace hetsched::intercept::cuda

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: MIT
+#include "intercept/cuda/driver.hpp"
+
+#include "intercept/cuda/arrange.hpp"
+
+#include <dlfcn.h>
+
+namespace hetsched::intercept::cuda {
+
+void *Real::find() {
+    void *driver = dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD);
+    void *function = driver != nullptr ? dlsym(driver, name_) : nullptr;
+    function_.store(function, std::memory_order_relaxed);
+    return function;
+}
+
+} // namespace hetsched::intercept::cuda

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: MIT
+// What `hetsched-ctl run` and the interceptors agree on.
+#pragma once
+
+namespace hetsched::intercept {
+
+/// From the folder of hetsched-ctl to that of the interceptors, and their names there.
+inline constexpr const char *library_folder = "../lib/hetsched";
+inline constexpr const char *layer_file = "libhetsched-opencl.so";
+inline constexpr const char *shim_file = "libhetsched-cuda.so";
+
+/// The name of the tasks in listings.
+inline constexpr const char *name_variable = "HETSCHED_RUN_NAME";
+/// Where the Ledger is.
+inline constexpr const char *ledger_variable = "HETSCHED_RUN_LEDGER";
+/// Set if the user has been told that there is no host.
+inline constexpr const char *told_variable = "HETSCHED_RUN_NO_HOST";
+
+} // namespace hetsched::intercept

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+// The gates of the process.
+#include "intercept/device_gate.hpp"
+
+#include <set>
+#include <thread>
+
+namespace hetsched::intercept {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Gates {
+    Shared shared{};
+    std::mutex mutex;
+    std::atomic<Gate *> newest = nullptr;
+    std::set<unsigned> kinds;
+    std::set<std::string> warned;
+};
+
+thread_local unsigned callback_depth = 0;
+
+Gates &gates() {
+    return detail::per_process<Gates>();
+}
+
+/// Partitions of a card share its address, so where both have a UUID that decides.
+bool same_device(const Device &a, const Device &b) {
+    if (!a.uuid.empty() && !b.uuid.empty()) {
+        return a.uuid == b.uuid;
+    }
+    if (!a.pci.empty() && !b.pci.empty()) {
+        return a.pci == b.pci;
+    }
+    return a.kind == b.kind && a.position == b.position;
+}
+
+/// Keeps the gates' threads out of drivers that are being torn down, and counts the time held since
+/// they last did. It takes no lock, since exit() may have been called from a signal handler.
+void wind_up() {
+    Shared &shared = gates().shared;
+    shared.exiting = true;
+    for (const auto limit = Clock::now() + 1s; shared.polling != 0 && Clock::now() < limit;) {
+        std::this_thread::sleep_for(50us);
+    }
+    for (Gate *gate = gates().newest; gate != nullptr; gate = gate->older()) {
+        gate->account();
+    }
+}
+
+Gate &usable(Gate &gate) {
+    return gate.inherited() ? gate_for(gate.device()) : gate;
+}
+
+} // namespace
+
+Gate &gate_for(const Device &device) {
+    Gates &known = gates();
+    const std::lock_guard lock(known.mutex);
+    // The caller's driver has started by now, so this runs before its exit handlers.
+    if (known.kinds.insert(device.kind).second) {
+        std::atexit(wind_up);
+    }
+    // A device that matches several partitions of a card keeps the first one's gate.
+    Gate *oldest = nullptr;
+    for (Gate *gate = known.newest; gate != nullptr; gate = gate->older()) {
+        oldest = same_device(gate->device(), device) ? gate : oldest;
+    }
+    if (oldest != nullptr) {
+        return *oldest;
+    }
+    known.newest = new Gate(device, known.shared, known.newest);
+    return *known.newest;
+}
+
+Pass::Pass(Gate &gate) : gate_(usable(gate)), tracked_(gate_.enter(callback_depth != 0)) {}
+
+Pass::~Pass() {
+    gate_.leave();
+}
+
+void Pass::launched(const Launch &launch, std::unique_ptr<Work> work) {
+    gate_.launched(launch, tracked_ ? std::move(work) : nullptr);
+}
+
+void wake(Gate &gate) {
+    gate.wake();
+}
+
+void collect(const std::function<bool(Work &)> &doomed) {
+    for (Gate *gate = gates().newest; gate != nullptr; gate = gate->older()) {
+        gate->collect(doomed);
+    }
+}
+
+InCallback::InCallback() {
+    ++callback_depth;
+    ++gates().shared.callbacks;
+}
+
+InCallback::~InCallback() {
+    --callback_depth;
+    --gates().shared.callbacks;
+}
+
+void warn_unscheduled(const std::string &path) {
+    Gates &known = gates();
+    const std::lock_guard lock(known.mutex);
+    if (known.warned.insert(path).second) {
+        detail::warn(std::string(program_invocation_short_name) + " uses " + path +
+                     ", which is not scheduled");
+    }
+}
+
+} // namespace hetsched::intercept

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+#include "intercept/ledger.hpp"
+
+#include "intercept/environment.hpp"
+#include "serve/fd.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <system_error>
+
+namespace hetsched::intercept {
+namespace {
+
+constexpr std::string_view file_name = "hetsched-ledger";
+
+Ledger *map(int fd) {
+    void *memory = mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return memory != MAP_FAILED ? static_cast<Ledger *>(memory) : nullptr;
+}
+
+/// A daemon may outlive `run`, whose pid then means some other process and file.
+Ledger *open_ledger(const char *path) {
+    std::array<char, 64> target{};
+    if (path == nullptr || readlink(path, target.data(), target.size() - 1) < 0 ||
+        !std::string_view(target.data()).starts_with("/memfd:" + std::string(file_name))) {
+        return nullptr;
+    }
+    const serve::Fd file(open(path, O_RDWR | O_CLOEXEC));
+    struct stat status {};
+    return fstat(file.get(), &status) == 0 && status.st_size == sizeof(Ledger) ? map(file.get())
+                                                                               : nullptr;
+}
+
+} // namespace
+
+Ledger &Ledger::inherited() {
+    static Ledger unread;
+    static Ledger *const shared = open_ledger(secure_getenv(ledger_variable));
+    return shared != nullptr ? *shared : unread;
+}
+
+Ledger &Ledger::create() {
+    const serve::Fd made(memfd_create(file_name.data(), MFD_CLOEXEC));
+    // It must not stand in for a standard stream that is closed.
+    serve::Fd file(made ? fcntl(made.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
+    Ledger *ledger = file && ftruncate(file.get(), sizeof(Ledger)) == 0 ? map(file.get()) : nullptr;
+    if (ledger == nullptr) {
+        throw std::system_error(errno, std::generic_category(), "cannot keep statistics");
+    }
+    const auto path = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file.release());
+    setenv(ledger_variable, path.c_str(), 1);
+    return *ledger;
+}
+
+void Ledger::add(const Ledger &other) {
+    launches += other.launches;
+    unscheduled += other.unscheduled;
+    held_ns += other.held_ns;
+    waited_ns += other.waited_ns;
+    grants += other.grants;
+}
+
+void Meter::start() {
+    since_ = Clock::now();
+}
+
+void Meter::stop() {
+    if (const Clock::time_point since = since_.exchange(stopped); since != stopped) {
+        total_ns_ += (Clock::now() - since).count();
+    }
+}
+
+void Meter::settle() {
+    Clock::time_point since = since_;
+    const Clock::time_point now = Clock::now();
+    // Whoever changes it first has counted this time.
+    if (since != stopped && since_.compare_exchange_strong(since, now)) {
+        total_ns_ += (now - since).count();
+    }
+}
+
+} // namespace hetsched::intercept

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+// The calls that launch nothing, but that launches can wait for, or that wait for launches.
+#include "intercept/opencl/event_work.hpp"
+#include "intercept/opencl/launch.hpp"
+
+#include <tuple>
+
+namespace hetsched::intercept::opencl {
+namespace {
+
+template <typename Call> auto note(const Command &command, cl_event *event, Call call) {
+    const Running running(command.queue);
+    const auto result = call();
+    if (result == CL_SUCCESS) {
+        held::add(command, event != nullptr ? *event : nullptr);
+    }
+    return result;
+}
+
+/// For a call that ends with a wait list and an event, and then a place for a status if it maps.
+template <auto entry, Order order, typename Result, typename... Args>
+Result enqueue(cl_command_queue queue, Args... args) {
+    constexpr bool maps = std::is_pointer_v<Result>;
+    constexpr std::size_t last = sizeof...(Args) - (maps ? 2 : 1);
+    const std::tuple arguments(args...);
+    const Command command{
+        queue, wait_list(std::get<last - 2>(arguments), std::get<last - 1>(arguments)), order};
+    Result result{};
+    note(command, std::get<last>(arguments), [&] {
+        result = (next.*entry)(queue, args...);
+        if constexpr (maps) {
+            return result != nullptr ? CL_SUCCESS : CL_MAP_FAILURE;
+        } else {
+            return result;
+        }
+    });
+    return result;
+}
+
+template <auto entry, Order order, typename Result, typename... Args>
+void replace(Result (*&slot)(cl_command_queue, Args...)) {
+    slot = enqueue<entry, order, Result, Args...>;
+}
+
+template <Order order, auto... entries> void wrap(cl_icd_dispatch &table) {
+    (replace<entries, order>(table.*entries), ...);
+}
+
+cl_int enqueue_marker(cl_command_queue queue, cl_event *event) {
+    return note({queue, {}, Order::marker}, event,
+                [&] { return next.clEnqueueMarker(queue, event); });
+}
+
+cl_int enqueue_barrier(cl_command_queue queue) {
+    return note({queue, {}, Order::barrier}, nullptr, [&] { return next.clEnqueueBarrier(queue); });
+}
+
+cl_int enqueue_wait(cl_command_queue queue, cl_uint count, const cl_event *events) {
+    return note({queue, wait_list(count, events), Order::barrier}, nullptr,
+                [&] { return next.clEnqueueWaitForEvents(queue, count, events); });
+}
+
+cl_int flush(cl_command_queue queue) {
+    const Running running(queue);
+    return next.clFlush(queue);
+}
+
+cl_int finish(cl_command_queue queue) {
+    const Running running(queue);
+    return next.clFinish(queue);
+}
+
+cl_int wait_for_events(cl_uint count, const cl_event *events) {
+    cl_command_queue queue = nullptr;
+    if (any_runs_in_caller()) {
+        for (cl_event event : wait_list(count, events)) {
+            if (queue == nullptr && event != nullptr) {
+                ask(next.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE, queue);
+            }
+        }
+    }
+    const Running running(queue);
+    return next.clWaitForEvents(count, events);
+}
+
+/// Events that the gates still have would keep the queue and its context alive.
+cl_int release_queue(cl_command_queue queue) {
+    before_release(queue);
+    collect();
+    const Running running(queue);
+    return next.clReleaseCommandQueue(queue);
+}
+
+cl_int release_context(cl_context context) {
+    collect();
+    return next.clReleaseContext(context);
+}
+
+cl_int set_event_callback(cl_event event, cl_int when, void (*function)(cl_event, cl_int, void *),
+                          void *data) {
+    if (function == nullptr) {
+        return next.clSetEventCallback(event, when, function, data);
+    }
+    struct Callback {
+        decltype(function) call;
+        void *data;
+    };
+    const auto relay = [](cl_event done, cl_int status, void *relayed) {
+        const Callback callback = *std::unique_ptr<Callback>(static_cast<Callback *>(relayed));
+        const InCallback in_callback;
+        callback.call(done, status, callback.data);
+    };
+    auto *callback = new Callback{function, data};
+    const cl_int status = next.clSetEventCallback(event, when, relay, callback);
+    if (status != CL_SUCCESS) {
+        delete callback;
+    }
+    return status;
+}
+
+} // namespace
+
+void wrap_commands(cl_icd_dispatch &table) {
+    using T = cl_icd_dispatch;
+    wrap<Order::plain, &T::clEnqueueReadBuffer, &T::clEnqueueWriteBuffer, &T::clEnqueueCopyBuffer,
+         &T::clEnqueueReadBufferRect, &T::clEnqueueWriteBufferRect, &T::clEnqueueCopyBufferRect,
+         &T::clEnqueueReadImage, &T::clEnqueueWriteImage, &T::clEnqueueCopyImage,
+         &T::clEnqueueCopyImageToBuffer, &T::clEnqueueCopyBufferToImage, &T::clEnqueueFillBuffer,
+         &T::clEnqueueFillImage, &T::clEnqueueMapBuffer, &T::clEnqueueMapImage,
+         &T::clEnqueueUnmapMemObject, &T::clEnqueueMigrateMemObjects, &T::clEnqueueSVMFree,
+         &T::clEnqueueSVMMemcpy, &T::clEnqueueSVMMemFill, &T::clEnqueueSVMMap,
+         &T::clEnqueueSVMUnmap, &T::clEnqueueSVMMigrateMem, &T::clEnqueueAcquireGLObjects,
+         &T::clEnqueueReleaseGLObjects, &T::clEnqueueAcquireEGLObjectsKHR,
+         &T::clEnqueueReleaseEGLObjectsKHR>(table);
+    wrap<Order::marker, &T::clEnqueueMarkerWithWaitList>(table);
+    wrap<Order::barrier, &T::clEnqueueBarrierWithWaitList>(table);
+    table.clEnqueueMarker = enqueue_marker;
+    table.clEnqueueBarrier = enqueue_barrier;
+    table.clEnqueueWaitForEvents = enqueue_wait;
+    table.clFlush = flush;
+    table.clFinish = finish;
+    table.clWaitForEvents = wait_for_events;
+    table.clReleaseCommandQueue = release_queue;
+    table.clReleaseContext = release_context;
+    table.clSetEventCallback = set_event_callback;
+}
+
+} // namespace hetsched::intercept::opencl

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+// From a queue to the gate of its device.
+#include "intercept/opencl/driver.hpp"
+
+#include "hetsched/opencl/discover.hpp"
+#undef CL_TARGET_OPENCL_VERSION
+#include "hetsched/opencl/loader.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+// Takes the place of the library's, so that devices get the identities that a scan gives them, but
+// through the program's own loader.
+const hetsched::detail::OpenCl *hetsched::detail::opencl_loader() {
+    static const OpenCl functions = [] {
+        OpenCl below;
+#define HETSCHED_COPY(name) below.name = intercept::opencl::next.name;
+        HETSCHED_OPENCL_FUNCTIONS(HETSCHED_COPY)
+#undef HETSCHED_COPY
+        return below;
+    }();
+    return &functions;
+}
+
+namespace hetsched::intercept::opencl {
+namespace {
+
+using detail::Hardware;
+
+struct Known {
+    cl_device_id device;
+    Target target;
+};
+
+std::atomic<bool> met_one_that_runs_in_caller;
+
+bool runs_in_caller(cl_device_id device) {
+    cl_platform_id platform = nullptr;
+    return ask(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM, platform) &&
+           detail::query_text(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Oclgrind";
+}
+
+/// A card with two drivers has one entry, which holds the first one's handle.
+const Hardware &merged_entry(const std::vector<Hardware> &merged, const Hardware &seen) {
+    auto found = std::ranges::find(merged, seen.opencl, &Hardware::opencl);
+    for (const auto field : {&Hardware::uuid, &Hardware::pci}) {
+        if (found == merged.end() && !(seen.*field).empty()) {
+            found = std::ranges::find(merged, seen.*field, field);
+        }
+    }
+    return found != merged.end() ? *found : seen;
+}
+
+std::vector<Known> discover() {
+    const auto platforms = detail::discover_opencl();
+    const std::vector<Hardware> merged = detail::merge_hardware(platforms);
+    std::vector<Known> known;
+    for (const auto &platform : platforms) {
+        for (const Hardware &seen : platform) {
+            const Hardware &entry = merged_entry(merged, seen);
+            Gate &gate = gate_for({HETSCHED_KIND_OPENCL, entry.uuid, entry.pci, entry.position,
+                                   &entry == merged.data()});
+            known.push_back({seen.opencl, {&gate, runs_in_caller(seen.opencl)}});
+            if (known.back().target.runs_in_caller) {
+                met_one_that_runs_in_caller = true;
+            }
+        }
+    }
+    return known;
+}
+
+/// Platforms come by name. Never destroyed: other threads may outlive main().
+const std::vector<Known> &devices() {
+    static const auto *const known = new std::vector<Known>(discover());
+    return *known;
+}
+
+} // namespace
+
+std::optional<Target> target_of(cl_command_queue queue) {
+    cl_device_id device = nullptr;
+    if (queue == nullptr || !ask(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device)) {
+        return std::nullopt;
+    }
+    do {
+        const auto found = std::ranges::find(devices(), device, &Known::device);
+        if (found != devices().end()) {
+            return found->target;
+        }
+    } while (ask(next.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE, device) &&
+             device != nullptr);
+    warn_unscheduled("an OpenCL device that its platform does not list");
+    return std::nullopt;
+}
+
+bool any_runs_in_caller() {
+    return met_one_that_runs_in_caller.load(std::memory_order_relaxed);
+}
+
+std::size_t rank_of(const Gate *gate) {
+    return std::ranges::find(devices(), gate, [](const Known &one) { return one.target.gate; }) -
+           devices().begin();
+}
+
+bool is_in_order(cl_command_queue queue) {
+    cl_command_queue_properties properties = 0;
+    ask(next.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, properties);
+    return (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
+}
+
+} // namespace hetsched::intercept::opencl

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+// What lies below the layer: the next layer, or the loader and its drivers.
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl_layer.h>
+
+#include "intercept/gate.hpp"
+
+#include <optional>
+
+namespace hetsched::intercept::opencl {
+
+/// Set once, before the program's first call. Entries that the loader does not have are null.
+inline cl_icd_dispatch next{};
+
+/// Leaves `value` alone and returns false if the object does not answer.
+template <typename Query, typename Object, typename T>
+bool ask(Query query, Object object, cl_uint what, T &value) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles
+    return query(object, what, sizeof(T), &value, nullptr) == CL_SUCCESS;
+}
+
+struct Target {
+    Gate *gate;
+    /// The driver runs a queue only inside the call that waits for it, and is not thread-safe.
+    bool runs_in_caller;
+};
+
+/// Nothing if the queue is not valid, which is for the driver to say.
+std::optional<Target> target_of(cl_command_queue queue);
+
+/// Whether target_of() has met a driver that runs in the caller.
+bool any_runs_in_caller();
+
+/// The place of a target's gate among the devices.
+std::size_t rank_of(const Gate *gate);
+
+bool is_in_order(cl_command_queue queue);
+
+} // namespace hetsched::intercept::opencl

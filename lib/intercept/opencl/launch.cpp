@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: MIT
+#include "intercept/opencl/launch.hpp"
+
+#include "intercept/opencl/event_work.hpp"
+
+#include <array>
+#include <map>
+
+namespace hetsched::intercept::opencl {
+namespace {
+
+/// By name, since some programs make a new kernel object for every launch.
+std::uint64_t code_of(cl_kernel kernel) {
+    std::array<char, 256> name;
+    std::size_t size = 0;
+    if (next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), &size) !=
+        CL_SUCCESS) {
+        return reinterpret_cast<std::uintptr_t>(kernel);
+    }
+    return std::hash<std::string_view>()({name.data(), std::min(size, name.size())});
+}
+
+cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                      const std::size_t *offset, const std::size_t *global,
+                      const std::size_t *local, cl_uint count, const cl_event *waits,
+                      cl_event *event) {
+    Launch what;
+    for (cl_uint i = 0; global != nullptr && dimensions <= 3 && i < dimensions; ++i) {
+        what.size *= global[i];
+    }
+    const auto enqueue = [&](cl_event *made) {
+        return next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count,
+                                           waits, made);
+    };
+    return launch({queue, wait_list(count, waits)}, kernel, what, event, std::cref(enqueue));
+}
+
+cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event *waits,
+                    cl_event *event) {
+    return launch({queue, wait_list(count, waits)}, kernel, {}, event, [&](cl_event *made) {
+        return next.clEnqueueTask(queue, kernel, count, waits, made);
+    });
+}
+
+cl_int enqueue_native(cl_command_queue queue, void (*function)(void *), void *arguments,
+                      std::size_t size, cl_uint buffer_count, const cl_mem *buffers,
+                      const void **places, cl_uint count, const cl_event *waits, cl_event *event) {
+    return launch({queue, wait_list(count, waits)}, nullptr,
+                  {.code = reinterpret_cast<std::uintptr_t>(function)}, event, [&](cl_event *made) {
+                      return next.clEnqueueNativeKernel(queue, function, arguments, size,
+                                                        buffer_count, buffers, places, count, waits,
+                                                        made);
+                  });
+}
+
+cl_event create_user_event(cl_context context, cl_int *status) {
+    cl_event event = next.clCreateUserEvent(context, status);
+    if (event != nullptr) {
+        held::add_user_event(event);
+    }
+    return event;
+}
+
+/// This is the launch of whatever waited only for the event.
+cl_int set_user_event(cl_event event, cl_int status) {
+    if (status > CL_COMPLETE) {
+        return next.clSetUserEventStatus(event, status);
+    }
+    std::map<Gate *, Pass> passes;
+    if (status == CL_COMPLETE) {
+        for (Gate *gate : held::gates_behind(event)) {
+            passes.try_emplace(gate, *gate);
+        }
+    }
+    std::vector<HeldLaunch> freed = held::set(event);
+    const cl_int result = next.clSetUserEventStatus(event, status);
+    if (status == CL_COMPLETE) {
+        for (HeldLaunch &one : freed) {
+            Pass &pass = passes.try_emplace(one.gate, *one.gate).first->second;
+            pass.launched(one.launch, std::move(one.work));
+        }
+    }
+    return result;
+}
+
+} // namespace
+
+cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *event,
+              const std::function<cl_int(cl_event *)> &enqueue) {
+    const std::optional<Target> target = target_of(command.queue);
+    if (!target) {
+        return enqueue(event);
+    }
+    if (target->runs_in_caller) {
+        // The work runs in a later call, under that one's Pass.
+        Pass pass(*target->gate);
+        const cl_int status = enqueue(event);
+        if (status == CL_SUCCESS) {
+            pass.launched(what, nullptr);
+        }
+        return status;
+    }
+
+    std::optional<Pass> pass;
+    if (!held::holds(command)) {
+        pass.emplace(*target->gate);
+    }
+    const bool watched = !pass || pass->tracked() || held::any();
+    cl_event own = nullptr;
+    cl_event *made = event == nullptr && watched ? &own : event;
+    if (const cl_int status = enqueue(made); status != CL_SUCCESS) {
+        return status;
+    }
+
+    // The device is at work by now, so these questions delay nothing.
+    what.code = kernel != nullptr ? code_of(kernel) : what.code;
+    what.lane = is_in_order(command.queue) ? command.queue : nullptr;
+    HeldLaunch launched{target->gate, what, nullptr};
+    if (watched && (event == nullptr || next.clRetainEvent(*event) == CL_SUCCESS)) {
+        launched.work = watch(command.queue, *made);
+    }
+    // Another thread may have changed what holds it meanwhile.
+    if (!held::add(command, made != nullptr ? *made : nullptr, &launched)) {
+        (pass ? *pass : pass.emplace(*target->gate)).launched(what, std::move(launched.work));
+    }
+    return CL_SUCCESS;
+}
+
+Running::Running(cl_command_queue queue) {
+    if (any_runs_in_caller()) {
+        if (const std::optional<Target> target = target_of(queue);
+            target && target->runs_in_caller) {
+            pass_.emplace(*target->gate);
+        }
+    }
+}
+
+void wrap_launches(cl_icd_dispatch &table) {
+    table.clEnqueueNDRangeKernel = enqueue_kernel;
+    table.clEnqueueTask = enqueue_task;
+    table.clEnqueueNativeKernel = enqueue_native;
+    table.clCreateUserEvent = create_user_event;
+    table.clSetUserEventStatus = set_user_event;
+}
+
+} // namespace hetsched::intercept::opencl

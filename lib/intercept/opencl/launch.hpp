@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+// The calls that start work on a device.
+#pragma once
+
+#include "intercept/opencl/held.hpp"
+
+namespace hetsched::intercept::opencl {
+
+/// A malformed list counts as empty; the driver will refuse it.
+inline std::span<const cl_event> wait_list(cl_uint count, const cl_event *events) {
+    return {events, events != nullptr ? count : 0};
+}
+
+/// Makes one launch through its gate. `enqueue` calls the driver with the place for an event.
+/// A `kernel` that is not null gives `what` its code.
+cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *event,
+              const std::function<cl_int(cl_event *)> &enqueue);
+
+/// Lives around a call in which a driver that runs in the caller may run the queue.
+class Running {
+  public:
+    explicit Running(cl_command_queue queue);
+
+  private:
+    std::optional<Pass> pass_;
+};
+
+/// Each fills in its part of the layer's table.
+void wrap_launches(cl_icd_dispatch &table);
+void wrap_commands(cl_icd_dispatch &table);
+void wrap_extensions(cl_icd_dispatch &table);
+
+} // namespace hetsched::intercept::opencl

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: MIT
+#include "intercept/turn.hpp"
+
+#include "hetsched/embedded.hpp"
+#include "intercept/environment.hpp"
+
+#include <link.h>
+#include <unistd.h>
+
+#include <utility>
+
+// Takes the place of the library's: a host inside an unmodified program would have nobody to share
+// with, and would start every driver from within a launch.
+hetsched::detail::Connected hetsched::detail::connect_embedded(bool /*stand_in*/) {
+    return connect_shared();
+}
+
+namespace hetsched::intercept {
+namespace {
+
+using namespace std::chrono_literals;
+using detail::text;
+
+constexpr Time retry_interval = 100ms;
+constexpr Time own_grant_interval = 10ms;
+
+const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_unit> &units) {
+    for (const std::string *identity : {&device.uuid, &device.pci, &device.position}) {
+        for (const hetsched_unit &unit : units) {
+            if (!identity->empty() && text(unit.identity) == *identity) {
+                return &unit;
+            }
+        }
+    }
+    for (const hetsched_unit &unit : units) {
+        if (device.first && text(unit.identity).empty() && (unit.kinds >> device.kind & 1) != 0) {
+            return &unit;
+        }
+    }
+    return nullptr;
+}
+
+const std::string &identity_of(const Device &device) {
+    return !device.uuid.empty() ? device.uuid : !device.pci.empty() ? device.pci : device.position;
+}
+
+} // namespace
+
+bool uses_library() {
+    const auto is_library = [](dl_phdr_info *object, std::size_t, void *) {
+        return std::strstr(object->dlpi_name, "libhetsched.so") != nullptr ? 1 : 0;
+    };
+    return dl_iterate_phdr(is_library, nullptr) != 0;
+}
+
+void Turn::complain(const std::string &problem) {
+    if (std::exchange(complaint_, problem) != problem) {
+        detail::warn(std::string(program_invocation_short_name) + " runs unscheduled: " + problem);
+    }
+}
+
+/// Makes sure that there is a ticket for the device's unit, if the host has one.
+bool Turn::find_unit() {
+    const detail::Connected host = detail::connect_shared();
+    std::vector<hetsched_unit> units;
+    if (!host.connection || host.connection->list(HETSCHED_LIST_UNITS, units) != 0) {
+        if (!host.connection && !ticket_ && getenv(told_variable) == nullptr) {
+            complain(host.problem);
+        }
+        return ticket_.has_value();
+    }
+    const hetsched_unit *unit = unit_of(device_, units);
+    if (unit == nullptr && !ticket_) {
+        complain("the host has no unit for its device " + identity_of(device_) +
+                 "; add it with `hetsched-ctl unit scan`");
+    } else if (unit != nullptr && text(unit->name) != unit_) {
+        unit_ = text(unit->name);
+        const char *name = getenv(name_variable);
+        detail::Wish wish;
+        wish.name = name != nullptr ? name : "";
+        wish.wanted = unit_;
+        ticket_.emplace(std::move(wish));
+    }
+    return ticket_.has_value();
+}
+
+/// To wait for that unit would be to wait for ourselves.
+bool Turn::program_holds_unit() {
+    if (!uses_library()) {
+        return false;
+    }
+    std::vector<hetsched_unit> units;
+    std::vector<hetsched_task> tasks;
+    const auto look = [&] {
+        return observer_ && observer_->list(HETSCHED_LIST_UNITS, units) == 0 &&
+               observer_->list(HETSCHED_LIST_TASKS, tasks) == 0;
+    };
+    bool seen = look();
+    if (!seen) {
+        observer_ = detail::connect_shared().connection;
+        seen = look();
+    }
+    if (!seen) {
+        return detail::UnitLock::exists(unit_) && !needs_drain(); // the lock may be the program's
+    }
+    const hetsched_unit *unit = unit_of(device_, units);
+    const auto held = std::ranges::count_if(tasks, [&, self = getpid()](const hetsched_task &task) {
+        return unit != nullptr && task.unit == unit->id && task.pid == self &&
+               task.state != HETSCHED_STATE_IDLE && task.state != HETSCHED_STATE_WAITING;
+    });
+    return held > (granted() ? 1 : 0);
+}
+
+void Turn::go(State state, Time length) {
+    release();
+    state_ = state;
+    retry_at_ = Clock::now() + length;
+}
+
+void Turn::take() {
+    if (!trusted_ && !needs_drain() && !find_unit()) {
+        return go(State::without, retry_interval);
+    }
+    if (program_holds_unit()) {
+        return go(State::own_grant, own_grant_interval);
+    }
+    if (needs_drain() && !granted()) {
+        // The host that comes back may have another name for the device.
+        const std::string before = unit_;
+        find_unit();
+        state_ = unit_ == before ? state_ : State::none;
+    }
+
+    held_.stop();
+    const Clock::time_point began = Clock::now();
+    const int error = needs_drain() ? ticket_->checkpoint(false) : ticket_->acquire();
+    if (error != 0) {
+        complain(ticket_->problem());
+        trusted_ = false;
+        return go(State::without, retry_interval);
+    }
+    state_ = State::ticket;
+    trusted_ = granted();
+    if (trusted_) {
+        slice_ = Time(ticket_->grant().unit.slice_ns);
+        Ledger::inherited().waited_ns += (Clock::now() - began).count();
+        held_.start();
+        ++Ledger::inherited().grants;
+    }
+}
+
+void Turn::release() {
+    held_.stop();
+    if (std::exchange(state_, State::none) == State::ticket) {
+        ticket_->release();
+    }
+}
+
+} // namespace hetsched::intercept

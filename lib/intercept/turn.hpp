@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+// A gate's dealings with the host.
+#pragma once
+
+#include "hetsched/ticket.hpp"
+#include "intercept/flight.hpp"
+#include "intercept/ledger.hpp"
+
+namespace hetsched::intercept {
+
+/// Whether the process has loaded libhetsched, and so may hold grants that no gate knows of.
+bool uses_library();
+
+/// Leave to use one device: a grant on its unit, or where none is to be had or needed, leave to go
+/// without for a while. Nothing here fails. Not thread-safe.
+class Turn {
+  public:
+    explicit Turn(Device device) : device_(std::move(device)) {}
+
+    [[nodiscard]] bool held() const { return state_ != State::none; }
+
+    /// Whether it must be given up only with nothing in flight.
+    [[nodiscard]] bool needs_drain() const { return state_ == State::ticket; }
+
+    /// Whether some grant covers the launches.
+    [[nodiscard]] bool scheduled() const { return state_ == State::own_grant || granted(); }
+    [[nodiscard]] bool granted() const { return needs_drain() && ticket_->grant().scheduled; }
+
+    /// Whether take() is due again. It must be held. Makes no system call.
+    [[nodiscard]] bool attention() const {
+        return needs_drain() ? ticket_->attention() : Clock::now() >= retry_at_;
+    }
+
+    /// The unit's base slice.
+    [[nodiscard]] Time slice() const { return slice_; }
+
+    /// Waits for a turn, after yielding the one held if the host still wants that.
+    void take();
+    void release();
+
+    /// Brings the time held up to date in the Ledger. This alone is safe from any thread.
+    void account() { held_.settle(); }
+
+  private:
+    enum class State {
+        none,
+        ticket,    ///< whatever the ticket has
+        own_grant, ///< the program holds the unit by itself
+        without,   ///< there is no host, or it has no unit to give
+    };
+
+    bool find_unit();
+    bool program_holds_unit();
+    void go(State state, Time length);
+    void complain(const std::string &problem);
+
+    Device device_;
+    State state_ = State::none;
+    std::string unit_;
+    std::optional<detail::Ticket> ticket_;
+    bool trusted_ = false; ///< the ticket's last call gave a grant
+    std::unique_ptr<detail::Connection> observer_;
+    Clock::time_point retry_at_;
+    Meter held_{Ledger::inherited().held_ns};
+    Time slice_ = std::chrono::milliseconds(10);
+    std::string complaint_;
+};
+
+} // namespace hetsched::intercept

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+// Programs that we did not write, on PoCL: the same output as without us, and their time charged.
+#include "rig.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+namespace hetsched::test {
+namespace {
+
+/// A first run compiles the program's kernels.
+constexpr auto compile_time = 30min;
+
+class Programs : public testing::Test {
+  protected:
+    /// Returns the output. `steady` takes out of it what differs between any two runs.
+    std::string compare(const Words &command, void (*steady)(std::string &) = nullptr) {
+        support::run({support::program("hetsched-ctl"), "unit", "scan"}, options, compile_time);
+        Result direct = support::run(command, options, compile_time);
+        EXPECT_EQ(direct.status, 0) << direct.err;
+        EXPECT_EQ(busy_ns(host, "opencl0"), 0U);
+
+        Result ours = support::run(under_run(command, {"--stats"}), options, compile_time);
+        EXPECT_EQ(ours.status, 0) << ours.err;
+        if (steady != nullptr) {
+            steady(direct.out);
+            steady(ours.out);
+        }
+        EXPECT_EQ(ours.out, direct.out);
+
+        const Stats stats(ours.err);
+        EXPECT_EQ(stats.before.find("hetsched"), std::string::npos) << stats.before;
+        EXPECT_GT(stats.launches, 0U);
+        EXPECT_EQ(stats.unscheduled, 0U);
+        EXPECT_GT(stats.held, 0);
+        EXPECT_GE(static_cast<double>(busy_ns(host, "opencl0")) / 1e9, 0.9 * stats.held);
+        std::fputs(ours.err.c_str() + stats.before.size(), stdout);
+        return ours.out;
+    }
+
+    const Host host;
+    Options options{.env = {{"OCL_ICD_VENDORS", "pocl.icd"}}};
+};
+
+TEST_F(Programs, Hashcat) {
+    if (getenv("THOROUGH") == nullptr) {
+        GTEST_SKIP() << "its kernels take over a minute to compile; see `make test-unmodified`";
+    }
+    const std::string hash = support::run({"sh", "-c", "printf fair | md5sum"}).out.substr(0, 32);
+    options.env["XDG_DATA_HOME"] = host.dir().path();
+    EXPECT_EQ(compare({"hashcat", "-m0", "-a3", "-O", "-n8", "-u8", "-T1", "--quiet", "--force",
+                       "--potfile-disable", "--restore-disable", "--logfile-disable",
+                       "--self-test-disable", "--hwmon-disable", hash, "?l?l?l?l"}),
+              hash + ":fair\n");
+}
+
+TEST_F(Programs, Clpeak) {
+    const std::string out = compare({"clpeak", "--kernel-latency"}, [](std::string &text) {
+        std::erase_if(text, [](char c) { return (c >= '0' && c <= '9') || c == '.'; });
+    });
+    EXPECT_NE(out.find("Kernel launch latency :  us"), std::string::npos) << out;
+}
+
+TEST_F(Programs, ClBlast) {
+    const std::string out = compare({"clblast_test_xcopy", "-q"});
+    EXPECT_NE(out.find("36 passed / 0 skipped / 0 failed"), std::string::npos) << out;
+}
+
+TEST_F(Programs, FFmpeg) {
+    const std::string out = compare(
+        {"ffmpeg", "-v", "error", "-init_hw_device", "opencl=cl:0.0", "-filter_hw_device", "cl",
+         "-f", "lavfi", "-i", "testsrc=s=64x48:d=0.4", "-vf",
+         "format=rgba,hwupload,avgblur_opencl=2,hwdownload,format=rgba", "-f", "framemd5", "-"});
+    EXPECT_GE(std::ranges::count(out, '\n'), 10) << out;
+}
+
+TEST_F(Programs, PyOpenCl) {
+    EXPECT_EQ(compare({"/usr/bin/python3", built("tests/sum.py")}),
+              std::to_string(51 * 999 * 1000 / 2) + '\n');
+}
+
+} // namespace
+} // namespace hetsched::test
