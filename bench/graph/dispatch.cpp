@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+// Adding and dispatching empty tasks with two edges each, against oneTBB's flow graph.
+#include "../bench.hpp"
+
+#include <hetsched/graph.hpp>
+#include <oneapi/tbb/flow_graph.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <deque>
+
+namespace hetsched::bench {
+namespace {
+
+/// A wavefront: each task waits for the one before it, and for the one a row above.
+constexpr std::size_t row = 100;
+
+double ours(std::size_t tasks) {
+    std::vector<Graph::Node> nodes(tasks);
+    const Time start = now();
+    Graph graph;
+    for (std::size_t i = 0; i < tasks; ++i) {
+        nodes[i] = i < row ? graph.call([] {}) : graph.call([] {}, {nodes[i - 1], nodes[i - row]});
+    }
+    if (graph.run().finished != tasks) {
+        throw std::runtime_error("the graph did not run every task");
+    }
+    return (now() - start) / one_ns / static_cast<double>(tasks);
+}
+
+/// Repeated, so that no cost of starting the process makes the small graph look dear.
+double ours_when_small() {
+    std::vector<double> samples(9);
+    std::ranges::generate(samples, [] { return ours(10'000); });
+    return percentile(samples, 50);
+}
+
+double flow_graph(std::size_t tasks) {
+    namespace flow = tbb::flow;
+    const Time start = now();
+    flow::graph graph;
+    std::deque<flow::continue_node<flow::continue_msg>> nodes;
+    for (std::size_t i = 0; i < tasks; ++i) {
+        nodes.emplace_back(graph, [](flow::continue_msg) {});
+        if (i >= row) {
+            flow::make_edge(nodes[i - 1], nodes[i]);
+            flow::make_edge(nodes[i - row], nodes[i]);
+        }
+    }
+    for (std::size_t i = 0; i < row; ++i) {
+        nodes[i].try_put({});
+    }
+    graph.wait_for_all();
+    return (now() - start) / one_ns / static_cast<double>(tasks);
+}
+
+/// Each run has a process of its own, so that none inherits another's heap or threads.
+double in_child(const std::function<double()> &measure) {
+    const Shared<std::array<double, 1>> result;
+    const support::Result ended = Process::fork([&] {
+                                      result->front() = measure();
+                                      return 0;
+                                  }).finish();
+    if (ended.status != 0) {
+        throw std::runtime_error("a run failed: " + ended.err);
+    }
+    return result->front();
+}
+
+void dispatch(const Host & /*host*/, const Record &record) {
+    constexpr std::size_t million = 1'000'000;
+    const std::array<std::function<double()>, 4> runs{
+        [] { return ours(million); }, ours_when_small, [] { return flow_graph(million); },
+        [] { return tbb::task_arena(1).execute([] { return flow_graph(million); }); }};
+    std::array<std::vector<double>, runs.size()> samples;
+    for (int round = 0; round < 5; ++round) {
+        for (std::size_t i = 0; i < runs.size(); ++i) {
+            samples.at(i).push_back(in_child(runs.at(i)));
+        }
+    }
+    const auto median = [&](std::size_t i) { return percentile(samples.at(i), 50); };
+    record("million", {median(0),
+                       std::min(median(2), median(3)),
+                       "oneTBB's flow graph",
+                       "ns",
+                       {Target::ratio_at_most, 0.35}});
+    record("growth", {median(0), median(1), "10,000 tasks", "ns", {Target::ratio_at_most, 2}});
+}
+
+std::vector<Benchmark> benchmarks() {
+    return {{"graph-dispatch", on_machine, dispatch}};
+}
+
+const Suite suite(benchmarks);
+
+} // namespace
+} // namespace hetsched::bench

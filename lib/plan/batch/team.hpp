@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+// A parallel loop that is cheap enough to start for every step of a planner.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace hetsched::plan::batch {
+
+/// The caller works too, and waits only for items that a helper has begun: on a busy machine it
+/// does them all. Helpers start at the first loop. One thread at a time may call it.
+class Team {
+  public:
+    Team() = default;
+    Team(const Team &) = delete;
+    Team &operator=(const Team &) = delete;
+    ~Team();
+
+    /// Calls body(0) to body(count - 1), and then rethrows an exception from one of them.
+    void for_each(std::size_t count, const std::function<void(std::size_t)> &body);
+
+  private:
+    void hire();
+    void help();
+    void take_items();
+
+    /// The loop's count in the high half, and the next item in the low half. Taking an item
+    /// acquires body_, which stays put until finished_ has counted that item.
+    alignas(64) std::atomic<std::uint64_t> ticket_{0};
+    alignas(64) std::atomic<std::size_t> finished_{0};
+    const std::function<void(std::size_t)> *body_ = nullptr;
+    std::mutex failure_lock_;
+    std::exception_ptr failure_;
+    bool hired_ = false;
+    std::vector<std::thread> helpers_;
+};
+
+} // namespace hetsched::plan::batch

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+#include "plan/read/source.hpp"
+
+#include <charconv>
+#include <cmath>
+
+namespace hetsched::plan::read {
+namespace {
+
+bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+bool consume(std::string_view &text, std::string_view prefix) {
+    const bool there = text.starts_with(prefix);
+    text.remove_prefix(there ? prefix.size() : 0);
+    return there;
+}
+
+std::optional<double> plain_number(std::string_view text) {
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (text.empty() || end != text.data() + text.size()) {
+        return std::nullopt;
+    }
+    if (error == std::errc::result_out_of_range) {
+        const bool tiny = text.find("e-") != text.npos || text.find("E-") != text.npos;
+        return tiny ? 0 : text.front() == '-' ? -never : never;
+    }
+    return value;
+}
+
+} // namespace
+
+std::size_t Source::line(Place place) const {
+    std::size_t number = 1;
+    for (std::string_view rest = text; !rest.empty(); ++number) {
+        take_line(rest);
+        if (rest.data() > place || rest.empty()) {
+            break;
+        }
+    }
+    return number;
+}
+
+std::string Source::located(Place place, const std::string &message) const {
+    return place != nullptr ? fmt::format("{}:{}: {}", name, line(place), message)
+                            : fmt::format("{}: {}", name, message);
+}
+
+void Source::raise(Place place, const std::string &message) const {
+    throw InputError(located(place, message));
+}
+
+void Source::refuse_amount(Place place, std::optional<double> value, std::string_view written,
+                           const std::string &what) const {
+    const char *problem = !value                   ? "not a number"
+                          : *value < 0             ? "negative"
+                          : !std::isfinite(*value) ? "not finite"
+                                                   : "too large";
+    fail(place, "{} is {}, which is {}; give a number from 0 to {}", what,
+         written.empty() && value ? fmt::format("{}", *value) : cite(written), problem,
+         limits::time);
+}
+
+void Source::check_size(Place place, std::size_t tasks, std::size_t units) const {
+    if (tasks > limits::tasks || units > limits::units || tasks * units > limits::entries) {
+        fail(place,
+             "{} tasks on {} units are too many; the limits are {} tasks, {} units, and {} for "
+             "their product",
+             tasks, units, limits::tasks, limits::units, limits::entries);
+    }
+}
+
+void Source::check_own_units(std::size_t units) const {
+    if (!platform.speeds.empty()) {
+        fail(nullptr, "it has a time for each unit already; leave out --speeds");
+    }
+    if (platform.processors.value_or(units) != units) {
+        fail(nullptr, "it has times for {} units, not {}; leave out --processors", units,
+             *platform.processors);
+    }
+}
+
+std::string_view take_line(std::string_view &text) {
+    std::size_t end = 0;
+    while (end < text.size() && text[end] != '\n' && text[end] != '\r') {
+        ++end;
+    }
+    const std::string_view line = text.substr(0, end);
+    text.remove_prefix(end);
+    consume(text, "\r");
+    consume(text, "\n");
+    return line;
+}
+
+std::string_view trimmed(std::string_view text) {
+    constexpr std::string_view no_break = "\u00a0";
+    const auto blank = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
+    while (!text.empty() && (blank(text.front()) || text.starts_with(no_break))) {
+        text.remove_prefix(blank(text.front()) ? 1 : no_break.size());
+    }
+    while (!text.empty() && (blank(text.back()) || text.ends_with(no_break))) {
+        text.remove_suffix(blank(text.back()) ? 1 : no_break.size());
+    }
+    return text;
+}
+
+std::string lowered(std::string_view text) {
+    std::string lower(text);
+    for (char &c : lower) {
+        c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    }
+    return lower;
+}
+
+std::optional<double> to_number(std::string_view text, char mark) {
+    if (mark == '.') {
+        if (const auto value = plain_number(text)) {
+            return value;
+        }
+    }
+    text = trimmed(text);
+    std::string plain = consume(text, "-") || consume(text, "\u2212") ? "-" : "";
+    if (plain.empty()) {
+        consume(text, "+");
+    }
+    const auto digits = [&] {
+        std::size_t count = 0;
+        for (; !text.empty() && is_digit(text.front()); text.remove_prefix(1), ++count) {
+            plain += text.front();
+        }
+        return count;
+    };
+    const bool leading_zero = text.starts_with('0');
+    const std::size_t leading = digits();
+    while (consume(text, mark == '.' ? "," : ".") || consume(text, " ") || consume(text, "'") ||
+           consume(text, "\u00a0") || consume(text, "\u202f")) {
+        if (leading == 0 || leading > 3 || leading_zero || digits() != 3) {
+            return std::nullopt;
+        }
+    }
+    if (consume(text, {&mark, 1})) {
+        plain += '.';
+    }
+    return plain_number(plain.append(text));
+}
+
+std::optional<std::size_t> to_count(std::string_view text) {
+    std::size_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
+                                                                    : std::nullopt;
+}
+
+} // namespace hetsched::plan::read

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+// What the readers share. A place in a file is a pointer into its text.
+#pragma once
+
+#include "plan/read.hpp"
+#include "plan/text.hpp"
+
+#include <fmt/core.h>
+
+namespace hetsched::plan::read {
+
+using Place = const char *; ///< null if there is none
+
+struct Source {
+    std::string_view text;
+    const std::string &name;
+    const Platform &platform;
+    std::vector<std::string> notes{};
+
+    [[nodiscard]] std::size_t line(Place place) const;
+
+    template <typename... Args>
+    [[noreturn]] void fail(Place place, fmt::format_string<Args...> message, Args &&...args) const {
+        raise(place, fmt::format(message, std::forward<Args>(args)...));
+    }
+
+    template <typename... Args>
+    void note(Place place, fmt::format_string<Args...> message, Args &&...args) {
+        notes.push_back(located(place, fmt::format(message, std::forward<Args>(args)...)));
+    }
+
+    /// `value` as a time or a size. `what` is called only for the message.
+    template <typename What>
+    double amount(Place place, std::optional<double> value, std::string_view written,
+                  What what) const {
+        if (!value || !(*value >= 0 && *value <= limits::time)) {
+            refuse_amount(place, value, written, what());
+        }
+        return *value + 0.0; // without the sign of a zero
+    }
+
+    void check_size(Place place, std::size_t tasks, std::size_t units) const;
+
+    /// For a file that has units of its own, which the options may not contradict.
+    void check_own_units(std::size_t units) const;
+
+    [[nodiscard]] std::string located(Place place, const std::string &message) const;
+    [[noreturn]] void raise(Place place, const std::string &message) const;
+    [[noreturn]] void refuse_amount(Place place, std::optional<double> value,
+                                    std::string_view written, const std::string &what) const;
+};
+
+/// Removes a line, with its LF, CRLF or CR, from the front of `text`.
+std::string_view take_line(std::string_view &text);
+
+/// Without blanks at its ends, no-break spaces included.
+std::string_view trimmed(std::string_view text);
+
+std::string lowered(std::string_view text);
+
+/// The whole text as a number. Too large a one is infinite. With `mark` as the decimal mark, the
+/// other of point and comma, a space or an apostrophe may group thousands.
+std::optional<double> to_number(std::string_view text, char mark = '.');
+
+/// Decimal digits only.
+std::optional<std::size_t> to_count(std::string_view text);
+
+/// Ours, or WfCommons'; `format` says which.
+Workload read_json(Source &source, std::string &format);
+Workload read_dax(Source &source);
+Workload read_dot(Source &source);
+Workload read_stg(Source &source);
+Workload read_matrix(Source &source);
+
+bool looks_like_dot(std::string_view text);
+bool looks_like_stg(std::string_view text);
+
+} // namespace hetsched::plan::read

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: MIT
+// A matrix with a row for each task, as a spreadsheet saves it.
+#pragma once
+
+#include "plan/read/rows.hpp"
+
+namespace hetsched::plan::read {
+
+/// Where the times are.
+struct Shape {
+    std::size_t margin = 0; ///< empty columns on the left
+    std::size_t width = 0;  ///< columns after those, with the labels
+    std::size_t start = 0;  ///< the first row of times
+    std::optional<std::size_t> header;
+    bool labels = false;
+    bool header_lacks_corner = false; ///< as R writes it: nothing above the labels
+};
+
+/// From a table's first rows. `start` is past them if they hold no times.
+Shape find_shape(const std::vector<Row> &rows, char separator);
+
+/// In any case. The words are in lower case.
+bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> words);
+
+/// Whether it is what people write where a unit cannot run a task.
+bool is_absent(std::string_view cell);
+
+/// Whether it is the heading of a column of names, even if they are numbers.
+bool heads_labels(std::string_view cell);
+
+/// 0, 1, 2 and so on, or from 1.
+bool counts_up(std::span<const std::string_view> cells);
+
+Workload read_table(Source &source, std::string_view text, char separator);
+
+} // namespace hetsched::plan::read
