@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "command.hpp"
 
+#include "saving.hpp"
+
 #include <hetsched/error.hpp>
 
 #include <getopt.h>
@@ -17,13 +19,16 @@ namespace examples {
 namespace {
 
 constexpr const char *shared_help =
-    "  --on KIND,...      use only these kinds (cpu, opencl) or units (such as gpu0)\n"
+    "  --on KIND,...      use only these kinds (cpu, opencl, cuda, fpga) or units (as gpu0)\n"
+    "  --state FILE       resume from FILE if it exists; save to it at intervals, on SIGTERM\n"
+    "                     or SIGINT, and at the end\n"
+    "  --save-every T     the interval, as 500ms or 10s (default: 1m)\n"
     "  --force-migration  move to the next unit at every checkpoint\n"
     "  --stats            print the units used and the migrations on standard error\n"
     "  -h, --help         print this\n"
     "\n"
     "HETSCHED_HOST names the scheduler: kernel, embedded, or a socket's path.\n"
-    "Exit status: 0 for success, 1 for a failure, 2 for wrong usage.\n";
+    "Exit status: 0 for success, 1 for a failure, 2 for wrong usage or input.\n";
 
 /// One line on a terminal's standard error, which is gone by the time that anything else is said.
 class ProgressLine {
@@ -45,17 +50,17 @@ class ProgressLine {
         }
     }
 
+    void clear() {
+        if (std::exchange(shown_, false)) {
+            std::fputs("\r\033[K", stderr);
+        }
+    }
+
   private:
     /// A job in the background would write over the prompt.
     static bool in_foreground() {
         const pid_t foreground = tcgetpgrp(STDERR_FILENO);
         return foreground <= 0 || foreground == getpgrp();
-    }
-
-    void clear() {
-        if (std::exchange(shown_, false)) {
-            std::fputs("\r\033[K", stderr);
-        }
     }
 
     const char *name_;
@@ -64,11 +69,13 @@ class ProgressLine {
 
 /// Empty if help was asked for.
 std::optional<Invocation> parse(const Command &command, int argc, char **argv) {
-    enum : int { help = 'h', on = 256, force_migration, stats, own };
+    enum : int { help = 'h', on = 256, force_migration, stats, state, save_every, own };
     std::vector<option> table{{"help", no_argument, nullptr, help},
                               {"on", required_argument, nullptr, on},
                               {"force-migration", no_argument, nullptr, force_migration},
-                              {"stats", no_argument, nullptr, stats}};
+                              {"stats", no_argument, nullptr, stats},
+                              {"state", required_argument, nullptr, state},
+                              {"save-every", required_argument, nullptr, save_every}};
     for (std::size_t i = 0; i < command.options.size(); ++i) {
         table.push_back(
             {command.options[i], required_argument, nullptr, own + static_cast<int>(i)});
@@ -76,6 +83,7 @@ std::optional<Invocation> parse(const Command &command, int argc, char **argv) {
     table.push_back({});
 
     Invocation invocation;
+    bool has_interval = false;
     // "-" hands operands over in order, and ":" leaves the messages to us.
     for (int at = optind, found = 0;
          (found = getopt_long(argc, argv, "-:h", table.data(), nullptr)) != -1; at = optind) {
@@ -94,6 +102,15 @@ std::optional<Invocation> parse(const Command &command, int argc, char **argv) {
         case stats:
             invocation.stats = true;
             break;
+        case state:
+            if (!invocation.options.state_file(optarg).has_state_file()) {
+                throw std::invalid_argument("--state is empty; give a file's name");
+            }
+            break;
+        case save_every:
+            invocation.options.save_every(saving::parse_interval(optarg));
+            has_interval = true;
+            break;
         case ':':
             throw std::invalid_argument(std::string(argv[at]) + " needs a value; see --help");
         case '?':
@@ -101,6 +118,9 @@ std::optional<Invocation> parse(const Command &command, int argc, char **argv) {
         default:
             invocation.values[command.options[found - own]] = optarg;
         }
+    }
+    if (has_interval && !invocation.options.has_state_file()) {
+        throw std::invalid_argument("--save-every has nowhere to save; add --state FILE");
     }
     invocation.operands.insert(invocation.operands.end(), argv + optind, argv + argc);
     return invocation;
@@ -135,9 +155,20 @@ int run_command(const Command &command, int argc, char **argv,
     try {
         if (auto invocation = parse(command, argc, argv)) {
             ProgressLine line(command.name);
-            if (isatty(STDERR_FILENO) != 0) {
-                invocation->options.on_progress(std::bind_front(&ProgressLine::update, &line));
+            const bool on_terminal = isatty(STDERR_FILENO) != 0;
+            if (invocation->options.has_state_file()) {
+                saving::save_on_signals(invocation->options);
             }
+            invocation->options.on_progress(
+                [&](hetsched::Progress progress, std::string_view unit) {
+                    if (saving::stopping) {
+                        line.clear();
+                        saving::die_of_signal(command.name, progress);
+                    }
+                    if (on_terminal) {
+                        line.update(progress, unit);
+                    }
+                });
             body(*invocation);
         } else {
             std::printf("%s%s", command.help, shared_help);
@@ -149,7 +180,8 @@ int run_command(const Command &command, int argc, char **argv,
     } catch (const std::invalid_argument &error) {
         return fail(error, 2);
     } catch (const hetsched::Error &error) {
-        return fail(error, error.code() == hetsched::Errc::usage ? 2 : 1);
+        using hetsched::Errc;
+        return fail(error, error.code() == Errc::usage || error.code() == Errc::state_file ? 2 : 1);
     } catch (const std::exception &error) {
         return fail(error, 1);
     }

@@ -2,6 +2,7 @@
 // Trial division as a task.
 #include "factor.hpp"
 
+#include "factor_fpga.hpp"
 #include "factor_scan.hpp"
 #include "first_hit.hpp"
 #include "pacer.hpp"
@@ -12,8 +13,6 @@
 
 namespace examples {
 namespace {
-
-using hetsched::opencl::Device;
 
 /// GPUs have no instruction for dividing 64-bit integers, so they gain less here than from MD5.
 constexpr unsigned gpu_affinity = 20 * core_affinity;
@@ -65,24 +64,35 @@ FactorResult factor(std::uint64_t number, const hetsched::Options &options,
     };
 
     hetsched::Task<State> task("factor");
+    task.problem("factor " + std::to_string(number));
     task.on_cpu([&](State &state) {
         return advance(state, nullptr, [&](std::uint32_t count) {
             return wheel::scan_on_cpu(state.remainder, state.turn, count);
         });
     });
-    task.on_opencl(
-        wheel::opencl_source(), [](Device &device, const State &) { return FirstHit(device); },
-        [&](Device &device, State &state, FirstHit &first_hit) {
+    const auto load = [](auto &device, const State &) { return FirstHit(device); };
+    const auto device_step = [&](auto &device, State &state, auto &first_hit) {
+        return advance(state, &device, [&](std::uint32_t count) {
+            return first_hit.scan("scan", count, state.turn, state.remainder);
+        });
+    };
+    const auto save = [](auto &, State &, auto &) {}; // each step brings its result back
+    task.on_opencl(wheel::opencl_source(), load, device_step, save);
+    task.warm_up_opencl(
+        [](auto &device) { FirstHit(device).scan("scan", 0, std::uint64_t{0}, std::uint64_t{1}); });
+    task.on_cuda(wheel::cuda_source(), load, device_step, save);
+    task.on_fpga(
+        wheel::fpga_image(), [](auto &, const State &) { return 0; },
+        [&](auto &device, State &state, int) {
             return advance(state, &device, [&](std::uint32_t count) {
-                return first_hit.scan("scan", count, state.turn, state.remainder);
+                return wheel::scan_on_fpga(device, state.remainder, state.turn, count);
             });
         },
-        [](Device &, State &, FirstHit &) {}); // each step brings its result back
-    task.warm_up_opencl([](Device &device) {
-        FirstHit(device).scan("scan", 0, std::uint64_t{0}, std::uint64_t{1});
-    });
+        save);
     task.affinity(hetsched::Kind::cpu, core_affinity);
     task.affinity(hetsched::Kind::opencl, gpu_affinity, cpu_device_affinity());
+    task.affinity(hetsched::Kind::cuda, gpu_affinity + 1); // first, on a card that has both
+    task.affinity(hetsched::Kind::fpga, core_affinity, 1);
 
     State state;
     state.remainder = number;

@@ -15,6 +15,10 @@ void factor_all(const examples::Invocation &invocation) {
     if (invocation.operands.empty()) {
         throw std::invalid_argument("give a number to factor; see --help");
     }
+    if (invocation.operands.size() > 1 && invocation.options.has_state_file()) {
+        throw std::invalid_argument(
+            "a state file holds one number's progress; give one number, or leave out --state");
+    }
     std::vector<std::uint64_t> numbers;
     for (const auto &operand : invocation.operands) {
         const auto number = examples::parse_number(operand);

@@ -80,7 +80,7 @@ std::uint64_t next_hit_anywhere(std::uint64_t number, std::uint64_t turn, std::u
 #endif
 
 // Most GPUs are slow with doubles, and divide integers.
-constexpr const char *kernel = R"(
+constexpr const char *opencl_kernel = R"(
 #if defined(cl_khr_fp64) && (defined(__SSE2__) || defined(__ARM_NEON)) && !defined(AS_ON_A_GPU)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define VECTORS
@@ -115,6 +115,31 @@ kernel void scan(global uint *hit, uint count, ulong first, ulong number) {
 }
 )";
 
+constexpr const char *cuda_kernel = R"(
+__constant__ unsigned spokes[48] = {SPOKES};
+
+extern "C" __global__ void scan(unsigned *hit, unsigned count, unsigned long long first,
+                                unsigned long long number) {
+    const unsigned threads = gridDim.x * blockDim.x;
+    for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += threads) {
+        bool divides = false;
+        for (unsigned spoke : spokes)
+            divides |= number % ((first + i) * SIZE + spoke) == 0;
+        if (divides)
+            atomicMin(hit, i);
+    }
+}
+)";
+
+std::string with_constants(const char *kernel) {
+    std::string source = "#define SIZE " + std::to_string(size) + "\n#define FIRST_VECTOR_TURN " +
+                         std::to_string(first_vector_turn) + "\n#define SPOKES ";
+    for (const std::uint64_t spoke : spokes<std::uint64_t>) {
+        source += std::to_string(spoke) + ',';
+    }
+    return source + kernel;
+}
+
 } // namespace
 
 std::uint32_t scan_on_cpu(std::uint64_t number, std::uint64_t first, std::uint32_t count) {
@@ -134,12 +159,11 @@ std::uint32_t scan_on_cpu(std::uint64_t number, std::uint64_t first, std::uint32
 }
 
 std::string opencl_source() {
-    std::string source = "#define SIZE " + std::to_string(size) + "\n#define FIRST_VECTOR_TURN " +
-                         std::to_string(first_vector_turn) + "\n#define SPOKES ";
-    for (const std::uint64_t spoke : spokes<std::uint64_t>) {
-        source += std::to_string(spoke) + ',';
-    }
-    return source + kernel;
+    return with_constants(opencl_kernel);
+}
+
+std::string cuda_source() {
+    return with_constants(cuda_kernel);
 }
 
 } // namespace examples::wheel

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The inner loop of trial division, for the CPU and for OpenCL.
+// The inner loop of trial division, for the CPU, OpenCL and CUDA.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,8 @@ inline constexpr std::uint64_t size = 210;
 /// How many of `count` turns from `first` come before one that may hold a divisor of `number`.
 std::uint32_t scan_on_cpu(std::uint64_t number, std::uint64_t first, std::uint32_t count);
 
-/// The same in OpenCL C, as the kernel `scan`.
+/// The same in OpenCL C and in CUDA C++, as the kernel `scan`.
 std::string opencl_source();
+std::string cuda_source();
 
 } // namespace examples::wheel

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-// What the two searches share on an OpenCL device.
+// What the two searches share on an OpenCL or CUDA device.
 #pragma once
 
+#include <hetsched/cuda.hpp>
 #include <hetsched/opencl.hpp>
 
 #include <algorithm>
@@ -9,12 +10,15 @@
 
 namespace examples {
 
+template <typename Device, typename T>
+using BufferOn = decltype(std::declval<Device &>().template allocate<T>(0));
+
 /// Runs kernels whose first arguments are `global uint *hit, uint count`, and which look at `count`
 /// items and lower `*hit` to the index of any that needs a closer look. They get a multiple of 32
 /// work-items.
-class FirstHit {
+template <typename Device> class FirstHit {
   public:
-    explicit FirstHit(hetsched::opencl::Device &device)
+    explicit FirstHit(Device &device)
         : device_(device), hit_(device.upload(std::array{none})),
           range_(std::size_t{device.compute_units()} * (device.is_cpu() ? 32 : 2048),
                  device.is_cpu() ? 1 : 64) {}
@@ -34,8 +38,8 @@ class FirstHit {
   private:
     static constexpr std::uint32_t none = UINT32_MAX;
 
-    hetsched::opencl::Device &device_;
-    hetsched::opencl::Buffer<std::uint32_t> hit_;
+    Device &device_;
+    BufferOn<Device, std::uint32_t> hit_;
     hetsched::opencl::Range range_;
 };
 

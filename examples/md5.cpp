@@ -3,6 +3,7 @@
 #include "md5.hpp"
 
 #include "first_hit.hpp"
+#include "md5_fpga.hpp"
 #include "md5_space.hpp"
 #include "pacer.hpp"
 
@@ -10,9 +11,6 @@
 
 namespace examples {
 namespace {
-
-using hetsched::opencl::Buffer;
-using hetsched::opencl::Device;
 
 /// A desktop card hashes about a hundred times as fast as a core.
 constexpr unsigned gpu_affinity = 100 * core_affinity;
@@ -25,7 +23,7 @@ struct State {
     void serialize(auto &archive) { archive(row, found, word); }
 };
 
-class OnDevice {
+template <typename Device> class OnDevice {
   public:
     OnDevice(Device &device, const md5::Space &space)
         : space_(space), first_hit_(device), alphabet_(device.upload(space.alphabet)),
@@ -39,9 +37,9 @@ class OnDevice {
 
   private:
     const md5::Space &space_;
-    FirstHit first_hit_;
-    Buffer<md5::Character> alphabet_;
-    Buffer<std::uint32_t> suffixes_;
+    FirstHit<Device> first_hit_;
+    BufferOn<Device, md5::Character> alphabet_;
+    BufferOn<Device, std::uint32_t> suffixes_;
 };
 
 } // namespace
@@ -63,21 +61,27 @@ Md5Result search_md5(const Md5Search &search, const hetsched::Options &options) 
     };
 
     hetsched::Task<State> task("md5");
+    task.problem(space.description());
     task.on_cpu([&](State &state) {
         return step(state, nullptr,
                     [&](std::uint32_t count) { return md5::scan_on_cpu(space, state.row, count); });
     });
-    task.on_opencl(
-        md5::opencl_source(),
-        [&](Device &device, const State &) { return OnDevice(device, space); },
-        [&](Device &device, State &state, OnDevice &tables) {
-            return step(state, &device,
-                        [&](std::uint32_t count) { return tables.scan(state.row, count); });
-        },
-        [](Device &, State &, OnDevice &) {}); // the tables never change
-    task.warm_up_opencl([&](Device &device) { OnDevice(device, space).scan(0, 0); });
+    const auto load = [&](auto &device, const State &) { return OnDevice(device, space); };
+    const auto device_step = [&](auto &device, State &state, auto &tables) {
+        return step(state, &device,
+                    [&](std::uint32_t count) { return tables.scan(state.row, count); });
+    };
+    const auto save = [](auto &, State &, auto &) {}; // the tables never change
+    task.on_opencl(md5::opencl_source(), load, device_step, save);
+    task.warm_up_opencl([&](auto &device) { OnDevice(device, space).scan(0, 0); });
+    task.on_cuda(md5::cuda_source(), load, device_step, save);
+    task.on_fpga(
+        md5::fpga_image(), [&](auto &device, const State &) { return md5::OnFpga(device, space); },
+        device_step, save);
     task.affinity(hetsched::Kind::cpu, core_affinity);
     task.affinity(hetsched::Kind::opencl, gpu_affinity, cpu_device_affinity());
+    task.affinity(hetsched::Kind::cuda, gpu_affinity + 1); // first, on a card that has both
+    task.affinity(hetsched::Kind::fpga, core_affinity, 1);
 
     State state;
     const std::size_t memory =

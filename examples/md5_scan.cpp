@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The inner loop of the MD5 search, for the CPU and for OpenCL. Both compare only the first word of
-// each hash, so a rare row is a false alarm.
+// The inner loop of the MD5 search, for the CPU, OpenCL and CUDA. Each compares only the first word
+// of a hash, so a rare row is a false alarm.
 #include "md5_rounds.hpp"
 #include "md5_space.hpp"
 
@@ -59,9 +59,18 @@ using Lanes16 = std::uint32_t __attribute__((vector_size(64)));
 }
 #endif
 
+constexpr const char *operations = R"(
+#define F0(b, c, d) (d ^ (b & (c ^ d)))
+#define F1(b, c, d) (c ^ (d & (b ^ c)))
+#define F2(b, c, d) (b ^ c ^ d)
+#define F3(b, c, d) (c ^ (b | ~d))
+#define OP(F, a, b, c, d, word, sine, bits) \
+    a += block[word] + sine; a += F(b, c, d); a = b + (a << bits | a >> (32 - bits));
+)";
+
 // The blocks of a row are spread over the lanes of a vector on a CPU, and over work-items
 // elsewhere.
-constexpr const char *kernel_start = R"(
+constexpr const char *opencl_start = R"(
 #if (defined(__SSE2__) || defined(__ARM_NEON)) && !defined(AS_ON_A_GPU)
 typedef uint16 Lanes;
 #define WIDTH 16
@@ -71,13 +80,6 @@ typedef uint Lanes;
 #define WIDTH 1
 #define ITEMS_IN_ROW 32
 #endif
-
-#define F0(b, c, d) (d ^ (b & (c ^ d)))
-#define F1(b, c, d) (c ^ (d & (b ^ c)))
-#define F2(b, c, d) (b ^ c ^ d)
-#define F3(b, c, d) (c ^ (b | ~d))
-#define OP(F, a, b, c, d, word, sine, bits) \
-    a += block[word] + sine; a += F(b, c, d); a = b + (a << bits | a >> (32 - bits));
 
 kernel void scan(global uint *hit, uint count, ulong first, uint wanted,
                  global const uint2 *alphabet, uint letters, uint length, ulong leading_place,
@@ -111,7 +113,7 @@ kernel void scan(global uint *hit, uint count, ulong first, uint wanted,
             block[14] = suffixes[2 * vectors + i] + size * 8;
 )";
 
-constexpr const char *kernel_end = R"(
+constexpr const char *opencl_end = R"(
             misses.all &= (h0 - wanted) | (wanted - h0);
         }
         uint missed = ~0u;
@@ -122,6 +124,70 @@ constexpr const char *kernel_end = R"(
     }
 }
 )";
+
+// A warp takes a row. An array that is indexed by a variable cannot stay in registers, so each word
+// of the block picks its part of the suffix.
+constexpr const char *cuda_start = R"(
+typedef unsigned Lanes;
+typedef unsigned long long Wide;
+struct Character { unsigned bytes, size; };
+
+extern "C" __global__ void scan(unsigned *hit, unsigned count, Wide first, unsigned wanted,
+                                const Character *alphabet, unsigned letters, unsigned length,
+                                Wide leading_place, const unsigned *suffixes, unsigned columns) {
+    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+    for (unsigned row = thread / 32; row < count; row += gridDim.x * blockDim.x / 32) {
+        unsigned prefix[16] = {};
+        unsigned size = 0;
+        Wide rest = first + row, place = leading_place;
+        for (unsigned i = 0; i < length; ++i, place /= letters) {
+            const Wide letter = rest / place;
+            rest -= letter * place;
+            const Wide bytes = (Wide)alphabet[letter].bytes << (size % 4 * 8);
+#pragma unroll
+            for (unsigned j = 0; j < 14; ++j)
+                prefix[j] |= j == size / 4 ? bytes : j == size / 4 + 1 ? bytes >> 32 : 0;
+            size += alphabet[letter].size;
+        }
+        const unsigned at = size / 4, shift = size % 4 * 8;
+
+        for (unsigned i = thread % 32; i < columns; i += 32) {
+            const unsigned low = suffixes[i], high = suffixes[columns + i];
+            const unsigned part0 = low << shift, part1 = __funnelshift_l(low, high, shift),
+                           part2 = __funnelshift_l(high, 0, shift);
+            unsigned block[16] = {};
+#pragma unroll
+            for (unsigned j = 0; j < 14; ++j)
+                block[j] = prefix[j] | (j == at ? part0 : 0) | (j == at + 1 ? part1 : 0) |
+                           (j == at + 2 ? part2 : 0);
+            block[14] = suffixes[2 * columns + i] + size * 8;
+)";
+
+constexpr const char *cuda_end = R"(
+            if (h0 == wanted)
+                atomicMin(hit, row);
+        }
+    }
+}
+)";
+
+/// Between `start` and `end`, `block` is hashed into h0.
+std::string kernel(const char *start, const char *end) {
+    using std::to_string;
+    std::string source = std::string(operations) + start;
+    for (unsigned i = 0; i < 4; ++i) {
+        source += "Lanes h" + to_string(i) + " = " + to_string(initial[i]) + "u;\n";
+    }
+    for (unsigned i = 0; i < first_word_operations; ++i) {
+        source += "OP(F" + to_string(i / 16);
+        for (unsigned word = 0; word < 4; ++word) {
+            source += ", h" + to_string((64 + word - i) % 4);
+        }
+        source += ", " + to_string(word_of(i)) + ", " + to_string(sines[i]) + "u, " +
+                  to_string(rotation(i)) + ")\n";
+    }
+    return source + end;
+}
 
 } // namespace
 
@@ -140,20 +206,11 @@ std::uint32_t scan_on_cpu(const Space &space, std::uint64_t first, std::uint32_t
 }
 
 std::string opencl_source() {
-    using std::to_string;
-    std::string source = kernel_start;
-    for (unsigned i = 0; i < 4; ++i) {
-        source += "Lanes h" + to_string(i) + " = " + to_string(initial[i]) + "u;\n";
-    }
-    for (unsigned i = 0; i < first_word_operations; ++i) {
-        source += "OP(F" + to_string(i / 16);
-        for (unsigned word = 0; word < 4; ++word) {
-            source += ", h" + to_string((64 + word - i) % 4);
-        }
-        source += ", " + to_string(word_of(i)) + ", " + to_string(sines[i]) + "u, " +
-                  to_string(rotation(i)) + ")\n";
-    }
-    return source + kernel_end;
+    return kernel(opencl_start, opencl_end);
+}
+
+std::string cuda_source() {
+    return kernel(cuda_start, cuda_end);
 }
 
 } // namespace examples::md5

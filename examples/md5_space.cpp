@@ -48,6 +48,14 @@ Digest parse_hash(const std::string &text) {
     return hash;
 }
 
+std::string hexadecimal(const Digest &digest) {
+    std::string text;
+    for (std::size_t i = 0; i < 32; ++i) {
+        text += hex_digits[digest[i / 8] >> digit_shift(i) & 15];
+    }
+    return text;
+}
+
 /// The distinct characters, in order of first appearance.
 std::vector<Character> parse_alphabet(const std::string &text) {
     std::vector<Character> alphabet;
@@ -157,16 +165,20 @@ std::uint32_t Space::first_word() const {
     return hash[0] - initial[0];
 }
 
+std::string Space::description() const {
+    std::string text = "md5 " + hexadecimal(hash) + " --length " +
+                       std::to_string(prefix_length + suffix_length) + " --alphabet ";
+    for (std::size_t i = 0; i < alphabet.size(); ++i) {
+        text += spell(i, 1);
+    }
+    return text;
+}
+
 } // namespace examples::md5
 
 std::string examples::md5_of(const std::string &word) {
     if (word.size() > md5::longest_word) {
         throw std::invalid_argument("the word is too long for one block; use at most 55 bytes");
     }
-    const md5::Digest digest = md5::digest_of(word);
-    std::string text;
-    for (std::size_t i = 0; i < 32; ++i) {
-        text += md5::hex_digits[digest[i / 8] >> md5::digit_shift(i) & 15];
-    }
-    return text;
+    return md5::hexadecimal(md5::digest_of(word));
 }

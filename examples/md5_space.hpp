@@ -33,6 +33,9 @@ struct Space {
     /// What compress() leaves in the first word for a word with the hash.
     [[nodiscard]] std::uint32_t first_word() const;
 
+    /// The same for any two ways of writing one search.
+    [[nodiscard]] std::string description() const;
+
     Digest hash{};
     std::vector<Character> alphabet;
     std::uint64_t rows = 1;
@@ -54,7 +57,8 @@ struct Space {
 /// How many of `count` rows from `first` come before one that may hold the word.
 std::uint32_t scan_on_cpu(const Space &space, std::uint64_t first, std::uint32_t count);
 
-/// The same in OpenCL C, as the kernel `scan`.
+/// The same in OpenCL C and in CUDA C++, as the kernel `scan`.
 std::string opencl_source();
+std::string cuda_source();
 
 } // namespace examples::md5

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+// The core counts through words by itself, spelling each digit from a table of 256 characters.
+// With a larger alphabet a run changes only the last digit: the table then holds a stretch of the
+// alphabet for that one, and after it each of the word's other characters.
+#include "md5_fpga.hpp"
+
+#include "scan_core.hpp"
+
+namespace examples::md5 {
+namespace {
+
+enum Register : std::uint32_t {
+    hash = 0x020,
+    last_place = 0x030,
+    last_digit = 0x034,
+    digits = 0x100,
+    table = 0x400,
+};
+
+constexpr std::uint32_t table_size = 256;
+constexpr std::uint32_t stretch = 200; // leaves room for a word of 55
+
+} // namespace
+
+hetsched::fpga::Image fpga_image() {
+    return {.name = "md5", .signature = {{ScanCore::id, 0x4d443531}}}; // "MD51"
+}
+
+OnFpga::OnFpga(hetsched::fpga::Device &device, const Space &space)
+    : device_(device), space_(space), length_(space.prefix_length + space.suffix_length) {
+    for (std::uint32_t i = 0; i < space.hash.size(); ++i) {
+        device.write(hash + 4 * i, space.hash[i]);
+    }
+    const auto size = std::min<std::uint32_t>(space.alphabet.size(), table_size);
+    device.write(last_place, length_ - 1);
+    device.write(last_digit, size - 1);
+    for (std::uint32_t i = 0; i < size; ++i) {
+        device.write(table + 4 * i, space.alphabet[i].bytes);
+    }
+}
+
+/// Makes `word` the core's first, and returns how many of the `wanted` one run can cover.
+std::uint64_t OnFpga::seek(std::uint64_t word, std::uint64_t wanted) {
+    const auto &alphabet = space_.alphabet;
+    const bool fits = alphabet.size() <= table_size;
+    std::uint64_t covered = std::min<std::uint64_t>(wanted, UINT32_MAX);
+    for (std::uint32_t place = length_; place-- > 0; word /= alphabet.size()) {
+        std::uint32_t digit = word % alphabet.size();
+        if (!fits && place == length_ - 1) {
+            covered = std::min<std::uint64_t>({covered, stretch, alphabet.size() - digit});
+            for (std::uint32_t i = 0; i < covered; ++i) {
+                device_.write(table + 4 * i, alphabet[digit + i].bytes);
+            }
+            digit = 0;
+        } else if (!fits) {
+            device_.write(table + 4 * (stretch + place), alphabet[digit].bytes);
+            digit = stretch + place;
+        }
+        device_.write(digits + 4 * place, digit);
+    }
+    return covered;
+}
+
+std::uint32_t OnFpga::scan(std::uint64_t first, std::uint32_t count) {
+    if (length_ == 0) {
+        return 0; // the core cannot spell the empty word, which is the only one
+    }
+    const std::uint64_t words = std::uint64_t{count} * space_.columns;
+    std::uint64_t passed = 0;
+    for (bool hit = false; passed < words && !hit;) {
+        const std::uint64_t run = seek(first * space_.columns + passed, words - passed);
+        const std::uint32_t clear = ScanCore(device_).run(run);
+        passed += clear;
+        hit = clear < run;
+    }
+    return passed / space_.columns;
+}
+
+} // namespace examples::md5

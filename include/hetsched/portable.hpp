@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+// One kernel source on every kind of unit. hetsched-clc makes a header from a file of OpenCL C;
+// a Job launches the kernels that it declares. Link with -lhetsched-portable -lhetsched.
+// Every failure is thrown as hetsched::Error.
+#pragma once
+
+#include <hetsched/error.hpp>
+#include <hetsched/options.hpp>
+#include <hetsched/portable/arguments.hpp>
+#include <hetsched/report.hpp>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace hetsched::portable {
+
+namespace detail {
+struct JobData;
+}
+
+/// The work-items of a launch, in one to three dimensions.
+struct Range {
+    Range(std::size_t x) : items{x, 1, 1} {}
+    explicit Range(std::size_t x, std::size_t y) : dimensions(2), items{x, y, 1} {}
+    explicit Range(std::size_t x, std::size_t y, std::size_t z) : dimensions(3), items{x, y, z} {}
+
+    /// The size of a work-group, which must divide the range. By default it is the kernel's
+    /// reqd_work_group_size, or else a divisor that is the same on every unit.
+    [[nodiscard]] Range in_groups(std::size_t x, std::size_t y = 1, std::size_t z = 1) const {
+        Range range = *this;
+        range.group = {x, y, z};
+        return range;
+    }
+
+    unsigned dimensions = 1;
+    std::array<std::size_t, 3> items;
+    std::array<std::size_t, 3> group{};
+};
+
+/// A Report, in which the work of helpers counts as the job's own on the unit that it held.
+class Outcome : public Report {
+  public:
+    Outcome(Report report, std::vector<UnitReport> helpers)
+        : Report(std::move(report)), helpers_(std::move(helpers)) {}
+
+    /// One for each further task that did some work: on other slots of the CPU, or other units.
+    [[nodiscard]] const std::vector<UnitReport> &helpers() const { return helpers_; }
+
+  private:
+    std::vector<UnitReport> helpers_;
+};
+
+/// Whether this build of the library has user-level threads.
+HETSCHED_EXPORT bool has_user_threads();
+
+/// A sequence of launches from one source file, run as one task. Its buffers are its state.
+///
+/// It refers to the buffers and does not copy them, so they must stay where they are until run()
+/// returns. Not thread-safe, but any number of threads may each run a Job.
+class Job {
+  public:
+    /// The name is shown in status; the default is the program's.
+    HETSCHED_EXPORT explicit Job(std::string name = {});
+    HETSCHED_EXPORT Job(Job &&other) noexcept;
+    HETSCHED_EXPORT Job &operator=(Job &&other) noexcept;
+    HETSCHED_EXPORT ~Job();
+
+    /// Adds a launch, and checks its arguments. A `global` or `constant` pointer takes a vector, an
+    /// array, a span or split(); a `local` pointer takes Local; a number is converted if it fits.
+    template <typename... Args>
+    Job &launch(const Kernel &kernel, const Range &range, Args &&...args) {
+        return launch_with(
+            kernel, range,
+            std::array<Argument, sizeof...(Args)>{argument(std::forward<Args>(args))...});
+    }
+    HETSCHED_EXPORT Job &launch_with(const Kernel &kernel, const Range &range,
+                                     std::span<const Argument> arguments);
+
+    /// Calls `body` once, now. What it adds will run `rounds` times.
+    HETSCHED_EXPORT Job &repeat(std::uint64_t rounds, const std::function<void()> &body);
+
+    /// Adds a test, which may read this buffer and no other. If it is true, the job leaves the
+    /// repeat() that it is in, or else ends. Any thread of the job may call it, one at a time.
+    template <std::ranges::contiguous_range Values>
+    Job &leave_if(Values &buffer, const std::function<bool()> &test) {
+        return leave_if_with(argument(buffer), test);
+    }
+
+    /// Runs on all of these units or kinds at once, as in "cpu,gpu0", instead of moving between
+    /// them. Launches whose outputs are all split() are shared; the rest need "cpu" in the list.
+    HETSCHED_EXPORT Job &together(std::string_view units);
+
+    /// The most slots of the CPU to use. The default is one for each core that the process may use.
+    HETSCHED_EXPORT Job &workers(unsigned most);
+
+    /// How long a piece should take on a device; 8 ms by default. The CPU aims for a quarter.
+    HETSCHED_EXPORT Job &piece_time(std::chrono::nanoseconds time);
+
+    /// For tests and baselines: each piece has this many work-groups, or the rest of its launch.
+    HETSCHED_EXPORT Job &piece_groups(std::uint64_t groups);
+
+    /// As Task::affinity().
+    HETSCHED_EXPORT Job &affinity(Kind kind, unsigned speed);
+
+    /// Uses user-level threads even for kernels that can be cut at their barriers.
+    HETSCHED_EXPORT Job &prefer_user_threads(bool prefer = true);
+
+    /// On the CPU, puts a guard page after each buffer and each array in local memory, and below
+    /// each work-item's stack. HETSCHED_PORTABLE_DEBUG=1 does the same for every job.
+    HETSCHED_EXPORT Job &debug(bool debug = true);
+
+    /// Returns with the results in the buffers. Progress counts work-items. If the run is stopped,
+    /// the next carries on; after the end or an exception, the next starts again.
+    HETSCHED_EXPORT Outcome run(const Options &options = {});
+
+  private:
+    HETSCHED_EXPORT Job &leave_if_with(const Argument &buffer, std::function<bool()> test);
+
+    std::unique_ptr<detail::JobData> data_;
+};
+
+} // namespace hetsched::portable

@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: MIT
+// All that hetsched-clc's output for the CPU includes: the language, and the loops that a kernel is
+// inlined into. It declares nothing of the C library's, so that a kernel cannot call it.
+#pragma once
+
+#include <hetsched/portable/kernel.hpp>
+
+#include <type_traits>
+#include <utility>
+
+// Each entry point is flattened. GCC stops doing that at a function that is always_inline.
+#define HS_FUNCTION inline
+#define HS_UNROLL _Pragma("GCC unroll 16")
+#define HS_LIBC(name) __builtin_##name
+
+#ifdef __x86_64__
+#define HS_WIDE gnu::target("avx2,fma,bmi,bmi2,popcnt")
+#else
+#define HS_WIDE
+#endif
+
+#ifdef __clang__
+#define HS_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define HS_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+// glibc has vector forms of these, which -lm brings in.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define HS_LIBM(name) libm::name
+#define HS_DECLARE(name, ...)                                                                      \
+    [[gnu::simd("notinbranch"), gnu::const]] auto name(__VA_ARGS__) noexcept->T __asm__(#name);
+// clang-format off
+namespace hetsched::portable::libm {
+inline namespace floats {
+using T = float;
+HS_DECLARE(sinf, T) HS_DECLARE(cosf, T) HS_DECLARE(expf, T) HS_DECLARE(logf, T)
+HS_DECLARE(powf, T, T)
+} // namespace floats
+inline namespace doubles {
+using T = double;
+HS_DECLARE(sin, T) HS_DECLARE(cos, T) HS_DECLARE(exp, T) HS_DECLARE(log, T) HS_DECLARE(pow, T, T)
+} // namespace doubles
+} // namespace hetsched::portable::libm
+// clang-format on
+#else
+#define HS_LIBM HS_LIBC
+#endif
+
+namespace hetsched::portable::language {
+
+HS_FUNCTION int leading_zeros(unsigned long a) {
+    return a == 0 ? 64 : __builtin_clzl(a);
+}
+HS_FUNCTION int set_bits(unsigned long a) {
+    return __builtin_popcountl(a);
+}
+HS_FUNCTION unsigned long high_product_64(unsigned long a, unsigned long b) {
+    return static_cast<unsigned long>(static_cast<__uint128_t>(a) * b >> 64);
+}
+
+} // namespace hetsched::portable::language
+
+#include <hetsched/portable/vectors.hpp>
+
+#include <hetsched/portable/maths.hpp>
+
+namespace hetsched::portable::language {
+
+/// Ids are signed, so that the compiler knows that they do not wrap.
+struct Item {
+    int global[3], local[3], group[3], size[3], groups[3];
+    unsigned dimensions;
+    Thread *thread;
+    bool plain = false; ///< it is known to pass the kernel's tests against its bounds
+
+    HS_FUNCTION explicit Item(const Call &call, Thread *on = nullptr)
+        : global{}, local{}, group{}, size{known(call.local[0]), known(call.local[1]),
+                                           known(call.local[2])},
+          groups{known(call.groups[0]), known(call.groups[1]), known(call.groups[2])},
+          dimensions(call.dimensions), thread(on) {}
+
+    /// Shows the compiler that a number is not negative.
+    HS_FUNCTION static int known(unsigned number) { return static_cast<int>(number & 0x7fffffff); }
+};
+using hs_item_type = const Item &;
+
+#define HS_QUERY(name, expression, beyond)                                                         \
+    HS_FUNCTION size_t name(const Item &item, uint dimension) {                                    \
+        const auto of = [&](int d) { return expression; };                                         \
+        return dimension == 0   ? of(0)                                                            \
+               : dimension == 1 ? of(1)                                                            \
+               : dimension == 2 ? of(2)                                                            \
+                                : (beyond);                                                        \
+    }
+HS_QUERY(hs_get_global_id, item.global[d], 0)
+HS_QUERY(hs_get_local_id, item.local[d], 0)
+HS_QUERY(hs_get_group_id, item.group[d], 0)
+HS_QUERY(hs_get_local_size, item.size[d], 1)
+HS_QUERY(hs_get_num_groups, item.groups[d], 1)
+HS_QUERY(hs_get_global_size, item.groups[d] * item.size[d], 1)
+
+HS_FUNCTION size_t get_global_offset(uint) {
+    return 0;
+}
+HS_FUNCTION uint hs_get_work_dim(const Item &item) {
+    return item.dimensions;
+}
+
+HS_FUNCTION void hs_barrier(const Item &item, int site, uint) {
+    item.thread->site = site;
+    item.thread->pass();
+}
+
+HS_FUNCTION void mem_fence(uint) {
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+}
+
+#define HS_ATOMIC(T, name, builtin)                                                                \
+    HS_FUNCTION T atomic_##name(volatile T *p, T value) {                                          \
+        return builtin(p, value, __ATOMIC_RELAXED);                                                \
+    }
+#define HS_ATOMIC_BOUND(T, name)                                                                   \
+    HS_FUNCTION T atomic_##name(volatile T *p, T value) {                                          \
+        T old = __atomic_load_n(p, __ATOMIC_RELAXED);                                              \
+        while (name(old, value) != old &&                                                          \
+               !__atomic_compare_exchange_n(p, &old, value, true, __ATOMIC_RELAXED,                \
+                                            __ATOMIC_RELAXED)) {                                   \
+        }                                                                                          \
+        return old;                                                                                \
+    }
+#define HS_ATOMICS(T)                                                                              \
+    HS_ATOMIC(T, add, __atomic_fetch_add)                                                          \
+    HS_ATOMIC(T, sub, __atomic_fetch_sub)                                                          \
+    HS_ATOMIC(T, and, __atomic_fetch_and)                                                          \
+    HS_ATOMIC(T, or, __atomic_fetch_or)                                                            \
+    HS_ATOMIC(T, xor, __atomic_fetch_xor)                                                          \
+    HS_ATOMIC(T, xchg, __atomic_exchange_n)                                                        \
+    HS_ATOMIC_BOUND(T, min)                                                                        \
+    HS_ATOMIC_BOUND(T, max)                                                                        \
+    HS_FUNCTION T atomic_inc(volatile T *p) {                                                      \
+        return atomic_add(p, 1);                                                                   \
+    }                                                                                              \
+    HS_FUNCTION T atomic_dec(volatile T *p) {                                                      \
+        return atomic_sub(p, 1);                                                                   \
+    }                                                                                              \
+    HS_FUNCTION T atomic_cmpxchg(volatile T *p, T expected, T value) {                             \
+        return __sync_val_compare_and_swap(p, expected, value);                                    \
+    }
+HS_ATOMICS(int)
+HS_ATOMICS(uint)
+
+HS_FUNCTION float atomic_xchg(volatile float *p, float value) {
+    return hs_as<float>(atomic_xchg(reinterpret_cast<volatile uint *>(p), hs_as<uint>(value)));
+}
+
+template <typename T> using hs_plain = std::remove_const_t<T>;
+
+template <typename T, typename Value> HS_FUNCTION void hs_assign(T &to, Value &&from) {
+    using Bare = std::remove_cv_t<T>;
+    __builtin_memcpy(const_cast<Bare *>(&to), const_cast<const Bare *>(&from), sizeof to);
+}
+
+/// The padding keeps one item's variables in different cache sets.
+template <typename T> using hs_each = hs_plain<T>[most_group_items + 16];
+
+template <typename T> constexpr Type hs_type() {
+    using Plain = std::conditional_t<std::is_void_v<T>, char, std::remove_cv_t<T>>;
+    using Scalar = typename Shape<Plain>::Scalar;
+    static_assert(!std::is_pointer_v<Plain>, "write a kernel's pointer with its own * and address "
+                                             "space, and not through a typedef");
+    return {!std::is_arithmetic_v<Scalar> || std::is_void_v<T> ? Type::other
+            : is_real<Scalar>                                  ? Type::real
+            : std::is_signed_v<Scalar>                         ? Type::signed_integer
+                                                               : Type::unsigned_integer,
+            sizeof(Scalar), sizeof(Plain), alignof(Plain)};
+}
+
+template <typename T> HS_FUNCTION T hs_argument(void *slot) {
+    if constexpr (std::is_pointer_v<T>) {
+        return static_cast<T>(slot);
+    } else if constexpr (std::is_reference_v<T>) {
+        return *static_cast<std::remove_reference_t<T> *>(slot);
+    } else {
+        T value;
+        __builtin_memcpy(&value, slot, sizeof value);
+        return value;
+    }
+}
+
+/// Reads the arguments once, so that the loops in `body` can keep them in registers.
+template <typename... P, typename Body>
+HS_FUNCTION auto with_arguments(void (*)(const Item &, P...), const Call &call, Body body) {
+    return [&]<Size... I>(std::index_sequence<I...>) {
+        return body(hs_argument<P>(call.slots[I])...);
+    }
+    (std::index_sequence_for<P...>{});
+}
+
+// Work-items are plain if their global id along x is below each of a kernel's limits.
+template <typename T> HS_FUNCTION int hs_below(T bound) {
+    return bound <= 0 ? 0 : bound < __INT_MAX__ ? static_cast<int>(bound) : __INT_MAX__;
+}
+template <typename T> HS_FUNCTION int hs_if_positive(T bound) {
+    return bound <= 0 ? 0 : __INT_MAX__;
+}
+
+/// Calls `body(index)` for a block of `extent` items that starts at the item's group. The compiler
+/// may take them as independent unless they have private arrays, which would then be shared.
+template <bool Independent, typename Body, typename... Limits>
+HS_FUNCTION void each_item(Item &item, const int (&extent)[3], Body body, Limits... limits) {
+    const int first = Item::known(item.group[0] * item.size[0]);
+    const int end = Item::known(first + extent[0]);
+    int middle = end;
+    ((middle = min(middle, max(limits, first))), ...);
+    for (int z = 0; z < extent[2]; ++z) {
+        item.local[2] = z;
+        item.global[2] = item.group[2] * item.size[2] + z;
+        for (int y = 0; y < extent[1]; ++y) {
+            item.local[1] = y;
+            item.global[1] = item.group[1] * item.size[1] + y;
+            const long row = (long{z} * extent[1] + y) * extent[0];
+            const auto run = [&](int global, int local) {
+                item.global[0] = global;
+                item.local[0] = local;
+                body(row + local);
+            };
+            item.plain = true;
+            if constexpr (Independent) {
+                HS_INDEPENDENT for (int x = first, i = 0; x < middle; ++x, ++i) {
+                    run(x, i);
+                }
+            } else {
+                for (int x = first, i = 0; x < middle; ++x, ++i) {
+                    run(x, i);
+                }
+            }
+            item.plain = false;
+            for (int x = middle; sizeof...(Limits) != 0 && x < end; ++x) {
+                run(x, x - first);
+            }
+        }
+    }
+}
+
+/// Calls `body()` for each group, until it returns false.
+template <typename Body> HS_FUNCTION void each_group(Item &item, const Box box, Body body) {
+    for (unsigned z = 0; z < box.count[2]; ++z) {
+        item.group[2] = Item::known(box.first[2] + z);
+        for (unsigned y = 0; y < box.count[1]; ++y) {
+            item.group[1] = Item::known(box.first[1] + y);
+            for (unsigned x = 0; x < box.count[0]; ++x) {
+                item.group[0] = Item::known(box.first[0] + x);
+                if (!body()) {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+/// A kernel with no barrier. One that cannot tell groups apart runs the box as one group.
+template <auto Function, bool Independent, bool SeesGroups, typename... Limits>
+HS_FUNCTION Stop hs_loops(const Call &call, Box box, Limits... limits) {
+    with_arguments(Function, call, [&](auto &&...arguments) {
+        Item item(call);
+        int extent[3];
+        HS_UNROLL for (int d = 0; d < 3; ++d) {
+            extent[d] = item.size[d] * Item::known(SeesGroups ? 1 : std::exchange(box.count[d], 1));
+        }
+        each_group(item, box, [&] {
+            each_item<Independent>(
+                item, extent, [&](long) { Function(item, arguments...); }, limits...);
+            return true;
+        });
+    });
+    return {};
+}
+
+/// A kernel that has been cut at its barriers. Cut::hs_run<Site>() takes one item from that site, 0
+/// being the start, to its next stop, and returns that. Variables that differ between items live in
+/// Cut::hs_Frames; those that do not are read from one Cut::hs_Uniform and written to the next.
+template <auto Function, bool Independent, typename Cut, int... Sites>
+HS_FUNCTION Stop hs_regions(const Call &call, const Box &box) {
+    return with_arguments(Function, call, [&](auto &&...arguments) {
+        Item item(call);
+        auto &frames = *static_cast<typename Cut::hs_Frames *>(call.frames);
+        const int extent[3] = {item.size[0], item.size[1], item.size[2]};
+        typename Cut::hs_Uniform after{};
+        Stop stop;
+        const auto region = [&]<int Site>() {
+            const auto before = after;
+            int lowest = __INT_MAX__;
+            int highest = 0;
+            each_item<Independent>(item, extent, [&](long index) {
+                const int site =
+                    Cut::template hs_run<Site>(item, frames, index, before, after, arguments...);
+                lowest = min(lowest, site);
+                highest = max(highest, site);
+            });
+            stop.lowest = lowest;
+            stop.highest = highest;
+            return true;
+        };
+        each_group(item, box, [&] {
+            region.template operator()<0>();
+            while (stop.lowest == stop.highest && stop.lowest != 0) {
+                static_cast<void>(
+                    ((stop.lowest == Sites && region.template operator()<Sites>()) || ...));
+            }
+            return stop.highest == 0;
+        });
+        HS_UNROLL for (int d = 0; d < 3; ++d) {
+            stop.group[d] = item.group[d];
+        }
+        return stop;
+    });
+}
+
+/// The kernel's end is one more barrier, after which the worker has set the next group.
+template <auto Function> HS_FUNCTION void hs_thread(Thread::Transfer start) {
+    Thread &thread = *Thread::arrive(start).next;
+    with_arguments(Function, *thread.call, [&](auto &&...arguments) {
+        for (Item item(*thread.call, &thread);; hs_barrier(item, 0, 0)) {
+            HS_UNROLL for (int d = 0; d < 3; ++d) {
+                item.group[d] = Item::known(thread.group[d]);
+                item.local[d] = thread.id[d];
+                item.global[d] = item.group[d] * item.size[d] + item.local[d];
+            }
+            Function(item, arguments...);
+        }
+    });
+}
+
+} // namespace hetsched::portable::language
+
+#define INFINITY __builtin_inff()
+#define NAN __builtin_nanf("")

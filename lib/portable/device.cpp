@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: MIT
+#include "portable/device.hpp"
+
+#include <set>
+
+namespace hetsched::portable::detail {
+namespace {
+
+/// A multiprocessor hides its latencies with up to this many threads.
+constexpr std::uint64_t resident_items = 2048;
+
+/// Drivers hold only so many launches, and the estimates for tiny ones are rough.
+constexpr std::size_t longest_batch = 512;
+
+/// Every kernel's first argument; see prelude/.
+struct PieceArgument {
+    std::array<unsigned, 3> first;
+    unsigned idle;
+    std::array<unsigned, 3> groups;
+    unsigned dimensions;
+};
+
+/// The device's copies of the buffers, and launches on them.
+template <typename Device> class Launcher {
+  public:
+    using Memory = decltype(std::declval<Device &>().template allocate<std::byte>(0));
+
+    Launcher(Device &device, const Sequence &sequence)
+        : device_(device), sequence_(sequence), copies_(sequence.buffers().size()) {}
+
+    [[nodiscard]] std::uint64_t width(const Operation &launch) const {
+        return std::max(device_.compute_units(), 1U) *
+               (device_.is_cpu()
+                    ? 1
+                    : std::min<std::uint64_t>(resident_items / launch.group_items(), 32));
+    }
+
+    Memory &copy(std::size_t buffer) {
+        std::unique_ptr<Memory> &copy = copies_[buffer];
+        if (!copy) {
+            copy =
+                std::make_unique<Memory>(device_.template allocate<std::byte>(host(buffer).size()));
+        }
+        return *copy;
+    }
+
+    [[nodiscard]] Bytes host(std::size_t buffer) const {
+        return sequence_.buffers()[buffer].memory;
+    }
+
+    /// An idle piece touches no buffer.
+    void launch(const Piece &piece, bool idle = false) {
+        const Operation &launch = *piece.launch;
+        PieceArgument where{{}, idle ? 1U : 0U, launch.groups, launch.dimensions};
+        std::vector<decltype(std::declval<Memory>().handle())> handles(launch.bindings.size());
+        std::vector<typename Device::Argument> arguments{{&where, sizeof where}};
+        for (std::size_t i = 0; i < launch.bindings.size(); ++i) {
+            const Binding &binding = launch.bindings[i];
+            if (binding.local_bytes != 0) {
+                arguments.push_back({nullptr, binding.local_bytes});
+            } else if (!binding.value.empty()) {
+                arguments.push_back({piece.value(binding), binding.value.size()});
+            } else {
+                if (binding.buffer && !idle) {
+                    handles[i] = copy(*binding.buffer).handle();
+                }
+                arguments.push_back({&handles[i], sizeof(std::uintptr_t)});
+            }
+        }
+        const std::string name =
+            std::string(std::is_same_v<Device, cuda::Device> ? "hs_kernel_" : "") +
+            launch.kernel->name;
+        for (std::uint64_t done = 0; done < piece.count;) {
+            const Box box = launch.box(piece.first + done, piece.count - done);
+            opencl::Range range(0);
+            range.dimensions = launch.dimensions;
+            for (unsigned d = 0; d < 3; ++d) {
+                where.first[d] = box.first[d];
+                range.local[d] = launch.local[d];
+                range.global[d] = range.local[d] * box.count[d];
+            }
+            device_.launch_with(name, range, arguments);
+            done += size_of(box);
+        }
+    }
+
+    void finish() { device_.finish(); }
+
+  private:
+    Device &device_;
+    const Sequence &sequence_;
+    std::vector<std::unique_ptr<Memory>> copies_;
+};
+
+template <typename Device> class Alone final : public untyped::Loaded {
+  public:
+    Alone(Device &device, const Sequence &sequence, const Tuning &tuning, Cursor &cursor,
+          Pace &pace)
+        : launcher_(device, sequence), sequence_(sequence), tuning_(tuning), saved_(cursor),
+          cursor_(cursor), pace_(pace), changed_(sequence.buffers().size()) {
+        for (std::size_t i = 0; i < changed_.size(); ++i) {
+            launcher_.copy(i).write_bytes(launcher_.host(i));
+        }
+    }
+
+    /// A piece of a long launch, or as many short launches as take the same time.
+    Progress step() override {
+        const auto start = Clock::now();
+        std::vector<Piece> batch;
+        for (Seconds left = tuning_.piece_time; at_launch() && batch.size() < longest_batch;) {
+            const Piece piece = next_piece(left);
+            const Seconds expected =
+                pace_.group_time(*piece.launch) * static_cast<double>(piece.count);
+            const bool last = tuning_.piece_groups != 0 || expected == Seconds::zero() ||
+                              expected > left ||
+                              piece.first + piece.count < piece.launch->group_count();
+            if (last && !batch.empty()) {
+                break;
+            }
+            launch(batch.emplace_back(piece));
+            left -= expected;
+            if (last) {
+                break;
+            }
+        }
+        launcher_.finish();
+        pace_.learn(batch, Clock::now() - start);
+        while (!sequence_.ended(cursor_) && !at_launch()) {
+            test();
+        }
+        return sequence_.progress(cursor_);
+    }
+
+    void save() override {
+        for (std::size_t i = 0; i < changed_.size(); ++i) {
+            if (changed_[i]) {
+                launcher_.copy(i).read_bytes(launcher_.host(i));
+            }
+        }
+        saved_ = cursor_;
+    }
+
+  private:
+    [[nodiscard]] bool at_launch() const {
+        return !sequence_.ended(cursor_) && sequence_.at(cursor_).kernel != nullptr;
+    }
+
+    [[nodiscard]] Piece next_piece(Seconds budget) const {
+        const Operation &launch = sequence_.at(cursor_);
+        const std::uint64_t left = launch.group_count() - cursor_.group;
+        std::uint64_t count = tuning_.piece_groups;
+        if (count == 0) {
+            const std::uint64_t width = launcher_.width(launch);
+            count = std::max(pace_.groups(launch, budget) / width, std::uint64_t{1}) * width;
+            // Whole rows need one launch, and a short tail is not worth another.
+            if (const std::uint64_t row = launch.groups[0]; count >= 2 * row) {
+                count -= (cursor_.group + count) % row;
+            }
+            count = left <= count + count / 4 ? left : count;
+        }
+        return {&launch, cursor_.round, cursor_.group, std::min(count, left)};
+    }
+
+    void launch(const Piece &piece) {
+        launcher_.launch(piece);
+        for (const Binding &binding : piece.launch->bindings) {
+            if (binding.writes && binding.buffer) {
+                changed_[*binding.buffer] = true;
+            }
+        }
+        cursor_.group += piece.count;
+        if (cursor_.group == piece.launch->group_count()) {
+            sequence_.advance(cursor_);
+        }
+    }
+
+    void test() {
+        const std::size_t buffer = sequence_.at(cursor_).tested;
+        if (changed_[buffer]) {
+            launcher_.copy(buffer).read_bytes(launcher_.host(buffer));
+            changed_[buffer] = false;
+        }
+        sequence_.decide(cursor_, launcher_.host(buffer));
+    }
+
+    Launcher<Device> launcher_;
+    const Sequence &sequence_;
+    const Tuning &tuning_;
+    Cursor &saved_;
+    Cursor cursor_;
+    Pace &pace_;
+    std::vector<bool> changed_; ///< for each buffer, since the host's copy was current
+};
+
+template <typename Device> class Sharing final : public Executor {
+  public:
+    Sharing(Device &device, const Sequence &sequence)
+        : launcher_(device, sequence), versions_(sequence.buffers().size(), UINT64_MAX) {}
+
+    [[nodiscard]] bool is_host() const override { return false; }
+    [[nodiscard]] std::uint64_t width(const Operation &launch) const override {
+        return launcher_.width(launch);
+    }
+
+    void prepare(const Operation &launch, std::span<const std::uint64_t> versions) override {
+        for (const Binding &binding : launch.bindings) {
+            const std::size_t i = binding.buffer.value_or(0);
+            if (binding.buffer && !binding.writes &&
+                std::exchange(versions_[i], versions[i]) != versions[i]) {
+                launcher_.copy(i).write_bytes(launcher_.host(i));
+            }
+        }
+    }
+
+    /// The kernel may read its part of an output, or leave some of it alone.
+    void run(const Piece &piece) override {
+        each_part(piece,
+                  [](auto &copy, Bytes part, std::size_t at) { copy.write_bytes(part, at); });
+        launcher_.launch(piece);
+        each_part(piece, [](auto &copy, Bytes part, std::size_t at) { copy.read_bytes(part, at); });
+        launcher_.finish();
+    }
+
+  private:
+    template <typename Copy> void each_part(const Piece &piece, Copy copy) {
+        const std::uint64_t slab = piece.launch->slab_groups();
+        for (const Binding &binding : piece.launch->bindings) {
+            if (binding.writes && binding.buffer) {
+                const Bytes host = launcher_.host(*binding.buffer);
+                const auto offset = [&](std::uint64_t slabs) {
+                    return slabs > host.size() / binding.part_bytes ? host.size()
+                                                                    : slabs * binding.part_bytes;
+                };
+                const std::size_t begin = offset(piece.first / slab);
+                const std::size_t end = offset((piece.first + piece.count) / slab);
+                copy(launcher_.copy(*binding.buffer), host.subspan(begin, end - begin), begin);
+            }
+        }
+    }
+
+    Launcher<Device> launcher_;
+    std::vector<std::uint64_t> versions_;
+};
+
+} // namespace
+
+void warm_up(opencl::Device &device, const Sequence &sequence) {
+    // PoCL compiles apart for grids of fewer than 65535 items, unless it has met a larger one.
+    constexpr std::uint64_t large_grid = 65536;
+    Launcher launcher(device, sequence);
+    std::set<std::size_t> shapes;
+    for (const Operation *one : sequence.operations()) {
+        if (one->kernel != nullptr && shapes.insert(one->shape).second) {
+            Operation row = *one;
+            row.groups = {static_cast<unsigned>(large_grid / one->local[0] + 1), 1, 1};
+            launcher.launch({&row, 0, 0, row.groups[0]}, true);
+        }
+    }
+}
+
+template <typename Device>
+std::unique_ptr<untyped::Loaded> load_on(Device &device, const Sequence &sequence,
+                                         const Tuning &tuning, Cursor &cursor, Pace &pace) {
+    return std::make_unique<Alone<Device>>(device, sequence, tuning, cursor, pace);
+}
+
+template <typename Device>
+std::unique_ptr<Executor> device_executor(Device &device, const Sequence &sequence) {
+    return std::make_unique<Sharing<Device>>(device, sequence);
+}
+
+template std::unique_ptr<untyped::Loaded> load_on(opencl::Device &, const Sequence &,
+                                                  const Tuning &, Cursor &, Pace &);
+template std::unique_ptr<untyped::Loaded> load_on(cuda::Device &, const Sequence &, const Tuning &,
+                                                  Cursor &, Pace &);
+template std::unique_ptr<Executor> device_executor(opencl::Device &, const Sequence &);
+template std::unique_ptr<Executor> device_executor(cuda::Device &, const Sequence &);
+
+} // namespace hetsched::portable::detail

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+// What a member of a crew needs from its unit.
+#pragma once
+
+#include "portable/pace.hpp"
+
+namespace hetsched::portable::detail {
+
+/// A job's choices.
+struct Tuning {
+    Seconds piece_time{8e-3};
+    std::uint64_t piece_groups = 0; ///< 0 to size pieces by time
+    unsigned workers = 0;           ///< 0 for one for each core
+    bool prefer_user_threads = false;
+    bool debug = false;
+    std::vector<std::string> together;
+};
+
+/// Runs pieces for one thread, from the host's buffers and into them.
+class Executor {
+  public:
+    Executor() = default;
+    Executor(const Executor &) = delete;
+    Executor &operator=(const Executor &) = delete;
+    virtual ~Executor() = default;
+
+    [[nodiscard]] virtual bool is_host() const = 0;
+
+    /// Fewer groups than this leave part of the unit idle.
+    [[nodiscard]] virtual std::uint64_t width(const Operation &launch) const = 0;
+
+    /// Makes the copies that do not depend on a piece's size. `versions` has a number for each
+    /// buffer, which changes after each launch that writes it.
+    virtual void prepare(const Operation &launch, std::span<const std::uint64_t> versions) = 0;
+
+    virtual void run(const Piece &piece) = 0;
+};
+
+std::unique_ptr<Executor> cpu_executor(const Sequence &sequence, const Tuning &tuning);
+
+} // namespace hetsched::portable::detail

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: MIT
+// The public class, and how a job becomes a task.
+#include "portable/crew.hpp"
+#include "portable/device.hpp"
+#include "portable/state.hpp"
+
+#include <cstdlib>
+
+namespace hetsched::portable {
+namespace detail {
+
+struct JobData {
+    std::string name;
+    State state;
+    Tuning tuning;
+    std::map<Kind, unsigned> affinities;
+    bool stopped = false;    ///< the next run carries on
+    std::string fingerprint; ///< from before the first of those runs
+};
+
+namespace {
+
+constexpr unsigned gpu_affinity = 40;
+
+bool debug_by_environment() {
+    const char *value = secure_getenv("HETSCHED_PORTABLE_DEBUG");
+    const std::string setting = value != nullptr ? value : "";
+    if (!setting.empty() && setting != "0" && setting != "1") {
+        throw Error(Errc::usage,
+                    "HETSCHED_PORTABLE_DEBUG is \"" + setting + "\"; set it to 1 or 0");
+    }
+    return setting == "1";
+}
+
+/// A kernel that needs a stack for each work-item, or null.
+const Kernel *uncut_kernel(const Sequence &sequence) {
+    for (const Operation *operation : sequence.operations()) {
+        if (operation->kernel != nullptr && operation->kernel->baseline.loops == nullptr) {
+            return operation->kernel;
+        }
+    }
+    return nullptr;
+}
+
+void check_sharing(const Sequence &sequence, const Tuning &tuning) {
+    for (const Operation *operation : sequence.operations()) {
+        if (!operation->is_shareable() && tuning.together.front() != "cpu") {
+            throw Error(Errc::usage, std::string("kernel ") + operation->kernel->name +
+                                         " has an output that is not split; pass it with split(), "
+                                         "or add cpu to the units that run together");
+        }
+    }
+}
+
+class Run {
+  public:
+    Run(JobData &job, const Options &options)
+        : job_(job), sequence_(job.state.sequence), tuning_(job.tuning), options_(options),
+          uncut_(uncut_kernel(sequence_)), venture_{job.name,
+                                                    sequence_,
+                                                    tuning_,
+                                                    options_,
+                                                    job.state.cursor,
+                                                    uncut_ == nullptr || has_user_threads()},
+          task_(job.name) {
+        tuning_.debug = debug_by_environment() || tuning_.debug;
+        std::uint64_t bytes = 0;
+        for (const Buffer &buffer : sequence_.buffers()) {
+            bytes += buffer.home.size();
+        }
+        options_.memory(bytes);
+        if (sequence_.program() == nullptr) {
+            tuning_.together.clear();
+            options_.on("cpu").unscheduled(); // there is nothing to launch
+        } else if (!tuning_.together.empty()) {
+            check_sharing(sequence_, tuning_);
+            options_.on(tuning_.together.front());
+        }
+        give_code(task_, venture_, true, std::bind_front(&Run::loader, this));
+        set_affinities();
+        task_.problem(job.fingerprint);
+    }
+
+    Outcome complete() {
+        std::optional<GuardedBuffers> guarded;
+        if (tuning_.debug) {
+            guarded.emplace(sequence_);
+        }
+        try {
+            Report report = task_.run(job_.state.erased(), options_);
+            return {std::move(report), std::move(venture_.helpers)};
+        } catch (const Error &error) {
+            if (venture_.has_cpu_code ||
+                (error.code() != Errc::usage && error.code() != Errc::no_unit)) {
+                throw;
+            }
+            throw Error(error.code(),
+                        error.what() + std::string(" (kernel ") + uncut_->name +
+                            " needs user-level threads on the CPU, and this build has none; use a "
+                            "CPU OpenCL device such as PoCL, or build with USER_THREADS=1)");
+        }
+    }
+
+  private:
+    untyped::Loader loader(Kind kind, const Equip &equip) {
+        return [this, kind, equip](void *device, void *) {
+            Pace &pace = paces_.try_emplace(device, sequence_.shapes()).first->second;
+            if (kind == Kind::cpu || !tuning_.together.empty()) {
+                return lead_crew(venture_, equip(device), pace);
+            }
+            return kind == Kind::opencl ? load_on(*static_cast<opencl::Device *>(device), sequence_,
+                                                  tuning_, job_.state.cursor, pace)
+                                        : load_on(*static_cast<cuda::Device *>(device), sequence_,
+                                                  tuning_, job_.state.cursor, pace);
+        };
+    }
+
+    /// The first guess is that a CPU's OpenCL driver beats user-level threads, but not loops.
+    void set_affinities() {
+        task_.affinity(Kind::cpu, 2, 2);
+        task_.affinity(Kind::opencl, gpu_affinity, uncut_ != nullptr ? 3 : 1);
+        task_.affinity(Kind::cuda, gpu_affinity + 1, gpu_affinity + 1);
+        for (const auto &[kind, speed] : job_.affinities) {
+            task_.affinity(kind, speed, speed);
+        }
+    }
+
+    JobData &job_;
+    Sequence &sequence_;
+    Tuning tuning_;
+    Options options_;
+    const Kernel *uncut_;
+    Venture venture_;
+    untyped::Task task_;
+    std::map<void *, Pace> paces_; ///< by device
+};
+
+} // namespace
+} // namespace detail
+
+Job::Job(std::string name) : data_(std::make_unique<detail::JobData>()) {
+    data_->name = std::move(name);
+}
+
+Job::Job(Job &&other) noexcept = default;
+Job &Job::operator=(Job &&other) noexcept = default;
+Job::~Job() = default;
+
+Job &Job::launch_with(const Kernel &kernel, const Range &range,
+                      std::span<const Argument> arguments) {
+    detail::add_launch(data_->state.sequence, kernel, range, arguments);
+    return *this;
+}
+
+Job &Job::repeat(std::uint64_t rounds, const std::function<void()> &body) {
+    data_->state.sequence.repeat(rounds, body);
+    return *this;
+}
+
+Job &Job::leave_if_with(const Argument &buffer, std::function<bool()> test) {
+    if (buffer.bytes == 0 || !test) {
+        throw Error(Errc::usage, "leave_if() was given an empty buffer or no test; give both");
+    }
+    detail::Sequence &sequence = data_->state.sequence;
+    detail::Operation operation;
+    operation.test = std::move(test);
+    try {
+        operation.tested = sequence.buffer_for(
+            {static_cast<std::byte *>(const_cast<void *>(buffer.data)), buffer.bytes});
+    } catch (const Error &error) {
+        throw Error(Errc::usage, std::string("the buffer of leave_if(): ") + error.what());
+    }
+    sequence.add(std::move(operation));
+    return *this;
+}
+
+Job &Job::together(std::string_view units) {
+    Options().on(units); // refuses an empty item
+    auto &names = data_->tuning.together;
+    names.clear();
+    for (std::size_t start = 0; start < units.size(); start += names.back().size() + 1) {
+        names.emplace_back(units.substr(start, units.find(',', start) - start));
+    }
+    // The first leads, and one that leads on the CPU brings the other slots in.
+    if (std::erase(names, "cpu") != 0) {
+        names.insert(names.begin(), "cpu");
+    }
+    return *this;
+}
+
+Job &Job::workers(unsigned most) {
+    if (most == 0) {
+        throw Error(Errc::usage, "a job was given no workers; allow at least one");
+    }
+    data_->tuning.workers = most;
+    return *this;
+}
+
+Job &Job::piece_time(std::chrono::nanoseconds time) {
+    if (time <= time.zero() || time > std::chrono::hours(1)) {
+        throw Error(Errc::usage, "a piece's time is out of range; give over 0 and up to an hour");
+    }
+    data_->tuning.piece_time = time;
+    return *this;
+}
+
+Job &Job::piece_groups(std::uint64_t groups) {
+    data_->tuning.piece_groups = groups;
+    return *this;
+}
+
+Job &Job::affinity(Kind kind, unsigned speed) {
+    data_->affinities[kind] = speed;
+    return *this;
+}
+
+Job &Job::prefer_user_threads(bool prefer) {
+    data_->tuning.prefer_user_threads = prefer;
+    return *this;
+}
+
+Job &Job::debug(bool debug) {
+    data_->tuning.debug = debug;
+    return *this;
+}
+
+Outcome Job::run(const Options &options) {
+    detail::JobData &job = *data_;
+    if (job.state.sequence.is_recording()) {
+        throw Error(Errc::usage, "run() was called within repeat(); call it afterwards");
+    }
+    if (!std::exchange(job.stopped, false)) {
+        job.state.cursor = {};
+        job.fingerprint.clear();
+    }
+    if (options.has_state_file() && job.fingerprint.empty()) {
+        job.fingerprint = job.state.fingerprint();
+    }
+    Outcome outcome = detail::Run(job, options).complete();
+    job.stopped = !outcome.finished();
+    return outcome;
+}
+
+} // namespace hetsched::portable

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+// Comes before every source on CUDA, and is followed by vectors.hpp and maths.hpp.
+#define HS_FUNCTION __device__ inline
+#define HS_UNROLL _Pragma("unroll")
+#define HS_LIBC(name) ::name
+#define HS_LIBM(name) ::name
+#ifndef INFINITY
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fffffff)
+#endif
+
+extern __shared__ __align__(16) unsigned char hs_shared[];
+
+/// A piece of a launch, laid out as on OpenCL.
+struct hs_piece {
+    unsigned first[3], idle, groups[3], dimensions;
+};
+
+namespace hetsched::portable::language {
+
+using hs_item_type = const hs_piece &;
+
+#define HS_QUERY(name, x, y, z, beyond)                                                            \
+    HS_FUNCTION unsigned long name(hs_item_type piece, unsigned d) {                               \
+        return d == 0 ? (x) : d == 1 ? (y) : d == 2 ? (z) : (beyond);                              \
+    }
+HS_QUERY(hs_get_local_id, threadIdx.x, threadIdx.y, threadIdx.z, 0)
+HS_QUERY(hs_get_local_size, blockDim.x, blockDim.y, blockDim.z, 1)
+HS_QUERY(hs_get_num_groups, piece.groups[0], piece.groups[1], piece.groups[2], 1)
+HS_QUERY(hs_get_group_id, piece.first[0] + blockIdx.x, piece.first[1] + blockIdx.y,
+         piece.first[2] + blockIdx.z, 0)
+
+HS_FUNCTION unsigned long hs_get_global_id(hs_item_type piece, unsigned d) {
+    return unsigned(hs_get_group_id(piece, d) * hs_get_local_size(piece, d) +
+                    hs_get_local_id(piece, d));
+}
+HS_FUNCTION unsigned long hs_get_global_size(hs_item_type piece, unsigned d) {
+    return unsigned(hs_get_num_groups(piece, d) * hs_get_local_size(piece, d));
+}
+HS_FUNCTION unsigned long get_global_offset(unsigned) {
+    return 0;
+}
+HS_FUNCTION unsigned hs_get_work_dim(hs_item_type piece) {
+    return piece.dimensions;
+}
+
+HS_FUNCTION void hs_barrier(hs_item_type, int, unsigned) {
+    __syncthreads();
+}
+HS_FUNCTION void mem_fence(unsigned) {
+    __threadfence();
+}
+
+HS_FUNCTION int leading_zeros(unsigned long a) {
+    return __clzll(static_cast<long long>(a));
+}
+HS_FUNCTION int set_bits(unsigned long a) {
+    return __popcll(a);
+}
+HS_FUNCTION unsigned long high_product_64(unsigned long a, unsigned long b) {
+    return __umul64hi(a, b);
+}
+
+#define HS_ATOMIC(T, name, builtin)                                                                \
+    HS_FUNCTION T name(volatile T *p, T value) { return builtin(const_cast<T *>(p), value); }
+#define HS_ATOMICS(T)                                                                              \
+    HS_ATOMIC(T, atomic_add, atomicAdd)                                                            \
+    HS_ATOMIC(T, atomic_sub, atomicSub)                                                            \
+    HS_ATOMIC(T, atomic_and, atomicAnd)                                                            \
+    HS_ATOMIC(T, atomic_or, atomicOr)                                                              \
+    HS_ATOMIC(T, atomic_xor, atomicXor)                                                            \
+    HS_ATOMIC(T, atomic_xchg, atomicExch)                                                          \
+    HS_ATOMIC(T, atomic_min, atomicMin)                                                            \
+    HS_ATOMIC(T, atomic_max, atomicMax)                                                            \
+    HS_FUNCTION T atomic_inc(volatile T *p) { return atomic_add(p, 1); }                           \
+    HS_FUNCTION T atomic_dec(volatile T *p) { return atomic_sub(p, 1); }                           \
+    HS_FUNCTION T atomic_cmpxchg(volatile T *p, T expected, T value) {                             \
+        return atomicCAS(const_cast<T *>(p), expected, value);                                     \
+    }
+HS_ATOMICS(int)
+HS_ATOMICS(unsigned)
+HS_ATOMIC(float, atomic_xchg, atomicExch)
+
+} // namespace hetsched::portable::language

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+// What a job is to do, and how far it has come.
+#pragma once
+
+#include <hetsched/portable.hpp>
+
+#include <deque>
+#include <map>
+#include <optional>
+
+namespace hetsched::portable::detail {
+
+using Bytes = std::span<std::byte>;
+
+struct Buffer {
+    Bytes home;           ///< the user's memory
+    Bytes memory;         ///< the host's copy of the state: `home`, except when debugging
+    bool written = false; ///< by any launch
+};
+
+/// One argument of a launch.
+struct Binding {
+    std::vector<std::byte> value{};
+    bool is_round = false;
+    std::optional<std::size_t> buffer{};
+    bool writes = false;
+    std::size_t part_bytes = 0; ///< for each slab, if the buffer is split
+    std::size_t local_bytes = 0;
+};
+
+/// A launch or, with no kernel, a test.
+struct Operation {
+    const Kernel *kernel = nullptr;
+    unsigned dimensions = 1;
+    std::array<unsigned, 3> groups{1, 1, 1};
+    std::array<unsigned, 3> local{1, 1, 1};
+    std::vector<Binding> bindings;
+    std::size_t shape = 0;   ///< launches of one kernel over one range share their timings
+    std::uint64_t start = 0; ///< the work before it in its round
+
+    std::function<bool()> test;
+    std::size_t tested = 0; ///< a buffer
+
+    [[nodiscard]] std::uint64_t group_count() const {
+        return std::uint64_t{groups[0]} * groups[1] * groups[2];
+    }
+    [[nodiscard]] std::uint64_t group_items() const {
+        return std::uint64_t{local[0]} * local[1] * local[2];
+    }
+
+    /// The groups that share an id in the last dimension are a slab.
+    [[nodiscard]] std::uint64_t slab_groups() const {
+        return group_count() / groups[dimensions - 1];
+    }
+
+    /// Whether all of its outputs are split.
+    [[nodiscard]] bool is_shareable() const;
+
+    /// The largest box that starts at group `first` and has at most `most`, counting along x first.
+    [[nodiscard]] Box box(std::uint64_t first, std::uint64_t most) const;
+};
+
+inline std::uint64_t size_of(const Box &box) {
+    return std::uint64_t{box.count[0]} * box.count[1] * box.count[2];
+}
+
+/// The next work-group. With the buffers, this is all of a job's state.
+struct Cursor {
+    std::uint64_t block = 0;
+    std::uint64_t round = 0;
+    std::uint64_t operation = 0;
+    std::uint64_t group = 0;
+};
+
+/// Consecutive work-groups of one launch.
+struct Piece {
+    const Operation *launch;
+    std::uint64_t round;
+    std::uint64_t first;
+    std::uint64_t count;
+
+    /// The bytes of a value argument, which may be in this object.
+    [[nodiscard]] const void *value(const Binding &binding) const {
+        static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+        return binding.is_round ? static_cast<const void *>(&round) : binding.value.data();
+    }
+};
+
+class Sequence {
+  public:
+    // Recording. A call that throws adds nothing.
+    void add(Operation operation);
+    void repeat(std::uint64_t rounds, const std::function<void()> &body);
+
+    /// The index of the buffer that is this memory, which becomes one if it is not. Throws Error
+    /// if it is part of another.
+    std::size_t buffer_for(Bytes memory);
+
+    /// A copy that lives as long as the sequence.
+    Bytes keep(const void *data, std::size_t bytes);
+
+    /// Forgets the buffers from this index on.
+    void drop_buffers(std::size_t first);
+
+    [[nodiscard]] bool is_recording() const { return repeating_; }
+    [[nodiscard]] std::uint64_t rounds_being_recorded() const {
+        return repeating_ ? blocks_.back().rounds : 1;
+    }
+
+    /// Null if there is no launch.
+    [[nodiscard]] const Program *program() const { return program_; }
+
+    [[nodiscard]] std::vector<Buffer> &buffers() { return buffers_; }
+    [[nodiscard]] const std::vector<Buffer> &buffers() const { return buffers_; }
+    [[nodiscard]] std::size_t shapes() const { return shapes_.size(); }
+    [[nodiscard]] std::vector<const Operation *> operations() const;
+
+    /// Everything but the buffers' contents, as bytes.
+    [[nodiscard]] std::string describe() const;
+
+    [[nodiscard]] bool holds(const Cursor &cursor) const;
+    [[nodiscard]] bool ended(const Cursor &cursor) const { return cursor.block == blocks_.size(); }
+    [[nodiscard]] const Operation &at(const Cursor &cursor) const {
+        return blocks_[cursor.block].operations[cursor.operation];
+    }
+    [[nodiscard]] Progress progress(const Cursor &cursor) const;
+
+    /// To the start of the next operation.
+    void advance(Cursor &cursor) const;
+
+    /// Makes the test at the cursor, and moves on. `current` is the tested buffer's contents.
+    void decide(Cursor &cursor, std::span<const std::byte> current) const;
+
+  private:
+    struct Block {
+        std::vector<Operation> operations;
+        std::uint64_t rounds;
+        bool is_repeat;
+        std::uint64_t start;
+        std::uint64_t round_work = 0;
+    };
+    struct alignas(16) Aligned {
+        std::byte bytes[16];
+    };
+    using Shape = std::tuple<const Kernel *, std::array<unsigned, 3>, std::array<unsigned, 3>>;
+
+    [[nodiscard]] std::uint64_t total() const;
+
+    std::vector<Block> blocks_;
+    bool repeating_ = false;
+    const Program *program_ = nullptr;
+    std::vector<Buffer> buffers_;
+    std::map<const std::byte *, std::size_t> addresses_;
+    std::deque<std::vector<Aligned>> kept_;
+    std::map<Shape, std::size_t> shapes_;
+};
+
+/// Checks a launch against its kernel, and adds it.
+void add_launch(Sequence &sequence, const Kernel &kernel, const Range &range,
+                std::span<const Argument> arguments);
+
+} // namespace hetsched::portable::detail

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+// The sources that drivers compile: a prelude, and the program's own text.
+#include "portable/device.hpp"
+
+// build.mk names these files as prerequisites.
+__asm__(R"(
+    .pushsection .rodata
+hetsched_opencl_prelude:
+    .incbin "lib/portable/prelude/opencl.cl"
+    .byte 0
+hetsched_cuda_prelude:
+    .incbin "lib/portable/prelude/cuda.cu"
+    .incbin "include/hetsched/portable/vectors.hpp"
+    .incbin "include/hetsched/portable/maths.hpp"
+    .byte 0
+    .popsection
+)");
+
+extern "C" [[gnu::visibility("hidden")]] const char hetsched_opencl_prelude[];
+extern "C" [[gnu::visibility("hidden")]] const char hetsched_cuda_prelude[];
+
+namespace hetsched::portable::detail {
+
+opencl::Source opencl_source(const Program &program) {
+    return {std::string(hetsched_opencl_prelude) + program.opencl, "-w"};
+}
+
+cuda::Source cuda_source(const Program &program) {
+    return {std::string(hetsched_cuda_prelude) + program.cuda,
+            program.contracts ? "--std=c++17" : "--std=c++17 --fmad=false"};
+}
+
+} // namespace hetsched::portable::detail

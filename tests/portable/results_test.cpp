@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: MIT
+// Every way of running a kernel gives what PoCL gives for the untouched source in one launch.
+#include "fixture.hpp"
+#include "problems.hpp"
+
+#include "portable/device.hpp"
+
+#include <iostream>
+
+/// PoCL leaks a little whenever it compiles.
+extern "C" HETSCHED_EXPORT const char *__lsan_default_suppressions() {
+    return "leak:libpocl";
+}
+
+namespace hetsched::test {
+
+void PrintTo(const Named &named, std::ostream *to) {
+    *to << named.name;
+}
+
+namespace {
+
+[[maybe_unused]] const bool environment = [] {
+    setenv("OCL_ICD_VENDORS", "pocl.icd", 1);
+    unsetenv("POCL_DEVICES");
+    unsetenv("HETSCHED_FORCE_MIGRATION");
+    unsetenv("HETSCHED_PORTABLE_DEBUG");
+    cuda::use_double();
+    return true;
+}();
+
+struct Results : Portable, testing::WithParamInterface<Named> {
+    const Problem &expected() {
+        static std::map<std::string, Problem> known;
+        const auto [entry, fresh] = known.try_emplace(GetParam().name, GetParam().make());
+        if (fresh) {
+            entry->second.run_plainly(on("opencl"));
+        }
+        return entry->second;
+    }
+
+    portable::Outcome check(const Options &options,
+                            const std::function<void(portable::Job &)> &tune = {}) {
+        Problem problem = GetParam().make();
+        EXPECT_NE(problem.differences(expected()), "") << "the kernel does nothing";
+        portable::Job job = problem.job();
+        if (tune) {
+            tune(job);
+        }
+        portable::Outcome outcome = job.run(options);
+        EXPECT_EQ(problem.differences(expected()), "");
+        EXPECT_TRUE(outcome.scheduled());
+        return outcome;
+    }
+
+    /// One worker, so that each visit is exactly one piece.
+    void check_migrating(const std::string &units, std::uint64_t piece) {
+        std::uint64_t pieces = 0;
+        for (const auto &[kernel, range, arguments] : GetParam().make().launches) {
+            const std::uint64_t groups = range.items[0] * range.items[1] * range.items[2] /
+                                         (range.group[0] * range.group[1] * range.group[2]);
+            pieces += (groups + piece - 1) / piece;
+        }
+        const auto outcome = check(on(units).force_migration(),
+                                   [&](auto &job) { job.piece_groups(piece).workers(1); });
+        EXPECT_EQ(outcome.migrations(), pieces - 1);
+    }
+
+    [[nodiscard]] static bool runs_on_cpu() {
+        return portable::has_user_threads() || std::string(GetParam().name) != "scan";
+    }
+};
+
+#define NEEDS_CPU()                                                                                \
+    if (!runs_on_cpu())                                                                            \
+    GTEST_SKIP() << "this build has no user-level threads"
+
+TEST_P(Results, OnTheCpu) {
+    NEEDS_CPU();
+    check(on("cpu"), [](auto &job) { job.piece_groups(UINT64_MAX); });
+    check(on("cpu"), [](auto &job) { job.workers(3); });
+    check(on("cpu"), [](auto &job) { job.prefer_user_threads().piece_groups(5); });
+    check(on("cpu"), [](auto &job) { job.debug(); });
+}
+
+TEST_P(Results, OnOpenCl) {
+    check(on("opencl"), [](auto &job) { job.piece_groups(UINT64_MAX); });
+    check(on("opencl"));
+}
+
+TEST_P(Results, MovingAfterEveryPiece) {
+    NEEDS_CPU();
+    check_migrating("cpu,opencl", 1);
+    check_migrating("cpu,opencl", 5);
+}
+
+TEST_P(Results, OnTheCudaDouble) {
+    NEEDS_CUDA();
+    check(on("cuda"));
+    check_migrating(runs_on_cpu() ? "cpu,opencl,cuda" : "opencl,cuda", 3);
+}
+
+std::string name_of(const testing::TestParamInfo<Named> &info) {
+    return info.param.name;
+}
+
+INSTANTIATE_TEST_SUITE_P(Eight, Results, testing::ValuesIn(eight_kernels()), name_of);
+INSTANTIATE_TEST_SUITE_P(Corners, Results, testing::ValuesIn(corners()), name_of);
+
+TEST_F(Portable, NvrtcCompilesEverySource) {
+    NEEDS_CUDA();
+    for (const auto &list : {eight_kernels(), corners()}) {
+        const portable::Program &program = *list.front().make().launches.front().kernel->program;
+        EXPECT_EQ(cuda::compile_for_real(portable::detail::cuda_source(program)), "");
+    }
+}
+
+TEST_F(Portable, OnlyBarriersInFunctionsNeedThreads) {
+    for (const auto &list : {eight_kernels(), corners()}) {
+        for (const Named &one : list) {
+            EXPECT_EQ(one.make().launches.front().kernel->baseline.loops == nullptr,
+                      std::string(one.name) == "scan")
+                << one.name;
+        }
+    }
+}
+
+TEST_F(Portable, TheBaselineInstructionSetGivesTheSame) {
+    for (const Named &one : eight_kernels()) {
+        Problem wide = one.make();
+        Problem plain = one.make();
+        std::deque<portable::Kernel> kernels;
+        for (Problem::Launch &launch : plain.launches) {
+            launch.kernel = &kernels.emplace_back(*launch.kernel);
+            kernels.back().wide = kernels.back().baseline;
+        }
+        const Options options = on(portable::has_user_threads() ? "cpu" : "cpu,opencl");
+        wide.job().run(options);
+        plain.job().run(options);
+        EXPECT_EQ(plain.differences(wide), "") << one.name;
+    }
+}
+
+TEST_F(Portable, WithoutThreadsSuchKernelsGoToOpenCl) {
+    if (portable::has_user_threads()) {
+        const std::string self = support::program("../tests/portable");
+        const auto child = support::run(
+            {self, "--gtest_filter=*.WithoutThreads*"},
+            {.env = {{"LD_LIBRARY_PATH", self + "-no-threads"}, {"HETSCHED_HOST", "embedded"}}},
+            std::chrono::minutes(5));
+        EXPECT_EQ(child.status, 0) << child.out << child.err;
+        EXPECT_NE(child.err.find("checked without threads"), std::string::npos);
+        return;
+    }
+    Problem scan = eight_kernels()[3].make();
+    Problem expected = scan;
+    expected.run_plainly(on("opencl"));
+    EXPECT_EQ(scan.job().run(on("cpu,opencl")).units().at(0).name, "opencl0");
+    EXPECT_EQ(scan.differences(expected), "");
+    EXPECT_TRUE(fails([&] { scan.job().run(on("cpu")); }, "kernel scan needs user-level threads"));
+    EXPECT_EQ(matmul(32).job().debug().run(on("cpu")).units().at(0).name, "cpu");
+    std::cerr << "checked without threads\n";
+}
+
+} // namespace
+} // namespace hetsched::test
