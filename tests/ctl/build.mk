@@ -9,11 +9,11 @@ CTL_TEST_LIBS := $(INTERNAL) -lfmt -lgtest -lgtest_main
 CTL_TEST_PARTS := $(addprefix tools/hetsched-ctl/,cgroup.cpp format.cpp parse.cpp snapshot.cpp)
 
 $(eval $(call program,$(BUILD)/tests/ctl,tests/ctl/commands.cpp tests/ctl/status.cpp \
-	$(CTL_TEST_COMMON),$(CTL_TEST_LIBS)))
+	tests/ctl/watching.cpp $(CTL_TEST_COMMON),$(CTL_TEST_LIBS)))
 $(eval $(call program,$(BUILD)/tests/ctl-standalone,tests/ctl/standalone.cpp tests/ctl/values.cpp \
-	$(CTL_TEST_COMMON) $(CTL_TEST_PARTS),$(CTL_TEST_LIBS)))
+	tests/ctl/top.cpp $(CTL_TEST_COMMON) $(CTL_TEST_PARTS),$(CTL_TEST_LIBS)))
 $(CTL_TESTS): | $(BUILD)/bin/hetsched-ctl
-$(call objects,$(wildcard tests/ctl/*.cpp)): CXXFLAGS += -Og -fno-inline
 
+TEST_PACKAGES += prometheus tmux
 TEST_PROGRAMS += $(CTL_TESTS)
 GUEST_TESTS += $(BUILD)/tests/ctl

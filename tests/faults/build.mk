@@ -12,8 +12,7 @@ $(eval $(call program,$(BUILD)/tests/faults,$(FAULTS_TESTS) $(FAULTS_COMMON), \
 $(eval $(call program,$(BUILD)/tests/chaos,tests/faults/chaos.cpp $(FAULTS_COMMON),$(INTERNAL)))
 $(FAULTS_PROGRAMS): | $(BUILD)/bin/hetsched-ctl $(BUILD)/bin/hetsched-md5
 
-# These spend their time waiting, and compile twice as fast unoptimised.
-$(call objects,$(FAULTS_TESTS)): ALL_CXXFLAGS += -O0
+$(call objects,tests/faults/job.cpp): TEST_OPTIMISE :=
 
 TEST_PROGRAMS += $(FAULTS_PROGRAMS)
 GUEST_TESTS += $(FAULTS_PROGRAMS)

@@ -51,6 +51,9 @@ class Arguments {
         return has(name) ? std::optional(parse(name, at(name))) : std::nullopt;
     }
 
+    /// With Command::takes_command: the words after the options.
+    std::vector<std::string> command;
+
   private:
     std::map<std::string, std::string> values_;
 };
@@ -62,14 +65,10 @@ struct Command {
     std::vector<Option> options{};
     void (*run)(const Arguments &) = nullptr;
     std::vector<Command> subcommands{};
+    /// Its options are followed by another program's command line. Only at the top level.
+    bool takes_command = false;
 };
 
-Command status_command();
-Command serve_command();
-Command unit_command();
-Command weight_command();
-Command revoke_command();
-Command off_command();
-Command on_command();
+Command command_table();
 
 } // namespace hetsched::ctl

@@ -50,9 +50,10 @@ hetsched_info Host::info() {
     return arg;
 }
 
-template <typename T> std::vector<T> Host::list(unsigned what, std::string_view action) {
+template <typename T>
+std::vector<T> Host::list(unsigned what, std::string_view action, std::uint64_t cursor) {
     std::vector<T> records;
-    check(connection_->list(what, records), action);
+    check(connection_->list(what, records, cursor), action);
     return records;
 }
 
@@ -74,6 +75,14 @@ std::vector<hetsched_group> Host::groups() {
 
 std::vector<hetsched_weight> Host::weights() {
     return list<hetsched_weight>(HETSCHED_LIST_WEIGHTS, "list the weights");
+}
+
+std::vector<hetsched_account> Host::accounts() {
+    return list<hetsched_account>(HETSCHED_LIST_ACCOUNTS, "read the users' counters");
+}
+
+std::vector<hetsched_event> Host::events(std::uint64_t first) {
+    return list<hetsched_event>(HETSCHED_LIST_EVENTS, "read the events", first);
 }
 
 Snapshot Host::snapshot() {

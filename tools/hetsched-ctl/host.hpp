@@ -32,6 +32,10 @@ class Host {
     std::vector<hetsched_task> tasks();
     std::vector<hetsched_group> groups();
     std::vector<hetsched_weight> weights();
+    std::vector<hetsched_account> accounts();
+
+    /// Those that the host still has, from this number on.
+    std::vector<hetsched_event> events(std::uint64_t first);
 
     Snapshot snapshot();
 
@@ -39,7 +43,8 @@ class Host {
     hetsched_unit unit(const std::string &name);
 
   private:
-    template <typename T> std::vector<T> list(unsigned what, std::string_view action);
+    template <typename T>
+    std::vector<T> list(unsigned what, std::string_view action, std::uint64_t cursor = 0);
 
     std::unique_ptr<detail::Connection> connection_;
 };

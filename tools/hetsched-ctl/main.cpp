@@ -12,14 +12,6 @@
 namespace hetsched::ctl {
 namespace {
 
-Command command_table() {
-    return {.name = "hetsched-ctl",
-            .summary = "Shows and controls how accelerators are shared. With no command: status.",
-            .run = status_command().run,
-            .subcommands = {status_command(), serve_command(), unit_command(), weight_command(),
-                            revoke_command(), off_command(), on_command()}};
-}
-
 void declare(CLI::App &parser, const Command &command) {
     parser.allow_extras(); // dispatch() has better words for them
     parser.require_subcommand(0, 1);
@@ -32,6 +24,9 @@ void declare(CLI::App &parser, const Command &command) {
                 ->type_name(option.value)
                 ->required(option.required);
         }
+    }
+    if (command.takes_command) {
+        parser.add_option("COMMAND")->description("A program and its arguments")->type_name("...");
     }
     for (const Command &subcommand : command.subcommands) {
         declare(*parser.add_subcommand(subcommand.name, subcommand.summary), subcommand);
@@ -48,7 +43,27 @@ std::string see_help(const CLI::App &root) {
     return fmt::format("see `{} --help`", words);
 }
 
-void dispatch(const CLI::App &parser, const Command &command, const std::string &remedy) {
+/// Where the parser must stop: at "--" or the first word that is no option, if what follows is
+/// another program's.
+int own_words(const Command &table, int argc, char **argv) {
+    const auto chosen = std::ranges::find_if(table.subcommands, [&](const Command &command) {
+        return command.takes_command && argc > 1 && std::strcmp(argv[1], command.name) == 0;
+    });
+    if (chosen == table.subcommands.end()) {
+        return argc;
+    }
+    int end = 2;
+    while (end < argc && argv[end][0] == '-' && std::strcmp(argv[end], "--") != 0) {
+        const bool has_value = std::ranges::any_of(chosen->options, [&](const Option &option) {
+            return option.value != nullptr && std::strcmp(argv[end], option.name) == 0;
+        });
+        end += has_value ? 2 : 1;
+    }
+    return std::min(end, argc);
+}
+
+void dispatch(const CLI::App &parser, const Command &command, const std::string &remedy,
+              Arguments &arguments) {
     for (const std::string &extra : parser.remaining()) {
         if (extra == "--") {
             continue;
@@ -60,14 +75,13 @@ void dispatch(const CLI::App &parser, const Command &command, const std::string 
     }
     for (const Command &subcommand : command.subcommands) {
         if (parser.got_subcommand(subcommand.name)) {
-            dispatch(*parser.get_subcommand(subcommand.name), subcommand, remedy);
+            dispatch(*parser.get_subcommand(subcommand.name), subcommand, remedy, arguments);
             return;
         }
     }
     if (command.run == nullptr) {
         refuse("`{}` needs a subcommand; {}", command.name, remedy);
     }
-    Arguments arguments;
     for (const Option &option : command.options) {
         const auto &results = parser.get_option(option.name)->results();
         if (results.size() > 1) {
@@ -87,15 +101,19 @@ void run(int argc, char **argv) {
     declare(parser, table);
     parser.footer("The host is the one that HETSCHED_HOST names (kernel, or a socket's path),\n"
                   "else /dev/hetsched, else the system socket.");
+    const int own = own_words(table, argc, argv);
+    Arguments arguments;
+    arguments.command.assign(argv + own + (own < argc && std::strcmp(argv[own], "--") == 0 ? 1 : 0),
+                             argv + argc);
     try {
-        parser.parse(argc, argv);
+        parser.parse(own, argv);
     } catch (const CLI::CallForHelp &) {
         fmt::print("{}", parser.help());
         return;
     } catch (const CLI::ParseError &error) {
         refuse("{}; {}", printable(error.what()), see_help(parser));
     }
-    dispatch(parser, table, see_help(parser));
+    dispatch(parser, table, see_help(parser), arguments);
 }
 
 } // namespace

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl serve
 #include "command.hpp"
+#include "config.hpp"
 #include "format.hpp"
 #include "hetsched/scan.hpp"
 #include "host.hpp"
+#include "serve/fd.hpp"
 #include "serve/server.hpp"
+#include "serve/wire.hpp"
 
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -73,6 +77,42 @@ std::string add_scanned_units(serve::Server &server) {
     return names;
 }
 
+/// The same, for the file's units and weights.
+std::string configure(serve::Server &server, const Config &config) {
+    const auto check = [](int error) {
+        if (error != 0) {
+            fail("cannot follow the configuration: {}", detail::explain(error));
+        }
+    };
+    const Config::Changes changes = config.changes({server.limits()});
+    std::string names;
+    for (const Config::UnitChange &change : changes.units) {
+        check(server.add_unit(change.after));
+        names += fmt::format("{}{}", names.empty() ? "" : ", ", detail::text(change.after.name));
+    }
+    for (const Config::WeightChange &change : changes.weights) {
+        check(server.set_weight(change.after));
+    }
+    return names;
+}
+
+/// As sd_notify(3), so that systemd starts what depends on the host only once it listens.
+void announce_ready() {
+    const char *name = getenv("NOTIFY_SOCKET");
+    auto address = name != nullptr ? serve::wire::address(name) : std::nullopt;
+    if (!address) {
+        return;
+    }
+    const auto size = offsetof(sockaddr_un, sun_path) + std::string_view(name).size();
+    if (address->sun_path[0] == '@') {
+        address->sun_path[0] = '\0';
+    }
+    constexpr std::string_view message = "READY=1";
+    const serve::Fd sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    sendto(sender.get(), message.data(), message.size(), MSG_DONTWAIT,
+           reinterpret_cast<const sockaddr *>(&*address), static_cast<socklen_t>(size));
+}
+
 void serve(const Arguments &arguments) {
     const std::string path =
         arguments.has("--socket") ? arguments.at("--socket") : default_socket();
@@ -82,11 +122,18 @@ void serve(const Arguments &arguments) {
                longest);
     }
 
+    if (arguments.has("--config") && arguments.has("--no-scan")) {
+        refuse("with --config, the file says whether to scan; leave out --no-scan");
+    }
+
     raise_file_limit();
     serve::Server server;
     const StopOnSignal stopper(server);
     // Units come first, so that no client can find the host empty.
-    const std::string names = arguments.has("--no-scan") ? "" : add_scanned_units(server);
+    const std::string names = arguments.has("--config")
+                                  ? configure(server, Config(arguments.at("--config")))
+                              : arguments.has("--no-scan") ? ""
+                                                           : add_scanned_units(server);
     StopOnSignal::install(); // some OpenCL drivers put in handlers of their own as they load
     server.listen(path);
 
@@ -96,6 +143,7 @@ void serve(const Arguments &arguments) {
                         "should come here",
                         detail::device_path, printable(path)));
     }
+    announce_ready();
     server.run();
 }
 
@@ -105,7 +153,8 @@ Command serve_command() {
     return {"serve",
             "Be the host, in the foreground, without the module",
             {{"--socket", "PATH", "Default: as HETSCHED_HOST, else /run/hetsched.sock"},
-             {"--no-scan", nullptr, "Start with no units"}},
+             {"--no-scan", nullptr, "Start with no units"},
+             {"--config", "FILE", "Start with the file's units and weights"}},
             serve};
 }
 

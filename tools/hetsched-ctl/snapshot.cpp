@@ -88,6 +88,7 @@ void Snapshot::join(const std::vector<hetsched_unit> &listed,
         }
     }
     for (const hetsched_task &task : tasks) {
+        pids.push_back(task.pid);
         const auto found = views.find(task.unit);
         UnitView *view = found != views.end() ? &found->second : nullptr;
         if (task.state == HETSCHED_STATE_REVOKED) {

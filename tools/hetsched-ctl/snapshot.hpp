@@ -5,6 +5,7 @@
 #include <linux/hetsched.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,13 @@ struct Share {
 
 enum class WaitsFor { nothing, slot, memory, late_holder };
 
+/// A process that is on a card, and has no task.
+struct Outsider {
+    unsigned pid = 0;
+    std::string name{}; ///< empty if /proc does not show it
+    std::optional<std::uint64_t> memory{};
+};
+
 struct UnitView {
     hetsched_unit unit{};
     hetsched_usage usage{};
@@ -28,6 +36,8 @@ struct UnitView {
     std::vector<hetsched_task> waiters{}; ///< longest first
     std::vector<hetsched_task> sitters{}; ///< neither hold nor wait, yet take memory
     std::vector<Share> shares{};          ///< by uid
+    /// Nothing where NVML has not answered.
+    std::optional<std::vector<Outsider>> outsiders{};
 
     [[nodiscard]] WaitsFor waits_for(const hetsched_task &task) const;
 };
@@ -44,6 +54,7 @@ struct Snapshot {
     std::vector<UnitView> units;
     std::vector<Revoked> revoked;
     std::vector<hetsched_weight> weights;
+    std::vector<unsigned> pids; ///< of every task, idle ones too
 
     [[nodiscard]] bool off() const { return (info.state & HETSCHED_HOST_OFF) != 0; }
     [[nodiscard]] bool fair_class() const {
@@ -62,6 +73,8 @@ inline bool takes_memory(const hetsched_task &task) {
 
 /// For enum hetsched_state.
 const char *state_name(std::uint32_t state);
+
+void find_outsiders(Snapshot &snapshot);
 
 void print_text(const Snapshot &snapshot, std::size_t most_waiters);
 void print_json(const Snapshot &snapshot);

@@ -23,7 +23,8 @@ void status(const Arguments &arguments) {
         refuse("--json always lists every waiter; leave out --waiters");
     }
 
-    const Snapshot snapshot = Host().snapshot();
+    Snapshot snapshot = Host().snapshot();
+    find_outsiders(snapshot);
     if (arguments.has("--json")) {
         print_json(snapshot);
     } else {

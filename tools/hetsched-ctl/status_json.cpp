@@ -80,6 +80,17 @@ Json last_revocation_json(const hetsched_usage &usage) {
     return out;
 }
 
+Json outsiders_json(const std::vector<Outsider> &outsiders) {
+    Json out = Json::array();
+    for (const Outsider &outsider : outsiders) {
+        Json &entry = out.emplace_back();
+        entry["pid"] = outsider.pid;
+        entry["name"] = outsider.name.empty() ? Json() : Json(outsider.name);
+        entry["memory_bytes"] = outsider.memory ? Json(*outsider.memory) : Json();
+    }
+    return out;
+}
+
 Json unit_json(const UnitView &view) {
     const hetsched_unit &unit = view.unit;
     Json out;
@@ -117,6 +128,7 @@ Json unit_json(const UnitView &view) {
     for (const hetsched_task &task : view.sitters) {
         out["idle_with_memory"].push_back(task_json(task, WaitsFor::nothing));
     }
+    out["outsiders"] = view.outsiders ? outsiders_json(*view.outsiders) : Json();
     return out;
 }
 

@@ -2,8 +2,7 @@
 // Status for people.
 #include "format.hpp"
 #include "hetsched/abi.hpp"
-#include "snapshot.hpp"
-#include "table.hpp"
+#include "task_text.hpp"
 
 #include <fmt/core.h>
 
@@ -13,57 +12,6 @@ namespace {
 using detail::text;
 
 constexpr std::size_t indent = 2;
-
-const char *reason_text(std::uint32_t reason) {
-    switch (reason) {
-    case HETSCHED_REASON_LATE:
-        return "passed the hold limit";
-    case HETSCHED_REASON_KILLED:
-        return "killed at the hold limit";
-    case HETSCHED_REASON_ADMIN:
-        return "by an administrator";
-    case HETSCHED_REASON_REMOVED:
-        return "the unit was removed";
-    case HETSCHED_REASON_OFF:
-        return "scheduling switched off";
-    default:
-        return "for an unknown reason";
-    }
-}
-
-std::string pid_text(const hetsched_task &task) {
-    return task.pid != 0 ? std::to_string(task.pid) : "-";
-}
-
-const char *note(const UnitView &view, const hetsched_task &task) {
-    if ((task.flags & HETSCHED_TASK_STOPPED) != 0) {
-        return "stopped";
-    }
-    switch (view.waits_for(task)) {
-    case WaitsFor::slot:
-        return "for its turn";
-    case WaitsFor::memory:
-        return "for memory";
-    case WaitsFor::late_holder:
-        return "for late holder";
-    case WaitsFor::nothing:
-        break;
-    }
-    if (task.state == HETSCHED_STATE_LATE) {
-        return "past hold limit";
-    }
-    return (task.flags & HETSCHED_TASK_ASKED) != 0 ? "asked to yield" : "";
-}
-
-Style style(const hetsched_task &task) {
-    if (task.state == HETSCHED_STATE_LATE) {
-        return Style::bad;
-    }
-    if ((task.flags & HETSCHED_TASK_STOPPED) != 0) {
-        return Style::warning;
-    }
-    return task.state == HETSCHED_STATE_RUNNING ? Style::good : Style::plain;
-}
 
 void print_host(const Snapshot &snapshot) {
     print_wrapped(fmt::format("host: {} at {}, {} the fair class",
@@ -127,8 +75,8 @@ void print_tasks(const UnitView &view, std::size_t most_waiters) {
     const auto add = [&](const hetsched_task &task) {
         table.add({pid_text(task), printable(user_name(task.uid)), std::to_string(task.nice),
                    printable(text(task.name)), state_name(task.state), duration_text(task.state_ns),
-                   duration_text(task.runtime_ns), note(view, task)},
-                  style(task));
+                   duration_text(task.runtime_ns), task_note(view, task)},
+                  task_style(task));
     };
     const std::size_t shown = std::min(view.waiters.size(), most_waiters);
     std::ranges::for_each(view.holders, add);
@@ -151,6 +99,15 @@ void print_shares(const UnitView &view) {
                           Style::plain, indent);
         }
     }
+}
+
+void print_outsider(const Outsider &outsider) {
+    print_wrapped(
+        fmt::format("outside the scheduler: {} (pid {}){}",
+                    outsider.name.empty() ? "a process" : quote(outsider.name), outsider.pid,
+                    outsider.memory ? ", with " + size_text(*outsider.memory) + " of the memory"
+                                    : ""),
+        Style::warning, indent);
 }
 
 void print_last_revocation(const hetsched_usage &usage) {
@@ -192,6 +149,9 @@ void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
                                       quote(detail::text(task.name)), task.pid,
                                       size_text(task.memory)),
                           Style::warning, 2);
+        }
+        if (view.outsiders) {
+            std::ranges::for_each(*view.outsiders, print_outsider);
         }
         if (view.usage.last_reason != HETSCHED_REASON_NONE) {
             print_last_revocation(view.usage);

@@ -2,48 +2,20 @@
 // hetsched-ctl unit list | scan | add | set | remove
 #include "command.hpp"
 #include "format.hpp"
-#include "hetsched/scan.hpp"
 #include "host.hpp"
 #include "parse.hpp"
 #include "table.hpp"
+#include "unit_names.hpp"
 #include "unit_settings.hpp"
 
 namespace hetsched::ctl {
 namespace {
 
 using detail::text;
-using Units = std::vector<hetsched_unit>;
 
-const hetsched_unit *named(const Units &units, std::string_view name) {
-    const auto found =
-        std::ranges::find_if(units, [&](const auto &unit) { return text(unit.name) == name; });
-    return found != units.end() ? &*found : nullptr;
-}
-
-const hetsched_unit *identified(const Units &units, std::string_view identity) {
-    const auto found = std::ranges::find_if(
-        units, [&](const auto &unit) { return text(unit.identity) == identity; });
-    return found != units.end() && !identity.empty() ? &*found : nullptr;
-}
-
-void set_name(hetsched_unit &unit, const std::string &name) {
-    const auto allowed = [](unsigned char c) {
-        return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
-    };
-    if (std::isalnum(static_cast<unsigned char>(name[0])) == 0 ||
-        !std::ranges::all_of(name, allowed) || !detail::set_text(unit.name, name)) {
-        refuse("a unit cannot be named {}; use 1 to {} letters, digits and \"_-.\", beginning with "
-               "a letter or digit",
-               quote(name), HETSCHED_NAME_LEN - 1);
-    }
-}
-
-void set_identity(hetsched_unit &unit, const std::string &identity) {
-    if (!std::ranges::all_of(identity, [](unsigned char c) { return std::isprint(c) != 0; }) ||
-        !detail::set_text(unit.identity, identity)) {
-        refuse("--identity cannot be {}; use at most {} printable ASCII characters",
-               quote(identity), HETSCHED_IDENTITY_LEN - 1);
-    }
+std::string sort_text(const hetsched_unit &unit) {
+    return kinds_text(unit.kinds) +
+           ((unit.flags & HETSCHED_UNIT_SIMULATED) != 0 ? ", simulated" : "");
 }
 
 void list(const Arguments & /*none*/) {
@@ -54,7 +26,7 @@ void list(const Arguments & /*none*/) {
     for (const hetsched_unit &unit : units) {
         const bool restricted = (unit.flags & HETSCHED_UNIT_RESTRICTED) != 0;
         print_wrapped(
-            fmt::format("{} ({}): {}, {}, for {}", text(unit.name), kinds_text(unit.kinds),
+            fmt::format("{} ({}): {}, {}, for {}", text(unit.name), sort_text(unit),
                         counted(unit.slots, "slot"),
                         unit.memory != 0 ? size_text(unit.memory) + " of memory"
                                          : "no memory limit",
@@ -70,29 +42,9 @@ void list(const Arguments & /*none*/) {
     }
 }
 
-/// The unit that already stands for a device. One added by hand may have only the name to show it.
-const hetsched_unit *counterpart(const Units &units, const hetsched_unit &device) {
-    if (const hetsched_unit *unit = identified(units, text(device.identity))) {
-        return unit;
-    }
-    const hetsched_unit *unit = named(units, text(device.name));
-    const bool same = unit != nullptr && (unit->kinds & device.kinds) != 0 &&
-                      (text(unit->identity).empty() || text(device.identity).empty());
-    return same ? unit : nullptr;
-}
-
-/// Counts on from "gpu0" to "gpu1" and so on, until no unit has the name.
-std::string free_name(const Units &units, std::string name) {
-    const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-    for (unsigned number = 0; named(units, name) != nullptr; ++number) {
-        name = stem + std::to_string(number);
-    }
-    return name;
-}
-
 void scan(const Arguments & /*none*/) {
+    const Units devices = scan_devices();
     Host host;
-    const Units devices = detail::scan_units();
     Units units = host.units();
     for (hetsched_unit device : devices) {
         if (const hetsched_unit *unit = counterpart(units, device)) {
@@ -103,19 +55,14 @@ void scan(const Arguments & /*none*/) {
         host.check(host.call(HETSCHED_UNIT_ADD, device),
                    fmt::format("add unit {}", text(device.name)));
         units.push_back(device);
-        fmt::print("added {} ({}), {}\n", text(device.name), kinds_text(device.kinds),
+        fmt::print("added {} ({}), {}\n", text(device.name), sort_text(device),
                    counted(device.slots, "slot"));
     }
 }
 
 void add(const Arguments &arguments) {
     const std::string &name = arguments.at("NAME");
-    auto unit = detail::sized<hetsched_unit>();
-    set_name(unit, name);
-    unit.kinds = parse_kinds("--kind", arguments.at("--kind"));
-    if (arguments.has("--identity")) {
-        set_identity(unit, arguments.at("--identity"));
-    }
+    hetsched_unit unit = described_unit(arguments);
     const UnitSettings settings(arguments);
 
     Host host;

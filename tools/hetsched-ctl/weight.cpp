@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl weight
+#include "weight.hpp"
+
 #include "cgroup.hpp"
-#include "command.hpp"
 #include "format.hpp"
 #include "host.hpp"
 #include "parse.hpp"
@@ -33,6 +34,21 @@ void weight(const Arguments &arguments) {
         list();
         return;
     }
+    hetsched_weight entry = described_weight(arguments);
+    Host host;
+    host.check(host.call(HETSCHED_WEIGHT_SET, entry), "change the weight");
+}
+
+} // namespace
+
+std::vector<Option> weight_options() {
+    return {{"--user", "NAME_OR_UID", "The user to weigh"},
+            {"--cgroup", "PATH", "The cgroup: /a/b, or its folder under cgroup v2"},
+            {"--forget", nullptr, "Go back to the default, in place of WEIGHT"},
+            {"WEIGHT", "", "1 to 10000; the default is 100"}};
+}
+
+hetsched_weight described_weight(const Arguments &arguments) {
     if (arguments.has("--user") == arguments.has("--cgroup")) {
         refuse("a weight belongs to one user or one cgroup; give either --user or --cgroup");
     }
@@ -53,20 +69,16 @@ void weight(const Arguments &arguments) {
         entry.type = HETSCHED_GROUP_CGROUP;
         detail::set_text(entry.path, cgroup_path(arguments.at("--cgroup"), mountinfo));
     }
-    Host host;
-    host.check(host.call(HETSCHED_WEIGHT_SET, entry), "change the weight");
+    return entry;
 }
 
-} // namespace
+std::string owner_text(const hetsched_weight &entry) {
+    return entry.type == HETSCHED_GROUP_USER ? "user " + printable(user_name(entry.uid))
+                                             : "cgroup " + printable(detail::text(entry.path));
+}
 
 Command weight_command() {
-    return {"weight",
-            "Set a user's or a cgroup's weight, or list them",
-            {{"--user", "NAME_OR_UID", "The user to weigh"},
-             {"--cgroup", "PATH", "The cgroup: /a/b, or its folder under cgroup v2"},
-             {"--forget", nullptr, "Go back to the default, in place of WEIGHT"},
-             {"WEIGHT", "", "1 to 10000; the default is 100"}},
-            weight};
+    return {"weight", "Set a user's or a cgroup's weight, or list them", weight_options(), weight};
 }
 
 } // namespace hetsched::ctl

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+// hetsched-ctl top, in a tmux server of the test's own.
+#include "ctl/fixture.hpp"
+
+namespace hetsched::ctl::test {
+namespace {
+
+struct Top : WithHost {
+    ~Top() override { tmux({"kill-server"}); }
+
+    std::string tmux(Words words) {
+        words.insert(words.begin(), {"tmux", "-f", "/dev/null", "-S", host.dir().file("tmux")});
+        return run(words).out;
+    }
+
+    void start(const std::string &settings = "") {
+        tmux({"new-session", "-d", "-x", "80", "-y", "24",
+              settings + " " + program("hetsched-ctl") +
+                  " top --interval 50ms; echo ended with $?; sleep 600"});
+    }
+
+    testing::AssertionResult shows(const std::string &words) {
+        const auto look = [&] {
+            return contains(screen = tmux({"capture-pane", "-p", "-e"}), words);
+        };
+        return eventually(look) ? testing::AssertionSuccess() : look();
+    }
+
+    std::string screen;
+};
+
+TEST_F(Top, ShowsUseSharesAndWhyTasksWaitAndFollowsAResize) {
+    add_dev({"--hold-limit", "1h", "--memory", "1K"});
+    const auto first = holder({.name = "first\033[31m", .manner = Client::ignores});
+    std::vector<Process> crowd;
+    crowd.reserve(18);
+    for (int i = 0; i < 18; ++i) {
+        crowd.push_back(waiter());
+    }
+    start();
+    ASSERT_TRUE(shows("100% |"));
+    ASSERT_TRUE(shows("###"));
+    for (const char *words : {"1/1 held, 18 waiting", "weight 100   due 100%", "first\\x1b[31m",
+                              "asked to yield", "for its turn", "more waiting", "\033[32m"}) {
+        EXPECT_TRUE(shows(words));
+    }
+
+    tmux({"resize-window", "-x", "120", "-y", "50"});
+    EXPECT_TRUE(shows(std::to_string(crowd.back().pid())));
+    EXPECT_FALSE(contains(screen, "more waiting"));
+    tmux({"resize-window", "-x", "40", "-y", "5"});
+    EXPECT_TRUE(shows("the arrows"));
+    tmux({"send-keys", "NPage"});
+    EXPECT_TRUE(shows("first"));
+    tmux({"send-keys", "q"});
+    EXPECT_TRUE(shows("ended with 0"));
+}
+
+TEST_F(Top, WorksWithoutColourAndOutlivesTheHost) {
+    add_dev();
+    const auto job = holder();
+    start("NO_COLOR=1");
+    ASSERT_TRUE(shows("running"));
+    EXPECT_FALSE(contains(screen, "\033[32m"));
+    host.kill_serve();
+    EXPECT_TRUE(shows("The host has gone"));
+    host.restart_serve();
+    EXPECT_TRUE(shows("There are no units"));
+}
+
+TEST_F(Top, NeedsATerminal) {
+    EXPECT_TRUE(ends_with(host.ctl({"top"}), 2, "needs a terminal"));
+}
+
+} // namespace
+} // namespace hetsched::ctl::test

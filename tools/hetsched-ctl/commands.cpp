@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+// The table of subcommands. Each has a file of its own.
+#include "command.hpp"
+
+namespace hetsched::ctl {
+
+Command status_command();
+Command top_command();
+Command trace_command();
+Command metrics_command();
+Command doctor_command();
+Command run_command();
+Command plan_command();
+Command serve_command();
+Command unit_command();
+Command weight_command();
+Command apply_command();
+Command with_draining(Command unit);
+Command migrate_command();
+Command revoke_command();
+Command off_command();
+Command on_command();
+
+Command command_table() {
+    return {.name = "hetsched-ctl",
+            .summary = "Shows and controls how accelerators are shared. With no command: status.",
+            .run = status_command().run,
+            .subcommands = {status_command(), top_command(), trace_command(), metrics_command(),
+                            doctor_command(), run_command(), plan_command(), serve_command(),
+                            with_draining(unit_command()), weight_command(), apply_command(),
+                            migrate_command(), revoke_command(), off_command(), on_command()}};
+}
+
+} // namespace hetsched::ctl
