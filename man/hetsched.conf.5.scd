@@ -1,0 +1,45 @@
+hetsched.conf(5)
+
+; SPDX-License-Identifier: MIT
+
+# NAME
+
+hetsched.conf - this machine's units and weights
+
+# DESCRIPTION
+
+_hetsched.service_ reads _/etc/hetsched/hetsched.conf_ when it starts and when it is reloaded. So do
+*hetsched-ctl apply* and *hetsched-ctl serve --config* _FILE_. A mistake is reported with its line,
+and nothing is changed. Running tasks are not disturbed.
+
+Blanks separate words, except within single or double quotes. A word that begins with *#* starts a
+comment. Each unit, user and cgroup may have one line, and the order of the lines does not matter.
+
+*scan*
+	Adds the CPU and each device that is found. Without it, there are only the units that the file
+	describes.
+
+*unit* _NAME_ [*--kind* _KINDS_] [*--identity* _TEXT_] [_SETTING_...]
+	Changes the named settings of a unit, which are those of *hetsched-ctl unit add*. With *--kind*,
+	the unit is added if it is not there. With *--identity* too, it stands for that device in place
+	of the unit that the scan would add.
+
+*weight* (*--user* _NAME_OR_UID_ | *--cgroup* _PATH_) (_WEIGHT_ | *--forget*)
+	Sets a weight from 1 to 10000, or goes back to the default of 100.
+
+What the file does not name stays as it is. So taking out a line or a setting undoes nothing until
+the host starts anew; to undo it now, give the default.
+
+# EXAMPLES
+
+```
+scan
+unit gpu0 --slice 20ms --group video
+unit rig --kind custom --overrun wait
+weight --user alice 300
+weight --cgroup /batch.slice 20
+```
+
+# SEE ALSO
+
+*hetsched-ctl*(1)
