@@ -41,8 +41,7 @@ guest_kernel() {
 guest_arguments() {
 	case $1 in
 	debug-*) echo panic_on_warn=1 ;;
-	# These lack qemu-int3.patch, so they patch their code on one CPU; guest/main adds the rest.
-	stock-*) echo maxcpus=1 mitigations=off ;;
+	stock-*) echo mitigations=off ;;
 	esac
 }
 

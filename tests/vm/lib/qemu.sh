@@ -2,11 +2,14 @@
 # shellcheck shell=bash disable=SC2154 # common.sh sets the paths
 # QEMU's command line, which is collected in the array "qemu".
 
+kernel_arguments='console=ttyS0 loglevel=5 panic=-1 oops=panic sysctl.kernel.panic_on_rcu_stall=1'
 # Emulation on a busy machine upsets the kernel's checks of its timers, so those are off.
-kernel_arguments='console=ttyS0 loglevel=5 panic=-1 oops=panic'
 kernel_arguments+=' no_timer_check tsc=reliable'
+# While one CPU sizes the PCI devices' windows, QEMU 7.2 can lose another's write to its APIC, or
+# crash. guest/main starts the other CPUs.
+kernel_arguments+=' maxcpus=1'
 
-# qemu_machine kvm|tcg CPUS MEMORY KERNEL_DIR CONSOLE_FILE [KERNEL_ARGUMENTS]
+# qemu_machine kvm|tcg|count CPUS MEMORY KERNEL_DIR CONSOLE_FILE [KERNEL_ARGUMENTS]
 # The default machine computes its interrupt routes in an ACPI loop, which takes minutes under KASAN.
 qemu_machine() {
 	qemu=(qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none
@@ -17,6 +20,7 @@ qemu_machine() {
 	case $1 in
 	kvm) qemu+=(-accel kvm -cpu host) ;;
 	tcg) qemu+=(-accel 'tcg,thread=multi' -cpu 'max,la57=off') ;;
+	count) qemu+=(-accel tcg -icount 'shift=0,sleep=off' -cpu 'max,la57=off') ;;
 	esac
 }
 
@@ -38,8 +42,8 @@ qemu_export() {
 choose_accel() {
 	local dir
 	case ${HETSCHED_VM_ACCEL:-} in
-	kvm | tcg) echo "$HETSCHED_VM_ACCEL" && return ;;
-	?*) die_usage "HETSCHED_VM_ACCEL must be kvm or tcg, not '$HETSCHED_VM_ACCEL'" ;;
+	kvm | tcg | count) echo "$HETSCHED_VM_ACCEL" && return ;;
+	?*) die_usage "HETSCHED_VM_ACCEL must be kvm, tcg or count, not '$HETSCHED_VM_ACCEL'" ;;
 	esac
 	if [ ! -r /dev/kvm ] || [ ! -w /dev/kvm ]; then
 		echo tcg

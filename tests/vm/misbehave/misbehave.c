@@ -3,14 +3,16 @@
  * Commits the fault that its parameter names, so that tests/vm/selftest can
  * see whether a guest catches it.
  */
+#include <linux/jiffies.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
+#include <linux/rcupdate.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 
 static char *fault = "";
 module_param(fault, charp, 0);
-MODULE_PARM_DESC(fault, "warn, leak, overflow or inversion");
+MODULE_PARM_DESC(fault, "warn, leak, overflow, inversion or stall");
 
 /* Several objects, since a stale pointer on some stack can hide one. */
 static void leak(void)
@@ -52,6 +54,16 @@ static void inversion(void)
 	lock_in_order(&b, &a);
 }
 
+static void stall(void)
+{
+	unsigned long end = jiffies + 600 * HZ;
+
+	rcu_read_lock();
+	while (time_before(jiffies, end))
+		cpu_relax();
+	rcu_read_unlock();
+}
+
 static int __init misbehave_init(void)
 {
 	if (!strcmp(fault, "warn"))
@@ -62,6 +74,8 @@ static int __init misbehave_init(void)
 		overflow();
 	else if (!strcmp(fault, "inversion"))
 		inversion();
+	else if (!strcmp(fault, "stall"))
+		stall();
 	else
 		return -EINVAL;
 
