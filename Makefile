@@ -13,9 +13,11 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .PHONY: all programs clean
 
 include mk/packages.mk mk/rules.mk lib/build.mk
-include tools/hetsched-ctl/build.mk examples/build.mk demo/build.mk bench/build.mk
-include $(wildcard tests/*/build.mk)
-include mk/module.mk mk/test.mk mk/lint.mk
+include $(sort $(wildcard lib/*/build.mk fpga/build.mk))
+include tools/hetsched-ctl/build.mk examples/build.mk demo/build.mk
+include $(sort $(wildcard bench/*/build.mk)) bench/build.mk
+include $(sort $(wildcard tests/*/build.mk))
+include mk/module.mk mk/install.mk mk/deb.mk mk/test.mk mk/lint.mk
 
 all:
 	@tools/setup $(BUILD_PACKAGES)

@@ -48,6 +48,8 @@ enum Where : unsigned {
     on_serve = 1,
     on_patched = 2, ///< the module on the patched kernel
     on_plain = 4,   ///< the module on the same kernel without the patch
+    on_machine = 8, ///< as on_serve, for figures that no host affects: the name gets no host
+    counted = 16,   ///< on the patched kernel and without, where the clock counts instructions
     on_both_hosts = on_serve | on_patched,
 };
 
@@ -57,11 +59,15 @@ struct Benchmark {
     void (*run)(const Host &host, const Record &record);
 };
 
-std::vector<Benchmark> share_benchmarks();
-std::vector<Benchmark> latency_benchmarks();
-std::vector<Benchmark> cpu_benchmarks();
-std::vector<Benchmark> job_benchmarks();
-std::vector<Benchmark> scale_benchmarks();
+/// A file makes its benchmarks known with one of these, at namespace scope.
+struct Suite {
+    explicit Suite(std::vector<Benchmark> (*list)()) { all().push_back(list); }
+
+    static std::vector<std::vector<Benchmark> (*)()> &all() {
+        static std::vector<std::vector<Benchmark> (*)()> suites;
+        return suites;
+    }
+};
 
 bool emulated();
 

@@ -74,30 +74,31 @@ void context_switch(const Host & /*host*/, const Record &record) {
         }
         return 0;
     });
-    const auto microseconds = [&](int out, unsigned count) {
+    std::vector<double> costs;
+    for (int round = 0; round < 21; ++round) {
         const Time start = now();
-        for (unsigned i = 0; i < count; ++i) {
-            if (write(out, &byte, 1) != 1 || read(back[0], &byte, 1) != 1) {
+        for (unsigned i = 0; i < trips; ++i) {
+            if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) {
                 throw std::system_error(errno, std::generic_category(), "pipe");
             }
         }
-        return (now() - start) / one_us / (2 * trips);
-    };
-
-    std::vector<double> switching;
-    std::vector<double> staying;
-    for (int round = 0; round < 60; ++round) {
-        switching.push_back(microseconds(there[1], trips));
-        staying.push_back(microseconds(back[1], 2 * trips));
+        costs.push_back((now() - start) / one_ns / (2 * trips));
     }
-    record("", {percentile(switching, 50), percentile(staying, 50), "with no switch", "us"});
+    // bench/run hands over the figure from the unpatched guest.
+    const double cost = percentile(costs, 50);
+    const char *unpatched = std::getenv("UNPATCHED");
+    record("", {cost,
+                unpatched != nullptr ? std::stod(unpatched) : cost,
+                "unpatched",
+                "instr",
+                {Target::ratio_at_most, 1.02}});
 }
+
+std::vector<Benchmark> benchmarks() {
+    return {{"hogs", on_patched | on_plain, hogs}, {"context-switch", counted, context_switch}};
+}
+
+const Suite suite(benchmarks);
 
 } // namespace
-
-std::vector<Benchmark> cpu_benchmarks() {
-    return {{"hogs", on_patched | on_plain, hogs},
-            {"context-switch", on_patched | on_plain, context_switch}};
-}
-
 } // namespace hetsched::bench

@@ -168,10 +168,11 @@ void mixed(const Host &host, const Record &record) {
     }
 }
 
-} // namespace
-
-std::vector<Benchmark> job_benchmarks() {
+std::vector<Benchmark> benchmarks() {
     return {{"alone", on_both_hosts, alone}, {"mixed", on_both_hosts, mixed}};
 }
 
+const Suite suite(benchmarks);
+
+} // namespace
 } // namespace hetsched::bench

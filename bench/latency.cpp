@@ -189,9 +189,7 @@ void killed_holder(const Host &host, const Record &record) {
                      {Target::at_most, 50}});
 }
 
-} // namespace
-
-std::vector<Benchmark> latency_benchmarks() {
+std::vector<Benchmark> benchmarks() {
     return {{"checkpoint", on_both_hosts, checkpoint},
             {"handover/10ms", on_both_hosts, hand_over<10>},
             {"handover/1ms", on_both_hosts, hand_over<1>},
@@ -199,4 +197,7 @@ std::vector<Benchmark> latency_benchmarks() {
             {"killed", on_both_hosts, killed_holder}};
 }
 
+const Suite suite(benchmarks);
+
+} // namespace
 } // namespace hetsched::bench

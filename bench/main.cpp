@@ -5,7 +5,7 @@
 //   hetsched-bench run PLACE PREFIX         one line of JSON for each figure
 //   hetsched-bench report PREFIX FILE       a table from those lines, and FILE as a list
 //
-// PLACE is serve, kernel, or unpatched for the module on a kernel without the patch.
+// PLACE is serve, kernel, counted, or unpatched for the module on a kernel without the patch.
 #include "bench.hpp"
 
 #include <fmt/core.h>
@@ -20,11 +20,12 @@ namespace {
 using nlohmann::json;
 
 std::vector<Benchmark> selected(const std::string &place, const std::string &prefix) {
-    const std::map<std::string, Where> places{
-        {"serve", on_serve}, {"kernel", on_patched}, {"unpatched", on_plain}};
+    const std::map<std::string, unsigned> places{{"serve", on_serve | on_machine},
+                                                 {"kernel", on_patched},
+                                                 {"unpatched", on_plain},
+                                                 {"counted", counted}};
     std::vector<Benchmark> found;
-    for (const auto group :
-         {share_benchmarks, latency_benchmarks, cpu_benchmarks, job_benchmarks, scale_benchmarks}) {
+    for (const auto group : Suite::all()) {
         std::ranges::copy_if(group(), std::back_inserter(found), [&](const Benchmark &one) {
             return (one.where & places.at(place)) != 0 &&
                    (one.name.starts_with(prefix) || prefix.starts_with(one.name + '/'));
@@ -52,8 +53,9 @@ void judge(const Figure &figure, json &row) {
 }
 
 int run_one(const Benchmark &benchmark, const std::string &place) {
+    const std::string suffix = benchmark.where == on_machine ? "" : '/' + place;
     const auto record = [&](const std::string &detail, const Figure &figure) {
-        json row{{"name", benchmark.name + (detail.empty() ? "" : "/") + detail + '/' + place},
+        json row{{"name", benchmark.name + (detail.empty() ? "" : "/") + detail + suffix},
                  {"ours", figure.ours},
                  {"baseline", figure.baseline},
                  {"baseline_name", figure.baseline_name},
@@ -96,10 +98,10 @@ int report(const std::string &prefix, const std::string &file) {
         throw std::runtime_error("cannot write " + file);
     }
 
-    fmt::print("{:34} {:>9} {:>9} {:5} {:20} {:>6}  {}\n", "NAME", "OURS", "BASELINE", "UNIT",
+    fmt::print("{:40} {:>9} {:>9} {:5} {:20} {:>6}  {}\n", "NAME", "OURS", "BASELINE", "UNIT",
                "BASELINE IS", "RATIO", "TARGET");
     for (const json &row : rows) {
-        fmt::print("{:34} {:9.4g} {:9.5g} {:5} {:20} {:6.3f}  {}{}\n",
+        fmt::print("{:40} {:9.4g} {:9.5g} {:5} {:20} {:6.3f}  {}{}\n",
                    row["name"].get<std::string>() + (row["emulated"] ? " *" : ""),
                    row["ours"].get<double>(), row["baseline"].get<double>(),
                    row["unit"].get<std::string>(), row["baseline_name"].get<std::string>(),

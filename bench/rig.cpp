@@ -8,7 +8,7 @@ namespace hetsched::bench {
 
 bool emulated() {
     const char *accel = std::getenv("HETSCHED_VM_ACCEL");
-    return accel != nullptr && accel == std::string_view("tcg");
+    return accel != nullptr && accel != std::string_view("kvm");
 }
 
 void add_unit(const Host &host, const support::Words &settings) {

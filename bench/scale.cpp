@@ -37,8 +37,7 @@ class Queue {
         const Time start = now();
         while (unit_->usage.grants < last) {
             sim_.run(10ms);
-            auto *holder = reinterpret_cast<hs_task *>(
-                reinterpret_cast<char *>(unit_->holders.next) - offsetof(hs_task, state_node));
+            hs_task *holder = container_of(unit_->holders.next, hs_task, state_node);
             sim_.wait(static_cast<sim::Task &>(*holder), HETSCHED_CHECKPOINT);
         }
         return (now() - start) / one_ns / decisions;
@@ -131,12 +130,13 @@ void starts(const Host &host, const Record &record) {
                    host.is_kernel() ? Target{} : Target{Target::at_most, 2}});
 }
 
-} // namespace
-
-std::vector<Benchmark> scale_benchmarks() {
+std::vector<Benchmark> benchmarks() {
     return {{"scale/decision", on_serve, decision},
             {"scale/memory", on_serve, memory},
             {"scale/starts", on_both_hosts, starts}};
 }
 
+const Suite suite(benchmarks);
+
+} // namespace
 } // namespace hetsched::bench

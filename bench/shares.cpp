@@ -137,9 +137,7 @@ void sleeper(const Host &host, const Record &record) {
     crew.finish();
 }
 
-} // namespace
-
-std::vector<Benchmark> share_benchmarks() {
+std::vector<Benchmark> benchmarks() {
     return {{"share/nice", on_both_hosts, nice_levels},
             {"share/users", on_both_hosts, users},
             {"share/steps", on_both_hosts, step_lengths},
@@ -151,4 +149,7 @@ std::vector<Benchmark> share_benchmarks() {
             {"rule/sleeper", on_both_hosts, sleeper}};
 }
 
+const Suite suite(benchmarks);
+
+} // namespace
 } // namespace hetsched::bench

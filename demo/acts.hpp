@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The two parts of the demonstration.
+// The three parts of the demonstration.
 #pragma once
 
 #include "jobs.hpp"
@@ -34,5 +34,13 @@ struct Mix {
 
 /// The workload of Beisel et al. (ASAP 2011): MD5 searches and factoring, free to use any unit.
 Mix mix(Stage &stage, Jobs &jobs, const Speeds &speeds);
+
+struct Unmodified {
+    std::string output;     ///< the program's own finding
+    std::string statistics; ///< from `run --stats`
+};
+
+/// Debian's clpeak shares the device with one of our jobs.
+Unmodified unmodified(Stage &stage, Jobs &jobs);
 
 } // namespace hetsched::demo

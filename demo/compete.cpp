@@ -93,6 +93,7 @@ class Contest {
             total += held[i] = last_.held[i] - first_.held[i];
         }
         std::vector<Share> result;
+        result.reserve(parties_.size());
         for (std::size_t i = 0; i < parties_.size(); ++i) {
             result.push_back({unit_, parties_[i].name, parties_[i].weight / total_weight_,
                               total > 0 ? held[i] / total : 0, period()});
@@ -136,7 +137,7 @@ std::vector<Share> compete(Stage &stage, Jobs &jobs) {
                   {"nobody, weight 100, 3 processes", HETSCHED_DEFAULT_WEIGHT, 3, {.uid = nobody}}};
     }
     stage.host().must({"unit", "set", "cpu", "--slots", "1"});
-    stage.announce(fmt::format("1 of 2, fair shares: {} on cpu; nice 0, 3 and 6 on {}",
+    stage.announce(fmt::format("1 of 3, fair shares: {} on cpu; nice 0, 3 and 6 on {}",
                                as_users ? "two users" : "nice 0 and 5", stage.device()));
 
     const Seconds length = stage.emulated() ? 15s : 10s;

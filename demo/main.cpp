@@ -58,6 +58,12 @@ void print_mix(const Mix &mixed) {
                ctl::counted(mixed.migrations, "migration"), ctl::counted(mixed.jobs_moved, "job"));
 }
 
+void print_unmodified(const Unmodified &guest) {
+    ctl::print_wrapped("Unmodified program", Style::bold);
+    fmt::print("  clpeak, sharing with a search: {}.\n", guest.statistics);
+    fmt::print("  Its own output: {}\n", guest.output);
+}
+
 void print_results(const Jobs &jobs, const std::vector<std::string> &wrong) {
     ctl::print_wrapped("Results", Style::bold);
     if (wrong.empty()) {
@@ -79,12 +85,15 @@ int demonstrate(support::Host::Kind kind) {
     const Speeds speeds = warm_up(stage, jobs);
     const std::vector<Share> shares = compete(stage, jobs);
     const Mix mixed = mix(stage, jobs, speeds);
+    const Unmodified guest = unmodified(stage, jobs);
     const std::vector<std::string> wrong = jobs.verify();
 
     stage.clear();
     print_shares(shares);
     fmt::print("\n");
     print_mix(mixed);
+    fmt::print("\n");
+    print_unmodified(guest);
     fmt::print("\n");
     print_results(jobs, wrong);
     fmt::print("\nTo run a host of your own, see docs/operating.md.\n");

@@ -20,7 +20,7 @@ Mix mix(Stage &stage, Jobs &jobs, const Speeds &speeds) {
     Mix result;
     result.jobs = stage.emulated() ? 9 : 25;
     stage.host().must({"unit", "set", "cpu", "--slots", "2"});
-    stage.announce(fmt::format("2 of 2, a mixed workload: {} jobs, each free to move between units",
+    stage.announce(fmt::format("2 of 3, a mixed workload: {} jobs, each free to move between units",
                                result.jobs));
 
     // Sizes vary fivefold, so that the units run dry at different times.

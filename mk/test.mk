@@ -13,10 +13,10 @@ LEFT_OUT_stock-6.1 := $(USER_SPACE_TESTS)
 
 .PHONY: test test-all test-here test-guests test-sanitized test-programs test-setup test-kernels
 
-test-programs: programs $(TEST_PROGRAMS) $(if $(SANITIZE),,$(GUEST_TESTS) $(DEMO) $(BENCH))
+test-programs: $(if $(SANITIZE),,programs $(GUEST_TESTS) $(DEMO) $(BENCH))
 
 test-setup:
-	@tools/setup $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
+	@tools/setup $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES) $(BENCH_PACKAGES)
 	@$(MAKE) test-programs
 
 # Every build comes before any test. The tests then run side by side, the longest first.
@@ -37,15 +37,27 @@ test: test-kernels
 	@echo 'make test: all passed'
 
 test-sanitized:
-	@$(MAKE) test-here BUILD=$(BUILD)/asan SANITIZE=address,undefined CXXFLAGS='-O1 -g1'
-	@$(MAKE) test-here BUILD=$(BUILD)/tsan SANITIZE=thread CXXFLAGS='-O1 -g1'
+	@$(MAKE) test-here BUILD=$(BUILD)/asan SANITIZE=address,undefined CXXFLAGS='-O0 -g1'
+	@$(MAKE) test-here BUILD=$(BUILD)/tsan SANITIZE=thread CXXFLAGS='-O0 -g1'
 
-# Under TSan, optimising the tests would double the time of the build. The class's tests and the
-# examples' long computations have one thread, and would take minutes.
+# Optimising a test doubles the time of its build. One that computes empties TEST_OPTIMISE.
+TEST_OPTIMISE := -O0
+$(BUILD)/obj/tests/%.o: ALL_CXXFLAGS += $(TEST_OPTIMISE)
+$(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/support/%.o: TEST_OPTIMISE :=
+
+# TSan has nothing to find in a program with one thread, and would take minutes over some.
+SINGLE_THREADED += $(BUILD)/tests/examples $(BUILD)/tests/class
 ifeq ($(SANITIZE),thread)
-TEST_PROGRAMS := $(filter-out %/examples %/class,$(TEST_PROGRAMS))
-$(BUILD)/obj/tests/%.o $(BUILD)/obj/tools/%.o: ALL_CXXFLAGS += -O0
+TEST_PROGRAMS := $(filter-out $(SINGLE_THREADED),$(TEST_PROGRAMS))
 endif
+
+# Under a sanitizer, only code that computes is worth optimising.
+ifneq ($(SANITIZE),)
+$(BUILD)/obj/examples/%_scan.cpp.o $(call objects,$(addprefix tests/unit/,sim.cpp job.cpp storm.cpp \
+	invariants.cpp)): ALL_CXXFLAGS += -O1
+endif
+
+test-programs: $(TEST_PROGRAMS)
 
 test-all:
 	@$(MAKE) test TEST_KERNELS='$(ALL_KERNELS)'
