@@ -4,9 +4,9 @@
 #include "hetsched/fork.hpp"
 #include "hetsched/link.hpp"
 #include "hetsched/scan.hpp"
+#include "hetsched/signals.hpp"
 #include "serve/server.hpp"
 
-#include <csignal>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -20,22 +20,6 @@ struct Embedded {
     std::mutex mutex;
     std::shared_ptr<serve::Server> server;
     bool announced = false;
-};
-
-/// Threads started meanwhile take none of the program's signals.
-class SignalsBlocked {
-  public:
-    SignalsBlocked() {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before_);
-    }
-    SignalsBlocked(const SignalsBlocked &) = delete;
-    SignalsBlocked &operator=(const SignalsBlocked &) = delete;
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-  private:
-    sigset_t before_{};
 };
 
 /// It does not read the environment, which the program may be changing.
@@ -56,7 +40,7 @@ void start(Embedded &embedded, bool stand_in) {
         server->add_unit(unit);
     }
 
-    const SignalsBlocked blocked;
+    const AllSignalsBlocked blocked;
     std::thread([server] {
         pthread_setname_np(pthread_self(), "hetsched-host");
         server->run();

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Finding out what is done, and the thread that gives the unit back when the program does not.
+#include "hetsched/signals.hpp"
 #include "intercept/device_gate.hpp"
 
 #include <pthread.h>
 
 #include <algorithm>
-#include <csignal>
 #include <thread>
 #include <utility>
 
@@ -89,11 +89,7 @@ void Gate::start_keeper() {
     if (has_keeper_) {
         return;
     }
-    // It takes none of the program's signals.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const detail::AllSignalsBlocked blocked;
     try {
         std::thread([this] { keep(); }).detach();
         has_keeper_ = true;
@@ -102,7 +98,6 @@ void Gate::start_keeper() {
                      "), so this process runs unscheduled; raise `ulimit -u`");
         shared_.exiting = true;
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void Gate::keep() {

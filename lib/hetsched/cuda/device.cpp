@@ -2,6 +2,7 @@
 // The public classes of <hetsched/cuda.hpp>.
 #ifdef HETSCHED_CUDA
 #include "hetsched/cuda/session.hpp"
+#include "hetsched/task/drivers.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -9,6 +10,7 @@
 namespace hetsched::cuda {
 namespace {
 
+using detail::check_bounds;
 using detail::check_cuda;
 using detail::CurrentContext;
 using Kernel = detail::CudaSession::Kernel;
@@ -19,14 +21,6 @@ constexpr unsigned usual_block = 256;
 constexpr std::array<std::size_t, 3> longest_block{1024, 1024, 64};
 constexpr std::array<std::size_t, 3> longest_grid{INT_MAX, 65535, 65535};
 constexpr std::size_t shared_alignment = 16;
-
-void check_bounds(std::size_t offset, std::size_t size, std::size_t limit) {
-    if (offset > limit || size > limit - offset) {
-        throw Error(Errc::usage, "a copy of " + to_string(size) +
-                                     " bytes passes the end of a buffer of " + to_string(limit) +
-                                     "; copy less, or start earlier");
-    }
-}
 
 [[noreturn]] void misuse(std::string_view kernel, const std::string &problem) {
     throw Error(Errc::usage, "kernel " + std::string(kernel) + " was given " + problem);

@@ -2,17 +2,14 @@
 #ifdef HETSCHED_CUDA
 #include "hetsched/cuda/driver.hpp"
 
+#include "hetsched/task/drivers.hpp"
+
 #include <dlfcn.h>
 
 #include <optional>
 
 namespace hetsched::detail {
 namespace {
-
-template <typename Function> bool find(void *library, const char *name, Function &function) {
-    function = reinterpret_cast<Function>(dlsym(library, name));
-    return function != nullptr;
-}
 
 std::optional<CudaDriver> load() {
     // Never closed: a started driver has threads of its own.
@@ -23,11 +20,12 @@ std::optional<CudaDriver> load() {
     CudaDriver driver;
     bool complete = true;
 #define HETSCHED_QUOTE(name) #name
-#define HETSCHED_FIND(name) complete = complete && find(library, HETSCHED_QUOTE(name), driver.name);
+#define HETSCHED_FIND(name)                                                                        \
+    complete = complete && find_symbol(library, HETSCHED_QUOTE(name), driver.name);
     HETSCHED_CUDA_FUNCTIONS(HETSCHED_FIND)
 #undef HETSCHED_FIND
 #undef HETSCHED_QUOTE
-    find(library, "cuFuncGetParamInfo", driver.cuFuncGetParamInfo);
+    find_symbol(library, "cuFuncGetParamInfo", driver.cuFuncGetParamInfo);
     return complete ? std::optional(driver) : std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include "hetsched/fpga/discover.hpp"
 #include "hetsched/fpga/session.hpp"
 #include "hetsched/task/hardware.hpp"
+#include "hetsched/words.hpp"
 
 namespace hetsched::detail {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "hetsched/abi.hpp"
 #include "hetsched/fpga/file.hpp"
+#include "hetsched/words.hpp"
 
 #include <hetsched/error.hpp>
 
@@ -235,15 +236,6 @@ FpgaConfig read_fpga_config() {
     return parse_fpga_config(path, *contents);
 }
 
-bool is_plain_name(std::string_view text, std::size_t longest) {
-    const auto alphanumeric = [](char c) {
-        return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    };
-    return !text.empty() && text.size() <= longest && alphanumeric(text[0]) &&
-           std::ranges::all_of(
-               text, [&](char c) { return alphanumeric(c) || c == '_' || c == '-' || c == '.'; });
-}
-
 std::string expand(std::string_view pattern, std::string_view name, std::string_view file) {
     std::string result;
     while (!pattern.empty()) {
@@ -253,14 +245,6 @@ std::string expand(std::string_view pattern, std::string_view name, std::string_
         pattern.remove_prefix(replaced ? next.size() : 1);
     }
     return result;
-}
-
-std::string shown(std::string_view text) {
-    constexpr std::size_t longest = 70;
-    std::string safe(text.substr(0, longest));
-    std::ranges::replace_if(
-        safe, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-    return '"' + safe + (text.size() > longest ? "...\"" : "\"");
 }
 
 } // namespace hetsched::detail

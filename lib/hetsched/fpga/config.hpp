@@ -40,13 +40,7 @@ FpgaConfig parse_fpga_config(const std::string &path, std::string_view contents)
 /// Reads $HETSCHED_FPGA_CONFIG, or else /etc/hetsched/fpga.conf if it exists. Throws Errc::usage.
 FpgaConfig read_fpga_config();
 
-/// Whether the text is safe as part of a path and as a command's argument.
-bool is_plain_name(std::string_view text, std::size_t longest);
-
 /// Replaces "{name}" and "{file}", in one pass.
 std::string expand(std::string_view pattern, std::string_view name, std::string_view file = {});
-
-/// The text in quotes, shortened, and with nothing that a terminal would act on.
-std::string shown(std::string_view text);
 
 } // namespace hetsched::detail

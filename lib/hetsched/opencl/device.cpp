@@ -2,22 +2,16 @@
 // The public classes of <hetsched/opencl.hpp>.
 #include "hetsched/opencl/session.hpp"
 #include "hetsched/opencl/status.hpp"
+#include "hetsched/task/drivers.hpp"
 
 #include <algorithm>
 
 namespace hetsched::opencl {
 namespace {
 
+using detail::check_bounds;
 using detail::check_opencl;
 using detail::opencl_loader;
-
-void check_bounds(std::size_t offset, std::size_t size, std::size_t limit) {
-    if (offset > limit || size > limit - offset) {
-        throw Error(Errc::usage, "a copy of " + std::to_string(size) +
-                                     " bytes passes the end of a buffer of " +
-                                     std::to_string(limit) + "; copy less, or start earlier");
-    }
-}
 
 } // namespace
 

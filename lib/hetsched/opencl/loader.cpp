@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched/opencl/loader.hpp"
 
+#include "hetsched/task/drivers.hpp"
+
 #include <dlfcn.h>
 
 #include <optional>
 
 namespace hetsched::detail {
 namespace {
-
-template <typename Function> bool find(void *library, const char *name, Function &function) {
-    function = reinterpret_cast<Function>(dlsym(library, name));
-    return function != nullptr;
-}
 
 std::optional<OpenCl> load() {
     // Never closed: drivers have threads of their own.
@@ -21,7 +18,7 @@ std::optional<OpenCl> load() {
     }
     OpenCl functions;
     bool complete = true;
-#define HETSCHED_FIND(name) complete = complete && find(library, #name, functions.name);
+#define HETSCHED_FIND(name) complete = complete && find_symbol(library, #name, functions.name);
     HETSCHED_OPENCL_FUNCTIONS(HETSCHED_FIND)
 #undef HETSCHED_FIND
     return complete ? std::optional(functions) : std::nullopt;

@@ -3,6 +3,7 @@
 
 #include "hetsched/state/bytes.hpp"
 #include "hetsched/state/stream.hpp"
+#include "hetsched/words.hpp"
 
 #include <endian.h>
 #include <sys/stat.h>
@@ -19,6 +20,7 @@ constexpr std::uint64_t version = 1;
 constexpr std::uint64_t number_size = 8;
 constexpr std::uint64_t header_size = magic.size() + 5 * number_size;
 constexpr std::uint64_t trailer_size = 2 * number_size;
+constexpr std::size_t longest_shown = 200;
 
 [[noreturn]] void refuse(const std::string &why) {
     throw Error(Errc::state_file, why);
@@ -46,15 +48,6 @@ std::uint64_t get_number(std::streambuf &from) {
         refuse("is truncated");
     }
     return le64toh(number);
-}
-
-/// Text from a file, fit for a terminal.
-std::string quoted(std::string_view text) {
-    constexpr std::size_t longest = 200;
-    std::string shown(text.substr(0, longest));
-    std::ranges::replace_if(
-        shown, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-    return '"' + shown + (text.size() > longest ? "...\"" : "\"");
 }
 
 void check_version(std::streambuf &file) {
@@ -123,11 +116,12 @@ Progress decode_state(int fd, const StateTag &tag, const untyped::State &state) 
     }
     FileReader body(fd, header_size, size - trailer_size);
     if (const std::string task = get_bytes(body, task_size); task != tag.task) {
-        refuse("belongs to another task: " + quoted(task) + ", not " + quoted(tag.task));
+        refuse("belongs to another task: " + shown(task, longest_shown) + ", not " +
+               shown(tag.task, longest_shown));
     }
     if (const std::string problem = get_bytes(body, problem_size); problem != tag.problem) {
-        refuse("was saved for another problem: " + quoted(problem) + ", not " +
-               quoted(tag.problem));
+        refuse("was saved for another problem: " + shown(problem, longest_shown) + ", not " +
+               shown(tag.problem, longest_shown));
     }
     try {
         read_state(state, body);
