@@ -68,8 +68,8 @@ class DaxReader : pugi::xml_tree_walker {
 
     template <typename What>
     double amount(pugi::xml_node node, std::string_view text, What what) const {
-        const bool comma = text.find(',') != text.npos; // from a generator that followed its locale
-        return source_.amount(place(node), to_number(text, comma ? ',' : '.'), text, what);
+        // A generator may have followed its locale.
+        return source_.amount(place(node), to_lone_number(text), text, what);
     }
 
     void read_job(pugi::xml_node job) {

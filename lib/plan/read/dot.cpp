@@ -192,7 +192,7 @@ class DotReader {
                                  What what) const {
         for (Agsym_t *name : names) {
             if (const std::string_view text = agxget(object, name); !text.empty()) {
-                const auto value = to_number(text, text.find(',') != text.npos ? ',' : '.');
+                const auto value = to_lone_number(text);
                 const bool good = value && *value >= 0 && *value <= limits::time;
                 return source_.amount(good ? nullptr : place(object), value, text, what);
             }

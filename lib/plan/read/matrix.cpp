@@ -166,7 +166,7 @@ class MatrixReader {
                 workload.compute.push_back(time);
                 rest = {after + (after + 1 != end && after[1] == '\n' ? 2 : 1), end};
             } else if (const std::string_view cell = lone_cell(take_line(rest)); !cell.empty()) {
-                const auto value = to_number(cell, cell.find(',') != cell.npos ? ',' : '.');
+                const auto value = to_lone_number(cell);
                 workload.compute.push_back(
                     source_.amount(cell.data(), value, cell, [] { return "this time"; }));
             }

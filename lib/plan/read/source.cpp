@@ -146,6 +146,10 @@ std::optional<double> to_number(std::string_view text, char mark) {
     return plain_number(plain.append(text));
 }
 
+std::optional<double> to_lone_number(std::string_view text) {
+    return to_number(text, text.find(',') != text.npos ? ',' : '.');
+}
+
 std::optional<std::size_t> to_count(std::string_view text) {
     std::size_t value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

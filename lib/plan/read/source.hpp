@@ -62,6 +62,9 @@ std::string lowered(std::string_view text);
 /// other of point and comma, a space or an apostrophe may group thousands.
 std::optional<double> to_number(std::string_view text, char mark = '.');
 
+/// The same for a number that stands alone, in which a comma can only be the decimal mark.
+std::optional<double> to_lone_number(std::string_view text);
+
 /// Decimal digits only.
 std::optional<std::size_t> to_count(std::string_view text);
 

@@ -81,8 +81,7 @@ class StgReader {
 
     [[nodiscard]] double time(std::string_view field, const char *what,
                               std::string_view task) const {
-        return source_.amount(field.data(),
-                              to_number(field, field.find(',') != field.npos ? ',' : '.'), field,
+        return source_.amount(field.data(), to_lone_number(field), field,
                               [&] { return fmt::format("{} task {}", what, cite(task)); });
     }
 
