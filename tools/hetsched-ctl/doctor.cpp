@@ -7,6 +7,7 @@
 #include "host.hpp"
 #include "serve/process.hpp"
 #include "table.hpp"
+#include "unit_names.hpp"
 
 #include <unistd.h>
 
@@ -14,7 +15,6 @@ namespace hetsched::ctl {
 namespace {
 
 using detail::text;
-using Units = std::vector<hetsched_unit>;
 
 void found(std::string_view topic, const std::string &what) {
     print_wrapped(fmt::format("ok       {}: {}", topic, printable(what)), Style::good);

@@ -7,6 +7,7 @@
 #include <grp.h>
 #include <pwd.h>
 
+#include <cstdio>
 #include <map>
 #include <span>
 
@@ -111,6 +112,10 @@ std::string user_name(std::uint32_t uid) {
 std::string group_name(std::uint32_t gid) {
     const group *entry = getgrgid(gid);
     return entry != nullptr ? entry->gr_name : std::to_string(gid);
+}
+
+void tell(std::string_view message) {
+    std::fprintf(stderr, "hetsched-ctl: %.*s\n", static_cast<int>(message.size()), message.data());
 }
 
 } // namespace hetsched::ctl

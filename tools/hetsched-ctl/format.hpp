@@ -51,4 +51,7 @@ std::string_view overrun_name(std::uint32_t mode);
 std::string user_name(std::uint32_t uid);
 std::string group_name(std::uint32_t gid);
 
+/// One line on standard error. Never throws: that being closed is no reason to stop.
+void tell(std::string_view message);
+
 } // namespace hetsched::ctl

@@ -128,7 +128,7 @@ int main(int argc, char **argv) {
         }
         return 0;
     } catch (const std::exception &error) {
-        std::fprintf(stderr, "hetsched-ctl: %s\n", error.what());
+        tell(error.what());
         return dynamic_cast<const UsageError *>(&error) != nullptr ? 2 : 1;
     }
 }

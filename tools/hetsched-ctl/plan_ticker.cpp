@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "plan_ticker.hpp"
 
+#include "format.hpp"
+
 #include <unistd.h>
 
 #include <cstdio>
@@ -29,7 +31,7 @@ void Ticker::set(std::string activity) {
 void Ticker::say(const std::string &line) {
     const std::scoped_lock lock(lock_);
     erase();
-    std::fprintf(stderr, "hetsched-ctl: %s\n", line.c_str());
+    tell(line);
 }
 
 void Ticker::erase() {

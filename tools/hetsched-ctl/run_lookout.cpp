@@ -3,7 +3,7 @@
 
 #include "format.hpp"
 #include "intercept/environment.hpp"
-#include "run_process.hpp"
+#include "serve/process.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,6 @@
 #include <algorithm>
 #include <fstream>
 #include <span>
-#include <sstream>
 
 namespace hetsched::ctl {
 namespace {
@@ -35,14 +34,8 @@ constexpr std::array<OtherApi, 4> other_apis{{{"libamdhip64", "HIP"},
 /// A loader starts its drivers before its layers, which can take this long under emulation.
 constexpr auto loading_time = 30s;
 
-std::string contents(const std::string &path) {
-    std::ostringstream text;
-    text << std::ifstream(path).rdbuf();
-    return text.str();
-}
-
 std::string about(pid_t pid, const char *file) {
-    return contents(fmt::format("/proc/{}/{}", pid, file));
+    return serve::read_file(fmt::format("/proc/{}/{}", pid, file));
 }
 
 /// The path of a mapped file whose name begins with `prefix`, or nothing.
@@ -127,7 +120,7 @@ std::string Lookout::why_no_layer(pid_t pid, const std::string &loader) {
     const auto lacks = [](const std::string &text, const char *part) {
         return !text.empty() && text.find(part) == std::string::npos;
     };
-    if (lacks(contents(loader), "OPENCL_LAYERS")) {
+    if (lacks(serve::read_file(loader), "OPENCL_LAYERS")) {
         return printable(loader) + " has no layers; use ocl-icd 2.3 or later";
     }
     // A program that sets its title writes over the whole environment that /proc shows.

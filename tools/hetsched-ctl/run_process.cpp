@@ -90,10 +90,6 @@ bool is_for_child(const siginfo_t &signal, pid_t child) {
 
 } // namespace
 
-void tell(const std::string &message) {
-    std::fprintf(stderr, "hetsched-ctl: %s\n", message.c_str());
-}
-
 void become(std::vector<std::string> command) {
     leave_lookout();
     execute(command);

@@ -8,9 +8,6 @@
 
 namespace hetsched::ctl {
 
-/// One line on standard error. Never throws.
-void tell(const std::string &message);
-
 /// Replaces this process, leaving a Lookout beside it.
 [[noreturn]] void become(std::vector<std::string> command);
 

@@ -49,11 +49,6 @@ class StopOnSignal {
     static inline std::atomic<serve::Server *> target;
 };
 
-/// Never throws: a closed standard error is no reason to stop serving.
-void say(const std::string &message) {
-    std::fprintf(stderr, "hetsched-ctl: %s\n", message.c_str());
-}
-
 /// Each client takes descriptors, and the usual soft limit would allow only a few hundred.
 void raise_file_limit() {
     rlimit limit{};
@@ -69,7 +64,7 @@ std::string add_scanned_units(serve::Server &server) {
     for (const hetsched_unit &unit : detail::scan_units()) {
         const std::string_view name = detail::text(unit.name);
         if (const int error = server.add_unit(unit)) {
-            say(fmt::format("leaving out {}: {}", name, detail::explain(error)));
+            tell(fmt::format("leaving out {}: {}", name, detail::explain(error)));
         } else {
             names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
         }
@@ -137,11 +132,11 @@ void serve(const Arguments &arguments) {
     StopOnSignal::install(); // some OpenCL drivers put in handlers of their own as they load
     server.listen(path);
 
-    say(fmt::format("serving {} at {}", names.empty() ? "no units yet" : names, printable(path)));
+    tell(fmt::format("serving {} at {}", names.empty() ? "no units yet" : names, printable(path)));
     if (access(detail::device_path, F_OK) == 0) {
-        say(fmt::format("{} exists, and programs prefer it; set HETSCHED_HOST={} for those that "
-                        "should come here",
-                        detail::device_path, printable(path)));
+        tell(fmt::format("{} exists, and programs prefer it; set HETSCHED_HOST={} for those that "
+                         "should come here",
+                         detail::device_path, printable(path)));
     }
     announce_ready();
     server.run();

@@ -84,10 +84,6 @@ class Recorder {
     std::int64_t latest_ = 0;
 };
 
-void say(const std::string &message) {
-    fmt::print(stderr, "hetsched-ctl: {}\n", message);
-}
-
 void trace(const Arguments &arguments) {
     const auto parse = [](const std::string &option, const std::string &value) {
         return std::chrono::nanoseconds(parse_duration(option, value, 1ms, 24h));
@@ -104,7 +100,7 @@ void trace(const Arguments &arguments) {
     }
     Recorder recorder(host);
     Recording &recording = recorder.recording;
-    say("recording; Ctrl-C ends it");
+    tell("recording; Ctrl-C ends it");
     try {
         do {
             std::this_thread::sleep_for(poll_interval);
@@ -113,7 +109,7 @@ void trace(const Arguments &arguments) {
                  recording.stretches.size() < most_stretches);
         recorder.poll();
     } catch (const std::runtime_error &error) {
-        say(fmt::format("the recording ends early: {}", error.what()));
+        tell(fmt::format("the recording ends early: {}", error.what()));
     }
     const std::int64_t recorded = recorder.elapsed().count();
     recording.close(recorded);
@@ -124,10 +120,10 @@ void trace(const Arguments &arguments) {
         fail("cannot write {}: {}; name another file", quote(path), std::strerror(errno));
     }
     if (recorder.lost != 0) {
-        say(fmt::format("{} came too fast, and left gaps", counted(recorder.lost, "event")));
+        tell(fmt::format("{} came too fast, and left gaps", counted(recorder.lost, "event")));
     }
-    say(fmt::format("wrote {} of {} to {}", duration_text(recorded),
-                    counted(recording.tasks.size(), "task"), printable(path)));
+    tell(fmt::format("wrote {} of {} to {}", duration_text(recorded),
+                     counted(recording.tasks.size(), "task"), printable(path)));
 }
 
 } // namespace

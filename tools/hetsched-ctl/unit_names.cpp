@@ -5,6 +5,7 @@
 #include "hetsched/abi.hpp"
 #include "hetsched/fpga/discover.hpp"
 #include "hetsched/scan.hpp"
+#include "hetsched/words.hpp"
 #include "parse.hpp"
 
 #include <hetsched/error.hpp>
@@ -39,15 +40,12 @@ const hetsched_unit *identified(const Units &units, std::string_view identity) {
 }
 
 void set_name(hetsched_unit &unit, const std::string &name) {
-    const auto allowed = [](unsigned char c) {
-        return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
-    };
-    if (std::isalnum(static_cast<unsigned char>(name[0])) == 0 ||
-        !std::ranges::all_of(name, allowed) || !detail::set_text(unit.name, name)) {
+    if (!detail::is_plain_name(name, HETSCHED_NAME_LEN - 1)) {
         refuse("a unit cannot be named {}; use 1 to {} letters, digits and \"_-.\", beginning with "
                "a letter or digit",
                quote(name), HETSCHED_NAME_LEN - 1);
     }
+    detail::set_text(unit.name, name);
 }
 
 const hetsched_unit *counterpart(const Units &units, const hetsched_unit &device) {
