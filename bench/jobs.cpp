@@ -2,8 +2,8 @@
 // Real jobs with the scheduler and without it.
 #include "rig.hpp"
 
-#include "../examples/factor.hpp"
-#include "../examples/md5.hpp"
+#include "examples/factor.hpp"
+#include "examples/md5.hpp"
 
 #include <atomic>
 #include <cmath>

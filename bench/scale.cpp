@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Many tasks, many units, and many processes starting at once.
 #include "rig.hpp"
-#include "unit/sim.hpp"
+#include "support/simulated_host.hpp"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // Useful time on the simulated FPGA, when loading an image takes 300 ms.
-#include "../../examples/factor_fpga.hpp"
-#include "../../examples/md5_fpga.hpp"
-#include "../rig.hpp"
-#include "fpga/job.hpp"
+#include "bench/rig.hpp"
+#include "examples/factor_fpga.hpp"
+#include "examples/md5_fpga.hpp"
+#include "support/fpga_job.hpp"
 
 #include <atomic>
 #include <utility>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The batch planners on the CPU, against the direct method.
-#include "../bench.hpp"
-#include "graph/matrices.hpp"
+#include "bench/bench.hpp"
+#include "support/matrices.hpp"
 
 #include <malloc.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Adding and dispatching empty tasks with two edges each, against oneTBB's flow graph.
-#include "../bench.hpp"
+#include "bench/bench.hpp"
 
 #include <hetsched/graph.hpp>
 #include <oneapi/tbb/flow_graph.h>

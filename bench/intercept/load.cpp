@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // An OpenCL program that knows nothing of hetsched, and carries out the Order in the file ORDER.
-#include "intercept/plain_opencl.hpp"
 #include "order.hpp"
+#include "support/plain_opencl.hpp"
 
 #include <chrono>
 #include <deque>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // An unmodified program on PoCL, under `hetsched-ctl run` and without it.
-#include "../rig.hpp"
+#include "base/fd.hpp"
+#include "bench/rig.hpp"
 #include "order.hpp"
-#include "serve/fd.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -45,10 +45,10 @@ class Program {
     Program(const Site &site, bool scheduled, support::Options options = {}) {
         static unsigned serial = 0;
         const std::string path = site.file("order" + std::to_string(serial++));
-        support::write_file(path, std::string(serve::page_size(), '\0'));
+        support::write_file(path, std::string(page_size(), '\0'));
         chmod(path.c_str(), 0666);
-        page_ = serve::Mapping(1, PROT_READ | PROT_WRITE, MAP_SHARED,
-                               serve::Fd(open(path.c_str(), O_RDWR | O_CLOEXEC)).get());
+        page_ = Mapping(1, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        Fd(open(path.c_str(), O_RDWR | O_CLOEXEC)).get());
         sem_init(&order().go, 1, 0);
         sem_init(&order().done, 1, 0);
         options.env["ORDER"] = path;
@@ -92,7 +92,7 @@ class Program {
     }
 
   private:
-    serve::Mapping page_;
+    Mapping page_;
     std::optional<Process> process_;
 };
 

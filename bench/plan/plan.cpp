@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 // How short the plans are, and how planning time grows.
-#include "../bench.hpp"
+#include "bench/bench.hpp"
 #include "plan/bound.hpp"
 #include "plan/check.hpp"
 #include "plan/independent.hpp"
 #include "plan/planners.hpp"
-#include "plan/samples.hpp"
 #include "plan/simulate.hpp"
+#include "support/plan_samples.hpp"
 
 #include <malloc.h>
 

@@ -2,9 +2,9 @@
 // Portable kernels against PoCL with the untouched source, on the same cores. Our times are those
 // of a whole run(), queueing included; PoCL's are of the launch alone. Each is the least of
 // several.
-#include "../bench.hpp"
+#include "bench/bench.hpp"
 
-#include "portable/problems.hpp"
+#include "support/portable/problems.hpp"
 #include "switches.cl.hpp"
 
 #include <sched.h>

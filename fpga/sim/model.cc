@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // An AXI4-Lite master for a Verilated core. It is compiled once for each core, as class Vcore.
 #include "Vcore.h"
-#include "hetsched/fpga/model_abi.hpp"
+#include "runtime/fpga/model_abi.hpp"
 
 #include <mutex>
 

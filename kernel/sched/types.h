@@ -20,7 +20,7 @@
 #include <linux/string.h>
 #include <linux/time64.h>
 #else
-#include <kernel_env.h>
+#include "user/env.h"
 #endif
 
 #include <linux/hetsched.h>

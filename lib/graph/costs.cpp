@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "graph/costs.hpp"
 
-#include "hetsched/abi.hpp"
+#include "base/abi.hpp"
 
 namespace hetsched::detail {
 namespace {

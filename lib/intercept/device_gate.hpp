@@ -3,7 +3,7 @@
 // thread's.
 #pragma once
 
-#include "hetsched/fork.hpp"
+#include "base/fork.hpp"
 #include "intercept/ledger.hpp"
 #include "intercept/turn.hpp"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The gates of the process.
+#include "base/warn.hpp"
 #include "intercept/device_gate.hpp"
 
 #include <set>

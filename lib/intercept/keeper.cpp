@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Finding out what is done, and the thread that gives the unit back when the program does not.
-#include "hetsched/signals.hpp"
+#include "base/signals.hpp"
+#include "base/warn.hpp"
 #include "intercept/device_gate.hpp"
 
 #include <pthread.h>

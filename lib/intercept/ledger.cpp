@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/ledger.hpp"
 
+#include "base/fd.hpp"
 #include "intercept/environment.hpp"
-#include "serve/fd.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -27,7 +27,7 @@ Ledger *open_ledger(const char *path) {
         !std::string_view(target.data()).starts_with("/memfd:" + std::string(file_name))) {
         return nullptr;
     }
-    const serve::Fd file(open(path, O_RDWR | O_CLOEXEC));
+    const Fd file(open(path, O_RDWR | O_CLOEXEC));
     struct stat status {};
     return fstat(file.get(), &status) == 0 && status.st_size == sizeof(Ledger) ? map(file.get())
                                                                                : nullptr;
@@ -42,9 +42,9 @@ Ledger &Ledger::inherited() {
 }
 
 Ledger &Ledger::create() {
-    const serve::Fd made(memfd_create(file_name.data(), MFD_CLOEXEC));
+    const Fd made(memfd_create(file_name.data(), MFD_CLOEXEC));
     // It must not stand in for a standard stream that is closed.
-    serve::Fd file(made ? fcntl(made.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
+    Fd file(made ? fcntl(made.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
     Ledger *ledger = file && ftruncate(file.get(), sizeof(Ledger)) == 0 ? map(file.get()) : nullptr;
     if (ledger == nullptr) {
         throw std::system_error(errno, std::generic_category(), "cannot keep statistics");

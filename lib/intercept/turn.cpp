@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/turn.hpp"
 
-#include "hetsched/embedded.hpp"
+#include "base/warn.hpp"
 #include "intercept/environment.hpp"
 
 #include <link.h>
 #include <unistd.h>
 
 #include <utility>
-
-// Takes the place of the library's: a host inside an unmodified program would have nobody to share
-// with, and would start every driver from within a launch.
-hetsched::detail::Connected hetsched::detail::connect_embedded(bool /*stand_in*/) {
-    return connect_shared();
-}
 
 namespace hetsched::intercept {
 namespace {
@@ -23,6 +17,12 @@ using detail::text;
 
 constexpr Time retry_interval = 100ms;
 constexpr Time own_grant_interval = 10ms;
+
+/// A host inside an unmodified program would have nobody to share with, and would start every
+/// driver from within a launch.
+detail::Connected connect_shared_only(bool /*fresh*/) {
+    return detail::connect_shared();
+}
 
 const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_unit> &units) {
     for (const std::string *identity : {&device.uuid, &device.pci, &device.position}) {
@@ -79,7 +79,7 @@ bool Turn::find_unit() {
         detail::Wish wish;
         wish.name = name != nullptr ? name : "";
         wish.wanted = unit_;
-        ticket_.emplace(std::move(wish));
+        ticket_.emplace(std::move(wish), connect_shared_only);
     }
     return ticket_.has_value();
 }

@@ -2,7 +2,7 @@
 // A gate's dealings with the host.
 #pragma once
 
-#include "hetsched/ticket.hpp"
+#include "client/task_client.hpp"
 #include "intercept/flight.hpp"
 #include "intercept/ledger.hpp"
 

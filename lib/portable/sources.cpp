@@ -2,7 +2,7 @@
 // The sources that drivers compile: a prelude, and the program's own text.
 #include "portable/device.hpp"
 
-// build.mk names these files as prerequisites.
+// CMakeLists.txt names these files as dependencies.
 __asm__(R"(
     .pushsection .rodata
 hetsched_opencl_prelude:

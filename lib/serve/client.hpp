@@ -2,10 +2,10 @@
 // One connection to the user-space host: its task, and the requests that it makes.
 #pragma once
 
-#include "serve/class.hpp"
+#include "base/wire.hpp"
 #include "serve/namespaces.hpp"
 #include "serve/pages.hpp"
-#include "serve/wire.hpp"
+#include "serve/policy.hpp"
 
 #include <memory>
 #include <optional>

@@ -2,7 +2,7 @@
 // The socket file at which clients find the host.
 #pragma once
 
-#include "serve/fd.hpp"
+#include "base/fd.hpp"
 
 #include <string>
 

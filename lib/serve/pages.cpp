@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "serve/pages.hpp"
 
-#include "serve/wire.hpp"
+#include "base/wire.hpp"
 
 #include <fcntl.h>
 

@@ -2,7 +2,7 @@
 // Memory that the host writes and its clients can only read.
 #pragma once
 
-#include "serve/fd.hpp"
+#include "base/fd.hpp"
 
 #include <pthread.h>
 

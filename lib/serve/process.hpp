@@ -2,7 +2,7 @@
 // What /proc and a pidfd tell about a client's process.
 #pragma once
 
-#include "serve/fd.hpp"
+#include "base/fd.hpp"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "fixture.hpp"
 
-#include "hetsched/connection.hpp"
+#include "client/connection.hpp"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // cuda-compile OPTIONS <SOURCE: compiles as the back end does, with the toolkit's NVRTC.
 #ifdef HETSCHED_CUDA
-#include "hetsched/cuda/compiler.hpp"
+#include "runtime/cuda/compiler.hpp"
 
 #include <cuda.h>
 #include <unistd.h>

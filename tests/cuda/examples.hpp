@@ -2,8 +2,8 @@
 // Runs the examples on a host with the CPU, two PoCL devices and, given a toolkit, two cards.
 #pragma once
 
-#include "cuda/rig.hpp"
-#include "library/examples.hpp"
+#include "support/cuda_double.hpp"
+#include "support/examples.hpp"
 
 namespace hetsched::test {
 

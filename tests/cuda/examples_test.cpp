@@ -2,9 +2,9 @@
 // The examples on a card of the double's, and moving between it, PoCL and the CPU.
 #include "cuda/examples.hpp"
 
-#include "../../examples/factor_scan.hpp"
-#include "../../examples/heat_sweep.hpp"
-#include "../../examples/md5_space.hpp"
+#include "examples/factor_scan.hpp"
+#include "examples/heat_sweep.hpp"
+#include "examples/md5_space.hpp"
 
 namespace hetsched::test {
 namespace {

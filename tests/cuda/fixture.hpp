@@ -2,7 +2,7 @@
 // Tests in a process that has two cards of the double's.
 #pragma once
 
-#include "cuda/rig.hpp"
+#include "support/cuda_double.hpp"
 
 #include <hetsched/options.hpp>
 

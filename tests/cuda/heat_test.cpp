@@ -2,7 +2,7 @@
 // hetsched-heat, as far as it needs no CUDA.
 #include "cuda/examples.hpp"
 
-#include "../../examples/heat_sweep.hpp"
+#include "examples/heat_sweep.hpp"
 
 #include <numeric>
 

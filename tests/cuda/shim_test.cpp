@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // `hetsched-ctl run` with CUDA programs, on two cards of the double's; and status with NVML's.
-#include "cuda/rig.hpp"
+#include "support/cuda_double.hpp"
 #include "support/host.hpp"
 
 #include <gtest/gtest.h>

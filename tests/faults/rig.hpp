@@ -2,7 +2,7 @@
 // A host that a test can watch, take away and bring back.
 #pragma once
 
-#include "hetsched/connection.hpp"
+#include "client/connection.hpp"
 #include "support/host.hpp"
 
 namespace hetsched::faults {

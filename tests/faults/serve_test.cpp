@@ -2,7 +2,7 @@
 // Clients of serve that break its protocol, and what they leave behind.
 #include "faults/fixture.hpp"
 
-#include "serve/wire.hpp"
+#include "base/wire.hpp"
 
 #include <poll.h>
 
@@ -11,8 +11,6 @@
 
 namespace hetsched::faults {
 namespace {
-
-namespace wire = serve::wire;
 
 /// A connection without the library.
 class RawClient {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // OpenCL accelerators as FPGAs, on PoCL under a layer. Only children start the driver.
+#include "devices/hardware.hpp"
 #include "fpga/fixture.hpp"
-#include "hetsched/opencl/cache.hpp"
-#include "hetsched/task/backend.hpp"
-#include "hetsched/task/hardware.hpp"
+#include "runtime/opencl/cache.hpp"
+#include "runtime/task/backend.hpp"
 
 #include <dlfcn.h>
 

@@ -3,9 +3,9 @@
 // keep inputs and outputs in separate registers, so it is enough to copy those at the right times.
 #include "fpga/bridge.hpp"
 
-#include "../../examples/scan_core.hpp"
-#include "hetsched/fpga/file.hpp"
-#include "hetsched/fpga/model_abi.hpp"
+#include "devices/fpga_file.hpp"
+#include "examples/scan_core.hpp"
+#include "runtime/fpga/model_abi.hpp"
 
 #include <dlfcn.h>
 
@@ -82,7 +82,7 @@ class Bridge {
     }
 
     const std::string request_;
-    const serve::Mapping window_;
+    const Mapping window_;
     const detail::Model *model_ = nullptr;
     void *core_ = nullptr;
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // fpga.conf, and the units that a scan makes of it.
 #include "fpga/fixture.hpp"
-#include "hetsched/fpga/board.hpp"
+#include "runtime/fpga/board.hpp"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The Verilog, under Verilator, against plain arithmetic.
-#include "../../examples/factor_fpga.hpp"
-#include "../../examples/md5_fpga.hpp"
+#include "examples/factor_fpga.hpp"
+#include "examples/md5_fpga.hpp"
 #include "fpga/fixture.hpp"
 
 #include <numeric>

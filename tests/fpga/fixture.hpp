@@ -2,7 +2,7 @@
 // What the FPGA tests share.
 #pragma once
 
-#include "fpga/job.hpp"
+#include "support/fpga_job.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Tasks taking turns on the simulated FPGA, and what fpga::Device refuses.
-#include "../../examples/factor_fpga.hpp"
-#include "../../examples/md5_fpga.hpp"
+#include "examples/factor_fpga.hpp"
+#include "examples/md5_fpga.hpp"
 #include "fpga/fixture.hpp"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The path to a real board: the loader, the record of its image, and registers through mmap().
-#include "../../examples/factor_fpga.hpp"
-#include "../../examples/md5_fpga.hpp"
+#include "examples/factor_fpga.hpp"
+#include "examples/md5_fpga.hpp"
 #include "fpga/bridge.hpp"
 #include "fpga/fixture.hpp"
 

@@ -4,7 +4,7 @@
 #ifdef HETSCHED_CUDA
 #include "gpu/launcher.hpp"
 
-#include "hetsched/cuda/compiler.hpp"
+#include "runtime/cuda/compiler.hpp"
 
 #include <atomic>
 #include <barrier>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The batch planners on the CPU.
-#include "graph/matrices.hpp"
 #include "plan/batch/planner.hpp"
 #include "plan/batch/team.hpp"
+#include "support/matrices.hpp"
 
 #include <gtest/gtest.h>
 

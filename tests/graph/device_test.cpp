@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // The batch planners as tasks: OpenCL on PoCL, and CUDA on the driver double.
-#include "cuda/rig.hpp"
 #include "graph/batch/kernel.hpp"
-#include "graph/matrices.hpp"
-#include "library/walk.hpp"
+#include "support/cuda_double.hpp"
+#include "support/matrices.hpp"
+#include "support/walk.hpp"
 
 namespace hetsched::test {
 namespace {

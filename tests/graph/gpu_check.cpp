@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // For `make gpu-check`: the batch planners on a card, against the tuned CPU code.
-#include "graph/matrices.hpp"
+#include "support/matrices.hpp"
 
 #include <hetsched/units.hpp>
 

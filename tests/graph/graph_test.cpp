@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // hetsched::Graph, with a real host and real tasks.
-#include "library/walk.hpp"
+#include "support/walk.hpp"
 
 #include <hetsched/graph.hpp>
 

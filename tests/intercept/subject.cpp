@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // An OpenCL program that uses one feature, which its argument names, and prints what it finds.
 // ROUNDS sets the length of its kernels. SERIAL is for a driver that is not thread-safe.
-#include "plain_opencl.hpp"
+#include "support/plain_opencl.hpp"
 
 #include <CL/cl_ext.h>
 

@@ -2,7 +2,7 @@
 // Runs the tests against a user-space host, in a process of its own.
 #include "host.h"
 
-#include "hetsched/connection.hpp"
+#include "client/connection.hpp"
 #include "serve/server.hpp"
 
 #include <sys/prctl.h>

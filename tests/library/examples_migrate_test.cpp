@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Each example, moving at every checkpoint. Small enough to run under emulation.
-#include "library/examples.hpp"
+#include "support/examples.hpp"
 
 namespace hetsched::test {
 namespace {

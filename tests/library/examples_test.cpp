@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The example programs against md5sum and coreutils' factor, and their command lines.
-#include "library/examples.hpp"
+#include "support/examples.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched/task/meter.hpp"
+#include "runtime/task/meter.hpp"
 
 #include <gtest/gtest.h>
 

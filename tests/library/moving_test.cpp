@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Tasks that share units, and hosts that change under them.
-#include "library/walk.hpp"
+#include "support/walk.hpp"
 
 namespace hetsched::test {
 namespace {

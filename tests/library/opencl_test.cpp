@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // <hetsched/opencl.hpp>, and when programs are compiled.
-#include "library/walk.hpp"
+#include "support/walk.hpp"
 
 namespace hetsched::test {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Drivers are asked once in a process, so each scan here runs in a child.
-#include "hetsched/abi.hpp"
-#include "hetsched/scan.hpp"
-#include "hetsched/task/hardware.hpp"
+#include "base/abi.hpp"
+#include "devices/hardware.hpp"
+#include "devices/scan.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The C++ API with one task at a time: results, choices of unit, and errors.
-#include "library/walk.hpp"
+#include "support/walk.hpp"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The manual's blocks of code, with what they take for granted. tests/manual/extract makes the
 // files that are included.
-#include "cuda/rig.hpp"
 #include "solver.cl.hpp"
+#include "support/cuda_double.hpp"
 #include "support/host.hpp"
 
 #include <gtest/gtest.h>

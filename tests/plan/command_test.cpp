@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "plan/gantt.hpp"
 #include "plan/planners.hpp"
-#include "plan/samples.hpp"
 #include "support/files.hpp"
+#include "support/plan_samples.hpp"
 #include "support/process.hpp"
 
 #include <gtest/gtest.h>

@@ -7,9 +7,9 @@
 #include "plan/random.hpp"
 #include "plan/read.hpp"
 #include "plan/replan.hpp"
-#include "plan/samples.hpp"
 #include "plan/simulate.hpp"
 #include "plan/timeline.hpp"
+#include "support/plan_samples.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,7 @@
 // double's.
 #pragma once
 
-#include "cuda/rig.hpp"
+#include "support/cuda_double.hpp"
 #include "support/host.hpp"
 
 #include <hetsched/portable.hpp>

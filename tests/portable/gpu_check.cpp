@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // For `make gpu-check`: the portable kernels on a CUDA card give the CPU's results.
-#include "problems.hpp"
+#include "support/portable/problems.hpp"
 
 #include <iostream>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Every way of running a kernel gives what PoCL gives for the untouched source in one launch.
 #include "fixture.hpp"
-#include "problems.hpp"
+#include "support/portable/problems.hpp"
 
 #include "portable/device.hpp"
 

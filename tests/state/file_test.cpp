@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // State files, through the library.
-#include "library/walk.hpp"
+#include "support/walk.hpp"
 
 #include <sys/resource.h>
 #include <sys/stat.h>

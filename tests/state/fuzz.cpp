@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // libFuzzer on the reader of state files. Each input is tried as it is, and again with a trailer
 // that makes it pass the checksum. Whatever is accepted must be written back byte for byte.
-#include "hetsched/state/format.hpp"
-#include "hetsched/state/stream.hpp"
-#include "serve/fd.hpp"
+#include "base/fd.hpp"
+#include "runtime/state/format.hpp"
+#include "runtime/state/stream.hpp"
 
 #include <endian.h>
 
@@ -42,7 +42,7 @@ void append(std::string &file, std::uint64_t number) {
 
 void try_file(const std::string &file) {
     const detail::StateTag tag{"walk", "64 cells"};
-    const serve::Fd input(memfd_create("input", 0));
+    const Fd input(memfd_create("input", 0));
     require(write(input.get(), file.data(), file.size()) == std::ssize(file));
 
     std::string payload = "untouched";
@@ -54,7 +54,7 @@ void try_file(const std::string &file) {
         require(error.code() == Errc::state_file && payload == "untouched");
         return;
     }
-    const serve::Fd output(memfd_create("output", 0));
+    const Fd output(memfd_create("output", 0));
     detail::encode_state(output.get(), tag, state, progress);
     std::string again(file.size() + 1, '\0');
     again.resize(pread(output.get(), again.data(), again.size(), 0));

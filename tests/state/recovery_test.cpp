@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Units that fail under a task, and tasks that are steered, stopped or moved by hand.
-#include "library/walk.hpp"
+#include "support/walk.hpp"
 
 #include <nlohmann/json.hpp>
 

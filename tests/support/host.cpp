@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "support/host.hpp"
 
-#include "hetsched/abi.hpp"
+#include "base/abi.hpp"
 
 #include <fcntl.h>
 #include <nlohmann/json.hpp>

@@ -2,7 +2,7 @@
 // What must hold of the class after every event.
 #pragma once
 
-#include "unit/sim.hpp"
+#include "support/simulated_host.hpp"
 
 namespace hetsched::sim {
 

@@ -2,7 +2,7 @@
 // A program's behaviour, played on the made-up clock.
 #pragma once
 
-#include "unit/sim.hpp"
+#include "support/simulated_host.hpp"
 
 #include <deque>
 

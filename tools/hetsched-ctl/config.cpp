@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "config.hpp"
 
+#include "base/abi.hpp"
+#include "base/fd.hpp"
 #include "config_words.hpp"
 #include "format.hpp"
-#include "hetsched/abi.hpp"
-#include "serve/fd.hpp"
 #include "unit_names.hpp"
 #include "weight.hpp"
 
@@ -21,7 +21,7 @@ using detail::text;
 
 std::string contents(const std::string &path) {
     constexpr std::size_t longest = 4U << 20;
-    const serve::Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     std::string all;
     std::array<char, 4096> block{};
     for (ssize_t got = 1; got != 0;) {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl doctor
 #include "command.hpp"
+#include "devices/scan.hpp"
 #include "format.hpp"
-#include "hetsched/scan.hpp"
-#include "hetsched/task/backend.hpp"
 #include "host.hpp"
+#include "runtime/task/backend.hpp"
 #include "serve/process.hpp"
 #include "table.hpp"
 #include "unit_names.hpp"

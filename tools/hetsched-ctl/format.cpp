@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "format.hpp"
 
-#include "hetsched/abi.hpp"
+#include "base/abi.hpp"
 
 #include <fmt/core.h>
 #include <grp.h>

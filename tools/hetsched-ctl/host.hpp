@@ -2,7 +2,7 @@
 // The shared host, with failures as exceptions.
 #pragma once
 
-#include "hetsched/connection.hpp"
+#include "client/connection.hpp"
 #include "snapshot.hpp"
 
 namespace hetsched::ctl {

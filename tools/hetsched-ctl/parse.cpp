@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "parse.hpp"
 
+#include "base/abi.hpp"
 #include "command.hpp"
 #include "format.hpp"
-#include "hetsched/abi.hpp"
 
 #include <grp.h>
 #include <pwd.h>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "recording.hpp"
 
+#include "base/abi.hpp"
 #include "format.hpp"
-#include "hetsched/abi.hpp"
 
 namespace hetsched::ctl {
 

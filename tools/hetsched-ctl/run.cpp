@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl run
+#include "client/connection.hpp"
 #include "command.hpp"
 #include "format.hpp"
-#include "hetsched/connection.hpp"
 #include "intercept/cuda/arrange.hpp"
 #include "intercept/environment.hpp"
 #include "intercept/ledger.hpp"

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "run_process.hpp"
 
+#include "base/fd.hpp"
 #include "command.hpp"
 #include "format.hpp"
 #include "run_lookout.hpp"
-#include "serve/fd.hpp"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -50,7 +50,7 @@ void leave_lookout() {
     const pid_t program = getpid();
     int adopts_orphans = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
-    const serve::Fd pidfd(static_cast<int>(syscall(SYS_pidfd_open, program, 0)));
+    const Fd pidfd(static_cast<int>(syscall(SYS_pidfd_open, program, 0)));
     if (!pidfd || program == 1 || adopts_orphans != 0) {
         return;
     }

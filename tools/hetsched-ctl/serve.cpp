@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl serve
+#include "base/fd.hpp"
+#include "base/wire.hpp"
 #include "command.hpp"
 #include "config.hpp"
+#include "devices/scan.hpp"
 #include "format.hpp"
-#include "hetsched/scan.hpp"
 #include "host.hpp"
-#include "serve/fd.hpp"
 #include "serve/server.hpp"
-#include "serve/wire.hpp"
 
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -94,7 +94,7 @@ std::string configure(serve::Server &server, const Config &config) {
 /// As sd_notify(3), so that systemd starts what depends on the host only once it listens.
 void announce_ready() {
     const char *name = getenv("NOTIFY_SOCKET");
-    auto address = name != nullptr ? serve::wire::address(name) : std::nullopt;
+    auto address = name != nullptr ? wire::address(name) : std::nullopt;
     if (!address) {
         return;
     }
@@ -103,7 +103,7 @@ void announce_ready() {
         address->sun_path[0] = '\0';
     }
     constexpr std::string_view message = "READY=1";
-    const serve::Fd sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    const Fd sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     sendto(sender.get(), message.data(), message.size(), MSG_DONTWAIT,
            reinterpret_cast<const sockaddr *>(&*address), static_cast<socklen_t>(size));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "snapshot.hpp"
 
-#include "hetsched/abi.hpp"
+#include "base/abi.hpp"
 
 #include <map>
 #include <utility>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Status for scripts. Keys and their values' words are permanent; docs/operating.md lists them.
+#include "base/abi.hpp"
 #include "format.hpp"
-#include "hetsched/abi.hpp"
 #include "snapshot.hpp"
 
 #include <fmt/core.h>

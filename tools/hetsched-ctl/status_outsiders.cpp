@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Asks NVML, which comes with NVIDIA's driver, who else is on each card.
-#include "hetsched/abi.hpp"
+#include "base/abi.hpp"
 #include "snapshot.hpp"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Status for people.
+#include "base/abi.hpp"
 #include "format.hpp"
-#include "hetsched/abi.hpp"
 #include "task_text.hpp"
 
 #include <fmt/core.h>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "top_screen.hpp"
 
+#include "base/abi.hpp"
 #include "format.hpp"
-#include "hetsched/abi.hpp"
 #include "task_text.hpp"
 
 #include <fmt/core.h>

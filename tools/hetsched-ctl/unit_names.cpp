@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "unit_names.hpp"
 
+#include "base/abi.hpp"
+#include "base/text.hpp"
+#include "devices/fpga.hpp"
+#include "devices/scan.hpp"
 #include "format.hpp"
-#include "hetsched/abi.hpp"
-#include "hetsched/fpga/discover.hpp"
-#include "hetsched/scan.hpp"
-#include "hetsched/words.hpp"
 #include "parse.hpp"
 
 #include <hetsched/error.hpp>

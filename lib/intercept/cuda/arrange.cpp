@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/cuda/arrange.hpp"
 
-#include "serve/fd.hpp"
+#include "base/fd.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -75,7 +75,7 @@ std::string find_driver() {
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
         throw std::runtime_error("cannot make a pipe; raise `ulimit -n`");
     }
-    const serve::Fd from(ends[0]);
+    const Fd from(ends[0]);
     const pid_t child = fork();
     if (child == 0) {
         report_driver(ends[1]);

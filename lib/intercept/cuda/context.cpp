@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/cuda/context.hpp"
 
-#include "hetsched/fork.hpp"
-#include "hetsched/task/hardware.hpp"
+#include "base/fork.hpp"
+#include "devices/hardware.hpp"
 
 #include <algorithm>
 #include <map>

@@ -2,9 +2,9 @@
 // From a queue to the gate of its device.
 #include "intercept/opencl/driver.hpp"
 
-#include "hetsched/opencl/discover.hpp"
+#include "devices/opencl.hpp"
 #undef CL_TARGET_OPENCL_VERSION
-#include "hetsched/opencl/loader.hpp"
+#include "devices/opencl_loader.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: MIT
+cmake_minimum_required(VERSION 3.25)
+project(hetsched VERSION 1.1.0 LANGUAGES C CXX)
+
+option(BUILD_TESTING "Build the tests and the benchmarks" OFF)
+option(HETSCHED_USER_THREADS "Give portable kernels user-level threads (Boost.Context)" ON)
+set(HETSCHED_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+include(cmake/install.cmake)
+include(lib/portable/hetsched-kernels.cmake)
+
+# The layers, lowest first. Each may link only targets of those before it.
+set(folders
+  include
+  kernel/sched
+  lib/base
+  lib/serve
+  lib/client
+  lib/devices
+  lib/intercept
+  lib/runtime
+  lib/plan lib/graph lib/portable fpga
+  tools/hetsched-ctl examples
+  man packaging)
+if(BUILD_TESTING)
+  enable_testing()
+  include(cmake/testing.cmake)
+endif()
+list(APPEND folders tests/support demo)
+if(BUILD_TESTING)
+  list(APPEND folders tests bench)
+endif()
+
+# CMake's own files go under obj/, which leaves bin/, lib/ and tests/ to what is built.
+foreach(folder IN LISTS folders)
+  add_subdirectory(${folder} obj/${folder})
+endforeach()

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: MIT
+find_package(TBB REQUIRED)
+find_package(OpenCL REQUIRED)
+
+hetsched_test_program(opencl-load SOURCES intercept/load.cpp LINKS support OpenCL::OpenCL)
+
+hetsched_test_program(hetsched-bench
+  SOURCES cpu.cpp crew.cpp fpga/images.cpp graph/batch.cpp graph/dispatch.cpp
+    intercept/unmodified.cpp jobs.cpp latency.cpp main.cpp placement.cpp plan/plan.cpp
+    portable/portable.cpp rig.cpp scale.cpp shares.cpp
+  LINKS example-jobs hetsched-graph plan-batch support-fpga support-plan support-policy
+    support-portable TBB::tbb
+  NEEDS fpga-images hetsched-ctl interceptors opencl-load)
+hetsched_share_headers(hetsched-bench)
+hetsched_kernels(hetsched-bench portable/switches.cl)
+
+set_target_properties(hetsched-bench opencl-load PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

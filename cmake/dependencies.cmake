@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: MIT
+# What the product is built from. The tests find their own libraries.
+
+find_package(PkgConfig REQUIRED)
+find_package(cereal REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+pkg_check_modules(cgraph REQUIRED IMPORTED_TARGET libcgraph)
+pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncurses)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+# Of these, only the headers are used.
+function(find_headers target header)
+  find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
+endfunction()
+find_headers(bsd-headers bsd/sys/tree.h)
+find_headers(highway-headers hwy/highway.h)
+find_headers(opencl-headers CL/cl.h)
+find_headers(stb-headers stb/stb_image_write.h)
+find_headers(xxhash-headers xxhash.h)
+
+# CUDA is optional. With CUDA_HOME, no other toolkit is considered.
+set(CUDA_HOME "$ENV{CUDA_HOME}" CACHE PATH "The CUDA toolkit; by default, the one that has nvcc")
+if(CUDA_HOME)
+  find_path(cuda_include cuda.h PATHS ${CUDA_HOME}/include NO_DEFAULT_PATH NO_CACHE)
+else()
+  find_program(HETSCHED_NVCC nvcc)
+  file(REAL_PATH ${HETSCHED_NVCC} nvcc)
+  cmake_path(GET nvcc PARENT_PATH nvcc_folder)
+  find_path(cuda_include cuda.h HINTS ${nvcc_folder}/../include /usr/local/cuda/include NO_CACHE)
+endif()
+add_library(cuda-headers INTERFACE IMPORTED)
+if(cuda_include)
+  target_include_directories(cuda-headers INTERFACE ${cuda_include})
+  target_compile_definitions(cuda-headers INTERFACE HETSCHED_CUDA)
+else()
+  message(NOTICE "CUDA back end left out: cuda.h was not found; install the toolkit, or set CUDA_HOME")
+endif()

@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: MIT
+# The kinds of target. Each function takes: NAME [SOURCES FILE...] [LINKS TARGET...]
+
+# What `make` builds: everything that is not a test, a benchmark or the demonstration.
+add_custom_target(programs)
+
+# Lets TARGET, and whatever links it, include this folder's headers as "FOLDER/NAME.hpp". The include
+# path has a link to this folder alone, so a header of a layer that is not linked is not found.
+function(hetsched_share_headers target)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  set(root ${CMAKE_CURRENT_BINARY_DIR}/headers)
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${root})
+endfunction()
+
+function(hetsched_fill_target target scope)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "" "SOURCES;LINKS")
+  target_sources(${target} PRIVATE ${given_SOURCES})
+  target_link_libraries(${target} ${scope} ${given_LINKS})
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE AND HETSCHED_SANITIZE STREQUAL thread)
+    target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/first_signal.c)
+  endif()
+endfunction()
+
+# A static library, for use inside the project.
+function(hetsched_library name)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL)
+  hetsched_fill_target(${name} PUBLIC ${ARGN})
+  hetsched_share_headers(${name})
+endfunction()
+
+# A program in bin/.
+function(hetsched_program name)
+  add_executable(${name})
+  hetsched_fill_target(${name} PRIVATE ${ARGN})
+  add_dependencies(programs ${name})
+endfunction()
+
+# Exports only the symbols that the version script FILE names.
+function(hetsched_export_symbols target file)
+  cmake_path(ABSOLUTE_PATH file)
+  target_link_options(${target} PRIVATE LINKER:--version-script,${file})
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${file})
+  if(NOT HETSCHED_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+endfunction()
+
+# A shared library for users' programs, who know it as hetsched::ALIAS.
+function(hetsched_public_library name alias)
+  add_library(${name} SHARED)
+  add_library(hetsched::${alias} ALIAS ${name})
+  hetsched_fill_target(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${alias} INSTALL_RPATH $ORIGIN
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  add_dependencies(programs ${name})
+  install(TARGETS ${name} EXPORT hetsched
+    LIBRARY COMPONENT libraries NAMELINK_COMPONENT development)
+endfunction()
+
+# Puts a library or a program in lib/hetsched/SUBFOLDER, where the others look for it at run time.
+function(hetsched_private_file target subfolder)
+  set_target_properties(${target} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/hetsched/${subfolder}
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/hetsched/${subfolder}
+    INSTALL_RPATH $ORIGIN)
+  add_dependencies(programs ${target})
+  install(TARGETS ${target} DESTINATION lib/hetsched/${subfolder} COMPONENT tools)
+endfunction()
+
+# hetsched_add_kernels() for this build. Whatever links TARGET can include the headers too.
+function(hetsched_kernels target)
+  hetsched_add_kernels(${target} ${ARGN})
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels)
+  target_include_directories(${target} INTERFACE ${folder})
+  target_link_libraries(${target} INTERFACE hetsched-portable)
+  foreach(kernel IN LISTS ARGN)
+    cmake_path(GET kernel FILENAME name)
+    # Instrumented loops are not vectorised anyway, and their frames are larger.
+    if(HETSCHED_SANITIZE)
+      set_property(SOURCE ${folder}/${name}.cpp APPEND PROPERTY COMPILE_OPTIONS
+        -O1 -Wno-frame-larger-than)
+    endif()
+    set_property(SOURCE ${folder}/${name}.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+  endforeach()
+endfunction()

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: MIT
+hetsched_library(base
+  SOURCES abi.cpp fork.cpp
+  LINKS public-headers)

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: MIT
+// Finding a shared host.
+#include "client/connection.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+
+namespace hetsched::detail {
+
+std::string_view host_setting() {
+    const char *setting = secure_getenv("HETSCHED_HOST");
+    return setting != nullptr ? setting : "";
+}
+
+Connected connect_shared() {
+    const std::string_view setting = host_setting();
+    if (setting == "kernel") {
+        return connect_kernel();
+    }
+    if (setting == "embedded") {
+        return {nullptr, -ENOENT,
+                "HETSCHED_HOST=embedded gives each program a host of its own, which no other can "
+                "reach; unset it, or name a socket"};
+    }
+    if (!setting.empty()) {
+        return connect_socket(std::string(setting));
+    }
+
+    Connected kernel = connect_kernel();
+    if (kernel.connection) {
+        return kernel;
+    }
+    Connected socket = connect_socket(system_socket);
+    if (socket.error != -ENOENT && socket.error != -ECONNREFUSED) {
+        return socket;
+    }
+    if (kernel.error != -ENOENT) {
+        return kernel;
+    }
+    return {nullptr, -ENOENT,
+            std::string("no host is running: there is no ") + device_path +
+                ", and nothing answers at " + system_socket +
+                "; start `hetsched-ctl serve`, or load the module"};
+}
+
+} // namespace hetsched::detail

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: MIT
+// The one seam between user space and a host.
+#pragma once
+
+#include "base/abi.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace hetsched::detail {
+
+inline constexpr const char *device_path = "/dev/hetsched";
+inline constexpr const char *system_socket = "/run/hetsched.sock";
+
+enum class HostKind { kernel, serve, embedded };
+
+/// An open file of /dev/hetsched, or a connection to a user-space host: at most one task.
+/// Not thread-safe. A forked child finds it closed. The destructor ends the task.
+class Connection {
+  public:
+    Connection(const Connection &) = delete;
+    Connection &operator=(const Connection &) = delete;
+    virtual ~Connection() = default;
+
+    /// Makes a request, as ioctl() does. Returns 0, or a negative errno: the ABI's, or
+    /// -ECONNRESET if the host has gone.
+    virtual int call(unsigned command, void *arg) = 0;
+
+    /// Maps the task's page, after HETSCHED_SETUP. Until then attention() is true.
+    virtual int map() = 0;
+
+    /// Readable when a call that gave EAGAIN is worth repeating.
+    [[nodiscard]] virtual int fd() const = 0;
+
+    /// True in a forked child, where every call gives -EBADFD.
+    [[nodiscard]] virtual bool inherited() const = 0;
+
+    [[nodiscard]] HostKind kind() const { return kind_; }
+
+    /// Whether the host wants a HETSCHED_CHECKPOINT, or has died. Makes no system call.
+    [[nodiscard]] bool attention() const {
+        return (__atomic_load_n(flag_, __ATOMIC_RELAXED) |
+                (__atomic_load_n(life_, __ATOMIC_RELAXED) & host_died)) != 0;
+    }
+
+    /// Reads a whole list; `what` is the enum hetsched_list_what that has records of type T.
+    template <typename T>
+    int list(unsigned what, std::vector<T> &records, std::uint64_t cursor = 0) {
+        constexpr std::size_t page = HETSCHED_MAX_LIST / sizeof(T);
+        const std::unique_ptr<T[]> buffer(new T[page]);
+        auto arg = sized<hetsched_list>();
+        arg.what = what;
+        arg.cursor = cursor;
+        arg.record_size = sizeof(T);
+        arg.records = reinterpret_cast<std::uintptr_t>(buffer.get());
+        records.clear();
+        do {
+            arg.count = page;
+            if (const int error = call(HETSCHED_LIST, &arg)) {
+                return error;
+            }
+            records.insert(records.end(), buffer.get(), buffer.get() + arg.count);
+        } while (arg.cursor != 0);
+        return 0;
+    }
+
+  protected:
+    explicit Connection(HostKind kind) : kind_(kind) {}
+
+    /// Points attention() at the host's words. Null `flag`: always; null `life`: it cannot die.
+    void watch(const std::uint32_t *flag, const std::uint32_t *life) {
+        flag_ = flag != nullptr ? flag : &raised;
+        life_ = life != nullptr ? life : &raised;
+    }
+
+  private:
+    static constexpr std::uint32_t host_died = 0x40000000; // FUTEX_OWNER_DIED
+    static constexpr std::uint32_t raised = 1;
+
+    HostKind kind_;
+    const std::uint32_t *flag_ = &raised;
+    const std::uint32_t *life_ = &raised;
+};
+
+/// A connection, or why there is none.
+struct Connected {
+    std::unique_ptr<Connection> connection;
+    int error = 0;       ///< a negative errno
+    std::string problem; ///< the cause and the remedy
+};
+
+Connected connect_kernel();
+Connected connect_socket(const std::string &path);
+
+/// Connects to a host inside this process, which takes over the descriptor that it is given.
+Connected connect_pair(const std::function<void(int)> &give_host_end);
+
+/// HETSCHED_HOST, or empty.
+std::string_view host_setting();
+
+/// Connects to the host that HETSCHED_HOST names, or else to the module, or else to the system
+/// socket. Never starts a host inside the process: HETSCHED_HOST=embedded is a problem here.
+Connected connect_shared();
+
+} // namespace hetsched::detail

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+// The user-space host, through a socket.
+#include "base/wire.hpp"
+#include "client/connection_base.hpp"
+
+#include <span>
+
+extern "C" {
+#include <sched/host.h>
+}
+
+namespace hetsched::detail {
+namespace {
+
+pid_t this_thread() {
+    thread_local pid_t id = 0;
+    thread_local unsigned generation = 0;
+    if (id == 0 || generation != fork_generation()) {
+        id = gettid();
+        generation = fork_generation();
+    }
+    return id;
+}
+
+class SocketConnection final : public ConnectionBase {
+  public:
+    explicit SocketConnection(HostKind kind) : ConnectionBase(kind) {}
+
+    int call(unsigned command, void *arg) override {
+        if (inherited()) {
+            return -EBADFD;
+        }
+        if (command == wire::map || command == wire::cancel) {
+            return -ENOTTY;
+        }
+        if (arg == nullptr) {
+            return -EFAULT;
+        }
+        std::uint32_t size = 0;
+        std::memcpy(&size, arg, sizeof size);
+        // The host refuses a size that is out of range, whatever follows it.
+        const std::size_t length = size > HETSCHED_MAX_ARG ? sizeof size : std::max(size, 4U);
+        const iovec argument{arg, length};
+
+        std::uint64_t now = 0;
+        if (hs_command_waits(command) && length >= sizeof(hetsched_wait) &&
+            static_cast<const hetsched_wait *>(arg)->deadline_ns != 0) {
+            now = wire::monotonic_ns();
+        }
+        post(command, now, argument);
+        if (command == HETSCHED_LIST && length >= sizeof(hetsched_list)) {
+            return await_list(*static_cast<hetsched_list *>(arg));
+        }
+        return await(argument, hs_command_waits(command));
+    }
+
+    int map() override {
+        if (page_) {
+            return 0;
+        }
+        std::array<Fd, 2> pages;
+        post(wire::map, 0, {});
+        if (const int error = await({}, false, pages)) {
+            return error;
+        }
+        Mapping page(1, PROT_READ, MAP_SHARED, pages[0].get());
+        life_ = Mapping(1, PROT_READ, MAP_SHARED, pages[1].get());
+        if (!page || !life_) {
+            return -ENOMEM;
+        }
+        page_ = std::move(page);
+        watch(&page_.at<hetsched_page>()->attention, life_.at<std::uint32_t>(wire::life_offset()));
+        return 0;
+    }
+
+  private:
+    /// A failure shows in await(), after any refusal that the host sent before it hung up.
+    void post(std::uint32_t command, std::uint64_t now, iovec argument) {
+        wire::Request header{command, static_cast<std::uint32_t>(this_thread()), now};
+        std::array<iovec, 2> parts{{{&header, sizeof header}, argument}};
+        msghdr message{};
+        message.msg_iov = parts.data();
+        message.msg_iovlen = parts.size();
+        if (TEMP_FAILURE_RETRY(sendmsg(fd(), &message, MSG_NOSIGNAL)) < 0) {
+            shutdown(fd(), SHUT_RDWR);
+        }
+    }
+
+    int await(iovec body, bool interruptible, std::span<Fd> fds = {}) {
+        for (bool reset = false;;) {
+            wire::Reply reply{};
+            std::array<iovec, 2> parts{{{&reply, sizeof reply}, body}};
+            alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control;
+            msghdr message{};
+            message.msg_iov = parts.data();
+            message.msg_iovlen = parts.size();
+            message.msg_control = fds.empty() ? nullptr : control.data();
+            message.msg_controllen = fds.empty() ? 0 : control.size();
+
+            const ssize_t got = recvmsg(fd(), &message, MSG_CMSG_CLOEXEC);
+            if (got < 0 && errno == EINTR) {
+                if (std::exchange(interruptible, false)) {
+                    post(wire::cancel, 0, {});
+                }
+            } else if (got < 0 && errno == ECONNRESET && !reset) {
+                reset = true; // reported ahead of what is still to be read
+            } else if (got < static_cast<ssize_t>(sizeof reply)) {
+                return -ECONNRESET;
+            } else if (reply.type == wire::Type::reply) {
+                take_descriptors(message, fds);
+                received_ = got - sizeof reply;
+                return reply.result;
+            }
+        }
+    }
+
+    static void take_descriptors(const msghdr &message, std::span<Fd> fds) {
+        const cmsghdr *rights = CMSG_FIRSTHDR(&message);
+        if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) {
+            return;
+        }
+        for (std::size_t i = 0;
+             i < fds.size() && CMSG_LEN((i + 1) * sizeof(int)) <= rights->cmsg_len; ++i) {
+            int fd = -1;
+            std::memcpy(&fd, CMSG_DATA(rights) + i * sizeof fd, sizeof fd);
+            fds[i] = Fd(fd);
+        }
+    }
+
+    /// The records end the reply, after as much of the argument as the host knows.
+    int await_list(hetsched_list &list) {
+        const std::size_t room = hs_list_bytes(&list);
+        const std::size_t size = list.size;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): the ABI carries addresses as integers
+        void *records = reinterpret_cast<void *>(static_cast<std::uintptr_t>(list.records));
+        const std::unique_ptr<char[]> body(new char[size + room]);
+        if (const int error = await({body.get(), size + room}, false)) {
+            return error;
+        }
+
+        hetsched_list answer{};
+        std::memcpy(&answer, body.get(), std::min(sizeof answer, received_));
+        const std::size_t bytes = hs_list_bytes(&answer);
+        if (bytes > room || received_ < sizeof answer + bytes) {
+            return -EPROTO;
+        }
+        if (bytes != 0) {
+            if (records == nullptr) {
+                return -EFAULT;
+            }
+            std::memcpy(records, body.get() + received_ - bytes, bytes);
+        }
+        list = answer;
+        return 0;
+    }
+
+    std::size_t received_ = 0; ///< bytes in the last reply's body
+};
+
+} // namespace
+
+Connected connect_socket(const std::string &path) {
+    const auto address = wire::address(path);
+    if (!address) {
+        return {nullptr, -ENAMETOOLONG,
+                "the socket's path, " + path + ", is over 107 bytes; choose a shorter one"};
+    }
+    auto connection = std::make_unique<SocketConnection>(HostKind::serve);
+    int error = connection->open([] { return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0); });
+    if (error == 0 &&
+        TEMP_FAILURE_RETRY(connect(connection->fd(), reinterpret_cast<const sockaddr *>(&*address),
+                                   sizeof *address)) != 0) {
+        error = -errno;
+    }
+    if (error == 0) {
+        return {std::move(connection), 0, {}};
+    }
+    const bool absent = error == -ENOENT || error == -ECONNREFUSED;
+    return {nullptr, error,
+            "no host answers at " + path + " (" + std::strerror(-error) + "); " +
+                (absent ? "start one with `hetsched-ctl serve --socket " + path + "`"
+                        : "check the path in HETSCHED_HOST, and who may reach it")};
+}
+
+Connected connect_pair(const std::function<void(int)> &give_host_end) {
+    auto connection = std::make_unique<SocketConnection>(HostKind::embedded);
+    std::array<int, 2> ends{-1, -1};
+    const int error = connection->open([&] {
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
+        return ends[0];
+    });
+    if (error != 0) {
+        return {nullptr, error,
+                std::string("cannot reach the host inside this process: ") + std::strerror(-error) +
+                    "; raise the limit on open files"};
+    }
+    give_host_end(ends[1]);
+    return {std::move(connection), 0, {}};
+}
+
+} // namespace hetsched::detail

@@ -1,0 +1,363 @@
+// SPDX-License-Identifier: MIT
+#include "client/task_client.hpp"
+
+#include "base/warn.hpp"
+
+#include <poll.h>
+
+#include <cerrno>
+#include <ctime>
+#include <thread>
+#include <utility>
+
+namespace hetsched::detail {
+namespace {
+
+constexpr auto retry_interval = std::chrono::milliseconds(100);
+/// After a host has turned down a task that had saved its state for it.
+constexpr auto retry_after_refusal = std::chrono::seconds(2);
+constexpr int cancel_interval_ms = 20;
+constexpr auto lock_interval = std::chrono::milliseconds(1);
+constexpr auto lock_patience = std::chrono::seconds(10);
+
+std::chrono::nanoseconds coarse_now() {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
+
+/// Is it the request that is at fault, rather than the host?
+bool is_refusal(int error) {
+    return error == -ENODEV || error == -EACCES || error == -EFBIG || error == -EDEADLK ||
+           error == -EDQUOT || error == -ELOOP || error == -EINVAL;
+}
+
+const hetsched_unit *find_unit(const std::vector<hetsched_unit> &units, std::uint32_t id) {
+    const auto found = std::ranges::find(units, id, &hetsched_unit::id);
+    return found != units.end() ? &*found : nullptr;
+}
+
+std::string no_such_unit(const std::string &wanted, const Link &link) {
+    std::string names;
+    for (const hetsched_unit &unit : link.units) {
+        names.append(names.empty() ? "" : ", ").append(text(unit.name));
+    }
+    const bool embedded = link.connection->kind() == HostKind::embedded;
+    return "no unit has the name or kind \"" + wanted + "\": the host" +
+           (embedded ? " inside this process" : "") + " has " + (names.empty() ? "none" : names) +
+           (embedded ? "; choose one of those, or start `hetsched-ctl serve` and add it there"
+                     : "; add it with `hetsched-ctl unit scan` or `hetsched-ctl unit add`");
+}
+
+} // namespace
+
+Ticket::Ticket(Wish wish, Connector connector) : wish_(std::move(wish)), connector_(connector) {}
+
+Ticket::~Ticket() {
+    release();
+    if (link_.connection && !link_.target.empty()) {
+        try {
+            keep_idle(std::move(link_));
+        } catch (const std::bad_alloc &) {
+            // It is only closed instead of kept.
+        }
+    }
+}
+
+bool Ticket::retry_is_due() const {
+    return coarse_now() >= retry_at_;
+}
+
+const std::string &Ticket::target() const {
+    return pinned_.empty() ? wish_.wanted : pinned_;
+}
+
+int Ticket::fail(int error) {
+    problem_ =
+        error == -ENODEV && link_.connection ? no_such_unit(target(), link_) : explain(error);
+    return error;
+}
+
+int Ticket::connect() {
+    // A task that has lost a shared host waits for that to return.
+    Connected host = connector_(!started_ && !in_outage(wish_.wanted));
+    if (!host.connection) {
+        problem_ = host.problem;
+        return -EHOSTDOWN;
+    }
+    link_ = {std::move(host.connection), {}, {}, current_origin()};
+    return 0;
+}
+
+/// Fills in where the task may run, from the host's units.
+int Ticket::choose(hetsched_setup &setup) {
+    if (wish_.narrow) {
+        std::vector<hetsched_unit> units = link_.units;
+        wish_.narrow(units);
+        units.resize(std::min<std::size_t>(units.size(), HETSCHED_SETUP_UNITS));
+        std::ranges::transform(units, setup.units, &hetsched_unit::id);
+        std::ranges::copy(wish_.affinity, setup.affinity);
+        return units.empty() ? -ENODEV : 0;
+    }
+
+    const auto named = std::ranges::find_if(
+        link_.units, [&](const hetsched_unit &unit) { return text(unit.name) == target(); });
+    if (named != link_.units.end()) {
+        setup.units[0] = named->id;
+        std::fill_n(setup.affinity, kind_names.size(), 1);
+    } else if (const auto kind = parse_kind(target()); kind && pinned_.empty()) {
+        setup.affinity[*kind] = 1;
+    } else {
+        return -ENODEV;
+    }
+    return 0;
+}
+
+int Ticket::set_up() {
+    if (const int error = link_.connection ? 0 : connect()) {
+        return error;
+    }
+    Connection &host = *link_.connection;
+    link_.target.clear();
+
+    auto info = sized<hetsched_info>();
+    auto setup = sized<hetsched_setup>();
+    setup.flags = wish_.can_save ? HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION : 0;
+    setup.memory = wish_.memory;
+    set_text(setup.name, wish_.name.empty() ? program_invocation_short_name : wish_.name);
+
+    int error = host.call(HETSCHED_INFO, &info);
+    if (error == 0 && (info.state & HETSCHED_HOST_OFF) != 0) {
+        error = -ESHUTDOWN;
+    }
+    error = error != 0 ? error : host.list(HETSCHED_LIST_UNITS, link_.units);
+    error = error != 0 ? error : choose(setup);
+    error = error != 0 ? error : host.call(HETSCHED_SETUP, &setup);
+    if (error != 0) {
+        return fail(error);
+    }
+    for (hetsched_hint hint : wish_.history ? wish_.history() : std::vector<hetsched_hint>()) {
+        hint.size = sizeof hint;
+        host.call(HETSCHED_HINT, &hint);
+    }
+    // Without the page, each checkpoint asks the host: slower, but no less right.
+    host.map();
+    if (!wish_.narrow) {
+        link_.target = target();
+    }
+    return 0;
+}
+
+bool Ticket::is_cancelled() {
+    cancelled_ = cancelled_ || (wish_.cancelled && wish_.cancelled());
+    return cancelled_;
+}
+
+/// A deadline would cost the task its place in the queue, so a wait that can be cancelled polls.
+int Ticket::call_and_wait(unsigned command, hetsched_wait &arg) {
+    if (wish_.cancelled && command == HETSCHED_ACQUIRE) {
+        // Only a call that could block is checked for deadlock.
+        arg.deadline_ns = 1;
+        const int error = link_.connection->call(command, &arg);
+        if (error != -ETIMEDOUT && error != -EINTR) {
+            return error;
+        }
+        arg.deadline_ns = 0;
+    }
+    arg.flags |= wish_.cancelled ? HETSCHED_WAIT_NONBLOCK : 0;
+    for (;;) {
+        const int error = link_.connection->call(command, &arg);
+        if (error != -EINTR && error != -EAGAIN) {
+            return error;
+        }
+        pollfd host{link_.connection->fd(), POLLIN, 0};
+        for (int ms = 1; error == -EAGAIN && !is_cancelled() && poll(&host, 1, ms) <= 0;) {
+            ms = std::min(2 * ms, cancel_interval_ms);
+        }
+        if (cancelled_) {
+            return -ECANCELED;
+        }
+    }
+}
+
+int Ticket::wait(unsigned command, unsigned flags) {
+    auto arg = sized<hetsched_wait>();
+    arg.flags = flags;
+    arg.seq = command == HETSCHED_ACQUIRE ? 0 : seq_;
+    lock_.drop();
+    int error = call_and_wait(command, arg);
+    if (error == 0 && find_unit(link_.units, arg.unit) == nullptr) {
+        error = link_.connection->list(HETSCHED_LIST_UNITS, link_.units);
+    }
+    const hetsched_unit *unit = find_unit(link_.units, arg.unit);
+    if (error != 0 || unit == nullptr) {
+        return fail(error != 0 ? error : -EIDRM);
+    }
+
+    const hetsched_unit *offered = find_unit(link_.units, arg.target);
+    seq_ = arg.seq;
+    grant_ = {true, *unit, arg.kind, static_cast<hetsched_answer>(arg.answer),
+              offered != nullptr ? *offered : hetsched_unit{}};
+    exclusive_ = (arg.grant_flags & HETSCHED_GRANT_EXCLUSIVE) != 0;
+    return 0;
+}
+
+/// Gets a grant, with no state on any unit.
+int Ticket::join() {
+    const bool reused = link_.connection != nullptr;
+    int error = reused && !wish_.narrow && link_.target == target() ? 0 : set_up();
+    error = error != 0 ? error : wait(HETSCHED_ACQUIRE, 0);
+    if (error == 0) {
+        if (!wish_.narrow) {
+            pinned_ = text(grant_.unit.name);
+        }
+        end_outage(wish_.wanted);
+        return 0;
+    }
+
+    // What is known about the host may be out of date: it may be a new one, or have a new unit.
+    const bool was_shared = link_.connection && link_.connection->kind() != HostKind::embedded;
+    const bool again = error == -ECONNRESET ? reused || !was_shared : reused && error == -ENODEV;
+    link_ = {};
+    if (!again) {
+        return error;
+    }
+    const int second = join();
+    return error == -ECONNRESET && was_shared && second == -ENODEV ? -EHOSTDOWN : second;
+}
+
+void Ticket::go_unscheduled() {
+    if (cancelled_) {
+        return;
+    }
+    link_ = {};
+    grant_.scheduled = false;
+    grant_.answer = HETSCHED_ANSWER_RUN;
+    retry_at_ = coarse_now() + retry_interval;
+    begin_outage(wish_.wanted, problem_);
+}
+
+/// Ends every call: on a unit that must not overlap, the task goes on only with the lock. While it
+/// waits for that, it still answers its host, or looks for one.
+int Ticket::secure(bool saved) {
+    const auto complain_at = coarse_now() + lock_patience;
+    for (bool complained = false; !lock_.held() && !cancelled_;) {
+        const bool known = grant_.unit.id != 0;
+        const std::string name(known ? text(grant_.unit.name) : std::string_view(target()));
+        if (!(known ? exclusive_ : UnitLock::exists(name)) ||
+            lock_.try_take(name, grant_.unit.slots > 1) || is_cancelled()) {
+            break;
+        }
+        if (coarse_now() > complain_at && !std::exchange(complained, true)) {
+            warn("waiting for another process to let go of " + UnitLock::path(name) +
+                 "; `lslocks` shows which");
+        }
+        std::this_thread::sleep_for(lock_interval);
+        if (grant_.answer == HETSCHED_ANSWER_RUN && attention() &&
+            answer(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved) == -EBADFD) {
+            return -EBADFD;
+        }
+    }
+    return cancelled_ ? -ECANCELED : 0;
+}
+
+int Ticket::acquire() {
+    if (!link_.connection && !wish_.narrow) {
+        link_ = take_idle(target());
+    }
+    const int error = join();
+    if (is_refusal(error) && !started_ && !(error == -ENODEV && in_outage(wish_.wanted))) {
+        return error;
+    }
+    if (error != 0) {
+        go_unscheduled();
+    }
+    started_ = true;
+    return secure(wish_.can_save);
+}
+
+int Ticket::occupy(const hetsched_unit &unit) {
+    lock_.drop();
+    grant_.unit = unit;
+    exclusive_ = (unit.kinds & 1U << HETSCHED_KIND_FPGA) != 0 ||
+                 UnitLock::exists(std::string(text(unit.name)));
+    return secure(true);
+}
+
+/// For a task that has started and has no grant.
+void Ticket::rejoin(bool saved) {
+    const bool was_told_to_save = !grant_.scheduled && grant_.answer == HETSCHED_ANSWER_EVICT;
+    grant_.scheduled = false;
+    // With no host, this is what makes jobs take turns.
+    if (lock_.held()) {
+        lock_.drop();
+        std::this_thread::sleep_for(2 * lock_interval);
+    }
+    if (wish_.can_save && !saved) {
+        // The host that it joins may choose any unit.
+        if (!was_told_to_save && set_up() == 0) {
+            grant_.answer = HETSCHED_ANSWER_EVICT;
+            return;
+        }
+    } else if (join() == 0) {
+        return;
+    }
+    go_unscheduled();
+    if (was_told_to_save) {
+        retry_at_ = coarse_now() + retry_after_refusal;
+    }
+}
+
+int Ticket::answer(unsigned command, unsigned flags, bool saved) {
+    if (!grant_.scheduled) {
+        if (grant_.answer == HETSCHED_ANSWER_EVICT || retry_is_due()) {
+            rejoin(saved);
+        }
+        return 0;
+    }
+
+    const int error = wait(command, flags);
+    if (error == 0 || error == -EBADFD || error == -EDEADLK || cancelled_) {
+        return error;
+    }
+    link_ = {};
+    rejoin(saved);
+    return 0;
+}
+
+int Ticket::reply(unsigned command, unsigned flags, bool saved) {
+    const int error = answer(command, flags, saved);
+    const int second = error == -EBADFD ? error : secure(saved);
+    return error != 0 ? error : second;
+}
+
+int Ticket::checkpoint(bool saved) {
+    return reply(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved);
+}
+
+int Ticket::commit() {
+    return reply(HETSCHED_MOVE, 0, true);
+}
+
+int Ticket::refuse() {
+    return reply(HETSCHED_MOVE, HETSCHED_WAIT_REFUSE, false);
+}
+
+void Ticket::hint(hetsched_hint hint) {
+    if (grant_.scheduled) {
+        hint.size = sizeof hint;
+        hint.unit = hint.unit != 0 ? hint.unit : grant_.unit.id;
+        link_.connection->call(HETSCHED_HINT, &hint);
+    }
+}
+
+void Ticket::release() {
+    lock_.drop();
+    auto arg = sized<hetsched_leave>();
+    if (std::exchange(grant_.scheduled, false) &&
+        link_.connection->call(HETSCHED_RELEASE, &arg) != 0) {
+        link_ = {};
+    }
+}
+
+} // namespace hetsched::detail

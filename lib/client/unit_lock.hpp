@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+// Keeps two holders off a unit where overlap destroys work, even with no host.
+#pragma once
+
+#include "base/fd.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace hetsched::detail {
+
+/// A lock on a file in /run/lock. It ends with the process, and no child inherits it.
+class UnitLock {
+  public:
+    UnitLock() = default;
+    UnitLock(const UnitLock &) = delete;
+    UnitLock &operator=(const UnitLock &) = delete;
+    ~UnitLock() { drop(); }
+
+    static std::string path(std::string_view unit);
+
+    /// Has any program locked this unit since the machine started?
+    static bool exists(std::string_view unit);
+
+    /// False if another has it. If it cannot be had at all, this warns once and returns true.
+    bool try_take(std::string_view unit, bool shared);
+    void drop();
+    [[nodiscard]] bool held() const { return static_cast<bool>(file_); }
+
+  private:
+    Mapping file_;
+    pid_t owner_ = 0;
+};
+
+} // namespace hetsched::detail

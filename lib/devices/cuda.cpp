@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+// Lists cards through the CUDA driver API, whose few calls used here need no toolkit to declare.
+#include "devices/cuda.hpp"
+
+#include <dlfcn.h>
+
+namespace hetsched::detail {
+namespace {
+
+constexpr char position_prefix[] = "cuda:";
+
+// Values of CUdevice_attribute.
+constexpr int attribute_pci_bus = 33;
+constexpr int attribute_pci_device = 34;
+constexpr int attribute_pci_domain = 50;
+
+/// False if the driver lacks the function, or the call fails.
+template <typename... Args> bool call(void *driver, const char *name, Args... args) {
+    const auto function = reinterpret_cast<int (*)(Args...)>(dlsym(driver, name));
+    return function != nullptr && function(args...) == 0;
+}
+
+Hardware describe(void *driver, int device, int index) {
+    Hardware card;
+    card.kinds = 1U << HETSCHED_KIND_CUDA;
+    card.type = DeviceType::gpu;
+    card.position = position_prefix + std::to_string(index);
+
+    // The second version tells the partitions of a card apart.
+    std::array<unsigned char, 16> uuid{};
+    if (call(driver, "cuDeviceGetUuid_v2", static_cast<void *>(uuid.data()), device) ||
+        call(driver, "cuDeviceGetUuid", static_cast<void *>(uuid.data()), device)) {
+        card.uuid = uuid_identity(uuid);
+    }
+
+    int domain = 0;
+    int bus = 0;
+    int slot = 0;
+    if (call(driver, "cuDeviceGetAttribute", &domain, attribute_pci_domain, device) &&
+        call(driver, "cuDeviceGetAttribute", &bus, attribute_pci_bus, device) &&
+        call(driver, "cuDeviceGetAttribute", &slot, attribute_pci_device, device)) {
+        card.pci = pci_identity(domain, bus, slot, 0);
+    }
+
+    std::size_t memory = 0;
+    if (call(driver, "cuDeviceTotalMem_v2", &memory, device)) {
+        card.memory = memory;
+    }
+    return card;
+}
+
+} // namespace
+
+std::vector<Hardware> discover_cuda() {
+    std::vector<Hardware> cards;
+    // Never closed: a started driver has threads of its own.
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    int count = 0;
+    if (driver == nullptr || !call(driver, "cuInit", 0U) ||
+        !call(driver, "cuDeviceGetCount", &count)) {
+        return cards;
+    }
+    for (int index = 0; index < count; ++index) {
+        int device = 0;
+        if (call(driver, "cuDeviceGet", &device, index)) {
+            cards.push_back(describe(driver, device, index));
+        }
+    }
+    return cards;
+}
+
+int cuda_ordinal(const Hardware &card) {
+    return std::stoi(card.position.substr(std::size(position_prefix) - 1));
+}
+
+} // namespace hetsched::detail

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: MIT
+# What `hetsched-ctl run` puts into a program.
+
+# The parts that `run` itself uses too.
+hetsched_library(intercept-setup SOURCES ledger.cpp cuda/arrange.cpp LINKS base)
+
+hetsched_library(gate
+  SOURCES admission.cpp flight.cpp gate.cpp keeper.cpp turn.cpp
+  LINKS client devices intercept-setup)
+
+# None is ever unloaded, because threads and drivers' callbacks live in it.
+function(injected_library name exports)
+  add_library(${name} SHARED)
+  hetsched_fill_target(${name} PRIVATE ${ARGN})
+  hetsched_export_symbols(${name} ${exports})
+  hetsched_private_file(${name} .)
+  target_link_options(${name} PRIVATE LINKER:-z,nodelete)
+endfunction()
+
+injected_library(hetsched-gate exports.map SOURCES $<TARGET_OBJECTS:gate> LINKS gate)
+
+injected_library(hetsched-opencl exports.map
+  SOURCES opencl/commands.cpp opencl/devices.cpp opencl/event_work.cpp opencl/extensions.cpp
+    opencl/held.cpp opencl/launch.cpp opencl/layer.cpp
+  LINKS hetsched-gate client devices intercept-setup)
+
+# The shim needs no toolkit. It is linked against an empty library with the driver's alias, and
+# arrange.cpp makes that name lead to the real driver.
+file(CONFIGURE OUTPUT empty.c CONTENT "")
+add_library(hetsched-cuda-driver SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+set_target_properties(hetsched-cuda-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+injected_library(hetsched-cuda cuda/exports.map
+  SOURCES cuda/context.cpp cuda/driver.cpp cuda/launch.cpp cuda/lifetime.cpp
+    cuda/lookup.cpp
+  LINKS hetsched-gate client devices intercept-setup
+    -Wl,--push-state,--no-as-needed hetsched-cuda-driver -Wl,--pop-state)
+set_target_properties(hetsched-cuda PROPERTIES NO_SONAME ON)
+target_link_options(hetsched-cuda PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic-functions)
+
+add_custom_target(interceptors)
+add_dependencies(interceptors hetsched-opencl hetsched-cuda)

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: MIT
+# The planners and the workload readers, which need no host.
+hetsched_library(plan
+  SOURCES bound.cpp check.cpp dag.cpp gantt.cpp list.cpp placer.cpp ready.cpp replan.cpp schedule.cpp
+    search/anneal.cpp search/balance.cpp search/best.cpp search/contest.cpp search/moves.cpp
+    search/rerank.cpp search/sequence.cpp simulate.cpp text.cpp timeline.cpp workload.cpp
+  LINKS base fmt::fmt)
+
+hetsched_library(plan-read
+  SOURCES read/builder.cpp read/dax.cpp read/dot.cpp read/json.cpp read/json_tree.cpp read/matrix.cpp
+    read/read.cpp read/rows.cpp read/shape.cpp read/source.cpp read/stg.cpp read/table.cpp
+  LINKS plan nlohmann_json::nlohmann_json PkgConfig::cgraph pugixml::pugixml)
+
+hetsched_library(plan-batch
+  SOURCES batch/batch.cpp batch/direct.cpp batch/queues.cpp batch/scan.cpp batch/shortlists.cpp
+    batch/team.cpp
+  LINKS base highway-headers)
+set_target_properties(plan-batch PROPERTIES UNITY_BUILD OFF)
+# The direct method is the benchmarks' baseline, and gets the compiler's best too.
+if(NOT HETSCHED_SANITIZE)
+  target_compile_options(plan-batch PRIVATE -O3)
+endif()
+
+# A plan must not depend on whether the compiler fuses a multiplication and an addition.
+foreach(target plan plan-read plan-batch)
+  target_compile_options(${target} PRIVATE -ffp-contract=off)
+endforeach()

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: MIT
+hetsched_program(hetsched-clc
+  SOURCES compiler/check.cpp compiler/cut.cpp compiler/emit.cpp compiler/guards.cpp compiler/main.cpp
+    compiler/parse.cpp compiler/syntax.cpp compiler/text.cpp compiler/tokens.cpp
+  LINKS base CLI11::CLI11 fmt::fmt)
+add_executable(hetsched::clc ALIAS hetsched-clc)
+set_target_properties(hetsched-clc PROPERTIES EXPORT_NAME clc)
+# It takes milliseconds however it is built, and everything with a kernel waits for it.
+target_compile_options(hetsched-clc PRIVATE -O0)
+
+# All of the library but the user-level threads.
+hetsched_library(portable
+  SOURCES board.cpp cpu/executor.cpp cpu/pages.cpp crew.cpp device.cpp direct.cpp job.cpp launch.cpp
+    sequence.cpp sources.cpp state.cpp
+  LINKS base)
+set(embedded prelude/opencl.cl prelude/cuda.cu ../../include/hetsched/portable/vectors.hpp
+  ../../include/hetsched/portable/maths.hpp)
+list(TRANSFORM embedded PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set_source_files_properties(sources.cpp PROPERTIES OBJECT_DEPENDS "${embedded}"
+  COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR})
+
+hetsched_public_library(hetsched-portable portable SOURCES $<TARGET_OBJECTS:portable> LINKS portable)
+target_link_libraries(hetsched-portable PUBLIC hetsched)
+hetsched_export_symbols(hetsched-portable exports.map)
+if(HETSCHED_USER_THREADS)
+  find_library(BOOST_CONTEXT_ARCHIVE libboost_context.a REQUIRED)
+  hetsched_fill_target(hetsched-portable PRIVATE SOURCES cpu/ring.cpp LINKS ${BOOST_CONTEXT_ARCHIVE})
+else()
+  target_sources(hetsched-portable PRIVATE cpu/no_ring.cpp)
+endif()
+
+if(BUILD_TESTING)
+  hetsched_test_double(portable-no-threads portable-no-threads/libhetsched-portable.so.1
+    SOURCES $<TARGET_OBJECTS:portable> cpu/no_ring.cpp
+    LINKS portable hetsched)
+  hetsched_export_symbols(portable-no-threads exports.map)
+endif()

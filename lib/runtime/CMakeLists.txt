@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: MIT
+hetsched_library(runtime
+  SOURCES acquire.cpp cpu/backend.cpp cuda/absent.cpp cuda/card.cpp cuda/compiler.cpp cuda/device.cpp
+    cuda/session.cpp cuda/staging.cpp embedded.cpp fpga/accelerator_session.cpp
+    fpga/backend.cpp fpga/device.cpp fpga/load_command.cpp fpga/record.cpp fpga/simulator.cpp
+    fpga/uio.cpp fpga/window_session.cpp opencl/cache.cpp opencl/device.cpp opencl/session.cpp
+    opencl/status.cpp state/bytes.cpp state/file.cpp state/format.cpp state/stream.cpp
+    task/advisor.cpp task/handles.cpp task/meter.cpp task/placement.cpp task/run.cpp
+    task/snapshot_store.cpp task/unit_set.cpp units.cpp
+  LINKS client devices serve xxhash-headers)
+
+# libhetsched is never unloaded, because the embedded host's thread and the fork handlers live in it.
+hetsched_public_library(hetsched hetsched
+  SOURCES $<TARGET_OBJECTS:runtime> $<TARGET_OBJECTS:client>
+  LINKS runtime)
+hetsched_export_symbols(hetsched exports.map)
+target_link_options(hetsched PRIVATE LINKER:-z,nodelete)
+target_include_directories(hetsched INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(hetsched INTERFACE cxx_std_20)

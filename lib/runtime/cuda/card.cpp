@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+#ifdef HETSCHED_CUDA
+#include "runtime/cuda/card.hpp"
+
+#include "devices/cuda.hpp"
+
+#include <algorithm>
+
+namespace hetsched::detail {
+namespace {
+
+// What is static here is never destroyed: at exit the driver may have shut down already.
+
+const std::vector<Hardware> &visible_cards() {
+    local_hardware(); // starts the drivers with signals blocked
+    static const auto *const cards = new std::vector(merge_hardware({discover_cuda()}));
+    return *cards;
+}
+
+std::string name_of(CUdevice device) {
+    std::array<char, 256> name{};
+    check_cuda(cuda_driver()->cuDeviceGetName(name.data(), name.size() - 1, device), "name a card");
+    return name.data();
+}
+
+CUcontext primary_context(CUdevice device, const std::string &name) {
+    CUcontext context = nullptr;
+    check_cuda(cuda_driver()->cuDevicePrimaryCtxRetain(&context, device), "open ", name);
+    return context;
+}
+
+} // namespace
+
+const char *Card::absence() {
+    if (drivers_are_inherited()) {
+        return "CUDA was started before this process forked, and does not survive that; fork "
+               "first, or exec";
+    }
+    if (visible_cards().empty() || cuda_driver() == nullptr) {
+        return "this process finds no CUDA device; install NVIDIA's driver, and check "
+               "CUDA_VISIBLE_DEVICES";
+    }
+    return nullptr;
+}
+
+Card &Card::find(std::string_view identity) {
+    if (const char *problem = absence()) {
+        throw Error(Errc::no_unit, problem);
+    }
+    const auto seen = std::ranges::find_if(visible_cards(), [&](const Hardware &card) {
+        return identity.empty() || identity == card.identity() || identity == card.pci;
+    });
+    if (seen == visible_cards().end()) {
+        throw Error(Errc::no_unit, "this process finds no CUDA device " + std::string(identity) +
+                                       "; check its permissions, and CUDA_VISIBLE_DEVICES");
+    }
+    CUdevice device = 0;
+    check_cuda(cuda_driver()->cuDeviceGet(&device, cuda_ordinal(*seen)), "find ", identity);
+
+    static auto *const mutex = new std::mutex;
+    static auto *const cards = new std::map<CUdevice, Card *>;
+    const std::lock_guard lock(*mutex);
+    Card *&card = (*cards)[device];
+    if (card == nullptr) {
+        card = new Card(device);
+    }
+    return *card;
+}
+
+Card::Card(CUdevice device)
+    : id(device), name(name_of(device)), context(primary_context(device, name)) {}
+
+int Card::attribute(CUdevice_attribute which) const {
+    int value = 0;
+    check_cuda(cuda_driver()->cuDeviceGetAttribute(&value, which, id), "describe ", name);
+    return value;
+}
+
+CUmodule Card::module(const cuda::Source &source) {
+    std::unique_lock finding(mutex_);
+    Module &module = modules_[{source.options, source.text}];
+    finding.unlock();
+
+    const std::lock_guard loading(module.mutex);
+    if (module.handle == nullptr) {
+        module.handle = load(source);
+    }
+    return module.handle;
+}
+
+CUmodule Card::load(const cuda::Source &source) const {
+    const CudaDriver &cu = *cuda_driver();
+    CudaTarget target{10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                          attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                      0, name};
+    check_cuda(cu.cuDriverGetVersion(&target.driver_version), "tell its version");
+    const std::string image = source.is_compiled ? source.text : compile_cuda(source, target);
+
+    std::vector<char> log(16384);
+    std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes numbers in this form
+    std::array<void *, 2> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
+    CUmodule module = nullptr;
+    const CurrentContext current(context);
+    const CUresult status = cu.cuModuleLoadDataEx(&module, image.c_str(), options.size(),
+                                                  options.data(), values.data());
+    if (status == CUDA_ERROR_INVALID_PTX || status == CUDA_ERROR_INVALID_IMAGE) {
+        throw Error(Errc::build, "the task's CUDA code does not load on " + name + ": " +
+                                     explain_cuda(status) + (log[0] != '\0' ? ":\n" : "") +
+                                     log.data());
+    }
+    check_cuda(status, "load the task's code on ", name);
+    return module;
+}
+
+} // namespace hetsched::detail
+#endif

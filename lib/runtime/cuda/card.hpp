@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: MIT
+// A card's context and modules, which all of a process's tasks share and which last to its end.
+#pragma once
+
+#include "devices/cuda_driver.hpp"
+#include "runtime/cuda/compiler.hpp"
+#include "runtime/cuda/staging.hpp"
+
+#include <map>
+#include <mutex>
+
+namespace hetsched::detail {
+
+/// Thread-safe.
+class Card {
+  public:
+    /// The cause and the remedy, if this process can reach no card; else null.
+    static const char *absence();
+
+    /// The card with a unit's identity, or for none the first. Throws Error if it is out of reach.
+    static Card &find(std::string_view identity);
+
+    /// Compiles and loads at the first call; other threads wait for that. Throws Errc::build for a
+    /// wrong source, and other codes if this card cannot run it; it then keeps nothing.
+    CUmodule module(const cuda::Source &source);
+
+    [[nodiscard]] int attribute(CUdevice_attribute which) const;
+
+    const CUdevice id;
+    const std::string name;
+    CUctx_st *const context; ///< the primary one, so that tasks can call libraries such as cuBLAS
+    Staging staging{context};
+
+  private:
+    struct Module {
+        std::mutex mutex;
+        CUmodule handle = nullptr;
+    };
+
+    explicit Card(CUdevice device);
+    [[nodiscard]] CUmodule load(const cuda::Source &source) const;
+
+    std::mutex mutex_;
+    std::map<std::pair<std::string, std::string>, Module> modules_; ///< by options and text
+};
+
+} // namespace hetsched::detail

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+#ifdef HETSCHED_CUDA
+#include "runtime/cuda/staging.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <optional>
+#include <thread>
+
+namespace hetsched::detail {
+namespace {
+
+/// Takes the fastest bus some 80 us, which hides the gap between two transfers.
+constexpr std::size_t chunk_bytes = std::size_t{4} << 20;
+constexpr std::size_t most_lanes = 8;
+
+struct Chunk {
+    std::size_t offset;
+    std::size_t size;
+};
+
+/// Hands each chunk of a copy to one lane.
+class Chunks {
+  public:
+    explicit Chunks(std::size_t bytes) : bytes_(bytes) {}
+
+    std::optional<Chunk> next() {
+        const std::size_t offset = taken_.fetch_add(chunk_bytes);
+        if (offset >= bytes_) {
+            return std::nullopt;
+        }
+        return Chunk{offset, std::min(chunk_bytes, bytes_ - offset)};
+    }
+
+  private:
+    std::size_t bytes_;
+    std::atomic<std::size_t> taken_{0};
+};
+
+/// None if the driver's own way is as good.
+std::size_t lanes_for(std::span<const std::byte> host) {
+    unsigned type = 0;
+    if (host.size() < 2 * chunk_bytes ||
+        cuda_driver()->cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                             reinterpret_cast<CUdeviceptr>(host.data())) ==
+            CUDA_SUCCESS) {
+        return 0; // the driver knows no pointer to ordinary memory
+    }
+    cpu_set_t allowed;
+    const std::size_t cores =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : most_lanes;
+    return std::min({host.size() / (2 * chunk_bytes), cores, most_lanes});
+}
+
+} // namespace
+
+/// Made, used and destroyed with the context current.
+class Staging::Lane {
+  public:
+    Lane() {
+        for (Buffer &buffer : buffers_) {
+            complete_ = complete_ && ok(cu_.cuMemHostAlloc(&buffer.bytes, chunk_bytes, 0)) &&
+                        ok(cu_.cuEventCreate(&buffer.used, CU_EVENT_DISABLE_TIMING));
+        }
+    }
+    Lane(const Lane &) = delete;
+    Lane &operator=(const Lane &) = delete;
+    ~Lane() {
+        for (const Buffer &buffer : buffers_) {
+            if (buffer.used != nullptr) {
+                cu_.cuEventDestroy(buffer.used);
+            }
+            if (buffer.bytes != nullptr) {
+                cu_.cuMemFreeHost(buffer.bytes);
+            }
+        }
+    }
+
+    [[nodiscard]] bool complete() const { return complete_; }
+
+    CUresult write(CUstream stream, CUdeviceptr to, const std::byte *from, Chunks &chunks) {
+        status_ = CUDA_SUCCESS;
+        for (unsigned turn = 0; const auto chunk = chunks.next(); turn ^= 1) {
+            const Buffer &buffer = buffers_[turn];
+            if (!ok(cu_.cuEventSynchronize(buffer.used))) {
+                break;
+            }
+            std::memcpy(buffer.bytes, from + chunk->offset, chunk->size);
+            if (!ok(cu_.cuMemcpyHtoDAsync(to + chunk->offset, buffer.bytes, chunk->size, stream)) ||
+                !ok(cu_.cuEventRecord(buffer.used, stream))) {
+                break;
+            }
+        }
+        return status_;
+    }
+
+    CUresult read(CUstream stream, std::byte *to, CUdeviceptr from, Chunks &chunks) {
+        status_ = CUDA_SUCCESS;
+        const auto fetch = [&](const Buffer &buffer) {
+            const auto chunk = chunks.next();
+            const bool queued = chunk &&
+                                ok(cu_.cuMemcpyDtoHAsync(buffer.bytes, from + chunk->offset,
+                                                         chunk->size, stream)) &&
+                                ok(cu_.cuEventRecord(buffer.used, stream));
+            return queued ? chunk : std::nullopt;
+        };
+        auto arriving = fetch(buffers_[0]);
+        for (unsigned turn = 0; arriving; turn ^= 1) {
+            const auto following = fetch(buffers_[turn ^ 1]);
+            if (!ok(cu_.cuEventSynchronize(buffers_[turn].used))) {
+                break;
+            }
+            std::memcpy(to + arriving->offset, buffers_[turn].bytes, arriving->size);
+            arriving = following;
+        }
+        return status_;
+    }
+
+  private:
+    struct Buffer {
+        void *bytes = nullptr;
+        CUevent used = nullptr; ///< follows the card's latest access
+    };
+
+    /// Keeps the first error.
+    bool ok(CUresult status) {
+        status_ = status_ != CUDA_SUCCESS ? status_ : status;
+        return status_ == CUDA_SUCCESS;
+    }
+
+    const CudaDriver &cu_ = *cuda_driver();
+    std::array<Buffer, 2> buffers_;
+    bool complete_ = true;
+    CUresult status_ = CUDA_SUCCESS;
+};
+
+Staging::Staging(CUcontext context) : context_(context) {}
+
+Staging::~Staging() = default;
+
+std::vector<std::unique_ptr<Staging::Lane>> Staging::borrow(std::size_t wanted) {
+    std::vector<std::unique_ptr<Lane>> lanes;
+    for (const std::lock_guard lock(mutex_); lanes.size() < wanted && !idle_.empty();
+         idle_.pop_back()) {
+        lanes.push_back(std::move(idle_.back()));
+    }
+    while (lanes.size() < wanted) {
+        auto lane = std::make_unique<Lane>();
+        if (!lane->complete()) {
+            break;
+        }
+        lanes.push_back(std::move(lane));
+    }
+    return lanes;
+}
+
+template <typename Direct, typename Staged>
+CUresult Staging::copy(CUstream stream, std::span<const std::byte> host, Direct direct,
+                       Staged staged) {
+    const CurrentContext current(context_);
+    auto lanes = borrow(lanes_for(host));
+    std::vector<CUresult> results(lanes.size(), CUDA_SUCCESS);
+    if (lanes.empty()) {
+        results.push_back(direct());
+    } else {
+        Chunks chunks(host.size());
+        const auto work = [&](std::size_t i) {
+            const CurrentContext in_this_thread(context_);
+            results[i] = staged(*lanes[i], chunks);
+        };
+        std::vector<std::jthread> helpers;
+        try {
+            for (std::size_t i = 1; i < lanes.size(); ++i) {
+                helpers.emplace_back(work, i);
+            }
+        } catch (const std::system_error &) {
+            // The threads that did start take every chunk.
+        }
+        work(0);
+    }
+    results.push_back(cuda_driver()->cuStreamSynchronize(stream));
+
+    const std::lock_guard lock(mutex_);
+    std::ranges::move(lanes, std::back_inserter(idle_));
+    std::erase(results, CUDA_SUCCESS);
+    return results.empty() ? CUDA_SUCCESS : results.front();
+}
+
+CUresult Staging::write(CUstream stream, CUdeviceptr to, std::span<const std::byte> from) {
+    return copy(
+        stream, from,
+        [&] { return cuda_driver()->cuMemcpyHtoDAsync(to, from.data(), from.size(), stream); },
+        [&](Lane &lane, Chunks &chunks) { return lane.write(stream, to, from.data(), chunks); });
+}
+
+CUresult Staging::read(CUstream stream, std::span<std::byte> to, CUdeviceptr from) {
+    return copy(
+        stream, to,
+        [&] { return cuda_driver()->cuMemcpyDtoHAsync(to.data(), from, to.size(), stream); },
+        [&](Lane &lane, Chunks &chunks) { return lane.read(stream, to.data(), from, chunks); });
+}
+
+} // namespace hetsched::detail
+#endif

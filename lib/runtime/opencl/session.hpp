@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: MIT
+// What lies behind opencl::Device.
+#pragma once
+
+#include "devices/opencl_loader.hpp"
+#include "runtime/task/backend.hpp"
+
+#include <map>
+
+namespace hetsched::detail {
+
+/// A queue and kernels of one run's own, since neither can be shared between threads.
+class OpenClSession final : public Session {
+  public:
+    struct Kernel {
+        std::unique_ptr<_cl_kernel, cl_int (*)(cl_kernel)> handle;
+        cl_uint arguments;
+    };
+
+    OpenClSession(cl_device_id device_id, cl_program compiled);
+    ~OpenClSession() override;
+
+    void *device() override { return &device_; }
+    void settle() override;
+
+    const Kernel &kernel(std::string_view kernel_name);
+
+    const OpenCl &cl = *opencl_loader();
+    cl_device_id id;
+    cl_context context;
+    cl_program program;
+    std::string name;
+    cl_device_type type = 0;
+    cl_uint compute_units = 1;
+    cl_command_queue queue = nullptr;
+
+  private:
+    opencl::Device device_{this};
+    std::map<std::string, Kernel, std::less<>> kernels_;
+};
+
+} // namespace hetsched::detail

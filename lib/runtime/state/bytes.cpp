@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/state/bytes.hpp"
+
+#include <istream>
+#include <ostream>
+
+namespace hetsched::detail {
+namespace {
+
+constexpr const char *remedy = "; check the state's serialize function";
+
+class Appender final : public std::streambuf {
+  public:
+    explicit Appender(std::string &bytes) : bytes_(bytes) {}
+
+  private:
+    std::streamsize xsputn(const char *from, std::streamsize count) override {
+        // Small fields follow a large buffer, and must not make the string double.
+        if (const std::size_t needed = bytes_.size() + count; needed > bytes_.capacity()) {
+            bytes_.reserve(needed + 4096);
+        }
+        bytes_.append(from, count);
+        return count;
+    }
+
+    std::string &bytes_;
+};
+
+struct View final : std::streambuf {
+    explicit View(std::string &bytes) {
+        setg(bytes.data(), bytes.data(), bytes.data() + bytes.size());
+    }
+};
+
+template <typename Call> void serialize(Call call) {
+    try {
+        call();
+    } catch (const Error &) {
+        throw;
+    } catch (const std::runtime_error &error) {
+        throw Error(Errc::state, std::string("cannot move the state: ") + error.what() + remedy);
+    }
+}
+
+} // namespace
+
+void write_state(const untyped::State &state, std::streambuf &to) {
+    std::ostream stream(&to);
+    serialize([&] { state.write(state.object, stream); });
+}
+
+void read_state(const untyped::State &state, std::streambuf &from) {
+    std::istream stream(&from);
+    serialize([&] { state.read(state.object, stream); });
+    if (from.sgetc() != std::streambuf::traits_type::eof()) {
+        throw Error(Errc::state, std::string("the state wrote more than it read back") + remedy);
+    }
+}
+
+void Snapshot::take(const untyped::State &state) {
+    bytes_.clear();
+    Appender appender(bytes_);
+    write_state(state, appender);
+}
+
+void Snapshot::restore(const untyped::State &state) {
+    View view(bytes_);
+    read_state(state, view);
+}
+
+} // namespace hetsched::detail

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+// What the task loop needs from each kind of unit.
+#pragma once
+
+#include "runtime/task/definition.hpp"
+
+namespace hetsched::detail {
+
+/// One run's way to one device.
+class Session {
+  public:
+    Session() = default;
+    Session(const Session &) = delete;
+    Session &operator=(const Session &) = delete;
+    virtual ~Session() = default;
+
+    /// The first argument of the task's untyped::Loader.
+    virtual void *device() = 0;
+
+    /// Waits until nothing is in flight.
+    virtual void settle() = 0;
+
+    /// Whether steps keep the host's state up to date.
+    [[nodiscard]] virtual bool in_place() const { return false; }
+
+    /// Whether state can stay on the device while another task has its turn.
+    [[nodiscard]] virtual bool keeps_state() const { return true; }
+
+    /// Called with the unit held, before each load. An FPGA gets its image here.
+    virtual void prepare() {}
+
+    /// Follows each prepare(), with the unit still held and the state gone from it.
+    virtual void vacate() noexcept {}
+
+    /// The time that prepare() takes when another task has had the unit in between.
+    [[nodiscard]] virtual std::chrono::nanoseconds switch_cost() const { return {}; }
+};
+
+struct Backend {
+    /// The cause and the remedy, if this process can reach no device of the kind; else null.
+    const char *(*absence)();
+
+    /// Whether all of this machine's devices of the kind are really its CPU.
+    bool (*is_only_a_cpu)();
+
+    /// Opens the unit's device and compiles the task's code for it; slow, the first time in a
+    /// process. Throws Errc::no_unit, with the cause and the remedy, if the device is out of reach.
+    std::unique_ptr<Session> (*open)(const Definition &task, const hetsched_unit &unit);
+};
+
+extern const Backend cpu_backend;
+extern const Backend opencl_backend;
+extern const Backend cuda_backend;
+extern const Backend fpga_backend;
+
+/// Indexed by kind. A task can have code only for these.
+inline constexpr std::array backends{&cpu_backend, &opencl_backend, &cuda_backend, &fpga_backend};
+
+} // namespace hetsched::detail

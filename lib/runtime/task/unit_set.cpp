@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/task/unit_set.hpp"
+
+#include "base/abi.hpp"
+#include "devices/cpu.hpp"
+#include "devices/scan.hpp"
+
+namespace hetsched::detail {
+namespace {
+
+void append(std::string &list, std::string_view separator, std::string_view item) {
+    list.append(list.empty() ? "" : separator).append(item);
+}
+
+std::string kinds_with_code(const Definition &task, std::string_view separator) {
+    std::string list;
+    for (unsigned kind = 0; kind < backends.size(); ++kind) {
+        if (task.loaders[kind]) {
+            append(list, separator, kind_names[kind]);
+        }
+    }
+    return list;
+}
+
+bool names_units(const Settings &settings) {
+    return std::ranges::any_of(settings.on, [](const auto &item) { return !parse_kind(item); });
+}
+
+} // namespace
+
+Places::Places(const Definition &task, const Settings &settings)
+    : task_(task), settings_(settings) {
+    const auto kinds = kinds_with_code(task, " or ");
+    if (kinds.empty()) {
+        throw Error(Errc::usage, "the task has no code; call on_cpu() or its like before run()");
+    }
+    const char *absence = nullptr;
+    bool reachable = false;
+    for (unsigned kind = 0; kind < backends.size(); ++kind) {
+        if (task.loaders[kind] && (names_units(settings) || allows(kind_names[kind]))) {
+            const Affinity &declared = task.affinity[kind];
+            affinity_[kind] =
+                backends[kind]->is_only_a_cpu() ? declared.speed_on_a_cpu : declared.speed;
+            absence = backends[kind]->absence();
+            reachable = reachable || absence == nullptr;
+        }
+    }
+    if (affinity_ == decltype(affinity_){}) {
+        throw Error(Errc::usage, "the task has no code for " + wanted() + "; run it on " + kinds);
+    }
+    if (!reachable) {
+        throw Error(Errc::no_unit, absence);
+    }
+}
+
+std::string Places::wanted() const {
+    std::string list;
+    for (const auto &item : settings_.on) {
+        append(list, ",", item);
+    }
+    return list.empty() ? kinds_with_code(task_, ",") : list;
+}
+
+bool Places::allows(std::string_view kind_or_unit) const {
+    return settings_.on.empty() ||
+           std::ranges::find(settings_.on, kind_or_unit) != settings_.on.end();
+}
+
+void Places::check_names(const std::vector<hetsched_unit> &units) const {
+    for (const auto &item : settings_.on) {
+        if (parse_kind(item) ||
+            std::ranges::any_of(units, [&](const auto &unit) { return text(unit.name) == item; })) {
+            continue;
+        }
+        std::string names;
+        for (const auto &unit : units) {
+            append(names, ", ", text(unit.name));
+        }
+        throw Error(Errc::usage, "no kind or unit is called \"" + item + "\"; give a kind (" +
+                                     kinds_with_code(task_, ", ") + ") or " +
+                                     (names.empty() ? "add units with `hetsched-ctl unit scan`"
+                                                    : "a unit (" + names + ")"));
+    }
+}
+
+Place *Places::find(const hetsched_unit &unit) {
+    const auto found = std::ranges::find_if(places_, [&](const Place &place) {
+        return place.name == text(unit.name) && place.identity == text(unit.identity) &&
+               (unit.kinds & (1U << place.kind)) != 0;
+    });
+    return found == places_.end() ? nullptr : &*found;
+}
+
+void Places::list(const std::vector<hetsched_unit> &units) {
+    for (Place &place : places_) {
+        place.id = 0;
+    }
+    for (const hetsched_unit &unit : units) {
+        Place &place = *find(unit);
+        place.id = unit.id;
+        place.exclusive = unit.overrun == HETSCHED_OVERRUN_WAIT;
+    }
+}
+
+bool Places::has_other_than(const Place &place) const {
+    return std::ranges::any_of(places_, [&](const Place &other) {
+        return &other != &place && !other.failed && !other.too_small;
+    });
+}
+
+/// A simulated FPGA is slower than any CPU, and is for those who want just that.
+bool Places::is_asked_for(const hetsched_unit &unit) const {
+    const bool simulated =
+        (unit.flags & HETSCHED_UNIT_SIMULATED) != 0 && unit.kinds == 1U << HETSCHED_KIND_FPGA;
+    return !simulated || !settings_.on.empty() || wanted() == kind_names[HETSCHED_KIND_FPGA];
+}
+
+bool Places::open(const hetsched_unit &unit) {
+    const std::string name(text(unit.name));
+    std::vector<unsigned> kinds;
+    for (unsigned kind = 0; kind < backends.size(); ++kind) {
+        if ((unit.kinds & (1U << kind)) != 0 && affinity_[kind] != 0 &&
+            (allows(name) || allows(kind_names[kind]))) {
+            kinds.push_back(kind);
+        }
+    }
+    if (kinds.empty() && !settings_.on.empty() && allows(name)) {
+        obstacle_ = "the task has no code for unit " + name + "; run it on " +
+                    kinds_with_code(task_, " or ");
+    }
+    // Between equals the later kind wins, as in the class: CUDA before OpenCL.
+    std::ranges::sort(kinds, std::greater(),
+                      [&](unsigned kind) { return std::pair(affinity_[kind], kind); });
+
+    for (const unsigned kind : kinds) {
+        try {
+            auto session = backends[kind]->open(task_, unit);
+            Place &place = places_.emplace_back();
+            place.name = name;
+            place.identity = text(unit.identity);
+            place.kind = kind;
+            place.session = std::move(session);
+            return true;
+        } catch (const Error &error) {
+            if (error.code() != Errc::no_unit && error.code() != Errc::device) {
+                throw;
+            }
+            obstacle_ = "cannot use unit " + name + ": " + error.what();
+        }
+    }
+    return false;
+}
+
+void Places::keep_usable(std::vector<hetsched_unit> &units) {
+    const auto start = Clock::now();
+    obstacle_.clear();
+    std::erase_if(units, [&](const hetsched_unit &unit) {
+        if (!is_asked_for(unit) || (find(unit) == nullptr && !open(unit)) || find(unit)->failed) {
+            return true;
+        }
+        Place &place = *find(unit);
+        place.too_small = unit.memory != 0 && unit.memory < settings_.memory;
+        if (place.too_small) {
+            obstacle_ = "the task needs " + std::to_string(settings_.memory) +
+                        " bytes of memory, and unit " + std::string(text(unit.name)) + " has " +
+                        std::to_string(unit.memory) + "; use a larger unit or a smaller problem";
+            return true;
+        }
+        return false;
+    });
+    preparation_ += Clock::now() - start;
+}
+
+std::vector<hetsched_unit> Places::local_units() const {
+    // A task that stays on the CPU starts no driver.
+    const bool cpu_only = std::all_of(affinity_.begin() + HETSCHED_KIND_CPU + 1, affinity_.end(),
+                                      [](auto speed) { return speed == 0; });
+    auto units =
+        cpu_only && std::ranges::all_of(
+                        settings_.on, [](const auto &item) { return parse_kind(item).has_value(); })
+            ? std::vector{cpu_unit()}
+            : scan_units();
+    for (std::size_t i = 0; i < units.size(); ++i) {
+        units[i].id = i + 1;
+    }
+    return units;
+}
+
+const hetsched_unit &Places::best(const std::vector<hetsched_unit> &units) {
+    return *std::ranges::max_element(
+        units, {}, [&](const hetsched_unit &unit) { return affinity_[find(unit)->kind]; });
+}
+
+} // namespace hetsched::detail

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: MIT
+include_directories(.)
+
+foreach(folder unit kselftest cuda library state ctl faults intercept fpga plan graph portable gpu
+    manual)
+  add_subdirectory(${folder})
+endforeach()

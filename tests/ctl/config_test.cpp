@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: MIT
+// The configuration file, through `apply` and `serve --config`.
+#include "base/fd.hpp"
+#include "base/wire.hpp"
+#include "ctl/fixture.hpp"
+
+#include <linux/hetsched.h>
+#include <sys/socket.h>
+
+#include <cstring>
+#include <utility>
+
+namespace hetsched::ctl::test {
+namespace {
+
+constexpr const char *good = "# A comment, and a blank line.\n"
+                             "\n"
+                             "unit rig --kind custom --slots=3 --identity 'serial 7' # why\r\n"
+                             "\tunit dev --slice 20ms --overrun wait\n"
+                             "weight --user 61001 300\n"
+                             "weight 20 --cgroup \"/a b/c#\"";
+
+class Apply : public WithHost {
+  protected:
+    std::string file(const std::string &contents) {
+        std::string path = host.dir().file("test.conf");
+        write_file(path, contents);
+        return path;
+    }
+
+    std::string settings() { return host.must({"unit", "list"}) + host.must({"weight"}); }
+};
+
+TEST_F(Apply, SetsWhatTheFileNamesAndNothingElse) {
+    add_dev({"--slots", "2"});
+    host.must({"weight", "--user", "61002", "7"});
+    EXPECT_EQ(host.must({"apply", file(good)}), "change unit dev\nadd unit rig\n"
+                                                "give user 61001 the weight 300\n"
+                                                "give cgroup /a b/c# the weight 20\n");
+    EXPECT_EQ(host.unit("rig")["slots"], 3);
+    EXPECT_EQ(host.unit("rig")["identity"], "serial 7");
+    EXPECT_EQ(host.unit("dev")["slice_ns"], 20'000'000);
+    EXPECT_EQ(host.unit("dev")["slots"], 2);
+    EXPECT_EQ(host.status()["weights"].size(), 3U);
+
+    host.must({"apply", file("weight --user 61002 --forget")});
+    EXPECT_EQ(host.status()["weights"].size(), 2U);
+}
+
+TEST_F(Apply, AgainDisturbsNobody) {
+    add_dev();
+    const Process job = holder();
+    host.must({"apply", file(good)});
+    const std::string before = settings();
+    EXPECT_EQ(host.must({"apply", file(good)}), "nothing to change\n");
+    EXPECT_EQ(settings(), before);
+    EXPECT_EQ(host.state(job.pid()), "running");
+    EXPECT_EQ(host.unit("dev")["revocations"], 0);
+}
+
+TEST_F(Apply, ScansWhereverTheLineStands) {
+    const std::string path = file("unit cpu --slots 77\nscan\n");
+    EXPECT_TRUE(contains(host.must({"apply", path}), "add unit cpu\n"));
+    EXPECT_EQ(host.unit("cpu")["slots"], 77);
+    EXPECT_EQ(host.must({"apply", path}), "nothing to change\n");
+}
+
+TEST_F(Apply, NamesAScannedDeviceByItsIdentity) {
+    host.must({"unit", "scan"});
+    const json device = host.unit("opencl0");
+    if (device.is_null()) {
+        GTEST_SKIP() << "there is no OpenCL device";
+    }
+    host.must({"unit", "remove", "opencl0"});
+    EXPECT_EQ(host.must({"apply", file("scan\nunit left --kind opencl --identity '" +
+                                       device["identity"].get<std::string>() + "'")}),
+              "add unit left\n");
+}
+
+TEST_F(Apply, AMistakeNamesItsLineAndChangesNothing) {
+    add_dev();
+    host.must({"unit", "add", "old", "--kind", "custom"});
+    const std::string before = settings();
+    const std::pair<std::string, const char *> mistakes[] = {
+        {"units x", "a line cannot begin with 'units'"},
+        {"scan now", "there is no use for 'now'"},
+        {"unit", "NAME is missing"},
+        {"unit ''", "a unit cannot be named ''"},
+        {"unit x", "there is no unit x"},
+        {"unit x --kind gpu", "there is no kind 'gpu'"},
+        {"unit x --kind cpu --slot 2", "there is no option '--slot'"},
+        {"unit x --kind cpu --slots", "--slots has no value"},
+        {"unit x --kind --slots 2", "--kind has no value"},
+        {"unit x --kind cpu --kind cpu", "--kind is given more than once"},
+        {"unit x --kind cpu --no-group=1", "--no-group takes no value"},
+        {"unit x --kind cpu --slots 4000000000", "--slots cannot be 4000000000"},
+        {"unit x --kind cpu --slice 10", "--slice cannot be '10'"},
+        {"unit x --kind cpu --identity 'serial 7'", "unit rig has that identity"},
+        {"unit x --identity 'open", "a quotation is not closed"},
+        {"unit old --max-slice 1ms", "--max-slice 1ms is shorter"},
+        {"unit old --kind fpga", "unit old has other kinds"},
+        {"unit dev --slots 2", "line 4 is about unit dev too"},
+        {"weight --user 61001 1", "line 5 is about user 61001 too"},
+        {"weight --user 61002 -1", "the weight cannot be '-1'"},
+        {"weight --user no-such-user 1", "there is no user"},
+        {"weight --cgroup a 1", "the cgroup 'a' does not begin"},
+        {"weight", "a weight belongs to"},
+        {std::string("scan\0", 5), "the line has a zero byte"}};
+    for (const auto &[line, cause] : mistakes) {
+        const std::string path = file(good + ("\n" + line));
+        EXPECT_TRUE(ends_with(host.ctl({"apply", path}), 2, path + ":7: " + cause));
+    }
+    EXPECT_EQ(settings(), before);
+}
+
+TEST_F(Apply, RefusesMoreThanTheHostHasRoomFor) {
+    const unsigned room = host.status()["limits"]["units"];
+    std::string lines;
+    for (unsigned i = 0; i <= room; ++i) {
+        lines += "unit u" + std::to_string(i) + " --kind custom\n";
+    }
+    EXPECT_TRUE(ends_with(host.ctl({"apply", file(lines)}), 2,
+                          ":" + std::to_string(room + 1) + ": the host has room for"));
+    EXPECT_TRUE(host.status()["units"].empty());
+}
+
+/// Passes one client's calls on to `serve`, and runs `meddle` before the first that adds a unit.
+void relay(const Fd &listener, const std::string &to, std::function<void()> meddle) {
+    const Fd client(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    const Fd server(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+    const sockaddr_un address = wire::address(to).value();
+    ASSERT_EQ(connect(server.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address),
+              0);
+    std::vector<char> message(1 << 20);
+    for (ssize_t size = 0; (size = recv(client.get(), message.data(), message.size(), 0)) > 0;) {
+        wire::Request request{};
+        std::memcpy(&request, message.data(), sizeof request);
+        if (request.command == HETSCHED_UNIT_ADD && meddle) {
+            std::exchange(meddle, nullptr)();
+        }
+        request.thread = gettid();
+        std::memcpy(message.data(), &request, sizeof request);
+        ASSERT_EQ(send(server.get(), message.data(), size, 0), size);
+        size = recv(server.get(), message.data(), message.size(), 0);
+        ASSERT_EQ(send(client.get(), message.data(), size, 0), size);
+    }
+}
+
+TEST_F(Apply, TakesItAllBackIfTheHostRefusesTheLastChange) {
+    if (host.is_kernel()) {
+        GTEST_SKIP() << "the relay needs a socket";
+    }
+    add_dev();
+    host.must({"weight", "--user", "61001", "7"});
+    const std::string path = host.dir().file("relay");
+    const Fd listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+    const sockaddr_un address = wire::address(path).value();
+    ASSERT_EQ(bind(listener.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address),
+              0);
+    ASSERT_EQ(listen(listener.get(), 1), 0);
+    const std::string before = settings();
+
+    const Process apply = Process::spawn(
+        {program("hetsched-ctl"), "apply", file(std::string(good) + "\nunit taken --kind custom")},
+        {.env = {{"HETSCHED_HOST", path}}});
+    relay(listener, host.address(), [&] {
+        EXPECT_NE(settings(), before);
+        host.must({"unit", "add", "taken", "--kind", "cpu"});
+    });
+    EXPECT_TRUE(ends_with(apply.finish(), 2, "add unit taken"));
+    host.must({"unit", "remove", "taken"});
+    EXPECT_EQ(settings(), before);
+}
+
+TEST_F(Apply, RefusesWhatIsNoFileOfText) {
+    EXPECT_TRUE(ends_with(host.ctl({"apply", host.dir().file("absent")}), 2, "No such file"));
+    EXPECT_TRUE(ends_with(host.ctl({"apply", host.dir().path()}), 2, "Is a directory"));
+    EXPECT_TRUE(ends_with(host.ctl({"apply", "/dev/zero"}), 2, "is longer than"));
+}
+
+TEST_F(Apply, CheckChangesNothingAndNeedsNoHost) {
+    add_dev();
+    const std::string before = settings();
+    EXPECT_TRUE(contains(host.must({"apply", "--check", file(good)}), "would change unit dev\n"));
+    EXPECT_EQ(settings(), before);
+
+    EXPECT_TRUE(ends_with(without_host({"apply", "--check", file(good)}), 2, ":4: there is no"));
+    const std::string path = file("unit a --kind cpu");
+    EXPECT_EQ(without_host({"apply", "--check", path}).out, "a new host would add unit a\n");
+    EXPECT_EQ(without_host({"apply", path}).status, 1);
+}
+
+TEST_F(Apply, TheShippedFileIsGoodAndSoAreItsExamples) {
+    std::string shipped = read_file("packaging/hetsched.conf");
+    ASSERT_FALSE(shipped.empty()) << "run this from the checkout";
+    EXPECT_TRUE(contains(host.must({"apply", "--check", file(shipped)}), "would add unit cpu\n"));
+
+    host.must({"unit", "add", "gpu0", "--kind", "cuda"});
+    for (const char *example : {"\n#unit", "\n#weight"}) {
+        for (std::size_t at = 0; (at = shipped.find(example)) != shipped.npos;) {
+            shipped.erase(at + 1, 1);
+        }
+    }
+    EXPECT_TRUE(contains(host.must({"apply", file(shipped)}), "change unit gpu0\n"));
+}
+
+TEST(ServeWithConfig, HasItAllWhenItSaysThatItIsReady) {
+    const TempDir dir;
+    write_file(dir.file("conf"), "unit rig --kind custom\nweight --user 61001 300\n");
+    const Fd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    const sockaddr_un address = wire::address(dir.file("notify")).value();
+    ASSERT_EQ(bind(manager.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address), 0);
+
+    const Options options{
+        .env = {{"HETSCHED_HOST", dir.file("socket")}, {"NOTIFY_SOCKET", dir.file("notify")}}};
+    const std::string ctl = program("hetsched-ctl");
+    const Process serve = Process::spawn({ctl, "serve", "--config", dir.file("conf")}, options);
+    char message[32] = {};
+    ASSERT_TRUE(eventually([&] { return recv(manager.get(), message, 31, MSG_DONTWAIT) > 0; }));
+    EXPECT_STREQ(message, "READY=1");
+
+    const json status = json::parse(run({ctl, "status", "--json"}, options).out);
+    ASSERT_EQ(status["units"].size(), 1U);
+    EXPECT_EQ(status["units"][0]["name"], "rig");
+    EXPECT_EQ(status["weights"][0]["weight"], 300);
+}
+
+TEST(ServeWithConfig, DoesNotStartOnAMistake) {
+    const TempDir dir;
+    write_file(dir.file("conf"), "unit rig --kind custom\nunit gpu9 --slots 2\n");
+    Words words{"serve", "--socket", dir.file("socket"), "--config", dir.file("conf")};
+    EXPECT_TRUE(ends_with(without_host(words), 2, "conf:2: there is no unit gpu9"));
+    words.emplace_back("--no-scan");
+    EXPECT_TRUE(ends_with(without_host(words), 2, "leave out --no-scan"));
+}
+
+} // namespace
+} // namespace hetsched::ctl::test

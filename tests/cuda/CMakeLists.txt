@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: MIT
+# cuda-double builds all that a user of support/cuda_double.hpp needs at run time.
+add_custom_target(cuda-double)
+
+hetsched_gtest(cuda-backend THREADS
+  SOURCES backend_test.cpp double_test.cpp
+  LINKS hetsched support-cuda
+  NEEDS cuda-double hetsched-ctl)
+
+hetsched_gtest(cuda-examples
+  SOURCES examples_test.cpp heat_test.cpp
+  LINKS example-heat example-jobs support-cuda
+  NEEDS cuda-double hetsched-ctl hetsched-factor hetsched-heat hetsched-md5)
+
+hetsched_gtest(cuda-shim THREADS
+  SOURCES shim_test.cpp
+  LINKS hetsched support-cuda
+  NEEDS cuda-double hetsched-ctl hetsched-factor interceptors)
+
+if(NOT cuda_include)
+  return()
+endif()
+
+hetsched_test_program(cuda-compile SOURCES compile.cpp LINKS runtime)
+
+find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
+hetsched_test_double(double-driver cuda-double/libcuda.so.1
+  SOURCES double/contexts.cpp double/driver.cpp double/grid.cpp double/launch.cpp double/lookup.cpp
+    double/memory.cpp double/streams.cpp
+  LINKS cuda-headers ${BOOST_CONTEXT_LIBRARY})
+hetsched_test_double(double-nvrtc cuda-double/libnvrtc.so.13
+  SOURCES double/nvrtc.cpp LINKS cuda-headers support)
+hetsched_test_double(double-nvml cuda-double/libnvidia-ml.so.1
+  SOURCES double/nvml.cpp LINKS cuda-headers)
+
+foreach(target double-driver double-nvrtc double-nvml)
+  target_compile_options(${target} PRIVATE -O0)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
+endforeach()
+# Sanitizers lose their way on fibers, and see nothing of the kernels anyway.
+set_source_files_properties(double/grid.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+
+foreach(header abi.hpp prelude.cuh)
+  configure_file(double/${header} ${PROJECT_BINARY_DIR}/tests/cuda-double/${header} COPYONLY)
+endforeach()
+
+add_dependencies(cuda-double cuda-compile double-driver double-nvrtc double-nvml)
+add_dependencies(test-cuda-shim cuda-launcher)

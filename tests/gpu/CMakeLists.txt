@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: MIT
+# `make gpu-check` runs on a card, and `make test` runs the same against the driver's double.
+if(NOT cuda_include)
+  return()
+endif()
+
+find_library(cuda_stub cuda HINTS ${cuda_include}/.. PATH_SUFFIXES lib64/stubs
+  lib/${CMAKE_LIBRARY_ARCHITECTURE}/stubs NO_CACHE REQUIRED)
+
+hetsched_test_program(cuda-launcher SOURCES launcher.cpp launcher_entries.cpp LINKS runtime ${cuda_stub})
+hetsched_test_program(gpu-timing SOURCES timing.cpp LINKS cuda-headers hetsched support ${cuda_stub})
+target_compile_options(cuda-launcher PRIVATE -O0)
+target_compile_options(gpu-timing PRIVATE -O0)
+
+add_custom_target(gpu-programs)
+add_dependencies(gpu-programs programs batch-gpu cuda-launcher gpu-timing portable-gpu)
+
+find_program(toolkit_nvcc nvcc HINTS ${cuda_include}/../bin NO_DEFAULT_PATH NO_CACHE)
+if(toolkit_nvcc)
+  set(runtime_program ${PROJECT_BINARY_DIR}/tests/cuda-runtime)
+  add_custom_command(OUTPUT ${runtime_program}
+    COMMAND ${toolkit_nvcc} -std=c++17 -arch=all-major --default-stream per-thread
+      -o ${runtime_program} ${CMAKE_CURRENT_SOURCE_DIR}/runtime.cu
+    DEPENDS runtime.cu)
+  add_custom_target(cuda-runtime-program DEPENDS ${runtime_program})
+  add_dependencies(gpu-programs cuda-runtime-program)
+endif()
+
+# The script `run` says what a check gets, and what it answers.
+set(checks gpu-examples gpu-driver-programs gpu-runtime-program gpu-pytorch gpu-timing batch-gpu
+  portable-gpu)
+list(TRANSFORM checks PREPEND tests/)
+list(JOIN checks " " words)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/tests/gpu-checks CONTENT "${words}\n")
+foreach(script common.sh driver-programs examples pytorch runtime-program)
+  hetsched_test_file(gpu-${script} ${script})
+endforeach()
+hetsched_test_file(gpu-check run)
+
+# The tests in tests/cuda take the same code through the sanitizers.
+hetsched_script_test(gpu-check-double run UNSANITIZED NEEDS cuda-double gpu-programs)
+
+add_custom_target(gpu-kit
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack ${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR}/gpu-kit ${checks}
+    tests/gpu-check tests/gpu-checks tests/gpu-common.sh tests/cuda-launcher ${runtime_program}
+  WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(gpu-kit gpu-programs)

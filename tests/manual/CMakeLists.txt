@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: MIT
+# What the manual tells a user to do.
+hetsched_test_program(by-hand-program SOURCES program.c LINKS hetsched)
+hetsched_test_file(by-hand by-hand NEEDS by-hand-program hetsched-ctl hetsched-md5)
+
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+set(blocks ${CMAKE_CURRENT_BINARY_DIR}/blocks)
+add_custom_command(OUTPUT blocks.stamp
+  COMMAND tests/manual/extract ${blocks}
+  COMMAND touch ${blocks}.stamp
+  DEPENDS extract ${PROJECT_SOURCE_DIR}/README.md ${pages}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+hetsched_gtest(manual-code UNSANITIZED
+  SOURCES code.c code_test.cpp
+  LINKS hetsched-graph support-cuda
+  NEEDS cuda-double hetsched-ctl)
+hetsched_kernels(test-manual-code solver.cl)
+target_include_directories(test-manual-code PRIVATE ${blocks})
+# A block is written for its page, and may reuse a name.
+set_source_files_properties(code.c code_test.cpp PROPERTIES
+  OBJECT_DEPENDS ${blocks}.stamp COMPILE_OPTIONS -Wno-shadow)
+
+hetsched_script_test(manual-pages pages UNSANITIZED NEEDS hetsched-ctl hetsched-factor hetsched-md5)

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+hetsched_gtest(plan
+  SOURCES command_test.cpp planners_test.cpp readers_test.cpp
+  LINKS plan-batch support-plan
+  NEEDS hetsched-ctl)

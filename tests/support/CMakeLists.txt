@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+# What the tests, the benchmarks and the demonstration share.
+hetsched_library(support SOURCES files.cpp host.cpp process.cpp LINKS base nlohmann_json::nlohmann_json)
+
+if(NOT BUILD_TESTING)
+  return()
+endif()
+
+hetsched_library(support-policy SOURCES simulated_host.cpp LINKS serve)
+hetsched_library(support-cuda SOURCES cuda_double.cpp LINKS public-headers cuda-headers)
+hetsched_library(support-fpga SOURCES fpga_job.cpp LINKS support)
+hetsched_library(support-plan SOURCES plan_samples.cpp LINKS plan-read)
+hetsched_library(support-portable SOURCES portable/corners.cpp portable/problems.cpp)
+hetsched_kernels(support-portable portable/kernels.cl portable/language.cl)
+
+hetsched_library(support-gtest SOURCES walk.cpp LINKS support GTest::gtest_main GTest::gmock)
+
+foreach(target support-cuda support-fpga support-portable support-gtest)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+if(HETSCHED_SANITIZE)
+  target_compile_options(support-policy PRIVATE -O1)
+endif()

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT
+#include "support/simulated_host.hpp"
+
+#include <cstdlib>
+#include <stdexcept>
+#include <utility>
+
+namespace hetsched::sim {
+namespace {
+
+using detail::set_text;
+using detail::sized;
+
+Task &of(hs_task *task) {
+    return *static_cast<Task *>(task);
+}
+
+void must(int error) {
+    if (error != 0) {
+        throw std::runtime_error(std::strerror(-error));
+    }
+}
+
+} // namespace
+
+const hs_ops Sim::host_ops{
+    .alloc = [](hs_sched *hs, std::size_t size) -> void * {
+        Sim &sim = *static_cast<Sim *>(hs);
+        if (sim.fail_in != 0 && --sim.fail_in == 0) {
+            return nullptr;
+        }
+        ++sim.objects;
+        return std::calloc(1, size);
+    },
+    .free =
+        [](hs_sched *hs, void *object) {
+            --static_cast<Sim *>(hs)->objects;
+            std::free(object);
+        },
+    .identify =
+        [](hs_task *task, hs_identity *who) {
+            const Who &known = of(task).who;
+            who->uid = known.uid;
+            who->nice = known.nice;
+            who->depth = known.levels.size();
+            std::copy_n(known.levels.begin(), std::min<u32>(who->depth, HS_MAX_DEPTH), who->level);
+            if (hs_has_named_cgroups(task->hs)) {
+                hs_add_named_cgroups(task->hs, who, known.cgroup.c_str(), who->depth);
+            }
+        },
+    .stopped = [](hs_task *task) { return of(task).paused; },
+    .orphaned = nullptr,
+    .in_group = [](hs_task *task, u32 gid) { return of(task).who.uid == gid; },
+    .hold = [](hs_task *task, bool holds) { of(task).holds = holds; },
+    .wake = [](hs_task *task) { of(task).sim->woken_.push_back(&of(task)); },
+    .attention = [](hs_task *task, bool raised) { of(task).flag = raised; },
+    .account = [](hs_task *task, u64 delta) { of(task).accounted += Time(delta); },
+    .kill = [](hs_task *task) { of(task).was_killed = true; },
+    .trace = nullptr,
+    .view_pid = [](hs_task *, hs_task *) { return 1; },
+    .view_uid = [](hs_task *, u32 uid) { return uid; },
+    .view_gid = [](hs_task *, u32 gid) { return gid; },
+};
+
+Sim::Sim() : hs_sched{}, admin_{} {
+    hs_init(this, &host_ops, 0);
+    hs_task_open(this, &admin_);
+}
+
+Sim::~Sim() {
+    for (const auto &task : tasks_) {
+        hs_task_close(task.get(), time_.count());
+    }
+    hs_destroy(this);
+}
+
+void Sim::deliver() {
+    for (Task *task : std::exchange(woken_, {})) {
+        if (task->blocked && (task->result = hs_wait_check(task, &task->call)) != HS_BLOCKED) {
+            task->blocked = false;
+            if (task->on_return) {
+                after({}, task->on_return);
+            }
+        }
+    }
+    if (audit) {
+        audit();
+    }
+}
+
+int Sim::request(unsigned command, void *arg, std::size_t size, Task &task) {
+    hs_request call{};
+    call.command = command;
+    call.admin = &task == &admin_;
+    call.thread = task.id.key + 1;
+    std::memcpy(&call.arg, arg, size);
+    call.arg.header.size = size;
+    const int result = hs_handle(&task, &call, time_.count());
+    std::memcpy(arg, &call.arg, size);
+    deliver();
+    return result;
+}
+
+u32 Sim::add_unit(const Unit &unit) {
+    hetsched_unit config{};
+    set_text(config.name, "unit" + std::to_string(++names_));
+    config.kinds = 1U << unit.kind;
+    config.slots = unit.slots;
+    config.slice_ns = unit.slice.count();
+    config.max_slice_ns = unit.max_slice.count();
+    config.hold_limit_ns = unit.hold_limit.count();
+    config.overrun = unit.overrun;
+    config.memory = unit.memory;
+    must(request(HETSCHED_UNIT_ADD, config));
+    return config.id;
+}
+
+hs_unit *Sim::unit(u32 id) {
+    return hs_unit_find(this, id);
+}
+
+void Sim::set_weight(u32 uid, u32 weight) {
+    hetsched_weight arg{};
+    arg.uid = uid;
+    arg.weight = weight;
+    must(request(HETSCHED_WEIGHT_SET, arg));
+}
+
+void Sim::set_weight(const std::string &cgroup, u32 weight) {
+    hetsched_weight arg{};
+    arg.type = HETSCHED_GROUP_CGROUP;
+    arg.weight = weight;
+    set_text(arg.path, cgroup);
+    must(request(HETSCHED_WEIGHT_SET, arg));
+}
+
+Task &Sim::open(const Who &who, const Needs &needs) {
+    Task &task = *tasks_.emplace_back(std::make_unique<Task>());
+    hs_task_open(this, &task);
+    task.sim = this;
+    task.who = who;
+
+    hetsched_setup setup{};
+    setup.flags = needs.flags;
+    setup.memory = needs.memory;
+    for (const auto &[kind, affinity] : needs.affinity) {
+        setup.affinity[kind] = affinity;
+    }
+    must(request(HETSCHED_SETUP, setup, &task));
+    return task;
+}
+
+void Sim::close(Task &task) {
+    hs_task_close(&task, time_.count());
+    std::erase(woken_, &task);
+    std::erase_if(tasks_, [&](const auto &owned) { return owned.get() == &task; });
+    deliver();
+}
+
+int Sim::wait(Task &task, unsigned command, u32 flags) {
+    const u64 seq = command == HETSCHED_ACQUIRE ? 0 : task.grant().seq;
+    const hetsched_wait before = task.grant();
+    task.call.command = command;
+    task.call.thread = task.id.key + 1;
+    task.call.arg.wait = sized<hetsched_wait>();
+    task.call.arg.wait.flags = flags;
+    task.call.arg.wait.seq = seq;
+    const int result = task.result = hs_handle(&task, &task.call, time_.count());
+    task.blocked = result == HS_BLOCKED;
+    if (result < 0) {
+        task.call.arg.wait = before;
+    }
+    deliver();
+    return result;
+}
+
+int Sim::interrupt(Task &task) {
+    task.blocked = false;
+    task.result = hs_wait_abort(&task, &task.call, -EINTR, time_.count());
+    deliver();
+    return task.result;
+}
+
+void Sim::release(Task &task) {
+    hetsched_leave arg{};
+    must(request(HETSCHED_RELEASE, arg, &task));
+}
+
+void Sim::hint(Task &task, hetsched_hint hint) {
+    must(request(HETSCHED_HINT, hint, &task));
+}
+
+void Sim::after(Time delay, std::function<void()> event) {
+    events_.emplace(time_ + delay, std::move(event));
+}
+
+void Sim::run(Time duration) {
+    const Time end = time_ + duration;
+    for (;;) {
+        const Time event = events_.empty() ? Time::max() : events_.begin()->first;
+        if (next_tick <= static_cast<u64>(std::min(event, end).count())) {
+            time_ = std::max(time_, Time(next_tick));
+            hs_tick(this, time_.count());
+            deliver();
+        } else if (event <= end) {
+            time_ = event;
+            events_.extract(events_.begin()).mapped()();
+        } else {
+            break;
+        }
+    }
+    time_ = end;
+}
+
+} // namespace hetsched::sim

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+// A host for the real class, with a made-up clock.
+#pragma once
+
+#include "base/abi.hpp"
+#include "serve/policy.hpp"
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+extern "C" {
+#include <sched/class.h>
+}
+
+namespace hetsched::sim {
+
+using namespace std::chrono_literals;
+using Time = std::chrono::nanoseconds;
+
+struct Who {
+    u32 uid = 1;
+    s32 nice = 0;
+    std::vector<hs_identity::hs_level> levels{};
+    std::string cgroup = "/";
+};
+
+struct Unit {
+    unsigned kind = HETSCHED_KIND_CUSTOM;
+    u32 slots = 1;
+    Time slice = 10ms;
+    Time max_slice{};
+    Time hold_limit = 2s;
+    u32 overrun = HETSCHED_OVERRUN_SHARE;
+    u64 memory = 0;
+};
+
+struct Needs {
+    std::map<unsigned, u32> affinity{{HETSCHED_KIND_CUSTOM, 1}};
+    u32 flags = 0;
+    u64 memory = 0;
+};
+
+class Sim;
+
+/// What the host knows about a task, kept apart from what the class counts.
+struct Task : hs_task {
+    Sim *sim = nullptr;
+    Who who;
+    bool paused = false;
+    bool holds = false;
+    bool flag = false;
+    bool was_killed = false;
+    Time accounted{};
+    hs_request call{}; ///< the last one that could wait
+    bool blocked = false;
+    int result = 0; ///< of that call, once it is not blocked
+    std::function<void()> on_return;
+
+    [[nodiscard]] const hetsched_wait &grant() const { return call.arg.wait; }
+};
+
+class Sim : private hs_sched {
+  public:
+    Sim();
+    Sim(const Sim &) = delete;
+    Sim &operator=(const Sim &) = delete;
+    ~Sim();
+
+    /// Makes a request that cannot wait; `arg` gets the answer.
+    template <typename T> int request(unsigned command, T &arg, Task *task = nullptr) {
+        return request(command, &arg, sizeof arg, task != nullptr ? *task : admin_);
+    }
+
+    u32 add_unit(const Unit &unit = {});
+    [[nodiscard]] hs_unit *unit(u32 id);
+    void set_weight(u32 uid, u32 weight);
+    void set_weight(const std::string &cgroup, u32 weight);
+
+    /// The reference is good until close().
+    Task &open(const Who &who = {}, const Needs &needs = {});
+    void close(Task &task);
+
+    /// Returns as hs_handle(). When a blocked call returns, it sets `result` and calls `on_return`.
+    int wait(Task &task, unsigned command, u32 flags = 0);
+    int interrupt(Task &task);
+    void release(Task &task);
+    void hint(Task &task, hetsched_hint hint);
+
+    void after(Time delay, std::function<void()> event);
+    void run(Time duration);
+
+    [[nodiscard]] Time time() const { return time_; }
+    [[nodiscard]] hs_sched &sched() { return *this; }
+    [[nodiscard]] const std::vector<std::unique_ptr<Task>> &all() const { return tasks_; }
+
+    /// Counts down to an allocation that fails, if not zero.
+    unsigned fail_in = 0;
+    long objects = 0;
+    /// Called after every call into the class.
+    std::function<void()> audit;
+
+  private:
+    static const hs_ops host_ops;
+
+    int request(unsigned command, void *arg, std::size_t size, Task &task);
+    void deliver();
+
+    Time time_ = 1s;
+    Task admin_;
+    u32 names_ = 0;
+    std::vector<std::unique_ptr<Task>> tasks_;
+    std::vector<Task *> woken_;
+    std::multimap<Time, std::function<void()>> events_;
+};
+
+} // namespace hetsched::sim

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: MIT
+# The policy on a simulated clock.
+hetsched_library(unit-events SOURCES invariants.cpp job.cpp storm.cpp LINKS support-policy)
+if(HETSCHED_SANITIZE)
+  target_compile_options(unit-events PRIVATE -O1)
+endif()
+
+hetsched_gtest(class
+  SOURCES placement_test.cpp property_test.cpp shares_test.cpp slices_test.cpp
+  LINKS unit-events)
