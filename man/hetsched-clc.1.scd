@@ -22,4 +22,4 @@ hetsched-clc -DTILE=16 kernels.cl
 
 # SEE ALSO
 
-*hetsched-ctl*(1), and _portable.md_ in the manual
+*hetsched-ctl*(1), and _programming/portable.md_ in the manual

@@ -10,18 +10,21 @@ hetsched-ctl - show and control how accelerators are shared
 
 *hetsched-ctl* [_COMMAND_ [_ARGUMENT_...]]
 
+*hetsched-ctl* *--version*
+
 # DESCRIPTION
 
 hetsched gives each accelerator a run queue with weighted virtual runtime. A _unit_ is a device that
-can be scheduled. A _task_ waits for one of a unit's slots, and hands it over at checkpoints. The
-_host_ runs the queues: it is the kernel module, or *hetsched-ctl serve*.
+can be scheduled. It has one or more _slots_, each with room for one task. A task waits for a
+_grant_, the right to a slot, and hands it over at checkpoints. The _host_ keeps the queues:
+it is the kernel module, or *hetsched-ctl serve*.
 
 Anyone may run tasks and look. Changing units and weights takes root, or the user who started
 *serve*. Shares nest on each unit: among cgroups, then among users, then among a user's tasks by nice
 level. Scheduling is cooperative: a program that opens a device by itself is not stopped, unless it
 is started through *run*.
 
-Times need a unit, as in *500us*, *10ms* or *2s*. So do sizes, as in *512M* or *8G*.
+Times need a suffix, as in *500us*, *10ms* or *2s*. So do sizes, as in *512M* or *8G*.
 
 # COMMANDS
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The manual's blocks of C, with what they take for granted.
+// The manual's blocks of C, with the declarations that they assume.
 #include "code.h"
 
 #include <hetsched/hetsched.h>

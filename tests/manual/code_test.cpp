@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The manual's blocks of code, with what they take for granted. tests/manual/extract makes the
-// files that are included.
+// The manual's blocks of code, with the declarations that they assume. tests/manual/extract makes
+// the files that are included.
 #include "solver.cl.hpp"
 #include "support/cuda_double.hpp"
 #include "support/host.hpp"

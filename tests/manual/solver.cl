@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The kernels that docs/portable.md names: each cell halves, until the first has nearly gone.
+// The kernels that docs/programming/portable.md names. Each round halves every cell twice, until
+// the first is nearly zero.
 
 kernel void relax(global const float *from, global float *to) {
     const size_t i = get_global_id(1) * get_global_size(0) + get_global_id(0);
