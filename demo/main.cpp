@@ -96,7 +96,7 @@ int demonstrate(support::Host::Kind kind) {
     print_unmodified(guest);
     fmt::print("\n");
     print_results(jobs, wrong);
-    fmt::print("\nTo run a host of your own, see docs/operating.md.\n");
+    fmt::print("\nTo run a host of your own, see docs/quick-start.md.\n");
     return wrong.empty() ? 0 : 1;
 }
 

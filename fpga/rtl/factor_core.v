@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Trial division of a 64-bit number, at LANES divisors each clock. An item is a turn of a wheel:
 // turn t holds the 48 numbers from 210 t that are prime to 2, 3, 5 and 7. Those of 2^32 and above
-// pass every square root, and are not tried. docs/fpga.md has the register map.
+// pass every square root, and are not tried. docs/reference/fpga-cores.md has the register map.
 module factor_core #(
     parameter LANES = 8  // must divide 48
 ) (

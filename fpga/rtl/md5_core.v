@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Searches words in dictionary order for one with a given MD5 hash, at up to a word each clock.
-// An item is a word. docs/fpga.md has the register map.
+// An item is a word. docs/reference/fpga-cores.md has the register map.
 module md5_core (
     input  wire        aclk,
     input  wire        aresetn,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The administrator's description of this machine's FPGAs; docs/fpga.md has the format.
+// The administrator's description of this machine's FPGAs.
+// docs/admin/fpga-boards.md has the format.
 #pragma once
 
 #include <chrono>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Reads workloads in every format of docs/planning.md, recognised by content.
+// Reads workloads in every format of docs/reference/formats.md, recognised by content.
 #pragma once
 
 #include "plan/workload.hpp"

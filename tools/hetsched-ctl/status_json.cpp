@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Status for scripts. Keys and their values' words are permanent; docs/operating.md lists them.
+// Status for scripts. Keys and their values' words are permanent.
+// docs/reference/commands.md lists them.
 #include "base/abi.hpp"
 #include "format.hpp"
 #include "snapshot.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The format of a state file; docs/state.md specifies it.
+// The format of a state file; docs/reference/formats.md specifies it.
 #pragma once
 
 #include <hetsched/untyped.hpp>
