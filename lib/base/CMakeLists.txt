@@ -2,3 +2,5 @@
 hetsched_library(base
   SOURCES abi.cpp fork.cpp
   LINKS public-headers)
+
+hetsched_library(base-utf8 SOURCES utf8.cpp LINKS fmt::fmt PkgConfig::utf8proc)
