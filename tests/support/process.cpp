@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "support/process.hpp"
 
+#include "base/spawn.hpp"
+
 #include <fcntl.h>
 #include <grp.h>
 #include <sys/mman.h>
@@ -9,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
@@ -51,12 +52,6 @@ void reset_signals() {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
-}
-
-std::vector<char *> pointers_to(Words &words) {
-    std::vector<char *> pointers(words.size() + 1);
-    std::ranges::transform(words, pointers.begin(), [](std::string &word) { return word.data(); });
-    return pointers;
 }
 
 // In a child, setenv() could wait for ever for a lock that another of the parent's threads held.
@@ -102,18 +97,12 @@ Process Process::fork(const std::function<int()> &body, const Options &options) 
     Process child;
     child.out_ = capture();
     child.err_ = capture();
-    Words entries = environment_for(options);
-    std::vector<char *> environment = pointers_to(entries);
+    const Words entries = environment_for(options);
+    std::vector<char *> environment = detail::c_strings(entries);
     const pid_t parent = getpid();
     std::fflush(nullptr);
-    child.pid_ = checked(::fork(), "fork");
-    setpgid(child.pid_, 0); // on both sides, so that neither has to wait for the other
-    if (child.pid_ != 0) {
-        return child;
-    }
-
-    int status = 126;
-    try {
+    child.pid_ = detail::fork_child([&] {
+        setpgid(0, 0);
         checked(dup2(child.out_, STDOUT_FILENO), "dup2");
         checked(dup2(child.err_, STDERR_FILENO), "dup2");
         checked(dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO), "/dev/null");
@@ -121,21 +110,21 @@ Process Process::fork(const std::function<int()> &body, const Options &options) 
         reset_signals();
         environ = environment.data();
         apply(options);
-        prctl(PR_SET_PDEATHSIG, SIGKILL);            // a change of user clears it, so it comes last
-        if (getppid() == parent || getppid() == 0) { // zero in a new pid namespace
-            status = body();
-        }
-    } catch (const std::exception &error) {
-        std::fprintf(stderr, "%s\n", error.what());
-    } catch (...) {
-        std::fputs("unknown exception\n", stderr);
+        // A change of user clears this setting, so it comes last.
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        // In a new pid namespace, the parent's pid reads as zero.
+        return getppid() == parent || getppid() == 0 ? body() : 126;
+    });
+    if (child.pid_ < 0) {
+        throw std::system_error(-child.pid_, std::generic_category(), "fork");
     }
-    _exit(status);
+    setpgid(child.pid_, 0); // the child does so too, so that neither has to wait for the other
+    return child;
 }
 
+// detail::spawn() would not do: the child must run our code first, to change its user or cgroup.
 Process Process::spawn(const Words &argv, const Options &options) {
-    Words words = argv;
-    const std::vector<char *> pointers = pointers_to(words);
+    const std::vector<char *> pointers = detail::c_strings(argv);
 
     // Another user may be unable to reach the build folder, so open the program first.
     int file = -1;
@@ -176,8 +165,7 @@ Process::~Process() {
     if (pid_ > 0 && waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0) {
         kill(-pid_, SIGKILL);
         kill(pid_, SIGKILL);
-        while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
-        }
+        detail::wait_for_exit(pid_);
     }
     for (const int fd : {out_, err_}) {
         if (fd >= 0) {

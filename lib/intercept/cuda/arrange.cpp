@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/cuda/arrange.hpp"
 
-#include "base/fd.hpp"
+#include "base/spawn.hpp"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -56,38 +54,29 @@ std::string make_folder(const std::string &base, const std::string &shim,
     return made ? folder : "";
 }
 
-[[noreturn]] void report_driver(int pipe) {
+int report_driver(int pipe) {
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
     Dl_info found{};
     std::array<char, PATH_MAX> path{};
     const bool written = library != nullptr && dladdr(dlsym(library, "cuInit"), &found) != 0 &&
                          realpath(found.dli_fname, path.data()) != nullptr &&
                          write(pipe, path.data(), std::strlen(path.data())) > 0;
-    _exit(written ? 0 : 1);
+    return written ? 0 : 1;
 }
 
 } // namespace
 
-// Only the dynamic linker knows all the places to look. A child asks it, since a driver that has
-// been loaded may never leave.
+// Only the dynamic linker knows all the places to look. A child asks it, because a driver that has
+// been loaded may be impossible to unload.
 std::string find_driver() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-        throw std::runtime_error("cannot make a pipe; raise `ulimit -n`");
+    const detail::Captured child = detail::capture(
+        [](int pipe) { return detail::fork_child([pipe] { return report_driver(pipe); }); });
+    if (child.error != 0) {
+        throw std::runtime_error(child.error == -EMFILE || child.error == -ENFILE
+                                     ? "cannot make a pipe; raise `ulimit -n`"
+                                     : "cannot start a process; raise `ulimit -u`");
     }
-    const Fd from(ends[0]);
-    const pid_t child = fork();
-    if (child == 0) {
-        report_driver(ends[1]);
-    }
-    close(ends[1]);
-    if (child < 0) {
-        throw std::runtime_error("cannot start a process; raise `ulimit -u`");
-    }
-    std::array<char, PATH_MAX> path{};
-    const auto size = TEMP_FAILURE_RETRY(read(from.get(), path.data(), path.size() - 1));
-    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-    return size > 0 ? path.data() : "";
+    return child.output;
 }
 
 void arrange(const std::string &shim, const std::string &driver) {
