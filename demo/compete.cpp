@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Shares asked and got.
-#include "acts.hpp"
+#include "scenarios.hpp"
 
-#include "hetsched-ctl/command.hpp"
+#include "hetsched-ctl/common/command.hpp"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "jobs.hpp"
 
-#include "hetsched-ctl/command.hpp"
+#include "hetsched-ctl/common/command.hpp"
 
 #include <sys/stat.h>
 

@@ -2,7 +2,7 @@
 // Runs of hetsched-md5 and hetsched-factor whose answers can be checked.
 #pragma once
 
-#include "stage.hpp"
+#include "demo_host.hpp"
 
 #include <list>
 #include <random>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Real programs share the CPU and an OpenCL device, and move between them. Run by `make demo`.
-#include "acts.hpp"
-#include "hetsched-ctl/format.hpp"
-#include "hetsched-ctl/table.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/table.hpp"
+#include "scenarios.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The mixed workload, and the migrations that it brings about.
-#include "acts.hpp"
+#include "scenarios.hpp"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // A program that knows nothing of hetsched joins a queue.
-#include "acts.hpp"
+#include "scenarios.hpp"
 
-#include "hetsched-ctl/command.hpp"
+#include "hetsched-ctl/common/command.hpp"
 
 namespace hetsched::demo {
 namespace {

@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: MIT
 # What the demonstration and the tests use too.
 hetsched_library(ctl-common
-  SOURCES cgroup.cpp format.cpp host.cpp parse.cpp snapshot.cpp status_text.cpp table.cpp
+  SOURCES weight/cgroup.cpp common/format.cpp common/host.cpp common/parse.cpp common/snapshot.cpp status/text.cpp common/table.cpp
   LINKS client fmt::fmt)
 
 hetsched_program(hetsched-ctl
-  SOURCES apply.cpp commands.cpp config.cpp config_words.cpp doctor.cpp main.cpp metrics.cpp
-    migrate.cpp plan.cpp plan_report.cpp plan_ticker.cpp recording.cpp recording_json.cpp
-    recording_svg.cpp revoke.cpp run.cpp run_lookout.cpp run_process.cpp serve.cpp status.cpp
-    status_json.cpp status_outsiders.cpp switch.cpp top.cpp top_screen.cpp trace.cpp unit.cpp
-    unit_names.cpp unit_settings.cpp weight.cpp
+  SOURCES config/apply.cpp commands.cpp config/config.cpp config/words.cpp doctor/doctor.cpp main.cpp metrics.cpp
+    migrate.cpp plan/plan.cpp plan/report.cpp plan/progress.cpp trace/recording.cpp trace/json.cpp
+    trace/svg.cpp revoke.cpp run/run.cpp run/bypass_detector.cpp run/process.cpp serve.cpp status/status.cpp
+    status/json.cpp status/outsiders.cpp switch.cpp top/top.cpp top/screen.cpp trace/trace.cpp unit/unit.cpp
+    unit/names.cpp unit/settings.cpp weight/weight.cpp
   LINKS ctl-common intercept-setup plan-read graph-batch runtime CLI11::CLI11 PkgConfig::ncurses)
 target_compile_definitions(hetsched-ctl PRIVATE HETSCHED_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 fully would double its compile time, for code that runs once.

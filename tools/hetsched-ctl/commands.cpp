@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The table of subcommands. Each has a file of its own.
-#include "command.hpp"
+#include "hetsched-ctl/common/command.hpp"
 
 namespace hetsched::ctl {
 

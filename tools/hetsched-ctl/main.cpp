@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Turns the table of commands into a parser, and errors into exit statuses.
-#include "command.hpp"
-#include "format.hpp"
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/format.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl metrics: Prometheus's text format.
-#include "command.hpp"
-#include "format.hpp"
-#include "host.hpp"
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/host.hpp"
 
 namespace hetsched::ctl {
 namespace {

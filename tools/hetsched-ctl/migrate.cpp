@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl migrate, and hetsched-ctl unit drain | undrain
 
-#include "command.hpp"
-#include "format.hpp"
-#include "host.hpp"
-#include "parse.hpp"
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/host.hpp"
+#include "hetsched-ctl/common/parse.hpp"
 
 #include <limits>
 #include <set>

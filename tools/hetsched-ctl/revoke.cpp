@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl revoke
-#include "command.hpp"
-#include "format.hpp"
-#include "host.hpp"
-#include "parse.hpp"
-#include "snapshot.hpp"
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/host.hpp"
+#include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/common/snapshot.hpp"
 
 #include <limits>
 

@@ -2,11 +2,11 @@
 // hetsched-ctl serve
 #include "base/fd.hpp"
 #include "base/wire.hpp"
-#include "command.hpp"
-#include "config.hpp"
 #include "devices/scan.hpp"
-#include "format.hpp"
-#include "host.hpp"
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/host.hpp"
+#include "hetsched-ctl/config/config.hpp"
 #include "serve/server.hpp"
 
 #include <sys/resource.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl off | on
-#include "command.hpp"
-#include "host.hpp"
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/host.hpp"
 
 namespace hetsched::ctl {
 namespace {

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/common/format.hpp"
+
+#include "base/abi.hpp"
+
+#include <fmt/core.h>
+#include <grp.h>
+#include <pwd.h>
+
+#include <cstdio>
+#include <map>
+#include <span>
+
+namespace hetsched::ctl {
+namespace {
+
+std::string scaled(std::uint64_t amount, std::span<const Scale> scales) {
+    Scale scale = scales.front();
+    for (const Scale &larger : scales) {
+        if (amount >= larger.factor) {
+            scale = larger;
+        }
+    }
+    const double value = static_cast<double>(amount) / static_cast<double>(scale.factor);
+    return value < 100 ? fmt::format("{:.3g}{}", value, scale.suffix)
+                       : fmt::format("{:.0f}{}", value, scale.suffix);
+}
+
+} // namespace
+
+std::string duration_text(std::uint64_t ns) {
+    // "63s" reads better than "1.05m".
+    auto scales = std::span<const Scale>(time_scales);
+    while (scales.back().suffix != "s" && ns % scales.back().factor != 0 &&
+           ns < 10 * scales.back().factor) {
+        scales = scales.first(scales.size() - 1);
+    }
+    return ns == 0 ? "0s" : scaled(ns, scales);
+}
+
+std::string size_text(std::uint64_t bytes) {
+    return scaled(bytes, size_scales);
+}
+
+std::string printable(std::string_view bytes) {
+    std::string result;
+    for (const char byte : bytes) {
+        const auto code = static_cast<unsigned char>(byte);
+        if (byte == '\\') {
+            result += "\\\\";
+        } else if (code >= ' ' && code <= '~') {
+            result += byte;
+        } else {
+            result += fmt::format("\\x{:02x}", code);
+        }
+    }
+    return result;
+}
+
+std::string quote(std::string_view bytes) {
+    return fmt::format("'{}'", printable(bytes));
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::vector<std::string_view> kind_list(std::uint32_t mask) {
+    std::vector<std::string_view> names;
+    for (std::size_t kind = 0; kind < detail::kind_names.size(); ++kind) {
+        if ((mask & (1U << kind)) != 0) {
+            names.push_back(detail::kind_names[kind]);
+        }
+    }
+    std::sort(names.begin(), names.end());
+    return names;
+}
+
+std::string kinds_text(std::uint32_t mask) {
+    std::string result;
+    for (const std::string_view name : kind_list(mask)) {
+        result += result.empty() ? "" : ",";
+        result += name;
+    }
+    return result;
+}
+
+std::string_view overrun_name(std::uint32_t mode) {
+    switch (mode) {
+    case HETSCHED_OVERRUN_SHARE:
+        return "share";
+    case HETSCHED_OVERRUN_WAIT:
+        return "wait";
+    case HETSCHED_OVERRUN_KILL:
+        return "kill";
+    default:
+        return "unknown";
+    }
+}
+
+std::string user_name(std::uint32_t uid) {
+    // A look-up may cross the network, and one user may have thousands of tasks.
+    static std::map<std::uint32_t, std::string> known;
+    const auto [entry, is_new] = known.try_emplace(uid);
+    if (is_new) {
+        const passwd *user = getpwuid(uid);
+        entry->second = user != nullptr ? user->pw_name : std::to_string(uid);
+    }
+    return entry->second;
+}
+
+std::string group_name(std::uint32_t gid) {
+    const group *entry = getgrgid(gid);
+    return entry != nullptr ? entry->gr_name : std::to_string(gid);
+}
+
+void tell(std::string_view message) {
+    std::fprintf(stderr, "hetsched-ctl: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/common/host.hpp"
+
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/format.hpp"
+
+namespace hetsched::ctl {
+
+std::string default_socket() {
+    const char *value = getenv("HETSCHED_HOST");
+    const std::string named = value != nullptr ? value : "";
+    return named.empty() || named == "kernel" || named == "embedded" ? detail::system_socket
+                                                                     : named;
+}
+
+Host::Host() {
+    detail::Connected connected = detail::connect_shared();
+    if (!connected.connection) {
+        fail("{}", connected.problem);
+    }
+    connection_ = std::move(connected.connection);
+}
+
+bool Host::is_kernel() const {
+    return connection_->kind() == detail::HostKind::kernel;
+}
+
+std::string Host::address() const {
+    return is_kernel() ? detail::device_path : default_socket();
+}
+
+void Host::check(int error, std::string_view action) const {
+    switch (-error) {
+    case 0:
+        return;
+    case EPERM:
+        fail("cannot {}: permission denied; run this as root{}", action,
+             is_kernel() ? ", outside any user namespace" : ", or as the user who started serve");
+    case EEXIST:
+    case EINVAL:
+        refuse("cannot {}: {}", action, detail::explain(error));
+    default:
+        fail("cannot {}: {}", action, detail::explain(error));
+    }
+}
+
+hetsched_info Host::info() {
+    auto arg = detail::sized<hetsched_info>();
+    check(call(HETSCHED_INFO, arg), "query the host");
+    return arg;
+}
+
+template <typename T>
+std::vector<T> Host::list(unsigned what, std::string_view action, std::uint64_t cursor) {
+    std::vector<T> records;
+    check(connection_->list(what, records, cursor), action);
+    return records;
+}
+
+std::vector<hetsched_unit> Host::units() {
+    return list<hetsched_unit>(HETSCHED_LIST_UNITS, "list the units");
+}
+
+std::vector<hetsched_usage> Host::usage() {
+    return list<hetsched_usage>(HETSCHED_LIST_USAGE, "read the units' counters");
+}
+
+std::vector<hetsched_task> Host::tasks() {
+    return list<hetsched_task>(HETSCHED_LIST_TASKS, "list the tasks");
+}
+
+std::vector<hetsched_group> Host::groups() {
+    return list<hetsched_group>(HETSCHED_LIST_GROUPS, "list the groups");
+}
+
+std::vector<hetsched_weight> Host::weights() {
+    return list<hetsched_weight>(HETSCHED_LIST_WEIGHTS, "list the weights");
+}
+
+std::vector<hetsched_account> Host::accounts() {
+    return list<hetsched_account>(HETSCHED_LIST_ACCOUNTS, "read the users' counters");
+}
+
+std::vector<hetsched_event> Host::events(std::uint64_t first) {
+    return list<hetsched_event>(HETSCHED_LIST_EVENTS, "read the events", first);
+}
+
+Snapshot Host::snapshot() {
+    Snapshot result;
+    result.kernel = is_kernel();
+    result.address = address();
+    result.info = info();
+    result.weights = weights();
+    // Counters are read after the tasks, so that they explain any revoked task that is shown.
+    const auto all_units = units();
+    const auto all_tasks = tasks();
+    const auto all_groups = groups();
+    result.join(all_units, usage(), all_tasks, all_groups);
+    return result;
+}
+
+hetsched_unit Host::unit(const std::string &name) {
+    for (const hetsched_unit &candidate : units()) {
+        if (detail::text(candidate.name) == name) {
+            return candidate;
+        }
+    }
+    refuse("there is no unit {}; `hetsched-ctl unit list` shows the names", quote(name));
+}
+
+} // namespace hetsched::ctl

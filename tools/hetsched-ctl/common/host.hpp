@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: MIT
+// The shared host, with failures as exceptions.
+#pragma once
+
+#include "client/connection.hpp"
+#include "hetsched-ctl/common/snapshot.hpp"
+
+namespace hetsched::ctl {
+
+/// The socket that HETSCHED_HOST names, else the system's.
+std::string default_socket();
+
+class Host {
+  public:
+    /// Connects, or throws.
+    Host();
+
+    [[nodiscard]] bool is_kernel() const;
+    [[nodiscard]] std::string address() const;
+
+    /// Returns 0 or a negative errno.
+    template <typename T> [[nodiscard]] int call(unsigned command, T &arg) {
+        return connection_->call(command, &arg);
+    }
+
+    /// Throws "cannot ACTION: cause; remedy" unless `error` is zero.
+    void check(int error, std::string_view action) const;
+
+    hetsched_info info();
+    std::vector<hetsched_unit> units();
+    std::vector<hetsched_usage> usage();
+    std::vector<hetsched_task> tasks();
+    std::vector<hetsched_group> groups();
+    std::vector<hetsched_weight> weights();
+    std::vector<hetsched_account> accounts();
+
+    /// Those that the host still has, from this number on.
+    std::vector<hetsched_event> events(std::uint64_t first);
+
+    Snapshot snapshot();
+
+    /// Throws UsageError if there is none.
+    hetsched_unit unit(const std::string &name);
+
+  private:
+    template <typename T>
+    std::vector<T> list(unsigned what, std::string_view action, std::uint64_t cursor = 0);
+
+    std::unique_ptr<detail::Connection> connection_;
+};
+
+} // namespace hetsched::ctl

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/common/snapshot.hpp"
+
+#include "base/abi.hpp"
+
+#include <map>
+#include <utility>
+
+namespace hetsched::ctl {
+namespace {
+
+bool is_active(const hetsched_group &group) {
+    return group.running != 0 || group.waiting != 0;
+}
+
+std::vector<Share> shares_on(std::uint32_t unit, const std::vector<hetsched_group> &all) {
+    std::map<std::uint64_t, const hetsched_group *> groups;
+    std::map<std::uint64_t, double> active_weight; // by parent
+    for (const hetsched_group &group : all) {
+        if (group.unit == unit) {
+            groups[group.id] = &group;
+            active_weight[group.parent] += is_active(group) ? group.weight : 0;
+        }
+    }
+    const auto asked = [&](const hetsched_group &user) {
+        double part = 1;
+        for (std::uint64_t id = user.id; id != 0; id = groups[id]->parent) {
+            if (!groups.contains(id) || !is_active(*groups[id])) {
+                return 0.0;
+            }
+            part *= groups[id]->weight / active_weight[groups[id]->parent];
+        }
+        return part;
+    };
+
+    std::map<std::uint32_t, Share> users;
+    double recent = 0;
+    for (const auto &[id, group] : groups) {
+        if (group->type == HETSCHED_GROUP_USER) {
+            Share &share = users[group->uid];
+            share.uid = group->uid;
+            share.weight = group->weight;
+            share.asked += asked(*group);
+            share.got += static_cast<double>(group->recent_ns);
+            share.runtime_ns += group->runtime_ns;
+            recent += static_cast<double>(group->recent_ns);
+        }
+    }
+    std::vector<Share> shares;
+    for (auto &[uid, share] : users) {
+        share.got = recent > 0 ? share.got / recent : 0;
+        shares.push_back(share);
+    }
+    return shares;
+}
+
+void sort_longest_first(std::vector<hetsched_task> &tasks) {
+    std::sort(tasks.begin(), tasks.end(), [](const hetsched_task &a, const hetsched_task &b) {
+        return a.state_ns != b.state_ns ? a.state_ns > b.state_ns : a.id < b.id;
+    });
+}
+
+} // namespace
+
+WaitsFor UnitView::waits_for(const hetsched_task &task) const {
+    if (task.state != HETSCHED_STATE_WAITING) {
+        return WaitsFor::nothing;
+    }
+    if ((task.flags & HETSCHED_TASK_NO_ROOM) != 0) {
+        return WaitsFor::memory;
+    }
+    const auto late = std::ranges::count(holders, HETSCHED_STATE_LATE, &hetsched_task::state);
+    const bool blocked =
+        unit.overrun == HETSCHED_OVERRUN_WAIT && std::cmp_less_equal(unit.slots, late);
+    return blocked ? WaitsFor::late_holder : WaitsFor::slot;
+}
+
+void Snapshot::join(const std::vector<hetsched_unit> &listed,
+                    const std::vector<hetsched_usage> &usage,
+                    const std::vector<hetsched_task> &tasks,
+                    const std::vector<hetsched_group> &groups) {
+    std::map<std::uint32_t, UnitView> views;
+    for (const hetsched_unit &unit : listed) {
+        const auto counters = std::ranges::find(usage, unit.id, &hetsched_usage::unit);
+        if (counters != usage.end()) {
+            views[unit.id] = {
+                .unit = unit, .usage = *counters, .shares = shares_on(unit.id, groups)};
+        }
+    }
+    for (const hetsched_task &task : tasks) {
+        pids.push_back(task.pid);
+        const auto found = views.find(task.unit);
+        UnitView *view = found != views.end() ? &found->second : nullptr;
+        if (task.state == HETSCHED_STATE_REVOKED) {
+            revoked.push_back(
+                {task, view != nullptr ? std::string(detail::text(view->unit.name)) : ""});
+        } else if (view != nullptr && task.state != HETSCHED_STATE_IDLE) {
+            (task.state == HETSCHED_STATE_WAITING ? view->waiters : view->holders).push_back(task);
+        } else if (view != nullptr && takes_memory(task)) {
+            view->sitters.push_back(task);
+        }
+    }
+    for (auto &[id, view] : views) {
+        sort_longest_first(view.holders);
+        sort_longest_first(view.waiters);
+        units.push_back(std::move(view));
+    }
+}
+
+const char *state_name(std::uint32_t state) {
+    constexpr std::array names{"idle", "waiting", "running", "late", "revoked"};
+    return state < names.size() ? names[state] : "unknown";
+}
+
+} // namespace hetsched::ctl

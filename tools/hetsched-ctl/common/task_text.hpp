@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+// The words for a task that status, top and trace share.
+#pragma once
+
+#include "hetsched-ctl/common/snapshot.hpp"
+#include "hetsched-ctl/common/table.hpp"
+
+namespace hetsched::ctl {
+
+/// For enum hetsched_reason.
+inline const char *reason_text(std::uint32_t reason) {
+    switch (reason) {
+    case HETSCHED_REASON_LATE:
+        return "passed the hold limit";
+    case HETSCHED_REASON_KILLED:
+        return "killed at the hold limit";
+    case HETSCHED_REASON_ADMIN:
+        return "by an administrator";
+    case HETSCHED_REASON_REMOVED:
+        return "the unit was removed";
+    case HETSCHED_REASON_OFF:
+        return "scheduling switched off";
+    default:
+        return "for an unknown reason";
+    }
+}
+
+inline std::string pid_text(const hetsched_task &task) {
+    return task.pid != 0 ? std::to_string(task.pid) : "-";
+}
+
+/// What a task waits for, or what is amiss with a holder.
+inline const char *task_note(const UnitView &view, const hetsched_task &task) {
+    if ((task.flags & HETSCHED_TASK_STOPPED) != 0) {
+        return "stopped";
+    }
+    switch (view.waits_for(task)) {
+    case WaitsFor::slot:
+        return "for its turn";
+    case WaitsFor::memory:
+        return "for memory";
+    case WaitsFor::late_holder:
+        return "for late holder";
+    case WaitsFor::nothing:
+        break;
+    }
+    if (task.state == HETSCHED_STATE_LATE) {
+        return "past hold limit";
+    }
+    return (task.flags & HETSCHED_TASK_ASKED) != 0 ? "asked to yield" : "";
+}
+
+inline Style task_style(const hetsched_task &task) {
+    if (task.state == HETSCHED_STATE_LATE) {
+        return Style::bad;
+    }
+    if ((task.flags & HETSCHED_TASK_STOPPED) != 0) {
+        return Style::warning;
+    }
+    return task.state == HETSCHED_STATE_RUNNING ? Style::good : Style::plain;
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+// hetsched-ctl apply
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/host.hpp"
+#include "hetsched-ctl/config/config.hpp"
+#include "hetsched-ctl/weight/weight.hpp"
+#include "serve/server.hpp"
+
+#include <functional>
+
+namespace hetsched::ctl {
+namespace {
+
+std::string action(const Config::UnitChange &change) {
+    return fmt::format("{} unit {}", change.before ? "change" : "add",
+                       detail::text(change.after.name));
+}
+
+std::string action(const Config::WeightChange &change) {
+    return change.after.weight == 0 ? "forget the weight of " + owner_text(change.after)
+                                    : fmt::format("give {} the weight {}", owner_text(change.after),
+                                                  change.after.weight);
+}
+
+void print(const Config::Changes &changes, std::string_view prefix) {
+    for (const auto &change : changes.units) {
+        fmt::print("{}{}\n", prefix, action(change));
+    }
+    for (const auto &change : changes.weights) {
+        fmt::print("{}{}\n", prefix, action(change));
+    }
+    if (changes.units.empty() && changes.weights.empty()) {
+        fmt::print("nothing to change\n");
+    }
+}
+
+/// Makes changes, and takes them back unless all are made. The file has been checked by now, but
+/// the host may run out of memory, or someone else may change it meanwhile.
+class Transaction {
+  public:
+    explicit Transaction(Host &host) : host_(host) {}
+    Transaction(const Transaction &) = delete;
+    Transaction &operator=(const Transaction &) = delete;
+    ~Transaction() {
+        for (; !undo_.empty(); undo_.pop_back()) {
+            undo_.back()();
+        }
+    }
+
+    void make(const Config::UnitChange &change) {
+        hetsched_unit unit = change.after;
+        host_.check(host_.call(change.before ? HETSCHED_UNIT_SET : HETSCHED_UNIT_ADD, unit),
+                    action(change));
+        if (change.before) {
+            undo_with(HETSCHED_UNIT_SET, *change.before);
+        } else {
+            auto target = detail::sized<hetsched_target>();
+            target.unit = unit.id;
+            undo_with(HETSCHED_UNIT_REMOVE, target);
+        }
+    }
+
+    void make(const Config::WeightChange &change) {
+        hetsched_weight entry = change.after;
+        host_.check(host_.call(HETSCHED_WEIGHT_SET, entry), action(change));
+        undo_with(HETSCHED_WEIGHT_SET, change.before);
+    }
+
+    void keep() { undo_.clear(); }
+
+  private:
+    template <typename T> void undo_with(unsigned command, T arg) {
+        undo_.emplace_back([this, command, arg]() mutable { return host_.call(command, arg); });
+    }
+
+    Host &host_;
+    std::vector<std::function<int()>> undo_;
+};
+
+Config::Present present(Host &host) {
+    return {host.info(), host.units(), host.weights()};
+}
+
+/// With no host, the file is checked as a new one would take it.
+void check(const Config &config) {
+    if (detail::connect_shared().connection) {
+        Host host;
+        print(config.changes(present(host)), "would ");
+    } else {
+        print(config.changes({serve::Server().limits()}), "a new host would ");
+    }
+}
+
+void apply(const Arguments &arguments) {
+    const Config config(arguments.has("FILE") ? arguments.at("FILE") : system_config);
+    if (arguments.has("--check")) {
+        check(config);
+        return;
+    }
+    Host host;
+    const Config::Changes changes = config.changes(present(host));
+    Transaction transaction(host);
+    // Weights come first: they are taken back without a trace, and hold from a unit's first grant.
+    for (const auto &change : changes.weights) {
+        transaction.make(change);
+    }
+    for (const auto &change : changes.units) {
+        transaction.make(change);
+    }
+    transaction.keep();
+    print(changes, "");
+}
+
+} // namespace
+
+Command apply_command() {
+    return {"apply",
+            "Set units and weights from a file: all, or none",
+            {{"FILE", "", "Default: /etc/hetsched/hetsched.conf"},
+             {"--check", nullptr, "Only say what would change, or what is wrong"}},
+            apply};
+}
+
+} // namespace hetsched::ctl

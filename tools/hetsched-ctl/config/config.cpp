@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/config/config.hpp"
+
+#include "base/abi.hpp"
+#include "base/fd.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/config/words.hpp"
+#include "hetsched-ctl/unit/names.hpp"
+#include "hetsched-ctl/weight/weight.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstring>
+#include <sstream>
+
+namespace hetsched::ctl {
+namespace {
+
+using detail::text;
+
+std::string contents(const std::string &path) {
+    constexpr std::size_t longest = 4U << 20;
+    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    std::string all;
+    std::array<char, 4096> block{};
+    for (ssize_t got = 1; got != 0;) {
+        if (!file || (got = read(file.get(), block.data(), block.size())) < 0) {
+            const char *cause = std::strerror(errno);
+            refuse("cannot read {}: {}; name a file as hetsched.conf(5) describes", quote(path),
+                   cause);
+        }
+        if (all.append(block.data(), got).size() > longest) {
+            refuse("{} is longer than {}; name a configuration file", quote(path),
+                   size_text(longest));
+        }
+    }
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    return all.starts_with(byte_order_mark) ? all.substr(byte_order_mark.size()) : all;
+}
+
+const std::vector<Option> &unit_options() {
+    static const auto options = UnitSettings::options(
+        {{"NAME", "", "", true}, {"--kind", "KINDS", ""}, {"--identity", "TEXT", ""}});
+    return options;
+}
+
+bool same_owner(const hetsched_weight &a, const hetsched_weight &b) {
+    return a.type == b.type && a.uid == b.uid && text(a.path) == text(b.path);
+}
+
+/// The unit that a line stands for, which is added to `units` if the line describes a new one.
+hetsched_unit &find_or_add(Units &units, const hetsched_unit &wanted) {
+    const std::string_view name = text(wanted.name);
+    const std::string_view identity = text(wanted.identity);
+    if (const hetsched_unit *unit = named(units, name)) {
+        if ((wanted.kinds != 0 && wanted.kinds != unit->kinds) ||
+            (!identity.empty() && identity != text(unit->identity))) {
+            refuse("unit {} has other kinds or another identity, which cannot change; leave them "
+                   "out, or remove the unit first",
+                   name);
+        }
+        return units[unit - units.data()];
+    }
+    if (wanted.kinds == 0) {
+        refuse("there is no unit {}; give --kind to add it, or use a name that `scan` finds", name);
+    }
+    if (const hetsched_unit *other = identified(units, identity)) {
+        refuse("unit {} has that identity already; use that unit, or remove it first",
+               text(other->name));
+    }
+    return units.emplace_back(wanted);
+}
+
+void check_count(std::size_t count, std::size_t most, std::string_view noun) {
+    if (count > most) {
+        refuse("the host has room for {}; name fewer", counted(most, noun));
+    }
+}
+
+} // namespace
+
+template <typename Action> void Config::at(unsigned line, Action action) const {
+    try {
+        action();
+    } catch (const UsageError &error) {
+        refuse("{}:{}: {}", printable(path_), line, error.what());
+    }
+}
+
+Config::Config(std::string path) : path_(std::move(path)) {
+    std::istringstream lines(contents(path_));
+    unsigned number = 0;
+    for (std::string line; std::getline(lines, line);) {
+        at(++number, [&] { read_line(number, split_words(line)); });
+    }
+}
+
+void Config::read_line(unsigned line, const std::vector<std::string> &words) {
+    if (words.empty()) {
+        return;
+    }
+    if (words[0] == "scan") {
+        read_options(words, {});
+        scan_line_ = line;
+    } else if (words[0] == "unit") {
+        const Arguments arguments = read_options(words, unit_options());
+        const hetsched_unit unit = described_unit(arguments);
+        for (const UnitLine &other : units_) {
+            if (text(other.unit.name) == text(unit.name)) {
+                refuse("line {} is about unit {} too; make the two one", other.line,
+                       text(unit.name));
+            }
+        }
+        units_.push_back({line, unit, UnitSettings(arguments)});
+    } else if (words[0] == "weight") {
+        const hetsched_weight entry = described_weight(read_options(words, weight_options()));
+        for (const WeightLine &other : weights_) {
+            if (same_owner(other.entry, entry)) {
+                refuse("line {} is about {} too; keep one of them", other.line, owner_text(entry));
+            }
+        }
+        weights_.push_back({line, entry});
+    } else {
+        refuse("a line cannot begin with {}; use scan, unit, weight or #", quote(words[0]));
+    }
+}
+
+std::vector<Config::UnitChange> Config::unit_changes(const Present &host) const {
+    Units units = host.units;
+    const auto settle = [&](bool before_scan) {
+        for (const UnitLine &line : units_) {
+            const bool names_device = !text(line.unit.identity).empty() && line.unit.kinds != 0;
+            if (names_device != before_scan) {
+                continue;
+            }
+            at(line.line, [&] {
+                line.settings.apply(find_or_add(units, line.unit), host.limits);
+                check_count(units.size(), host.limits.max_units, "unit");
+            });
+        }
+    };
+    // A line that says which device it means comes first, and so gives that device its name.
+    settle(true);
+    if (scan_line_) {
+        at(*scan_line_, [&] {
+            for (hetsched_unit device : scan_devices()) {
+                if (counterpart(units, device) == nullptr) {
+                    set_name(device, free_name(units, std::string(text(device.name))));
+                    units.push_back(device);
+                }
+            }
+            check_count(units.size(), host.limits.max_units, "unit");
+        });
+    }
+    settle(false);
+
+    std::vector<UnitChange> changes;
+    for (std::size_t i = 0; i < units.size(); ++i) {
+        if (i >= host.units.size()) {
+            changes.push_back({std::nullopt, units[i]});
+        } else if (std::memcmp(&units[i], &host.units[i], sizeof units[i]) != 0) {
+            changes.push_back({host.units[i], units[i]});
+        }
+    }
+    return changes;
+}
+
+std::vector<Config::WeightChange> Config::weight_changes(const Present &host) const {
+    std::vector<WeightChange> changes;
+    std::size_t count = host.weights.size();
+    for (const WeightLine &line : weights_) {
+        const auto found = std::ranges::find_if(
+            host.weights, [&](const auto &entry) { return same_owner(entry, line.entry); });
+        hetsched_weight before = line.entry;
+        before.weight = found != host.weights.end() ? found->weight : 0;
+        if (before.weight != line.entry.weight) {
+            count += before.weight == 0 ? 1 : 0;
+            count -= line.entry.weight == 0 ? 1 : 0;
+            at(line.line, [&] { check_count(count, host.limits.max_weights, "weight"); });
+            changes.push_back({before, line.entry});
+        }
+    }
+    return changes;
+}
+
+Config::Changes Config::changes(const Present &host) const {
+    return {unit_changes(host), weight_changes(host)};
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/plan/progress.hpp"
+#include "hetsched-ctl/plan/report.hpp"
+#include "plan/bound.hpp"
+#include "plan/check.hpp"
+#include "plan/independent.hpp"
+#include "plan/planners.hpp"
+
+#include <hetsched/error.hpp>
+#include <sys/stat.h>
+
+#include <charconv>
+#include <cstring>
+
+namespace hetsched::ctl {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Algorithm {
+    const char *name;
+    plan::Schedule (*for_graphs)(const plan::Workload &) = nullptr;
+    std::optional<plan::batch::Rule> rule{}; ///< with neither, it is the search
+};
+
+const std::array<Algorithm, 8> algorithms{{{"heft", plan::heft},
+                                           {"cpop", plan::cpop},
+                                           {"peft", plan::peft},
+                                           {"migheft", plan::migheft},
+                                           {"minmin", nullptr, plan::batch::Rule::minmin},
+                                           {"maxmin", nullptr, plan::batch::Rule::maxmin},
+                                           {"sufferage", nullptr, plan::batch::Rule::sufferage},
+                                           {"best"}}};
+
+const Algorithm &parse_algorithm(const std::string &option, const std::string &value) {
+    std::string names;
+    for (const Algorithm &algorithm : algorithms) {
+        if (value == algorithm.name) {
+            return algorithm;
+        }
+        names.append(names.empty() ? "" : ", ").append(algorithm.name);
+    }
+    refuse("there is no algorithm {}; {} takes one of {}", quote(value), option, names);
+}
+
+std::uint64_t parse_count(const std::string &option, const std::string &value) {
+    std::uint64_t count = 0;
+    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), count);
+    if (error != std::errc() || end != value.data() + value.size()) {
+        refuse("{} cannot be {}; give a whole number, 0 or more", option, quote(value));
+    }
+    return count;
+}
+
+/// A positive number, with an optional suffix as in parse_size().
+double parse_rate(const std::string &option, const std::string &value, const char *example) {
+    double rate = 0;
+    std::string_view suffix = value;
+    suffix.remove_prefix(std::from_chars(value.data(), value.data() + value.size(), rate).ptr -
+                         value.data());
+    const auto *const scale = std::ranges::find(size_scales, suffix, &Scale::suffix);
+    rate *= scale != size_scales.end() ? static_cast<double>(scale->factor)
+            : suffix.empty()           ? 1
+                                       : 0;
+    if (!(rate > 0 && rate <= plan::limits::time)) {
+        refuse("{} cannot take {}; give {}", option, quote(value), example);
+    }
+    return rate;
+}
+
+plan::Platform parse_platform(const Arguments &arguments) {
+    plan::Platform platform;
+    if (arguments.has("--processors")) {
+        platform.processors =
+            parse_number("--processors", arguments.at("--processors"), 1, plan::limits::units);
+    }
+    if (arguments.has("--speeds")) {
+        const std::string &list = arguments.at("--speeds");
+        for (std::size_t start = 0; start <= list.size();) {
+            const std::string speed = list.substr(start, list.find(',', start) - start);
+            platform.speeds.push_back(
+                parse_rate("--speeds", speed, "positive numbers, as in 1,1,2.5"));
+            start += speed.size() + 1;
+        }
+        if (platform.processors.value_or(platform.speeds.size()) != platform.speeds.size()) {
+            refuse("--speeds lists {}, which is not what --processors says; give one of the two",
+                   counted(platform.speeds.size(), "unit"));
+        }
+    }
+    if (arguments.has("--bandwidth")) {
+        platform.bandwidth = parse_rate("--bandwidth", arguments.at("--bandwidth"),
+                                        "bytes a second, as in 1e9 or 100M");
+    }
+    return platform;
+}
+
+plan::Search parse_search(const Arguments &arguments) {
+    plan::Search search;
+    if (arguments.has("--time") && arguments.has("--iterations")) {
+        refuse("--time and --iterations both end the search; give one of the two");
+    }
+    if (arguments.has("--time")) {
+        search.time =
+            std::chrono::nanoseconds(parse_duration("--time", arguments.at("--time"), 0s, 24h));
+    }
+    search.iterations = arguments.parsed("--iterations", parse_count);
+    search.seed = arguments.parsed("--seed", parse_count).value_or(search.seed);
+    return search;
+}
+
+/// Runs each algorithm at most once, since the search starts from the batch planners' results.
+class Planner {
+  public:
+    Planner(const plan::Workload &workload, plan::Search search, std::string device, Ticker &ticker)
+        : workload_(workload), search_(std::move(search)), device_(std::move(device)),
+          ticker_(ticker) {}
+
+    [[nodiscard]] bool applies(const Algorithm &algorithm) const {
+        return !algorithm.rule || workload_.edges.empty();
+    }
+
+    void run(const Algorithm &algorithm) {
+        const bool searches = algorithm.for_graphs == nullptr && !algorithm.rule;
+        if (searches && results.empty()) {
+            for (const Algorithm &other : algorithms) {
+                if (other.rule && applies(other)) {
+                    results.push_back(timed(other));
+                }
+            }
+        }
+        results.push_back(timed(algorithm));
+    }
+
+    std::vector<Planned> results;
+
+  private:
+    Planned timed(const Algorithm &algorithm) {
+        ticker_.set(algorithm.name);
+        Planned planned{algorithm.name};
+        const auto began = std::chrono::steady_clock::now();
+        if (algorithm.for_graphs != nullptr) {
+            planned.schedule = algorithm.for_graphs(workload_);
+        } else if (algorithm.rule) {
+            run_batch(*algorithm.rule, planned);
+        } else {
+            run_search(planned);
+        }
+        planned.seconds +=
+            std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+        if (const auto faults = check(workload_, planned.schedule); !faults.empty()) {
+            fail("{} made a plan in which {}; please report this, and try another --algorithm",
+                 algorithm.name, faults.front());
+        }
+        return planned;
+    }
+
+    void run_batch(plan::batch::Rule rule, Planned &planned) {
+        const plan::WholeTimes times(workload_);
+        const auto watch = [&](std::size_t done, std::size_t total) {
+            ticker_.set(fmt::format("{}: {} of {} tasks", planned.algorithm, done, total));
+        };
+        const plan::batch::Computed computed = schedule_on(device_, rule, times.matrix(), watch);
+        planned.schedule = times.schedule(computed.schedule);
+        planned.device = computed.device;
+    }
+
+    void run_search(Planned &planned) {
+        plan::Search search = search_;
+        for (const Planned &earlier : results) {
+            if (!earlier.device.empty()) {
+                search.starts.push_back(earlier.schedule);
+                planned.seconds += earlier.seconds;
+            }
+        }
+        const std::chrono::duration<double> spent(planned.seconds);
+        search.time -= std::min(search.time, std::chrono::ceil<std::chrono::nanoseconds>(spent));
+        search.progress = [&](double fraction, double makespan) {
+            ticker_.set(fmt::format("best: {:.0f}%, makespan {:.10g}", 100 * fraction, makespan));
+        };
+        plan::Found found = best(workload_, search);
+        planned.schedule = std::move(found.schedule);
+        planned.iterations = found.iterations;
+        planned.seed = search.seed;
+    }
+
+    const plan::Workload &workload_;
+    plan::Search search_;
+    std::string device_;
+    Ticker &ticker_;
+};
+
+/// `best` would first wait for Max-Min and Sufferage, whose time grows with the square of the
+/// tasks.
+const Algorithm &default_algorithm(plan::Input &input, const Arguments &arguments) {
+    const plan::Workload &workload = input.workload;
+    const bool large =
+        workload.edges.empty() && (workload.tasks > 8192 || workload.compute.size() > 1 << 20);
+    if (large && !arguments.has("--time") && !arguments.has("--iterations")) {
+        input.notes.emplace_back("this many independent tasks get minmin; --algorithm best takes "
+                                 "longer, for a shorter plan");
+        return parse_algorithm("", "minmin");
+    }
+    return algorithms.back();
+}
+
+void check_fit(const Algorithm &algorithm, plan::Input &input, const Arguments &arguments) {
+    const std::size_t edges = input.workload.edges.size();
+    if (algorithm.rule && edges != 0) {
+        refuse(
+            "{} is for independent tasks, and {} has {}; choose heft, cpop, peft, migheft or best",
+            algorithm.name, quote(arguments.at("FILE")), counted(edges, "edge"));
+    }
+    if (arguments.has("--device") && arguments.at("--device") != "cpu" &&
+        arguments.at("--device") != "auto" && (edges != 0 || algorithm.for_graphs != nullptr)) {
+        refuse("only minmin, maxmin and sufferage run on a device; leave out --device");
+    }
+    for (const char *option : {"--time", "--iterations", "--seed"}) {
+        if (arguments.has(option) && &algorithm != &algorithms.back()) {
+            input.notes.push_back(
+                fmt::format("{} does not search, so {} changes nothing", algorithm.name, option));
+        }
+    }
+}
+
+void check_gantt_path(const std::string &path, const std::string &workload) {
+    struct stat output {
+    }, input{};
+    if (stat(path.c_str(), &output) == 0 && stat(workload.c_str(), &input) == 0 &&
+        S_ISREG(output.st_mode) && output.st_dev == input.st_dev && output.st_ino == input.st_ino) {
+        refuse("--gantt would overwrite the workload {}; name another file", quote(workload));
+    }
+}
+
+void write_gantt(const std::string &path, const std::string &svg) {
+    FILE *file = std::fopen(path.c_str(), "we");
+    const bool written =
+        file != nullptr && std::fwrite(svg.data(), 1, svg.size(), file) == svg.size();
+    if (file == nullptr || std::fclose(file) != 0 || !written) {
+        fail("cannot write {}: {}; give --gantt another path", quote(path), std::strerror(errno));
+    }
+}
+
+void plan_and_report(const Arguments &arguments) {
+    const std::string &file = arguments.at("FILE");
+    const bool compare = arguments.has("--compare");
+    if (compare && arguments.has("--algorithm")) {
+        refuse("--compare runs every algorithm; leave out --algorithm");
+    }
+    const Algorithm *algorithm = arguments.has("--algorithm")
+                                     ? &parse_algorithm("--algorithm", arguments.at("--algorithm"))
+                                 : compare ? &algorithms.back()
+                                           : nullptr;
+    const plan::Platform platform = parse_platform(arguments);
+    const plan::Search search = parse_search(arguments);
+    if (arguments.has("--gantt")) {
+        check_gantt_path(arguments.at("--gantt"), file);
+    }
+
+    std::optional<Ticker> ticker(std::in_place);
+    ticker->set(file == "-" ? "reading standard input" : "reading");
+    plan::Input input = read_workload_file(file, platform);
+    algorithm = algorithm != nullptr ? algorithm : &default_algorithm(input, arguments);
+    check_fit(*algorithm, input, arguments);
+    for (const std::string &note : input.notes) {
+        ticker->say("note: " + note);
+    }
+    Planner planner(input.workload, search,
+                    arguments.has("--device") ? arguments.at("--device") : "auto", *ticker);
+    for (const Algorithm &one : algorithms) {
+        if (compare ? planner.applies(one) : &one == algorithm) {
+            planner.run(one);
+        }
+    }
+    ticker->set("finding the lower bound");
+    const Planned &chosen = planner.results.back();
+    const double bound = lower_bound(input.workload, plan::Dag(input.workload));
+    ticker.reset();
+
+    // The bound can exceed an optimal plan by its rounding.
+    const PlanReport report{file, input, std::min(bound, chosen.schedule.makespan()), chosen,
+                            std::span(planner.results).first(compare ? planner.results.size() : 0)};
+    if (arguments.has("--json")) {
+        report.print_json();
+    } else {
+        report.print_text();
+    }
+    if (arguments.has("--gantt")) {
+        write_gantt(arguments.at("--gantt"), report.svg());
+    }
+}
+
+void run_plan(const Arguments &arguments) {
+    try {
+        plan_and_report(arguments);
+    } catch (const plan::InputError &error) {
+        throw UsageError(error.what());
+    } catch (const Error &error) {
+        if (error.code() == Errc::usage) {
+            throw UsageError(error.what());
+        }
+        throw;
+    } catch (const std::bad_alloc &) {
+        fail("there is not enough memory for this workload; plan it in parts, or for fewer units");
+    }
+}
+
+} // namespace
+
+Command plan_command() {
+    return {.name = "plan",
+            .summary = "Plan a task graph or a matrix of times",
+            .options = {{"FILE", "", "JSON, matrix, CSV, STG, DOT, DAX or WfCommons; or -", true},
+                        {"--algorithm", "NAME",
+                         "best (the default), heft, cpop, peft, migheft;\nwithout edges also "
+                         "minmin, maxmin, sufferage"},
+                        {"--compare", nullptr, "a table of all the algorithms"},
+                        {"--json", nullptr, "the schedule, for scripts"},
+                        {"--gantt", "FILE.svg", "draw the plan"},
+                        {"--processors", "N", "equal units, where the file names none"},
+                        {"--speeds", "X,Y,...", "a unit for each speed, which divides the times"},
+                        {"--bandwidth", "BYTES", "a second, which divides the sizes: 1e9, 100M"},
+                        {"--time", "T", "how long best searches (250ms)"},
+                        {"--iterations", "N", "instead of --time, for a run that repeats exactly"},
+                        {"--seed", "N", "for the search (1)"},
+                        {"--device", "KIND",
+                         "where minmin, maxmin and sufferage run: auto (the\nfastest), cpu, "
+                         "opencl, cuda or a unit"}},
+            .run = run_plan};
+}
+
+} // namespace hetsched::ctl

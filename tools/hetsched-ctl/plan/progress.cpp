@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/plan/progress.hpp"
+
+#include "hetsched-ctl/common/format.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace hetsched::ctl {
+
+using namespace std::chrono_literals;
+
+Ticker::Ticker() : thread_([this] { run(); }) {}
+
+Ticker::~Ticker() {
+    {
+        const std::scoped_lock lock(lock_);
+        done_ = true;
+        erase();
+    }
+    wake_.notify_one();
+    thread_.join();
+}
+
+void Ticker::set(std::string activity) {
+    const std::scoped_lock lock(lock_);
+    activity_ = std::move(activity);
+}
+
+void Ticker::say(const std::string &line) {
+    const std::scoped_lock lock(lock_);
+    erase();
+    tell(line);
+}
+
+void Ticker::erase() {
+    std::fputs(shown_ ? "\r\033[K" : "", stderr);
+    shown_ = false;
+}
+
+void Ticker::run() {
+    const bool terminal = isatty(STDERR_FILENO) != 0;
+    const auto began = std::chrono::steady_clock::now();
+    std::unique_lock lock(lock_);
+    for (auto pause = terminal ? 1000ms : 2000ms;
+         !wake_.wait_for(lock, pause, [&] { return done_; }); pause = terminal ? 250ms : 5000ms) {
+        const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;
+        erase();
+        std::fprintf(stderr, "hetsched-ctl: %.0fs, %s%s", spent.count(), activity_.c_str(),
+                     terminal ? "" : "\n");
+        shown_ = terminal;
+    }
+}
+
+} // namespace hetsched::ctl

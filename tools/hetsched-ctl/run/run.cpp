@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+// hetsched-ctl run
+#include "client/connection.hpp"
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/run/process.hpp"
+#include "intercept/cuda/arrange.hpp"
+#include "intercept/environment.hpp"
+#include "intercept/ledger.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <charconv>
+
+namespace hetsched::ctl {
+namespace {
+
+using intercept::Ledger;
+
+int parse_nice(const std::string &option, const std::string &value) {
+    const char *end = value.data() + value.size();
+    const bool plus = value.starts_with('+') && !value.starts_with("+-");
+    int level = 0;
+    const auto parsed = std::from_chars(value.data() + (plus ? 1 : 0), end, level);
+    if (parsed.ec != std::errc() || parsed.ptr != end || level < -20 || level > 19) {
+        refuse("{} is {}; give a whole number from -20 to 19", option, quote(value));
+    }
+    return level;
+}
+
+std::string parse_name(const std::string &option, const std::string &value) {
+    if (value.empty() || value.size() >= HETSCHED_NAME_LEN) {
+        refuse("{} has {} bytes; give it 1 to {}", option, value.size(), HETSCHED_NAME_LEN - 1);
+    }
+    return value;
+}
+
+/// The absolute path of one of the libraries that go into the program.
+std::string library(std::string_view name) {
+    const std::unique_ptr<char, void (*)(void *)> self(realpath("/proc/self/exe", nullptr), free);
+    const std::string_view program = self ? self.get() : "";
+    const std::string path = fmt::format("{}/{}/{}", program.substr(0, program.rfind('/')),
+                                         intercept::library_folder, name);
+    const std::unique_ptr<char, void (*)(void *)> real(realpath(path.c_str(), nullptr), free);
+    if (!real || access(real.get(), R_OK) != 0) {
+        fail("cannot read {}: {}; build it with `make`, and keep bin and lib side by side",
+             printable(path), std::strerror(errno));
+    }
+    if (std::strchr(real.get(), ':') != nullptr) {
+        fail("{} cannot go in a list of paths; move it to a folder with no colon in its name",
+             quote(real.get()));
+    }
+    return real.get();
+}
+
+/// Ours comes first, which is next to the driver, and so sees the other layers' launches too.
+void add_layer(const std::string &layer) {
+    std::string layers = layer;
+    const char *before = getenv("OPENCL_LAYERS");
+    for (std::string_view rest = before != nullptr ? before : ""; !rest.empty();) {
+        const std::string_view one = rest.substr(0, rest.find(':'));
+        rest.remove_prefix(std::min(rest.size(), one.size() + 1));
+        if (!one.empty() && one.substr(one.rfind('/') + 1) != intercept::layer_file) {
+            layers.append(":").append(one);
+        }
+    }
+    setenv("OPENCL_LAYERS", layers.c_str(), 1);
+}
+
+void arrange_interceptors() {
+    add_layer(library(intercept::layer_file));
+    try {
+        if (const std::string driver = intercept::cuda::find_driver(); !driver.empty()) {
+            intercept::cuda::arrange(library(intercept::shim_file), driver);
+        }
+    } catch (const std::runtime_error &error) {
+        tell(fmt::format("CUDA work will not be scheduled: {}", error.what()));
+    }
+}
+
+void look_for_host() {
+    // The program may change its folder.
+    const std::string setting(detail::host_setting());
+    if (!setting.empty() && setting != "kernel" && setting != "embedded" && setting[0] != '/') {
+        const std::unique_ptr<char, void (*)(void *)> here(getcwd(nullptr, 0), free);
+        const std::string whole = here ? fmt::format("{}/{}", here.get(), setting) : setting;
+        constexpr std::size_t longest_socket_path = 107;
+        if (whole.size() <= longest_socket_path) {
+            setenv("HETSCHED_HOST", whole.c_str(), 1);
+        }
+    }
+    const detail::Connected host = detail::connect_shared();
+    if (host.connection) {
+        unsetenv(intercept::told_variable);
+    } else {
+        tell(host.problem + ". Running unscheduled until then.");
+        setenv(intercept::told_variable, "1", 1);
+    }
+}
+
+void report(const Ledger &ledger) {
+    const auto seconds = [](std::uint64_t ns) { return static_cast<double>(ns) / 1e9; };
+    const std::uint64_t launches = ledger.launches;
+    const std::uint64_t unscheduled = ledger.unscheduled;
+    tell(fmt::format("held {:.3f} s, waited {:.3f} s, {} {}{}, {}", seconds(ledger.held_ns),
+                     seconds(ledger.waited_ns), launches, launches == 1 ? "launch" : "launches",
+                     unscheduled != 0 ? fmt::format(" ({} unscheduled)", unscheduled) : "",
+                     counted(ledger.grants, "turn")));
+}
+
+void run(const Arguments &arguments) {
+    const auto increment = arguments.parsed("--nice", parse_nice);
+    const auto name = arguments.parsed("--name", parse_name);
+    if (arguments.command.empty()) {
+        refuse("there is nothing to run; write `hetsched-ctl run -- COMMAND...`");
+    }
+    arrange_interceptors();
+    if (increment && setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + *increment) != 0) {
+        fail("cannot lower the nice level: {}; run this as root, or give --nice 0 to 19",
+             std::strerror(errno));
+    }
+    if (name) {
+        setenv(intercept::name_variable, name->c_str(), 1);
+    }
+    look_for_host();
+
+    if (!arguments.has("--stats")) {
+        become(arguments.command);
+    }
+    Ledger &outer = Ledger::inherited();
+    const Ledger &ledger = Ledger::create();
+    const int status = supervise(arguments.command);
+    report(ledger);
+    outer.add(ledger);
+    end_like(status);
+}
+
+} // namespace
+
+Command run_command() {
+    return {.name = "run",
+            .summary = "Schedule an unmodified OpenCL or CUDA program",
+            .options = {{"--nice", "N", "Add N to its nice level, as nice(1) does"},
+                        {"--name", "NAME", "What status calls it. Default: the program's name"},
+                        {"--stats", nullptr, "Print time held and waited, and launches"}},
+            .run = run,
+            .takes_command = true};
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: MIT
+// Status for scripts. Keys and their values' words are permanent.
+// docs/reference/commands.md lists them.
+#include "base/abi.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/snapshot.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace hetsched::ctl {
+namespace {
+
+using detail::text;
+using Json = nlohmann::ordered_json;
+
+Json reason_json(std::uint32_t reason) {
+    constexpr std::array names{"", "late", "killed", "admin", "removed", "off"};
+    if (reason == HETSCHED_REASON_NONE) {
+        return nullptr;
+    }
+    return reason < names.size() ? names[reason] : "unknown";
+}
+
+Json waits_for_json(WaitsFor cause) {
+    switch (cause) {
+    case WaitsFor::slot:
+        return "slot";
+    case WaitsFor::memory:
+        return "memory";
+    case WaitsFor::late_holder:
+        return "late_holder";
+    case WaitsFor::nothing:
+        break;
+    }
+    return nullptr;
+}
+
+Json task_json(const hetsched_task &task, WaitsFor cause) {
+    Json out;
+    out["id"] = task.id;
+    out["pid"] = task.pid;
+    out["uid"] = task.uid;
+    out["user"] = user_name(task.uid);
+    out["name"] = text(task.name);
+    out["nice"] = task.nice;
+    out["state"] = state_name(task.state);
+    out["state_ns"] = task.state_ns;
+    out["waits_for"] = waits_for_json(cause);
+    out["asked_to_yield"] = (task.flags & HETSCHED_TASK_ASKED) != 0;
+    out["stopped"] = (task.flags & HETSCHED_TASK_STOPPED) != 0;
+    out["resident"] = (task.flags & HETSCHED_TASK_RESIDENT) != 0;
+    out["memory_bytes"] = task.memory;
+    out["vruntime_ns"] = task.vruntime_ns;
+    out["runtime_ns"] = task.runtime_ns;
+    out["wait_ns"] = task.wait_ns;
+    out["switches"] = task.switches;
+    out["migrations"] = task.migrations;
+    out["revoke_reason"] = reason_json(task.reason);
+    return out;
+}
+
+Json share_json(const Share &share) {
+    Json out;
+    out["uid"] = share.uid;
+    out["user"] = user_name(share.uid);
+    out["weight"] = share.weight;
+    out["asked"] = share.asked;
+    out["got"] = share.got;
+    out["runtime_ns"] = share.runtime_ns;
+    return out;
+}
+
+Json last_revocation_json(const hetsched_usage &usage) {
+    Json out;
+    if (usage.last_reason != HETSCHED_REASON_NONE) {
+        out["name"] = text(usage.last_name);
+        out["reason"] = reason_json(usage.last_reason);
+        out["ago_ns"] = usage.last_ago_ns;
+    }
+    return out;
+}
+
+Json outsiders_json(const std::vector<Outsider> &outsiders) {
+    Json out = Json::array();
+    for (const Outsider &outsider : outsiders) {
+        Json &entry = out.emplace_back();
+        entry["pid"] = outsider.pid;
+        entry["name"] = outsider.name.empty() ? Json() : Json(outsider.name);
+        entry["memory_bytes"] = outsider.memory ? Json(*outsider.memory) : Json();
+    }
+    return out;
+}
+
+Json unit_json(const UnitView &view) {
+    const hetsched_unit &unit = view.unit;
+    Json out;
+    out["name"] = text(unit.name);
+    out["id"] = unit.id;
+    out["identity"] = text(unit.identity);
+    out["kinds"] = kind_list(unit.kinds);
+    out["slots"] = unit.slots;
+    out["slice_ns"] = unit.slice_ns;
+    out["max_slice_ns"] = unit.max_slice_ns;
+    out["hold_limit_ns"] = unit.hold_limit_ns;
+    out["overrun"] = overrun_name(unit.overrun);
+    out["memory_bytes"] = unit.memory;
+    out["gid"] = (unit.flags & HETSCHED_UNIT_RESTRICTED) != 0 ? Json(unit.gid) : Json();
+    out["simulated"] = (unit.flags & HETSCHED_UNIT_SIMULATED) != 0;
+    out["draining"] = (unit.flags & HETSCHED_UNIT_DRAINING) != 0;
+    out["memory_used_bytes"] = view.usage.memory;
+    out["busy_ns"] = view.usage.busy_ns;
+    out["grants"] = view.usage.grants;
+    out["migrations"] = view.usage.migrations;
+    out["evictions"] = view.usage.evictions;
+    out["revocations"] = view.usage.revocations;
+    out["last_revocation"] = last_revocation_json(view.usage);
+    out["shares"] = Json::array();
+    for (const Share &share : view.shares) {
+        out["shares"].push_back(share_json(share));
+    }
+    out["tasks"] = Json::array();
+    for (const auto *tasks : {&view.holders, &view.waiters}) {
+        for (const hetsched_task &task : *tasks) {
+            out["tasks"].push_back(task_json(task, view.waits_for(task)));
+        }
+    }
+    out["idle_with_memory"] = Json::array();
+    for (const hetsched_task &task : view.sitters) {
+        out["idle_with_memory"].push_back(task_json(task, WaitsFor::nothing));
+    }
+    out["outsiders"] = view.outsiders ? outsiders_json(*view.outsiders) : Json();
+    return out;
+}
+
+Json weight_json(const hetsched_weight &weight) {
+    Json out;
+    if (weight.type == HETSCHED_GROUP_USER) {
+        out["type"] = "user";
+        out["uid"] = weight.uid;
+        out["user"] = user_name(weight.uid);
+    } else {
+        out["type"] = "cgroup";
+        out["path"] = text(weight.path);
+    }
+    out["weight"] = weight.weight;
+    return out;
+}
+
+Json limits_json(const hetsched_info &info) {
+    Json out;
+    out["units"] = info.max_units;
+    out["slots_per_unit"] = info.max_slots;
+    out["tasks_per_user"] = info.max_tasks;
+    out["groups_per_user"] = info.max_groups;
+    out["cgroup_depth"] = info.max_depth;
+    out["weights"] = info.max_weights;
+    return out;
+}
+
+} // namespace
+
+void print_json(const Snapshot &snapshot) {
+    Json out;
+    out["host"] = snapshot.kernel ? "kernel" : "serve";
+    out["address"] = snapshot.address;
+    out["fair_class"] = snapshot.fair_class();
+    out["off"] = snapshot.off();
+    out["limits"] = limits_json(snapshot.info);
+    out["units"] = Json::array();
+    for (const UnitView &view : snapshot.units) {
+        out["units"].push_back(unit_json(view));
+    }
+    out["revoked"] = Json::array();
+    for (const auto &[task, unit] : snapshot.revoked) {
+        Json entry = task_json(task, WaitsFor::nothing);
+        entry["unit"] = unit.empty() ? Json() : Json(unit);
+        out["revoked"].push_back(std::move(entry));
+    }
+    out["weights"] = Json::array();
+    for (const hetsched_weight &weight : snapshot.weights) {
+        out["weights"].push_back(weight_json(weight));
+    }
+    const bool ascii_only = true; // so that it is safe on a terminal too
+    fmt::print("{}\n", out.dump(2, ' ', ascii_only, Json::error_handler_t::replace));
+}
+
+} // namespace hetsched::ctl

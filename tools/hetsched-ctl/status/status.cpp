@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: MIT
+// hetsched-ctl status
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/host.hpp"
+#include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/common/snapshot.hpp"
+
+#include <limits>
+
+namespace hetsched::ctl {
+namespace {
+
+constexpr std::uint32_t default_waiters = 20;
+
+std::uint32_t parse_waiters(const std::string &option, const std::string &value) {
+    constexpr auto all = std::numeric_limits<std::uint32_t>::max();
+    return value == "all" ? all : parse_number(option, value, 0, all);
+}
+
+void status(const Arguments &arguments) {
+    const auto waiters = arguments.parsed("--waiters", parse_waiters);
+    if (waiters && arguments.has("--json")) {
+        refuse("--json always lists every waiter; leave out --waiters");
+    }
+
+    Snapshot snapshot = Host().snapshot();
+    find_outsiders(snapshot);
+    if (arguments.has("--json")) {
+        print_json(snapshot);
+    } else {
+        print_text(snapshot, waiters.value_or(default_waiters));
+    }
+}
+
+} // namespace
+
+Command status_command() {
+    return {"status",
+            "Show who holds and who waits for each unit",
+            {{"--json", nullptr, "Print everything, for scripts"},
+             {"--waiters", "N|all", "Waiters to list for each unit (default 20)"}},
+            status};
+}
+
+} // namespace hetsched::ctl

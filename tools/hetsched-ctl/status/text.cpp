@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: MIT
+// Status for people.
+#include "base/abi.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/task_text.hpp"
+
+#include <fmt/core.h>
+
+namespace hetsched::ctl {
+namespace {
+
+using detail::text;
+
+constexpr std::size_t indent = 2;
+
+void print_host(const Snapshot &snapshot) {
+    print_wrapped(fmt::format("host: {} at {}, {} the fair class",
+                              snapshot.kernel ? "kernel" : "serve", printable(snapshot.address),
+                              snapshot.fair_class() ? "with" : "without"));
+    if (snapshot.off()) {
+        print_wrapped("Scheduling is off, and tasks run unscheduled; `hetsched-ctl on` resumes it.",
+                      Style::bad);
+    }
+    if (snapshot.units.empty()) {
+        print_wrapped("There are no units; `hetsched-ctl unit scan` adds this machine's devices.");
+    }
+}
+
+bool memory_matters(const UnitView &view) {
+    const auto no_room = [&](const auto &task) { return view.waits_for(task) == WaitsFor::memory; };
+    return view.unit.memory != 0 && (view.usage.memory > view.unit.memory / 10 ||
+                                     std::ranges::any_of(view.waiters, no_room));
+}
+
+void print_heading(const UnitView &view) {
+    const hetsched_unit &unit = view.unit;
+    std::string line =
+        fmt::format("{} ({}{}): ", text(unit.name), kinds_text(unit.kinds),
+                    (unit.flags & HETSCHED_UNIT_SIMULATED) != 0 ? ", simulated" : "");
+    if (view.holders.empty() && view.waiters.empty()) {
+        line += fmt::format("idle, {}", counted(unit.slots, "slot"));
+    } else {
+        line += fmt::format("{}, {} holding, {} waiting", counted(unit.slots, "slot"),
+                            view.holders.size(), view.waiters.size());
+    }
+    if (view.usage.busy_ns != 0) {
+        line += fmt::format(", busy {}", duration_text(view.usage.busy_ns));
+    }
+    if (view.usage.migrations != 0) {
+        line += fmt::format(", {} moved in", view.usage.migrations);
+    }
+    if (memory_matters(view)) {
+        line +=
+            fmt::format(", memory {} of {}", size_text(view.usage.memory), size_text(unit.memory));
+    }
+    if ((unit.flags & HETSCHED_UNIT_DRAINING) != 0) {
+        line += ", draining";
+    }
+    if ((unit.flags & HETSCHED_UNIT_RESTRICTED) != 0) {
+        line += fmt::format(", only for group {}", printable(group_name(unit.gid)));
+    }
+    print_wrapped(line, Style::bold);
+}
+
+void print_tasks(const UnitView &view, std::size_t most_waiters) {
+    Table table({{"PID", Table::right, 7},
+                 {"USER", Table::elastic, 6},
+                 {"NI", Table::right},
+                 {"TASK", Table::elastic, 8},
+                 {"STATE", Table::left, 7},
+                 {"FOR", Table::right, 6},
+                 {"USED", Table::right, 6},
+                 {"NOTE"}},
+                indent);
+    const auto add = [&](const hetsched_task &task) {
+        table.add({pid_text(task), printable(user_name(task.uid)), std::to_string(task.nice),
+                   printable(text(task.name)), state_name(task.state), duration_text(task.state_ns),
+                   duration_text(task.runtime_ns), task_note(view, task)},
+                  task_style(task));
+    };
+    const std::size_t shown = std::min(view.waiters.size(), most_waiters);
+    std::ranges::for_each(view.holders, add);
+    std::for_each_n(view.waiters.begin(), shown, add);
+    table.print();
+    if (shown < view.waiters.size()) {
+        print_wrapped(
+            fmt::format("and {} more waiting (--waiters all)", view.waiters.size() - shown),
+            Style::faint, indent);
+    }
+}
+
+void print_shares(const UnitView &view) {
+    constexpr double visible = 0.005;
+    for (const Share &share : view.shares) {
+        if (share.asked > 0 || share.got >= visible) {
+            print_wrapped(fmt::format("share of {}: weight {}, asked {:.0f}%, recently got {:.0f}%",
+                                      printable(user_name(share.uid)), share.weight,
+                                      100 * share.asked, 100 * share.got),
+                          Style::plain, indent);
+        }
+    }
+}
+
+void print_outsider(const Outsider &outsider) {
+    print_wrapped(
+        fmt::format("outside the scheduler: {} (pid {}){}",
+                    outsider.name.empty() ? "a process" : quote(outsider.name), outsider.pid,
+                    outsider.memory ? ", with " + size_text(*outsider.memory) + " of the memory"
+                                    : ""),
+        Style::warning, indent);
+}
+
+void print_last_revocation(const hetsched_usage &usage) {
+    print_wrapped(fmt::format("last revoked: {}, {} ago, {} ({} in all)",
+                              quote(text(usage.last_name)), duration_text(usage.last_ago_ns),
+                              reason_text(usage.last_reason), usage.revocations),
+                  Style::warning, indent);
+}
+
+void print_revoked(const std::vector<Revoked> &revoked) {
+    print_wrapped("revoked, and not yet back at a checkpoint:", Style::bold);
+    Table table({{"PID", Table::right, 7},
+                 {"USER", Table::elastic},
+                 {"TASK", Table::elastic},
+                 {"UNIT", Table::elastic},
+                 {"WHY"}},
+                indent);
+    for (const auto &[task, unit] : revoked) {
+        table.add({pid_text(task), printable(user_name(task.uid)), printable(text(task.name)),
+                   unit.empty() ? "-" : unit, reason_text(task.reason)},
+                  Style::warning);
+    }
+    table.print();
+}
+
+} // namespace
+
+void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
+    print_host(snapshot);
+    for (const UnitView &view : snapshot.units) {
+        fmt::print("\n");
+        print_heading(view);
+        if (!view.holders.empty() || !view.waiters.empty()) {
+            print_tasks(view, most_waiters);
+            print_shares(view);
+        }
+        for (const hetsched_task &task : view.sitters) {
+            print_wrapped(fmt::format("{} (pid {}) is not queued, but keeps {} of the memory",
+                                      quote(detail::text(task.name)), task.pid,
+                                      size_text(task.memory)),
+                          Style::warning, 2);
+        }
+        if (view.outsiders) {
+            std::ranges::for_each(*view.outsiders, print_outsider);
+        }
+        if (view.usage.last_reason != HETSCHED_REASON_NONE) {
+            print_last_revocation(view.usage);
+        }
+    }
+    if (!snapshot.revoked.empty()) {
+        fmt::print("\n");
+        print_revoked(snapshot.revoked);
+    }
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/trace/recording.hpp"
+
+#include "base/abi.hpp"
+#include "hetsched-ctl/common/format.hpp"
+
+namespace hetsched::ctl {
+
+void Recording::begin(std::uint64_t task, std::uint32_t unit, bool holds, std::int64_t time) {
+    end(task, time);
+    Stretch stretch{.task = task, .unit = unit, .holds = holds, .start = time};
+    if (holds) {
+        std::vector<bool> &slots = taken_[unit];
+        stretch.slot = std::find(slots.begin(), slots.end(), false) - slots.begin();
+        slots.resize(std::max(slots.size(), stretch.slot + 1));
+        slots[stretch.slot] = true;
+    }
+    open_[task] = stretches.size();
+    stretches.push_back(stretch);
+}
+
+void Recording::end(std::uint64_t task, std::int64_t time) {
+    const auto found = open_.find(task);
+    if (found == open_.end()) {
+        return;
+    }
+    Stretch &stretch = stretches[found->second];
+    stretch.end = std::max(time, stretch.start);
+    if (stretch.holds) {
+        taken_[stretch.unit][stretch.slot] = false;
+    }
+    open_.erase(found);
+}
+
+void Recording::add(const hetsched_task &task) {
+    if (task.state != HETSCHED_STATE_IDLE && task.state != HETSCHED_STATE_REVOKED) {
+        tasks[task.id] = {printable(detail::text(task.name)), task.pid, task.uid};
+        begin(task.id, task.unit, task.state != HETSCHED_STATE_WAITING, 0);
+    }
+}
+
+void Recording::add(const hetsched_event &event, std::int64_t time) {
+    Task &task = tasks[event.task];
+    task = {printable(detail::text(event.name)), event.pid != 0 ? event.pid : task.pid, event.uid};
+    switch (event.type) {
+    case HETSCHED_EVENT_ENQUEUE:
+    case HETSCHED_EVENT_GRANT:
+        begin(event.task, event.unit, event.type == HETSCHED_EVENT_GRANT, time);
+        break;
+    case HETSCHED_EVENT_DEQUEUE:
+    case HETSCHED_EVENT_YIELD:
+        end(event.task, time);
+        break;
+    case HETSCHED_EVENT_MIGRATE:
+    case HETSCHED_EVENT_REVOKE:
+        marks.push_back({event.task, event.unit, event.type, event.detail, time});
+        break;
+    default:
+        break;
+    }
+}
+
+void Recording::close(std::int64_t time) {
+    while (!open_.empty()) {
+        end(open_.begin()->first, time);
+    }
+}
+
+std::string Recording::unit_name(std::uint32_t id) const {
+    const auto found = units.find(id);
+    return found != units.end() ? found->second : "unit " + std::to_string(id);
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/unit/settings.hpp"
+
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/parse.hpp"
+
+#include <limits>
+
+namespace hetsched::ctl {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t default_slice_ns = std::chrono::nanoseconds(10ms).count();
+
+std::uint32_t parse_slots(const std::string &option, const std::string &value) {
+    return parse_number(option, value, 1, std::numeric_limits<std::uint32_t>::max());
+}
+
+std::uint64_t parse_slice(const std::string &option, const std::string &value) {
+    return parse_duration(option, value, 100us, 1h);
+}
+
+std::uint64_t parse_hold_limit(const std::string &option, const std::string &value) {
+    return parse_duration(option, value, 1ms, 1h);
+}
+
+void check_slices(std::uint64_t slice_ns, std::uint64_t max_slice_ns) {
+    if (max_slice_ns < slice_ns) {
+        refuse("--max-slice {} is shorter than the slice of {}; raise it, or lower --slice",
+               duration_text(max_slice_ns), duration_text(slice_ns));
+    }
+}
+
+} // namespace
+
+std::vector<Option> UnitSettings::options(std::vector<Option> first) {
+    first.insert(first.end(),
+                 {{"--slots", "N", "Holders at one time (default 1)"},
+                  {"--slice", "TIME", "The base slice (default 10ms)"},
+                  {"--max-slice", "TIME", "The longest slice (default 1s; FPGA 10s)"},
+                  {"--hold-limit", "TIME", "Time to answer a request to yield (default 2s)"},
+                  {"--overrun", "MODE", "share, wait or kill (default share; FPGA wait)"},
+                  {"--memory", "SIZE", "Room for tasks' state, as 8G (default 0: any)"},
+                  {"--group", "NAME_OR_GID", "Admit only this Unix group, and root"},
+                  {"--no-group", nullptr, "Admit everyone (the default)"}});
+    return first;
+}
+
+UnitSettings::UnitSettings(const Arguments &arguments)
+    : slots_(arguments.parsed("--slots", parse_slots)),
+      slice_ns_(arguments.parsed("--slice", parse_slice)),
+      max_slice_ns_(arguments.parsed("--max-slice", parse_slice)),
+      hold_limit_ns_(arguments.parsed("--hold-limit", parse_hold_limit)),
+      overrun_(arguments.parsed("--overrun", parse_overrun)),
+      memory_(arguments.parsed("--memory", parse_size)),
+      gid_(arguments.parsed("--group", parse_group)), no_group_(arguments.has("--no-group")) {
+    if (gid_ && no_group_) {
+        refuse("--group and --no-group contradict each other; give one of them");
+    }
+    if (slice_ns_ && max_slice_ns_) {
+        check_slices(*slice_ns_, *max_slice_ns_);
+    }
+}
+
+void UnitSettings::apply(hetsched_unit &unit, const hetsched_info &limits) const {
+    unit.slots = slots_.value_or(unit.slots);
+    if (unit.slots > limits.max_slots) {
+        refuse("--slots cannot be {}; this host allows 1 to {}", unit.slots, limits.max_slots);
+    }
+    unit.slice_ns = slice_ns_.value_or(unit.slice_ns);
+    if (max_slice_ns_) {
+        check_slices(unit.slice_ns != 0 ? unit.slice_ns : default_slice_ns, *max_slice_ns_);
+        unit.max_slice_ns = *max_slice_ns_;
+    } else if (unit.max_slice_ns != 0) {
+        unit.max_slice_ns = std::max(unit.max_slice_ns, unit.slice_ns);
+    }
+    unit.hold_limit_ns = hold_limit_ns_.value_or(unit.hold_limit_ns);
+    unit.overrun = overrun_.value_or(unit.overrun);
+    unit.memory = memory_.value_or(unit.memory);
+    if (gid_) {
+        unit.flags |= HETSCHED_UNIT_RESTRICTED;
+        unit.gid = *gid_;
+    } else if (no_group_) {
+        unit.flags &= ~HETSCHED_UNIT_RESTRICTED;
+        unit.gid = 0;
+    }
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: MIT
+// The options that `unit add` and `unit set` share.
+#pragma once
+
+#include "hetsched-ctl/common/command.hpp"
+
+#include <linux/hetsched.h>
+
+#include <cstdint>
+
+namespace hetsched::ctl {
+
+/// The settings that a command line names. Failures are thrown as UsageError.
+class UnitSettings {
+  public:
+    /// `first`, followed by the options for the settings.
+    static std::vector<Option> options(std::vector<Option> first);
+
+    /// Checks all that can be checked without a host.
+    explicit UnitSettings(const Arguments &arguments);
+
+    /// Changes what was named, in a listed unit or a zeroed one.
+    void apply(hetsched_unit &unit, const hetsched_info &limits) const;
+
+  private:
+    std::optional<std::uint32_t> slots_;
+    std::optional<std::uint64_t> slice_ns_;
+    std::optional<std::uint64_t> max_slice_ns_;
+    std::optional<std::uint64_t> hold_limit_ns_;
+    std::optional<std::uint32_t> overrun_;
+    std::optional<std::uint64_t> memory_;
+    std::optional<std::uint32_t> gid_;
+    bool no_group_;
+};
+
+} // namespace hetsched::ctl

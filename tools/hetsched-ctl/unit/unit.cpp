@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+// hetsched-ctl unit list | scan | add | set | remove
+#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/host.hpp"
+#include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/common/table.hpp"
+#include "hetsched-ctl/unit/names.hpp"
+#include "hetsched-ctl/unit/settings.hpp"
+
+namespace hetsched::ctl {
+namespace {
+
+using detail::text;
+
+std::string sort_text(const hetsched_unit &unit) {
+    return kinds_text(unit.kinds) +
+           ((unit.flags & HETSCHED_UNIT_SIMULATED) != 0 ? ", simulated" : "");
+}
+
+void list(const Arguments & /*none*/) {
+    const Units units = Host().units();
+    if (units.empty()) {
+        print_wrapped("There are no units; `hetsched-ctl unit scan` adds this machine's devices.");
+    }
+    for (const hetsched_unit &unit : units) {
+        const bool restricted = (unit.flags & HETSCHED_UNIT_RESTRICTED) != 0;
+        print_wrapped(
+            fmt::format("{} ({}): {}, {}, for {}", text(unit.name), sort_text(unit),
+                        counted(unit.slots, "slot"),
+                        unit.memory != 0 ? size_text(unit.memory) + " of memory"
+                                         : "no memory limit",
+                        restricted ? "group " + printable(group_name(unit.gid)) : "everyone"),
+            Style::bold);
+        print_wrapped(fmt::format("slice {}, max slice {}, hold limit {}, overrun {}",
+                                  duration_text(unit.slice_ns), duration_text(unit.max_slice_ns),
+                                  duration_text(unit.hold_limit_ns), overrun_name(unit.overrun)),
+                      Style::plain, 2);
+        if (!text(unit.identity).empty()) {
+            fmt::print("  identity {}\n", text(unit.identity));
+        }
+    }
+}
+
+void scan(const Arguments & /*none*/) {
+    const Units devices = scan_devices();
+    Host host;
+    Units units = host.units();
+    for (hetsched_unit device : devices) {
+        if (const hetsched_unit *unit = counterpart(units, device)) {
+            fmt::print("{} is there already\n", text(unit->name));
+            continue;
+        }
+        set_name(device, free_name(units, std::string(text(device.name))));
+        host.check(host.call(HETSCHED_UNIT_ADD, device),
+                   fmt::format("add unit {}", text(device.name)));
+        units.push_back(device);
+        fmt::print("added {} ({}), {}\n", text(device.name), sort_text(device),
+                   counted(device.slots, "slot"));
+    }
+}
+
+void add(const Arguments &arguments) {
+    const std::string &name = arguments.at("NAME");
+    hetsched_unit unit = described_unit(arguments);
+    const UnitSettings settings(arguments);
+
+    Host host;
+    settings.apply(unit, host.info());
+    const int error = host.call(HETSCHED_UNIT_ADD, unit);
+    if (error == -EEXIST) {
+        const Units units = host.units();
+        if (named(units, name) != nullptr) {
+            refuse("unit {0} exists already; choose another name, or change it with "
+                   "`hetsched-ctl unit set {0}`",
+                   name);
+        }
+        if (const hetsched_unit *other = identified(units, text(unit.identity))) {
+            refuse("unit {} has that identity already; use that unit, or remove it first",
+                   text(other->name));
+        }
+    }
+    host.check(error, "add unit " + name);
+}
+
+void set(const Arguments &arguments) {
+    const std::string &name = arguments.at("NAME");
+    if (arguments.count() == 1) {
+        refuse("no setting is named; see `hetsched-ctl unit set --help`");
+    }
+    const auto kinds = arguments.parsed("--kind", parse_kinds);
+    const UnitSettings settings(arguments);
+
+    Host host;
+    hetsched_unit unit = host.unit(name);
+    if (kinds.value_or(unit.kinds) != unit.kinds ||
+        (arguments.has("--identity") && arguments.at("--identity") != text(unit.identity))) {
+        refuse("a unit's kinds and identity cannot change; remove {} and add it again", name);
+    }
+    settings.apply(unit, host.info());
+    host.check(host.call(HETSCHED_UNIT_SET, unit), "change unit " + name);
+}
+
+void remove(const Arguments &arguments) {
+    const std::string &name = arguments.at("NAME");
+    Host host;
+    auto target = detail::sized<hetsched_target>();
+    target.unit = host.unit(name).id;
+    host.check(host.call(HETSCHED_UNIT_REMOVE, target), "remove unit " + name);
+}
+
+} // namespace
+
+Command unit_command() {
+    const Option name{"NAME", "", "The unit's name", true};
+    const auto adding = UnitSettings::options(
+        {name,
+         {"--kind", "KINDS", "cpu, opencl, cuda, fpga, custom; join with commas", true},
+         {"--identity", "TEXT", "Which device it is, as `unit list` shows it"}});
+    const auto setting = UnitSettings::options({name,
+                                                {"--kind", "KINDS", "Must be as it is"},
+                                                {"--identity", "TEXT", "Must be as it is"}});
+    return {.name = "unit",
+            .summary = "List, add, change or remove units",
+            .subcommands = {{"list", "Show each unit's settings", {}, list},
+                            {"scan", "Add those of this machine's devices that are new", {}, scan},
+                            {"add", "Add a unit", adding, add},
+                            {"set", "Change the named settings, and no others", setting, set},
+                            {"remove", "Remove a unit, revoking its grants", {name}, remove}}};
+}
+
+} // namespace hetsched::ctl
