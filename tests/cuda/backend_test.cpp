@@ -45,7 +45,7 @@ extern "C" __global__ void reverse(unsigned *values, unsigned first, unsigned se
 __global__ void mangled() {}
 )";
 
-struct Walk {
+struct SampleState {
     std::vector<unsigned> values = std::vector<unsigned>(96, 1);
     unsigned round = 0;
 
@@ -54,29 +54,29 @@ struct Walk {
 
 constexpr unsigned rounds = 12;
 
-Task<Walk> walk() {
-    Task<Walk> task("walk");
-    task.on_cpu([](Walk &s) {
+Task<SampleState> walk() {
+    Task<SampleState> task("walk");
+    task.on_cpu([](SampleState &s) {
         for (unsigned &value : s.values) {
             value = value * 69069 + s.round;
         }
         return Progress{++s.round, rounds};
     });
     task.on_cuda(
-        source, [](auto &device, const Walk &s) { return device.upload(s.values); },
-        [](auto &device, Walk &s, auto &values) {
+        source, [](auto &device, const SampleState &s) { return device.upload(s.values); },
+        [](auto &device, SampleState &s, auto &values) {
             device.launch("step", values.size(), values, s.round);
             return Progress{++s.round, rounds};
         },
-        [](auto &, Walk &s, auto &values) { values.read(s.values); });
+        [](auto &, SampleState &s, auto &values) { values.read(s.values); });
     return task;
 }
 
 /// Checks the result too.
 Report run_walk(const Options &options = {}) {
-    Walk expected;
+    SampleState expected;
     walk().run(expected, Options().on("cpu").unscheduled());
-    Walk state;
+    SampleState state;
     auto report = walk().run(state, options);
     EXPECT_EQ(state.values, expected.values);
     return report;

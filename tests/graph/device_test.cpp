@@ -3,7 +3,7 @@
 #include "graph/batch/kernel.hpp"
 #include "support/cuda_double.hpp"
 #include "support/matrices.hpp"
-#include "support/walk.hpp"
+#include "support/sample_task.hpp"
 
 namespace hetsched::test {
 namespace {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // hetsched::Graph, with a real host and real tasks.
-#include "support/walk.hpp"
+#include "support/sample_task.hpp"
 
 #include <hetsched/graph.hpp>
 
@@ -38,8 +38,8 @@ struct Walker {
     }
 
     Controls on_cpu, on_card;
-    Task<Walk> task;
-    Walk state;
+    Task<SampleState> task;
+    SampleState state;
 };
 
 struct Graphs : WithHost {
@@ -258,7 +258,7 @@ TEST_F(Graphs, APlannedMoveGoesStraightToAFreeCard) {
     Walker first(20);
     Walker second(20);
     const auto ahead = graph.add(first.task, first.state, {.estimate = either});
-    second.task.on_cpu([&](Walk &walk) {
+    second.task.on_cpu([&](SampleState &walk) {
         EXPECT_TRUE(eventually([&] { return graph.outcome(ahead).status == Status::finished; }));
         return Progress{++walk.round, 20};
     });

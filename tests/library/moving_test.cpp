@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Tasks that share units, and hosts that change under them.
-#include "support/walk.hpp"
+#include "support/sample_task.hpp"
 
 namespace hetsched::test {
 namespace {
@@ -155,13 +155,13 @@ TEST_F(Sharing, ManyThreadsRunOneTask) {
     Controls controls;
     controls.rounds = 60;
     controls.step_time = std::chrono::microseconds(200);
-    Task<Walk> task;
+    Task<SampleState> task;
     add_in_place_code(task, controls);
     add_opencl_code(task, controls);
 
-    std::vector<Walk> walks(24);
+    std::vector<SampleState> walks(24);
     std::vector<std::future<Report>> reports;
-    for (Walk &walk : walks) {
+    for (SampleState &walk : walks) {
         const bool forced = reports.size() % 3 == 0;
         reports.push_back(std::async(std::launch::async, [&, forced] {
             return task.run(walk, Options().force_migration(forced));

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // <hetsched/opencl.hpp>, and when programs are compiled.
-#include "support/walk.hpp"
+#include "support/sample_task.hpp"
 
 namespace hetsched::test {
 namespace {
@@ -22,21 +22,21 @@ kernel void grid(global int *out, local int *shared, int add) {
 struct OpenCl : WithHost {
     OpenCl() { add_unit("card", "opencl"); }
 
-    static Task<Walk> one_step(const opencl::Source &code,
-                               const std::function<void(Device &)> &step) {
-        Task<Walk> task("opencl-test");
+    static Task<SampleState> one_step(const opencl::Source &code,
+                                      const std::function<void(Device &)> &step) {
+        Task<SampleState> task("opencl-test");
         task.on_opencl(
-            code, [](Device &, const Walk &) { return 0; },
-            [step](Device &device, Walk &, int) {
+            code, [](Device &, const SampleState &) { return 0; },
+            [step](Device &device, SampleState &, int) {
                 return step(device), Progress{1, 1};
             },
-            [](Device &, Walk &, int) {});
+            [](Device &, SampleState &, int) {});
         return task;
     }
 
     static void on_device(const std::function<void(Device &)> &step,
                           const opencl::Source &code = source) {
-        Walk walk;
+        SampleState walk;
         one_step(code, step).run(walk);
     }
 };
@@ -105,7 +105,7 @@ TEST_F(OpenCl, CompilesOnceInAProcessAndWithNoUnitHeld) {
         device.launch("once", 1);
         EXPECT_THAT(host.must({"status", "--json"}), Not(HasSubstr("opencl-test")));
     });
-    Walk walk;
+    SampleState walk;
     task.run(walk);
     task.run(walk);
     EXPECT_EQ(warm_ups, 1);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The C++ API with one task at a time: results, choices of unit, and errors.
-#include "support/walk.hpp"
+#include "support/sample_task.hpp"
 
 #include <unistd.h>
 
@@ -20,7 +20,7 @@ struct OneTask : WithHost {
     }
 
     Report run(const Options &options = {}) {
-        Walk walk;
+        SampleState walk;
         auto report = task.run(walk, options);
         EXPECT_EQ(walk.round, 30);
         EXPECT_TRUE(walk.is_right());
@@ -34,7 +34,7 @@ struct OneTask : WithHost {
     void scan() const { host.must({"unit", "scan"}); }
 
     Controls controls;
-    Task<Walk> task{"walk"};
+    Task<SampleState> task{"walk"};
 };
 
 TEST_F(OneTask, RunsOnEachUnitThatIsNamed) {
@@ -140,7 +140,7 @@ TEST_F(OneTask, RefusesWrongUsage) {
     }
     EXPECT_THAT([&] { task.affinity(Kind::cpu, 0); }, fails(Errc::usage, "1 to 10000"));
     EXPECT_THAT([&] { task.affinity(Kind::cpu, 1, 10001); }, fails(Errc::usage, "1 to 10000"));
-    task = Task<Walk>();
+    task = Task<SampleState>();
     EXPECT_THAT(running(), fails(Errc::usage, "no code"));
 }
 
@@ -186,13 +186,13 @@ TEST_F(OneTask, AnExceptionFromAnyOfItsFunctionsFreesTheUnitAndTheWorkingState) 
                 throw std::out_of_range("mine");
             }
         };
-        Task<Walk> failing;
-        failing.on_cpu([&](const Walk &) { return at(0), token; },
-                       [&](Walk &, auto &) {
+        Task<SampleState> failing;
+        failing.on_cpu([&](const SampleState &) { return at(0), token; },
+                       [&](SampleState &, auto &) {
                            return at(1), Progress{1, 1};
                        },
-                       [&](Walk &, auto &) { at(2); });
-        Walk walk;
+                       [&](SampleState &, auto &) { at(2); });
+        SampleState walk;
         EXPECT_THROW(failing.run(walk), std::out_of_range);
         EXPECT_EQ(token.use_count(), 1);
         EXPECT_TRUE(run().scheduled());

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // State files, through the library.
-#include "support/walk.hpp"
+#include "support/sample_task.hpp"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -29,14 +29,14 @@ struct StateFile : WithHost {
 
     /// The bytes of a file that was saved after `round` steps.
     std::string saved_at(std::uint64_t round) {
-        Walk walk;
+        SampleState walk;
         EXPECT_FALSE(task.run(walk, until(round)).finished());
         return read_file(path);
     }
 
     void expect_refusal(const std::string &bytes, const std::string &words) {
         write_file(path, bytes);
-        Walk walk;
+        SampleState walk;
         EXPECT_THAT([&] { task.run(walk, until(100)); },
                     testing::AllOf(fails(Errc::state_file, words), fails(Errc::state_file, path)));
         EXPECT_EQ(walk.round, 0);
@@ -50,16 +50,16 @@ struct StateFile : WithHost {
     support::TempDir folder;
     std::string path = folder.file("walk.state");
     Controls controls;
-    Task<Walk> task{"walk"};
+    Task<SampleState> task{"walk"};
 };
 
 TEST_F(StateFile, AnotherKindCarriesOnFromIt) {
     add_unit("card", "opencl");
     saved_at(40);
-    Task<Walk> other("walk");
+    Task<SampleState> other("walk");
     add_opencl_code(other.problem("64 cells"), controls);
 
-    Walk walk;
+    SampleState walk;
     std::uint64_t resumed_at = 0;
     const auto report =
         other.run(walk, until(1000).on_resume([&](Progress at) { resumed_at = at.done; }));
@@ -72,8 +72,8 @@ TEST_F(StateFile, AnotherKindCarriesOnFromIt) {
 }
 
 TEST_F(StateFile, AFinishedOneGivesTheResultWithNoStep) {
-    std::array<Walk, 2> walks;
-    for (Walk &walk : walks) {
+    std::array<SampleState, 2> walks;
+    for (SampleState &walk : walks) {
         EXPECT_TRUE(task.run(walk, until(1000)).finished());
         EXPECT_EQ(walk.round, 100);
         EXPECT_TRUE(walk.is_right());
@@ -84,7 +84,7 @@ TEST_F(StateFile, AFinishedOneGivesTheResultWithNoStep) {
 /// Never regenerate the fixture: every release must open it.
 TEST_F(StateFile, VersionOneOpens) {
     write_file(path, read_file("tests/state/version-1.state"));
-    Walk walk;
+    SampleState walk;
     task.run(walk, until(1000));
     EXPECT_EQ(controls.steps, 60);
     EXPECT_TRUE(walk.is_right());
@@ -109,7 +109,7 @@ TEST_F(StateFile, ANewerOrForeignOneIsRefused) {
 
     task.problem("65 \033cells");
     expect_refusal(good, R"(another problem: "64 cells", not "65 ?cells")");
-    task = Task<Walk>("run");
+    task = Task<SampleState>("run");
     add_cpu_code(task, controls);
     expect_refusal(good, R"(another task: "walk")");
 
@@ -122,7 +122,7 @@ TEST_F(StateFile, ANewerOrForeignOneIsRefused) {
 TEST_F(StateFile, APathThatCannotHoldOneIsRefusedBeforeAnyStep) {
     ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
     for (const auto &bad : {path, folder.path(), folder.path() + '/', folder.file("no/such")}) {
-        Walk walk;
+        SampleState walk;
         EXPECT_THAT([&] { task.run(walk, Options().state_file(bad)); },
                     fails(Errc::state_file, bad));
     }
@@ -139,10 +139,10 @@ TEST_F(StateFile, ItKeepsItsModeAndItsLinks) {
 }
 
 TEST_F(StateFile, ALargeStateComesBackWhole) {
-    Walk walk;
+    SampleState walk;
     walk.cells.resize(300'001, 7);
     task.run(walk, until(1));
-    Walk resumed;
+    SampleState resumed;
     task.run(resumed, until(2));
     task.run(walk, until(2).state_file(""));
     EXPECT_TRUE(resumed.cells == walk.cells);
@@ -154,7 +154,7 @@ TEST_F(StateFile, AFailedWriteLeavesTheLastGoodOneAndOnlyFailsAStop) {
         std::signal(SIGXFSZ, SIG_IGN);
         const rlimit limit{good.size() - 1, good.size() - 1};
         setrlimit(RLIMIT_FSIZE, &limit);
-        Walk walk;
+        SampleState walk;
         const bool stop_fails = testing::Value([&] { task.run(walk, until(9)); },
                                                fails(Errc::state, "cannot save state file"));
         return stop_fails && task.run(walk, until(1000).save_every(0s)).finished() ? 0 : 1;
@@ -174,13 +174,13 @@ TEST_F(StateFile, AKillAtAnyMomentLeavesAGoodOne) {
         const std::string before = read_file(path);
         {
             const auto child = support::Process::fork([&] {
-                Walk walk;
+                SampleState walk;
                 return task.run(walk, Options().state_file(path).save_every(0s)).finished();
             });
             ASSERT_TRUE(support::eventually([&] { return read_file(path) != before; }));
             std::this_thread::sleep_for(kill * 137us);
         }
-        Walk walk;
+        SampleState walk;
         task.run(walk, until(0));
         EXPECT_TRUE(walk.is_right());
         EXPECT_GT(walk.round, last + 1);

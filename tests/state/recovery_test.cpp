@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Units that fail under a task, and tasks that are steered, stopped or moved by hand.
-#include "support/walk.hpp"
+#include "support/sample_task.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -27,24 +27,24 @@ struct TwoUnits : WithHost {
         const auto at = [=](Phase now) { now == phase ? fail() : void(); };
         job.task.on_opencl(
             "kernel void none() {}",
-            [=](opencl::Device &, const Walk &) {
+            [=](opencl::Device &, const SampleState &) {
                 at(Phase::load);
                 return 0;
             },
-            [=, this](opencl::Device &, Walk &state, int) {
+            [=, this](opencl::Device &, SampleState &state, int) {
                 if (++state.round % 5 == 0) {
                     at(Phase::step);
                 }
                 return Progress{state.round, job.controls.rounds};
             },
-            [=](opencl::Device &, Walk &state, int) {
+            [=](opencl::Device &, SampleState &state, int) {
                 state.cells.clear();
                 at(Phase::save);
             });
     }
 
     Job job;
-    Walk walk;
+    SampleState walk;
 };
 
 void lose_device() {

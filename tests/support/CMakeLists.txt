@@ -13,7 +13,7 @@ hetsched_library(support-plan SOURCES plan_samples.cpp LINKS plan-read)
 hetsched_library(support-portable SOURCES portable/corners.cpp portable/problems.cpp)
 hetsched_kernels(support-portable portable/kernels.cl portable/language.cl)
 
-hetsched_library(support-gtest SOURCES walk.cpp LINKS support GTest::gtest_main GTest::gmock)
+hetsched_library(support-gtest SOURCES sample_task.cpp LINKS support GTest::gtest_main GTest::gmock)
 
 foreach(target support-cuda support-fpga support-portable support-gtest)
   target_compile_options(${target} PRIVATE -O0)

@@ -56,7 +56,7 @@ std::unique_ptr<Session> open_board(std::string_view unit, std::string_view boar
 std::unique_ptr<Session> open_accelerator(std::string_view unit, std::string_view identity,
                                           const fpga::Image &image) {
     if (drivers_are_inherited()) {
-        throw Error(Errc::no_unit, opencl_backend.absence());
+        throw Error(Errc::no_unit, opencl_backend.why_unavailable());
     }
     for (const Hardware &device : local_hardware()) {
         if (is_accelerator(device) && (identity == device.identity() || identity == device.pci)) {

@@ -38,7 +38,7 @@ class Session {
 
 struct Backend {
     /// The cause and the remedy, if this process can reach no device of the kind; else null.
-    const char *(*absence)();
+    const char *(*why_unavailable)();
 
     /// Whether all of this machine's devices of the kind are really its CPU.
     bool (*is_only_a_cpu)();

@@ -41,7 +41,7 @@ Places::Places(const Definition &task, const Settings &settings)
             const Affinity &declared = task.affinity[kind];
             affinity_[kind] =
                 backends[kind]->is_only_a_cpu() ? declared.speed_on_a_cpu : declared.speed;
-            absence = backends[kind]->absence();
+            absence = backends[kind]->why_unavailable();
             reachable = reachable || absence == nullptr;
         }
     }

@@ -87,7 +87,7 @@ std::string names_of(const Units &devices, unsigned kind) {
 void check_back_ends(const Units &devices) {
     for (unsigned kind = 0; kind < detail::backends.size(); ++kind) {
         const std::string topic = fmt::format("{} back end", detail::kind_names[kind]);
-        if (const char *absence = detail::backends[kind]->absence()) {
+        if (const char *absence = detail::backends[kind]->why_unavailable()) {
             missing(topic, absence);
         } else if (const std::string names = names_of(devices, kind); names.empty()) {
             missing(topic, "it finds no device; install the device's driver, or ignore this");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "support/walk.hpp"
+#include "support/sample_task.hpp"
 
 #include <cstdlib>
 
@@ -30,7 +30,7 @@ void advance(Cells &cells, std::uint32_t round) {
     }
 }
 
-Progress end_step(Walk &walk, Controls &controls) {
+Progress end_step(SampleState &walk, Controls &controls) {
     std::this_thread::sleep_for(controls.step_time);
     ++controls.steps;
     return {++walk.round, controls.rounds};
@@ -38,49 +38,49 @@ Progress end_step(Walk &walk, Controls &controls) {
 
 } // namespace
 
-bool Walk::is_right() const {
-    Walk expected;
+bool SampleState::is_right() const {
+    SampleState expected;
     for (; expected.round < round; ++expected.round) {
         advance(expected.cells, expected.round);
     }
     return round > 0 && cells == expected.cells;
 }
 
-void add_cpu_code(Task<Walk> &task, Controls &controls) {
+void add_cpu_code(Task<SampleState> &task, Controls &controls) {
     task.on_cpu(
-        [&](const Walk &walk) {
+        [&](const SampleState &walk) {
             ++controls.loads;
             return walk.cells;
         },
-        [&](Walk &walk, Cells &cells) {
+        [&](SampleState &walk, Cells &cells) {
             advance(cells, walk.round);
             return end_step(walk, controls);
         },
-        [&](Walk &walk, Cells &cells) {
+        [&](SampleState &walk, Cells &cells) {
             ++controls.saves;
             walk.cells = cells;
         });
 }
 
-void add_opencl_code(Task<Walk> &task, Controls &controls) {
+void add_opencl_code(Task<SampleState> &task, Controls &controls) {
     task.on_opencl(
         source,
-        [&](opencl::Device &device, const Walk &walk) {
+        [&](opencl::Device &device, const SampleState &walk) {
             ++controls.loads;
             return device.upload(walk.cells);
         },
-        [&](opencl::Device &device, Walk &walk, auto &cells) {
+        [&](opencl::Device &device, SampleState &walk, auto &cells) {
             device.launch("walk", cells.size(), cells, walk.round);
             return end_step(walk, controls);
         },
-        [&](opencl::Device &, Walk &walk, auto &cells) {
+        [&](opencl::Device &, SampleState &walk, auto &cells) {
             ++controls.saves;
             cells.read(walk.cells);
         });
 }
 
-void add_in_place_code(Task<Walk> &task, Controls &controls) {
-    task.on_cpu([&](Walk &walk) {
+void add_in_place_code(Task<SampleState> &task, Controls &controls) {
+    task.on_cpu([&](SampleState &walk) {
         advance(walk.cells, walk.round);
         return end_step(walk, controls);
     });

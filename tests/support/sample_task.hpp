@@ -13,7 +13,7 @@
 
 namespace hetsched::test {
 
-struct Walk {
+struct SampleState {
     std::vector<std::uint32_t> cells = std::vector<std::uint32_t>(64, 1);
     std::uint32_t round = 0;
 
@@ -34,11 +34,11 @@ struct Controls {
 
 /// Each keeps the cells apart from the state until it saves. Any number of runs may share
 /// `controls`.
-void add_cpu_code(Task<Walk> &task, Controls &controls);
-void add_opencl_code(Task<Walk> &task, Controls &controls);
+void add_cpu_code(Task<SampleState> &task, Controls &controls);
+void add_opencl_code(Task<SampleState> &task, Controls &controls);
 
 /// Works on the state itself.
-void add_in_place_code(Task<Walk> &task, Controls &controls);
+void add_in_place_code(Task<SampleState> &task, Controls &controls);
 
 /// A task that runs in a thread of its own until finish(). It makes no trials.
 class Job {
@@ -60,10 +60,10 @@ class Job {
     Report finish();
 
     Controls controls;
-    Task<Walk> task;
+    Task<SampleState> task;
 
   private:
-    Walk state_;
+    SampleState state_;
     std::mutex mutex_;
     std::string unit_;
     std::future<Report> report_; // last, so that its destructor waits before the rest go
