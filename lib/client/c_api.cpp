@@ -3,11 +3,11 @@
 
 #include <cerrno>
 
-using hetsched::detail::Ticket;
-using hetsched::detail::Wish;
+using hetsched::detail::TaskClient;
+using hetsched::detail::TaskRequest;
 
 struct hetsched_grant {
-    Ticket ticket;
+    TaskClient client;
     std::string wanted;
 };
 
@@ -34,8 +34,8 @@ template <typename Call> int guarded(Call call) {
         return fail(-EINVAL, "hetsched_checkpoint needs a grant from hetsched_acquire");
     }
     return guarded([&] {
-        const int error = grant->ticket.checkpoint(false);
-        return error != 0 ? fail(error, grant->ticket.problem()) : 0;
+        const int error = grant->client.checkpoint(false);
+        return error != 0 ? fail(error, grant->client.problem()) : 0;
     });
 }
 
@@ -51,12 +51,12 @@ int hetsched::detail::acquire_grant(Connector connector, const char *unit_or_kin
                              "the grant");
     }
     return guarded([&] {
-        Wish wish;
-        wish.wanted = unit_or_kind;
+        TaskRequest request;
+        request.wanted = unit_or_kind;
         std::unique_ptr<hetsched_grant> made(
-            new hetsched_grant{Ticket(std::move(wish), connector), unit_or_kind});
-        if (const int error = made->ticket.acquire()) {
-            return fail(error, made->ticket.problem());
+            new hetsched_grant{TaskClient(std::move(request), connector), unit_or_kind});
+        if (const int error = made->client.acquire()) {
+            return fail(error, made->client.problem());
         }
         *grant = made.release();
         return 0;
@@ -64,7 +64,7 @@ int hetsched::detail::acquire_grant(Connector connector, const char *unit_or_kin
 }
 
 int hetsched_checkpoint(hetsched_grant *grant) {
-    return grant != nullptr && !grant->ticket.attention() ? 0 : slow_checkpoint(grant);
+    return grant != nullptr && !grant->client.attention() ? 0 : slow_checkpoint(grant);
 }
 
 void hetsched_release(hetsched_grant *grant) {
@@ -75,12 +75,12 @@ const char *hetsched_unit_name(const hetsched_grant *grant) {
     if (grant == nullptr) {
         return "";
     }
-    const hetsched_unit &unit = grant->ticket.grant().unit;
+    const hetsched_unit &unit = grant->client.grant().unit;
     return unit.id != 0 ? unit.name : grant->wanted.c_str();
 }
 
 const char *hetsched_unit_identity(const hetsched_grant *grant) {
-    return grant != nullptr ? grant->ticket.grant().unit.identity : "";
+    return grant != nullptr ? grant->client.grant().unit.identity : "";
 }
 
 const char *hetsched_last_error() {

@@ -16,7 +16,7 @@ constexpr std::size_t max_idle = 8;
 
 struct Memory {
     std::mutex mutex;
-    std::vector<Link> idle;
+    std::vector<CachedConnection> idle;
     std::set<std::pair<std::string, std::string>> outages; ///< host and target
 };
 
@@ -27,28 +27,29 @@ std::string current_origin() {
         .append(host_setting());
 }
 
-Link take_idle(const std::string &target) {
+CachedConnection take_idle(const std::string &target) {
     const std::string origin = current_origin();
     auto &memory = per_process<Memory>();
     const std::lock_guard lock(memory.mutex);
-    std::erase_if(memory.idle, [&](const Link &link) { return link.origin != origin; });
-    for (auto link = memory.idle.rbegin(); link != memory.idle.rend(); ++link) {
-        if (link->target == target) {
-            Link taken = std::move(*link);
-            memory.idle.erase(std::next(link).base());
+    std::erase_if(memory.idle,
+                  [&](const CachedConnection &cached) { return cached.origin != origin; });
+    for (auto cached = memory.idle.rbegin(); cached != memory.idle.rend(); ++cached) {
+        if (cached->target == target) {
+            CachedConnection taken = std::move(*cached);
+            memory.idle.erase(std::next(cached).base());
             return taken;
         }
     }
     return {};
 }
 
-void keep_idle(Link link) {
+void keep_idle(CachedConnection cached) {
     auto &memory = per_process<Memory>();
     const std::lock_guard lock(memory.mutex);
     if (memory.idle.size() == max_idle) {
         memory.idle.erase(memory.idle.begin());
     }
-    memory.idle.push_back(std::move(link));
+    memory.idle.push_back(std::move(cached));
 }
 
 void begin_outage(const std::string &target, const std::string &problem) {

@@ -7,7 +7,7 @@
 namespace hetsched::detail {
 
 /// A connection, and what is known about its host.
-struct Link {
+struct CachedConnection {
     std::unique_ptr<Connection> connection;
     std::vector<hetsched_unit> units;
     /// The unit or kind that its task is set up for, if that is all there is to the task.
@@ -16,13 +16,13 @@ struct Link {
     std::string origin;
 };
 
-/// What Link::origin would be now.
+/// What CachedConnection::origin would be now.
 std::string current_origin();
 
 /// An idle task that is set up for `target`, or a link with no connection. Reusing one makes an
 /// acquire a single request, and lets the task keep what it is owed.
-Link take_idle(const std::string &target);
-void keep_idle(Link link);
+CachedConnection take_idle(const std::string &target);
+void keep_idle(CachedConnection cached);
 
 /// Notes that the host for `target` cannot be used. Warns, unless an outage is under way.
 void begin_outage(const std::string &target, const std::string &problem);

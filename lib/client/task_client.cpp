@@ -37,12 +37,12 @@ const hetsched_unit *find_unit(const std::vector<hetsched_unit> &units, std::uin
     return found != units.end() ? &*found : nullptr;
 }
 
-std::string no_such_unit(const std::string &wanted, const Link &link) {
+std::string no_such_unit(const std::string &wanted, const CachedConnection &cached) {
     std::string names;
-    for (const hetsched_unit &unit : link.units) {
+    for (const hetsched_unit &unit : cached.units) {
         names.append(names.empty() ? "" : ", ").append(text(unit.name));
     }
-    const bool embedded = link.connection->kind() == HostKind::embedded;
+    const bool embedded = cached.connection->kind() == HostKind::embedded;
     return "no unit has the name or kind \"" + wanted + "\": the host" +
            (embedded ? " inside this process" : "") + " has " + (names.empty() ? "none" : names) +
            (embedded ? "; choose one of those, or start `hetsched-ctl serve` and add it there"
@@ -51,58 +51,59 @@ std::string no_such_unit(const std::string &wanted, const Link &link) {
 
 } // namespace
 
-Ticket::Ticket(Wish wish, Connector connector) : wish_(std::move(wish)), connector_(connector) {}
+TaskClient::TaskClient(TaskRequest request, Connector connector)
+    : request_(std::move(request)), connector_(connector) {}
 
-Ticket::~Ticket() {
+TaskClient::~TaskClient() {
     release();
-    if (link_.connection && !link_.target.empty()) {
+    if (cached_.connection && !cached_.target.empty()) {
         try {
-            keep_idle(std::move(link_));
+            keep_idle(std::move(cached_));
         } catch (const std::bad_alloc &) {
             // It is only closed instead of kept.
         }
     }
 }
 
-bool Ticket::retry_is_due() const {
+bool TaskClient::retry_is_due() const {
     return coarse_now() >= retry_at_;
 }
 
-const std::string &Ticket::target() const {
-    return pinned_.empty() ? wish_.wanted : pinned_;
+const std::string &TaskClient::target() const {
+    return pinned_.empty() ? request_.wanted : pinned_;
 }
 
-int Ticket::fail(int error) {
+int TaskClient::fail(int error) {
     problem_ =
-        error == -ENODEV && link_.connection ? no_such_unit(target(), link_) : explain(error);
+        error == -ENODEV && cached_.connection ? no_such_unit(target(), cached_) : explain(error);
     return error;
 }
 
-int Ticket::connect() {
+int TaskClient::connect() {
     // A task that has lost a shared host waits for that to return.
-    Connected host = connector_(!started_ && !in_outage(wish_.wanted));
+    Connected host = connector_(!started_ && !in_outage(request_.wanted));
     if (!host.connection) {
         problem_ = host.problem;
         return -EHOSTDOWN;
     }
-    link_ = {std::move(host.connection), {}, {}, current_origin()};
+    cached_ = {std::move(host.connection), {}, {}, current_origin()};
     return 0;
 }
 
 /// Fills in where the task may run, from the host's units.
-int Ticket::choose(hetsched_setup &setup) {
-    if (wish_.narrow) {
-        std::vector<hetsched_unit> units = link_.units;
-        wish_.narrow(units);
+int TaskClient::choose(hetsched_setup &setup) {
+    if (request_.filter_units) {
+        std::vector<hetsched_unit> units = cached_.units;
+        request_.filter_units(units);
         units.resize(std::min<std::size_t>(units.size(), HETSCHED_SETUP_UNITS));
         std::ranges::transform(units, setup.units, &hetsched_unit::id);
-        std::ranges::copy(wish_.affinity, setup.affinity);
+        std::ranges::copy(request_.affinity, setup.affinity);
         return units.empty() ? -ENODEV : 0;
     }
 
     const auto named = std::ranges::find_if(
-        link_.units, [&](const hetsched_unit &unit) { return text(unit.name) == target(); });
-    if (named != link_.units.end()) {
+        cached_.units, [&](const hetsched_unit &unit) { return text(unit.name) == target(); });
+    if (named != cached_.units.end()) {
         setup.units[0] = named->id;
         std::fill_n(setup.affinity, kind_names.size(), 1);
     } else if (const auto kind = parse_kind(target()); kind && pinned_.empty()) {
@@ -113,64 +114,65 @@ int Ticket::choose(hetsched_setup &setup) {
     return 0;
 }
 
-int Ticket::set_up() {
-    if (const int error = link_.connection ? 0 : connect()) {
+int TaskClient::set_up() {
+    if (const int error = cached_.connection ? 0 : connect()) {
         return error;
     }
-    Connection &host = *link_.connection;
-    link_.target.clear();
+    Connection &host = *cached_.connection;
+    cached_.target.clear();
 
     auto info = sized<hetsched_info>();
     auto setup = sized<hetsched_setup>();
-    setup.flags = wish_.can_save ? HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION : 0;
-    setup.memory = wish_.memory;
-    set_text(setup.name, wish_.name.empty() ? program_invocation_short_name : wish_.name);
+    setup.flags = request_.can_save ? HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION : 0;
+    setup.memory = request_.memory;
+    set_text(setup.name, request_.name.empty() ? program_invocation_short_name : request_.name);
 
     int error = host.call(HETSCHED_INFO, &info);
     if (error == 0 && (info.state & HETSCHED_HOST_OFF) != 0) {
         error = -ESHUTDOWN;
     }
-    error = error != 0 ? error : host.list(HETSCHED_LIST_UNITS, link_.units);
+    error = error != 0 ? error : host.list(HETSCHED_LIST_UNITS, cached_.units);
     error = error != 0 ? error : choose(setup);
     error = error != 0 ? error : host.call(HETSCHED_SETUP, &setup);
     if (error != 0) {
         return fail(error);
     }
-    for (hetsched_hint hint : wish_.history ? wish_.history() : std::vector<hetsched_hint>()) {
+    for (hetsched_hint hint :
+         request_.history ? request_.history() : std::vector<hetsched_hint>()) {
         hint.size = sizeof hint;
         host.call(HETSCHED_HINT, &hint);
     }
     // Without the page, each checkpoint asks the host: slower, but no less right.
     host.map();
-    if (!wish_.narrow) {
-        link_.target = target();
+    if (!request_.filter_units) {
+        cached_.target = target();
     }
     return 0;
 }
 
-bool Ticket::is_cancelled() {
-    cancelled_ = cancelled_ || (wish_.cancelled && wish_.cancelled());
+bool TaskClient::is_cancelled() {
+    cancelled_ = cancelled_ || (request_.cancelled && request_.cancelled());
     return cancelled_;
 }
 
 /// A deadline would cost the task its place in the queue, so a wait that can be cancelled polls.
-int Ticket::call_and_wait(unsigned command, hetsched_wait &arg) {
-    if (wish_.cancelled && command == HETSCHED_ACQUIRE) {
+int TaskClient::call_and_wait(unsigned command, hetsched_wait &arg) {
+    if (request_.cancelled && command == HETSCHED_ACQUIRE) {
         // Only a call that could block is checked for deadlock.
         arg.deadline_ns = 1;
-        const int error = link_.connection->call(command, &arg);
+        const int error = cached_.connection->call(command, &arg);
         if (error != -ETIMEDOUT && error != -EINTR) {
             return error;
         }
         arg.deadline_ns = 0;
     }
-    arg.flags |= wish_.cancelled ? HETSCHED_WAIT_NONBLOCK : 0;
+    arg.flags |= request_.cancelled ? HETSCHED_WAIT_NONBLOCK : 0;
     for (;;) {
-        const int error = link_.connection->call(command, &arg);
+        const int error = cached_.connection->call(command, &arg);
         if (error != -EINTR && error != -EAGAIN) {
             return error;
         }
-        pollfd host{link_.connection->fd(), POLLIN, 0};
+        pollfd host{cached_.connection->fd(), POLLIN, 0};
         for (int ms = 1; error == -EAGAIN && !is_cancelled() && poll(&host, 1, ms) <= 0;) {
             ms = std::min(2 * ms, cancel_interval_ms);
         }
@@ -180,21 +182,21 @@ int Ticket::call_and_wait(unsigned command, hetsched_wait &arg) {
     }
 }
 
-int Ticket::wait(unsigned command, unsigned flags) {
+int TaskClient::wait(unsigned command, unsigned flags) {
     auto arg = sized<hetsched_wait>();
     arg.flags = flags;
     arg.seq = command == HETSCHED_ACQUIRE ? 0 : seq_;
     lock_.drop();
     int error = call_and_wait(command, arg);
-    if (error == 0 && find_unit(link_.units, arg.unit) == nullptr) {
-        error = link_.connection->list(HETSCHED_LIST_UNITS, link_.units);
+    if (error == 0 && find_unit(cached_.units, arg.unit) == nullptr) {
+        error = cached_.connection->list(HETSCHED_LIST_UNITS, cached_.units);
     }
-    const hetsched_unit *unit = find_unit(link_.units, arg.unit);
+    const hetsched_unit *unit = find_unit(cached_.units, arg.unit);
     if (error != 0 || unit == nullptr) {
         return fail(error != 0 ? error : -EIDRM);
     }
 
-    const hetsched_unit *offered = find_unit(link_.units, arg.target);
+    const hetsched_unit *offered = find_unit(cached_.units, arg.target);
     seq_ = arg.seq;
     grant_ = {true, *unit, arg.kind, static_cast<hetsched_answer>(arg.answer),
               offered != nullptr ? *offered : hetsched_unit{}};
@@ -203,22 +205,22 @@ int Ticket::wait(unsigned command, unsigned flags) {
 }
 
 /// Gets a grant, with no state on any unit.
-int Ticket::join() {
-    const bool reused = link_.connection != nullptr;
-    int error = reused && !wish_.narrow && link_.target == target() ? 0 : set_up();
+int TaskClient::join() {
+    const bool reused = cached_.connection != nullptr;
+    int error = reused && !request_.filter_units && cached_.target == target() ? 0 : set_up();
     error = error != 0 ? error : wait(HETSCHED_ACQUIRE, 0);
     if (error == 0) {
-        if (!wish_.narrow) {
+        if (!request_.filter_units) {
             pinned_ = text(grant_.unit.name);
         }
-        end_outage(wish_.wanted);
+        end_outage(request_.wanted);
         return 0;
     }
 
     // What is known about the host may be out of date: it may be a new one, or have a new unit.
-    const bool was_shared = link_.connection && link_.connection->kind() != HostKind::embedded;
+    const bool was_shared = cached_.connection && cached_.connection->kind() != HostKind::embedded;
     const bool again = error == -ECONNRESET ? reused || !was_shared : reused && error == -ENODEV;
-    link_ = {};
+    cached_ = {};
     if (!again) {
         return error;
     }
@@ -226,20 +228,20 @@ int Ticket::join() {
     return error == -ECONNRESET && was_shared && second == -ENODEV ? -EHOSTDOWN : second;
 }
 
-void Ticket::go_unscheduled() {
+void TaskClient::go_unscheduled() {
     if (cancelled_) {
         return;
     }
-    link_ = {};
+    cached_ = {};
     grant_.scheduled = false;
     grant_.answer = HETSCHED_ANSWER_RUN;
     retry_at_ = coarse_now() + retry_interval;
-    begin_outage(wish_.wanted, problem_);
+    begin_outage(request_.wanted, problem_);
 }
 
 /// Ends every call: on a unit that must not overlap, the task goes on only with the lock. While it
 /// waits for that, it still answers its host, or looks for one.
-int Ticket::secure(bool saved) {
+int TaskClient::secure(bool saved) {
     const auto complain_at = coarse_now() + lock_patience;
     for (bool complained = false; !lock_.held() && !cancelled_;) {
         const bool known = grant_.unit.id != 0;
@@ -261,22 +263,22 @@ int Ticket::secure(bool saved) {
     return cancelled_ ? -ECANCELED : 0;
 }
 
-int Ticket::acquire() {
-    if (!link_.connection && !wish_.narrow) {
-        link_ = take_idle(target());
+int TaskClient::acquire() {
+    if (!cached_.connection && !request_.filter_units) {
+        cached_ = take_idle(target());
     }
     const int error = join();
-    if (is_refusal(error) && !started_ && !(error == -ENODEV && in_outage(wish_.wanted))) {
+    if (is_refusal(error) && !started_ && !(error == -ENODEV && in_outage(request_.wanted))) {
         return error;
     }
     if (error != 0) {
         go_unscheduled();
     }
     started_ = true;
-    return secure(wish_.can_save);
+    return secure(request_.can_save);
 }
 
-int Ticket::occupy(const hetsched_unit &unit) {
+int TaskClient::occupy(const hetsched_unit &unit) {
     lock_.drop();
     grant_.unit = unit;
     exclusive_ = (unit.kinds & 1U << HETSCHED_KIND_FPGA) != 0 ||
@@ -285,7 +287,7 @@ int Ticket::occupy(const hetsched_unit &unit) {
 }
 
 /// For a task that has started and has no grant.
-void Ticket::rejoin(bool saved) {
+void TaskClient::rejoin(bool saved) {
     const bool was_told_to_save = !grant_.scheduled && grant_.answer == HETSCHED_ANSWER_EVICT;
     grant_.scheduled = false;
     // With no host, this is what makes jobs take turns.
@@ -293,7 +295,7 @@ void Ticket::rejoin(bool saved) {
         lock_.drop();
         std::this_thread::sleep_for(2 * lock_interval);
     }
-    if (wish_.can_save && !saved) {
+    if (request_.can_save && !saved) {
         // The host that it joins may choose any unit.
         if (!was_told_to_save && set_up() == 0) {
             grant_.answer = HETSCHED_ANSWER_EVICT;
@@ -308,7 +310,7 @@ void Ticket::rejoin(bool saved) {
     }
 }
 
-int Ticket::answer(unsigned command, unsigned flags, bool saved) {
+int TaskClient::answer(unsigned command, unsigned flags, bool saved) {
     if (!grant_.scheduled) {
         if (grant_.answer == HETSCHED_ANSWER_EVICT || retry_is_due()) {
             rejoin(saved);
@@ -320,43 +322,43 @@ int Ticket::answer(unsigned command, unsigned flags, bool saved) {
     if (error == 0 || error == -EBADFD || error == -EDEADLK || cancelled_) {
         return error;
     }
-    link_ = {};
+    cached_ = {};
     rejoin(saved);
     return 0;
 }
 
-int Ticket::reply(unsigned command, unsigned flags, bool saved) {
+int TaskClient::reply(unsigned command, unsigned flags, bool saved) {
     const int error = answer(command, flags, saved);
     const int second = error == -EBADFD ? error : secure(saved);
     return error != 0 ? error : second;
 }
 
-int Ticket::checkpoint(bool saved) {
+int TaskClient::checkpoint(bool saved) {
     return reply(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved);
 }
 
-int Ticket::commit() {
+int TaskClient::commit() {
     return reply(HETSCHED_MOVE, 0, true);
 }
 
-int Ticket::refuse() {
+int TaskClient::refuse() {
     return reply(HETSCHED_MOVE, HETSCHED_WAIT_REFUSE, false);
 }
 
-void Ticket::hint(hetsched_hint hint) {
+void TaskClient::hint(hetsched_hint hint) {
     if (grant_.scheduled) {
         hint.size = sizeof hint;
         hint.unit = hint.unit != 0 ? hint.unit : grant_.unit.id;
-        link_.connection->call(HETSCHED_HINT, &hint);
+        cached_.connection->call(HETSCHED_HINT, &hint);
     }
 }
 
-void Ticket::release() {
+void TaskClient::release() {
     lock_.drop();
     auto arg = sized<hetsched_leave>();
     if (std::exchange(grant_.scheduled, false) &&
-        link_.connection->call(HETSCHED_RELEASE, &arg) != 0) {
-        link_ = {};
+        cached_.connection->call(HETSCHED_RELEASE, &arg) != 0) {
+        cached_ = {};
     }
 }
 

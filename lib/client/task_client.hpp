@@ -15,7 +15,7 @@ namespace hetsched::detail {
 using Connector = Connected (*)(bool fresh);
 
 /// What a task asks for.
-struct Wish {
+struct TaskRequest {
     std::string name;   ///< shown in status; empty for the program's name
     std::string wanted; ///< what the user asked for, in words for messages: "gpu0", "cpu,opencl"
     std::array<std::uint32_t, HETSCHED_KIND_SLOTS> affinity{};
@@ -25,7 +25,7 @@ struct Wish {
     /// Chooses among the host's units, each time that one is joined or the task acquires afresh.
     /// Units of a kind with no affinity are left out anyway. Without it, `wanted` is a unit's name
     /// or else a kind, `affinity` is ignored, and the task never leaves the first unit it gets.
-    std::function<void(std::vector<hetsched_unit> &units)> narrow;
+    std::function<void(std::vector<hetsched_unit> &units)> filter_units;
 
     /// What the task has measured so far, for each time that it is set up with a host.
     std::function<std::vector<hetsched_hint>()> history;
@@ -48,19 +48,19 @@ struct Grant {
 /// host or unit is never an error. A task that can save hears of a new host, or of its unit's
 /// removal, as HETSCHED_ANSWER_EVICT. Calls return 0 with grant() up to date, or a negative errno
 /// with problem() set. Not thread-safe. The destructor releases.
-class Ticket {
+class TaskClient {
   public:
-    Ticket(Wish wish, Connector connector);
-    Ticket(const Ticket &) = delete;
-    Ticket &operator=(const Ticket &) = delete;
-    ~Ticket();
+    TaskClient(TaskRequest request, Connector connector);
+    TaskClient(const TaskClient &) = delete;
+    TaskClient &operator=(const TaskClient &) = delete;
+    ~TaskClient();
 
     /// Waits for a grant. The task must hold none.
     int acquire();
 
     /// Whether checkpoint() has anything to do. With a host, it makes no system call.
     [[nodiscard]] bool attention() const {
-        return grant_.scheduled ? link_.connection->attention() : retry_is_due();
+        return grant_.scheduled ? cached_.connection->attention() : retry_is_due();
     }
 
     /// Yields if asked to, and answers an eviction. `saved`: nothing of the task's is on the unit,
@@ -100,8 +100,8 @@ class Ticket {
     int fail(int error);
 
     Grant grant_;
-    Link link_;
-    Wish wish_;
+    CachedConnection cached_;
+    TaskRequest request_;
     Connector connector_;
     std::string pinned_; ///< the unit that a task which cannot move has started on
     bool started_ = false;

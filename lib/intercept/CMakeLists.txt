@@ -2,10 +2,10 @@
 # What `hetsched-ctl run` puts into a program.
 
 # The parts that `run` itself uses too.
-hetsched_library(intercept-setup SOURCES ledger.cpp cuda/arrange.cpp LINKS base)
+hetsched_library(intercept-setup SOURCES run_stats.cpp cuda/shim_setup.cpp LINKS base)
 
 hetsched_library(gate
-  SOURCES admission.cpp flight.cpp gate.cpp keeper.cpp turn.cpp
+  SOURCES admission.cpp device_lease.cpp gate.cpp in_flight_launches.cpp release_thread.cpp
   LINKS client devices intercept-setup)
 
 # None is ever unloaded, because threads and drivers' callbacks live in it.
@@ -25,7 +25,7 @@ injected_library(hetsched-opencl exports.map
   LINKS hetsched-gate client devices intercept-setup)
 
 # The shim needs no toolkit. It is linked against an empty library with the driver's alias, and
-# arrange.cpp makes that name lead to the real driver.
+# shim_setup.cpp makes that name lead to the real driver.
 file(CONFIGURE OUTPUT empty.c CONTENT "")
 add_library(hetsched-cuda-driver SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
 set_target_properties(hetsched-cuda-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

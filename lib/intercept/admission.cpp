@@ -33,7 +33,7 @@ class NotCancelled {
 } // namespace
 
 Gate::Gate(const Device &device, Shared &shared, Gate *older)
-    : device_(device), older_(older), shared_(shared), turn_(device), slice_(turn_.slice()),
+    : device_(device), older_(older), shared_(shared), lease_(device), slice_(lease_.slice()),
       last_cost_(slice_) {}
 
 /// The work in flight, which is what a newcomer waits for on top of the slice.
@@ -47,31 +47,31 @@ std::size_t Gate::least_in_flight() const {
 }
 
 void Gate::measure_room() {
-    const std::size_t count = flight_.size() - flight_.lasting() + passes_;
-    const Time load = flight_.load() + last_cost_ * passes_;
+    const std::size_t count = in_flight_.size() - in_flight_.lasting() + guards_;
+    const Time load = in_flight_.load() + last_cost_ * guards_;
     const unsigned part = full_ ? 2 : 1;
     full_ =
         count > least_in_flight() && (load * part >= window() || count * part >= most_in_flight);
 }
 
 Clock::time_point Gate::stalls_at(bool in_a_hurry) const {
-    const Time next = flight_.due(1) - flight_.progress();
-    return flight_.progress() + (in_a_hurry ? std::min(next, window()) + patience_in_a_hurry
-                                            : 2 * next + patience * (1 << stalls_));
+    const Time next = in_flight_.due(1) - in_flight_.progress();
+    return in_flight_.progress() + (in_a_hurry ? std::min(next, window()) + patience_in_a_hurry
+                                               : 2 * next + patience * (1 << stalls_));
 }
 
 bool Gate::enter(bool in_callback) {
     Lock lock(mutex_);
-    if (calling_ || delegated_ || !turn_.held() || full_ || asked()) {
+    if (calling_ || delegated_ || !lease_.held() || full_ || asked()) {
         const NotCancelled not_cancelled;
         ++waiters_;
         wait_for_turn(lock, in_callback);
         --waiters_;
     }
-    const bool tracked = !shared_.exiting && turn_.needs_drain();
+    const bool tracked = !shared_.exiting && lease_.needs_drain();
     fresh_ = false;
     ++entries_;
-    if (passes_++ != 0 || waiters_ != 0) {
+    if (guards_++ != 0 || waiters_ != 0) {
         measure_room();
     }
     return tracked;
@@ -83,7 +83,7 @@ void Gate::wait_for_turn(Lock &lock, bool in_callback) {
             changed_.wait(lock);
             continue;
         }
-        const bool yielding = !turn_.held() || (asked() && flight_.lasting() == 0);
+        const bool yielding = !lease_.held() || (asked() && in_flight_.lasting() == 0);
         if (yielding && drained()) {
             get_turn(lock);
             continue;
@@ -107,9 +107,9 @@ void Gate::wait_for_turn(Lock &lock, bool in_callback) {
         const Clock::time_point limit = stalls_at(in_a_hurry);
         if (now < limit) {
             wait_for_work(lock,
-                          yielding ? flight_.size()
-                                   : flight_.excess(window() / 2 - 1ns, most_in_flight / 2 - 1,
-                                                    least_in_flight()),
+                          yielding ? in_flight_.size()
+                                   : in_flight_.excess(window() / 2 - 1ns, most_in_flight / 2 - 1,
+                                                       least_in_flight()),
                           limit);
         } else if (yielding && in_a_hurry) {
             // What is left waits for the callback, and so leaves the device to others.
@@ -118,7 +118,7 @@ void Gate::wait_for_turn(Lock &lock, bool in_callback) {
             // Holding on beyond the hold limit is for the unit's overrun mode to judge.
             stalls_ = std::min<std::size_t>(stalls_ + 1, 10);
             slack_ = std::size_t{1} << (2 * stalls_);
-            flight_.give_up(now);
+            in_flight_.give_up(now);
         }
     }
 }
@@ -126,7 +126,7 @@ void Gate::wait_for_turn(Lock &lock, bool in_callback) {
 /// Returns when the oldest `count` may be done, or anything else may have changed.
 void Gate::wait_for_work(Lock &lock, std::size_t count, Clock::time_point limit) {
     const std::uint64_t wakes = wakes_;
-    const Clock::time_point due = flight_.due(count);
+    const Clock::time_point due = in_flight_.due(count);
     const bool wakes_us = poll(lock, {.flush = true, .awaited = count});
     if (wakes_ != wakes) {
         return;
@@ -146,71 +146,71 @@ void Gate::get_turn(Lock &lock) {
     if (asks_for == nullptr) {
         asks_for = this;
     }
-    start_keeper();
-    if (!has_keeper_) {
+    start_release_thread();
+    if (!has_release_thread_) {
         return;
     }
     if (asks_for == this && !uses_library()) {
-        call_host(lock, &Turn::take);
+        call_host(lock, &DeviceLease::take);
     } else {
         delegated_ = true;
         needed_.notify_one();
     }
 }
 
-void Gate::call_host(Lock &lock, void (Turn::*call)()) {
-    const bool taking = call == &Turn::take;
-    const bool had_turn = turn_.held();
-    const bool was_asked = turn_.granted() && turn_.attention();
+void Gate::call_host(Lock &lock, void (DeviceLease::*call)()) {
+    const bool taking = call == &DeviceLease::take;
+    const bool had_turn = lease_.held();
+    const bool was_asked = lease_.granted() && lease_.attention();
     const Clock::time_point began = Clock::now();
     calling_ = true;
     lock.unlock();
     shared_.queued += taking ? 1 : 0;
-    (turn_.*call)();
+    (lease_.*call)();
     shared_.queued -= taking ? 1 : 0;
     lock.lock();
     calling_ = delegated_ = false;
 
     const Clock::time_point now = Clock::now();
-    if (was_asked || (taking && turn_.granted() && entries_ != 0 && now - began > short_gap)) {
+    if (was_asked || (taking && lease_.granted() && entries_ != 0 && now - began > short_gap)) {
         contended_ = true;
         contended_at_ = now;
     }
     if (taking) {
-        long_gaps_ = !had_turn && entries_ != 0 && began - flight_.progress() >= short_gap;
-        flight_.restart(now);
+        long_gaps_ = !had_turn && entries_ != 0 && began - in_flight_.progress() >= short_gap;
+        in_flight_.restart(now);
         slack_ = stalls_ = 0;
         needed_.notify_one();
     }
     fresh_ = taking && waiters_ != 0;
-    covered_ = turn_.scheduled();
-    slice_ = turn_.slice();
+    covered_ = lease_.scheduled();
+    slice_ = lease_.slice();
     ++wakes_;
     changed_.notify_all();
 }
 
 void Gate::launched(const Launch &launch, std::unique_ptr<Work> work) {
-    ledger_.launches.fetch_add(1, std::memory_order_relaxed);
+    stats_.launches.fetch_add(1, std::memory_order_relaxed);
     const Clock::time_point now = Clock::now();
     Lock lock(mutex_);
     if (!covered_) {
-        ledger_.unscheduled.fetch_add(1, std::memory_order_relaxed);
+        stats_.unscheduled.fetch_add(1, std::memory_order_relaxed);
     }
     last_cost_ = 0ns;
     if (work) {
-        last_cost_ = flight_.add(launch, std::move(work), slice_, now);
+        last_cost_ = in_flight_.add(launch, std::move(work), slice_, now);
     }
     // Earlier launches are cleared away now, while the device is busy with this one.
-    if (flight_.size() > 1) {
-        poll(lock, {.most = std::min<std::size_t>(flight_.size() - 1, 2)});
+    if (in_flight_.size() > 1) {
+        poll(lock, {.most = std::min<std::size_t>(in_flight_.size() - 1, 2)});
     }
 }
 
 void Gate::leave() {
     const Lock lock(mutex_);
-    --passes_;
-    if (flight_.size() == 0) {
-        flight_.restart(Clock::now());
+    --guards_;
+    if (in_flight_.size() == 0) {
+        in_flight_.restart(Clock::now());
     }
     measure_room();
     if (waiters_ != 0) {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-// The gate of one device: admission.cpp is the launching threads' side, keeper.cpp its own
+// The gate of one device: admission.cpp is the launching threads' side, release_thread.cpp its own
 // thread's.
 #pragma once
 
 #include "base/fork.hpp"
-#include "intercept/ledger.hpp"
-#include "intercept/turn.hpp"
+#include "intercept/device_lease.hpp"
+#include "intercept/run_stats.hpp"
 
 #include <condition_variable>
 #include <mutex>
@@ -38,13 +38,13 @@ class Gate {
     /// True in a forked child, which must not use it.
     [[nodiscard]] bool inherited() const { return generation_ != detail::fork_generation(); }
 
-    /// For Pass. enter() returns whether to track launches.
+    /// For LaunchGuard. enter() returns whether to track launches.
     bool enter(bool in_callback);
     void launched(const Launch &launch, std::unique_ptr<Work> work);
     void leave();
 
     /// Takes no lock.
-    void account() { turn_.account(); }
+    void account() { lease_.account(); }
 
     void wake();
     void collect(const std::function<bool(Work &)> &doomed);
@@ -59,9 +59,9 @@ class Gate {
         const std::function<bool(Work &)> *doomed = nullptr;
     };
 
-    [[nodiscard]] bool asked() const { return !fresh_ && turn_.attention(); }
+    [[nodiscard]] bool asked() const { return !fresh_ && lease_.attention(); }
     [[nodiscard]] bool drained() const {
-        return !turn_.needs_drain() || (passes_ == 0 && flight_.size() == 0);
+        return !lease_.needs_drain() || (guards_ == 0 && in_flight_.size() == 0);
     }
     [[nodiscard]] Time window() const;
     [[nodiscard]] std::size_t least_in_flight() const;
@@ -70,39 +70,39 @@ class Gate {
     void wait_for_turn(Lock &lock, bool in_callback);
     void wait_for_work(Lock &lock, std::size_t count, Clock::time_point limit);
     void get_turn(Lock &lock);
-    void call_host(Lock &lock, void (Turn::*call)());
+    void call_host(Lock &lock, void (DeviceLease::*call)());
     bool poll(Lock &lock, const Poll &how);
 
-    void start_keeper();
-    void keep();
+    void start_release_thread();
+    void run_release_thread();
     void tend(Lock &lock);
 
     const Device device_;
     Gate *const older_;
     const unsigned generation_ = detail::fork_generation();
     Shared &shared_;
-    Ledger &ledger_ = Ledger::inherited();
+    RunStats &stats_ = RunStats::inherited();
 
     std::mutex mutex_;
     std::condition_variable changed_; ///< for launching threads
-    std::condition_variable needed_;  ///< for the keeper
-    Turn turn_;
-    Flight flight_;
+    std::condition_variable needed_;  ///< for the release thread
+    DeviceLease lease_;
+    InFlightLaunches in_flight_;
 
-    bool has_keeper_ = false;
-    bool calling_ = false;   ///< a thread has turn_ to itself
-    bool delegated_ = false; ///< the keeper is to take a turn
+    bool has_release_thread_ = false;
+    bool calling_ = false;   ///< a thread has lease_ to itself
+    bool delegated_ = false; ///< the release thread is to take a turn
     bool polling_ = false;
-    std::vector<Flight::Item *> polled_;          ///< the polling thread's
-    std::vector<std::unique_ptr<Work>> finished_; ///< likewise
+    std::vector<InFlightLaunches::Item *> polled_; ///< the polling thread's
+    std::vector<std::unique_ptr<Work>> finished_;  ///< likewise
 
-    unsigned passes_ = 0;
+    unsigned guards_ = 0;
     unsigned waiters_ = 0;
     std::uint64_t entries_ = 0;
     std::uint64_t wakes_ = 0;
     bool fresh_ = false;   ///< the turn has had no launch yet, and is owed one
     bool full_ = false;    ///< from a full window until half of it is free
-    bool covered_ = false; ///< turn_.scheduled(), which can be read during a call
+    bool covered_ = false; ///< lease_.scheduled(), which can be read during a call
     Time slice_;           ///< likewise
     Time last_cost_;
 

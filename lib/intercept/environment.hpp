@@ -11,9 +11,9 @@ inline constexpr const char *shim_file = "libhetsched-cuda.so";
 
 /// The name of the tasks in listings.
 inline constexpr const char *name_variable = "HETSCHED_RUN_NAME";
-/// Where the Ledger is.
-inline constexpr const char *ledger_variable = "HETSCHED_RUN_LEDGER";
+/// Where the RunStats is.
+inline constexpr const char *stats_variable = "HETSCHED_RUN_STATS";
 /// Set if the user has been told that there is no host.
-inline constexpr const char *told_variable = "HETSCHED_RUN_NO_HOST";
+inline constexpr const char *no_host_variable = "HETSCHED_RUN_NO_HOST";
 
 } // namespace hetsched::intercept

@@ -74,13 +74,14 @@ Gate &gate_for(const Device &device) {
     return *known.newest;
 }
 
-Pass::Pass(Gate &gate) : gate_(usable(gate)), tracked_(gate_.enter(callback_depth != 0)) {}
+LaunchGuard::LaunchGuard(Gate &gate)
+    : gate_(usable(gate)), tracked_(gate_.enter(callback_depth != 0)) {}
 
-Pass::~Pass() {
+LaunchGuard::~LaunchGuard() {
     gate_.leave();
 }
 
-void Pass::launched(const Launch &launch, std::unique_ptr<Work> work) {
+void LaunchGuard::launched(const Launch &launch, std::unique_ptr<Work> work) {
     gate_.launched(launch, tracked_ ? std::move(work) : nullptr);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // What an interceptor puts around each launch of an unmodified program:
 //
-//     Pass pass(gate_for(device));              // waits for this process's turn
+//     LaunchGuard pass(gate_for(device));              // waits for this process's turn
 //     if (driver_launch(...) == success)
 //         pass.launched({code, size, queue}, pass.tracked() ? watch_it() : nullptr);
 //
@@ -59,13 +59,14 @@ class HETSCHED_GATE_API Work {
 
 /// Leave to launch. The constructor waits until the process holds the device's unit, has not been
 /// asked to yield it, and has room for more work in flight. It waits for the process's own work
-/// only while that makes progress. The unit is kept while a Pass lives or any Work is not done.
-class HETSCHED_GATE_API Pass {
+/// only while that makes progress. The unit is kept while a LaunchGuard lives or any Work is not
+/// done.
+class HETSCHED_GATE_API LaunchGuard {
   public:
-    explicit Pass(Gate &gate);
-    Pass(const Pass &) = delete;
-    Pass &operator=(const Pass &) = delete;
-    ~Pass();
+    explicit LaunchGuard(Gate &gate);
+    LaunchGuard(const LaunchGuard &) = delete;
+    LaunchGuard &operator=(const LaunchGuard &) = delete;
+    ~LaunchGuard();
 
     /// False if the gate has no use for a Work, as when there is no host.
     [[nodiscard]] bool tracked() const { return tracked_; }

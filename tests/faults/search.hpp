@@ -16,7 +16,7 @@ inline support::Process start_search() {
 
 /// As Job::finish().
 inline std::string finish_search(const support::Process &search) {
-    const support::Result ended = search.finish(4 * support::patience);
+    const support::Result ended = search.finish(4 * support::default_timeout);
     if (ended.status == 0 && ended.out == "zzzz\n") {
         return right;
     }

@@ -45,7 +45,7 @@ class RawClient {
     /// The host's answer; -ECONNRESET if it hangs up, and -ETIME if it does neither.
     [[nodiscard]] int result() const {
         pollfd readable{fd_, POLLIN, 0};
-        if (poll(&readable, 1, static_cast<int>(support::patience / 1ms)) != 1) {
+        if (poll(&readable, 1, static_cast<int>(support::default_timeout / 1ms)) != 1) {
             return -ETIME;
         }
         wire::Reply reply{};

@@ -79,7 +79,7 @@ TEST_F(Sharing, ACrowdThatStartsTogetherIsServed) {
         }
         return 0;
     });
-    const support::Result ended = starter.finish(support::patience + crowd * 2s);
+    const support::Result ended = starter.finish(support::default_timeout + crowd * 2s);
     EXPECT_EQ(ended.status, 0);
     EXPECT_EQ(ended.err, "");
     EXPECT_EQ(counts->served, crowd);

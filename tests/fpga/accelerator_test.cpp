@@ -35,7 +35,7 @@ struct Accelerator : Bare {
             support::write_file(path, binary);
             return 0;
         };
-        const auto result = Process::fork(compile, plain).finish(4 * support::patience);
+        const auto result = Process::fork(compile, plain).finish(4 * support::default_timeout);
         EXPECT_EQ(result.status, 0) << result.err;
         return path;
     }
@@ -47,7 +47,7 @@ struct Accelerator : Bare {
             std::fflush(stdout);
             return HasFailure() ? 1 : 0;
         };
-        const auto result = Process::fork(child, layered).finish(4 * support::patience);
+        const auto result = Process::fork(child, layered).finish(4 * support::default_timeout);
         EXPECT_EQ(result.status, 0) << result.out << result.err;
     }
 
@@ -124,7 +124,7 @@ TEST_F(Accelerator, ASecondImageIsNeverRefused) {
     const std::array binaries{build(2), build(3)};
     const std::array tasks{alternate(2, binaries[0]), alternate(3, binaries[1])};
     for (const Process &task : tasks) {
-        EXPECT_TRUE(task.prints("back again", 4 * support::patience)) << task.err();
+        EXPECT_TRUE(task.prints("back again", 4 * support::default_timeout)) << task.err();
     }
 }
 

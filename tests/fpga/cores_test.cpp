@@ -148,7 +148,7 @@ TEST_F(Cores, ARunStopsAtACheckpointForItsOwnTicketOnly) {
         device.write(ScanCore::stop, 76);
         EXPECT_FALSE(device.wait(ScanCore::done, 77, 2ms));
         device.write(ScanCore::stop, 77);
-        ASSERT_TRUE(device.wait(ScanCore::done, 77, support::patience));
+        ASSERT_TRUE(device.wait(ScanCore::done, 77, support::default_timeout));
         const auto passed = device.read(ScanCore::passed);
         EXPECT_GT(passed, 0);
         EXPECT_EQ(device.read(ScanCore::hit), 0);

@@ -19,7 +19,7 @@ struct Programs : Bare {
                                       const Words &more = {}) const {
         words.insert(words.begin(), support::program("hetsched-" + program));
         words.insert(words.end(), more.begin(), more.end());
-        return support::run(words, options, 8 * support::patience);
+        return support::run(words, options, 8 * support::default_timeout);
     }
 
     [[nodiscard]] std::string md5sum(const std::string &word) const {

@@ -296,7 +296,7 @@ TEST_F(Graphs, ATaskWhosePlannedUnitHasGoneRunsElsewhere) {
 
 TEST_F(Graphs, TheExampleFindsTheKnownAnswer) {
     const auto result =
-        support::run({support::program("hetsched-collatz")}, {}, 4 * support::patience);
+        support::run({support::program("hetsched-collatz")}, {}, 4 * support::default_timeout);
     EXPECT_EQ(result.status, 0) << result.err;
     EXPECT_EQ(result.out, "837799: 524 steps\n");
 }

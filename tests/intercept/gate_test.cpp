@@ -4,8 +4,8 @@
 #include "rig.hpp"
 
 #include "intercept/environment.hpp"
-#include "intercept/flight.hpp"
-#include "intercept/ledger.hpp"
+#include "intercept/in_flight_launches.hpp"
+#include "intercept/run_stats.hpp"
 
 #include <gtest/gtest.h>
 
@@ -37,7 +37,7 @@ Gate &card(const std::string &name) {
 }
 
 template <typename... Args> void launch(Gate &gate, Args... args) {
-    Pass(gate).launched({}, std::make_unique<Fake>(args...));
+    LaunchGuard(gate).launched({}, std::make_unique<Fake>(args...));
 }
 
 int forever() {
@@ -81,11 +81,11 @@ TEST_F(Gates, WorkInFlightIsBoundedByItsTime) {
         Clock::time_point free_at;
         Time furthest{};
         for (int i = 0; i < 100; ++i) {
-            Pass pass(card("a"));
+            LaunchGuard guard(card("a"));
             free_at = std::max(free_at, Clock::now()) + 3ms;
             furthest = std::max(furthest, free_at - Clock::now());
-            pass.launched({},
-                          std::make_unique<Fake>([free_at] { return Clock::now() >= free_at; }));
+            guard.launched({},
+                           std::make_unique<Fake>([free_at] { return Clock::now() >= free_at; }));
         }
         return static_cast<int>(std::min<Time>(furthest, 100ms) / 1ms);
     });
@@ -101,7 +101,7 @@ TEST_F(Gates, TheUnitIsKeptUntilTheWorkIsDone) {
         return forever();
     });
     ASSERT_TRUE(eventually([&] { return marked("flushed"); }));
-    const Process next = Process::fork([] { return Pass(card("a")).tracked() ? 0 : 1; });
+    const Process next = Process::fork([] { return LaunchGuard(card("a")).tracked() ? 0 : 1; });
     ASSERT_TRUE(host.reaches(next.pid(), "waiting"));
     EXPECT_FALSE(next.wait(100ms));
     mark("done");
@@ -131,7 +131,7 @@ TEST_F(Gates, AKernelThatNeverEndsHoldsUpOtherLaunchesOnlyOnce) {
         return 0;
     });
     ASSERT_TRUE(host.reaches(program.pid(), "running"));
-    const Process next = Process::fork([] { return Pass(card("a")).tracked() ? 0 : 1; });
+    const Process next = Process::fork([] { return LaunchGuard(card("a")).tracked() ? 0 : 1; });
     ASSERT_TRUE(host.reaches(next.pid(), "waiting"));
     mark("asked");
     EXPECT_EQ(program.finish().status, 0);
@@ -201,7 +201,7 @@ TEST_F(Gates, AForkedChildQueuesByItself) {
 }
 
 TEST_F(Gates, TimeHeldIsCountedUpToTheExit) {
-    const Ledger &ledger = Ledger::create();
+    const RunStats &stats = RunStats::create();
     const Process program = Process::fork([]() -> int {
         launch(card("a"), [] { return false; });
         const Clock::time_point granted = Clock::now();
@@ -209,16 +209,16 @@ TEST_F(Gates, TimeHeldIsCountedUpToTheExit) {
         std::puts(std::to_string((Clock::now() - granted).count()).c_str());
         std::exit(0);
     });
-    unsetenv(ledger_variable);
+    unsetenv(stats_variable);
     const Result result = program.finish();
     ASSERT_EQ(result.status, 0) << result.err;
-    EXPECT_GE(ledger.held_ns, std::stoull(result.out));
+    EXPECT_GE(stats.held_ns, std::stoull(result.out));
     ASSERT_TRUE(host.reaches(program.pid(), ""));
-    EXPECT_LE(ledger.held_ns, busy_ns(host, "a"));
+    EXPECT_LE(stats.held_ns, busy_ns(host, "a"));
 }
 
-TEST(Flight, LearnsEachKernelsTimeAndScalesItToNewSizes) {
-    Flight flight;
+TEST(InFlightLaunches, LearnsEachKernelsTimeAndScalesItToNewSizes) {
+    InFlightLaunches flight;
     Clock::time_point now{1s};
     std::vector<std::unique_ptr<Work>> finished;
     const auto run = [&](Launch what, Time length) {

@@ -202,7 +202,7 @@ TEST_F(Portable, ThereIsAWorkerForEachGrantedSlot) {
             }
             return found;
         };
-        const auto deadline = std::chrono::steady_clock::now() + support::patience;
+        const auto deadline = std::chrono::steady_clock::now() + support::default_timeout;
         bool seen = false;
         mix_until(
             on("cpu"), [](Job &job) { job.workers(3); },

@@ -11,11 +11,11 @@ namespace hetsched::support {
 using Duration = std::chrono::nanoseconds;
 
 /// Long enough for a loaded machine or an emulated one. Only a failing test waits this long.
-inline constexpr Duration patience = std::chrono::seconds(30);
+inline constexpr Duration default_timeout = std::chrono::seconds(30);
 
 /// Polls, at first quickly. Returns false if the condition is still false after `timeout`.
 template <typename Condition>
-[[nodiscard]] bool eventually(Condition condition, Duration timeout = patience) {
+[[nodiscard]] bool eventually(Condition condition, Duration timeout = default_timeout) {
     using namespace std::chrono_literals;
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     for (Duration pause = 100us;; pause = std::min<Duration>(2 * pause, 10ms)) {

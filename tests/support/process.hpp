@@ -63,17 +63,17 @@ class Process {
     [[nodiscard]] bool stopped() const;
 
     /// As Result::status, or nothing if the child still runs after `timeout`.
-    [[nodiscard]] std::optional<int> wait(Duration timeout = patience) const;
+    [[nodiscard]] std::optional<int> wait(Duration timeout = default_timeout) const;
 
     /// Waits for the end, and kills a child that is not done after `timeout`.
-    Result finish(Duration timeout = patience) const;
+    Result finish(Duration timeout = default_timeout) const;
 
     /// Everything written so far.
     [[nodiscard]] std::string out() const;
     [[nodiscard]] std::string err() const;
 
     /// Waits until standard output contains `text`. False if the child ends without printing it.
-    [[nodiscard]] bool prints(std::string_view text, Duration timeout = patience) const;
+    [[nodiscard]] bool prints(std::string_view text, Duration timeout = default_timeout) const;
 
   private:
     Process() = default;
@@ -85,6 +85,6 @@ class Process {
 };
 
 /// Runs a program to its end.
-Result run(const Words &argv, const Options &options = {}, Duration timeout = patience);
+Result run(const Words &argv, const Options &options = {}, Duration timeout = default_timeout);
 
 } // namespace hetsched::support

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/cuda/driver.hpp"
 
-#include "intercept/cuda/arrange.hpp"
+#include "intercept/cuda/shim_setup.hpp"
 
 #include <dlfcn.h>
 

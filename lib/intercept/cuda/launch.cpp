@@ -31,16 +31,17 @@ Stream named(Stream stream, Null null) {
     return stream != nullptr ? stream : handle_of(null);
 }
 
-void count(Pass &pass, Context &context, const void *code, std::uint64_t threads, Stream stream) {
+void count(LaunchGuard &guard, Context &context, const void *code, std::uint64_t threads,
+           Stream stream) {
     const void *lane = stream;
     if (stream == handle_of(Null::legacy)) {
         lane = &context;
     } else if (stream == handle_of(Null::per_thread)) {
         lane = &launching;
     }
-    pass.launched(
+    guard.launched(
         {reinterpret_cast<std::uintptr_t>(code), std::max<std::uint64_t>(threads, 1), lane},
-        pass.tracked() ? context.watch(stream) : nullptr);
+        guard.tracked() ? context.watch(stream) : nullptr);
 }
 
 template <typename Call>
@@ -49,10 +50,10 @@ Result gated(const void *code, std::uint64_t threads, Stream stream, Call call) 
     if (!context) {
         return call();
     }
-    Pass pass(context->gate);
+    LaunchGuard guard(context->gate);
     const Result result = once(call);
     if (result == success) {
-        count(pass, *context, code, threads, stream);
+        count(guard, *context, code, threads, stream);
     }
     return result;
 }
@@ -191,14 +192,14 @@ Result cuLaunchCooperativeKernelMultiDevice(LaunchParameters *list, unsigned siz
     }
     std::ranges::sort(parts, {}, [](const Part &part) { return part.context->uuid; });
 
-    std::deque<Pass> passes;
+    std::deque<LaunchGuard> guards;
     for (const Part &part : parts) {
-        passes.emplace_back(part.context->gate);
+        guards.emplace_back(part.context->gate);
     }
     const Result result = once(call);
     for (std::size_t i = 0; result == success && i < parts.size(); ++i) {
         const LaunchConfig &config = parts[i].launch->config;
-        count(passes[i], *parts[i].context, parts[i].launch->function,
+        count(guards[i], *parts[i].context, parts[i].launch->function,
               config.grid.volume() * config.block.volume(), named(config.stream, Null::legacy));
     }
     return result;

@@ -66,18 +66,18 @@ cl_int set_user_event(cl_event event, cl_int status) {
     if (status > CL_COMPLETE) {
         return next.clSetUserEventStatus(event, status);
     }
-    std::map<Gate *, Pass> passes;
+    std::map<Gate *, LaunchGuard> guards;
     if (status == CL_COMPLETE) {
         for (Gate *gate : held::gates_behind(event)) {
-            passes.try_emplace(gate, *gate);
+            guards.try_emplace(gate, *gate);
         }
     }
     std::vector<HeldLaunch> freed = held::set(event);
     const cl_int result = next.clSetUserEventStatus(event, status);
     if (status == CL_COMPLETE) {
         for (HeldLaunch &one : freed) {
-            Pass &pass = passes.try_emplace(one.gate, *one.gate).first->second;
-            pass.launched(one.launch, std::move(one.work));
+            LaunchGuard &guard = guards.try_emplace(one.gate, *one.gate).first->second;
+            guard.launched(one.launch, std::move(one.work));
         }
     }
     return result;
@@ -92,20 +92,20 @@ cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *e
         return enqueue(event);
     }
     if (target->runs_in_caller) {
-        // The work runs in a later call, under that one's Pass.
-        Pass pass(*target->gate);
+        // The work runs in a later call, under that one's LaunchGuard.
+        LaunchGuard guard(*target->gate);
         const cl_int status = enqueue(event);
         if (status == CL_SUCCESS) {
-            pass.launched(what, nullptr);
+            guard.launched(what, nullptr);
         }
         return status;
     }
 
-    std::optional<Pass> pass;
+    std::optional<LaunchGuard> guard;
     if (!held::holds(command)) {
-        pass.emplace(*target->gate);
+        guard.emplace(*target->gate);
     }
-    const bool watched = !pass || pass->tracked() || held::any();
+    const bool watched = !guard || guard->tracked() || held::any();
     cl_event own = nullptr;
     cl_event *made = event == nullptr && watched ? &own : event;
     if (const cl_int status = enqueue(made); status != CL_SUCCESS) {
@@ -121,7 +121,7 @@ cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *e
     }
     // Another thread may have changed what holds it meanwhile.
     if (!held::add(command, made != nullptr ? *made : nullptr, &launched)) {
-        (pass ? *pass : pass.emplace(*target->gate)).launched(what, std::move(launched.work));
+        (guard ? *guard : guard.emplace(*target->gate)).launched(what, std::move(launched.work));
     }
     return CL_SUCCESS;
 }
@@ -130,7 +130,7 @@ Running::Running(cl_command_queue queue) {
     if (any_runs_in_caller()) {
         if (const std::optional<Target> target = target_of(queue);
             target && target->runs_in_caller) {
-            pass_.emplace(*target->gate);
+            guard_.emplace(*target->gate);
         }
     }
 }

@@ -22,7 +22,7 @@ class Running {
     explicit Running(cl_command_queue queue);
 
   private:
-    std::optional<Pass> pass_;
+    std::optional<LaunchGuard> guard_;
 };
 
 /// Each fills in its part of the layer's table.

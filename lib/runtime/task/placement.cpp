@@ -36,8 +36,8 @@ Seat::Seat(const Definition &task, const Settings &settings, Places &places, Hoo
     }
 }
 
-Wish Seat::wish() {
-    Wish wish;
+TaskRequest Seat::wish() {
+    TaskRequest wish;
     wish.name = settings_.name.empty() ? task_.name : settings_.name;
     wish.wanted = places_.wanted();
     wish.affinity = places_.affinity();
@@ -45,7 +45,7 @@ Wish Seat::wish() {
     wish.can_save = true;
     wish.history = hooks_.history;
     wish.cancelled = hooks_.cancelled;
-    wish.narrow = [this](std::vector<hetsched_unit> &units) {
+    wish.filter_units = [this](std::vector<hetsched_unit> &units) {
         try {
             narrow(units);
         } catch (const std::exception &) {

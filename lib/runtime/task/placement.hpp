@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Where a run may work now: a Ticket's grant, or a local device while there is none.
+// Where a run may work now: a TaskClient's grant, or a local device while there is none.
 #pragma once
 
 #include "client/task_client.hpp"
@@ -13,7 +13,7 @@ namespace hetsched::detail {
 /// cancelled() true, or throws. The destructor releases.
 class Seat {
   public:
-    /// As in Wish.
+    /// As in TaskRequest.
     struct Hooks {
         std::function<std::vector<hetsched_hint>()> history;
         std::function<bool()> cancelled;
@@ -51,7 +51,7 @@ class Seat {
     void release();
 
   private:
-    Wish wish();
+    TaskRequest wish();
     void narrow(std::vector<hetsched_unit> &units);
     void keep_next(std::vector<hetsched_unit> &units);
     void keep_steered(std::vector<hetsched_unit> &units);
@@ -69,10 +69,10 @@ class Seat {
     std::string steering_;
     std::vector<std::string> steered_;
     Place *place_ = nullptr;
-    std::uint32_t turn_ = 0;       ///< the id of the unit that keep_next() chose last
-    bool must_choose_ = true;      ///< without a host, staying put will not do
-    std::exception_ptr failure_;   ///< from narrow(), which runs inside the ticket
-    std::optional<Ticket> ticket_; ///< none if the run is unscheduled by choice
+    std::uint32_t turn_ = 0;           ///< the id of the unit that keep_next() chose last
+    bool must_choose_ = true;          ///< without a host, staying put will not do
+    std::exception_ptr failure_;       ///< from narrow(), which runs inside the ticket
+    std::optional<TaskClient> ticket_; ///< none if the run is unscheduled by choice
 };
 
 } // namespace hetsched::detail

@@ -4,9 +4,9 @@
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/run/process.hpp"
-#include "intercept/cuda/arrange.hpp"
+#include "intercept/cuda/shim_setup.hpp"
 #include "intercept/environment.hpp"
-#include "intercept/ledger.hpp"
+#include "intercept/run_stats.hpp"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -16,7 +16,7 @@
 namespace hetsched::ctl {
 namespace {
 
-using intercept::Ledger;
+using intercept::RunStats;
 
 int parse_nice(const std::string &option, const std::string &value) {
     const char *end = value.data() + value.size();
@@ -72,7 +72,7 @@ void arrange_interceptors() {
     add_layer(library(intercept::layer_file));
     try {
         if (const std::string driver = intercept::cuda::find_driver(); !driver.empty()) {
-            intercept::cuda::arrange(library(intercept::shim_file), driver);
+            intercept::cuda::set_up_shim(library(intercept::shim_file), driver);
         }
     } catch (const std::runtime_error &error) {
         tell(fmt::format("CUDA work will not be scheduled: {}", error.what()));
@@ -92,21 +92,21 @@ void look_for_host() {
     }
     const detail::Connected host = detail::connect_shared();
     if (host.connection) {
-        unsetenv(intercept::told_variable);
+        unsetenv(intercept::no_host_variable);
     } else {
         tell(host.problem + ". Running unscheduled until then.");
-        setenv(intercept::told_variable, "1", 1);
+        setenv(intercept::no_host_variable, "1", 1);
     }
 }
 
-void report(const Ledger &ledger) {
+void report(const RunStats &stats) {
     const auto seconds = [](std::uint64_t ns) { return static_cast<double>(ns) / 1e9; };
-    const std::uint64_t launches = ledger.launches;
-    const std::uint64_t unscheduled = ledger.unscheduled;
-    tell(fmt::format("held {:.3f} s, waited {:.3f} s, {} {}{}, {}", seconds(ledger.held_ns),
-                     seconds(ledger.waited_ns), launches, launches == 1 ? "launch" : "launches",
+    const std::uint64_t launches = stats.launches;
+    const std::uint64_t unscheduled = stats.unscheduled;
+    tell(fmt::format("held {:.3f} s, waited {:.3f} s, {} {}{}, {}", seconds(stats.held_ns),
+                     seconds(stats.waited_ns), launches, launches == 1 ? "launch" : "launches",
                      unscheduled != 0 ? fmt::format(" ({} unscheduled)", unscheduled) : "",
-                     counted(ledger.grants, "turn")));
+                     counted(stats.grants, "turn")));
 }
 
 void run(const Arguments &arguments) {
@@ -128,11 +128,11 @@ void run(const Arguments &arguments) {
     if (!arguments.has("--stats")) {
         become(arguments.command);
     }
-    Ledger &outer = Ledger::inherited();
-    const Ledger &ledger = Ledger::create();
+    RunStats &outer = RunStats::inherited();
+    const RunStats &stats = RunStats::create();
     const int status = supervise(arguments.command);
-    report(ledger);
-    outer.add(ledger);
+    report(stats);
+    outer.add(stats);
     end_like(status);
 }
 

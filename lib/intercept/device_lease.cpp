@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "intercept/turn.hpp"
+#include "intercept/device_lease.hpp"
 
 #include "base/warn.hpp"
 #include "intercept/environment.hpp"
@@ -53,39 +53,39 @@ bool uses_library() {
     return dl_iterate_phdr(is_library, nullptr) != 0;
 }
 
-void Turn::complain(const std::string &problem) {
+void DeviceLease::complain(const std::string &problem) {
     if (std::exchange(complaint_, problem) != problem) {
         detail::warn(std::string(program_invocation_short_name) + " runs unscheduled: " + problem);
     }
 }
 
 /// Makes sure that there is a ticket for the device's unit, if the host has one.
-bool Turn::find_unit() {
+bool DeviceLease::find_unit() {
     const detail::Connected host = detail::connect_shared();
     std::vector<hetsched_unit> units;
     if (!host.connection || host.connection->list(HETSCHED_LIST_UNITS, units) != 0) {
-        if (!host.connection && !ticket_ && getenv(told_variable) == nullptr) {
+        if (!host.connection && !client_ && getenv(no_host_variable) == nullptr) {
             complain(host.problem);
         }
-        return ticket_.has_value();
+        return client_.has_value();
     }
     const hetsched_unit *unit = unit_of(device_, units);
-    if (unit == nullptr && !ticket_) {
+    if (unit == nullptr && !client_) {
         complain("the host has no unit for its device " + identity_of(device_) +
                  "; add it with `hetsched-ctl unit scan`");
     } else if (unit != nullptr && text(unit->name) != unit_) {
         unit_ = text(unit->name);
         const char *name = getenv(name_variable);
-        detail::Wish wish;
-        wish.name = name != nullptr ? name : "";
-        wish.wanted = unit_;
-        ticket_.emplace(std::move(wish), connect_shared_only);
+        detail::TaskRequest request;
+        request.name = name != nullptr ? name : "";
+        request.wanted = unit_;
+        client_.emplace(std::move(request), connect_shared_only);
     }
-    return ticket_.has_value();
+    return client_.has_value();
 }
 
 /// To wait for that unit would be to wait for ourselves.
-bool Turn::program_holds_unit() {
+bool DeviceLease::program_holds_unit() {
     if (!uses_library()) {
         return false;
     }
@@ -111,13 +111,13 @@ bool Turn::program_holds_unit() {
     return held > (granted() ? 1 : 0);
 }
 
-void Turn::go(State state, Time length) {
+void DeviceLease::go(State state, Time length) {
     release();
     state_ = state;
     retry_at_ = Clock::now() + length;
 }
 
-void Turn::take() {
+void DeviceLease::take() {
     if (!trusted_ && !needs_drain() && !find_unit()) {
         return go(State::without, retry_interval);
     }
@@ -133,26 +133,26 @@ void Turn::take() {
 
     held_.stop();
     const Clock::time_point began = Clock::now();
-    const int error = needs_drain() ? ticket_->checkpoint(false) : ticket_->acquire();
+    const int error = needs_drain() ? client_->checkpoint(false) : client_->acquire();
     if (error != 0) {
-        complain(ticket_->problem());
+        complain(client_->problem());
         trusted_ = false;
         return go(State::without, retry_interval);
     }
-    state_ = State::ticket;
+    state_ = State::client;
     trusted_ = granted();
     if (trusted_) {
-        slice_ = Time(ticket_->grant().unit.slice_ns);
-        Ledger::inherited().waited_ns += (Clock::now() - began).count();
+        slice_ = Time(client_->grant().unit.slice_ns);
+        RunStats::inherited().waited_ns += (Clock::now() - began).count();
         held_.start();
-        ++Ledger::inherited().grants;
+        ++RunStats::inherited().grants;
     }
 }
 
-void Turn::release() {
+void DeviceLease::release() {
     held_.stop();
-    if (std::exchange(state_, State::none) == State::ticket) {
-        ticket_->release();
+    if (std::exchange(state_, State::none) == State::client) {
+        client_->release();
     }
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "intercept/flight.hpp"
+#include "intercept/in_flight_launches.hpp"
 
 #include <algorithm>
 
@@ -44,7 +44,8 @@ void Costs::learn(const Launch &launch, Time taken) {
     by_code_[slot(launch.code, 0)] = same;
 }
 
-Time Flight::add(Launch launch, std::unique_ptr<Work> work, Time unknown, Clock::time_point now) {
+Time InFlightLaunches::add(Launch launch, std::unique_ptr<Work> work, Time unknown,
+                           Clock::time_point now) {
     launch.size = std::max<std::uint64_t>(launch.size, 1);
     const Time cost = costs_.predict(launch).value_or(unknown);
     items_.push_back({launch, cost, now, std::move(work)});
@@ -52,8 +53,8 @@ Time Flight::add(Launch launch, std::unique_ptr<Work> work, Time unknown, Clock:
     return cost;
 }
 
-void Flight::retire(std::size_t count, Clock::time_point now,
-                    std::vector<std::unique_ptr<Work>> &out) {
+void InFlightLaunches::retire(std::size_t count, Clock::time_point now,
+                              std::vector<std::unique_ptr<Work>> &out) {
     const auto end = items_.begin() + static_cast<std::ptrdiff_t>(count);
     Time predicted{};
     Clock::time_point began = now;
@@ -88,7 +89,7 @@ void Flight::retire(std::size_t count, Clock::time_point now,
     progress_ = now;
 }
 
-void Flight::give_up(Clock::time_point now) {
+void InFlightLaunches::give_up(Clock::time_point now) {
     for (Item &item : items_) {
         item.overdue = true;
     }
@@ -96,7 +97,7 @@ void Flight::give_up(Clock::time_point now) {
     restart(now);
 }
 
-std::size_t Flight::excess(Time load, std::size_t count, std::size_t least) const {
+std::size_t InFlightLaunches::excess(Time load, std::size_t count, std::size_t least) const {
     std::size_t ended = 0;
     std::size_t others = size() - lasting_;
     for (Time left = load_; others > least && (left > load || others > count); ++ended) {
@@ -106,7 +107,7 @@ std::size_t Flight::excess(Time load, std::size_t count, std::size_t least) cons
     return ended;
 }
 
-Clock::time_point Flight::due(std::size_t count) const {
+Clock::time_point InFlightLaunches::due(std::size_t count) const {
     Clock::time_point time = progress();
     for (std::size_t i = 0; i < std::min(count, size()); ++i) {
         time += items_[i].cost;
@@ -114,7 +115,7 @@ Clock::time_point Flight::due(std::size_t count) const {
     return time;
 }
 
-Clock::time_point Flight::progress() const {
+Clock::time_point InFlightLaunches::progress() const {
     return items_.empty() ? progress_ : std::max(progress_, items_.front().since);
 }
 

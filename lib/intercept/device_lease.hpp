@@ -3,8 +3,8 @@
 #pragma once
 
 #include "client/task_client.hpp"
-#include "intercept/flight.hpp"
-#include "intercept/ledger.hpp"
+#include "intercept/in_flight_launches.hpp"
+#include "intercept/run_stats.hpp"
 
 namespace hetsched::intercept {
 
@@ -13,22 +13,22 @@ bool uses_library();
 
 /// Leave to use one device: a grant on its unit, or where none is to be had or needed, leave to go
 /// without for a while. Nothing here fails. Not thread-safe.
-class Turn {
+class DeviceLease {
   public:
-    explicit Turn(Device device) : device_(std::move(device)) {}
+    explicit DeviceLease(Device device) : device_(std::move(device)) {}
 
     [[nodiscard]] bool held() const { return state_ != State::none; }
 
     /// Whether it must be given up only with nothing in flight.
-    [[nodiscard]] bool needs_drain() const { return state_ == State::ticket; }
+    [[nodiscard]] bool needs_drain() const { return state_ == State::client; }
 
     /// Whether some grant covers the launches.
     [[nodiscard]] bool scheduled() const { return state_ == State::own_grant || granted(); }
-    [[nodiscard]] bool granted() const { return needs_drain() && ticket_->grant().scheduled; }
+    [[nodiscard]] bool granted() const { return needs_drain() && client_->grant().scheduled; }
 
     /// Whether take() is due again. It must be held. Makes no system call.
     [[nodiscard]] bool attention() const {
-        return needs_drain() ? ticket_->attention() : Clock::now() >= retry_at_;
+        return needs_drain() ? client_->attention() : Clock::now() >= retry_at_;
     }
 
     /// The unit's base slice.
@@ -38,13 +38,13 @@ class Turn {
     void take();
     void release();
 
-    /// Brings the time held up to date in the Ledger. This alone is safe from any thread.
+    /// Brings the time held up to date in the RunStats. This alone is safe from any thread.
     void account() { held_.settle(); }
 
   private:
     enum class State {
         none,
-        ticket,    ///< whatever the ticket has
+        client,    ///< whatever the ticket has
         own_grant, ///< the program holds the unit by itself
         without,   ///< there is no host, or it has no unit to give
     };
@@ -57,11 +57,11 @@ class Turn {
     Device device_;
     State state_ = State::none;
     std::string unit_;
-    std::optional<detail::Ticket> ticket_;
+    std::optional<detail::TaskClient> client_;
     bool trusted_ = false; ///< the ticket's last call gave a grant
     std::unique_ptr<detail::Connection> observer_;
     Clock::time_point retry_at_;
-    Meter held_{Ledger::inherited().held_ns};
+    Stopwatch held_{RunStats::inherited().held_ns};
     Time slice_ = std::chrono::milliseconds(10);
     std::string complaint_;
 };

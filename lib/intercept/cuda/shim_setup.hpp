@@ -17,6 +17,6 @@ std::string find_driver();
 
 /// Makes the folder, in the user's cache, and puts it first in LD_LIBRARY_PATH. The paths are
 /// absolute. Throws std::runtime_error with the cause and the remedy.
-void arrange(const std::string &shim, const std::string &driver);
+void set_up_shim(const std::string &shim, const std::string &driver);
 
 } // namespace hetsched::intercept::cuda

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "intercept/cuda/arrange.hpp"
+#include "intercept/cuda/shim_setup.hpp"
 
 #include "base/spawn.hpp"
 
@@ -79,7 +79,7 @@ std::string find_driver() {
     return child.output;
 }
 
-void arrange(const std::string &shim, const std::string &driver) {
+void set_up_shim(const std::string &shim, const std::string &driver) {
     const std::string home = variable("HOME");
     const std::string cache_in_home = home.empty() ? "" : home + "/.cache";
     for (const std::string &base :

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "intercept/ledger.hpp"
+#include "intercept/run_stats.hpp"
 
 #include "base/fd.hpp"
 #include "intercept/environment.hpp"
@@ -13,15 +13,15 @@
 namespace hetsched::intercept {
 namespace {
 
-constexpr std::string_view file_name = "hetsched-ledger";
+constexpr std::string_view file_name = "hetsched-stats";
 
-Ledger *map(int fd) {
-    void *memory = mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    return memory != MAP_FAILED ? static_cast<Ledger *>(memory) : nullptr;
+RunStats *map(int fd) {
+    void *memory = mmap(nullptr, sizeof(RunStats), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return memory != MAP_FAILED ? static_cast<RunStats *>(memory) : nullptr;
 }
 
 /// A daemon may outlive `run`, whose pid then means some other process and file.
-Ledger *open_ledger(const char *path) {
+RunStats *open_stats(const char *path) {
     std::array<char, 64> target{};
     if (path == nullptr || readlink(path, target.data(), target.size() - 1) < 0 ||
         !std::string_view(target.data()).starts_with("/memfd:" + std::string(file_name))) {
@@ -29,32 +29,33 @@ Ledger *open_ledger(const char *path) {
     }
     const Fd file(open(path, O_RDWR | O_CLOEXEC));
     struct stat status {};
-    return fstat(file.get(), &status) == 0 && status.st_size == sizeof(Ledger) ? map(file.get())
-                                                                               : nullptr;
+    return fstat(file.get(), &status) == 0 && status.st_size == sizeof(RunStats) ? map(file.get())
+                                                                                 : nullptr;
 }
 
 } // namespace
 
-Ledger &Ledger::inherited() {
-    static Ledger unread;
-    static Ledger *const shared = open_ledger(secure_getenv(ledger_variable));
+RunStats &RunStats::inherited() {
+    static RunStats unread;
+    static RunStats *const shared = open_stats(secure_getenv(stats_variable));
     return shared != nullptr ? *shared : unread;
 }
 
-Ledger &Ledger::create() {
+RunStats &RunStats::create() {
     const Fd made(memfd_create(file_name.data(), MFD_CLOEXEC));
     // It must not stand in for a standard stream that is closed.
     Fd file(made ? fcntl(made.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
-    Ledger *ledger = file && ftruncate(file.get(), sizeof(Ledger)) == 0 ? map(file.get()) : nullptr;
-    if (ledger == nullptr) {
+    RunStats *stats =
+        file && ftruncate(file.get(), sizeof(RunStats)) == 0 ? map(file.get()) : nullptr;
+    if (stats == nullptr) {
         throw std::system_error(errno, std::generic_category(), "cannot keep statistics");
     }
     const auto path = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file.release());
-    setenv(ledger_variable, path.c_str(), 1);
-    return *ledger;
+    setenv(stats_variable, path.c_str(), 1);
+    return *stats;
 }
 
-void Ledger::add(const Ledger &other) {
+void RunStats::add(const RunStats &other) {
     launches += other.launches;
     unscheduled += other.unscheduled;
     held_ns += other.held_ns;
@@ -62,17 +63,17 @@ void Ledger::add(const Ledger &other) {
     grants += other.grants;
 }
 
-void Meter::start() {
+void Stopwatch::start() {
     since_ = Clock::now();
 }
 
-void Meter::stop() {
+void Stopwatch::stop() {
     if (const Clock::time_point since = since_.exchange(stopped); since != stopped) {
         total_ns_ += (Clock::now() - since).count();
     }
 }
 
-void Meter::settle() {
+void Stopwatch::settle() {
     Clock::time_point since = since_;
     const Clock::time_point now = Clock::now();
     // Whoever changes it first has counted this time.

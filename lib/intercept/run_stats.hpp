@@ -9,7 +9,7 @@
 
 namespace hetsched::intercept {
 
-struct Ledger {
+struct RunStats {
     std::atomic<std::uint64_t> launches;
     std::atomic<std::uint64_t> unscheduled; ///< those of the launches that had no grant
     std::atomic<std::uint64_t> held_ns;
@@ -17,21 +17,21 @@ struct Ledger {
     std::atomic<std::uint64_t> grants;
 
     /// The one that the environment names, else one that nobody reads. It is never unmapped.
-    static Ledger &inherited();
+    static RunStats &inherited();
 
     /// Makes one that lasts as long as this process, and names it in the environment. Children
     /// reach it through /proc, so it leaves no file and survives their closing every descriptor.
     /// Throws std::system_error.
-    static Ledger &create();
+    static RunStats &create();
 
-    void add(const Ledger &other);
+    void add(const RunStats &other);
 };
 
 /// Adds the time for which it runs to a total. One thread at a time starts and stops it; any may
 /// settle it, in a signal handler too.
-class Meter {
+class Stopwatch {
   public:
-    explicit Meter(std::atomic<std::uint64_t> &total_ns) : total_ns_(total_ns) {}
+    explicit Stopwatch(std::atomic<std::uint64_t> &total_ns) : total_ns_(total_ns) {}
 
     void start();
     void stop();

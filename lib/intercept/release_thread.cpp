@@ -24,13 +24,13 @@ constexpr Time contention_lasts = 1s;
 
 /// Returns whether the awaited work will call wake(). Does nothing while another thread polls.
 bool Gate::poll(Lock &lock, const Poll &how) {
-    if (polling_ || flight_.size() == 0) {
+    if (polling_ || in_flight_.size() == 0) {
         return false;
     }
     polling_ = true;
     polled_.clear();
-    for (std::size_t i = 0; i < std::min(how.most, flight_.size()); ++i) {
-        polled_.push_back(&flight_[i]);
+    for (std::size_t i = 0; i < std::min(how.most, in_flight_.size()); ++i) {
+        polled_.push_back(&in_flight_[i]);
     }
     lock.unlock();
 
@@ -40,7 +40,7 @@ bool Gate::poll(Lock &lock, const Poll &how) {
     bool progress = false;
     const void *busy_lane = nullptr;
     for (std::size_t i = 0; i < polled_.size() && !shared_.exiting; ++i) {
-        Flight::Item &item = *polled_[i];
+        InFlightLaunches::Item &item = *polled_[i];
         const bool behind = busy_lane != nullptr && item.launch.lane == busy_lane;
         item.done =
             (how.doomed != nullptr && (*how.doomed)(*item.work)) || (!behind && item.work->done());
@@ -59,7 +59,7 @@ bool Gate::poll(Lock &lock, const Poll &how) {
     }
     if (progress) {
         lock.lock();
-        flight_.retire(polled_.size(), Clock::now(), finished_);
+        in_flight_.retire(polled_.size(), Clock::now(), finished_);
         slack_ = stalls_ = 0;
         measure_room();
         ++wakes_;
@@ -86,14 +86,14 @@ void Gate::collect(const std::function<bool(Work &)> &doomed) {
     poll(lock, {.doomed = doomed ? &doomed : nullptr});
 }
 
-void Gate::start_keeper() {
-    if (has_keeper_) {
+void Gate::start_release_thread() {
+    if (has_release_thread_) {
         return;
     }
     const detail::AllSignalsBlocked blocked;
     try {
-        std::thread([this] { keep(); }).detach();
-        has_keeper_ = true;
+        std::thread([this] { run_release_thread(); }).detach();
+        has_release_thread_ = true;
     } catch (const std::system_error &error) {
         detail::warn(std::string("cannot start a thread (") + error.what() +
                      "), so this process runs unscheduled; raise `ulimit -u`");
@@ -101,23 +101,23 @@ void Gate::start_keeper() {
     }
 }
 
-void Gate::keep() {
+void Gate::run_release_thread() {
     pthread_setname_np(pthread_self(), "hetsched-gate");
     Lock lock(mutex_);
     for (std::uint64_t seen = 0;;) {
         if (delegated_) {
-            call_host(lock, &Turn::take);
-        } else if (calling_ || !turn_.held()) {
+            call_host(lock, &DeviceLease::take);
+        } else if (calling_ || !lease_.held()) {
             needed_.wait(lock);
         } else {
             // A thread that waits to launch does its own polling, and the program is not idle.
             needed_.wait_for(lock, !contended_     ? tick_alone
                                    : waiters_ != 0 ? short_gap
                                                    : tick_contended);
-            if (delegated_ || calling_ || !turn_.held()) {
+            if (delegated_ || calling_ || !lease_.held()) {
                 continue;
             }
-            turn_.account();
+            lease_.account();
             contended_ = contended_ && Clock::now() - contended_at_ < contention_lasts;
             // While launches keep coming, their threads see to everything.
             if (std::exchange(seen, entries_) == entries_ && waiters_ == 0) {
@@ -129,22 +129,22 @@ void Gate::keep() {
 
 void Gate::tend(Lock &lock) {
     poll(lock, {.flush = true});
-    if (delegated_ || calling_ || !turn_.held() || waiters_ != 0) {
+    if (delegated_ || calling_ || !lease_.held() || waiters_ != 0) {
         return;
     }
     const Clock::time_point now = Clock::now();
-    const bool wanted = turn_.granted() && turn_.attention();
+    const bool wanted = lease_.granted() && lease_.attention();
     if (drained() || shared_.exiting) {
         // Without a grant there is nothing to give back, and asking again is dear.
-        const bool over = turn_.granted()
-                              ? wanted || long_gaps_ || now - flight_.progress() >= short_gap
-                              : turn_.attention();
+        const bool over = lease_.granted()
+                              ? wanted || long_gaps_ || now - in_flight_.progress() >= short_gap
+                              : lease_.attention();
         if (over) {
-            call_host(lock, &Turn::release);
+            call_host(lock, &DeviceLease::release);
         }
     } else if (wanted && shared_.queued != 0 && now >= stalls_at(false)) {
         // This work may need a launch on another unit, whose holder needs this one likewise.
-        call_host(lock, &Turn::take);
+        call_host(lock, &DeviceLease::take);
     } else if (wanted) {
         contended_ = true;
         contended_at_ = now;

@@ -37,7 +37,7 @@ class Costs {
 
 /// Times are those between the moments at which launches are seen to be done, since a driver's own
 /// figures can be dummies. It calls no Work, and has no clock or lock.
-class Flight {
+class InFlightLaunches {
   public:
     struct Item {
         Launch launch;
