@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 # The planners and the workload readers, which need no host.
 hetsched_library(plan
-  SOURCES bound.cpp check.cpp dag.cpp gantt.cpp list.cpp placer.cpp ready.cpp replan.cpp schedule.cpp
+  SOURCES bound.cpp check.cpp dag.cpp list.cpp placer.cpp ready.cpp replan.cpp schedule.cpp
     search/anneal.cpp search/balance.cpp search/best.cpp search/contest.cpp search/moves.cpp
-    search/rerank.cpp search/sequence.cpp simulate.cpp text.cpp timeline.cpp workload.cpp
-  LINKS base fmt::fmt)
+    search/rerank.cpp search/sequence.cpp simulate.cpp timeline.cpp workload.cpp
+  LINKS base base-utf8 fmt::fmt)
+
+hetsched_library(plan-gantt SOURCES gantt.cpp LINKS plan pugixml::pugixml)
 
 hetsched_library(plan-read
   SOURCES read/builder.cpp read/dax.cpp read/dot.cpp read/json.cpp read/json_tree.cpp read/matrix.cpp
@@ -22,6 +24,6 @@ if(NOT HETSCHED_SANITIZE)
 endif()
 
 # A plan must not depend on whether the compiler fuses a multiplication and an addition.
-foreach(target plan plan-read plan-batch)
+foreach(target plan plan-gantt plan-read plan-batch)
   target_compile_options(${target} PRIVATE -ffp-contract=off)
 endforeach()

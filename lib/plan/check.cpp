@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "plan/check.hpp"
 
-#include "plan/text.hpp"
-
 #include <fmt/core.h>
 
 #include <cmath>

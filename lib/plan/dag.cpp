@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "plan/dag.hpp"
 
-#include "plan/text.hpp"
-
 #include <algorithm>
 #include <numeric>
 

@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "plan/gantt.hpp"
 
-#include "plan/text.hpp"
+#include "base/utf8.hpp"
 
 #include <fmt/core.h>
+#include <pugixml.hpp>
 
 #include <array>
 #include <cmath>
+#include <sstream>
 
 namespace hetsched::plan {
 namespace {
 
 constexpr double plot_width = 1000;
 constexpr double top = 64;
-constexpr double letter = 6.8; // generous, at the font's size of 11
+constexpr double letter = 6.8; // a generous width for one, at font size 11
 constexpr std::size_t longest_lane_name = 28;
 constexpr std::size_t most_bars = 20'000;
 constexpr std::size_t most_arrows = 2'000;
@@ -27,6 +29,35 @@ double tick_step(double span) {
     return power * (share <= 1 ? 1 : share <= 2 ? 2 : share <= 5 ? 5 : 10);
 }
 
+std::size_t text_width(std::string_view text) {
+    return detail::display_width(detail::printable_utf8(text));
+}
+
+/// Text that XML allows. If it is wider than `most` letters, it is cut and ends in an ellipsis.
+std::string fitted(std::string_view bytes, std::size_t most = std::string_view::npos) {
+    std::string text = detail::printable_utf8(bytes);
+    if (detail::display_width(text) > most) {
+        text.resize(detail::prefix_of_width(text, most > 0 ? most - 1 : 0).size());
+        text += "…";
+    }
+    return text;
+}
+
+std::string fixed(double value, int decimals = 1) {
+    return fmt::format("{:.{}f}", value, decimals);
+}
+
+using Attributes = std::initializer_list<std::pair<const char *, std::string>>;
+
+pugi::xml_node add_element(pugi::xml_node parent, const char *name, Attributes attributes = {}) {
+    pugi::xml_node element = parent.append_child(name);
+    for (const auto &[key, value] : attributes) {
+        element.append_attribute(key) = value.c_str();
+    }
+    return element;
+}
+
+/// Draws one chart as an SVG document.
 class Painter {
   public:
     explicit Painter(const Chart &chart)
@@ -46,16 +77,7 @@ class Painter {
     }
 
     std::string paint() && {
-        add(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" viewBox="0 0 {0:.0f} {1:.0f}" )"
-            R"(font-family="sans-serif" font-size="11" fill="#222">)",
-            left_ + plot_width + 70, bottom_ + 62);
-        add(R"(<defs><marker id="head" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="5" markerHeight="5" )"
-            R"(orient="auto"><path d="M0 0L8 4L0 8z" fill="#b3261e"/></marker></defs>)");
-        add(R"(<rect width="100%" height="100%" fill="white"/>)");
-        add(R"(<text x="16" y="26" font-size="16" font-weight="bold">{}</text>)",
-            xml_text(chart_.title, 100));
-        add(R"(<text x="16" y="45" font-size="12" fill="#555">{}</text>)",
-            xml_text(chart_.subtitle, 140));
+        frame();
         lanes();
         axis();
         bars();
@@ -69,13 +91,41 @@ class Painter {
             arrow_between(from, to);
         }
         legend();
-        add("</svg>");
-        return std::move(svg_);
+        std::ostringstream out;
+        document_.save(out, "", pugi::format_indent | pugi::format_no_declaration);
+        return std::move(out).str();
     }
 
   private:
-    template <typename... Args> void add(fmt::format_string<Args...> element, Args &&...args) {
-        svg_.append(fmt::format(element, std::forward<Args>(args)...)) += '\n';
+    pugi::xml_node add(const char *name, Attributes attributes = {}) {
+        return add_element(parent_, name, attributes);
+    }
+
+    /// The root element, the arrows' head, the background and the titles.
+    void frame() {
+        const std::string width = fixed(left_ + plot_width + 70, 0);
+        const std::string height = fixed(bottom_ + 62, 0);
+        parent_ = add("svg", {{"xmlns", "http://www.w3.org/2000/svg"},
+                              {"width", width},
+                              {"height", height},
+                              {"viewBox", fmt::format("0 0 {} {}", width, height)},
+                              {"font-family", "sans-serif"},
+                              {"font-size", "11"},
+                              {"fill", "#222"}});
+        const pugi::xml_node head = add_element(add("defs"), "marker",
+                                                {{"id", "head"},
+                                                 {"viewBox", "0 0 8 8"},
+                                                 {"refX", "7"},
+                                                 {"refY", "4"},
+                                                 {"markerWidth", "5"},
+                                                 {"markerHeight", "5"},
+                                                 {"orient", "auto"}});
+        add_element(head, "path", {{"d", "M0 0L8 4L0 8z"}, {"fill", "#b3261e"}});
+        add("rect", {{"width", "100%"}, {"height", "100%"}, {"fill", "white"}});
+        add("text", {{"x", "16"}, {"y", "26"}, {"font-size", "16"}, {"font-weight", "bold"}})
+            .text() = fitted(chart_.title, 100).c_str();
+        add("text", {{"x", "16"}, {"y", "45"}, {"font-size", "12"}, {"fill", "#555"}}).text() =
+            fitted(chart_.subtitle, 140).c_str();
     }
 
     [[nodiscard]] double x(double time) const { return left_ + time / span_ * plot_width; }
@@ -83,26 +133,40 @@ class Painter {
         return top + lane_height_ * (static_cast<double>(lane) + 0.5);
     }
 
-    void text(double at, double y, const char *anchor, const std::string &escaped) {
-        add(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)", at, y + 4, anchor,
-            escaped);
+    static std::string vertical(double at, double from, double to) {
+        return fmt::format("M{:.1f} {:.1f}V{:.1f}", at, from, to);
+    }
+
+    /// `content` has been through fitted().
+    void text(double at, double y, const char *anchor, const std::string &content) {
+        add("text", {{"x", fixed(at)}, {"y", fixed(y + 4)}, {"text-anchor", anchor}}).text() =
+            content.c_str();
     }
 
     void box(double from, double to, double y, double height, const char *fill,
              double opacity = 1) {
-        add(R"(<rect x="{:.2f}" y="{:.1f}" width="{:.2f}" height="{:.1f}" fill="{}" opacity="{}"/>)",
-            from, y - height / 2, to - from, height, fill, opacity);
+        add("rect", {{"x", fixed(from, 2)},
+                     {"y", fixed(y - height / 2)},
+                     {"width", fixed(to - from, 2)},
+                     {"height", fixed(height)},
+                     {"fill", fill},
+                     {"opacity", fmt::format("{}", opacity)}});
     }
 
     void marker(double at, double from, double to) {
-        add(R"(<path d="M{:.1f} {:.1f}V{:.1f}" stroke="#333" stroke-dasharray="4 3"/>)", at, from,
-            to);
+        add("path",
+            {{"d", vertical(at, from, to)}, {"stroke", "#333"}, {"stroke-dasharray", "4 3"}});
     }
 
     void arrow(double x1, double y1, double bend, double x2, double y2) {
-        add(R"svg(<path class="arrow" d="M{:.1f} {:.1f}Q{:.1f} {:.1f} {:.1f} {:.1f}" fill="none" stroke="#b3261e" )svg"
-            R"svg(stroke-width="1.5" marker-end="url(#head)"/>)svg",
-            x1, y1, (x1 + x2) / 2, (y1 + y2) / 2 + bend, x2, y2);
+        const std::string curve = fmt::format("M{:.1f} {:.1f}Q{:.1f} {:.1f} {:.1f} {:.1f}", x1, y1,
+                                              (x1 + x2) / 2, (y1 + y2) / 2 + bend, x2, y2);
+        add("path", {{"class", "arrow"},
+                     {"d", curve},
+                     {"fill", "none"},
+                     {"stroke", "#b3261e"},
+                     {"stroke-width", "1.5"},
+                     {"marker-end", "url(#head)"}});
     }
 
     void arrow_between(const Chart::Bar &from, const Chart::Bar &to) {
@@ -118,19 +182,18 @@ class Painter {
                 box(left_, left_ + plot_width, middle(lane), lane_height_, "#f5f5f5");
             }
             text(left_ - 10, middle(lane), "end",
-                 xml_text(chart_.lanes[lane].name, longest_lane_name));
+                 fitted(chart_.lanes[lane].name, longest_lane_name));
             text(left_ + plot_width + 10, middle(lane), "start",
-                 xml_text(chart_.lanes[lane].remark, 8));
+                 fitted(chart_.lanes[lane].remark, 8));
         }
     }
 
     void axis() {
         const double step = tick_step(span_);
         for (int tick = 0; tick * step <= span_ * (1 + rounding); ++tick) {
-            add(R"(<path d="M{:.1f} {:.1f}V{:.1f}" stroke="#ddd"/>)", x(tick * step), top,
-                bottom_ + 4);
+            add("path", {{"d", vertical(x(tick * step), top, bottom_ + 4)}, {"stroke", "#ddd"}});
             text(x(tick * step), bottom_ + 14, "middle",
-                 fmt::format("{:.9g}{}", tick * step, xml_text(chart_.time_unit)));
+                 fmt::format("{:.9g}{}", tick * step, fitted(chart_.time_unit)));
         }
     }
 
@@ -138,11 +201,17 @@ class Painter {
         const double from = x(bar.start);
         const double width = x(bar.finish) - from;
         const double y = middle(bar.lane);
-        add("<g><title>{}: {:.9g} to {:.9g}</title>", xml_text(bar.label, 200), bar.start,
-            bar.finish);
-        add(R"(<rect x="{:.2f}" y="{:.1f}" width="{:.2f}" height="{:.1f}" fill="{}" stroke="#555" stroke-width="{}"/>)",
-            from, y - bar_height_ / 2, std::max(width, 0.2), bar_height_,
-            fills[bar.colour % fills.size()], width > 4 ? 0.6 : 0.2);
+        parent_ = add("g");
+        add("title").text() =
+            fmt::format("{}: {:.9g} to {:.9g}", fitted(bar.label, 200), bar.start, bar.finish)
+                .c_str();
+        add("rect", {{"x", fixed(from, 2)},
+                     {"y", fixed(y - bar_height_ / 2)},
+                     {"width", fixed(std::max(width, 0.2), 2)},
+                     {"height", fixed(bar_height_)},
+                     {"fill", fills[bar.colour % fills.size()]},
+                     {"stroke", "#555"},
+                     {"stroke-width", width > 4 ? "0.6" : "0.2"}});
         for (const auto &[start, length] :
              {std::pair(bar.start, bar.lead), {bar.finish - bar.tail, bar.tail}}) {
             if (length > 0) {
@@ -152,11 +221,12 @@ class Painter {
         }
         const auto room = static_cast<std::size_t>(std::max(width - 2, 0.0) / letter);
         if (room >= std::min<std::size_t>(text_width(bar.label), 4)) {
-            text(from + width / 2, y, "middle", xml_text(bar.label, room));
+            text(from + width / 2, y, "middle", fitted(bar.label, room));
         }
-        add("</g>");
+        parent_ = parent_.parent();
     }
 
+    /// In a crowded chart, thin bars that nearly touch become one grey box.
     void bars() {
         struct Run {
             double from = 0;
@@ -194,7 +264,7 @@ class Painter {
         const double y = bottom_ + 42;
         double at = left_;
         const auto explain = [&](const std::string &words) {
-            text(at + 28, y, "start", xml_text(words));
+            text(at + 28, y, "start", fitted(words));
             at += 52 + letter * static_cast<double>(text_width(words));
         };
         if (shaded_) {
@@ -225,7 +295,8 @@ class Painter {
     double span_ = 0;
     bool shaded_ = false;
     bool merged_ = false;
-    std::string svg_;
+    pugi::xml_document document_;
+    pugi::xml_node parent_ = document_; ///< of the elements that are added next
 };
 
 } // namespace

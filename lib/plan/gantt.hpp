@@ -8,7 +8,7 @@
 
 namespace hetsched::plan {
 
-/// Every string is plain text, in any encoding.
+/// A Gantt chart. Its strings are plain text; what is not printable UTF-8 is spelled out.
 struct Chart {
     struct Bar {
         std::size_t lane;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "plan/placer.hpp"
 
-#include "plan/text.hpp"
-
 #include <cmath>
 
 namespace hetsched::plan {

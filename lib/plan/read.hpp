@@ -28,7 +28,7 @@ struct Platform {
 };
 
 struct Input {
-    Workload workload; ///< valid, and without a cycle
+    Workload workload; ///< valid, without a cycle, and with names in UTF-8
     std::string format;
     std::vector<std::string> notes; ///< what was assumed, for the user to see
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "plan/workload.hpp"
 
+#include "base/utf8.hpp"
+
 #include <fmt/core.h>
 
 #include <cmath>
@@ -33,6 +35,11 @@ void validate_task(const Workload &workload, TaskId task) {
 }
 
 } // namespace
+
+std::string cite(std::string_view text) {
+    constexpr std::size_t longest = 80;
+    return '\'' + detail::printable_utf8(text, longest) + '\'';
+}
 
 TaskId Workload::add_task(std::span<const Cost> costs, std::uint32_t checkpoint_count) {
     if (costs.size() != units) {

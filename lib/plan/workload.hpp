@@ -8,6 +8,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hetsched::plan {
@@ -23,6 +24,9 @@ class InputError : public std::runtime_error {
   public:
     using std::runtime_error::runtime_error;
 };
+
+/// A name or a file's text for a message: in single quotes, cut short, and safe for a terminal.
+std::string cite(std::string_view text);
 
 struct Cost {
     double init = 0;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
 hetsched_gtest(plan
   SOURCES command_test.cpp planners_test.cpp readers_test.cpp
-  LINKS plan-batch support-plan
+  LINKS plan-batch plan-gantt support-plan
   NEEDS hetsched-ctl)

@@ -152,7 +152,7 @@ TEST_F(PlanCommand, NamesStayText) {
     const std::string file = file_with("task;]]>\x1b\xe9\n" + name + ";5\n");
     const json out = planned({file, "--gantt", folder.file("chart.svg")});
     EXPECT_EQ(out["schedule"][0]["task"], name);
-    EXPECT_EQ(out["schedule"][0]["unit"], "]]>\x1b\u00e9");
+    EXPECT_EQ(out["schedule"][0]["unit"], "]]>\x1b\\xe9");
     EXPECT_EQ(plan({file}).out.find('\x1b'), std::string::npos);
 
     pugi::xml_document svg;

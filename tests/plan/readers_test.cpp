@@ -119,6 +119,29 @@ TEST(Readers, LineEndsMarksAndBlankRowsChangeNothing) {
     }
 }
 
+TEST(Encodings, BytesThatAreNotUtf8AreSpelledOutAndNamesStayDistinct) {
+    const std::string table = "task,x\na,1\ncaf\xe9,2\ncaf\xe8,3\ncafé,4\n";
+    EXPECT_EQ(read(table), R"(a=1 caf\xe9=2 caf\xe8=3 café=4 |)");
+    noted(table, "f:3: this is not UTF-8");
+    EXPECT_EQ(read("digraph { node [Weight=1]; \xe9 -> \xe8 }", two),
+              R"(\xe9=1,1 \xe8=1,1 | \xe9>\xe8:0)");
+    refused("task,x\n\\xe9,1\n\xe9,2\n", "f:3", "save the file as UTF-8");
+    EXPECT_EQ(read_workload("# M\xe4rz\ntask,x\na,1\n", "f").notes, Names{});
+}
+
+TEST(Encodings, DaxAndDotMayDeclareLatin1UnlessAByteOrderMarkSaysOtherwise) {
+    const std::string dax = "<?xml version='1.0' encoding='ISO-8859-1'?>\n"
+                            "<adag name='@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@'>\n"
+                            "<job id='caf@' runtime='7'/>\n</adag>\n";
+    const std::string dot = "digraph { charset=Latin1\n\ncaf@ [Weight=7]\n}\n";
+    for (const std::string &text : {dax, dot}) {
+        const std::string latin1 = replaced(text, "@", "\xe9");
+        EXPECT_EQ(read(latin1, two), "café=7,7 |");
+        refused(replaced(latin1, "7", "-7"), "f:3", "'café'", two);
+        EXPECT_EQ(read("\ufeff" + replaced(text, "@", "é"), two), "café=7,7 |");
+    }
+}
+
 TEST(Matrices, AsSpreadsheetsSaveThem) {
     const std::string named = "a=1.5,2,3000 b=4,5.25,6 |";
     for (const char *text : {

@@ -10,7 +10,7 @@ hetsched_program(hetsched-ctl
     trace/svg.cpp revoke.cpp run/run.cpp run/bypass_detector.cpp run/process.cpp serve.cpp status/status.cpp
     status/json.cpp status/outsiders.cpp switch.cpp top/top.cpp top/screen.cpp trace/trace.cpp unit/unit.cpp
     unit/names.cpp unit/settings.cpp weight/weight.cpp
-  LINKS ctl-common intercept-setup plan-read graph-batch runtime CLI11::CLI11 PkgConfig::ncurses)
+  LINKS ctl-common intercept-setup plan-gantt plan-read graph-batch runtime CLI11::CLI11 PkgConfig::ncurses)
 target_compile_definitions(hetsched-ctl PRIVATE HETSCHED_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 fully would double its compile time, for code that runs once.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline")

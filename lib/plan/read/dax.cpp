@@ -17,6 +17,7 @@ class DaxReader : pugi::xml_tree_walker {
     explicit DaxReader(Source &source) : source_(source), builder_(source) {}
 
     Workload read() && {
+        decode_as_declared();
         const auto parsed = document_.load_buffer(source_.text.data(), source_.text.size(),
                                                   pugi::parse_default, pugi::encoding_utf8);
         if (!parsed) {
@@ -44,6 +45,16 @@ class DaxReader : pugi::xml_tree_walker {
     }
 
   private:
+    /// pugixml could convert Latin-1 as it parses, but its offsets would then not be into our text.
+    void decode_as_declared() {
+        const std::string_view declaration = source_.text.substr(0, source_.text.find('>') + 1);
+        if (!source_.has_byte_order_mark &&
+            document_.load_buffer(declaration.data(), declaration.size()).encoding ==
+                pugi::encoding_latin1) {
+            source_.decode("ISO-8859-1");
+        }
+    }
+
     bool for_each(pugi::xml_node &node) override {
         if (static_cast<std::size_t>(depth()) >= limits::nesting) {
             source_.fail(place(node), "it is nested too deeply; the limit is {} levels",
@@ -68,7 +79,7 @@ class DaxReader : pugi::xml_tree_walker {
 
     template <typename What>
     double amount(pugi::xml_node node, std::string_view text, What what) const {
-        // A generator may have followed its locale.
+        // The program that wrote the file may have used its locale's decimal comma.
         return source_.amount(place(node), to_lone_number(text), text, what);
     }
 

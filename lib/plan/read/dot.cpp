@@ -19,7 +19,7 @@ namespace {
 
 // cgraph's parser and its error handler are global.
 std::mutex parser_lock;
-std::string complaints;
+std::string parser_errors;
 
 bool is_word(char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.' ||
@@ -61,7 +61,12 @@ class DotReader {
 
     Workload read() && {
         const std::scoped_lock lock(parser_lock);
-        const Graph graph = parse(scan());
+        Graph graph = parse(scan());
+        if (!source_.has_byte_order_mark && declares_latin1(graph.get())) {
+            places_.clear();
+            source_.decode("ISO-8859-1");
+            graph = parse(scan());
+        }
         if (agisdirected(graph.get()) == 0) {
             source_.fail(nullptr, "its edges have no direction; write a digraph, with ->");
         }
@@ -115,33 +120,36 @@ class DotReader {
 
     Graph parse(std::string_view rest) {
         static Agiodisc_t input{feed, AgIoDisc.putstr, AgIoDisc.flush};
-        static Agdisc_t discipline{&AgMemDisc, &AgIdDisc, &input};
+        // A copy of the default, since the members differ between versions. The graph points to it.
+        static Agdisc_t discipline = AgDefaultDisc;
+        discipline.io = &input;
 #ifdef __SANITIZE_ADDRESS__
         const __lsan::ScopedDisabler unchecked; // cgraph loses memory at a syntax error
 #endif
-        complaints.clear();
+        parser_errors.clear();
         const auto handler = agseterrf([](char *text) {
-            complaints += text;
+            parser_errors += text;
             return 0;
         });
-        agsetfile(nullptr);
+        // Before Graphviz 13, the parser keeps its line number and its buffer from one graph to the
+        // next. agmemread() resets the first, and reading to the end empties the second.
+        agmemread("");
         Graph graph(agread(&rest, &discipline), agclose);
-        while (graph && Graph(agread(&rest, &discipline), agclose)) { // empties its buffer
+        while (graph && Graph(agread(&rest, &discipline), agclose)) {
         }
         agseterrf(handler);
-        if (!graph || !complaints.empty()) {
-            refuse_syntax(complaints);
+        if (!graph || !parser_errors.empty()) {
+            refuse_syntax(parser_errors);
         }
-
         return graph;
     }
 
-    [[noreturn]] void refuse_syntax(std::string_view said) const {
-        said = take_line(said);
-        said.remove_prefix(said.find(": ") != said.npos ? said.find(": ") + 2 : 0);
+    [[noreturn]] void refuse_syntax(std::string_view message) const {
+        message = take_line(message);
+        message.remove_prefix(message.find(": ") != message.npos ? message.find(": ") + 2 : 0);
         Place place = nullptr;
-        if (const std::size_t at = said.find("line "); at != said.npos) {
-            std::string_view number = said.substr(at + 5);
+        if (const std::size_t at = message.find("line "); at != message.npos) {
+            std::string_view number = message.substr(at + 5);
             std::string_view rest = source_.text;
             for (std::size_t line = to_count(take_token(number)).value_or(1);
                  line > 1 && !rest.empty(); --line) {
@@ -149,7 +157,7 @@ class DotReader {
             }
             place = rest.data();
         }
-        source_.fail(place, "this is not valid DOT: {}", cite(said));
+        source_.fail(place, "this is not valid DOT: {}", cite(message));
     }
 
     [[nodiscard]] Place place(Agnode_t *node) const {
@@ -185,6 +193,14 @@ class DotReader {
             }
         }
         return found;
+    }
+
+    /// Graphviz has these names for Latin-1.
+    static bool declares_latin1(Agraph_t *graph) {
+        return std::ranges::any_of(attributes(graph, AGRAPH, "charset"), [&](Agsym_t *charset) {
+            return is_one_of(agxget(graph, charset), {"latin1", "latin-1", "l1", "iso-8859-1",
+                                                      "iso_8859-1", "iso8859-1", "iso-ir-100"});
+        });
     }
 
     template <typename Object, typename What>

@@ -1,36 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "plan/read/source.hpp"
 
-#include <iconv.h>
+#include "base/utf8.hpp"
+
 #include <sys/stat.h>
 
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <unordered_set>
 
 namespace hetsched::plan {
 namespace {
 
 using namespace std::string_view_literals;
-
-/// Spreadsheets call UTF-16 "Unicode text", and PowerShell redirects to it.
-std::string from_utf16(const read::Source &source) {
-    std::string utf8(source.text.size() * 2, '\0');
-    char *in = const_cast<char *>(source.text.data());
-    char *out = utf8.data();
-    std::size_t in_left = source.text.size();
-    std::size_t out_left = utf8.size();
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (reinterpret_cast<std::intptr_t>(converter) != -1) {
-        iconv(converter, &in, &in_left, &out, &out_left);
-        iconv_close(converter);
-    }
-    if (in_left != 0) {
-        source.fail(nullptr, "it cannot be read as UTF-16; save it as UTF-8");
-    }
-    utf8.resize(utf8.size() - out_left);
-    return utf8;
-}
 
 /// The first line that is not blank or a comment, and all that follows.
 std::string_view past_comments(std::string_view text) {
@@ -45,11 +28,39 @@ std::string_view past_comments(std::string_view text) {
     }
 }
 
-/// A table's title may begin with a bracket too.
+/// A bracket alone is not enough, since a table's title may begin with one.
 bool looks_like_json(std::string_view text) {
     const std::string_view next = read::trimmed(text.substr(text.empty() ? 0 : 1));
     return text.starts_with('{') ||
            (text.starts_with('[') && (next.empty() || "[{\"]"sv.find(next.front()) != next.npos));
+}
+
+/// Makes the names valid UTF-8, as JSON and SVG need, and keeps them distinct. The readers compare
+/// names as bytes, so this cannot change the plan.
+void spell_out_invalid_bytes(read::Source &source, Workload &workload) {
+    const auto is_valid = [](const std::string &name) { return detail::utf8_prefix(name) == name; };
+    if (std::ranges::all_of(workload.task_names, is_valid) &&
+        std::ranges::all_of(workload.unit_names, is_valid)) {
+        return;
+    }
+    const read::Place place = source.text.data() + detail::utf8_prefix(source.text).size();
+    for (auto *names : {&workload.task_names, &workload.unit_names}) {
+        std::unordered_set<std::string> taken(names->begin(), names->end());
+        for (std::string &name : *names) {
+            if (is_valid(name)) {
+                continue;
+            }
+            name = detail::valid_utf8(name);
+            if (!taken.insert(name).second) {
+                source.fail(place,
+                            "this is not UTF-8, and two names would both be shown as {}; save the "
+                            "file as UTF-8",
+                            cite(name));
+            }
+        }
+    }
+    source.note(place, "this is not UTF-8, so names show such bytes as in \\xe9; save the file as "
+                       "UTF-8 to see the letters");
 }
 
 Input read_any(read::Source &source) {
@@ -72,6 +83,7 @@ Input read_any(read::Source &source) {
     } else {
         input = {read::read_matrix(source), "matrix", {}};
     }
+    spell_out_invalid_bytes(source, input.workload);
     input.notes = std::move(source.notes);
     return input;
 }
@@ -80,10 +92,11 @@ Input read_any(read::Source &source) {
 
 Input read_workload(std::string_view text, const std::string &name, const Platform &platform) {
     read::Source source{text, name, platform};
-    std::string converted;
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-        converted = from_utf16(source);
-        source.text = converted;
+    // Spreadsheets call UTF-16 "Unicode text", and PowerShell's > writes it.
+    const bool utf16 = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+    source.has_byte_order_mark = utf16 || text.starts_with("\ufeff");
+    if (utf16) {
+        source.decode("UTF-16");
     }
     if (source.text.size() > limits::bytes) {
         source.fail(nullptr, "it is over the limit of 2 GiB; plan it in parts");

@@ -145,10 +145,6 @@ class ShapeFinder : public Shape {
 
 } // namespace
 
-bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> words) {
-    return cell.size() < 20 && std::ranges::find(words, lowered(cell)) != words.end();
-}
-
 bool is_absent(std::string_view cell) {
     return cell.empty() || is_one_of(cell, {"-", "\u2013", "\u2014", "n/a", "na"});
 }

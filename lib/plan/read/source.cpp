@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "plan/read/source.hpp"
 
+#include <iconv.h>
+
 #include <charconv>
 #include <cmath>
 
@@ -31,6 +33,25 @@ std::optional<double> plain_number(std::string_view text) {
 }
 
 } // namespace
+
+void Source::decode(const char *encoding) {
+    std::string utf8(text.size() * 2, '\0'); // enough for UTF-16 and for Latin-1
+    char *in = const_cast<char *>(text.data());
+    char *out = utf8.data();
+    std::size_t in_left = text.size();
+    std::size_t out_left = utf8.size();
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (reinterpret_cast<std::intptr_t>(converter) != -1) {
+        iconv(converter, &in, &in_left, &out, &out_left);
+        iconv_close(converter);
+    }
+    if (in_left != 0) {
+        fail(nullptr, "it cannot be read as {}; save it as UTF-8", encoding);
+    }
+    utf8.resize(utf8.size() - out_left);
+    decoded = std::move(utf8);
+    text = decoded;
+}
 
 std::size_t Source::line(Place place) const {
     std::size_t number = 1;
@@ -112,6 +133,10 @@ std::string lowered(std::string_view text) {
         c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
     }
     return lower;
+}
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+    return text.size() < 20 && std::ranges::find(words, lowered(text)) != words.end();
 }
 
 std::optional<double> to_number(std::string_view text, char mark) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "plan/read.hpp"
-#include "plan/text.hpp"
 
 #include <fmt/core.h>
 
@@ -11,11 +10,17 @@ namespace hetsched::plan::read {
 
 using Place = const char *; ///< null if there is none
 
+/// A file that is being read: its text, the options, and the messages about it.
 struct Source {
     std::string_view text;
     const std::string &name;
     const Platform &platform;
     std::vector<std::string> notes{};
+    bool has_byte_order_mark = false; ///< which overrides any encoding that the text declares
+    std::string decoded{};            ///< holds `text` after decode()
+
+    /// Converts `text` to UTF-8 from an encoding that iconv knows. Earlier places become invalid.
+    void decode(const char *encoding);
 
     [[nodiscard]] std::size_t line(Place place) const;
 
@@ -57,6 +62,9 @@ std::string_view take_line(std::string_view &text);
 std::string_view trimmed(std::string_view text);
 
 std::string lowered(std::string_view text);
+
+/// Ignores the case of `text`. The words are short, and in lower case.
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words);
 
 /// The whole text as a number. Too large a one is infinite. With `mark` as the decimal mark, the
 /// other of point and comma, a space or an apostrophe may group thousands.

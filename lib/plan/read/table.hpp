@@ -19,9 +19,6 @@ struct Shape {
 /// From a table's first rows. `start` is past them if they hold no times.
 Shape find_shape(const std::vector<Row> &rows, char separator);
 
-/// In any case. The words are in lower case.
-bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> words);
-
 /// Whether it is what people write where a unit cannot run a task.
 bool is_absent(std::string_view cell);
 

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/plan/report.hpp"
 
+#include "base/utf8.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/table.hpp"
 #include "plan/gantt.hpp"
-#include "plan/text.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <numeric>
 
@@ -63,7 +64,7 @@ void print_units(const plan::Workload &workload, const plan::Schedule &schedule)
     Table table({{"BUSY", Table::right}, {"TASKS", Table::right}, {"UNIT"}});
     for (plan::UnitId unit = 0; unit < workload.units; ++unit) {
         table.add({percent(shares[unit]), std::to_string(pieces[unit]),
-                   plan::shown(workload.unit_name(unit), 40)});
+                   detail::printable_utf8(workload.unit_name(unit), 40)});
     }
     table.print();
 }
@@ -73,16 +74,20 @@ void print_pieces(const plan::Workload &workload, plan::Schedule schedule) {
     sort_by_time(schedule.pieces);
     Table table({{"START", Table::right}, {"FINISH", Table::right}, {"UNIT"}, {"TASK"}});
     for (const plan::Piece &piece : schedule.pieces) {
-        std::string task = plan::shown(workload.task_name(piece.task), 60);
+        std::string task = detail::printable_utf8(workload.task_name(piece.task), 60);
         if (const std::uint32_t all = workload.checkpoints_of(piece.task);
             piece.checkpoints != all) {
             task += fmt::format(" ({} to {} of {})", piece.first + 1,
                                 piece.first + piece.checkpoints, all);
         }
         table.add({number(piece.start), number(piece.finish),
-                   plan::shown(workload.unit_name(piece.unit), 20), task});
+                   detail::printable_utf8(workload.unit_name(piece.unit), 20), task});
     }
     table.print();
+}
+
+std::string json_string(std::string_view text) {
+    return nlohmann::json(detail::valid_utf8(text)).dump();
 }
 
 /// The members that describe one plan.
@@ -92,7 +97,7 @@ std::string json_figures(const plan::Workload &workload, const Planned &planned)
         planned.algorithm, planned.schedule.makespan(), planned.seconds,
         mean(utilisation(workload, planned.schedule)), migrations(workload, planned.schedule));
     if (!planned.device.empty()) {
-        text += R"(, "device": )" + plan::json_string(planned.device);
+        text += R"(, "device": )" + json_string(planned.device);
     }
     if (planned.iterations) {
         text += fmt::format(R"(, "seed": {}, "iterations": {})", planned.seed, *planned.iterations);
@@ -147,7 +152,7 @@ void PlanReport::print_json() const {
     fmt::print("{{{},\n \"lower_bound\": {}, \"format\": \"{}\",\n \"notes\": [",
                json_figures(workload, chosen), lower_bound, input.format);
     for (std::size_t i = 0; i < input.notes.size(); ++i) {
-        fmt::print("{}\n  {}", comma(i), plan::json_string(input.notes[i]));
+        fmt::print("{}\n  {}", comma(i), json_string(input.notes[i]));
     }
     if (!compared.empty()) {
         fmt::print("],\n \"compare\": [");
@@ -159,7 +164,7 @@ void PlanReport::print_json() const {
     const std::vector<double> shares = utilisation(workload, chosen.schedule);
     std::vector<std::string> units;
     for (plan::UnitId unit = 0; unit < workload.units; ++unit) {
-        units.push_back(plan::json_string(workload.unit_name(unit)));
+        units.push_back(json_string(workload.unit_name(unit)));
         fmt::print("{}\n  {{\"name\": {}, \"utilisation\": {}}}", comma(unit), units.back(),
                    shares[unit]);
     }
@@ -167,7 +172,7 @@ void PlanReport::print_json() const {
     for (std::size_t i = 0; const plan::Piece &piece : chosen.schedule.pieces) {
         fmt::print("{}\n  {{\"task\": {}, \"unit\": {}, \"start\": {}, \"finish\": {}, "
                    "\"checkpoints\": {}}}",
-                   comma(i++), plan::json_string(workload.task_name(piece.task)), units[piece.unit],
+                   comma(i++), json_string(workload.task_name(piece.task)), units[piece.unit],
                    piece.start, piece.finish, piece.checkpoints);
     }
     fmt::print("]}}\n");
