@@ -1,22 +1,33 @@
 // SPDX-License-Identifier: MIT
-// Keeps our threads out of the program's signal handling.
+// Keeps our threads, and drivers' threads, out of the program's signal handling.
 #pragma once
 
 #include <csignal>
+#include <initializer_list>
 
 namespace hetsched::detail {
 
-/// Threads started meanwhile take none of the program's signals.
-class AllSignalsBlocked {
+/// Blocks signals in the calling thread while it lives. A thread that is started meanwhile inherits
+/// the mask, and so never takes those signals.
+class SignalsBlocked {
   public:
-    AllSignalsBlocked() {
+    /// Blocks all of them.
+    SignalsBlocked() {
         sigset_t all;
         sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before_);
+        pthread_sigmask(SIG_BLOCK, &all, &before_);
     }
-    AllSignalsBlocked(const AllSignalsBlocked &) = delete;
-    AllSignalsBlocked &operator=(const AllSignalsBlocked &) = delete;
-    ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+    explicit SignalsBlocked(std::initializer_list<int> signals) {
+        sigset_t some;
+        sigemptyset(&some);
+        for (const int signal : signals) {
+            sigaddset(&some, signal);
+        }
+        pthread_sigmask(SIG_BLOCK, &some, &before_);
+    }
+    SignalsBlocked(const SignalsBlocked &) = delete;
+    SignalsBlocked &operator=(const SignalsBlocked &) = delete;
+    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
   private:
     sigset_t before_{};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "devices/hardware.hpp"
 
+#include "base/signals.hpp"
 #include "devices/cuda.hpp"
 #include "devices/opencl.hpp"
 
@@ -8,7 +9,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <cstdio>
 #include <tuple>
 
@@ -16,25 +16,6 @@ namespace hetsched::detail {
 namespace {
 
 std::atomic<pid_t> drivers_owner{0};
-
-/// Drivers start threads, which inherit this mask and so leave the program's signals alone.
-class SignalsBlocked {
-  public:
-    SignalsBlocked() {
-        sigset_t signals;
-        sigemptyset(&signals);
-        for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2}) {
-            sigaddset(&signals, signal);
-        }
-        pthread_sigmask(SIG_BLOCK, &signals, &before_);
-    }
-    SignalsBlocked(const SignalsBlocked &) = delete;
-    SignalsBlocked &operator=(const SignalsBlocked &) = delete;
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-  private:
-    sigset_t before_{};
-};
 
 /// A value that two devices of one platform share identifies neither.
 void forget_repeats(std::vector<Hardware> &platform, std::string Hardware::*field) {
@@ -75,7 +56,8 @@ void absorb(Hardware &known, const Hardware &seen) {
 }
 
 std::vector<Hardware> discover() {
-    const SignalsBlocked blocked;
+    // Drivers start threads, which inherit this mask and so leave the program's signals alone.
+    const SignalsBlocked blocked{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2};
     drivers_owner = getpid();
     auto platforms = discover_opencl();
     platforms.push_back(discover_cuda());

@@ -90,7 +90,7 @@ void Gate::start_release_thread() {
     if (has_release_thread_) {
         return;
     }
-    const detail::AllSignalsBlocked blocked;
+    const detail::SignalsBlocked blocked;
     try {
         std::thread([this] { run_release_thread(); }).detach();
         has_release_thread_ = true;

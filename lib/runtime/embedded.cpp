@@ -40,7 +40,7 @@ void start(Embedded &embedded, bool stand_in) {
         server->add_unit(unit);
     }
 
-    const AllSignalsBlocked blocked;
+    const SignalsBlocked blocked;
     std::thread([server] {
         pthread_setname_np(pthread_self(), "hetsched-host");
         server->run();
