@@ -24,10 +24,10 @@ cl_ulong moment(cl_event event, cl_profiling_info which) {
     return ns;
 }
 
-void run_counting(const Lane &lane, const Load &load, Order &order) {
+void run_counting(const Queue &lane, const Load &load, Order &order) {
     std::deque<cl_event> enqueued;
     for (std::uint64_t i = 0; i < load.launches; ++i) {
-        enqueued.push_back(lane.stirred(1));
+        enqueued.push_back(lane.launch_with_event(1));
         if (enqueued.size() == load.depth) {
             must(clWaitForEvents(1, &enqueued[(load.depth - 1) / 2]));
         }
@@ -40,13 +40,13 @@ void run_counting(const Lane &lane, const Load &load, Order &order) {
     }
 }
 
-void run(const Lane &lane, cl_kernel nothing, const Load &load) {
+void run(const Queue &lane, cl_kernel nothing, const Load &load) {
     const std::size_t one = 1;
     for (std::uint64_t i = 1; i <= load.launches; ++i) {
         if (load.rounds != 0) {
-            lane.stir(1);
+            lane.launch(1);
         } else {
-            must(clEnqueueNDRangeKernel(lane.queue, nothing, 1, nullptr, &one, &one, 0, nullptr,
+            must(clEnqueueNDRangeKernel(lane.handle, nothing, 1, nullptr, &one, &one, 0, nullptr,
                                         nullptr));
         }
         if (i % load.depth == 0) {
@@ -59,18 +59,18 @@ void run(const Lane &lane, cl_kernel nothing, const Load &load) {
 
 int main() {
     Order &order = *static_cast<Order *>(shared_page("ORDER"));
-    const Machine machine;
+    const Context machine;
     cl_uint cores = 0;
     must(clGetDeviceInfo(machine.devices[0], CL_DEVICE_MAX_COMPUTE_UNITS, sizeof cores, &cores,
                          nullptr));
     const std::size_t width = std::size_t{8} * cores;
-    Lane bare(machine, 0, 0, width);
-    Lane profiled(machine, CL_QUEUE_PROFILING_ENABLE, 0, width);
+    Queue bare(machine, 0, 0, width);
+    Queue profiled(machine, CL_QUEUE_PROFILING_ENABLE, 0, width);
     cl_kernel nothing = clCreateKernel(machine.program, "nothing", nullptr);
 
     while (sem_wait(&order.go) == 0) {
         const Load load = order.load;
-        Lane &lane = load.counts ? profiled : bare;
+        Queue &lane = load.counts ? profiled : bare;
         lane.rounds = load.rounds;
         const auto began = std::chrono::steady_clock::now();
         load.counts ? run_counting(lane, load, order) : run(lane, nothing, load);

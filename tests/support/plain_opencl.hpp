@@ -38,10 +38,11 @@ inline void *shared_page(const char *variable) {
     return page;
 }
 
-/// The result of `stir` depends on the order of its launches. It also counts in `ticks` as it
-/// starts and ends, which a driver for the CPU shows to other processes at once.
+/// The result of `mix_values` depends on the order of its launches. It also increments `ticks` as
+/// it starts and ends. With a driver for the CPU, other processes see that at once, and so can tell
+/// when the kernel runs.
 inline constexpr const char *source = R"(
-kernel void stir(global uint *values, volatile global uint *ticks, uint salt, uint rounds) {
+kernel void mix_values(global uint *values, volatile global uint *ticks, uint salt, uint rounds) {
     ++*ticks;
     uint x = values[get_global_id(0)];
     for (uint i = 0; i < rounds; ++i)
@@ -51,15 +52,15 @@ kernel void stir(global uint *values, volatile global uint *ticks, uint salt, ui
 }
 kernel void nothing() {})";
 
-/// A context on all devices of the first platform.
-struct Machine {
+/// An OpenCL context on all devices of the first platform, with `source` built for them.
+struct Context {
     cl_platform_id platform = nullptr;
     std::vector<cl_device_id> devices;
     cl_context context = nullptr;
     cl_program program = nullptr;
     void *ticks = shared_page("TICKS");
 
-    Machine() {
+    Context() {
         cl_uint count = 0;
         must(clGetPlatformIDs(1, &platform, nullptr));
         must(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count));
@@ -81,52 +82,51 @@ struct Machine {
     [[nodiscard]] cl_event user_event() const { return clCreateUserEvent(context, nullptr); }
 };
 
-/// A queue, with a buffer and a kernel of its own.
-struct Lane {
-    cl_command_queue queue;
+/// A command queue, with a buffer and a kernel of its own.
+struct Queue {
+    cl_command_queue handle;
     cl_mem values;
     cl_mem ticks;
     cl_kernel kernel;
     std::size_t width;
     cl_uint rounds = 100;
 
-    explicit Lane(const Machine &machine, cl_command_queue_properties properties = 0,
-                  std::size_t device = 0, std::size_t items = 1)
-        : queue(clCreateCommandQueue(machine.context, machine.devices.at(device), properties,
-                                     nullptr)),
-          values(clCreateBuffer(machine.context, CL_MEM_COPY_HOST_PTR, items * sizeof(cl_uint),
+    explicit Queue(const Context &cl, cl_command_queue_properties properties = 0,
+                   std::size_t device = 0, std::size_t items = 1)
+        : handle(clCreateCommandQueue(cl.context, cl.devices.at(device), properties, nullptr)),
+          values(clCreateBuffer(cl.context, CL_MEM_COPY_HOST_PTR, items * sizeof(cl_uint),
                                 std::vector<cl_uint>(items, 1).data(), nullptr)),
-          ticks(clCreateBuffer(machine.context, CL_MEM_USE_HOST_PTR, sizeof(cl_uint),
-                               static_cast<char *>(machine.ticks) + 256 * device, nullptr)),
-          kernel(clCreateKernel(machine.program, "stir", nullptr)), width(items) {
+          ticks(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, sizeof(cl_uint),
+                               static_cast<char *>(cl.ticks) + 256 * device, nullptr)),
+          kernel(clCreateKernel(cl.program, "mix_values", nullptr)), width(items) {
         must(clSetKernelArg(kernel, 0, sizeof(cl_mem), &values));
         must(clSetKernelArg(kernel, 1, sizeof(cl_mem), &ticks));
     }
 
-    void set(cl_uint salt) const {
+    void set_arguments(cl_uint salt) const {
         must(clSetKernelArg(kernel, 2, sizeof salt, &salt));
         must(clSetKernelArg(kernel, 3, sizeof rounds, &rounds));
     }
 
-    void stir(cl_uint salt, const Events &waits = {}, cl_event *event = nullptr) const {
+    void launch(cl_uint salt, const Events &waits = {}, cl_event *event = nullptr) const {
         const std::size_t one = 1;
-        set(salt);
-        must(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &width, &one, waits.size(),
+        set_arguments(salt);
+        must(clEnqueueNDRangeKernel(handle, kernel, 1, nullptr, &width, &one, waits.size(),
                                     waits.empty() ? nullptr : waits.data(), event));
     }
 
-    [[nodiscard]] cl_event stirred(cl_uint salt, const Events &waits = {}) const {
+    [[nodiscard]] cl_event launch_with_event(cl_uint salt, const Events &waits = {}) const {
         cl_event event = nullptr;
-        stir(salt, waits, &event);
+        launch(salt, waits, &event);
         return event;
     }
 
-    void finish() const { must(clFinish(queue)); }
+    void finish() const { must(clFinish(handle)); }
 
     void print() const {
         cl_uint value = 0;
         finish();
-        must(clEnqueueReadBuffer(queue, values, CL_TRUE, 0, sizeof value, &value, 0, nullptr,
+        must(clEnqueueReadBuffer(handle, values, CL_TRUE, 0, sizeof value, &value, 0, nullptr,
                                  nullptr));
         std::printf("%08x\n", value);
     }
