@@ -20,13 +20,13 @@ template <typename... Args> bool call(void *driver, const char *name, Args... ar
     return function != nullptr && function(args...) == 0;
 }
 
-Hardware describe(void *driver, int device, int index) {
-    Hardware card;
-    card.kinds = 1U << HETSCHED_KIND_CUDA;
-    card.type = DeviceType::gpu;
-    card.position = position_prefix + std::to_string(index);
+} // namespace
 
-    // The second version tells the partitions of a card apart.
+DeviceIdentity identify_cuda_card(void *driver, int device, int ordinal) {
+    DeviceIdentity card;
+    card.position = position_prefix + std::to_string(ordinal);
+
+    // Only the _v2 function gives each partition of a card a UUID of its own.
     std::array<unsigned char, 16> uuid{};
     if (call(driver, "cuDeviceGetUuid_v2", static_cast<void *>(uuid.data()), device) ||
         call(driver, "cuDeviceGetUuid", static_cast<void *>(uuid.data()), device)) {
@@ -41,15 +41,8 @@ Hardware describe(void *driver, int device, int index) {
         call(driver, "cuDeviceGetAttribute", &slot, attribute_pci_device, device)) {
         card.pci = pci_identity(domain, bus, slot, 0);
     }
-
-    std::size_t memory = 0;
-    if (call(driver, "cuDeviceTotalMem_v2", &memory, device)) {
-        card.memory = memory;
-    }
     return card;
 }
-
-} // namespace
 
 std::vector<Hardware> discover_cuda() {
     std::vector<Hardware> cards;
@@ -63,7 +56,13 @@ std::vector<Hardware> discover_cuda() {
     for (int index = 0; index < count; ++index) {
         int device = 0;
         if (call(driver, "cuDeviceGet", &device, index)) {
-            cards.push_back(describe(driver, device, index));
+            Hardware card{identify_cuda_card(driver, device, index)};
+            card.kinds = 1U << HETSCHED_KIND_CUDA;
+            card.type = DeviceType::gpu;
+            if (std::size_t memory = 0; call(driver, "cuDeviceTotalMem_v2", &memory, device)) {
+                card.memory = memory;
+            }
+            cards.push_back(std::move(card));
         }
     }
     return cards;

@@ -2,11 +2,11 @@
 // What the drivers say about this machine's devices.
 #pragma once
 
+#include "devices/identity.hpp"
+
 #include <linux/hetsched.h>
 
-#include <array>
 #include <cstdint>
-#include <string>
 #include <vector>
 
 struct _cl_device_id;
@@ -16,26 +16,15 @@ namespace hetsched::detail {
 enum class DeviceType { gpu, cpu, accelerator, other };
 
 /// A device as one driver sees it, or as all of them do.
-struct Hardware {
-    std::string uuid;     ///< "uuid:...", or empty
-    std::string pci;      ///< "pci:...", or empty
-    std::string position; ///< the driver's platform and the device's index in it
+struct Hardware : DeviceIdentity {
     std::uint32_t kinds = 0;
     DeviceType type = DeviceType::other;
     std::uint64_t memory = 0;
     _cl_device_id *opencl = nullptr;
-
-    [[nodiscard]] const std::string &identity() const {
-        return !uuid.empty() ? uuid : !pci.empty() ? pci : position;
-    }
 };
 
-/// Empty for the all-zero UUID, which drivers give when they have none.
-std::string uuid_identity(const std::array<unsigned char, 16> &bytes);
-std::string pci_identity(unsigned domain, unsigned bus, unsigned device, unsigned function);
-
 /// One entry for each device, GPUs first, in an order that does not depend on the drivers'.
-/// Each inner list is one platform's, whose devices are distinct whatever it says about them.
+/// Each inner list is one platform's. Its devices count as distinct even if their identities agree.
 std::vector<Hardware> merge_hardware(std::vector<std::vector<Hardware>> platforms);
 
 /// This machine's accelerators. The drivers are asked once in a process. Thread-safe.

@@ -31,33 +31,36 @@ bool has(const std::string &extensions, const std::string &name) {
     return (' ' + extensions + ' ').find(' ' + name + ' ') != std::string::npos;
 }
 
-std::string pci_address(cl_device_id device, const std::string &extensions) {
+std::string pci_address(const OpenCl &cl, cl_device_id device, const std::string &extensions) {
     std::array<cl_uint, 4> at{};
-    if (has(extensions, "cl_khr_pci_bus_info") && device_info(device, khr_pci_bus_info, at)) {
+    if (has(extensions, "cl_khr_pci_bus_info") &&
+        query_value(cl.clGetDeviceInfo, device, khr_pci_bus_info, at)) {
         return pci_identity(at[0], at[1], at[2], at[3]);
     }
-    if (has(extensions, "cl_nv_device_attribute_query") && device_info(device, nv_pci_bus, at[1]) &&
-        device_info(device, nv_pci_slot, at[2])) {
-        device_info(device, nv_pci_domain, at[0]);
+    if (has(extensions, "cl_nv_device_attribute_query") &&
+        query_value(cl.clGetDeviceInfo, device, nv_pci_bus, at[1]) &&
+        query_value(cl.clGetDeviceInfo, device, nv_pci_slot, at[2])) {
+        query_value(cl.clGetDeviceInfo, device, nv_pci_domain, at[0]);
         return pci_identity(at[0], at[1], at[2] >> 3, at[2] & 7);
     }
     AmdTopology amd{};
     if (has(extensions, "cl_amd_device_attribute_query") &&
-        device_info(device, amd_topology, amd) && amd.type == amd_topology_pcie) {
+        query_value(cl.clGetDeviceInfo, device, amd_topology, amd) &&
+        amd.type == amd_topology_pcie) {
         return pci_identity(0, amd.bus, amd.device, amd.function);
     }
     return {};
 }
 
-Hardware describe(cl_device_id device, std::string position) {
+Hardware describe(const OpenCl &cl, cl_device_id device, std::string position) {
     Hardware found;
     found.kinds = 1U << HETSCHED_KIND_OPENCL;
     found.opencl = device;
     found.position = std::move(position);
-    device_info(device, CL_DEVICE_GLOBAL_MEM_SIZE, found.memory);
+    query_value(cl.clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_SIZE, found.memory);
 
     cl_device_type type = 0;
-    device_info(device, CL_DEVICE_TYPE, type);
+    query_value(cl.clGetDeviceInfo, device, CL_DEVICE_TYPE, type);
     if ((type & CL_DEVICE_TYPE_GPU) != 0) {
         found.type = DeviceType::gpu;
     } else if ((type & CL_DEVICE_TYPE_CPU) != 0) {
@@ -67,13 +70,13 @@ Hardware describe(cl_device_id device, std::string position) {
         found.kinds |= 1U << HETSCHED_KIND_FPGA;
     }
 
-    const auto extensions =
-        query_text(opencl_loader()->clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
+    const auto extensions = query_text(cl.clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
     std::array<unsigned char, 16> uuid{};
-    if (has(extensions, "cl_khr_device_uuid") && device_info(device, khr_uuid, uuid)) {
+    if (has(extensions, "cl_khr_device_uuid") &&
+        query_value(cl.clGetDeviceInfo, device, khr_uuid, uuid)) {
         found.uuid = uuid_identity(uuid);
     }
-    found.pci = pci_address(device, extensions);
+    found.pci = pci_address(cl, device, extensions);
     return found;
 }
 
@@ -91,9 +94,9 @@ std::vector<T> query_list(Query query, Args... args) {
     return list;
 }
 
-std::string platform_name(cl_platform_id platform) {
-    auto name = query_text(opencl_loader()->clGetPlatformInfo, platform, CL_PLATFORM_NAME)
-                    .substr(0, max_platform_name);
+std::string platform_name(const OpenCl &cl, cl_platform_id platform) {
+    auto name =
+        query_text(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME).substr(0, max_platform_name);
     std::ranges::replace_if(
         name, [](unsigned char c) { return c <= ' ' || c > '~'; }, '-');
     return name;
@@ -101,26 +104,23 @@ std::string platform_name(cl_platform_id platform) {
 
 } // namespace
 
-std::vector<std::vector<Hardware>> discover_opencl() {
-    const OpenCl *cl = opencl_loader();
-    if (cl == nullptr) {
-        return {};
-    }
+std::vector<std::vector<Hardware>> discover_opencl(const OpenCl &cl) {
     std::multimap<std::string, cl_platform_id> by_name;
-    for (auto *platform : query_list<cl_platform_id>(cl->clGetPlatformIDs)) {
-        by_name.emplace(platform_name(platform), platform);
+    for (auto *platform : query_list<cl_platform_id>(cl.clGetPlatformIDs)) {
+        by_name.emplace(platform_name(cl, platform), platform);
     }
 
     std::vector<std::vector<Hardware>> platforms;
-    std::map<std::string, unsigned> next_index; // platforms with one name count on together
+    std::map<std::string, unsigned> next_index; // shared by platforms that have the same name
     for (const auto &[name, platform] : by_name) {
         auto &devices = platforms.emplace_back();
         for (auto *device :
-             query_list<cl_device_id>(cl->clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
+             query_list<cl_device_id>(cl.clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
             auto position = "opencl:" + name + ':' + std::to_string(next_index[name]++);
             cl_bool available = CL_FALSE;
-            if (device_info(device, CL_DEVICE_AVAILABLE, available) && available != CL_FALSE) {
-                devices.push_back(describe(device, std::move(position)));
+            if (query_value(cl.clGetDeviceInfo, device, CL_DEVICE_AVAILABLE, available) &&
+                available != CL_FALSE) {
+                devices.push_back(describe(cl, device, std::move(position)));
             }
         }
     }

@@ -5,7 +5,9 @@
 
 namespace hetsched::detail {
 
-/// The available devices of each OpenCL platform, with the platforms in order of name.
-std::vector<std::vector<Hardware>> discover_opencl();
+struct OpenCl;
+
+/// The available devices of each platform that `cl` shows, with the platforms in order of name.
+std::vector<std::vector<Hardware>> discover_opencl(const OpenCl &cl);
 
 } // namespace hetsched::detail

@@ -2,7 +2,9 @@
 // The OpenCL ICD loader, opened at run time.
 #pragma once
 
+#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
+#endif
 #include <CL/cl.h>
 
 #include <string>
@@ -34,6 +36,7 @@ namespace hetsched::detail {
     X(clRetainCommandQueue)                                                                        \
     X(clSetKernelArg)
 
+/// The OpenCL functions that we call.
 struct OpenCl {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
 #define HETSCHED_DECLARE(name) decltype(&::name) name = nullptr;
@@ -44,10 +47,16 @@ struct OpenCl {
 /// Null if libOpenCL.so.1 is missing, or older than OpenCL 1.2. Thread-safe.
 const OpenCl *opencl_loader();
 
-/// Leaves `value` alone and returns false if the device does not answer.
-template <typename T> bool device_info(cl_device_id device, cl_device_info what, T &value) {
+/// Reads a fixed-size answer with a clGet*Info function. If that fails, it leaves `value` alone and
+/// returns false.
+template <typename Query, typename Object, typename T>
+bool query_value(Query query, Object object, cl_uint what, T &value) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles
-    return opencl_loader()->clGetDeviceInfo(device, what, sizeof(T), &value, nullptr) == CL_SUCCESS;
+    return query(object, what, sizeof(T), &value, nullptr) == CL_SUCCESS;
+}
+
+template <typename T> bool device_info(cl_device_id device, cl_device_info what, T &value) {
+    return query_value(opencl_loader()->clGetDeviceInfo, device, what, value);
 }
 
 /// The answer of a clGet*Info function that gives text; empty if it fails.

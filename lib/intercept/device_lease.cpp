@@ -25,7 +25,7 @@ detail::Connected connect_shared_only(bool /*fresh*/) {
 }
 
 const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_unit> &units) {
-    for (const std::string *identity : {&device.uuid, &device.pci, &device.position}) {
+    for (const std::string *identity : {&device.id.uuid, &device.id.pci, &device.id.position}) {
         for (const hetsched_unit &unit : units) {
             if (!identity->empty() && text(unit.identity) == *identity) {
                 return &unit;
@@ -40,18 +40,7 @@ const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_un
     return nullptr;
 }
 
-const std::string &identity_of(const Device &device) {
-    return !device.uuid.empty() ? device.uuid : !device.pci.empty() ? device.pci : device.position;
-}
-
 } // namespace
-
-bool uses_library() {
-    const auto is_library = [](dl_phdr_info *object, std::size_t, void *) {
-        return std::strstr(object->dlpi_name, "libhetsched.so") != nullptr ? 1 : 0;
-    };
-    return dl_iterate_phdr(is_library, nullptr) != 0;
-}
 
 void DeviceLease::complain(const std::string &problem) {
     if (std::exchange(complaint_, problem) != problem) {
@@ -71,7 +60,7 @@ bool DeviceLease::find_unit() {
     }
     const hetsched_unit *unit = unit_of(device_, units);
     if (unit == nullptr && !client_) {
-        complain("the host has no unit for its device " + identity_of(device_) +
+        complain("the host has no unit for its device " + device_.id.identity() +
                  "; add it with `hetsched-ctl unit scan`");
     } else if (unit != nullptr && text(unit->name) != unit_) {
         unit_ = text(unit->name);

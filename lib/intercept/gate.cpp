@@ -27,13 +27,13 @@ Gates &gates() {
 
 /// Partitions of a card share its address, so where both have a UUID that decides.
 bool same_device(const Device &a, const Device &b) {
-    if (!a.uuid.empty() && !b.uuid.empty()) {
-        return a.uuid == b.uuid;
+    if (!a.id.uuid.empty() && !b.id.uuid.empty()) {
+        return a.id.uuid == b.id.uuid;
     }
-    if (!a.pci.empty() && !b.pci.empty()) {
-        return a.pci == b.pci;
+    if (!a.id.pci.empty() && !b.id.pci.empty()) {
+        return a.id.pci == b.id.pci;
     }
-    return a.kind == b.kind && a.position == b.position;
+    return a.kind == b.kind && a.id.position == b.id.position;
 }
 
 /// Keeps the gates' threads out of drivers that are being torn down, and counts the time held since

@@ -9,6 +9,8 @@
 // many APIs it reaches it. Everything here is thread-safe, and may be used again after a fork.
 #pragma once
 
+#include "devices/identity.hpp"
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -20,13 +22,11 @@ namespace hetsched::intercept {
 
 class Gate;
 
-/// The three identities are those of detail::Hardware. Any may be empty.
+/// A device, as an interceptor describes it to the gate.
 struct Device {
     unsigned kind = 0; ///< enum hetsched_kind
-    std::string uuid;
-    std::string pci;
-    std::string position;
-    bool first = false; ///< of its kind: a unit with no identity stands for it
+    detail::DeviceIdentity id;
+    bool first = false; ///< the first of its kind, which matches a unit that has no identity
 };
 
 /// Gates are never destroyed. This takes a lock and compares strings, so keep the answer.

@@ -33,7 +33,7 @@ class Fake final : public Work {
 };
 
 Gate &card(const std::string &name) {
-    return gate_for({.kind = 2, .uuid = "uuid:" + name, .pci = "", .position = ""});
+    return gate_for({2, {"uuid:" + name, "", ""}});
 }
 
 template <typename... Args> void launch(Gate &gate, Args... args) {
@@ -66,10 +66,10 @@ class Gates : public testing::Test {
 
 TEST_F(Gates, ACardHasOneWhicheverApiNamesIt) {
     const auto same = [] {
-        const Gate *cuda = &gate_for({2, "uuid:a", "pci:1", "cuda:0"});
-        return cuda == &gate_for({1, "", "pci:1", "opencl:X:3"}) &&
-                       cuda == &gate_for({1, "uuid:a", "", "opencl:Y:0"}) &&
-                       cuda != &gate_for({2, "uuid:b", "pci:1", "cuda:1"})
+        const Gate *cuda = &gate_for({2, {"uuid:a", "pci:1", "cuda:0"}});
+        return cuda == &gate_for({1, {"", "pci:1", "opencl:X:3"}}) &&
+                       cuda == &gate_for({1, {"uuid:a", "", "opencl:Y:0"}}) &&
+                       cuda != &gate_for({2, {"uuid:b", "pci:1", "cuda:1"}})
                    ? 0
                    : 1;
     };

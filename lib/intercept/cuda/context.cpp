@@ -2,7 +2,7 @@
 #include "intercept/cuda/context.hpp"
 
 #include "base/fork.hpp"
-#include "devices/hardware.hpp"
+#include "devices/cuda.hpp"
 
 #include <algorithm>
 #include <map>
@@ -13,9 +13,6 @@ namespace {
 
 constexpr unsigned event_without_timing = 2;
 constexpr int capture_mode_relaxed = 2;
-constexpr int attribute_pci_bus = 33;
-constexpr int attribute_pci_device = 34;
-constexpr int attribute_pci_domain = 50;
 
 struct Contexts {
     std::mutex mutex;
@@ -54,25 +51,7 @@ class Current {
 };
 
 Device identify(int card) {
-    Device device;
-    device.kind = HETSCHED_KIND_CUDA;
-    device.position = "cuda:" + std::to_string(card);
-    device.first = card == 0;
-    std::array<unsigned char, 16> uuid{};
-    if (HETSCHED_REAL(cuDeviceGetUuid_v2)(uuid.data(), card) == success ||
-        HETSCHED_REAL(cuDeviceGetUuid)(uuid.data(), card) == success) {
-        device.uuid = detail::uuid_identity(uuid);
-    }
-    Real &attribute = HETSCHED_REAL(cuDeviceGetAttribute);
-    int domain = 0;
-    int bus = 0;
-    int slot = 0;
-    if (attribute(&domain, attribute_pci_domain, card) == success &&
-        attribute(&bus, attribute_pci_bus, card) == success &&
-        attribute(&slot, attribute_pci_device, card) == success) {
-        device.pci = detail::pci_identity(domain, bus, slot, 0);
-    }
-    return device;
+    return {HETSCHED_KIND_CUDA, detail::identify_cuda_card(real_driver(), card, card), card == 0};
 }
 
 std::optional<int> card_of(ContextHandle context) {
@@ -110,7 +89,7 @@ class Context::EventWork final : public Work {
 };
 
 Context::Context(ContextHandle context, int card, const Device &identity)
-    : handle(context), device(card), uuid(identity.uuid), gate(gate_for(identity)) {}
+    : handle(context), device(card), uuid(identity.id.uuid), gate(gate_for(identity)) {}
 
 std::shared_ptr<Context> Context::of(Stream stream) {
     ContextHandle context = nullptr;

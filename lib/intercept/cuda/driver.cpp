@@ -7,8 +7,12 @@
 
 namespace hetsched::intercept::cuda {
 
+void *real_driver() {
+    return dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD);
+}
+
 void *Real::find() {
-    void *driver = dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD);
+    void *driver = real_driver();
     void *function = driver != nullptr ? dlsym(driver, name_) : nullptr;
     function_.store(function, std::memory_order_relaxed);
     return function;

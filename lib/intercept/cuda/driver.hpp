@@ -43,6 +43,9 @@ inline Stream handle_of(Null stream) {
     return reinterpret_cast<Stream>(stream); // NOLINT(performance-no-int-to-ptr)
 }
 
+/// The handle of the real driver, for dlsym(). It takes the dynamic linker's lock.
+void *real_driver();
+
 /// One of the driver's functions. It is found at its first call and with no lock of ours held,
 /// since that call may come from a constructor, or from within the driver.
 class Real {

@@ -75,7 +75,7 @@ cl_int wait_for_events(cl_uint count, const cl_event *events) {
     if (any_runs_in_caller()) {
         for (cl_event event : wait_list(count, events)) {
             if (queue == nullptr && event != nullptr) {
-                ask(next.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE, queue);
+                query_value(next.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE, queue);
             }
         }
     }

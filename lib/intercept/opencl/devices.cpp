@@ -3,24 +3,9 @@
 #include "intercept/opencl/driver.hpp"
 
 #include "devices/opencl.hpp"
-#undef CL_TARGET_OPENCL_VERSION
-#include "devices/opencl_loader.hpp"
 
 #include <algorithm>
 #include <atomic>
-
-// Takes the place of the library's, so that devices get the identities that a scan gives them, but
-// through the program's own loader.
-const hetsched::detail::OpenCl *hetsched::detail::opencl_loader() {
-    static const OpenCl functions = [] {
-        OpenCl below;
-#define HETSCHED_COPY(name) below.name = intercept::opencl::next.name;
-        HETSCHED_OPENCL_FUNCTIONS(HETSCHED_COPY)
-#undef HETSCHED_COPY
-        return below;
-    }();
-    return &functions;
-}
 
 namespace hetsched::intercept::opencl {
 namespace {
@@ -36,7 +21,7 @@ std::atomic<bool> met_one_that_runs_in_caller;
 
 bool runs_in_caller(cl_device_id device) {
     cl_platform_id platform = nullptr;
-    return ask(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM, platform) &&
+    return query_value(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM, platform) &&
            detail::query_text(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Oclgrind";
 }
 
@@ -51,15 +36,19 @@ const Hardware &merged_entry(const std::vector<Hardware> &merged, const Hardware
     return found != merged.end() ? *found : seen;
 }
 
+/// Gives devices the identities that a scan gives them, but asks through the program's own loader.
 std::vector<Known> discover() {
-    const auto platforms = detail::discover_opencl();
+    detail::OpenCl below;
+#define HETSCHED_COPY(name) below.name = next.name;
+    HETSCHED_OPENCL_FUNCTIONS(HETSCHED_COPY)
+#undef HETSCHED_COPY
+    const auto platforms = detail::discover_opencl(below);
     const std::vector<Hardware> merged = detail::merge_hardware(platforms);
     std::vector<Known> known;
     for (const auto &platform : platforms) {
         for (const Hardware &seen : platform) {
             const Hardware &entry = merged_entry(merged, seen);
-            Gate &gate = gate_for({HETSCHED_KIND_OPENCL, entry.uuid, entry.pci, entry.position,
-                                   &entry == merged.data()});
+            Gate &gate = gate_for({HETSCHED_KIND_OPENCL, entry, &entry == merged.data()});
             known.push_back({seen.opencl, {&gate, runs_in_caller(seen.opencl)}});
             if (known.back().target.runs_in_caller) {
                 met_one_that_runs_in_caller = true;
@@ -79,7 +68,8 @@ const std::vector<Known> &devices() {
 
 std::optional<Target> target_of(cl_command_queue queue) {
     cl_device_id device = nullptr;
-    if (queue == nullptr || !ask(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device)) {
+    if (queue == nullptr ||
+        !query_value(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device)) {
         return std::nullopt;
     }
     do {
@@ -87,7 +77,7 @@ std::optional<Target> target_of(cl_command_queue queue) {
         if (found != devices().end()) {
             return found->target;
         }
-    } while (ask(next.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE, device) &&
+    } while (query_value(next.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE, device) &&
              device != nullptr);
     warn_unscheduled("an OpenCL device that its platform does not list");
     return std::nullopt;
@@ -104,7 +94,7 @@ std::size_t rank_of(const Gate *gate) {
 
 bool is_in_order(cl_command_queue queue) {
     cl_command_queue_properties properties = 0;
-    ask(next.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, properties);
+    query_value(next.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, properties);
     return (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
 }
 

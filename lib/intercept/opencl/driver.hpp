@@ -8,22 +8,20 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_layer.h>
 
+#include "devices/opencl_loader.hpp"
 #include "intercept/gate.hpp"
 
 #include <optional>
 
 namespace hetsched::intercept::opencl {
 
-/// Set once, before the program's first call. Entries that the loader does not have are null.
+using detail::query_value;
+
+/// The functions below the layer. Set once, before the program's first call. Entries that the
+/// loader does not have are null.
 inline cl_icd_dispatch next{};
 
-/// Leaves `value` alone and returns false if the object does not answer.
-template <typename Query, typename Object, typename T>
-bool ask(Query query, Object object, cl_uint what, T &value) {
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles
-    return query(object, what, sizeof(T), &value, nullptr) == CL_SUCCESS;
-}
-
+/// The device that a queue runs on.
 struct Target {
     Gate *gate;
     /// The driver runs a queue only inside the call that waits for it, and is not thread-safe.

@@ -60,7 +60,7 @@ class EventWork final : public Work {
 
     bool done() override {
         cl_int status = CL_COMPLETE;
-        ask(next.clGetEventInfo, event_, CL_EVENT_COMMAND_EXECUTION_STATUS, status);
+        query_value(next.clGetEventInfo, event_, CL_EVENT_COMMAND_EXECUTION_STATUS, status);
         return status <= CL_COMPLETE;
     }
 

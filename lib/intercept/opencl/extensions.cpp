@@ -44,8 +44,9 @@ void *function_for(cl_command_queue queue, const char *name, void *otherwise) {
     cl_device_id device = nullptr;
     cl_platform_id platform = nullptr;
     void *found = nullptr;
-    if (queue != nullptr && ask(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device) &&
-        ask(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM, platform)) {
+    if (queue != nullptr &&
+        query_value(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device) &&
+        query_value(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM, platform)) {
         found = next.clGetExtensionFunctionAddressForPlatform(platform, name);
     }
     return found != nullptr ? found : otherwise;
