@@ -2,6 +2,8 @@
 // When a launch may go ahead.
 #include "intercept/device_gate.hpp"
 
+#include "client/shared_symbol.hpp"
+
 #include <pthread.h>
 
 #include <algorithm>
@@ -150,7 +152,7 @@ void Gate::get_turn(Lock &lock) {
     if (!has_release_thread_) {
         return;
     }
-    if (asks_for == this && !uses_library()) {
+    if (asks_for == this && !detail::library_is_loaded()) {
         call_host(lock, &DeviceLease::take);
     } else {
         delegated_ = true;

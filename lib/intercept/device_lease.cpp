@@ -2,9 +2,9 @@
 #include "intercept/device_lease.hpp"
 
 #include "base/warn.hpp"
+#include "client/shared_symbol.hpp"
 #include "intercept/environment.hpp"
 
-#include <link.h>
 #include <unistd.h>
 
 #include <utility>
@@ -75,7 +75,7 @@ bool DeviceLease::find_unit() {
 
 /// To wait for that unit would be to wait for ourselves.
 bool DeviceLease::program_holds_unit() {
-    if (!uses_library()) {
+    if (!detail::library_is_loaded()) {
         return false;
     }
     std::vector<hetsched_unit> units;

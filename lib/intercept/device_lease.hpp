@@ -8,9 +8,6 @@
 
 namespace hetsched::intercept {
 
-/// Whether the process has loaded libhetsched, and so may hold grants that no gate knows of.
-bool uses_library();
-
 /// Leave to use one device: a grant on its unit, or where none is to be had or needed, leave to go
 /// without for a while. Nothing here fails. Not thread-safe.
 class DeviceLease {

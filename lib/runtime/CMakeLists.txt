@@ -11,7 +11,7 @@ hetsched_library(runtime
 
 # libhetsched is never unloaded, because the embedded host's thread and the fork handlers live in it.
 hetsched_public_library(hetsched hetsched
-  SOURCES $<TARGET_OBJECTS:runtime> $<TARGET_OBJECTS:client>
+  SOURCES announce.cpp $<TARGET_OBJECTS:runtime> $<TARGET_OBJECTS:client>
   LINKS runtime)
 hetsched_export_symbols(hetsched exports.map)
 target_link_options(hetsched PRIVATE LINKER:-z,nodelete)

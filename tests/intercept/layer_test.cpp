@@ -56,6 +56,16 @@ class Layer : public testing::Test {
         return support::read_file(ticks) != std::string(4096, '\0');
     }
 
+    /// Runs a program that opens `library` with RTLD_LOCAL, and launches under a grant from it.
+    void expect_no_second_grant(const std::string &library) {
+        options.env["LIBHETSCHED"] = library;
+        const Result result = start("own_grant", {"--stats"}).finish();
+        ASSERT_EQ(result.status, 0) << result.err;
+        EXPECT_EQ(Stats(result.err).before, "");
+        EXPECT_EQ(Stats(result.err).launches, 22U);
+        EXPECT_EQ(grants(host, "opencl0"), 2U);
+    }
+
     const Host host;
     const std::string ticks = host.dir().file("ticks");
     Options options;
@@ -178,12 +188,20 @@ TEST_F(Layer, ADeepQueueYieldsAgainAndAgainAndDiesOfSignals) {
 
 TEST_F(Layer, AProgramWithAGrantOfItsOwnIsNotGatedAgain) {
     use("pthread");
-    options.env["LIBHETSCHED"] = built("lib/libhetsched.so");
-    const Result result = start("own_grant", {"--stats"}).finish();
-    ASSERT_EQ(result.status, 0) << result.err;
-    EXPECT_EQ(Stats(result.err).before, "");
-    EXPECT_EQ(Stats(result.err).launches, 22U);
-    EXPECT_EQ(grants(host, "opencl0"), 2U);
+    expect_no_second_grant(built("lib/libhetsched.so"));
+}
+
+TEST_F(Layer, AnOwnGrantIsSeenIfTheLibraryWasLoadedFirst) {
+    use("pthread");
+    options.env["LOAD_FIRST"] = "1";
+    expect_no_second_grant(built("lib/libhetsched.so"));
+}
+
+TEST_F(Layer, AnOwnGrantIsSeenWhateverTheLibrarysFileName) {
+    use("pthread");
+    const std::string copy = host.dir().file("bundled.so");
+    support::write_file(copy, support::read_file(built("lib/libhetsched.so")));
+    expect_no_second_grant(copy);
 }
 
 TEST_F(Layer, ChildrenAndNestedRunsAreCountedOnce) {

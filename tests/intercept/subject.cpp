@@ -278,9 +278,13 @@ void endless(Context &cl) {
     }
 }
 
+void *open_library() {
+    return dlopen(getenv("LIBHETSCHED"), RTLD_NOW | RTLD_LOCAL);
+}
+
 /// Launches before and during a grant of the program's own, from another thread too.
 void own_grant(Context &cl) {
-    void *library = dlopen(getenv("LIBHETSCHED"), RTLD_NOW);
+    void *library = open_library();
     const auto acquire =
         reinterpret_cast<int (*)(const char *, void **)>(dlsym(library, "hetsched_acquire"));
     const Queue queue = make_queue(cl);
@@ -317,6 +321,9 @@ int main(int argc, char **argv) {
         return 2;
     }
     setvbuf(stdout, nullptr, _IOLBF, 0);
+    if (getenv("LOAD_FIRST") != nullptr) {
+        open_library(); // the first OpenCL call loads the layer
+    }
     Context cl;
     features.at(argv[1])(cl);
 }

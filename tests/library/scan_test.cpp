@@ -57,7 +57,7 @@ std::vector<std::string> scan(const support::Words &doubles, support::Options op
 }
 
 Hardware card(std::uint32_t kinds, std::string uuid, std::string pci, std::string position = "p") {
-    return {std::move(uuid), std::move(pci), std::move(position), kinds, DeviceType::gpu};
+    return {{std::move(uuid), std::move(pci), std::move(position)}, kinds, DeviceType::gpu};
 }
 
 TEST(Scan, TheCpuComesFirstWithASlotForEachCore) {

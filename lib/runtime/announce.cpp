@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: MIT
+// Tells the gate, if the process has one or gets one later, that libhetsched is loaded.
+#include "client/shared_symbol.hpp"
+
+namespace {
+
+[[gnu::constructor]] void announce_library() {
+    hetsched::detail::mark_library_loaded();
+}
+
+} // namespace
