@@ -10,6 +10,7 @@
 
 namespace hetsched {
 
+/// Owns a file descriptor, and closes it. It is empty if the number is negative.
 class Fd {
   public:
     Fd() = default;
@@ -37,7 +38,8 @@ inline std::size_t page_size() {
     return static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
 }
 
-/// Whole pages that a forked child does not inherit. Empty, with errno set, if mmap() failed.
+/// Owns a mapping of whole pages, which a forked child does not inherit. It is empty, with errno
+/// set, if mmap() failed.
 class Mapping {
   public:
     Mapping() = default;

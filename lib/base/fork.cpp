@@ -38,7 +38,8 @@ struct ForkHandlers {
 };
 
 namespace {
-// Made at load, so that no fork can come in the middle of it.
+// The handlers are installed when the library loads, so that no fork can interrupt their
+// installation.
 [[maybe_unused]] const ForkHandlers &installed = ForkHandlers::get();
 } // namespace
 

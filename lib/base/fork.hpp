@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What a forked child must not inherit.
+// Descriptors and per-process state that a forked child must not inherit.
 #pragma once
 
 #include <atomic>
@@ -16,7 +16,8 @@ class PrivateFd {
     PrivateFd &operator=(const PrivateFd &) = delete;
     ~PrivateFd();
 
-    /// Replaces it with what `open` returns, with no fork in between. 0 or a negative errno.
+    /// Replaces the descriptor with what `open` returns, with no fork in between. 0 or a negative
+    /// errno.
     int reset(const std::function<int()> &open);
 
     [[nodiscard]] int get() const { return fd_; }
@@ -28,7 +29,8 @@ class PrivateFd {
     std::function<void()> in_child_;
 };
 
-/// Differs between a process and each of its forked descendants.
+/// A counter that goes up in the child at each fork, so that an object can tell that it was
+/// inherited.
 unsigned fork_generation();
 
 /// This process's own T, made at first use and never destroyed. A forked child gets a new one,
@@ -37,7 +39,7 @@ template <typename T> T &per_process() {
     struct Node {
         T value;
         unsigned generation;
-        Node *parents;
+        Node *inherited;
     };
     static std::atomic<Node *> latest;
 

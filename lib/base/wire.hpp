@@ -19,7 +19,7 @@
 namespace hetsched::wire {
 
 /// No argument. Once for each connection, the reply carries two descriptors to map read-only:
-/// the task's struct hetsched_page, and a page with the host's life word at life_offset().
+/// the task's struct hetsched_page, and a page with the host's liveness word at liveness_offset().
 inline constexpr std::uint32_t map = 1;
 /// No argument and no reply of its own. Ends the wait under way, if any, as a signal would.
 inline constexpr std::uint32_t cancel = 2;
@@ -32,7 +32,7 @@ struct Request {
 
 enum class Type : std::uint32_t {
     reply = 0,
-    ready = 1, ///< unasked: a call that gave EAGAIN is worth repeating
+    ready = 1, ///< sent unasked: repeat the call that gave EAGAIN
 };
 
 struct Reply {
@@ -40,8 +40,9 @@ struct Reply {
     std::int32_t result; ///< 0 or a negative errno
 };
 
-/// Linux sets FUTEX_OWNER_DIED in the word there when the host dies, however it does.
-inline std::size_t life_offset() {
+/// Where the liveness word is in its page. Linux sets FUTEX_OWNER_DIED in it when the host dies,
+/// for any reason.
+inline std::size_t liveness_offset() {
     return page_size() - 8;
 }
 

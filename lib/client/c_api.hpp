@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The C API, less the choice of a host.
+// The C API. The library supplies hetsched_acquire() itself, since that chooses the host.
 #pragma once
 
 #include "client/task_client.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The one seam between user space and a host.
+// The interface through which all of user space talks to a host.
 #pragma once
 
 #include "base/abi.hpp"
@@ -43,7 +43,7 @@ class Connection {
     /// Whether the host wants a HETSCHED_CHECKPOINT, or has died. Makes no system call.
     [[nodiscard]] bool attention() const {
         return (__atomic_load_n(flag_, __ATOMIC_RELAXED) |
-                (__atomic_load_n(life_, __ATOMIC_RELAXED) & host_died)) != 0;
+                (__atomic_load_n(liveness_, __ATOMIC_RELAXED) & host_died)) != 0;
     }
 
     /// Reads a whole list; `what` is the enum hetsched_list_what that has records of type T.
@@ -70,10 +70,11 @@ class Connection {
   protected:
     explicit Connection(HostKind kind) : kind_(kind) {}
 
-    /// Points attention() at the host's words. Null `flag`: always; null `life`: it cannot die.
-    void watch(const std::uint32_t *flag, const std::uint32_t *life) {
+    /// Tells attention() which words to read. With a null `flag`, it is always true. A null
+    /// `liveness` is for a host that cannot die.
+    void set_attention_words(const std::uint32_t *flag, const std::uint32_t *liveness) {
         flag_ = flag != nullptr ? flag : &raised;
-        life_ = life != nullptr ? life : &raised;
+        liveness_ = liveness != nullptr ? liveness : &raised;
     }
 
   private:
@@ -82,7 +83,7 @@ class Connection {
 
     HostKind kind_;
     const std::uint32_t *flag_ = &raised;
-    const std::uint32_t *life_ = &raised;
+    const std::uint32_t *liveness_ = &raised;
 };
 
 /// A connection, or why there is none.
@@ -95,14 +96,15 @@ struct Connected {
 Connected connect_kernel();
 Connected connect_socket(const std::string &path);
 
-/// Connects to a host inside this process, which takes over the descriptor that it is given.
+/// Connects to a host inside this process, through a socket pair. `give_host_end` takes over the
+/// other descriptor.
 Connected connect_pair(const std::function<void(int)> &give_host_end);
 
 /// HETSCHED_HOST, or empty.
 std::string_view host_setting();
 
 /// Connects to the host that HETSCHED_HOST names, or else to the module, or else to the system
-/// socket. Never starts a host inside the process: HETSCHED_HOST=embedded is a problem here.
+/// socket. Never starts a host inside the process: with HETSCHED_HOST=embedded, it fails.
 Connected connect_shared();
 
 } // namespace hetsched::detail

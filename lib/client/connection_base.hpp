@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// What the two kinds of connection share: a descriptor and pages that end at a fork.
+// What the two kinds of connection share: a descriptor and mapped pages, which a forked child
+// loses.
 #pragma once
 
 #include "base/fd.hpp"
@@ -18,14 +19,15 @@ class ConnectionBase : public Connection {
     using Connection::Connection;
 
     Mapping page_;
-    Mapping life_;
+    Mapping liveness_;
 
   private:
-    // The child has no such mappings, and may have put something else in their place.
+    // A forked child does not inherit the mappings, and must not unmap them: it may have mapped
+    // something else at their addresses.
     PrivateFd fd_{[this] {
-        watch(nullptr, nullptr);
+        set_attention_words(nullptr, nullptr);
         page_.release();
-        life_.release();
+        liveness_.release();
     }};
 };
 

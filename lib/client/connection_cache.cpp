@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t max_idle = 8;
 
-struct Memory {
+struct Cache {
     std::mutex mutex;
     std::vector<CachedConnection> idle;
     std::set<std::pair<std::string, std::string>> outages; ///< host and target
@@ -29,14 +29,14 @@ std::string current_origin() {
 
 CachedConnection take_idle(const std::string &target) {
     const std::string origin = current_origin();
-    auto &memory = per_process<Memory>();
-    const std::lock_guard lock(memory.mutex);
-    std::erase_if(memory.idle,
+    auto &cache = per_process<Cache>();
+    const std::lock_guard lock(cache.mutex);
+    std::erase_if(cache.idle,
                   [&](const CachedConnection &cached) { return cached.origin != origin; });
-    for (auto cached = memory.idle.rbegin(); cached != memory.idle.rend(); ++cached) {
+    for (auto cached = cache.idle.rbegin(); cached != cache.idle.rend(); ++cached) {
         if (cached->target == target) {
             CachedConnection taken = std::move(*cached);
-            memory.idle.erase(std::next(cached).base());
+            cache.idle.erase(std::next(cached).base());
             return taken;
         }
     }
@@ -44,37 +44,37 @@ CachedConnection take_idle(const std::string &target) {
 }
 
 void keep_idle(CachedConnection cached) {
-    auto &memory = per_process<Memory>();
-    const std::lock_guard lock(memory.mutex);
-    if (memory.idle.size() == max_idle) {
-        memory.idle.erase(memory.idle.begin());
+    auto &cache = per_process<Cache>();
+    const std::lock_guard lock(cache.mutex);
+    if (cache.idle.size() == max_idle) {
+        cache.idle.erase(cache.idle.begin());
     }
-    memory.idle.push_back(std::move(cached));
+    cache.idle.push_back(std::move(cached));
 }
 
 void begin_outage(const std::string &target, const std::string &problem) {
-    auto &memory = per_process<Memory>();
-    const std::lock_guard lock(memory.mutex);
-    if (memory.outages.empty()) {
+    auto &cache = per_process<Cache>();
+    const std::lock_guard lock(cache.mutex);
+    if (cache.outages.empty()) {
         warn(problem + ". Running unscheduled until then");
     }
-    memory.outages.emplace(host_setting(), target);
-    // They would keep a module that has been switched off from being unloaded.
-    memory.idle.clear();
+    cache.outages.emplace(host_setting(), target);
+    // Idle connections would stop a module that has been switched off from being unloaded.
+    cache.idle.clear();
 }
 
 void end_outage(const std::string &target) {
-    auto &memory = per_process<Memory>();
-    const std::lock_guard lock(memory.mutex);
-    if (!memory.outages.empty()) {
-        memory.outages.erase({std::string(host_setting()), target});
+    auto &cache = per_process<Cache>();
+    const std::lock_guard lock(cache.mutex);
+    if (!cache.outages.empty()) {
+        cache.outages.erase({std::string(host_setting()), target});
     }
 }
 
 bool in_outage(const std::string &target) {
-    auto &memory = per_process<Memory>();
-    const std::lock_guard lock(memory.mutex);
-    return memory.outages.contains({std::string(host_setting()), target});
+    auto &cache = per_process<Cache>();
+    const std::lock_guard lock(cache.mutex);
+    return cache.outages.contains({std::string(host_setting()), target});
 }
 
 } // namespace hetsched::detail

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What the process remembers between grants: idle tasks, and outages.
+// What the process remembers between grants: idle connections, and which hosts it has lost.
 #pragma once
 
 #include "client/connection.hpp"
@@ -10,7 +10,8 @@ namespace hetsched::detail {
 struct CachedConnection {
     std::unique_ptr<Connection> connection;
     std::vector<hetsched_unit> units;
-    /// The unit or kind that its task is set up for, if that is all there is to the task.
+    /// The unit or kind that its task is set up for. Empty if the task has other settings too, and
+    /// so cannot be reused.
     std::string target;
     /// The host and the credentials with which it was opened.
     std::string origin;
@@ -19,15 +20,17 @@ struct CachedConnection {
 /// What CachedConnection::origin would be now.
 std::string current_origin();
 
-/// An idle task that is set up for `target`, or a link with no connection. Reusing one makes an
-/// acquire a single request, and lets the task keep what it is owed.
+/// Takes an idle connection whose task is set up for `target`; its `connection` is null if there is
+/// none. Reusing one makes an acquire a single request, and lets the task keep the time that it is
+/// owed.
 CachedConnection take_idle(const std::string &target);
 void keep_idle(CachedConnection cached);
 
 /// Notes that the host for `target` cannot be used. Warns, unless an outage is under way.
 void begin_outage(const std::string &target, const std::string &problem);
 void end_outage(const std::string &target);
-/// A host that has just come back may not have been given its units yet.
+/// Whether the host for `target` was lost and has not granted since. A missing unit is then no
+/// error, since a host that has just restarted may not have been given its units yet.
 bool in_outage(const std::string &target);
 
 } // namespace hetsched::detail

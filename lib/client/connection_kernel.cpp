@@ -28,7 +28,7 @@ class KernelConnection final : public ConnectionBase {
         if (!page_) {
             return -errno;
         }
-        watch(&page_.at<hetsched_page>()->attention, nullptr);
+        set_attention_words(&page_.at<hetsched_page>()->attention, nullptr);
         return 0;
     }
 };

@@ -47,11 +47,11 @@ class SocketConnection final : public ConnectionBase {
             static_cast<const hetsched_wait *>(arg)->deadline_ns != 0) {
             now = wire::monotonic_ns();
         }
-        post(command, now, argument);
+        send_request(command, now, argument);
         if (command == HETSCHED_LIST && length >= sizeof(hetsched_list)) {
-            return await_list(*static_cast<hetsched_list *>(arg));
+            return receive_list(*static_cast<hetsched_list *>(arg));
         }
-        return await(argument, hs_command_waits(command));
+        return receive_reply(argument, hs_command_waits(command));
     }
 
     int map() override {
@@ -59,23 +59,25 @@ class SocketConnection final : public ConnectionBase {
             return 0;
         }
         std::array<Fd, 2> pages;
-        post(wire::map, 0, {});
-        if (const int error = await({}, false, pages)) {
+        send_request(wire::map, 0, {});
+        if (const int error = receive_reply({}, false, pages)) {
             return error;
         }
         Mapping page(1, PROT_READ, MAP_SHARED, pages[0].get());
-        life_ = Mapping(1, PROT_READ, MAP_SHARED, pages[1].get());
-        if (!page || !life_) {
+        liveness_ = Mapping(1, PROT_READ, MAP_SHARED, pages[1].get());
+        if (!page || !liveness_) {
             return -ENOMEM;
         }
         page_ = std::move(page);
-        watch(&page_.at<hetsched_page>()->attention, life_.at<std::uint32_t>(wire::life_offset()));
+        set_attention_words(&page_.at<hetsched_page>()->attention,
+                            liveness_.at<std::uint32_t>(wire::liveness_offset()));
         return 0;
     }
 
   private:
-    /// A failure shows in await(), after any refusal that the host sent before it hung up.
-    void post(std::uint32_t command, std::uint64_t now, iovec argument) {
+    /// If sending fails, receive_reply() reports that, but first any refusal that the host sent
+    /// before it hung up.
+    void send_request(std::uint32_t command, std::uint64_t now, iovec argument) {
         wire::Request header{command, static_cast<std::uint32_t>(this_thread()), now};
         std::array<iovec, 2> parts{{{&header, sizeof header}, argument}};
         msghdr message{};
@@ -86,7 +88,7 @@ class SocketConnection final : public ConnectionBase {
         }
     }
 
-    int await(iovec body, bool interruptible, std::span<Fd> fds = {}) {
+    int receive_reply(iovec body, bool interruptible, std::span<Fd> fds = {}) {
         for (bool reset = false;;) {
             wire::Reply reply{};
             std::array<iovec, 2> parts{{{&reply, sizeof reply}, body}};
@@ -100,10 +102,10 @@ class SocketConnection final : public ConnectionBase {
             const ssize_t got = recvmsg(fd(), &message, MSG_CMSG_CLOEXEC);
             if (got < 0 && errno == EINTR) {
                 if (std::exchange(interruptible, false)) {
-                    post(wire::cancel, 0, {});
+                    send_request(wire::cancel, 0, {});
                 }
             } else if (got < 0 && errno == ECONNRESET && !reset) {
-                reset = true; // reported ahead of what is still to be read
+                reset = true; // the reset comes first, so a reply may still be queued
             } else if (got < static_cast<ssize_t>(sizeof reply)) {
                 return -ECONNRESET;
             } else if (reply.type == wire::Type::reply) {
@@ -127,14 +129,14 @@ class SocketConnection final : public ConnectionBase {
         }
     }
 
-    /// The records end the reply, after as much of the argument as the host knows.
-    int await_list(hetsched_list &list) {
+    /// The reply holds as much of the argument as the host knows, and then the records.
+    int receive_list(hetsched_list &list) {
         const std::size_t room = hs_list_bytes(&list);
         const std::size_t size = list.size;
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the ABI carries addresses as integers
         void *records = reinterpret_cast<void *>(static_cast<std::uintptr_t>(list.records));
         const std::unique_ptr<char[]> body(new char[size + room]);
-        if (const int error = await({body.get(), size + room}, false)) {
+        if (const int error = receive_reply({body.get(), size + room}, false)) {
             return error;
         }
 

@@ -14,11 +14,11 @@ namespace hetsched::detail {
 namespace {
 
 constexpr auto retry_interval = std::chrono::milliseconds(100);
-/// After a host has turned down a task that had saved its state for it.
+/// The pause after a host has refused a task that had saved its state in order to join it.
 constexpr auto retry_after_refusal = std::chrono::seconds(2);
 constexpr int cancel_interval_ms = 20;
 constexpr auto lock_interval = std::chrono::milliseconds(1);
-constexpr auto lock_patience = std::chrono::seconds(10);
+constexpr auto lock_warning_delay = std::chrono::seconds(10);
 
 std::chrono::nanoseconds coarse_now() {
     timespec now{};
@@ -60,7 +60,7 @@ TaskClient::~TaskClient() {
         try {
             keep_idle(std::move(cached_));
         } catch (const std::bad_alloc &) {
-            // It is only closed instead of kept.
+            // The connection is then closed instead of cached.
         }
     }
 }
@@ -80,7 +80,7 @@ int TaskClient::fail(int error) {
 }
 
 int TaskClient::connect() {
-    // A task that has lost a shared host waits for that to return.
+    // A task that has lost a shared host waits for it to return, and starts no private one.
     Connected host = connector_(!started_ && !in_outage(request_.wanted));
     if (!host.connection) {
         problem_ = host.problem;
@@ -91,7 +91,7 @@ int TaskClient::connect() {
 }
 
 /// Fills in where the task may run, from the host's units.
-int TaskClient::choose(hetsched_setup &setup) {
+int TaskClient::choose_units(hetsched_setup &setup) {
     if (request_.filter_units) {
         std::vector<hetsched_unit> units = cached_.units;
         request_.filter_units(units);
@@ -132,7 +132,7 @@ int TaskClient::set_up() {
         error = -ESHUTDOWN;
     }
     error = error != 0 ? error : host.list(HETSCHED_LIST_UNITS, cached_.units);
-    error = error != 0 ? error : choose(setup);
+    error = error != 0 ? error : choose_units(setup);
     error = error != 0 ? error : host.call(HETSCHED_SETUP, &setup);
     if (error != 0) {
         return fail(error);
@@ -142,7 +142,7 @@ int TaskClient::set_up() {
         hint.size = sizeof hint;
         host.call(HETSCHED_HINT, &hint);
     }
-    // Without the page, each checkpoint asks the host: slower, but no less right.
+    // Without the page, each checkpoint asks the host: slower, but still correct.
     host.map();
     if (!request_.filter_units) {
         cached_.target = target();
@@ -158,7 +158,7 @@ bool TaskClient::is_cancelled() {
 /// A deadline would cost the task its place in the queue, so a wait that can be cancelled polls.
 int TaskClient::call_and_wait(unsigned command, hetsched_wait &arg) {
     if (request_.cancelled && command == HETSCHED_ACQUIRE) {
-        // Only a call that could block is checked for deadlock.
+        // The host checks only blocking calls for deadlock, so make one that expires at once.
         arg.deadline_ns = 1;
         const int error = cached_.connection->call(command, &arg);
         if (error != -ETIMEDOUT && error != -EINTR) {
@@ -204,7 +204,7 @@ int TaskClient::wait(unsigned command, unsigned flags) {
     return 0;
 }
 
-/// Gets a grant, with no state on any unit.
+/// Sets the task up if need be, and gets a grant. The task must have no state on any unit.
 int TaskClient::join() {
     const bool reused = cached_.connection != nullptr;
     int error = reused && !request_.filter_units && cached_.target == target() ? 0 : set_up();
@@ -239,24 +239,25 @@ void TaskClient::go_unscheduled() {
     begin_outage(request_.wanted, problem_);
 }
 
-/// Ends every call: on a unit that must not overlap, the task goes on only with the lock. While it
-/// waits for that, it still answers its host, or looks for one.
-int TaskClient::secure(bool saved) {
-    const auto complain_at = coarse_now() + lock_patience;
-    for (bool complained = false; !lock_.held() && !cancelled_;) {
+/// The last step of every call. On a unit where holders must not overlap, the task goes on only
+/// with the unit's file lock. While it waits for the lock, it still answers its host, or looks for
+/// one.
+int TaskClient::take_unit_lock(bool saved) {
+    const auto warn_at = coarse_now() + lock_warning_delay;
+    for (bool warned = false; !lock_.held() && !cancelled_;) {
         const bool known = grant_.unit.id != 0;
         const std::string name(known ? text(grant_.unit.name) : std::string_view(target()));
         if (!(known ? exclusive_ : UnitLock::exists(name)) ||
             lock_.try_take(name, grant_.unit.slots > 1) || is_cancelled()) {
             break;
         }
-        if (coarse_now() > complain_at && !std::exchange(complained, true)) {
+        if (coarse_now() > warn_at && !std::exchange(warned, true)) {
             warn("waiting for another process to let go of " + UnitLock::path(name) +
                  "; `lslocks` shows which");
         }
         std::this_thread::sleep_for(lock_interval);
         if (grant_.answer == HETSCHED_ANSWER_RUN && attention() &&
-            answer(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved) == -EBADFD) {
+            respond(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved) == -EBADFD) {
             return -EBADFD;
         }
     }
@@ -275,7 +276,7 @@ int TaskClient::acquire() {
         go_unscheduled();
     }
     started_ = true;
-    return secure(request_.can_save);
+    return take_unit_lock(request_.can_save);
 }
 
 int TaskClient::occupy(const hetsched_unit &unit) {
@@ -283,20 +284,20 @@ int TaskClient::occupy(const hetsched_unit &unit) {
     grant_.unit = unit;
     exclusive_ = (unit.kinds & 1U << HETSCHED_KIND_FPGA) != 0 ||
                  UnitLock::exists(std::string(text(unit.name)));
-    return secure(true);
+    return take_unit_lock(true);
 }
 
-/// For a task that has started and has no grant.
+/// Tries to get a grant for a task that has started and has lost its host or unit.
 void TaskClient::rejoin(bool saved) {
     const bool was_told_to_save = !grant_.scheduled && grant_.answer == HETSCHED_ANSWER_EVICT;
     grant_.scheduled = false;
-    // With no host, this is what makes jobs take turns.
+    // With no host, dropping the lock for a moment is what makes jobs take turns.
     if (lock_.held()) {
         lock_.drop();
         std::this_thread::sleep_for(2 * lock_interval);
     }
     if (request_.can_save && !saved) {
-        // The host that it joins may choose any unit.
+        // The new host may choose any unit, so the task is told to save its state first.
         if (!was_told_to_save && set_up() == 0) {
             grant_.answer = HETSCHED_ANSWER_EVICT;
             return;
@@ -310,7 +311,8 @@ void TaskClient::rejoin(bool saved) {
     }
 }
 
-int TaskClient::answer(unsigned command, unsigned flags, bool saved) {
+/// Sends a checkpoint, or the answer to an offer. If the host or the unit is lost, it rejoins.
+int TaskClient::respond(unsigned command, unsigned flags, bool saved) {
     if (!grant_.scheduled) {
         if (grant_.answer == HETSCHED_ANSWER_EVICT || retry_is_due()) {
             rejoin(saved);
@@ -327,22 +329,22 @@ int TaskClient::answer(unsigned command, unsigned flags, bool saved) {
     return 0;
 }
 
-int TaskClient::reply(unsigned command, unsigned flags, bool saved) {
-    const int error = answer(command, flags, saved);
-    const int second = error == -EBADFD ? error : secure(saved);
+int TaskClient::respond_and_lock(unsigned command, unsigned flags, bool saved) {
+    const int error = respond(command, flags, saved);
+    const int second = error == -EBADFD ? error : take_unit_lock(saved);
     return error != 0 ? error : second;
 }
 
 int TaskClient::checkpoint(bool saved) {
-    return reply(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved);
+    return respond_and_lock(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved);
 }
 
 int TaskClient::commit() {
-    return reply(HETSCHED_MOVE, 0, true);
+    return respond_and_lock(HETSCHED_MOVE, 0, true);
 }
 
 int TaskClient::refuse() {
-    return reply(HETSCHED_MOVE, HETSCHED_WAIT_REFUSE, false);
+    return respond_and_lock(HETSCHED_MOVE, HETSCHED_WAIT_REFUSE, false);
 }
 
 void TaskClient::hint(hetsched_hint hint) {

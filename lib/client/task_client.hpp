@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// One task's place with whichever host there is, or with none.
+// The client's side of the task protocol: acquire, checkpoint, move and release.
 #pragma once
 
 #include "client/connection_cache.hpp"
@@ -22,9 +22,10 @@ struct TaskRequest {
     std::uint64_t memory = 0;
     bool can_save = false; ///< understands offers and eviction
 
-    /// Chooses among the host's units, each time that one is joined or the task acquires afresh.
-    /// Units of a kind with no affinity are left out anyway. Without it, `wanted` is a unit's name
-    /// or else a kind, `affinity` is ignored, and the task never leaves the first unit it gets.
+    /// Removes the units that the task cannot use. It is called whenever the task joins a host or
+    /// acquires afresh. Units of a kind with no affinity are left out anyway. Without it, `wanted`
+    /// is a unit's name or else a kind, `affinity` is ignored, and the task never leaves the first
+    /// unit it gets.
     std::function<void(std::vector<hetsched_unit> &units)> filter_units;
 
     /// What the task has measured so far, for each time that it is set up with a host.
@@ -44,10 +45,11 @@ struct Grant {
     hetsched_unit target{}; ///< with HETSCHED_ANSWER_OFFER
 };
 
-/// Finds a host, waits through signals, and fails open: once a task has started, the loss of its
-/// host or unit is never an error. A task that can save hears of a new host, or of its unit's
-/// removal, as HETSCHED_ANSWER_EVICT. Calls return 0 with grant() up to date, or a negative errno
-/// with problem() set. Not thread-safe. The destructor releases.
+/// One task's connection to its host. It finds the host, keeps waiting through signals, and fails
+/// open: once a task has started, the loss of its host or unit is never an error. A task that can
+/// save hears of a new host, or of its unit's removal, as HETSCHED_ANSWER_EVICT. Calls return 0
+/// with grant() up to date, or a negative errno with problem() set. Not thread-safe. The destructor
+/// releases.
 class TaskClient {
   public:
     TaskClient(TaskRequest request, Connector connector);
@@ -63,18 +65,20 @@ class TaskClient {
         return grant_.scheduled ? cached_.connection->attention() : retry_is_due();
     }
 
-    /// Yields if asked to, and answers an eviction. `saved`: nothing of the task's is on the unit,
-    /// so that another may come back.
+    /// Yields if asked to, and answers an eviction. `saved`: the task has no state on the unit, so
+    /// the new grant may be for another unit.
     int checkpoint(bool saved);
 
-    /// Answers an offer; before committing, save. Any unit may come back from a commit.
+    /// Accepts or refuses an offer to move. Save the state before commit(), whose grant may be for
+    /// any unit.
     int commit();
     int refuse();
 
     /// Reports measurements; fills in `size`, and `unit` if that is zero. Cannot fail.
     void hint(hetsched_hint hint);
 
-    /// While there is no host: the task, whose state is saved, has chosen this unit by itself.
+    /// For use while there is no host: notes that the task, whose state is saved, has chosen this
+    /// unit by itself, and takes the unit's lock if it needs one.
     int occupy(const hetsched_unit &unit);
 
     void release();
@@ -86,15 +90,15 @@ class TaskClient {
     [[nodiscard]] bool retry_is_due() const;
     [[nodiscard]] const std::string &target() const;
     int connect();
-    int choose(hetsched_setup &setup);
+    int choose_units(hetsched_setup &setup);
     int set_up();
     bool is_cancelled();
     int call_and_wait(unsigned command, hetsched_wait &arg);
     int wait(unsigned command, unsigned flags);
     int join();
-    int answer(unsigned command, unsigned flags, bool saved);
-    int reply(unsigned command, unsigned flags, bool saved);
-    int secure(bool saved);
+    int respond(unsigned command, unsigned flags, bool saved);
+    int respond_and_lock(unsigned command, unsigned flags, bool saved);
+    int take_unit_lock(bool saved);
     void rejoin(bool saved);
     void go_unscheduled();
     int fail(int error);

@@ -40,7 +40,7 @@ bool UnitLock::try_take(std::string_view unit, bool shared) {
     const Fd file(open_or_create(path(unit)));
     if (file && flock(file.get(), LOCK_NB | (shared ? LOCK_SH : LOCK_EX)) == 0) {
         // The lock lasts while the file is open. A mapping keeps it open, and unlike a descriptor
-        // it can be withheld from every child, however that is made.
+        // it can be withheld from every child, even one from a bare clone().
         file_ = Mapping(1, PROT_NONE, MAP_PRIVATE, file.get());
         owner_ = getpid();
     } else if (errno == EWOULDBLOCK) {

@@ -22,7 +22,8 @@ class UnitLock {
     /// Has any program locked this unit since the machine started?
     static bool exists(std::string_view unit);
 
-    /// False if another has it. If it cannot be had at all, this warns once and returns true.
+    /// False if another holder has the lock. If the file cannot be locked at all, this warns once
+    /// and returns true.
     bool try_take(std::string_view unit, bool shared);
     void drop();
     [[nodiscard]] bool held() const { return static_cast<bool>(file_); }

@@ -10,7 +10,8 @@
 
 namespace hetsched::detail {
 
-// cuda.h maps each name to the version that it declares, here and wherever a member is named.
+// The macros in cuda.h add version suffixes such as _v2 to these names, both here and wherever a
+// member of CudaDriver is used.
 #define HETSCHED_CUDA_FUNCTIONS(X)                                                                 \
     X(cuCtxPopCurrent)                                                                             \
     X(cuCtxPushCurrent)                                                                            \
@@ -40,6 +41,7 @@ namespace hetsched::detail {
     X(cuStreamDestroy)                                                                             \
     X(cuStreamSynchronize)
 
+/// The driver functions that we call.
 struct CudaDriver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
 #define HETSCHED_DECLARE(name) decltype(&::name) name = nullptr;
@@ -50,7 +52,8 @@ struct CudaDriver {
     CUresult (*cuFuncGetParamInfo)(CUfunction, std::size_t, std::size_t *, std::size_t *) = nullptr;
 };
 
-/// Null if libcuda.so.1 is missing or too old. Discovery starts it. Thread-safe.
+/// Null if libcuda.so.1 is missing or too old. It does not call cuInit(); local_hardware() does.
+/// Thread-safe.
 const CudaDriver *cuda_driver();
 
 /// The code's name, and what to do about it.

@@ -228,7 +228,7 @@ FpgaConfig read_fpga_config() {
         throw Error(Errc::usage, "cannot read " + path + ": " + std::strerror(errno) +
                                      "; make it a readable file of at most 64 KiB");
     }
-    // It names a program that the user will run.
+    // The file names a program that the user will run, so no other user may be able to change it.
     if (file.anyone_can_write() || (file.status.st_uid != 0 && file.status.st_uid != geteuid())) {
         throw Error(Errc::usage, "other users can change " + path +
                                      "; give it to root or to yourself, and `chmod o-w` it");

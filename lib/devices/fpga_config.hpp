@@ -19,13 +19,13 @@ struct BoardConfig {
     std::string record; ///< the file that remembers the loaded image
     std::chrono::nanoseconds timeout = std::chrono::seconds(60);
 
-    // A real board's.
+    // Only for a real board.
     std::string device;
     std::uint32_t map = 0;
     std::uint32_t size = 0; ///< zero for all of the map
     std::vector<std::string> loader;
 
-    // The simulator's.
+    // Only for the simulator.
     std::chrono::nanoseconds reconfigure = std::chrono::milliseconds(20);
 };
 

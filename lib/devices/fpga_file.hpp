@@ -14,7 +14,8 @@
 namespace hetsched::detail {
 
 struct File {
-    /// False, with errno set, if it cannot be opened. A FIFO does not make it wait.
+    /// Converts to false, with errno set, if the file cannot be opened. It does not block on a
+    /// FIFO.
     explicit File(const std::string &path, int flags = O_RDONLY)
         : fd(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0600)) {
         if (fd && fstat(fd.get(), &status) != 0) {

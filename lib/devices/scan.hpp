@@ -9,7 +9,7 @@
 namespace hetsched::detail {
 
 /// The CPU and each OpenCL and CUDA device, ready for HETSCHED_UNIT_ADD: `cpu`, with a slot for
-/// each core, comes first. A card seen in both ways is one unit. Missing drivers are no error.
+/// each core, comes first. A card that both APIs show is one unit. Missing drivers are no error.
 /// The configured FPGA boards follow, and the simulated FPGA comes last.
 std::vector<hetsched_unit> scan_units();
 

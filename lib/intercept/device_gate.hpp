@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The gate of one device: admission.cpp is the launching threads' side, release_thread.cpp its own
-// thread's.
+// The gate of one device. admission.cpp has the launching threads' side, and release_thread.cpp
+// that of the gate's own thread.
 #pragma once
 
 #include "base/fork.hpp"
@@ -20,9 +20,10 @@ struct Shared {
     std::atomic<unsigned> queued;    ///< gates that wait for the host
 };
 
-/// A launch waits in the thread that makes it: holding it back inside the driver, behind an event
-/// of ours, gives wrong results or hangs on some drivers. So a waiting thread may be the very one
-/// that the work in flight needs, and no wait for that work is without a limit.
+/// The gate of one device. A launch waits in the thread that makes it: holding it back inside the
+/// driver, behind an event of ours, gives wrong results or hangs on some drivers. So a waiting
+/// thread may be the very one that the work in flight needs, and no wait for that work is without a
+/// limit.
 ///
 /// The mutex guards every field, and is never held in a call to the driver or in a wait for the
 /// host. Instead, `polling_` and `calling_` each let one thread in.
@@ -113,7 +114,7 @@ class Gate {
     std::size_t slack_ = 0;  ///< launches to let by, because of a stall
 };
 
-/// How long a unit is kept with nothing in flight: the gap that the class too counts as short.
+/// How long a unit is kept with nothing in flight: the gap that the policy too counts as short.
 inline constexpr Time short_gap = std::chrono::milliseconds(2);
 
 } // namespace hetsched::intercept

@@ -18,8 +18,8 @@ using detail::text;
 constexpr Time retry_interval = 100ms;
 constexpr Time own_grant_interval = 10ms;
 
-/// A host inside an unmodified program would have nobody to share with, and would start every
-/// driver from within a launch.
+/// The gate never starts an embedded host. Inside an unmodified program, one would have nobody to
+/// share with, and would start every driver from within a launch.
 detail::Connected connect_shared_only(bool /*fresh*/) {
     return detail::connect_shared();
 }
@@ -42,26 +42,26 @@ const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_un
 
 } // namespace
 
-void DeviceLease::complain(const std::string &problem) {
-    if (std::exchange(complaint_, problem) != problem) {
+void DeviceLease::warn_once(const std::string &problem) {
+    if (std::exchange(last_warning_, problem) != problem) {
         detail::warn(std::string(program_invocation_short_name) + " runs unscheduled: " + problem);
     }
 }
 
-/// Makes sure that there is a ticket for the device's unit, if the host has one.
+/// Makes sure that there is a task client for the device's unit, if the host has one.
 bool DeviceLease::find_unit() {
     const detail::Connected host = detail::connect_shared();
     std::vector<hetsched_unit> units;
     if (!host.connection || host.connection->list(HETSCHED_LIST_UNITS, units) != 0) {
         if (!host.connection && !client_ && getenv(no_host_variable) == nullptr) {
-            complain(host.problem);
+            warn_once(host.problem);
         }
         return client_.has_value();
     }
     const hetsched_unit *unit = unit_of(device_, units);
     if (unit == nullptr && !client_) {
-        complain("the host has no unit for its device " + device_.id.identity() +
-                 "; add it with `hetsched-ctl unit scan`");
+        warn_once("the host has no unit for its device " + device_.id.identity() +
+                  "; add it with `hetsched-ctl unit scan`");
     } else if (unit != nullptr && text(unit->name) != unit_) {
         unit_ = text(unit->name);
         const char *name = getenv(name_variable);
@@ -73,7 +73,7 @@ bool DeviceLease::find_unit() {
     return client_.has_value();
 }
 
-/// To wait for that unit would be to wait for ourselves.
+/// Whether the program holds the unit through libhetsched. If so, waiting for it would deadlock.
 bool DeviceLease::program_holds_unit() {
     if (!detail::library_is_loaded()) {
         return false;
@@ -100,18 +100,18 @@ bool DeviceLease::program_holds_unit() {
     return held > (granted() ? 1 : 0);
 }
 
-void DeviceLease::go(State state, Time length) {
+void DeviceLease::go_without_grant(State state, Time length) {
     release();
     state_ = state;
     retry_at_ = Clock::now() + length;
 }
 
 void DeviceLease::take() {
-    if (!trusted_ && !needs_drain() && !find_unit()) {
-        return go(State::without, retry_interval);
+    if (!had_grant_ && !needs_drain() && !find_unit()) {
+        return go_without_grant(State::unscheduled, retry_interval);
     }
     if (program_holds_unit()) {
-        return go(State::own_grant, own_grant_interval);
+        return go_without_grant(State::own_grant, own_grant_interval);
     }
     if (needs_drain() && !granted()) {
         // The host that comes back may have another name for the device.
@@ -124,13 +124,13 @@ void DeviceLease::take() {
     const Clock::time_point began = Clock::now();
     const int error = needs_drain() ? client_->checkpoint(false) : client_->acquire();
     if (error != 0) {
-        complain(client_->problem());
-        trusted_ = false;
-        return go(State::without, retry_interval);
+        warn_once(client_->problem());
+        had_grant_ = false;
+        return go_without_grant(State::unscheduled, retry_interval);
     }
     state_ = State::client;
-    trusted_ = granted();
-    if (trusted_) {
+    had_grant_ = granted();
+    if (had_grant_) {
         slice_ = Time(client_->grant().unit.slice_ns);
         RunStats::inherited().waited_ns += (Clock::now() - began).count();
         held_.start();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A gate's dealings with the host.
+// How a gate gets its device's unit from the host, and gives it back.
 #pragma once
 
 #include "client/task_client.hpp"
@@ -8,8 +8,8 @@
 
 namespace hetsched::intercept {
 
-/// Leave to use one device: a grant on its unit, or where none is to be had or needed, leave to go
-/// without for a while. Nothing here fails. Not thread-safe.
+/// A lease on one device. It is either a grant on the unit or, if no grant is available or needed,
+/// permission to launch without one for a while. Nothing here fails. Not thread-safe.
 class DeviceLease {
   public:
     explicit DeviceLease(Device device) : device_(std::move(device)) {}
@@ -35,32 +35,32 @@ class DeviceLease {
     void take();
     void release();
 
-    /// Brings the time held up to date in the RunStats. This alone is safe from any thread.
-    void account() { held_.settle(); }
+    /// Brings the time held up to date in the RunStats. Only this function is safe from any thread.
+    void account() { held_.flush(); }
 
   private:
     enum class State {
         none,
-        client,    ///< whatever the ticket has
-        own_grant, ///< the program holds the unit by itself
-        without,   ///< there is no host, or it has no unit to give
+        client,      ///< the task client has a grant, or has lost its host
+        own_grant,   ///< the program holds the unit by itself
+        unscheduled, ///< there is no host, or it has no unit to give
     };
 
     bool find_unit();
     bool program_holds_unit();
-    void go(State state, Time length);
-    void complain(const std::string &problem);
+    void go_without_grant(State state, Time length);
+    void warn_once(const std::string &problem);
 
     Device device_;
     State state_ = State::none;
     std::string unit_;
     std::optional<detail::TaskClient> client_;
-    bool trusted_ = false; ///< the ticket's last call gave a grant
+    bool had_grant_ = false; ///< the client's last call gave a grant
     std::unique_ptr<detail::Connection> observer_;
     Clock::time_point retry_at_;
     Stopwatch held_{RunStats::inherited().held_ns};
     Time slice_ = std::chrono::milliseconds(10);
-    std::string complaint_;
+    std::string last_warning_;
 };
 
 } // namespace hetsched::intercept

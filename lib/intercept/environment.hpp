@@ -11,7 +11,7 @@ inline constexpr const char *shim_file = "libhetsched-cuda.so";
 
 /// The name of the tasks in listings.
 inline constexpr const char *name_variable = "HETSCHED_RUN_NAME";
-/// Where the RunStats is.
+/// The path of the RunStats.
 inline constexpr const char *stats_variable = "HETSCHED_RUN_STATS";
 /// Set if the user has been told that there is no host.
 inline constexpr const char *no_host_variable = "HETSCHED_RUN_NO_HOST";

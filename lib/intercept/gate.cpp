@@ -25,7 +25,7 @@ Gates &gates() {
     return detail::per_process<Gates>();
 }
 
-/// Partitions of a card share its address, so where both have a UUID that decides.
+/// Partitions of a card share its PCI address, so where both have a UUID that decides.
 bool same_device(const Device &a, const Device &b) {
     if (!a.id.uuid.empty() && !b.id.uuid.empty()) {
         return a.id.uuid == b.id.uuid;
@@ -36,9 +36,10 @@ bool same_device(const Device &a, const Device &b) {
     return a.kind == b.kind && a.id.position == b.id.position;
 }
 
-/// Keeps the gates' threads out of drivers that are being torn down, and counts the time held since
-/// they last did. It takes no lock, since exit() may have been called from a signal handler.
-void wind_up() {
+/// Keeps the gates' threads out of drivers that are being torn down, and adds the time held that
+/// they have not yet counted. It takes no lock, since exit() may have been called from a signal
+/// handler.
+void before_exit() {
     Shared &shared = gates().shared;
     shared.exiting = true;
     for (const auto limit = Clock::now() + 1s; shared.polling != 0 && Clock::now() < limit;) {
@@ -60,7 +61,7 @@ Gate &gate_for(const Device &device) {
     const std::lock_guard lock(known.mutex);
     // The caller's driver has started by now, so this runs before its exit handlers.
     if (known.kinds.insert(device.kind).second) {
-        std::atexit(wind_up);
+        std::atexit(before_exit);
     }
     // A device that matches several partitions of a card keeps the first one's gate.
     Gate *oldest = nullptr;

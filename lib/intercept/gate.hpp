@@ -29,10 +29,10 @@ struct Device {
     bool first = false; ///< the first of its kind, which matches a unit that has no identity
 };
 
-/// Gates are never destroyed. This takes a lock and compares strings, so keep the answer.
+/// Gates are never destroyed. This takes a lock and compares strings, so cache the result.
 HETSCHED_GATE_API Gate &gate_for(const Device &device);
 
-/// What the gate predicts a launch's time from, having measured others like it.
+/// A description of a launch. The gate predicts its time from earlier launches like it.
 struct Launch {
     std::uint64_t code = 0;     ///< the same for each launch of one kernel or graph
     std::uint64_t size = 1;     ///< work-items or threads
@@ -57,10 +57,10 @@ class HETSCHED_GATE_API Work {
     virtual bool wake_when_done(Gate & /*gate*/) { return false; }
 };
 
-/// Leave to launch. The constructor waits until the process holds the device's unit, has not been
-/// asked to yield it, and has room for more work in flight. It waits for the process's own work
-/// only while that makes progress. The unit is kept while a LaunchGuard lives or any Work is not
-/// done.
+/// Permission to launch, held for as long as the object lives. The constructor waits until the
+/// process holds the device's unit, has not been asked to yield it, and has room for more work in
+/// flight. It waits for the process's own work only while that makes progress. The unit is kept
+/// while a LaunchGuard lives or any Work is not done.
 class HETSCHED_GATE_API LaunchGuard {
   public:
     explicit LaunchGuard(Gate &gate);
@@ -86,8 +86,8 @@ HETSCHED_GATE_API void wake(Gate &gate);
 /// the context of its events is destroyed. Must not be called from a Work's own functions.
 HETSCHED_GATE_API void collect(const std::function<bool(Work &)> &doomed = {});
 
-/// Lives while the driver runs a function of the program's. The driver may finish nothing until
-/// that returns, so meanwhile the gates hardly wait for work in flight.
+/// Marks the time for which the driver runs one of the program's callbacks. The driver may finish
+/// nothing until the callback returns, so meanwhile the gates hardly wait for work in flight.
 class HETSCHED_GATE_API InCallback {
   public:
     InCallback();

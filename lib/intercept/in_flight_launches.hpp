@@ -35,8 +35,9 @@ class Costs {
     std::array<Entry, 1U << bits> by_code_{};
 };
 
-/// Times are those between the moments at which launches are seen to be done, since a driver's own
-/// figures can be dummies. It calls no Work, and has no clock or lock.
+/// The launches that have not been seen to end, oldest first. Their times are measured between the
+/// moments at which they are seen to be done, since a driver's own figures can be dummies. It calls
+/// no Work, and has no clock or lock.
 class InFlightLaunches {
   public:
     struct Item {

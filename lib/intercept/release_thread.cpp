@@ -119,7 +119,7 @@ void Gate::run_release_thread() {
             }
             lease_.account();
             contended_ = contended_ && Clock::now() - contended_at_ < contention_lasts;
-            // While launches keep coming, their threads see to everything.
+            // While launches keep coming, their threads do the polling and yielding.
             if (std::exchange(seen, entries_) == entries_ && waiters_ == 0) {
                 tend(lock);
             }
@@ -135,7 +135,7 @@ void Gate::tend(Lock &lock) {
     const Clock::time_point now = Clock::now();
     const bool wanted = lease_.granted() && lease_.attention();
     if (drained() || shared_.exiting) {
-        // Without a grant there is nothing to give back, and asking again is dear.
+        // Without a grant there is nothing to give back, and asking again is expensive.
         const bool over = lease_.granted()
                               ? wanted || long_gaps_ || now - in_flight_.progress() >= short_gap
                               : lease_.attention();
@@ -143,7 +143,8 @@ void Gate::tend(Lock &lock) {
             call_host(lock, &DeviceLease::release);
         }
     } else if (wanted && shared_.queued != 0 && now >= stalls_at(false)) {
-        // This work may need a launch on another unit, whose holder needs this one likewise.
+        // Yield to avoid a cross-device deadlock: this kernel may be waiting for one on a unit that
+        // we are queued for.
         call_host(lock, &DeviceLease::take);
     } else if (wanted) {
         contended_ = true;

@@ -20,7 +20,8 @@ RunStats *map(int fd) {
     return memory != MAP_FAILED ? static_cast<RunStats *>(memory) : nullptr;
 }
 
-/// A daemon may outlive `run`, whose pid then means some other process and file.
+/// A daemon may outlive `run`, and the pid in the path may then be another process's. So check that
+/// the file is ours.
 RunStats *open_stats(const char *path) {
     std::array<char, 64> target{};
     if (path == nullptr || readlink(path, target.data(), target.size() - 1) < 0 ||
@@ -36,14 +37,14 @@ RunStats *open_stats(const char *path) {
 } // namespace
 
 RunStats &RunStats::inherited() {
-    static RunStats unread;
+    static RunStats discarded;
     static RunStats *const shared = open_stats(secure_getenv(stats_variable));
-    return shared != nullptr ? *shared : unread;
+    return shared != nullptr ? *shared : discarded;
 }
 
 RunStats &RunStats::create() {
     const Fd made(memfd_create(file_name.data(), MFD_CLOEXEC));
-    // It must not stand in for a standard stream that is closed.
+    // The descriptor must not take the number of a standard stream that is closed.
     Fd file(made ? fcntl(made.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
     RunStats *stats =
         file && ftruncate(file.get(), sizeof(RunStats)) == 0 ? map(file.get()) : nullptr;
@@ -73,10 +74,10 @@ void Stopwatch::stop() {
     }
 }
 
-void Stopwatch::settle() {
+void Stopwatch::flush() {
     Clock::time_point since = since_;
     const Clock::time_point now = Clock::now();
-    // Whoever changes it first has counted this time.
+    // Only the thread that moves since_ adds this interval.
     if (since != stopped && since_.compare_exchange_strong(since, now)) {
         total_ns_ += (now - since).count();
     }

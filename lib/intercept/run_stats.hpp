@@ -9,6 +9,7 @@
 
 namespace hetsched::intercept {
 
+/// Counters in memory that all of those processes share.
 struct RunStats {
     std::atomic<std::uint64_t> launches;
     std::atomic<std::uint64_t> unscheduled; ///< those of the launches that had no grant
@@ -16,19 +17,20 @@ struct RunStats {
     std::atomic<std::uint64_t> waited_ns;
     std::atomic<std::uint64_t> grants;
 
-    /// The one that the environment names, else one that nobody reads. It is never unmapped.
+    /// The totals that the environment names, or else private ones that nobody reads. They are
+    /// never unmapped.
     static RunStats &inherited();
 
-    /// Makes one that lasts as long as this process, and names it in the environment. Children
-    /// reach it through /proc, so it leaves no file and survives their closing every descriptor.
+    /// Makes totals that last as long as this process, and names them in the environment. Children
+    /// reach them through /proc, so no file is left behind, and a child may close every descriptor.
     /// Throws std::system_error.
     static RunStats &create();
 
     void add(const RunStats &other);
 };
 
-/// Adds the time for which it runs to a total. One thread at a time starts and stops it; any may
-/// settle it, in a signal handler too.
+/// A stopwatch that adds its running time to a total. One thread at a time starts and stops it. Any
+/// thread may call flush(), even in a signal handler.
 class Stopwatch {
   public:
     explicit Stopwatch(std::atomic<std::uint64_t> &total_ns) : total_ns_(total_ns) {}
@@ -37,7 +39,7 @@ class Stopwatch {
     void stop();
 
     /// Brings the total up to date.
-    void settle();
+    void flush();
 
   private:
     using Clock = std::chrono::steady_clock;

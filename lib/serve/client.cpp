@@ -30,12 +30,12 @@ const hs_ops Client::ops{
     .identify =
         [](hs_task *task, hs_identity *who) {
             Client &client = of(task);
-            Shared &shared = client.shared_;
+            HostState &host = client.host_;
             who->uid = client.charged_;
             who->nice = client.process_->nice(client.thread_);
-            if (hs_has_named_cgroups(&shared.sched)) {
-                hs_add_named_cgroups(&shared.sched, who,
-                                     client.process_->cgroup(shared.now).c_str(), 0);
+            if (hs_has_named_cgroups(&host.sched)) {
+                hs_add_named_cgroups(&host.sched, who, client.process_->cgroup(host.now).c_str(),
+                                     0);
             }
         },
     .stopped = [](hs_task *task) { return of(task).is_stopped(); },
@@ -46,8 +46,8 @@ const hs_ops Client::ops{
         },
     // Only a patched kernel can favour a holder on the CPU, or account its time.
     .hold = [](hs_task *, bool) {},
-    .wake = [](hs_task *task) { of(task).shared_.woken.push_back(&of(task)); },
-    .attention = [](hs_task *task, bool raised) { of(task).raise(raised); },
+    .wake = [](hs_task *task) { of(task).host_.woken.push_back(&of(task)); },
+    .attention = [](hs_task *task, bool raised) { of(task).set_attention(raised); },
     .account = [](hs_task *, u64) {},
     .kill = [](hs_task *task) { of(task).process_->kill(); },
     .trace = nullptr,
@@ -57,58 +57,59 @@ const hs_ops Client::ops{
     .view_gid = [](hs_task *viewer, u32 gid) { return of(viewer).view().gid(gid); },
 };
 
-Shared::Shared() : records(HETSCHED_MAX_LIST) {
+HostState::HostState() : records(HETSCHED_MAX_LIST) {
     hs_init(&sched, &Client::ops, 0);
     hs_start_log(&sched, log.get());
 }
 
-Shared::~Shared() {
+HostState::~HostState() {
     hs_destroy(&sched);
 }
 
-void Shared::answer_woken() {
+void HostState::answer_woken() {
     for (Client *client : woken) {
         client->woken();
     }
     woken.clear();
 }
 
-Client::Client(Shared &shared, Fd socket, const ucred &peer, uid_t charged,
+Client::Client(HostState &host, Fd socket, const ucred &peer, uid_t charged,
                std::shared_ptr<Process> process)
-    : hs_task{}, shared_(shared), socket_(std::move(socket)), peer_(peer), charged_(charged),
+    : hs_task{}, host_(host), socket_(std::move(socket)), peer_(peer), charged_(charged),
       groups_(groups_of(socket_.get(), peer.gid)), process_(std::move(process)), thread_(peer.pid) {
-    hs_task_open(&shared.sched, this);
+    hs_task_open(&host.sched, this);
 }
 
 Client::~Client() {
-    hs_task_close(this, shared_.now);
-    std::erase(shared_.woken, this);
+    hs_task_close(this, host_.now);
+    std::erase(host_.woken, this);
     // A forked copy of the host's descriptor must not keep the client waiting.
     shutdown(socket_.get(), SHUT_RDWR);
-    raise(true);
+    set_attention(true);
 }
 
-void Client::raise(bool raised) {
-    raised_ = raised;
+void Client::set_attention(bool raised) {
+    attention_ = raised;
     if (page_) {
         __atomic_store_n(&page_.at<hetsched_page>()->attention, raised, __ATOMIC_RELAXED);
     }
 }
 
-/// Reading /proc would slow every hand-over. Where a stopped holder only loses its slot again,
-/// a waiter that was running a moment ago is taken to be running still.
+/// Reading /proc at every hand-over would be slow. On a unit that allows overlap, granting to a
+/// stopped process only means taking the slot back, so there a waiter that was running a moment ago
+/// is assumed to be running still.
 bool Client::is_stopped() {
     if (!hs_task_may_overlap(this)) {
-        process_->forget();
-    } else if (hs_task_waits(this) && shared_.now < running_until_) {
+        process_->invalidate_cache();
+    } else if (hs_task_waits(this) && host_.now < running_until_) {
         return false;
     }
-    const bool result = process_->stopped(shared_.now);
-    running_until_ = result ? 0 : shared_.now + running_lifetime_ns;
+    const bool result = process_->stopped(host_.now);
+    running_until_ = result ? 0 : host_.now + running_lifetime_ns;
     return result;
 }
 
-const View &Client::view() {
+const NamespaceView &Client::view() {
     return view_ ? *view_ : view_.emplace(*process_);
 }
 
@@ -139,10 +140,11 @@ bool Client::receive() {
 
     if (header.command == wire::cancel) {
         if (blocked_ && sender.pid == peer_.pid) {
-            finish(hs_wait_abort(this, &request_, -EINTR, shared_.now));
+            finish(hs_wait_abort(this, &request_, -EINTR, host_.now));
         }
     } else if (blocked_) {
-        // The owner is reading the socket, and would take an answer to a stranger for its own.
+        // A second request during a wait ends the connection. One from another process is ignored,
+        // because the owner is reading the socket and would take the reply for its own.
         return sender.pid != peer_.pid;
     } else if (sender.pid != peer_.pid) {
         send({wire::Type::reply, -EBADFD});
@@ -159,7 +161,7 @@ bool Client::may_administer(const ucred &sender) const {
     return trusted(peer_.uid) && trusted(sender.uid) && in_our_user_namespace(*process_);
 }
 
-/// A thread id from another pid namespace means nothing here; the main thread stands in.
+/// A thread id from another pid namespace means nothing here; the main thread is used instead.
 void Client::adopt_thread(pid_t caller) {
     if (caller != claimed_thread_) {
         claimed_thread_ = caller;
@@ -175,18 +177,18 @@ void Client::handle(const wire::Request &header, std::span<const char> argument,
         finish(known);
         return;
     }
-    known_ = known;
+    argument_size_ = known;
     request_.admin = hs_command_is_admin(header.command) && may_administer(sender);
     request_.thread = std::uint64_t{1} << 63 | static_cast<u64>(peer_.pid) << 32 | header.thread;
-    request_.records = shared_.records.data();
+    request_.records = host_.records.data();
     view_.reset();
     if (hs_command_waits(header.command)) {
         adopt_thread(static_cast<pid_t>(header.thread));
     }
 
-    const int result = hs_handle(this, &request_, shared_.now);
+    const int result = hs_handle(this, &request_, host_.now);
     // A hand-over is more urgent than this client's answer.
-    shared_.answer_woken();
+    host_.answer_woken();
     if (result != HS_BLOCKED) {
         finish(result);
         note_polling(result);
@@ -197,8 +199,7 @@ void Client::handle(const wire::Request &header, std::span<const char> argument,
     blocked_ = true;
     // The client's clock may be in another time namespace.
     if (const u64 due = request_.arg.wait.deadline_ns) {
-        deadline_ =
-            shared_.now + std::min<u64>(due - std::min<u64>(due, header.now_ns), 1ULL << 62);
+        deadline_ = host_.now + std::min<u64>(due - std::min<u64>(due, header.now_ns), 1ULL << 62);
     }
 }
 
@@ -212,7 +213,8 @@ void Client::woken() {
     }
 }
 
-/// A client reads past `ready` on its way to any answer, so it is told again until it has acted.
+/// A client discards any `ready` message that it meets while reading a reply. So `ready` is sent
+/// again after each reply, until the client has repeated its wait.
 void Client::note_polling(int result) {
     const bool ends_wait =
         hs_command_waits(request_.command) || request_.command == HETSCHED_RELEASE;
@@ -225,8 +227,8 @@ void Client::note_polling(int result) {
 }
 
 void Client::check_deadline() {
-    if (shared_.now >= deadline_) {
-        finish(hs_wait_abort(this, &request_, -ETIMEDOUT, shared_.now));
+    if (host_.now >= deadline_) {
+        finish(hs_wait_abort(this, &request_, -ETIMEDOUT, host_.now));
     }
 }
 
@@ -238,11 +240,11 @@ void Client::finish(int result) {
         return;
     }
     if (request_.command == HETSCHED_INFO) {
-        request_.arg.info.max_tasks = shared_.max_tasks;
+        request_.arg.info.max_tasks = host_.max_tasks;
     }
     const bool lists = request_.command == HETSCHED_LIST;
-    send({wire::Type::reply, 0}, {reinterpret_cast<const char *>(&request_.arg), known_},
-         {shared_.records.data(), lists ? hs_list_bytes(&request_.arg.list) : 0});
+    send({wire::Type::reply, 0}, {reinterpret_cast<const char *>(&request_.arg), argument_size_},
+         {host_.records.data(), lists ? hs_list_bytes(&request_.arg.list) : 0});
 }
 
 void Client::share_pages() {
@@ -256,8 +258,8 @@ void Client::share_pages() {
         send({wire::Type::reply, -ENOMEM});
         return;
     }
-    raise(raised_);
-    send({wire::Type::reply, 0}, {}, {}, std::array{page.get(), shared_.life.fd()});
+    set_attention(attention_);
+    send({wire::Type::reply, 0}, {}, {}, std::array{page.get(), host_.liveness.fd()});
 }
 
 void Client::send(wire::Reply reply, std::span<const char> argument, std::span<const char> records,

@@ -17,29 +17,30 @@ namespace hetsched::serve {
 class Client;
 
 /// What the clients of one host share.
-struct Shared {
-    Shared();
-    Shared(const Shared &) = delete;
-    Shared &operator=(const Shared &) = delete;
-    ~Shared();
+struct HostState {
+    HostState();
+    HostState(const HostState &) = delete;
+    HostState &operator=(const HostState &) = delete;
+    ~HostState();
 
-    /// Gives their answers to the clients whose waits have ended.
+    /// Sends replies to the clients whose waits have ended.
     void answer_woken();
 
     hs_sched sched{};
     std::unique_ptr<hs_log> log = std::make_unique<hs_log>();
-    LifePage life;
+    LivenessPage liveness;
     std::uint64_t now = 0;
     unsigned max_tasks = HS_MAX_TASKS; ///< for each user; fewer if descriptors are scarce
     std::vector<Client *> woken;
     std::vector<char> records;
 };
 
-/// Never blocks. A client that breaks the protocol or does not read its answers has its socket
-/// shut down, and so receive() soon returns false. The destructor ends the task.
+/// The host's end of one connection, and the task behind it. It never blocks. A client that breaks
+/// the protocol or does not read its answers has its socket shut down, and so receive() soon
+/// returns false. The destructor ends the task.
 class Client : private hs_task {
   public:
-    Client(Shared &shared, Fd socket, const ucred &peer, uid_t charged,
+    Client(HostState &host, Fd socket, const ucred &peer, uid_t charged,
            std::shared_ptr<Process> process);
     Client(const Client &) = delete;
     Client &operator=(const Client &) = delete;
@@ -69,11 +70,11 @@ class Client : private hs_task {
     void note_polling(int result);
     void send(wire::Reply reply, std::span<const char> argument = {},
               std::span<const char> records = {}, std::span<const int> fds = {});
-    void raise(bool raised);
+    void set_attention(bool raised);
     bool is_stopped();
-    const View &view();
+    const NamespaceView &view();
 
-    Shared &shared_;
+    HostState &host_;
     Fd socket_;
     ucred peer_;
     uid_t charged_;
@@ -83,11 +84,11 @@ class Client : private hs_task {
     pid_t thread_;
     std::uint64_t running_until_ = 0;
     Mapping page_;
-    bool raised_ = false;
-    std::optional<View> view_;
+    bool attention_ = false;
+    std::optional<NamespaceView> view_;
 
     hs_request request_{};
-    std::size_t known_ = 0; ///< bytes of the request's argument
+    std::size_t argument_size_ = 0; ///< bytes of the request's argument
     bool blocked_ = false;
     bool polling_ = false;
     std::uint64_t deadline_ = HS_NEVER;

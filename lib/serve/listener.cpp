@@ -34,7 +34,7 @@ void Listener::fail(const std::string &why) const {
 }
 
 /// Removes a socket that nobody listens at.
-void Listener::make_way() const {
+void Listener::remove_stale_socket() const {
     struct stat status {};
     if (lstat(path_.c_str(), &status) != 0) {
         return;
@@ -57,17 +57,18 @@ Listener::Listener(std::string path) : path_(std::move(path)), socket_(new_socke
     if (path_.empty() || !wire::address(path_)) {
         fail("a socket's path must have 1 to 107 bytes. Choose a shorter one");
     }
-    make_way();
+    remove_stale_socket();
 
-    // The socket is made ready under another name. Through /proc, that name is always short.
+    // The socket is set up under a temporary name, and then linked into place. Going through /proc
+    // keeps that name short enough for a socket.
     const std::filesystem::path parent = std::filesystem::path(path_).parent_path();
     const Fd folder(open(parent.empty() ? "." : parent.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!folder) {
         fail(cause(errno));
     }
-    const std::string draft = "/proc/self/fd/" + std::to_string(folder.get()) + "/.hetsched-" +
-                              std::to_string(wire::monotonic_ns());
-    const sockaddr_un address = wire::address(draft).value();
+    const std::string temporary = "/proc/self/fd/" + std::to_string(folder.get()) + "/.hetsched-" +
+                                  std::to_string(wire::monotonic_ns());
+    const sockaddr_un address = wire::address(temporary).value();
     const int on = 1;
     if (bind(socket_.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) {
         fail(cause(errno));
@@ -79,12 +80,12 @@ Listener::Listener(std::string path) : path_(std::move(path)), socket_(new_socke
 
     struct stat status {};
     const bool ready = setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) == 0 &&
-                       fchmodat(AT_FDCWD, draft.c_str(), 0666, AT_SYMLINK_NOFOLLOW) == 0 &&
+                       fchmodat(AT_FDCWD, temporary.c_str(), 0666, AT_SYMLINK_NOFOLLOW) == 0 &&
                        ::listen(socket_.get(), SOMAXCONN) == 0 &&
-                       lstat(draft.c_str(), &status) == 0 &&
-                       link(draft.c_str(), path_.c_str()) == 0;
+                       lstat(temporary.c_str(), &status) == 0 &&
+                       link(temporary.c_str(), path_.c_str()) == 0;
     const int error = errno;
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
     if (!ready) {
         fail(cause(error));
     }

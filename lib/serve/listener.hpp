@@ -8,7 +8,8 @@
 
 namespace hetsched::serve {
 
-/// The file appears only when anyone can connect to it, and the destructor removes it.
+/// A listening socket. Its file appears only when anyone can connect to it, and the destructor
+/// removes it.
 class Listener {
   public:
     explicit Listener(std::string path);
@@ -20,7 +21,7 @@ class Listener {
 
   private:
     [[noreturn]] void fail(const std::string &why) const;
-    void make_way() const;
+    void remove_stale_socket() const;
 
     std::string path_;
     Fd socket_;

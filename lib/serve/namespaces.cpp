@@ -29,7 +29,7 @@ ino_t inode_of(const Fd &space) {
     return fstat(space.get(), &status) == 0 ? status.st_ino : 0;
 }
 
-/// Its pid in the host's namespace, and then in each one further in.
+/// The process's pid in the host's namespace, and then in each one further in.
 std::vector<pid_t> pids_of(const Process &process) {
     std::istringstream line{std::string(line_after(read_file(process.path("status")), "NSpid:"))};
     return {std::istream_iterator<pid_t>(line), std::istream_iterator<pid_t>()};
@@ -53,12 +53,13 @@ bool in_our_user_namespace(const Process &process) {
     if (const ino_t theirs = inode_of(open_namespace(process.path("ns/user")))) {
         return theirs == inode_of(open_namespace("/proc/self/ns/user"));
     }
-    // Anyone may read the map. A process that we cannot see at all is outside, not inside.
+    // Anyone may read uid_map, so compare that instead. A process with pid 0 is outside our pid
+    // namespace, and so not in a container below us.
     return process.pid() == 0 ||
            read_file(process.path("uid_map")) == read_file("/proc/self/uid_map");
 }
 
-View::View(const Process &viewer)
+NamespaceView::NamespaceView(const Process &viewer)
     : viewer_(viewer.pid()), pid_depth_(pids_of(viewer).size()),
       pid_namespace_(inode_of(open_namespace(viewer.path("ns/pid")))),
       same_users_(in_our_user_namespace(viewer)) {
@@ -68,7 +69,7 @@ View::View(const Process &viewer)
     }
 }
 
-pid_t View::pid(const Process &process) const {
+pid_t NamespaceView::pid(const Process &process) const {
     if (pid_depth_ <= 1) {
         return process.pid();
     }
@@ -79,7 +80,7 @@ pid_t View::pid(const Process &process) const {
     return known->second;
 }
 
-pid_t View::look_up(const Process &process) const {
+pid_t NamespaceView::look_up(const Process &process) const {
     const std::vector<pid_t> pids = pids_of(process);
     if (pids.size() < pid_depth_) {
         return 0;
@@ -93,7 +94,7 @@ pid_t View::look_up(const Process &process) const {
     return visible ? pids[pid_depth_ - 1] : 0;
 }
 
-std::uint32_t View::translate(const std::string &map, std::uint32_t ours) const {
+std::uint32_t NamespaceView::translate(const std::string &map, std::uint32_t ours) const {
     if (same_users_) {
         return ours;
     }

@@ -14,10 +14,10 @@ uid_t charged_uid(const Process &process, uid_t uid);
 
 bool in_our_user_namespace(const Process &process);
 
-/// The host's ids, as one process knows them at this moment.
-class View {
+/// Translates the host's pids, uids and gids into the namespaces that one process is in now.
+class NamespaceView {
   public:
-    explicit View(const Process &viewer);
+    explicit NamespaceView(const Process &viewer);
 
     [[nodiscard]] pid_t pid(const Process &process) const;
     [[nodiscard]] uid_t uid(uid_t ours) const { return translate(uid_map_, ours); }
@@ -33,7 +33,7 @@ class View {
     bool same_users_;
     std::string uid_map_;
     std::string gid_map_;
-    mutable std::map<pid_t, pid_t> pids_; ///< one process can fill a list
+    mutable std::map<pid_t, pid_t> pids_; ///< a cache, since one process may have many tasks
 };
 
 } // namespace hetsched::serve

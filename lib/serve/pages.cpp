@@ -32,7 +32,7 @@ Fd share_page(Mapping &at) {
     return fd;
 }
 
-LifePage::LifePage() : pages_(private_pages(2)) {
+LivenessPage::LivenessPage() : pages_(private_pages(2)) {
     if (pages_) {
         fd_ = share_page(pages_);
     }
@@ -43,7 +43,7 @@ LifePage::LifePage() : pages_(private_pages(2)) {
     // The mutex straddles the two pages. Its list pointers, which would give away the host's
     // addresses, lie in the private one.
     static_assert(offsetof(pthread_mutex_t, __data.__lock) == 0);
-    mutex_ = pages_.at<pthread_mutex_t>(wire::life_offset());
+    mutex_ = pages_.at<pthread_mutex_t>(wire::liveness_offset());
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);

@@ -8,15 +8,15 @@
 
 namespace hetsched::serve {
 
-/// Makes the first page of `at`, which is mapped if empty, a new shared one. Returns a descriptor
-/// through which it can only be read; empty on failure.
+/// Replaces the first page of `at` with new shared memory, first mapping a page if `at` is empty.
+/// Returns a descriptor through which the page can only be read; empty on failure.
 Fd share_page(Mapping &at);
 
-/// Lets clients see without a system call that the host has died: a robust mutex, which the
-/// serving thread holds, has its futex word in a shared page. BasicLockable.
-class LifePage {
+/// A shared page in which clients see, without a system call, that the host has died. It holds the
+/// futex word of a robust mutex, which the serving thread keeps locked. BasicLockable.
+class LivenessPage {
   public:
-    LifePage();
+    LivenessPage();
 
     void lock() { pthread_mutex_lock(mutex_); }
     void unlock() { pthread_mutex_unlock(mutex_); }

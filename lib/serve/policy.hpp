@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The scheduling class, for C++.
+// The scheduling policy, for C++.
 #pragma once
 
 #include <cerrno>
@@ -12,7 +12,7 @@ extern "C" {
 namespace hetsched::serve {
 
 /// Copies an argument of `length` bytes into `request`, with the checks that the module makes.
-/// Returns how many of its bytes the class knows, or a negative errno.
+/// Returns how many of its bytes the policy knows, or a negative errno.
 inline int read_argument(hs_request &request, const char *bytes, std::size_t length) {
     u32 size = 0;
     std::memcpy(&size, bytes, length < sizeof size ? 0 : sizeof size);

@@ -65,12 +65,13 @@ Process::Process(int socket, pid_t pid, uid_t uid) : pid_(pid) {
     if (getsockopt(socket, SOL_SOCKET, so_peerpidfd, &fd, &size) == 0) {
         pidfd_ = Fd(fd);
     } else if (pid != 0) {
-        // The client may have exited, and its pid gone to a stranger, whom kill() must spare.
+        // The client may have exited and its pid been reused. So kill() acts only if this process
+        // has the client's uid.
         pidfd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
         std::istringstream uids{std::string(line_after(read_file(path("status")), "Uid:"))};
-        surely_the_client_ = false;
+        pidfd_is_client_ = false;
         for (uid_t one = 0; uids >> one;) {
-            surely_the_client_ |= one == uid;
+            pidfd_is_client_ |= one == uid;
         }
     }
     // The process's own stat file would add up all of its threads at each read.
@@ -132,7 +133,7 @@ bool Process::stopped(std::uint64_t now) {
 }
 
 void Process::kill() const {
-    if (surely_the_client_) {
+    if (pidfd_is_client_) {
         syscall(SYS_pidfd_send_signal, pidfd_.get(), SIGKILL, nullptr, 0);
     }
 }

@@ -18,8 +18,8 @@ std::string read_file(const std::string &path);
 /// The rest of the first line of `text` that begins with `key`.
 std::string_view line_after(std::string_view text, std::string_view key);
 
-/// Shared by all of a process's connections. Where /proc hides the process, or it lies outside
-/// the host's pid namespace (pid 0), it counts as running at nice 0 in the root cgroup.
+/// A client's process, shared by all of its connections. Where /proc hides the process, or it lies
+/// outside the host's pid namespace (pid 0), it counts as running at nice 0 in the root cgroup.
 class Process {
   public:
     /// `socket` was connected by `pid`, running as `uid`.
@@ -35,10 +35,10 @@ class Process {
     [[nodiscard]] int nice(pid_t thread) const;
     /// Its path in the v2 hierarchy, at most a few milliseconds old.
     const std::string &cgroup(std::uint64_t now);
-    /// By a signal, or by the v2 freezer; what it knows of that may be a tenth of a second old.
+    /// Whether a signal or the v2 freezer has stopped it. The freezer's state is cached for 100 ms.
     bool stopped(std::uint64_t now);
-    /// Makes the next answers fresh.
-    void forget() { cgroup_expiry_ = frozen_expiry_ = 0; }
+    /// Makes cgroup() and stopped() read their files again.
+    void invalidate_cache() { cgroup_expiry_ = frozen_expiry_ = 0; }
     void kill() const;
 
   private:
@@ -47,7 +47,7 @@ class Process {
     pid_t pid_;
     Fd pidfd_;
     Fd stat_;
-    bool surely_the_client_ = true;
+    bool pidfd_is_client_ = true;
     std::string cgroup_;
     std::uint64_t cgroup_expiry_ = 0;
     bool frozen_ = false;

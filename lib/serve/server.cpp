@@ -22,7 +22,7 @@
 namespace hetsched::serve {
 namespace {
 
-/// Connections that a user may have beyond the limit of tasks, for looking.
+/// Connections that a user may have beyond the limit of tasks, for `status` and the like.
 constexpr unsigned spare_connections = 64;
 constexpr std::uint64_t accept_pause_ns = 100'000'000;
 
@@ -34,7 +34,7 @@ Fd checked(int fd, const char *what) {
 }
 
 /// A task takes up to three descriptors, and no one user may have them all.
-unsigned affordable_tasks() {
+unsigned max_tasks_per_user() {
     rlimit files{};
     getrlimit(RLIMIT_NOFILE, &files);
     return std::clamp<rlim_t>(files.rlim_cur / 4, 2 * rlim_t{spare_connections},
@@ -48,13 +48,13 @@ class Server::Loop {
   public:
     Loop() {
         watch(timer_.get(), Source::timer, 0);
-        watch(doorbell_.get(), Source::doorbell, 0);
+        watch(wakeup_.get(), Source::wakeup, 0);
     }
 
     int administer(hs_request &request) {
         hs_task administrator;
         request.admin = true;
-        hs_task_open(&shared_.sched, &administrator);
+        hs_task_open(&host_.sched, &administrator);
         return hs_handle(&administrator, &request, wire::monotonic_ns());
     }
 
@@ -68,32 +68,32 @@ class Server::Loop {
         setsockopt(socket.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
         const std::lock_guard lock(adopted_mutex_);
         adopted_.push_back(std::move(socket));
-        eventfd_write(doorbell_.get(), 1);
+        eventfd_write(wakeup_.get(), 1);
     }
 
     void stop() noexcept {
         stopping_ = true;
-        eventfd_write(doorbell_.get(), 1);
+        eventfd_write(wakeup_.get(), 1);
     }
 
     void run() {
-        const std::lock_guard alive(shared_.life);
-        shared_.max_tasks = affordable_tasks();
+        const std::lock_guard alive(host_.liveness);
+        host_.max_tasks = max_tasks_per_user();
         std::array<epoll_event, 64> events;
         while (!stopping_) {
             arm_timer();
             const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
             for (int i = 0; i < count; ++i) {
-                shared_.now = wire::monotonic_ns();
+                host_.now = wire::monotonic_ns();
                 dispatch(static_cast<Source>(events[i].data.u64 >> 32),
                          static_cast<int>(events[i].data.u64), events[i].events);
-                shared_.answer_woken();
+                host_.answer_woken();
             }
         }
     }
 
   private:
-    enum class Source : std::uint64_t { timer, doorbell, listener, client, process };
+    enum class Source : std::uint64_t { timer, wakeup, listener, client, process };
 
     bool watch(int fd, Source source, int key) {
         epoll_event event{};
@@ -104,10 +104,10 @@ class Server::Loop {
 
     void unwatch(int fd) { epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd, nullptr); }
 
-    /// Only ever brings the timer forward: a needless tick costs less than setting it each time.
+    /// Only ever makes the timer earlier: a needless tick costs less than setting it each time.
     void arm_timer() {
         const std::uint64_t due =
-            std::min({std::uint64_t{shared_.sched.next_tick}, next_deadline_, accept_again_});
+            std::min({std::uint64_t{host_.sched.next_tick}, next_deadline_, accept_again_});
         if (due < armed_) {
             armed_ = due;
             itimerspec when{};
@@ -118,19 +118,19 @@ class Server::Loop {
     }
 
     // An event may be left over from a descriptor that an earlier one of its batch has closed,
-    // and whose number is in use again. So each handler looks for itself at what has happened.
+    // and whose number is in use again. So each handler checks that its event really happened.
     void dispatch(Source source, int key, unsigned events) {
         switch (source) {
         case Source::timer:
             return tick();
-        case Source::doorbell:
+        case Source::wakeup:
             return admit_adopted();
         case Source::listener:
             return accept_one();
         case Source::client:
             return serve(key, events);
         case Source::process:
-            return bury(key);
+            return drop_if_exited(key);
         }
     }
 
@@ -140,24 +140,24 @@ class Server::Loop {
             return;
         }
         armed_ = HS_NEVER;
-        hs_tick(&shared_.sched, shared_.now);
+        hs_tick(&host_.sched, host_.now);
 
-        if (shared_.now >= next_deadline_) {
+        if (host_.now >= next_deadline_) {
             next_deadline_ = HS_NEVER;
             for (auto &[fd, client] : clients_) {
                 client->check_deadline();
                 next_deadline_ = std::min(next_deadline_, client->deadline());
             }
         }
-        if (shared_.now >= accept_again_) {
+        if (host_.now >= accept_again_) {
             accept_again_ = HS_NEVER;
             watch(listener_->fd(), Source::listener, 0);
         }
     }
 
     void admit_adopted() {
-        eventfd_t rings = 0;
-        eventfd_read(doorbell_.get(), &rings);
+        eventfd_t count = 0;
+        eventfd_read(wakeup_.get(), &count);
         const std::lock_guard lock(adopted_mutex_);
         for (Fd &socket : std::exchange(adopted_, {})) {
             admit(std::move(socket));
@@ -170,7 +170,7 @@ class Server::Loop {
         } else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
             // Out of descriptors or memory. Newcomers wait in the backlog meanwhile.
             unwatch(listener_->fd());
-            accept_again_ = shared_.now + accept_pause_ns;
+            accept_again_ = host_.now + accept_pause_ns;
         }
     }
 
@@ -180,7 +180,7 @@ class Server::Loop {
         if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
             return;
         }
-        bury(peer.pid);
+        drop_if_exited(peer.pid);
         const auto known = processes_.find(peer.pid);
         const auto process = known != processes_.end() && peer.pid != 0
                                  ? known->second.process
@@ -193,7 +193,7 @@ class Server::Loop {
         const int fd = socket.get();
         const auto count = connections_.find(uid);
         const bool too_many =
-            count != connections_.end() && count->second >= shared_.max_tasks + spare_connections;
+            count != connections_.end() && count->second >= host_.max_tasks + spare_connections;
         if (too_many || !watch(fd, Source::client, fd)) {
             const wire::Reply refusal{wire::Type::reply, too_many ? -EDQUOT : -ENOMEM};
             send(fd, &refusal, sizeof refusal, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -201,9 +201,9 @@ class Server::Loop {
         }
 
         ++connections_[uid];
-        clients_[fd] = std::make_unique<Client>(shared_, std::move(socket), peer, uid, process);
+        clients_[fd] = std::make_unique<Client>(host_, std::move(socket), peer, uid, process);
         if (peer.pid != 0) {
-            Owner &owner = processes_[peer.pid];
+            ClientProcess &owner = processes_[peer.pid];
             if (owner.sockets.empty()) {
                 owner.process = process;
                 watch(process->pidfd(), Source::process, peer.pid);
@@ -218,7 +218,8 @@ class Server::Loop {
             return;
         }
         Client &client = *found->second;
-        // What a client that has hung up still has to say is of no use to anyone.
+        // Requests still queued by a client that has hung up are dropped: nobody awaits the
+        // answers.
         if (((events & EPOLLHUP) != 0 && hung_up(fd)) || !client.receive()) {
             drop(fd);
         } else {
@@ -232,7 +233,7 @@ class Server::Loop {
     }
 
     /// Ends the tasks of a process that has exited, whoever has its sockets now.
-    void bury(pid_t pid) {
+    void drop_if_exited(pid_t pid) {
         const auto found = processes_.find(pid);
         if (found != processes_.end() && found->second.process->exited()) {
             for (const int fd : std::unordered_set<int>(found->second.sockets)) {
@@ -257,18 +258,18 @@ class Server::Loop {
         clients_.erase(fd);
     }
 
-    struct Owner {
+    struct ClientProcess {
         std::shared_ptr<Process> process;
         std::unordered_set<int> sockets;
     };
 
-    Shared shared_;
+    HostState host_;
     Fd epoll_ = checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1");
     Fd timer_ =
         checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "timerfd_create");
-    Fd doorbell_ = checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd");
+    Fd wakeup_ = checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd");
     std::unordered_map<int, std::unique_ptr<Client>> clients_;
-    std::unordered_map<pid_t, Owner> processes_;
+    std::unordered_map<pid_t, ClientProcess> processes_;
     std::unordered_map<uid_t, unsigned> connections_;
     std::optional<Listener> listener_;
     std::uint64_t armed_ = HS_NEVER;

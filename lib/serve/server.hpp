@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The user-space host: the class behind Unix sockets.
+// The user-space host: the scheduling policy, served over Unix sockets.
 #pragma once
 
 #include <linux/hetsched.h>
@@ -9,9 +9,9 @@
 
 namespace hetsched::serve {
 
-/// Set it up, then call run() from one thread. Only adopt() and stop() may be called from others.
-/// The destructor closes every connection and removes the socket; run() must have returned.
-/// Failures are thrown as std::runtime_error, with the cause and the remedy.
+/// The user-space host. Set it up, then call run() from one thread. Only adopt() and stop() may be
+/// called from others. The destructor closes every connection and removes the socket; run() must
+/// have returned. Failures are thrown as std::runtime_error, with the cause and the remedy.
 class Server {
   public:
     Server();

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Faults among real jobs: on serve here, and on the module in the guests.
-hetsched_library(faults-jobs SOURCES job.cpp rig.cpp LINKS runtime support)
+hetsched_library(faults-jobs SOURCES job.cpp test_host.cpp LINKS runtime support)
 
 hetsched_gtest(faults THREADS
   SOURCES fork_test.cpp holders_test.cpp machine_test.cpp recovery_test.cpp serve_test.cpp

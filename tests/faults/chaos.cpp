@@ -2,8 +2,8 @@
 // Kills, stops, continues, renices and moves jobs at random, and checks that those which live end
 // with the right result, that nothing hangs, and that no task is left.
 #include "faults/job.hpp"
-#include "faults/rig.hpp"
 #include "faults/search.hpp"
+#include "faults/test_host.hpp"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -25,7 +25,7 @@ constexpr unsigned round_length = 250;
 /// Weighted cgroups to move jobs among, with cpu.weight on some and a named weight on another.
 class Hierarchy {
   public:
-    explicit Hierarchy(const Rig &rig) {
+    explicit Hierarchy(const TestHost &host) {
         support::write_file(controllers, "+cpu");
         top_.set("cgroup.subtree_control", "+cpu");
         for (const char *weight : {"10", "100", "1000"}) {
@@ -35,7 +35,7 @@ class Hierarchy {
         named.type = HETSCHED_GROUP_CGROUP;
         named.weight = 300;
         detail::set_text(named.path, "/chaos/10");
-        rig.request(HETSCHED_WEIGHT_SET, &named);
+        host.request(HETSCHED_WEIGHT_SET, &named);
     }
 
     void move(pid_t pid, unsigned choice) const { leaves_[choice % leaves_.size()].adopt(pid); }
@@ -51,16 +51,16 @@ class Chaos {
   public:
     explicit Chaos(unsigned seed) : random_(seed) {
         if (in_guest()) {
-            hierarchy_.emplace(rig_);
+            hierarchy_.emplace(host_);
         }
-        rig_.add_cpu();
-        // The last unit has no overlap only if the host is right, since it takes no file lock.
-        for (const Plan &plan :
-             {Plan{"cpu"}, Plan{rig_.add_unit(HETSCHED_OVERRUN_SHARE, 50ms)},
-              Plan{rig_.add_unit(HETSCHED_OVERRUN_WAIT, 50ms), make_device()},
-              Plan{rig_.add_unit(HETSCHED_OVERRUN_KILL, never), make_device()}}) {
-            for (int count = plan.unit == "cpu" ? 1 : 3; count > 0; --count) {
-                start(places_.emplace_back(Place{plan}));
+        host_.add_cpu();
+        // Jobs on the last unit take no file lock, so only the host keeps them from overlapping.
+        for (const JobSpec &spec :
+             {JobSpec{"cpu"}, JobSpec{host_.add_unit(HETSCHED_OVERRUN_SHARE, 50ms)},
+              JobSpec{host_.add_unit(HETSCHED_OVERRUN_WAIT, 50ms), make_device()},
+              JobSpec{host_.add_unit(HETSCHED_OVERRUN_KILL, no_hold_limit), make_device()}}) {
+            for (int count = spec.unit == "cpu" ? 1 : 3; count > 0; --count) {
+                start(entries_.emplace_back(JobEntry{spec}));
             }
         }
         search_ = start_search();
@@ -75,41 +75,42 @@ class Chaos {
                 check_progress();
             }
         }
-        wind_up();
+        finish_all();
     }
 
     [[nodiscard]] unsigned results() const { return results_; }
 
   private:
-    struct Place {
-        Plan plan;
+    struct JobEntry {
+        JobSpec spec;
         std::optional<Job> job{};
         bool finishing = false;
     };
 
     unsigned below(std::size_t bound) { return random_() % bound; }
 
-    void start(Place &place) {
-        place.plan.bursts = below(3) == 0;
+    void start(JobEntry &entry) {
+        entry.spec.bursts = below(3) == 0;
         if (geteuid() == 0) {
-            place.plan.options.uid = below(2) == 0 ? alice : bob;
+            entry.spec.options.uid = below(2) == 0 ? alice : bob;
         }
-        place.job.emplace(place.plan);
-        place.finishing = false;
+        entry.job.emplace(entry.spec);
+        entry.finishing = false;
     }
 
     void cause_event() {
-        // The search is too slow to start under emulation to ever finish if it were killed too.
-        const unsigned index = below(places_.size() + 1);
-        Place *place = index < places_.size() ? &places_[index] : nullptr;
-        const support::Process &victim = place != nullptr ? place->job->process() : *search_;
+        // The search is never killed: it starts so slowly under emulation that it would never
+        // finish.
+        const unsigned index = below(entries_.size() + 1);
+        JobEntry *entry = index < entries_.size() ? &entries_[index] : nullptr;
+        const support::Process &victim = entry != nullptr ? entry->job->process() : *search_;
         const unsigned roll = below(100);
-        if (roll < 6 && place != nullptr) {
+        if (roll < 6 && entry != nullptr) {
             victim.signal(roll < 4 ? SIGKILL : SIGINT);
-            start(*place);
-        } else if (roll < 12 && place != nullptr) {
-            place->job->ask_to_finish();
-            place->finishing = true;
+            start(*entry);
+        } else if (roll < 12 && entry != nullptr) {
+            entry->job->ask_to_finish();
+            entry->finishing = true;
         } else if (roll < 24) {
             victim.signal(SIGSTOP);
         } else if (roll < 70) {
@@ -122,21 +123,21 @@ class Chaos {
     }
 
     void check(const std::string &outcome) {
-        if (outcome != right) {
+        if (outcome != correct_result) {
             fail(outcome);
         }
         ++results_;
     }
 
     [[noreturn]] void fail(const std::string &problem) const {
-        throw std::runtime_error(problem + '\n' + rig_.ctl({"status"}).out);
+        throw std::runtime_error(problem + '\n' + host_.ctl({"status"}).out);
     }
 
     void collect_finished() {
-        for (Place &place : places_) {
-            if (place.finishing && !place.job->process().running()) {
-                check(place.job->finish());
-                start(place);
+        for (JobEntry &entry : entries_) {
+            if (entry.finishing && !entry.job->process().running()) {
+                check(entry.job->finish());
+                start(entry);
             }
         }
         if (!search_->running()) {
@@ -146,40 +147,40 @@ class Chaos {
     }
 
     void continue_all() const {
-        for (const Place &place : places_) {
-            place.job->process().signal(SIGCONT);
+        for (const JobEntry &entry : entries_) {
+            entry.job->process().signal(SIGCONT);
         }
         search_->signal(SIGCONT);
     }
 
     void check_progress() {
         continue_all();
-        for (const Place &place : places_) {
-            if (!place.finishing && !place.job->advances()) {
-                fail("process " + std::to_string(place.job->pid()) +
-                     " hangs or has died: " + place.job->process().err());
+        for (const JobEntry &entry : entries_) {
+            if (!entry.finishing && !entry.job->advances()) {
+                fail("process " + std::to_string(entry.job->pid()) +
+                     " hangs or has died: " + entry.job->process().err());
             }
         }
     }
 
-    void wind_up() {
+    void finish_all() {
         continue_all();
-        for (const Place &place : places_) {
-            place.job->ask_to_finish();
+        for (const JobEntry &entry : entries_) {
+            entry.job->ask_to_finish();
         }
-        for (const Place &place : places_) {
-            check(place.job->finish());
+        for (const JobEntry &entry : entries_) {
+            check(entry.job->finish());
         }
         check(finish_search(*search_));
-        if (!rig_.empties()) {
+        if (!host_.empties()) {
             fail("a task is left");
         }
     }
 
     std::mt19937 random_;
-    Rig rig_;
+    TestHost host_;
     std::optional<Hierarchy> hierarchy_;
-    std::deque<Place> places_;
+    std::deque<JobEntry> entries_;
     std::optional<support::Process> search_;
     unsigned results_ = 0;
 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "faults/job.hpp"
-#include "faults/rig.hpp"
+#include "faults/test_host.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -17,7 +17,7 @@ using support::eventually;
 using support::Process;
 
 /// A hold limit that tests wait for. A slow machine can make any job late for it.
-inline constexpr support::Duration soon = 150ms;
+inline constexpr support::Duration short_hold_limit = 150ms;
 
 inline bool contains(const std::string &text, std::string_view part) {
     return text.find(part) != std::string::npos;
@@ -28,18 +28,18 @@ inline bool stop(const Job &job) {
     return eventually([&] { return job.process().stopped(); });
 }
 
-/// Every test must leave its host without a task.
+/// The fixture of the fault tests. It checks that each test leaves its host without a task.
 class OnHost : public testing::Test {
   protected:
-    explicit OnHost(Rig::Kind kind = Rig::default_kind()) : rig(kind) {}
+    explicit OnHost(TestHost::Kind kind = TestHost::default_kind()) : host(kind) {}
 
     void TearDown() override {
         if (!HasFailure()) {
-            EXPECT_TRUE(rig.empties());
+            EXPECT_TRUE(host.empties());
         }
     }
 
-    Rig rig;
+    TestHost host;
 };
 
 } // namespace hetsched::faults

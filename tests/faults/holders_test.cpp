@@ -14,17 +14,17 @@ std::string mode_name(const testing::TestParamInfo<hetsched_overrun> &mode) {
 class DeadHolder : public OnHost, public testing::WithParamInterface<hetsched_overrun> {};
 
 TEST_P(DeadHolder, FreesItsSlotWithoutWaitingForTheHoldLimit) {
-    const Plan plan{rig.add_unit(GetParam(), never), make_device()};
-    const Job next(plan);
+    const JobSpec spec{host.add_unit(GetParam(), no_hold_limit), make_device()};
+    const Job next(spec);
     for (const int signal : {SIGKILL, SIGINT}) {
-        const Job holder(plan);
+        const Job holder(spec);
         ASSERT_TRUE(holder.hang());
-        ASSERT_TRUE(rig.becomes(next.pid(), HETSCHED_STATE_WAITING));
+        ASSERT_TRUE(host.becomes(next.pid(), HETSCHED_STATE_WAITING));
         holder.process().signal(signal);
         EXPECT_TRUE(next.advances());
         EXPECT_EQ(holder.process().wait(), 128 + signal);
     }
-    EXPECT_EQ(next.finish(), right);
+    EXPECT_EQ(next.finish(), correct_result);
     EXPECT_EQ(next.warnings(), 0);
 }
 
@@ -46,47 +46,48 @@ class StuckHolder : public OnHost, public testing::WithParamInterface<bool> {
 
 TEST_P(StuckHolder, UnderShareTheNextStartsBesideIt) {
     // Nobody waits out the hold limit for a holder that is stopped.
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, GetParam() ? never : soon)};
-    const Job holder(plan);
+    const JobSpec spec{
+        host.add_unit(HETSCHED_OVERRUN_SHARE, GetParam() ? no_hold_limit : short_hold_limit)};
+    const Job holder(spec);
     ASSERT_TRUE(stick(holder));
     const auto start = std::chrono::steady_clock::now();
-    const Job next(plan);
+    const Job next(spec);
     ASSERT_TRUE(next.advances());
-    EXPECT_TRUE(GetParam() || std::chrono::steady_clock::now() - start >= soon);
-    EXPECT_EQ(rig.task_of(holder.pid()).state, HETSCHED_STATE_LATE);
-    EXPECT_EQ(rig.usage(plan.unit).last_reason, HETSCHED_REASON_LATE);
+    EXPECT_TRUE(GetParam() || std::chrono::steady_clock::now() - start >= short_hold_limit);
+    EXPECT_EQ(host.task_of(holder.pid()).state, HETSCHED_STATE_LATE);
+    EXPECT_EQ(host.usage(spec.unit).last_reason, HETSCHED_REASON_LATE);
 
     unstick(holder);
     EXPECT_TRUE(holder.advances());
-    EXPECT_TRUE(rig.schedules(holder.pid()));
-    EXPECT_EQ(holder.finish(), right);
-    EXPECT_EQ(next.finish(), right);
+    EXPECT_TRUE(host.schedules(holder.pid()));
+    EXPECT_EQ(holder.finish(), correct_result);
+    EXPECT_EQ(next.finish(), correct_result);
 }
 
 TEST_P(StuckHolder, UnderWaitNobodyOverlapsIt) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, soon), make_device()};
-    const Job holder(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_WAIT, short_hold_limit), make_device()};
+    const Job holder(spec);
     ASSERT_TRUE(stick(holder));
-    const Job next(plan);
-    ASSERT_TRUE(rig.becomes(holder.pid(), HETSCHED_STATE_LATE));
-    EXPECT_TRUE(next.stands_still());
-    EXPECT_EQ(rig.task_of(next.pid()).state, HETSCHED_STATE_WAITING);
+    const Job next(spec);
+    ASSERT_TRUE(host.becomes(holder.pid(), HETSCHED_STATE_LATE));
+    EXPECT_TRUE(next.makes_no_progress());
+    EXPECT_EQ(host.task_of(next.pid()).state, HETSCHED_STATE_WAITING);
 
     unstick(holder);
     EXPECT_TRUE(next.advances());
     EXPECT_TRUE(holder.advances());
-    EXPECT_EQ(holder.finish(), right);
-    EXPECT_EQ(next.finish(), right);
+    EXPECT_EQ(holder.finish(), correct_result);
+    EXPECT_EQ(next.finish(), correct_result);
 }
 
 TEST_P(StuckHolder, UnderKillItDiesBeforeTheNextStarts) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_KILL, soon), make_device()};
-    const Job holder(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_KILL, short_hold_limit), make_device()};
+    const Job holder(spec);
     ASSERT_TRUE(stick(holder));
-    const Job next(plan);
+    const Job next(spec);
     EXPECT_EQ(holder.process().wait(), 128 + SIGKILL);
-    EXPECT_EQ(next.finish(), right);
-    EXPECT_EQ(rig.usage(plan.unit).last_reason, HETSCHED_REASON_KILLED);
+    EXPECT_EQ(next.finish(), correct_result);
+    EXPECT_EQ(host.usage(spec.unit).last_reason, HETSCHED_REASON_KILLED);
 }
 
 INSTANTIATE_TEST_SUITE_P(Is, StuckHolder, testing::Bool(),
@@ -95,94 +96,94 @@ INSTANTIATE_TEST_SUITE_P(Is, StuckHolder, testing::Bool(),
 using Holders = OnHost;
 
 TEST_F(Holders, AStoppedOneIsNoLongerCharged) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, soon), make_device()};
-    const Job holder(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_WAIT, short_hold_limit), make_device()};
+    const Job holder(spec);
     ASSERT_TRUE(holder.hang() && stop(holder));
-    const Job next(plan);
+    const Job next(spec);
     ASSERT_TRUE(
-        eventually([&] { return rig.task_of(holder.pid()).flags & HETSCHED_TASK_STOPPED; }));
-    const std::uint64_t charged = rig.task_of(holder.pid()).vruntime_ns;
-    EXPECT_TRUE(next.stands_still());
-    EXPECT_EQ(rig.task_of(holder.pid()).vruntime_ns, charged);
+        eventually([&] { return host.task_of(holder.pid()).flags & HETSCHED_TASK_STOPPED; }));
+    const std::uint64_t charged = host.task_of(holder.pid()).vruntime_ns;
+    EXPECT_TRUE(next.makes_no_progress());
+    EXPECT_EQ(host.task_of(holder.pid()).vruntime_ns, charged);
 
     holder.process().signal(SIGCONT);
-    EXPECT_EQ(holder.finish(), right);
-    EXPECT_EQ(next.finish(), right);
+    EXPECT_EQ(holder.finish(), correct_result);
+    EXPECT_EQ(next.finish(), correct_result);
 }
 
 TEST_F(Holders, SettingsArePerUnit) {
-    const Plan strict{rig.add_unit(HETSCHED_OVERRUN_KILL, soon)};
-    const Plan patient{rig.add_unit(HETSCHED_OVERRUN_KILL, never)};
+    const JobSpec strict{host.add_unit(HETSCHED_OVERRUN_KILL, short_hold_limit)};
+    const JobSpec patient{host.add_unit(HETSCHED_OVERRUN_KILL, no_hold_limit)};
     const Job doomed(strict);
     const Job spared(patient);
     ASSERT_TRUE(doomed.hang() && spared.hang());
     const Job behind_spared(patient);
-    ASSERT_TRUE(rig.becomes(behind_spared.pid(), HETSCHED_STATE_WAITING));
+    ASSERT_TRUE(host.becomes(behind_spared.pid(), HETSCHED_STATE_WAITING));
     const Job behind_doomed(strict);
 
-    EXPECT_EQ(behind_doomed.finish(), right);
+    EXPECT_EQ(behind_doomed.finish(), correct_result);
     EXPECT_EQ(doomed.process().wait(), 128 + SIGKILL);
     EXPECT_EQ(behind_spared.steps(), 0);
-    EXPECT_EQ(spared.finish(), right);
-    EXPECT_EQ(behind_spared.finish(), right);
+    EXPECT_EQ(spared.finish(), correct_result);
+    EXPECT_EQ(behind_spared.finish(), correct_result);
 }
 
 TEST_F(Holders, KilledAtRandomPointsLeaveNoLockHeld) {
-    Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
-    const Job steady(plan);
+    JobSpec spec{host.add_unit(HETSCHED_OVERRUN_WAIT, no_hold_limit), make_device()};
+    const Job steady(spec);
     std::minstd_rand random(1);
     for (int round = 0; round < 20; ++round) {
-        plan.bursts = round % 2 == 0;
-        const Job victim(plan);
+        spec.bursts = round % 2 == 0;
+        const Job victim(spec);
         // Some die while they connect, and the others at any point of their work.
         ASSERT_TRUE(round % 4 < 2 || victim.advances());
         std::this_thread::sleep_for(random() % 15000 * 1us);
         victim.process().signal(SIGKILL);
         ASSERT_TRUE(steady.advances()) << "round " << round;
     }
-    EXPECT_EQ(steady.finish(), right);
+    EXPECT_EQ(steady.finish(), correct_result);
 }
 
 using Waiters = OnHost;
 
 TEST_F(Waiters, AStoppedOneIsPassedOverUntilItContinues) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
-    const Job holder(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_WAIT, no_hold_limit), make_device()};
+    const Job holder(spec);
     ASSERT_TRUE(holder.hang());
-    const Job stopped(plan);
-    ASSERT_TRUE(rig.becomes(stopped.pid(), HETSCHED_STATE_WAITING));
+    const Job stopped(spec);
+    ASSERT_TRUE(host.becomes(stopped.pid(), HETSCHED_STATE_WAITING));
     ASSERT_TRUE(stop(stopped));
-    const Job behind(plan);
+    const Job behind(spec);
 
-    EXPECT_EQ(holder.finish(), right);
+    EXPECT_EQ(holder.finish(), correct_result);
     EXPECT_TRUE(eventually([&] { return behind.steps() > 30; }));
     stopped.process().signal(SIGCONT);
     EXPECT_TRUE(stopped.advances());
-    EXPECT_EQ(stopped.finish(), right);
-    EXPECT_EQ(behind.finish(), right);
+    EXPECT_EQ(stopped.finish(), correct_result);
+    EXPECT_EQ(behind.finish(), correct_result);
 }
 
 TEST_F(Waiters, AHandledSignalDoesNotEndTheWait) {
-    Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, never), make_device()};
+    JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit), make_device()};
     const auto handled = make_shared_with_children<std::atomic<int>>();
     static std::atomic<int> *counter;
     counter = handled.get();
-    const Job holder(plan);
+    const Job holder(spec);
     ASSERT_TRUE(holder.hang());
-    plan.options.prepare = [] {
+    spec.options.prepare = [] {
         struct sigaction action {};
         action.sa_handler = [](int) { ++*counter; };
         sigaction(SIGUSR1, &action, nullptr);
     };
-    const Job waiter(plan);
+    const Job waiter(spec);
     for (int sent = 1; sent <= 5; ++sent) {
-        ASSERT_TRUE(rig.becomes(waiter.pid(), HETSCHED_STATE_WAITING));
+        ASSERT_TRUE(host.becomes(waiter.pid(), HETSCHED_STATE_WAITING));
         waiter.process().signal(SIGUSR1);
         ASSERT_TRUE(eventually([&] { return *handled == sent; }));
     }
     EXPECT_EQ(waiter.steps(), 0);
-    EXPECT_EQ(holder.finish(), right);
-    EXPECT_EQ(waiter.finish(), right);
+    EXPECT_EQ(holder.finish(), correct_result);
+    EXPECT_EQ(waiter.finish(), correct_result);
 }
 
 } // namespace

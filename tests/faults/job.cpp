@@ -28,7 +28,7 @@ std::uint64_t scramble(std::uint64_t value) {
     return (value ^ (value >> 29)) * 0x9e3779b97f4a7c15 + 1;
 }
 
-int complain(const char *call, int error) {
+int report_error(const char *call, int error) {
     std::fprintf(stderr, "%s gave %d: %s\n", call, error, hetsched_last_error());
     return 1;
 }
@@ -48,53 +48,53 @@ int in_new_pid_namespace(const std::function<int()> &body) {
 
 } // namespace
 
-int Job::work(const Plan &plan, Board &board, std::uint64_t seed) {
+int Job::work(const JobSpec &spec, SharedState &state, std::uint64_t seed) {
     Device::element_type own_register;
-    auto &device = plan.device ? *plan.device : own_register;
+    auto &device = spec.device ? *spec.device : own_register;
     hetsched_grant *grant = nullptr;
     std::uint64_t value = seed;
     do {
         if (grant == nullptr) {
-            if (const int error = hetsched_acquire(plan.unit.c_str(), &grant)) {
-                return complain("hetsched_acquire", error);
+            if (const int error = hetsched_acquire(spec.unit.c_str(), &grant)) {
+                return report_error("hetsched_acquire", error);
             }
         } else if (const int error = hetsched_checkpoint(grant)) {
-            return complain("hetsched_checkpoint", error);
+            return report_error("hetsched_checkpoint", error);
         }
 
         device = value;
         do {
-            board.hanging = board.hang.load();
-            std::this_thread::sleep_for(board.hanging ? 5 * step_time : step_time);
-        } while (board.hanging);
+            state.hanging = state.hang.load();
+            std::this_thread::sleep_for(state.hanging ? 5 * step_time : step_time);
+        } while (state.hanging);
         value = scramble(device);
-        ++board.steps;
+        ++state.steps;
 
-        if (plan.bursts) {
+        if (spec.bursts) {
             hetsched_release(grant);
             grant = nullptr;
         }
-    } while (!board.finish);
+    } while (!state.finish);
     hetsched_release(grant);
-    board.result = value;
+    state.result = value;
     return 0;
 }
 
-Job::Job(const Plan &plan)
-    : seed_(next_seed()), board_(make_shared_with_children<Board>()),
+Job::Job(const JobSpec &spec)
+    : seed_(next_seed()), state_(make_shared_with_children<SharedState>()),
       process_(support::Process::fork(
           [&] {
-              const auto body = [&] { return work(plan, *board_, seed_); };
-              return plan.own_pids ? in_new_pid_namespace(body) : body();
+              const auto body = [&] { return work(spec, *state_, seed_); };
+              return spec.own_pids ? in_new_pid_namespace(body) : body();
           },
-          plan.options)) {}
+          spec.options)) {}
 
 bool Job::advances() const {
     const std::uint64_t goal = steps() + 2;
     return eventually([&] { return steps() >= goal || !process_.running(); }) && steps() >= goal;
 }
 
-bool Job::stands_still() const {
+bool Job::makes_no_progress() const {
     const std::uint64_t before = steps();
     std::this_thread::sleep_for(50 * step_time);
     return steps() == before;
@@ -102,11 +102,11 @@ bool Job::stands_still() const {
 
 bool Job::hang() const {
     // It may not have woken from its last hang yet.
-    if (!eventually([this] { return board_->hang || !board_->hanging; })) {
+    if (!eventually([this] { return state_->hang || !state_->hanging; })) {
         return false;
     }
-    board_->hang = true;
-    return eventually([this] { return board_->hanging.load(); });
+    state_->hang = true;
+    return eventually([this] { return state_->hanging.load(); });
 }
 
 long Job::warnings() const {
@@ -115,7 +115,7 @@ long Job::warnings() const {
 }
 
 void Job::ask_to_finish() const {
-    board_->finish = true;
+    state_->finish = true;
     unhang();
 }
 
@@ -135,7 +135,8 @@ std::string Job::finish() const {
     for (std::uint64_t step = 0; step < steps(); ++step) {
         expected = scramble(expected);
     }
-    return board_->result == expected ? right : "wrong result: its steps overlapped another job's";
+    return state_->result == expected ? correct_result
+                                      : "wrong result: its steps overlapped another job's";
 }
 
 } // namespace hetsched::faults

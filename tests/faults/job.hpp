@@ -30,9 +30,10 @@ inline Device make_device() {
     return make_shared_with_children<Device::element_type>();
 }
 
-struct Plan {
+/// What a Job runs on, and how.
+struct JobSpec {
     std::string unit;
-    /// Without one, the job has a register of its own and tolerates overlap.
+    /// Without a device, the job has a register of its own and tolerates overlap.
     Device device{};
     /// Releases and acquires between steps, instead of checkpointing.
     bool bursts = false;
@@ -42,44 +43,45 @@ struct Plan {
 };
 
 /// What Job::finish() says of a job that ended well.
-inline const std::string right = "right result";
+inline const std::string correct_result = "right result";
 
+/// A child process that takes steps on a unit until it is told to finish.
 class Job {
   public:
-    explicit Job(const Plan &plan);
+    explicit Job(const JobSpec &spec);
 
     [[nodiscard]] const support::Process &process() const { return process_; }
     [[nodiscard]] pid_t pid() const { return process_.pid(); }
-    [[nodiscard]] std::uint64_t steps() const { return board_->steps; }
+    [[nodiscard]] std::uint64_t steps() const { return state_->steps; }
 
     /// Waits until it has begun and ended another step.
     [[nodiscard]] bool advances() const;
 
     /// Whether it does nothing for the time in which a holder would do many steps.
-    [[nodiscard]] bool stands_still() const;
+    [[nodiscard]] bool makes_no_progress() const;
 
     /// Makes it hang in the middle of a step, holding its grant, and waits until it does.
     [[nodiscard]] bool hang() const;
-    void unhang() const { board_->hang = false; }
+    void unhang() const { state_->hang = false; }
 
     /// Lines on its standard error.
     [[nodiscard]] long warnings() const;
 
     void ask_to_finish() const;
 
-    /// Lets it end after its next step. Returns `right`, or else what went wrong.
+    /// Lets it end after its next step. Returns `correct_result`, or else what went wrong.
     [[nodiscard]] std::string finish() const;
 
   private:
-    struct Board {
+    struct SharedState {
         std::atomic<bool> hang, hanging, finish;
         std::atomic<std::uint64_t> steps, result;
     };
 
-    static int work(const Plan &plan, Board &board, std::uint64_t seed);
+    static int work(const JobSpec &spec, SharedState &state, std::uint64_t seed);
 
     std::uint64_t seed_;
-    std::shared_ptr<Board> board_;
+    std::shared_ptr<SharedState> state_;
     support::Process process_;
 };
 

@@ -5,9 +5,9 @@
 namespace hetsched::faults {
 namespace {
 
-class Machine : public testing::WithParamInterface<Rig::Kind>, public OnHost {
+class Machine : public testing::WithParamInterface<TestHost::Kind>, public OnHost {
   protected:
-    Machine() : OnHost(in_guest() ? GetParam() : Rig::Kind::serve) {}
+    Machine() : OnHost(in_guest() ? GetParam() : TestHost::Kind::serve) {}
 
     void SetUp() override {
         if (!in_guest()) {
@@ -18,31 +18,31 @@ class Machine : public testing::WithParamInterface<Rig::Kind>, public OnHost {
 
 TEST_P(Machine, TheNextStartsBesideAFrozenHolder) {
     const Cgroup cgroup("/frozen");
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, soon)};
-    const Job holder(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, short_hold_limit)};
+    const Job holder(spec);
     cgroup.adopt(holder.pid());
     ASSERT_TRUE(holder.advances());
     cgroup.freeze();
-    const Job next(plan);
+    const Job next(spec);
     EXPECT_TRUE(next.advances());
-    EXPECT_EQ(rig.task_of(holder.pid()).state, HETSCHED_STATE_LATE);
+    EXPECT_EQ(host.task_of(holder.pid()).state, HETSCHED_STATE_LATE);
     EXPECT_TRUE(
-        eventually([&] { return rig.task_of(holder.pid()).flags & HETSCHED_TASK_STOPPED; }));
+        eventually([&] { return host.task_of(holder.pid()).flags & HETSCHED_TASK_STOPPED; }));
 
     cgroup.thaw();
     EXPECT_TRUE(holder.advances());
-    EXPECT_EQ(holder.finish(), right);
-    EXPECT_EQ(next.finish(), right);
+    EXPECT_EQ(holder.finish(), correct_result);
+    EXPECT_EQ(next.finish(), correct_result);
 }
 
 TEST_P(Machine, AWaiterCanBeFrozenAndIsPassedOver) {
     const Cgroup cgroup("/frozen");
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
-    const Job holder(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_WAIT, no_hold_limit), make_device()};
+    const Job holder(spec);
     ASSERT_TRUE(holder.hang());
-    const Job waiter(plan);
+    const Job waiter(spec);
     cgroup.adopt(waiter.pid());
-    ASSERT_TRUE(rig.becomes(waiter.pid(), HETSCHED_STATE_WAITING));
+    ASSERT_TRUE(host.becomes(waiter.pid(), HETSCHED_STATE_WAITING));
     cgroup.freeze();
     holder.unhang();
     const std::uint64_t before = holder.steps();
@@ -50,8 +50,8 @@ TEST_P(Machine, AWaiterCanBeFrozenAndIsPassedOver) {
 
     cgroup.thaw();
     EXPECT_TRUE(waiter.advances());
-    EXPECT_EQ(waiter.finish(), right);
-    EXPECT_EQ(holder.finish(), right);
+    EXPECT_EQ(waiter.finish(), correct_result);
+    EXPECT_EQ(holder.finish(), correct_result);
 }
 
 TEST_P(Machine, JobsKeepTakingTurnsWhileACpuGoesAndComes) {
@@ -59,11 +59,11 @@ TEST_P(Machine, JobsKeepTakingTurnsWhileACpuGoesAndComes) {
     if (access(online.c_str(), W_OK) != 0) {
         GTEST_SKIP() << "the guest has no second CPU to unplug";
     }
-    Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, never), make_device()};
-    const Job one(plan);
-    const Job other(plan);
+    JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit), make_device()};
+    const Job one(spec);
+    const Job other(spec);
     for (int round = 0; round < 2; ++round) {
-        // Their timers and their place as holders are then on the CPU that goes.
+        // This puts the jobs' timers, and their state as holders, on the CPU that goes offline.
         cpu_set_t second{};
         CPU_SET(1, &second);
         for (const Job *job : {&one, &other}) {
@@ -74,13 +74,14 @@ TEST_P(Machine, JobsKeepTakingTurnsWhileACpuGoesAndComes) {
             support::write_file(online, state);
         }
     }
-    EXPECT_EQ(one.finish(), right);
-    EXPECT_EQ(other.finish(), right);
+    EXPECT_EQ(one.finish(), correct_result);
+    EXPECT_EQ(other.finish(), correct_result);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Machine, testing::Values(Rig::Kind::kernel, Rig::Kind::serve),
+INSTANTIATE_TEST_SUITE_P(On, Machine,
+                         testing::Values(TestHost::Kind::kernel, TestHost::Kind::serve),
                          [](const auto &host) {
-                             return host.param == Rig::Kind::kernel ? "kernel" : "serve";
+                             return host.param == TestHost::Kind::kernel ? "kernel" : "serve";
                          });
 
 } // namespace

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Hosts that are missing, go away or are switched off, and what the administrator can take away.
+// Hosts that are missing, go away or are switched off, and grants and units that the administrator
+// removes.
 #include "faults/fixture.hpp"
 #include "faults/search.hpp"
 
@@ -13,13 +14,13 @@ class Recovery : public OnHost {
   protected:
     /// One job hangs while it holds the unit, and the other waits.
     [[nodiscard]] bool queue_up(const Job &holder, const Job &waiter) const {
-        return holder.hang() && rig.becomes(waiter.pid(), HETSCHED_STATE_WAITING);
+        return holder.hang() && host.becomes(waiter.pid(), HETSCHED_STATE_WAITING);
     }
 
     /// Whether the host keeps the two apart, each way round.
     [[nodiscard]] bool take_turns(const Job &one, const Job &other) const {
         for (const auto &[holder, waiter] : {std::tie(one, other), std::tie(other, one)}) {
-            if (!rig.schedules(holder.pid()) || !queue_up(holder, waiter)) {
+            if (!host.schedules(holder.pid()) || !queue_up(holder, waiter)) {
                 return false;
             }
             holder.unhang();
@@ -27,82 +28,82 @@ class Recovery : public OnHost {
         return true;
     }
 
-    static void expect_right_after_one_warning(const Job &job) {
-        EXPECT_EQ(job.finish(), right);
+    static void expect_correct_after_one_warning(const Job &job) {
+        EXPECT_EQ(job.finish(), correct_result);
         EXPECT_EQ(job.warnings(), 1) << job.process().err();
     }
 };
 
 TEST_F(Recovery, JobsThatStartBeforeTheHostJoinIt) {
-    Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, never)};
-    rig.take_away();
-    const Job steady(plan);
-    plan.bursts = true;
-    const Job bursty(plan);
+    JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)};
+    host.shut_down();
+    const Job steady(spec);
+    spec.bursts = true;
+    const Job bursty(spec);
     ASSERT_TRUE(eventually([&] { return steady.steps() > 50 && bursty.steps() > 50; }));
     EXPECT_EQ(bursty.warnings(), 1) << bursty.process().err();
-    EXPECT_EQ(bursty.finish(), right);
+    EXPECT_EQ(bursty.finish(), correct_result);
 
-    rig.bring_back();
-    plan.bursts = false;
-    const Job newcomer(plan);
+    host.restart();
+    spec.bursts = false;
+    const Job newcomer(spec);
     EXPECT_TRUE(take_turns(steady, newcomer));
-    expect_right_after_one_warning(steady);
-    EXPECT_EQ(newcomer.finish(), right);
+    expect_correct_after_one_warning(steady);
+    EXPECT_EQ(newcomer.finish(), correct_result);
 }
 
 TEST_F(Recovery, HoldersAndWaitersOutliveARestart) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, never)};
-    const Job one(plan);
-    const Job other(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)};
+    const Job one(spec);
+    const Job other(spec);
     ASSERT_TRUE(take_turns(one, other));
-    rig.take_away();
+    host.shut_down();
     ASSERT_TRUE(one.hang());
     EXPECT_TRUE(other.advances());
     one.unhang();
     EXPECT_TRUE(one.advances());
 
-    rig.bring_back();
+    host.restart();
     EXPECT_TRUE(take_turns(one, other));
-    expect_right_after_one_warning(one);
-    expect_right_after_one_warning(other);
+    expect_correct_after_one_warning(one);
+    expect_correct_after_one_warning(other);
 }
 
 TEST_F(Recovery, ALoneHolderNoticesThatItsHostHasGone) {
-    const Job job({rig.add_unit(HETSCHED_OVERRUN_SHARE, never)});
+    const Job job({host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)});
     ASSERT_TRUE(job.advances());
-    rig.take_away();
-    rig.bring_back();
-    EXPECT_TRUE(rig.schedules(job.pid()));
-    EXPECT_EQ(job.finish(), right);
+    host.shut_down();
+    host.restart();
+    EXPECT_TRUE(host.schedules(job.pid()));
+    EXPECT_EQ(job.finish(), correct_result);
 }
 
 TEST_F(Recovery, AJobThatWaitsForTheLockOfAnExclusiveUnitRejoinsToo) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
-    const Job holder(plan);
-    const Job waiter(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_WAIT, no_hold_limit), make_device()};
+    const Job holder(spec);
+    const Job waiter(spec);
     ASSERT_TRUE(take_turns(waiter, holder) && queue_up(holder, waiter));
-    rig.switch_to(HETSCHED_SWITCH_OFF);
-    EXPECT_TRUE(waiter.stands_still());
-    rig.switch_to(0);
-    EXPECT_TRUE(rig.schedules(waiter.pid()));
-    EXPECT_EQ(holder.finish(), right);
-    EXPECT_EQ(waiter.finish(), right);
+    host.switch_to(HETSCHED_SWITCH_OFF);
+    EXPECT_TRUE(waiter.makes_no_progress());
+    host.switch_to(0);
+    EXPECT_TRUE(host.schedules(waiter.pid()));
+    EXPECT_EQ(holder.finish(), correct_result);
+    EXPECT_EQ(waiter.finish(), correct_result);
 }
 
 TEST_F(Recovery, JobsOnAnExclusiveUnitNeverOverlapWithoutAHost) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
-    const Job one(plan);
-    const Job other(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_WAIT, no_hold_limit), make_device()};
+    const Job one(spec);
+    const Job other(spec);
     ASSERT_TRUE(take_turns(one, other));
-    rig.take_away();
+    host.shut_down();
     const std::uint64_t before = one.steps() + other.steps();
     EXPECT_TRUE(eventually([&] { return one.steps() + other.steps() > before + 100; }));
 
-    rig.bring_back();
+    host.restart();
     EXPECT_TRUE(take_turns(one, other));
-    EXPECT_EQ(one.finish(), right);
-    EXPECT_EQ(other.finish(), right);
+    EXPECT_EQ(one.finish(), correct_result);
+    EXPECT_EQ(other.finish(), correct_result);
 }
 
 /// Makes `folder` this process's /run, so that the system socket is the test's own.
@@ -114,123 +115,123 @@ void replace_run(const std::string &folder) {
 }
 
 TEST_F(Recovery, AnEmbeddedHostGivesWayToASharedOne) {
-    Plan plan{"cpu"};
-    const std::string &folder = rig.dir().path();
-    plan.options.prepare = [&] { replace_run(folder); };
-    plan.options.env = {{"HETSCHED_HOST", std::nullopt}, {"OCL_ICD_VENDORS", folder}};
-    if (Process::fork([] { return 0; }, plan.options).wait() != 0) {
+    JobSpec spec{"cpu"};
+    const std::string &folder = host.dir().path();
+    spec.options.prepare = [&] { replace_run(folder); };
+    spec.options.env = {{"HETSCHED_HOST", std::nullopt}, {"OCL_ICD_VENDORS", folder}};
+    if (Process::fork([] { return 0; }, spec.options).wait() != 0) {
         GTEST_SKIP() << "cannot make a mount namespace";
     }
-    if (!rig.is_kernel() && access(detail::device_path, F_OK) == 0) {
+    if (!host.is_kernel() && access(detail::device_path, F_OK) == 0) {
         GTEST_SKIP() << "the job would find this machine's module";
     }
-    ASSERT_EQ(symlink("socket", rig.dir().file("hetsched.sock").c_str()), 0);
-    rig.add_cpu();
-    rig.take_away();
-    const Job job(plan);
+    ASSERT_EQ(symlink("socket", host.dir().file("hetsched.sock").c_str()), 0);
+    host.add_cpu();
+    host.shut_down();
+    const Job job(spec);
     ASSERT_TRUE(job.advances()) << job.process().err();
     EXPECT_EQ(job.warnings(), 1) << job.process().err();
 
-    rig.bring_back();
-    EXPECT_TRUE(rig.becomes(job.pid(), HETSCHED_STATE_RUNNING));
-    EXPECT_EQ(job.finish(), right);
+    host.restart();
+    EXPECT_TRUE(host.becomes(job.pid(), HETSCHED_STATE_RUNNING));
+    EXPECT_EQ(job.finish(), correct_result);
 }
 
 TEST_F(Recovery, OffFreesEveryoneAndOnBringsThemBack) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, never)};
-    const Job holder(plan);
-    const Job waiter(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)};
+    const Job holder(spec);
+    const Job waiter(spec);
     ASSERT_TRUE(queue_up(holder, waiter));
-    rig.must({"off"});
+    host.must({"off"});
     EXPECT_TRUE(waiter.advances());
-    EXPECT_EQ(rig.usage(plan.unit).last_reason, HETSCHED_REASON_OFF);
+    EXPECT_EQ(host.usage(spec.unit).last_reason, HETSCHED_REASON_OFF);
     holder.unhang();
     EXPECT_TRUE(holder.advances());
-    expect_right_after_one_warning(Job(plan));
+    expect_correct_after_one_warning(Job(spec));
 
-    rig.must({"on"});
+    host.must({"on"});
     EXPECT_TRUE(take_turns(holder, waiter));
-    expect_right_after_one_warning(holder);
-    expect_right_after_one_warning(waiter);
+    expect_correct_after_one_warning(holder);
+    expect_correct_after_one_warning(waiter);
 }
 
 TEST_F(Recovery, RevokingStartsTheNextAndStatusSaysWhy) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, never)};
-    const Job holder(plan);
-    const Job waiter(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)};
+    const Job holder(spec);
+    const Job waiter(spec);
     ASSERT_TRUE(queue_up(holder, waiter));
-    rig.must({"revoke", "--pid", std::to_string(holder.pid())});
+    host.must({"revoke", "--pid", std::to_string(holder.pid())});
     EXPECT_TRUE(waiter.advances());
-    EXPECT_TRUE(contains(rig.must({"status"}), "by an administrator"));
+    EXPECT_TRUE(contains(host.must({"status"}), "by an administrator"));
 
     holder.unhang();
     EXPECT_TRUE(take_turns(holder, waiter));
-    EXPECT_EQ(holder.finish(), right);
-    EXPECT_EQ(waiter.finish(), right);
+    EXPECT_EQ(holder.finish(), correct_result);
+    EXPECT_EQ(waiter.finish(), correct_result);
 }
 
 TEST_F(Recovery, RevokingOnAnExclusiveUnitCausesNoOverlap) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
-    const Job holder(plan);
-    const Job waiter(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_WAIT, no_hold_limit), make_device()};
+    const Job holder(spec);
+    const Job waiter(spec);
     ASSERT_TRUE(queue_up(holder, waiter));
-    rig.must({"revoke", "--unit", plan.unit});
-    EXPECT_TRUE(waiter.stands_still());
+    host.must({"revoke", "--unit", spec.unit});
+    EXPECT_TRUE(waiter.makes_no_progress());
 
     holder.unhang();
     EXPECT_TRUE(take_turns(waiter, holder));
-    EXPECT_EQ(holder.finish(), right);
-    EXPECT_EQ(waiter.finish(), right);
+    EXPECT_EQ(holder.finish(), correct_result);
+    EXPECT_EQ(waiter.finish(), correct_result);
 }
 
 TEST_F(Recovery, JobsOfARemovedUnitCarryOnAndRejoinIt) {
-    const Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, never)};
-    const Job holder(plan);
-    const Job waiter(plan);
+    const JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)};
+    const Job holder(spec);
+    const Job waiter(spec);
     ASSERT_TRUE(waiter.advances());
     ASSERT_TRUE(queue_up(holder, waiter));
-    rig.must({"unit", "remove", plan.unit});
+    host.must({"unit", "remove", spec.unit});
     EXPECT_TRUE(waiter.advances());
     holder.unhang();
     EXPECT_TRUE(holder.advances());
 
-    rig.restore_units();
+    host.restore_units();
     EXPECT_TRUE(take_turns(holder, waiter));
-    expect_right_after_one_warning(holder);
-    expect_right_after_one_warning(waiter);
+    expect_correct_after_one_warning(holder);
+    expect_correct_after_one_warning(waiter);
 }
 
 TEST_F(Recovery, ASearchThatCanMigrateSurvivesARestart) {
-    rig.add_cpu();
+    host.add_cpu();
     const Job rival({"cpu"});
     ASSERT_TRUE(rival.hang());
     const Process search = start_search();
-    ASSERT_TRUE(rig.becomes(search.pid(), HETSCHED_STATE_WAITING)) << search.err();
+    ASSERT_TRUE(host.becomes(search.pid(), HETSCHED_STATE_WAITING)) << search.err();
     rival.unhang();
-    rig.take_away();
-    rig.bring_back();
-    EXPECT_EQ(finish_search(search), right);
-    EXPECT_EQ(rival.finish(), right);
+    host.shut_down();
+    host.restart();
+    EXPECT_EQ(finish_search(search), correct_result);
+    EXPECT_EQ(rival.finish(), correct_result);
 }
 
 TEST_F(Recovery, JobsSurviveTheHostComingAndGoingManyTimes) {
     // Loading a module is slow under emulation.
-    const int cycles = !rig.is_kernel() || getenv("THOROUGH") != nullptr ? 200 : 5;
-    const Plan exclusive{rig.add_unit(HETSCHED_OVERRUN_WAIT, never), make_device()};
+    const int cycles = !host.is_kernel() || getenv("THOROUGH") != nullptr ? 200 : 5;
+    const JobSpec exclusive{host.add_unit(HETSCHED_OVERRUN_WAIT, no_hold_limit), make_device()};
     const Job one(exclusive);
     const Job other(exclusive);
-    const Job lone({rig.add_unit(HETSCHED_OVERRUN_SHARE, never)});
+    const Job lone({host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)});
     for (int cycle = 0; cycle < cycles; ++cycle) {
-        // In between, the host goes at whatever point of rejoining the jobs have reached.
+        // In the other cycles, the host goes away while the jobs are still rejoining it.
         if (cycle % 20 == 0) {
-            ASSERT_TRUE(rig.schedules(lone.pid()) && take_turns(one, other)) << "cycle " << cycle;
+            ASSERT_TRUE(host.schedules(lone.pid()) && take_turns(one, other)) << "cycle " << cycle;
         }
-        rig.take_away();
-        rig.bring_back();
+        host.shut_down();
+        host.restart();
     }
     EXPECT_TRUE(take_turns(one, other));
     for (const Job *job : {&one, &other, &lone}) {
-        EXPECT_EQ(job->finish(), right);
+        EXPECT_EQ(job->finish(), correct_result);
     }
 }
 

@@ -18,7 +18,7 @@ inline support::Process start_search() {
 inline std::string finish_search(const support::Process &search) {
     const support::Result ended = search.finish(4 * support::default_timeout);
     if (ended.status == 0 && ended.out == "zzzz\n") {
-        return right;
+        return correct_result;
     }
     return "status " + std::to_string(ended.status) + ": " + ended.out + ended.err;
 }

@@ -82,26 +82,26 @@ std::string acquire_request() {
 class Serve : public OnHost {
   protected:
     void SetUp() override {
-        if (rig.is_kernel()) {
+        if (host.is_kernel()) {
             GTEST_SKIP() << "the module has no sockets";
         }
-        plan.unit = rig.add_unit(HETSCHED_OVERRUN_SHARE, never);
-        plan.bursts = true;
-        bystander.emplace(plan);
+        spec.unit = host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit);
+        spec.bursts = true;
+        bystander.emplace(spec);
         ASSERT_TRUE(bystander->advances());
     }
 
     void TearDown() override {
         if (bystander) {
             EXPECT_TRUE(bystander->advances());
-            EXPECT_EQ(bystander->finish(), right);
+            EXPECT_EQ(bystander->finish(), correct_result);
             EXPECT_EQ(bystander->warnings(), 0) << bystander->process().err();
         }
         OnHost::TearDown();
     }
 
     [[nodiscard]] std::string proc(const char *file) const {
-        return "/proc/" + std::to_string(rig.serve().pid()) + '/' + file;
+        return "/proc/" + std::to_string(host.serve().pid()) + '/' + file;
     }
 
     /// The host's descriptors, and its mappings of tasks' pages.
@@ -115,7 +115,7 @@ class Serve : public OnHost {
         return count;
     }
 
-    Plan plan;
+    JobSpec spec;
     std::optional<Job> bystander;
 };
 
@@ -123,26 +123,27 @@ TEST_F(Serve, AClientThatNeverReadsDelaysNobody) {
     auto list = detail::sized<hetsched_list>();
     list.record_size = HETSCHED_MAX_ARG;
     list.count = 16;
-    const RawClient deaf(rig.address());
+    const RawClient never_reads(host.address());
     for (int burst = 0; burst < 10; ++burst) {
-        for (int sent = 0; sent < 1000 && deaf.send(request(HETSCHED_LIST, bytes(list))); ++sent) {
+        for (int sent = 0; sent < 1000 && never_reads.send(request(HETSCHED_LIST, bytes(list)));
+             ++sent) {
         }
         ASSERT_TRUE(bystander->advances());
     }
 }
 
 TEST_F(Serve, PartOfARequestIsRefusedAndDelaysNobody) {
-    const RawClient silent(rig.address());
+    const RawClient silent(host.address());
     const std::string whole = setup_request();
     for (const std::size_t length : {std::size_t{1}, sizeof(wire::Request) - 1,
                                      sizeof(wire::Request), whole.size() / 2, whole.size() - 1}) {
-        const RawClient client(rig.address());
+        const RawClient client(host.address());
         EXPECT_PRED1([](int got) { return got == -EINVAL || got == -ECONNRESET; },
                      client.ask(whole.substr(0, length)))
             << length << " bytes";
         EXPECT_TRUE(bystander->advances());
     }
-    EXPECT_EQ(rig.tasks().size(), 1);
+    EXPECT_EQ(host.tasks().size(), 1);
     EXPECT_EQ(silent.ask(whole), 0);
 }
 
@@ -151,13 +152,13 @@ TEST_F(Serve, AnOversizedMessageIsRefused) {
     info.size = 16 * HETSCHED_MAX_ARG;
     std::string argument = bytes(info);
     argument.resize(info.size);
-    EXPECT_EQ(RawClient(rig.address()).ask(request(HETSCHED_INFO, argument)), -E2BIG);
+    EXPECT_EQ(RawClient(host.address()).ask(request(HETSCHED_INFO, argument)), -E2BIG);
 }
 
 TEST_F(Serve, ARequestDuringAWaitHarmsOnlyItsSender) {
     ASSERT_TRUE(bystander->hang());
     {
-        const RawClient client(rig.address());
+        const RawClient client(host.address());
         ASSERT_EQ(client.ask(setup_request()), 0);
         ASSERT_TRUE(client.send(acquire_request()));
         client.send(acquire_request());
@@ -169,12 +170,12 @@ TEST_F(Serve, ARequestDuringAWaitHarmsOnlyItsSender) {
 }
 
 TEST_F(Serve, AChildCannotSpeakForItsParentsTask) {
-    const RawClient parent(rig.address());
+    const RawClient parent(host.address());
     ASSERT_EQ(parent.ask(setup_request()), 0);
     ASSERT_EQ(parent.ask(acquire_request()), 0);
     const std::string release = request(HETSCHED_RELEASE, bytes(detail::sized<hetsched_leave>()));
     EXPECT_EQ(Process::fork([&] { return -parent.ask(release); }).wait(), EBADFD);
-    EXPECT_EQ(rig.task_of(getpid()).state, HETSCHED_STATE_RUNNING);
+    EXPECT_EQ(host.task_of(getpid()).state, HETSCHED_STATE_RUNNING);
     EXPECT_EQ(parent.ask(release), 0);
 }
 
@@ -183,17 +184,17 @@ TEST_F(Serve, ClientsLeaveNoDescriptorMappingOrTask) {
     for (int round = 0; round < 5; ++round) {
         std::deque<Job> jobs;
         for (int count = 0; count < 4; ++count) {
-            ASSERT_TRUE(jobs.emplace_back(plan).advances());
+            ASSERT_TRUE(jobs.emplace_back(spec).advances());
         }
         EXPECT_GT(resources(), before);
-        EXPECT_EQ(jobs.front().finish(), right);
+        EXPECT_EQ(jobs.front().finish(), correct_result);
 
-        const RawClient client(rig.address());
+        const RawClient client(host.address());
         client.send(setup_request(), STDERR_FILENO);
         client.send(request(wire::map), STDERR_FILENO);
         client.send(acquire_request());
     }
-    EXPECT_TRUE(eventually([&] { return rig.tasks().size() == 1; }));
+    EXPECT_TRUE(eventually([&] { return host.tasks().size() == 1; }));
     EXPECT_TRUE(eventually([&] { return resources() <= before; })) << resources() - before;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Crowds, namespaces, and jobs that could deadlock.
+// Many jobs at once, namespaces, and jobs that could deadlock.
 #include "faults/fixture.hpp"
 
 #include <hetsched/hetsched.h>
@@ -17,15 +17,15 @@ TEST_F(Sharing, OneProcessGetsAsMuchAsAnotherUsersEight) {
     if (geteuid() != 0) {
         GTEST_SKIP() << "only root can play two users";
     }
-    Plan plan{rig.add_unit(HETSCHED_OVERRUN_SHARE, never), make_device()};
+    JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit), make_device()};
     std::deque<Job> jobs;
     for (int count = 0; count < 9; ++count) {
-        plan.options.uid = count == 0 ? alice : bob;
-        ASSERT_TRUE(rig.schedules(jobs.emplace_back(plan).pid()));
+        spec.options.uid = count == 0 ? alice : bob;
+        ASSERT_TRUE(host.schedules(jobs.emplace_back(spec).pid()));
     }
     const auto held = [&] {
         std::map<uid_t, double> seconds;
-        for (const hetsched_task &task : rig.tasks()) {
+        for (const hetsched_task &task : host.tasks()) {
             seconds[task.uid] += static_cast<double>(task.runtime_ns) / 1e9;
         }
         return std::pair(seconds[alice], seconds[alice] + seconds[bob]);
@@ -39,7 +39,7 @@ TEST_F(Sharing, OneProcessGetsAsMuchAsAnotherUsersEight) {
         job.ask_to_finish();
     }
     for (const Job &job : jobs) {
-        EXPECT_EQ(job.finish(), right);
+        EXPECT_EQ(job.finish(), correct_result);
     }
 }
 
@@ -49,7 +49,7 @@ TEST_F(Sharing, ACrowdThatStartsTogetherIsServed) {
     struct Counts {
         std::atomic<int> inside, served;
     };
-    const std::string unit = rig.add_unit(HETSCHED_OVERRUN_SHARE, never);
+    const std::string unit = host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit);
     const auto counts = make_shared_with_children<Counts>();
     const auto take_a_turn = [&] {
         hetsched_grant *grant = nullptr;
@@ -83,37 +83,38 @@ TEST_F(Sharing, ACrowdThatStartsTogetherIsServed) {
     EXPECT_EQ(ended.status, 0);
     EXPECT_EQ(ended.err, "");
     EXPECT_EQ(counts->served, crowd);
-    EXPECT_EQ(rig.usage(unit).grants, crowd);
+    EXPECT_EQ(host.usage(unit).grants, crowd);
 }
 
 TEST_F(Sharing, EqualPidsInTwoNamespacesStayApart) {
     if (Process::fork([] { return unshare(CLONE_NEWPID); }).wait() != 0) {
         GTEST_SKIP() << "cannot make a pid namespace";
     }
-    const Plan plan{.unit = rig.add_unit(HETSCHED_OVERRUN_SHARE, never),
-                    .device = make_device(),
-                    .own_pids = true};
-    const Job one(plan);
+    const JobSpec spec{.unit = host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit),
+                       .device = make_device(),
+                       .own_pids = true};
+    const Job one(spec);
     ASSERT_TRUE(one.hang());
-    const Job other(plan);
-    ASSERT_TRUE(eventually([&] { return rig.usage(plan.unit).waiting == 1; }));
-    const auto tasks = rig.tasks();
+    const Job other(spec);
+    ASSERT_TRUE(eventually([&] { return host.usage(spec.unit).waiting == 1; }));
+    const auto tasks = host.tasks();
     ASSERT_EQ(tasks.size(), 2);
     EXPECT_NE(tasks[0].pid, tasks[1].pid);
     EXPECT_GT(std::min(tasks[0].pid, tasks[1].pid), 1);
 
     one.process().signal(SIGKILL);
     EXPECT_TRUE(other.advances());
-    EXPECT_TRUE(eventually([&] { return rig.tasks().size() == 1; }));
-    EXPECT_EQ(other.finish(), right);
+    EXPECT_TRUE(eventually([&] { return host.tasks().size() == 1; }));
+    EXPECT_EQ(other.finish(), correct_result);
 }
 
 /// Two jobs each hold one unit, and then want the other's as well.
 class TwoUnits : public OnHost {
   protected:
-    void cross(support::Duration hold_limit, const std::function<bool(const char *)> &want) {
-        const std::array units{rig.add_unit(HETSCHED_OVERRUN_SHARE, hold_limit),
-                               rig.add_unit(HETSCHED_OVERRUN_SHARE, hold_limit)};
+    void acquire_crosswise(support::Duration hold_limit,
+                           const std::function<bool(const char *)> &want) {
+        const std::array units{host.add_unit(HETSCHED_OVERRUN_SHARE, hold_limit),
+                               host.add_unit(HETSCHED_OVERRUN_SHARE, hold_limit)};
         const auto holding = make_shared_with_children<std::atomic<int>>();
         const auto start = [&](int first) {
             return Process::fork([&] {
@@ -139,11 +140,11 @@ class TwoUnits : public OnHost {
 };
 
 TEST_F(TwoUnits, OneThreadIsToldThatItWouldDeadlock) {
-    cross(never, [](const char *unit) { return takes(unit) == -EDEADLK; });
+    acquire_crosswise(no_hold_limit, [](const char *unit) { return takes(unit) == -EDEADLK; });
 }
 
 TEST_F(TwoUnits, TwoThreadsAreFreedByTheHoldLimit) {
-    cross(soon, [](const char *unit) {
+    acquire_crosswise(short_hold_limit, [](const char *unit) {
         int error = 0;
         std::thread([&] { error = takes(unit); }).join();
         return error == 0;
@@ -151,7 +152,7 @@ TEST_F(TwoUnits, TwoThreadsAreFreedByTheHoldLimit) {
 }
 
 TEST_F(Sharing, TaskNamesReachTerminalsAndJsonEscaped) {
-    rig.add_unit(HETSCHED_OVERRUN_SHARE, never);
+    host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit);
     const auto connection = detail::connect_shared().connection;
     ASSERT_TRUE(connection);
     auto setup = detail::sized<hetsched_setup>();
@@ -161,11 +162,11 @@ TEST_F(Sharing, TaskNamesReachTerminalsAndJsonEscaped) {
     ASSERT_EQ(connection->call(HETSCHED_SETUP, &setup), 0);
     ASSERT_EQ(connection->call(HETSCHED_ACQUIRE, &wait), 0);
 
-    const std::string table = rig.must({"status"});
+    const std::string table = host.must({"status"});
     EXPECT_TRUE(contains(table, "[2J"));
     EXPECT_EQ(table.find_first_of("\033\r\x9b\xff"), std::string::npos);
     // This parses the JSON, which a raw control character or invalid UTF-8 would break.
-    EXPECT_EQ(rig.state(getpid()), "running");
+    EXPECT_EQ(host.state(getpid()), "running");
 }
 
 } // namespace

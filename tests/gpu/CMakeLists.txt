@@ -26,7 +26,7 @@ if(toolkit_nvcc)
   add_dependencies(gpu-programs cuda-runtime-program)
 endif()
 
-# The script `run` says what a check gets, and what it answers.
+# The script `run` describes a check's environment and its exit statuses.
 set(checks gpu-examples gpu-driver-programs gpu-runtime-program gpu-pytorch gpu-timing batch-gpu
   portable-gpu)
 list(TRANSFORM checks PREPEND tests/)

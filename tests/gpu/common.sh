@@ -20,7 +20,8 @@ same_under_the_shim() {
 	echo "${*:1:3}: $(<"$SCRATCH/stats")"
 }
 
-# WHAT FIGURE LEAST MOST, where the figure is an expression. Only a card's figures are judged.
+# Usage: judge WHAT FIGURE LEAST MOST. Fails if FIGURE, an awk expression, is out of range on a real
+# card.
 judge() {
 	awk -v what="$1" -v least="$3" -v most="$4" -v lenient="${HETSCHED_GPU_DOUBLE:-}" "BEGIN {
 		figure = $2; missed = !lenient && (figure < least || figure > most)

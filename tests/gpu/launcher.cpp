@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-// cuda-launcher SCENE [ARGUMENT...]: what unmodified programs do, for a card or the double. A scene
-// prints the same with and without the shim, and ends with "N launches" where it can count them.
+// cuda-launcher SCENARIO [ARGUMENT...]: what unmodified programs do, for a card or the double. A
+// scenario prints the same with and without the shim, and ends with "N launches" where it can count
+// them.
 #ifdef HETSCHED_CUDA
 #include "gpu/launcher.hpp"
 
@@ -49,7 +50,8 @@ CUevent make_event() {
     return event;
 }
 
-/// With work in flight, and launches from this thread and another, for as long as it lasts.
+/// Captures a graph while work is in flight, and while this thread and another launch on other
+/// streams.
 void capture() {
     CUcontext context = open_card();
     Worker slow(150'000'000);
@@ -89,7 +91,7 @@ void capture() {
     std::printf("mode %d, %u kernels\n5 launches\n", mode, kernels);
 }
 
-/// Each makes the process's first calls.
+/// Eight threads make the process's first driver calls at once.
 void threads() {
     constexpr int size = 8;
     std::barrier together(size);
@@ -113,7 +115,7 @@ void threads() {
     std::printf("%u launches\n", sum);
 }
 
-/// Each context goes with work in flight, and its handle may come back.
+/// Destroys contexts that have work in flight. The driver may reuse their handles.
 void contexts() {
     for (int round = 0; round < 2; ++round) {
         open_card();
@@ -216,12 +218,12 @@ void loop(unsigned long long cycles, int depth) {
     std::printf("%u\n", worker.count() - 1);
 }
 
-void play(const std::string &scene, const std::vector<std::string> &words) {
-    if (scene == "entries") {
+void run_scenario(const std::string &scenario, const std::vector<std::string> &words) {
+    if (scenario == "entries") {
         every_entry_point(words.at(0));
-    } else if (scene == "two-cards") {
+    } else if (scenario == "two-cards") {
         two_cards(std::stoi(words.at(0)));
-    } else if (scene == "loop") {
+    } else if (scenario == "loop") {
         loop(std::stoull(words.at(0)), std::stoi(words.at(1)));
     } else {
         for (const auto &[name, body] : {std::pair{"callbacks", &callbacks},
@@ -230,11 +232,11 @@ void play(const std::string &scene, const std::vector<std::string> &words) {
                                          {"errors", errors},
                                          {"symbols", symbols},
                                          {"threads", threads}}) {
-            if (scene == name) {
+            if (scenario == name) {
                 return body();
             }
         }
-        throw std::runtime_error("there is no scene \"" + scene + '"');
+        throw std::runtime_error("there is no scenario \"" + scenario + '"');
     }
 }
 
@@ -283,7 +285,7 @@ CUstream make_stream(unsigned flags) {
 int main(int argc, char **argv) {
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
     try {
-        launcher::play(argc > 1 ? argv[1] : "", {argv + std::min(argc, 2), argv + argc});
+        launcher::run_scenario(argc > 1 ? argv[1] : "", {argv + std::min(argc, 2), argv + argc});
         return 0;
     } catch (const std::exception &error) {
         std::fprintf(stderr, "cuda-launcher: %s\n", error.what());

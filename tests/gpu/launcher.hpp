@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// What the launcher's scenes share. It is a plain driver-API program, which borrows only our way of
-// calling NVRTC.
+// What the launcher's scenarios share. It is a plain driver-API program, which borrows only our way
+// of calling NVRTC.
 #pragma once
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"

@@ -25,7 +25,7 @@ void *from_library(const std::string &name) {
     return dlsym(dlopen("libcuda.so.1", RTLD_NOW), name.c_str());
 }
 
-/// As the runtime does, it looks up the look-up, and uses that.
+/// Like CUDA's runtime, this asks cuGetProcAddress for cuGetProcAddress, and uses the result.
 void *look_up(const std::string &name, bool second) {
     const auto end = name.find("_ptsz");
     const std::string base = name.substr(0, end);

@@ -81,7 +81,7 @@ std::uint64_t job(const Options &options, unsigned rounds, std::uint64_t steps,
     return taken;
 }
 
-/// The rounds that take a step's time.
+/// Finds how many rounds of the kernel take `step_time`.
 unsigned calibrate() {
     double rounds = 100;
     job({}, 1, 1);
@@ -150,7 +150,7 @@ Outcome together(const std::vector<int> &levels, unsigned rounds, std::uint64_t 
     return outcome;
 }
 
-/// From and to an ordinary vector, as a task's state is.
+/// Times copies from and to an ordinary vector, which is where a task keeps its state.
 void time_copies(Device &device) {
     const std::size_t bytes = (on_double ? 16UL : 512UL) << 20;
     std::vector<unsigned char> state(bytes, 7);

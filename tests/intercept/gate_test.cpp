@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The gate, with made-up work that can only be polled. Gates last as long as their process, so each
-// test has its own.
-#include "rig.hpp"
+// test forks a process of its own.
+#include "fixture.hpp"
 
 #include "intercept/environment.hpp"
 #include "intercept/in_flight_launches.hpp"
@@ -19,9 +19,9 @@ namespace {
 
 using namespace intercept;
 
-class Fake final : public Work {
+class FakeWork final : public Work {
   public:
-    explicit Fake(
+    explicit FakeWork(
         std::function<bool()> is_done, std::function<void()> on_flush = [] {})
         : is_done_(std::move(is_done)), on_flush_(std::move(on_flush)) {}
     bool done() override { return is_done_(); }
@@ -37,7 +37,7 @@ Gate &card(const std::string &name) {
 }
 
 template <typename... Args> void launch(Gate &gate, Args... args) {
-    LaunchGuard(gate).launched({}, std::make_unique<Fake>(args...));
+    LaunchGuard(gate).launched({}, std::make_unique<FakeWork>(args...));
 }
 
 int forever() {
@@ -84,14 +84,14 @@ TEST_F(Gates, WorkInFlightIsBoundedByItsTime) {
             LaunchGuard guard(card("a"));
             free_at = std::max(free_at, Clock::now()) + 3ms;
             furthest = std::max(furthest, free_at - Clock::now());
-            guard.launched({},
-                           std::make_unique<Fake>([free_at] { return Clock::now() >= free_at; }));
+            guard.launched(
+                {}, std::make_unique<FakeWork>([free_at] { return Clock::now() >= free_at; }));
         }
         return static_cast<int>(std::min<Time>(furthest, 100ms) / 1ms);
     });
     const int furthest_ms = program.finish().status;
     EXPECT_GE(furthest_ms, 3);
-    EXPECT_LE(furthest_ms, 40); // the window is 10 ms, and the whole is 300
+    EXPECT_LE(furthest_ms, 40); // the window is 10 ms, and all launches take 300
 }
 
 TEST_F(Gates, TheUnitIsKeptUntilTheWorkIsDone) {
@@ -218,13 +218,13 @@ TEST_F(Gates, TimeHeldIsCountedUpToTheExit) {
 }
 
 TEST(InFlightLaunches, LearnsEachKernelsTimeAndScalesItToNewSizes) {
-    InFlightLaunches flight;
+    InFlightLaunches launches;
     Clock::time_point now{1s};
     std::vector<std::unique_ptr<Work>> finished;
     const auto run = [&](Launch what, Time length) {
-        const Time predicted = flight.add(what, nullptr, 10ms, now);
-        flight[0].done = true;
-        flight.retire(1, now += length, finished);
+        const Time predicted = launches.add(what, nullptr, 10ms, now);
+        launches[0].done = true;
+        launches.retire(1, now += length, finished);
         now += 1s;
         return predicted;
     };
@@ -235,13 +235,13 @@ TEST(InFlightLaunches, LearnsEachKernelsTimeAndScalesItToNewSizes) {
     EXPECT_EQ(run({1, 100}, 3ms), 3ms);
 
     for (int i = 0; i < 4; ++i) {
-        flight.add({1, 100}, nullptr, 10ms, now);
+        launches.add({1, 100}, nullptr, 10ms, now);
     }
-    EXPECT_EQ(flight.load(), 12ms);
-    EXPECT_EQ(flight.due(2), now + 6ms);
-    EXPECT_EQ(flight.excess(5ms, 100, 0), 3U);
-    EXPECT_EQ(flight.excess(1h, 3, 0), 1U);
-    EXPECT_EQ(flight.excess(0ms, 100, 1), 3U);
+    EXPECT_EQ(launches.load(), 12ms);
+    EXPECT_EQ(launches.due(2), now + 6ms);
+    EXPECT_EQ(launches.excess(5ms, 100, 0), 3U);
+    EXPECT_EQ(launches.excess(1h, 3, 0), 1U);
+    EXPECT_EQ(launches.excess(0ms, 100, 1), 3U);
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The OpenCL layer, on real drivers.
-#include "rig.hpp"
+#include "fixture.hpp"
 
 #include <gtest/gtest.h>
 
@@ -91,7 +91,7 @@ TEST_P(Feature, GivesTheSameOutputAndKeepsOutOfOthersTurns) {
 #endif
     use(driver);
     const std::string expected = direct(feature);
-    const Process other = rival("opencl0", ticks);
+    const Process other = yielding_holder("opencl0", ticks);
     const Result result = start(feature, {"--stats"}).finish();
     ASSERT_EQ(result.status, 0) << result.err;
     EXPECT_EQ(result.out, expected);
@@ -178,7 +178,7 @@ TEST_F(Layer, LaunchesBehindAUserEventQueueWhenItIsSet) {
 
 TEST_F(Layer, ADeepQueueYieldsAgainAndAgainAndDiesOfSignals) {
     use("pthread");
-    const Process other = rival("opencl0", ticks);
+    const Process other = yielding_holder("opencl0", ticks);
     const Process program = start("endless");
     EXPECT_TRUE(eventually([&] { return grants(host, "opencl0") > 40; }));
     EXPECT_EQ(other.out(), "holding\n");

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Programs that we did not write, on PoCL: the same output as without us, and their time charged.
-#include "rig.hpp"
+#include "fixture.hpp"
 
 #include <gtest/gtest.h>
 
@@ -14,8 +14,9 @@ constexpr auto compile_time = 30min;
 
 class Programs : public testing::Test {
   protected:
-    /// Returns the output. `steady` takes out of it what differs between any two runs.
-    std::string compare(const Words &command, void (*steady)(std::string &) = nullptr) {
+    /// Runs the command directly and under `run`, and returns the output. `normalise` removes from
+    /// it what differs between any two runs.
+    std::string compare(const Words &command, void (*normalise)(std::string &) = nullptr) {
         support::run({support::program("hetsched-ctl"), "unit", "scan"}, options, compile_time);
         Result direct = support::run(command, options, compile_time);
         EXPECT_EQ(direct.status, 0) << direct.err;
@@ -23,9 +24,9 @@ class Programs : public testing::Test {
 
         Result ours = support::run(under_run(command, {"--stats"}), options, compile_time);
         EXPECT_EQ(ours.status, 0) << ours.err;
-        if (steady != nullptr) {
-            steady(direct.out);
-            steady(ours.out);
+        if (normalise != nullptr) {
+            normalise(direct.out);
+            normalise(ours.out);
         }
         EXPECT_EQ(ours.out, direct.out);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // `hetsched-ctl run` with programs that use no device.
-#include "rig.hpp"
+#include "fixture.hpp"
 
 #include <gtest/gtest.h>
 

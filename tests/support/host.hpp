@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A host with no units, of whichever kind the run is for.
+// A fresh host for a test: the module, or a private `hetsched-ctl serve`.
 #pragma once
 
 #include "support/files.hpp"
@@ -9,10 +9,11 @@
 
 namespace hetsched::support {
 
-/// If the program started with HETSCHED_HOST=kernel, this is the module, switched on and emptied of
-/// units and weights both now and by the destructor. Otherwise it is a `hetsched-ctl serve` of its
-/// own, which every user can reach. While it lives, HETSCHED_HOST names it, for this process and
-/// its children. Failures are thrown as std::runtime_error. Not thread-safe.
+/// A host with no units. If the program started with HETSCHED_HOST=kernel, this is the module,
+/// switched on and emptied of units and weights both now and by the destructor. Otherwise it is a
+/// `hetsched-ctl serve` of its own, which every user can reach. While it lives, HETSCHED_HOST names
+/// it, for this process and its children. Failures are thrown as std::runtime_error. Not
+/// thread-safe.
 class Host {
   public:
     enum class Kind { kernel, serve };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Child processes that cannot outlive their owner.
+// Child processes that are killed when their owner ends.
 #pragma once
 
 #include "support/eventually.hpp"

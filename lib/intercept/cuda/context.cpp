@@ -19,14 +19,14 @@ struct Contexts {
     std::map<ContextHandle, std::shared_ptr<Context>> known;
 };
 
-/// While any thread captures in the default mode, asking about an event spoils the capture, unless
-/// the asking thread has declared itself unaffected.
-class BesideCaptures {
+/// Puts this thread in the relaxed capture mode for a while. Otherwise, querying an event would
+/// invalidate a graph capture that any thread has begun in the default mode.
+class RelaxedCaptureMode {
   public:
-    BesideCaptures() { exchange(); }
-    BesideCaptures(const BesideCaptures &) = delete;
-    BesideCaptures &operator=(const BesideCaptures &) = delete;
-    ~BesideCaptures() { exchange(); }
+    RelaxedCaptureMode() { exchange(); }
+    RelaxedCaptureMode(const RelaxedCaptureMode &) = delete;
+    RelaxedCaptureMode &operator=(const RelaxedCaptureMode &) = delete;
+    ~RelaxedCaptureMode() { exchange(); }
 
   private:
     void exchange() { HETSCHED_REAL(cuThreadExchangeStreamCaptureMode)(&mode_); }
@@ -34,13 +34,13 @@ class BesideCaptures {
     int mode_ = capture_mode_relaxed;
 };
 
-class Current {
+class PushedContext {
   public:
-    explicit Current(ContextHandle context)
+    explicit PushedContext(ContextHandle context)
         : pushed_(HETSCHED_REAL(cuCtxPushCurrent_v2)(context) == success) {}
-    Current(const Current &) = delete;
-    Current &operator=(const Current &) = delete;
-    ~Current() {
+    PushedContext(const PushedContext &) = delete;
+    PushedContext &operator=(const PushedContext &) = delete;
+    ~PushedContext() {
         if (ContextHandle ours = nullptr; pushed_) {
             HETSCHED_REAL(cuCtxPopCurrent_v2)(&ours);
         }
@@ -55,7 +55,7 @@ Device identify(int card) {
 }
 
 std::optional<int> card_of(ContextHandle context) {
-    const Current current(context);
+    const PushedContext current(context);
     int card = 0;
     return HETSCHED_REAL(cuCtxGetDevice)(&card) == success ? std::optional(card) : std::nullopt;
 }
@@ -69,17 +69,17 @@ class Context::EventWork final : public Work {
     EventWork(const EventWork &) = delete;
     EventWork &operator=(const EventWork &) = delete;
     ~EventWork() override {
-        const std::lock_guard lock(context_->pool_);
+        const std::lock_guard lock(context_->pool_mutex_);
         context_->idle_.push_back(event_);
     }
 
     bool done() override {
-        const std::shared_lock alive(context_->life_);
+        const std::shared_lock alive(context_->lifetime_mutex_);
         if (context_->forgotten_) {
             return true;
         }
-        const BesideCaptures beside;
-        const Current current(context_->handle);
+        const RelaxedCaptureMode relaxed;
+        const PushedContext current(context_->handle);
         return HETSCHED_REAL(cuEventQuery)(event_) != not_ready;
     }
 
@@ -111,23 +111,23 @@ std::shared_ptr<Context> Context::of(Stream stream) {
     return contexts.known.try_emplace(context, std::move(fresh)).first->second;
 }
 
-void Context::forget(const std::function<bool(const Context &)> &doomed) {
-    std::vector<std::shared_ptr<Context>> going;
+void Context::forget(const std::function<bool(const Context &)> &matches) {
+    std::vector<std::shared_ptr<Context>> forgotten;
     auto &contexts = detail::per_process<Contexts>();
     std::unique_lock lock(contexts.mutex);
     for (const auto &[handle, context] : contexts.known) {
-        if (doomed(*context)) {
-            going.push_back(context);
+        if (matches(*context)) {
+            forgotten.push_back(context);
         }
     }
-    for (const auto &context : going) {
+    for (const auto &context : forgotten) {
         contexts.known.erase(context->handle);
     }
     lock.unlock();
 
-    for (const auto &context : going) {
-        const std::lock_guard alone(context->life_);
-        const BesideCaptures beside;
+    for (const auto &context : forgotten) {
+        const std::lock_guard exclusive(context->lifetime_mutex_);
+        const RelaxedCaptureMode relaxed;
         context->forgotten_ = true;
         for (Event event : context->all_) {
             HETSCHED_REAL(cuEventDestroy_v2)(event);
@@ -135,8 +135,8 @@ void Context::forget(const std::function<bool(const Context &)> &doomed) {
     }
 }
 
-Event Context::borrow() {
-    std::unique_lock lock(pool_);
+Event Context::take_event() {
+    std::unique_lock lock(pool_mutex_);
     Event event = nullptr;
     if (!idle_.empty()) {
         event = idle_.back();
@@ -144,8 +144,8 @@ Event Context::borrow() {
         return event;
     }
     lock.unlock();
-    const BesideCaptures beside;
-    const Current current(handle);
+    const RelaxedCaptureMode relaxed;
+    const PushedContext current(handle);
     if (HETSCHED_REAL(cuEventCreate)(&event, event_without_timing) != success) {
         return nullptr;
     }
@@ -155,8 +155,8 @@ Event Context::borrow() {
 }
 
 std::unique_ptr<Work> Context::watch(Stream stream) {
-    const std::shared_lock alive(life_);
-    Event event = forgotten_ ? nullptr : borrow();
+    const std::shared_lock alive(lifetime_mutex_);
+    Event event = forgotten_ ? nullptr : take_event();
     if (event == nullptr) {
         return nullptr;
     }

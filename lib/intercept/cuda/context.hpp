@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What the shim keeps for each of the program's contexts: its card's gate, and events.
-#pragma once
+#pragma call_driver
 
 #include "intercept/cuda/driver.hpp"
 #include "intercept/gate.hpp"
@@ -11,19 +11,21 @@
 
 namespace hetsched::intercept::cuda {
 
-/// Thread-safe.
+/// The shim's state for one CUDA context. Thread-safe.
 class Context : public std::enable_shared_from_this<Context> {
   public:
-    /// Null if the driver finds fault with the stream; it will then refuse the launch too.
+    /// The stream's context. Null if the driver rejects the stream; it will then refuse the launch
+    /// too.
     static std::shared_ptr<Context> of(Stream stream);
 
     /// Called before the driver may destroy these contexts, and our events with them. Their work in
-    /// flight then counts as done. A context that lives on is met afresh at its next launch.
-    static void forget(const std::function<bool(const Context &)> &doomed);
+    /// flight then counts as done. If a context survives after all, its next launch makes a new
+    /// Context for it.
+    static void forget(const std::function<bool(const Context &)> &matches);
 
     Context(ContextHandle context, int card, const Device &identity);
 
-    /// Follows the work that is in the stream now. Null if it cannot.
+    /// Records an event, to track the work that is in the stream now. Null if that fails.
     std::unique_ptr<Work> watch(Stream stream);
 
     OpaqueContext *const handle;
@@ -34,11 +36,12 @@ class Context : public std::enable_shared_from_this<Context> {
   private:
     class EventWork;
 
-    Event borrow();
+    Event take_event();
 
-    std::shared_mutex life_; ///< shared while an event is with the driver; taken before `pool_`
+    /// Held shared during each driver call on an event. Take it before `pool_mutex_`.
+    std::shared_mutex lifetime_mutex_;
     bool forgotten_ = false;
-    std::mutex pool_;
+    std::mutex pool_mutex_;
     std::vector<Event> all_;
     std::vector<Event> idle_;
 };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The real driver, and as much of its ABI as the shim needs.
-#pragma once
+#pragma call_driver
 
 #include <atomic>
 #include <cstdint>
@@ -36,10 +36,10 @@ struct LaunchParameters {
     void **arguments;
 };
 
-/// What a null stream stands for. The numbers are the handles that name these streams outright.
-enum class Null : std::uintptr_t { legacy = 1, per_thread = 2 };
+/// What a null stream stands for. The numbers are the handles that name these streams explicitly.
+enum class DefaultStream : std::uintptr_t { legacy = 1, per_thread = 2 };
 
-inline Stream handle_of(Null stream) {
+inline Stream handle_of(DefaultStream stream) {
     return reinterpret_cast<Stream>(stream); // NOLINT(performance-no-int-to-ptr)
 }
 

@@ -13,7 +13,7 @@ namespace {
 /// Set while the driver launches, in case it does so through its own exported names.
 thread_local bool launching = false;
 
-template <typename Call> Result once(Call call) {
+template <typename Call> Result call_driver(Call call) {
     launching = true;
     const Result result = call();
     launching = false;
@@ -21,22 +21,22 @@ template <typename Call> Result once(Call call) {
 }
 
 /// False during a capture, when nothing runs, and for a stream that the driver will refuse.
-bool runs(Stream stream) {
+bool will_execute(Stream stream) {
     int capturing = 0;
     return !launching && HETSCHED_REAL(cuStreamIsCapturing)(stream, &capturing) == success &&
            capturing == 0;
 }
 
-Stream named(Stream stream, Null null) {
-    return stream != nullptr ? stream : handle_of(null);
+Stream resolve(Stream stream, DefaultStream default_stream) {
+    return stream != nullptr ? stream : handle_of(default_stream);
 }
 
-void count(LaunchGuard &guard, Context &context, const void *code, std::uint64_t threads,
-           Stream stream) {
+void record_launch(LaunchGuard &guard, Context &context, const void *code, std::uint64_t threads,
+                   Stream stream) {
     const void *lane = stream;
-    if (stream == handle_of(Null::legacy)) {
+    if (stream == handle_of(DefaultStream::legacy)) {
         lane = &context;
-    } else if (stream == handle_of(Null::per_thread)) {
+    } else if (stream == handle_of(DefaultStream::per_thread)) {
         lane = &launching;
     }
     guard.launched(
@@ -46,40 +46,41 @@ void count(LaunchGuard &guard, Context &context, const void *code, std::uint64_t
 
 template <typename Call>
 Result gated(const void *code, std::uint64_t threads, Stream stream, Call call) {
-    const auto context = runs(stream) ? Context::of(stream) : nullptr;
+    const auto context = will_execute(stream) ? Context::of(stream) : nullptr;
     if (!context) {
         return call();
     }
     LaunchGuard guard(context->gate);
-    const Result result = once(call);
+    const Result result = call_driver(call);
     if (result == success) {
-        count(guard, *context, code, threads, stream);
+        record_launch(guard, *context, code, threads, stream);
     }
     return result;
 }
 
 template <typename... Rest>
-Result launch_kernel(Real &real, Null null, void *function, Sizes grid, Sizes block,
-                     unsigned shared, Stream stream, Rest... rest) {
-    return gated(function, grid.volume() * block.volume(), named(stream, null), [&] {
+Result launch_kernel(Real &real, DefaultStream default_stream, void *function, Sizes grid,
+                     Sizes block, unsigned shared, Stream stream, Rest... rest) {
+    return gated(function, grid.volume() * block.volume(), resolve(stream, default_stream), [&] {
         return real(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream,
                     rest...);
     });
 }
 
-Result launch_configured(Real &real, Null null, const LaunchConfig *config, void *function,
-                         void **arguments, void **extra) {
+Result launch_configured(Real &real, DefaultStream default_stream, const LaunchConfig *config,
+                         void *function, void **arguments, void **extra) {
     const auto call = [&] { return real(config, function, arguments, extra); };
     return config == nullptr ? call()
                              : gated(function, config->grid.volume() * config->block.volume(),
-                                     named(config->stream, null), call);
+                                     resolve(config->stream, default_stream), call);
 }
 
-Result launch_graph(Real &real, Null null, void *graph, Stream stream) {
-    return gated(graph, 1, named(stream, null), [&] { return real(graph, stream); });
+Result launch_graph(Real &real, DefaultStream default_stream, void *graph, Stream stream) {
+    return gated(graph, 1, resolve(stream, default_stream), [&] { return real(graph, stream); });
 }
 
-/// A stream waits for the program's function, which may itself be waiting for a later launch.
+/// Wraps a host function in an InCallback. The stream waits for the function, which may itself be
+/// waiting for a later launch.
 template <typename... Leading> struct Callback {
     void (*function)(Leading..., void *);
     void *data;
@@ -90,10 +91,11 @@ template <typename... Leading> struct Callback {
         callback->function(leading..., callback->data);
     }
 
-    /// A graph may call it any number of times, so a capture gets the program's own.
+    /// The wrapper frees itself after one call, but a graph may call it many times. So a capture
+    /// gets the program's function unwrapped.
     template <typename... Rest>
-    Result add(Real &real, Null null, Stream stream, Rest... rest) const {
-        if (function == nullptr || !runs(named(stream, null))) {
+    Result add(Real &real, DefaultStream default_stream, Stream stream, Rest... rest) const {
+        if (function == nullptr || !will_execute(resolve(stream, default_stream))) {
             return real(stream, function, data, rest...);
         }
         auto *copy = new Callback(*this);
@@ -110,67 +112,68 @@ template <typename... Leading> struct Callback {
 Result cuLaunchKernel(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                       unsigned by, unsigned bz, unsigned shared, Stream stream, void **arguments,
                       void **extra) {
-    return launch_kernel(HETSCHED_REAL(cuLaunchKernel), Null::legacy, function, {gx, gy, gz},
-                         {bx, by, bz}, shared, stream, arguments, extra);
+    return launch_kernel(HETSCHED_REAL(cuLaunchKernel), DefaultStream::legacy, function,
+                         {gx, gy, gz}, {bx, by, bz}, shared, stream, arguments, extra);
 }
 
 Result cuLaunchKernel_ptsz(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                            unsigned by, unsigned bz, unsigned shared, Stream stream,
                            void **arguments, void **extra) {
-    return launch_kernel(HETSCHED_REAL(cuLaunchKernel_ptsz), Null::per_thread, function,
+    return launch_kernel(HETSCHED_REAL(cuLaunchKernel_ptsz), DefaultStream::per_thread, function,
                          {gx, gy, gz}, {bx, by, bz}, shared, stream, arguments, extra);
 }
 
 Result cuLaunchCooperativeKernel(void *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                                  unsigned by, unsigned bz, unsigned shared, Stream stream,
                                  void **arguments) {
-    return launch_kernel(HETSCHED_REAL(cuLaunchCooperativeKernel), Null::legacy, function,
+    return launch_kernel(HETSCHED_REAL(cuLaunchCooperativeKernel), DefaultStream::legacy, function,
                          {gx, gy, gz}, {bx, by, bz}, shared, stream, arguments);
 }
 
 Result cuLaunchCooperativeKernel_ptsz(void *function, unsigned gx, unsigned gy, unsigned gz,
                                       unsigned bx, unsigned by, unsigned bz, unsigned shared,
                                       Stream stream, void **arguments) {
-    return launch_kernel(HETSCHED_REAL(cuLaunchCooperativeKernel_ptsz), Null::per_thread, function,
-                         {gx, gy, gz}, {bx, by, bz}, shared, stream, arguments);
+    return launch_kernel(HETSCHED_REAL(cuLaunchCooperativeKernel_ptsz), DefaultStream::per_thread,
+                         function, {gx, gy, gz}, {bx, by, bz}, shared, stream, arguments);
 }
 
 Result cuLaunchKernelEx(const LaunchConfig *config, void *function, void **arguments,
                         void **extra) {
-    return launch_configured(HETSCHED_REAL(cuLaunchKernelEx), Null::legacy, config, function,
-                             arguments, extra);
+    return launch_configured(HETSCHED_REAL(cuLaunchKernelEx), DefaultStream::legacy, config,
+                             function, arguments, extra);
 }
 
 Result cuLaunchKernelEx_ptsz(const LaunchConfig *config, void *function, void **arguments,
                              void **extra) {
-    return launch_configured(HETSCHED_REAL(cuLaunchKernelEx_ptsz), Null::per_thread, config,
-                             function, arguments, extra);
+    return launch_configured(HETSCHED_REAL(cuLaunchKernelEx_ptsz), DefaultStream::per_thread,
+                             config, function, arguments, extra);
 }
 
 Result cuGraphLaunch(void *graph, Stream stream) {
-    return launch_graph(HETSCHED_REAL(cuGraphLaunch), Null::legacy, graph, stream);
+    return launch_graph(HETSCHED_REAL(cuGraphLaunch), DefaultStream::legacy, graph, stream);
 }
 
 Result cuGraphLaunch_ptsz(void *graph, Stream stream) {
-    return launch_graph(HETSCHED_REAL(cuGraphLaunch_ptsz), Null::per_thread, graph, stream);
+    return launch_graph(HETSCHED_REAL(cuGraphLaunch_ptsz), DefaultStream::per_thread, graph,
+                        stream);
 }
 
 Result cuLaunch(void *function) {
-    return gated(function, 1, handle_of(Null::legacy),
+    return gated(function, 1, handle_of(DefaultStream::legacy),
                  [&] { return HETSCHED_REAL(cuLaunch)(function); });
 }
 
 Result cuLaunchGrid(void *function, int width, int height) {
-    return gated(function, std::int64_t{width} * height, handle_of(Null::legacy),
+    return gated(function, std::int64_t{width} * height, handle_of(DefaultStream::legacy),
                  [&] { return HETSCHED_REAL(cuLaunchGrid)(function, width, height); });
 }
 
 Result cuLaunchGridAsync(void *function, int width, int height, Stream stream) {
-    return gated(function, std::int64_t{width} * height, named(stream, Null::legacy),
+    return gated(function, std::int64_t{width} * height, resolve(stream, DefaultStream::legacy),
                  [&] { return HETSCHED_REAL(cuLaunchGridAsync)(function, width, height, stream); });
 }
 
-/// Every process takes the cards in one order, so that no two wait for each other.
+/// Every process takes the cards in one order, so that no two deadlock.
 Result cuLaunchCooperativeKernelMultiDevice(LaunchParameters *list, unsigned size, unsigned flags) {
     const auto call = [&] {
         return HETSCHED_REAL(cuLaunchCooperativeKernelMultiDevice)(list, size, flags);
@@ -181,8 +184,8 @@ Result cuLaunchCooperativeKernelMultiDevice(LaunchParameters *list, unsigned siz
     };
     std::vector<Part> parts;
     for (const auto &launch : std::span(list, list != nullptr ? size : 0)) {
-        Stream stream = named(launch.config.stream, Null::legacy);
-        auto context = runs(stream) ? Context::of(stream) : nullptr;
+        Stream stream = resolve(launch.config.stream, DefaultStream::legacy);
+        auto context = will_execute(stream) ? Context::of(stream) : nullptr;
         if (!context || std::ranges::any_of(parts, [&](const Part &part) {
                 return &part.context->gate == &context->gate;
             })) {
@@ -196,33 +199,35 @@ Result cuLaunchCooperativeKernelMultiDevice(LaunchParameters *list, unsigned siz
     for (const Part &part : parts) {
         guards.emplace_back(part.context->gate);
     }
-    const Result result = once(call);
+    const Result result = call_driver(call);
     for (std::size_t i = 0; result == success && i < parts.size(); ++i) {
         const LaunchConfig &config = parts[i].launch->config;
-        count(guards[i], *parts[i].context, parts[i].launch->function,
-              config.grid.volume() * config.block.volume(), named(config.stream, Null::legacy));
+        record_launch(guards[i], *parts[i].context, parts[i].launch->function,
+                      config.grid.volume() * config.block.volume(),
+                      resolve(config.stream, DefaultStream::legacy));
     }
     return result;
 }
 
 Result cuLaunchHostFunc(Stream stream, HostFunction function, void *data) {
-    return Callback<>{function, data}.add(HETSCHED_REAL(cuLaunchHostFunc), Null::legacy, stream);
+    return Callback<>{function, data}.add(HETSCHED_REAL(cuLaunchHostFunc), DefaultStream::legacy,
+                                          stream);
 }
 
 Result cuLaunchHostFunc_ptsz(Stream stream, HostFunction function, void *data) {
-    return Callback<>{function, data}.add(HETSCHED_REAL(cuLaunchHostFunc_ptsz), Null::per_thread,
-                                          stream);
+    return Callback<>{function, data}.add(HETSCHED_REAL(cuLaunchHostFunc_ptsz),
+                                          DefaultStream::per_thread, stream);
 }
 
 Result cuStreamAddCallback(Stream stream, StreamCallback function, void *data, unsigned flags) {
     return Callback<Stream, Result>{function, data}.add(HETSCHED_REAL(cuStreamAddCallback),
-                                                        Null::legacy, stream, flags);
+                                                        DefaultStream::legacy, stream, flags);
 }
 
 Result cuStreamAddCallback_ptsz(Stream stream, StreamCallback function, void *data,
                                 unsigned flags) {
     return Callback<Stream, Result>{function, data}.add(HETSCHED_REAL(cuStreamAddCallback_ptsz),
-                                                        Null::per_thread, stream, flags);
+                                                        DefaultStream::per_thread, stream, flags);
 }
 
 } // namespace hetsched::intercept::cuda

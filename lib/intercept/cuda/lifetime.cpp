@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Every way to destroy a context. The shim's events go first.
+// Every way to destroy a context. The shim destroys its own events first.
 #include "intercept/cuda/context.hpp"
 #include "intercept/cuda/hooks.hpp"
 
@@ -44,7 +44,7 @@ Result cuCtxDetach(ContextHandle context) {
     return destroy(HETSCHED_REAL(cuCtxDetach), context);
 }
 
-/// It releases the primary context as well, which may be the end of that.
+/// This also releases the primary context, and may so destroy it.
 Result cuGreenCtxDestroy(void *green) {
     Context::forget([](const Context &) { return true; });
     return HETSCHED_REAL(cuGreenCtxDestroy)(green);

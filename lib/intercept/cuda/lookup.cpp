@@ -63,7 +63,8 @@ bool starts_work(std::string_view name) {
            name.starts_with("cuGraphLaunch");
 }
 
-/// The driver has answered, so its errors, and what it lacks, reach the program unchanged.
+/// Replaces the function that the driver found with our hook. The driver is asked first, so its
+/// errors and its missing functions reach the program unchanged.
 Result substitute(Result result, const char *name, void **function, int version,
                   std::uint64_t flags) {
     if (result != success || name == nullptr || function == nullptr || *function == nullptr) {

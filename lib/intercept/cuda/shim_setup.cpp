@@ -24,7 +24,7 @@ std::string variable(const char *name) {
 }
 
 /// Programs load code from the folder, so nobody else may be able to change it.
-bool make_own_folder(const std::string &path) {
+bool make_private_folder(const std::string &path) {
     mkdir(path.c_str(), 0755);
     struct stat status {};
     return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
@@ -39,7 +39,8 @@ bool make_link(const std::string &folder, const char *name, const std::string &t
             target == present.data());
 }
 
-/// Empty if it cannot be made there. The names that programs ask for come last.
+/// Makes the folder of links under `base`, and returns its path; empty if that fails. The libcuda
+/// links are made last, so that no program finds a folder that is half made.
 std::string make_folder(const std::string &base, const std::string &shim,
                         const std::string &driver) {
     const std::string ours = base + "/hetsched";
@@ -47,7 +48,7 @@ std::string make_folder(const std::string &base, const std::string &shim,
         ours + "/cuda-" + std::to_string(std::hash<std::string>()(shim + '\n' + driver));
     const bool made =
         base.starts_with('/') && base.find_first_of(":;$") == std::string::npos &&
-        make_own_folder(base) && make_own_folder(ours) && make_own_folder(folder) &&
+        make_private_folder(base) && make_private_folder(ours) && make_private_folder(folder) &&
         make_link(folder, driver_alias, driver) &&
         make_link(folder, gate_file, shim.substr(0, shim.rfind('/') + 1) + gate_file) &&
         make_link(folder, "libcuda.so.1", shim) && make_link(folder, "libcuda.so", shim);

@@ -3,8 +3,9 @@
 //
 // The shim is called libcuda.so.1, and depends on the real driver under an alias. The dynamic
 // linker thus finds whatever the shim lacks in the driver, for linked calls and for dlsym() alike,
-// and neither is hooked. The names are links in one folder; if that goes, programs get the driver.
-#pragma once
+// and neither is hooked. The names are links in one folder; if that is deleted, programs get the
+// real driver.
+#pragma call_driver
 
 #include <string>
 
@@ -12,7 +13,8 @@ namespace hetsched::intercept::cuda {
 
 inline constexpr const char *driver_alias = "libhetsched-cuda-driver.so";
 
-/// The real driver's file, even under the shim; empty if there is none. Call it with one thread.
+/// The real driver's file, even under the shim; empty if there is none. It forks, so call it while
+/// the process has one thread.
 std::string find_driver();
 
 /// Makes the folder, in the user's cache, and puts it first in LD_LIBRARY_PATH. The paths are

@@ -8,8 +8,8 @@
 namespace hetsched::intercept::opencl {
 namespace {
 
-template <typename Call> auto note(const Command &command, cl_event *event, Call call) {
-    const Running running(command.queue);
+template <typename Call> auto track(const Command &command, cl_event *event, Call call) {
+    const InlineRunGuard guard(command.queue);
     const auto result = call();
     if (result == CL_SUCCESS) {
         held::add(command, event != nullptr ? *event : nullptr);
@@ -17,7 +17,8 @@ template <typename Call> auto note(const Command &command, cl_event *event, Call
     return result;
 }
 
-/// For a call that ends with a wait list and an event, and then a place for a status if it maps.
+/// Wraps a call whose last parameters are a wait list and an event, followed by a status pointer if
+/// it is a map call.
 template <auto entry, Order order, typename Result, typename... Args>
 Result enqueue(cl_command_queue queue, Args... args) {
     constexpr bool maps = std::is_pointer_v<Result>;
@@ -26,7 +27,7 @@ Result enqueue(cl_command_queue queue, Args... args) {
     const Command command{
         queue, wait_list(std::get<last - 2>(arguments), std::get<last - 1>(arguments)), order};
     Result result{};
-    note(command, std::get<last>(arguments), [&] {
+    track(command, std::get<last>(arguments), [&] {
         result = (next.*entry)(queue, args...);
         if constexpr (maps) {
             return result != nullptr ? CL_SUCCESS : CL_MAP_FAILURE;
@@ -47,26 +48,27 @@ template <Order order, auto... entries> void wrap(cl_icd_dispatch &table) {
 }
 
 cl_int enqueue_marker(cl_command_queue queue, cl_event *event) {
-    return note({queue, {}, Order::marker}, event,
-                [&] { return next.clEnqueueMarker(queue, event); });
+    return track({queue, {}, Order::marker}, event,
+                 [&] { return next.clEnqueueMarker(queue, event); });
 }
 
 cl_int enqueue_barrier(cl_command_queue queue) {
-    return note({queue, {}, Order::barrier}, nullptr, [&] { return next.clEnqueueBarrier(queue); });
+    return track({queue, {}, Order::barrier}, nullptr,
+                 [&] { return next.clEnqueueBarrier(queue); });
 }
 
 cl_int enqueue_wait(cl_command_queue queue, cl_uint count, const cl_event *events) {
-    return note({queue, wait_list(count, events), Order::barrier}, nullptr,
-                [&] { return next.clEnqueueWaitForEvents(queue, count, events); });
+    return track({queue, wait_list(count, events), Order::barrier}, nullptr,
+                 [&] { return next.clEnqueueWaitForEvents(queue, count, events); });
 }
 
 cl_int flush(cl_command_queue queue) {
-    const Running running(queue);
+    const InlineRunGuard guard(queue);
     return next.clFlush(queue);
 }
 
 cl_int finish(cl_command_queue queue) {
-    const Running running(queue);
+    const InlineRunGuard guard(queue);
     return next.clFinish(queue);
 }
 
@@ -79,7 +81,7 @@ cl_int wait_for_events(cl_uint count, const cl_event *events) {
             }
         }
     }
-    const Running running(queue);
+    const InlineRunGuard guard(queue);
     return next.clWaitForEvents(count, events);
 }
 
@@ -87,7 +89,7 @@ cl_int wait_for_events(cl_uint count, const cl_event *events) {
 cl_int release_queue(cl_command_queue queue) {
     before_release(queue);
     collect();
-    const Running running(queue);
+    const InlineRunGuard guard(queue);
     return next.clReleaseCommandQueue(queue);
 }
 

@@ -12,12 +12,12 @@ namespace {
 
 using detail::Hardware;
 
-struct Known {
+struct KnownDevice {
     cl_device_id device;
     Target target;
 };
 
-std::atomic<bool> met_one_that_runs_in_caller;
+std::atomic<bool> some_run_in_caller;
 
 bool runs_in_caller(cl_device_id device) {
     cl_platform_id platform = nullptr;
@@ -37,30 +37,30 @@ const Hardware &merged_entry(const std::vector<Hardware> &merged, const Hardware
 }
 
 /// Gives devices the identities that a scan gives them, but asks through the program's own loader.
-std::vector<Known> discover() {
+std::vector<KnownDevice> discover() {
     detail::OpenCl below;
 #define HETSCHED_COPY(name) below.name = next.name;
     HETSCHED_OPENCL_FUNCTIONS(HETSCHED_COPY)
 #undef HETSCHED_COPY
     const auto platforms = detail::discover_opencl(below);
     const std::vector<Hardware> merged = detail::merge_hardware(platforms);
-    std::vector<Known> known;
+    std::vector<KnownDevice> known;
     for (const auto &platform : platforms) {
         for (const Hardware &seen : platform) {
             const Hardware &entry = merged_entry(merged, seen);
             Gate &gate = gate_for({HETSCHED_KIND_OPENCL, entry, &entry == merged.data()});
             known.push_back({seen.opencl, {&gate, runs_in_caller(seen.opencl)}});
             if (known.back().target.runs_in_caller) {
-                met_one_that_runs_in_caller = true;
+                some_run_in_caller = true;
             }
         }
     }
     return known;
 }
 
-/// Platforms come by name. Never destroyed: other threads may outlive main().
-const std::vector<Known> &devices() {
-    static const auto *const known = new std::vector<Known>(discover());
+/// In the order of their platforms' names. Never destroyed: other threads may outlive main().
+const std::vector<KnownDevice> &devices() {
+    static const auto *const known = new std::vector<KnownDevice>(discover());
     return *known;
 }
 
@@ -73,7 +73,7 @@ std::optional<Target> target_of(cl_command_queue queue) {
         return std::nullopt;
     }
     do {
-        const auto found = std::ranges::find(devices(), device, &Known::device);
+        const auto found = std::ranges::find(devices(), device, &KnownDevice::device);
         if (found != devices().end()) {
             return found->target;
         }
@@ -84,11 +84,12 @@ std::optional<Target> target_of(cl_command_queue queue) {
 }
 
 bool any_runs_in_caller() {
-    return met_one_that_runs_in_caller.load(std::memory_order_relaxed);
+    return some_run_in_caller.load(std::memory_order_relaxed);
 }
 
 std::size_t rank_of(const Gate *gate) {
-    return std::ranges::find(devices(), gate, [](const Known &one) { return one.target.gate; }) -
+    return std::ranges::find(devices(), gate,
+                             [](const KnownDevice &one) { return one.target.gate; }) -
            devices().begin();
 }
 

@@ -28,13 +28,13 @@ struct Target {
     bool runs_in_caller;
 };
 
-/// Nothing if the queue is not valid, which is for the driver to say.
+/// Nothing if the queue is not valid; the driver will then report the error.
 std::optional<Target> target_of(cl_command_queue queue);
 
 /// Whether target_of() has met a driver that runs in the caller.
 bool any_runs_in_caller();
 
-/// The place of a target's gate among the devices.
+/// The index of the gate's device. Every process takes gates in this order.
 std::size_t rank_of(const Gate *gate);
 
 bool is_in_order(cl_command_queue queue);

@@ -49,8 +49,8 @@ Queues &queues() {
     return *instance;
 }
 
-/// It is polled, and has a callback only if someone waits: a callback on every launch would delay
-/// the program's own wake-up.
+/// The event is polled, and gets a callback only if someone waits: a callback on every launch would
+/// delay the program's own wake-up.
 class EventWork final : public Work {
   public:
     EventWork(cl_command_queue queue, cl_event event) : queue_(queue), event_(event) {}

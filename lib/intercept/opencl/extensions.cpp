@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Functions that a program gets straight from its driver, and that would pass the layer by.
+// Functions that a program gets straight from its driver, and that would bypass the layer.
 #include "intercept/opencl/launch.hpp"
 
 #include <atomic>
@@ -18,7 +18,8 @@ using Create = Buffer (*)(cl_uint, const cl_command_queue *, const cl_properties
 using Enqueue = cl_int (*)(cl_uint, cl_command_queue *, Buffer, cl_uint, const cl_event *,
                            cl_event *);
 
-/// What the last look-up gave: for calls whose arguments name no driver, and will be refused.
+/// The driver's functions from the last look-up. They serve calls whose arguments are too invalid
+/// to identify a driver, so that one still refuses them.
 std::atomic<void *> any_create;
 std::atomic<void *> any_enqueue;
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Which commands wait, directly or not, for a user event that the program has not set yet.
 //
-// Such a launch is not in flight, and to wait for it could be to wait for ever. It goes to the
-// driver at once, and through the gate when the program sets the last event that holds it.
+// Such a launch is not in flight, and waiting for it could hang. It goes to the driver at once, and
+// through the gate when the program sets the last event that holds it.
 #pragma once
 
 #include "intercept/opencl/driver.hpp"

@@ -9,7 +9,7 @@
 namespace hetsched::intercept::opencl {
 namespace {
 
-/// By name, since some programs make a new kernel object for every launch.
+/// Identifies a kernel by its name, since some programs make a new kernel object for every launch.
 std::uint64_t code_of(cl_kernel kernel) {
     std::array<char, 256> name;
     std::size_t size = 0;
@@ -61,7 +61,7 @@ cl_event create_user_event(cl_context context, cl_int *status) {
     return event;
 }
 
-/// This is the launch of whatever waited only for the event.
+/// Setting the event starts the launches that waited only for it, so they pass the gate here.
 cl_int set_user_event(cl_event event, cl_int status) {
     if (status > CL_COMPLETE) {
         return next.clSetUserEventStatus(event, status);
@@ -112,21 +112,21 @@ cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *e
         return status;
     }
 
-    // The device is at work by now, so these questions delay nothing.
+    // The device is at work by now, so these queries delay nothing.
     what.code = kernel != nullptr ? code_of(kernel) : what.code;
     what.lane = is_in_order(command.queue) ? command.queue : nullptr;
     HeldLaunch launched{target->gate, what, nullptr};
     if (watched && (event == nullptr || next.clRetainEvent(*event) == CL_SUCCESS)) {
         launched.work = watch(command.queue, *made);
     }
-    // Another thread may have changed what holds it meanwhile.
+    // Another thread may have set or added a user event meanwhile.
     if (!held::add(command, made != nullptr ? *made : nullptr, &launched)) {
         (guard ? *guard : guard.emplace(*target->gate)).launched(what, std::move(launched.work));
     }
     return CL_SUCCESS;
 }
 
-Running::Running(cl_command_queue queue) {
+InlineRunGuard::InlineRunGuard(cl_command_queue queue) {
     if (any_runs_in_caller()) {
         if (const std::optional<Target> target = target_of(queue);
             target && target->runs_in_caller) {

@@ -12,14 +12,15 @@ inline std::span<const cl_event> wait_list(cl_uint count, const cl_event *events
 }
 
 /// Makes one launch through its gate. `enqueue` calls the driver with the place for an event.
-/// A `kernel` that is not null gives `what` its code.
+/// If `kernel` is not null, what.code is taken from it.
 cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *event,
               const std::function<cl_int(cl_event *)> &enqueue);
 
-/// Lives around a call in which a driver that runs in the caller may run the queue.
-class Running {
+/// Holds a LaunchGuard during a call that may run the queue's kernels in the calling thread. It
+/// does nothing unless the driver is of that kind (Target::runs_in_caller).
+class InlineRunGuard {
   public:
-    explicit Running(cl_command_queue queue);
+    explicit InlineRunGuard(cl_command_queue queue);
 
   private:
     std::optional<LaunchGuard> guard_;

@@ -45,6 +45,6 @@ Process hog(const std::string &unit);
 
 /// Always wants the unit, and yields when asked. It prints "overlap" if the word at `offset` in the
 /// file `ticks` changes during one of its turns.
-Process rival(const std::string &unit, const std::string &ticks, std::size_t offset = 0);
+Process yielding_holder(const std::string &unit, const std::string &ticks, std::size_t offset = 0);
 
 } // namespace hetsched::test

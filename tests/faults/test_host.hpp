@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A host that a test can watch, take away and bring back.
+// A host that a test can inspect, shut down and restart.
 #pragma once
 
 #include "client/connection.hpp"
@@ -11,17 +11,17 @@ inline constexpr uid_t alice = 61001;
 inline constexpr uid_t bob = 61002;
 
 /// A hold limit that no test reaches.
-inline constexpr support::Duration never = std::chrono::hours(1);
+inline constexpr support::Duration no_hold_limit = std::chrono::hours(1);
 
 /// Whether this is a throwaway guest, where cgroups, CPUs and modules may be changed.
 bool in_guest();
 
-/// Talks to the host directly, since starting hetsched-ctl is slow under emulation. It keeps no
-/// file open between calls. Failures are thrown.
-class Rig : public support::Host {
+/// A Host for the fault tests. It talks to the host directly, since starting hetsched-ctl is slow
+/// under emulation. It keeps no file open between calls. Failures are thrown.
+class TestHost : public support::Host {
   public:
     using Host::Host;
-    ~Rig();
+    ~TestHost();
 
     /// Adds a custom unit with one slot, and returns its name, which no other test has.
     std::string add_unit(hetsched_overrun overrun, support::Duration hold_limit);
@@ -33,10 +33,10 @@ class Rig : public support::Host {
     void switch_to(std::uint32_t flags) const;
 
     /// Kills serve; or switches the module off and unloads it.
-    void take_away();
+    void shut_down();
 
     /// Starts the host again, and gives it the units that were added before.
-    void bring_back();
+    void restart();
     void restore_units();
 
     [[nodiscard]] std::vector<hetsched_task> tasks() const;

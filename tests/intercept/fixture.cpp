@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "rig.hpp"
+#include "fixture.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -68,7 +68,7 @@ Process hog(const std::string &unit) {
     return holder(unit, [](hetsched_grant *) { pause(); });
 }
 
-Process rival(const std::string &unit, const std::string &ticks, std::size_t offset) {
+Process yielding_holder(const std::string &unit, const std::string &ticks, std::size_t offset) {
     const auto now = [&, file = -1]() mutable {
         std::uint32_t value = 0;
         file = file < 0 ? open(ticks.c_str(), O_RDONLY) : file;

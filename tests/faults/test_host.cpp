@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "faults/rig.hpp"
+#include "faults/test_host.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -42,7 +42,7 @@ bool in_guest() {
     return getenv("HETSCHED_VM_KERNEL") != nullptr;
 }
 
-Rig::~Rig() {
+TestHost::~TestHost() {
     if (unloaded_) {
         load_module();
     }
@@ -53,7 +53,7 @@ Rig::~Rig() {
     }
 }
 
-std::unique_ptr<detail::Connection> Rig::connect() const {
+std::unique_ptr<detail::Connection> TestHost::connect() const {
     detail::Connected host =
         is_kernel() ? detail::connect_kernel() : detail::connect_socket(address());
     if (!host.connection) {
@@ -62,13 +62,13 @@ std::unique_ptr<detail::Connection> Rig::connect() const {
     return std::move(host.connection);
 }
 
-void Rig::request(unsigned command, void *arg) const {
+void TestHost::request(unsigned command, void *arg) const {
     if (const int error = connect()->call(command, arg)) {
         throw std::runtime_error(detail::explain(error));
     }
 }
 
-template <typename Record> std::vector<Record> Rig::list(unsigned what) const {
+template <typename Record> std::vector<Record> TestHost::list(unsigned what) const {
     std::vector<Record> records;
     if (const int error = connect()->list(what, records)) {
         throw std::runtime_error(detail::explain(error));
@@ -76,12 +76,12 @@ template <typename Record> std::vector<Record> Rig::list(unsigned what) const {
     return records;
 }
 
-void Rig::add(hetsched_unit unit) {
+void TestHost::add(hetsched_unit unit) {
     request(HETSCHED_UNIT_ADD, &unit);
     units_.push_back(unit);
 }
 
-std::string Rig::add_unit(hetsched_overrun overrun, support::Duration hold_limit) {
+std::string TestHost::add_unit(hetsched_overrun overrun, support::Duration hold_limit) {
     // The folder's random name sets this test's file locks apart from any other's.
     const std::string &folder = dir().path();
     std::string name =
@@ -95,20 +95,20 @@ std::string Rig::add_unit(hetsched_overrun overrun, support::Duration hold_limit
     return name;
 }
 
-void Rig::add_cpu() {
+void TestHost::add_cpu() {
     auto unit = sized<hetsched_unit>();
     detail::set_text(unit.name, "cpu");
     unit.kinds = 1U << HETSCHED_KIND_CPU;
     add(unit);
 }
 
-void Rig::switch_to(std::uint32_t flags) const {
+void TestHost::switch_to(std::uint32_t flags) const {
     auto arg = sized<hetsched_switch>();
     arg.flags = flags;
     request(HETSCHED_SWITCH, &arg);
 }
 
-void Rig::take_away() {
+void TestHost::shut_down() {
     if (!is_kernel()) {
         kill_serve();
         return;
@@ -119,7 +119,7 @@ void Rig::take_away() {
     check(unloaded_, "cannot unload the module");
 }
 
-void Rig::bring_back() {
+void TestHost::restart() {
     if (is_kernel()) {
         check(load_module(), "cannot load $HETSCHED_MODULE");
         unloaded_ = false;
@@ -129,18 +129,18 @@ void Rig::bring_back() {
     restore_units();
 }
 
-void Rig::restore_units() {
+void TestHost::restore_units() {
     for (hetsched_unit &unit : units_) {
         unit.id = 0;
         request(HETSCHED_UNIT_ADD, &unit);
     }
 }
 
-std::vector<hetsched_task> Rig::tasks() const {
+std::vector<hetsched_task> TestHost::tasks() const {
     return list<hetsched_task>(HETSCHED_LIST_TASKS);
 }
 
-hetsched_usage Rig::usage(const std::string &unit) const {
+hetsched_usage TestHost::usage(const std::string &unit) const {
     const auto added = std::find_if(units_.begin(), units_.end(),
                                     [&](const auto &known) { return known.name == unit; });
     for (const auto &record : list<hetsched_usage>(HETSCHED_LIST_USAGE)) {
@@ -151,7 +151,7 @@ hetsched_usage Rig::usage(const std::string &unit) const {
     throw std::runtime_error("the host has no unit " + unit);
 }
 
-hetsched_task Rig::task_of(pid_t pid) const {
+hetsched_task TestHost::task_of(pid_t pid) const {
     for (const hetsched_task &record : tasks()) {
         if (record.pid == pid && record.state != HETSCHED_STATE_IDLE) {
             return record;
@@ -160,18 +160,18 @@ hetsched_task Rig::task_of(pid_t pid) const {
     return {};
 }
 
-bool Rig::becomes(pid_t pid, hetsched_state state) const {
+bool TestHost::becomes(pid_t pid, hetsched_state state) const {
     return eventually([&] { return task_of(pid).state == state; });
 }
 
-bool Rig::schedules(pid_t pid) const {
+bool TestHost::schedules(pid_t pid) const {
     return eventually([&] {
         const std::uint32_t now = task_of(pid).state;
         return now == HETSCHED_STATE_WAITING || now == HETSCHED_STATE_RUNNING;
     });
 }
 
-bool Rig::empties() const {
+bool TestHost::empties() const {
     return eventually([this] {
         const auto all = list<hetsched_usage>(HETSCHED_LIST_USAGE);
         return tasks().empty() && std::all_of(all.begin(), all.end(), [](const auto &record) {
