@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 find_package(OpenCL REQUIRED)
 
-hetsched_library(intercept-fixture SOURCES fixture.cpp LINKS client support-gtest)
+hetsched_library(intercept-fixture SOURCES fixture.cpp LINKS runtime support-gtest)
 target_compile_options(intercept-fixture PRIVATE -O0)
 
 hetsched_test_program(subject SOURCES subject.cpp LINKS support OpenCL::OpenCL)

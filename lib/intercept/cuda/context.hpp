@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What the shim keeps for each of the program's contexts: its card's gate, and events.
-#pragma call_driver
+#pragma once
 
 #include "intercept/cuda/driver.hpp"
 #include "intercept/gate.hpp"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The real driver, and as much of its ABI as the shim needs.
-#pragma call_driver
+#pragma once
 
 #include <atomic>
 #include <cstdint>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The functions that take the place of the driver's. Those with a stream have a twin, NAME_ptsz,
 // for which a null stream is the thread's own.
-#pragma call_driver
+#pragma once
 
 #include "intercept/cuda/driver.hpp"
 

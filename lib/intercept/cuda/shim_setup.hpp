@@ -5,7 +5,7 @@
 // linker thus finds whatever the shim lacks in the driver, for linked calls and for dlsym() alike,
 // and neither is hooked. The names are links in one folder; if that is deleted, programs get the
 // real driver.
-#pragma call_driver
+#pragma once
 
 #include <string>
 
