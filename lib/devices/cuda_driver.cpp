@@ -11,7 +11,7 @@
 namespace hetsched::detail {
 namespace {
 
-std::optional<CudaDriver> load() {
+std::optional<CudaDriver> load_cuda_driver() {
     // Never closed: a started driver has threads of its own.
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) {
@@ -63,7 +63,7 @@ const char *remedy(CUresult status) {
 } // namespace
 
 const CudaDriver *cuda_driver() {
-    static const std::optional<CudaDriver> driver = load();
+    static const std::optional<CudaDriver> driver = load_cuda_driver();
     return driver ? &*driver : nullptr;
 }
 

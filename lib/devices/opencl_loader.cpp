@@ -10,7 +10,7 @@
 namespace hetsched::detail {
 namespace {
 
-std::optional<OpenCl> load() {
+std::optional<OpenCl> load_opencl() {
     // Never closed: drivers have threads of their own.
     void *library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) {
@@ -27,7 +27,7 @@ std::optional<OpenCl> load() {
 } // namespace
 
 const OpenCl *opencl_loader() {
-    static const std::optional<OpenCl> functions = load();
+    static const std::optional<OpenCl> functions = load_opencl();
     return functions ? &*functions : nullptr;
 }
 
