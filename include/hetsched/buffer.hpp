@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What opencl::Buffer and cuda::Buffer are.
+// What the buffers of OpenCL and CUDA devices have in common.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,40 @@
 #include <utility>
 
 namespace hetsched {
+
+template <typename Device, typename Memory> class BasicDevice;
+
+/// A move-only handle to device memory, with the queue or stream that copies to and from it.
+/// The library frees the memory through these members, so their order is part of the ABI.
+template <typename Queue, typename DeviceHandle> class BasicMemory {
+  public:
+    using Handle = DeviceHandle;
+
+    BasicMemory(BasicMemory &&other) noexcept { swap(other); }
+    BasicMemory &operator=(BasicMemory &&other) noexcept {
+        swap(other);
+        return *this;
+    }
+
+    [[nodiscard]] std::size_t bytes() const { return bytes_; }
+    [[nodiscard]] Handle handle() const { return handle_; }
+
+  protected:
+    template <typename, typename> friend class BasicDevice;
+    BasicMemory() = default;
+    ~BasicMemory() = default;
+
+    Queue queue_{};
+    Handle handle_{};
+    std::size_t bytes_ = 0;
+
+  private:
+    void swap(BasicMemory &other) noexcept {
+        std::swap(queue_, other.queue_);
+        std::swap(handle_, other.handle_);
+        std::swap(bytes_, other.bytes_);
+    }
+};
 
 /// An array on a device. `first` counts elements.
 template <typename Memory, typename T> class BasicBuffer : public Memory {

@@ -4,7 +4,7 @@
 // Every failure is thrown as hetsched::Error.
 #pragma once
 
-#include <hetsched/buffer.hpp>
+#include <hetsched/device.hpp>
 #include <hetsched/error.hpp>
 #include <hetsched/opencl.hpp>
 
@@ -49,34 +49,19 @@ using Range = opencl::Range;
 using Local = opencl::Local;
 
 /// Owns bytes on a device. Copies wait for earlier launches, and are complete on return.
-class Memory {
+/// handle() is a CUdeviceptr.
+class Memory : public BasicMemory<std::shared_ptr<detail::CudaStream>, unsigned long long> {
   public:
-    Memory(Memory &&other) noexcept { swap(other); }
-    Memory &operator=(Memory &&other) noexcept {
-        swap(other);
-        return *this;
-    }
+    Memory(Memory &&) noexcept = default;
+    Memory &operator=(Memory &&) noexcept = default;
     HETSCHED_EXPORT ~Memory();
 
     HETSCHED_EXPORT void read_bytes(std::span<std::byte> to, std::size_t offset = 0) const;
     HETSCHED_EXPORT void write_bytes(std::span<const std::byte> from, std::size_t offset = 0);
 
-    [[nodiscard]] std::size_t bytes() const { return bytes_; }
-    [[nodiscard]] unsigned long long handle() const { return handle_; } ///< a CUdeviceptr
-
   private:
     friend class Device;
     Memory() = default;
-
-    void swap(Memory &other) noexcept {
-        std::swap(stream_, other.stream_);
-        std::swap(handle_, other.handle_);
-        std::swap(bytes_, other.bytes_);
-    }
-
-    std::shared_ptr<detail::CudaStream> stream_;
-    unsigned long long handle_ = 0;
-    std::size_t bytes_ = 0;
 };
 
 template <typename T> using Buffer = BasicBuffer<Memory, T>;
@@ -84,32 +69,12 @@ template <typename T> using Buffer = BasicBuffer<Memory, T>;
 /// One run's stream in a device's primary context, with the task's module. Not thread-safe, and
 /// valid until the run ends. The library waits for the stream after each load, step and save.
 /// Calls leave the thread's current context as they found it.
-class Device {
+class Device : public BasicDevice<Device, Memory> {
   public:
     /// A kernel's argument; a null `value` stands for shared memory.
     using Argument = opencl::Device::Argument;
 
-    Device(const Device &) = delete;
-    Device &operator=(const Device &) = delete;
-    ~Device() = default;
-
-    /// Room for `count` elements, whose values are not set.
-    template <typename T> Buffer<T> allocate(std::size_t count) {
-        return Buffer<T>(allocate_array(count, sizeof(T)));
-    }
-
-    /// A copy of a vector, an array or a span.
-    template <std::ranges::contiguous_range Values> auto upload(const Values &values) {
-        auto buffer = allocate<std::ranges::range_value_t<Values>>(std::ranges::size(values));
-        buffer.write(values);
-        return buffer;
-    }
-
-    /// Queues a kernel. Its arguments are buffers, Local sizes, or plain values.
-    template <typename... Args>
-    void launch(std::string_view kernel, const Range &range, const Args &...args) {
-        launch_with(kernel, range, std::array<Argument, sizeof...(Args)>{argument(args)...});
-    }
+    /// As launch(), for arguments that are known only at run time.
     HETSCHED_EXPORT void launch_with(std::string_view kernel, const Range &range,
                                      std::span<const Argument> arguments);
 
@@ -127,21 +92,11 @@ class Device {
     [[nodiscard]] HETSCHED_EXPORT CUmod_st *program() const;
 
   private:
+    friend class BasicDevice<Device, Memory>;
     friend class detail::CudaSession;
     explicit Device(detail::CudaSession *session) : session_(session) {}
 
     HETSCHED_EXPORT Memory allocate_array(std::size_t count, std::size_t size);
-
-    template <typename T> static Argument argument(const T &value) {
-        if constexpr (std::is_base_of_v<Memory, T>) {
-            return {&value.handle_, sizeof value.handle_};
-        } else if constexpr (std::is_same_v<T, Local>) {
-            return {nullptr, value.bytes};
-        } else {
-            static_assert(std::is_trivially_copyable_v<T>, "upload() this, and pass the buffer");
-            return {&value, sizeof(T)};
-        }
-    }
 
     detail::CudaSession *session_;
 };

@@ -1,13 +1,20 @@
 # SPDX-License-Identifier: MIT
 hetsched_library(runtime
-  SOURCES acquire.cpp cpu/backend.cpp cuda/absent.cpp cuda/card.cpp cuda/compiler.cpp cuda/device.cpp
-    cuda/session.cpp cuda/staging.cpp embedded.cpp fpga/accelerator_session.cpp
-    fpga/backend.cpp fpga/device.cpp fpga/load_command.cpp fpga/record.cpp fpga/simulator.cpp
-    fpga/uio.cpp fpga/window_session.cpp opencl/cache.cpp opencl/device.cpp opencl/session.cpp
-    opencl/status.cpp state/bytes.cpp state/file.cpp state/format.cpp state/stream.cpp
+  SOURCES acquire.cpp embedded.cpp units.cpp
+    cpu/backend.cpp
+    fpga/accelerator_session.cpp fpga/backend.cpp fpga/device.cpp fpga/load_command.cpp
+    fpga/record.cpp fpga/simulator.cpp fpga/uio.cpp fpga/window_session.cpp
+    opencl/cache.cpp opencl/device.cpp opencl/session.cpp opencl/status.cpp
+    state/bytes.cpp state/file.cpp state/format.cpp state/stream.cpp
     task/advisor.cpp task/handles.cpp task/meter.cpp task/placement.cpp task/run.cpp
-    task/snapshot_store.cpp task/unit_set.cpp units.cpp
+    task/snapshot_store.cpp task/unit_set.cpp
   LINKS client devices serve xxhash-headers)
+if(cuda_include)
+  target_sources(runtime PRIVATE
+    cuda/card.cpp cuda/compiler.cpp cuda/device.cpp cuda/session.cpp cuda/staging.cpp)
+else()
+  target_sources(runtime PRIVATE cuda/absent.cpp)
+endif()
 
 # libhetsched is never unloaded, because the embedded host's thread and the fork handlers live in it.
 hetsched_public_library(hetsched hetsched

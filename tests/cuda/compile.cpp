@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // cuda-compile OPTIONS <SOURCE: compiles as the back end does, with the toolkit's NVRTC.
-#ifdef HETSCHED_CUDA
 #include "runtime/cuda/compiler.hpp"
 
 #include <cuda.h>
@@ -32,4 +31,3 @@ int main(int argc, char **argv) {
         return 1;
     }
 }
-#endif

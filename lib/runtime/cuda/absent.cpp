@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // The back end of a build without the toolkit's headers. Programs link, and never get a Device.
-#ifndef HETSCHED_CUDA
 #include "runtime/task/backend.hpp"
 
 namespace hetsched {
@@ -40,4 +39,3 @@ CUmod_st *Device::program() const { refuse(); }
 
 } // namespace cuda
 } // namespace hetsched
-#endif

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#ifdef HETSCHED_CUDA
 #include "runtime/cuda/card.hpp"
 
 #include "devices/cuda.hpp"
@@ -77,15 +76,7 @@ int Card::attribute(CUdevice_attribute which) const {
 }
 
 CUmodule Card::module(const cuda::Source &source) {
-    std::unique_lock finding(mutex_);
-    Module &module = modules_[{source.options, source.text}];
-    finding.unlock();
-
-    const std::lock_guard loading(module.mutex);
-    if (module.handle == nullptr) {
-        module.handle = load(source);
-    }
-    return module.handle;
+    return modules_.get({source.options, source.text}, [&] { return load(source); });
 }
 
 CUmodule Card::load(const cuda::Source &source) const {
@@ -114,4 +105,3 @@ CUmodule Card::load(const cuda::Source &source) const {
 }
 
 } // namespace hetsched::detail
-#endif

@@ -5,9 +5,7 @@
 #include "devices/cuda_driver.hpp"
 #include "runtime/cuda/compiler.hpp"
 #include "runtime/cuda/staging.hpp"
-
-#include <map>
-#include <mutex>
+#include "runtime/handle_cache.hpp"
 
 namespace hetsched::detail {
 
@@ -32,16 +30,10 @@ class Card {
     Staging staging{context};
 
   private:
-    struct Module {
-        std::mutex mutex;
-        CUmodule handle = nullptr;
-    };
-
     explicit Card(CUdevice device);
     [[nodiscard]] CUmodule load(const cuda::Source &source) const;
 
-    std::mutex mutex_;
-    std::map<std::pair<std::string, std::string>, Module> modules_; ///< by options and text
+    HandleCache<std::pair<std::string, std::string>, CUmodule> modules_; ///< by options and text
 };
 
 } // namespace hetsched::detail

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The public classes of <hetsched/cuda.hpp>.
-#ifdef HETSCHED_CUDA
-#include "devices/symbols.hpp"
+#include "runtime/buffer_bounds.hpp"
 #include "runtime/cuda/session.hpp"
 
 #include <algorithm>
@@ -87,8 +86,8 @@ void check_arguments(std::span<const Device::Argument> arguments,
 
 Memory::~Memory() {
     if (handle_ != 0) {
-        const CurrentContext current(stream_->card.context);
-        detail::cuda_driver()->cuStreamSynchronize(stream_->handle);
+        const CurrentContext current(queue_->card.context);
+        detail::cuda_driver()->cuStreamSynchronize(queue_->handle);
         detail::cuda_driver()->cuMemFree(handle_);
     }
 }
@@ -96,16 +95,16 @@ Memory::~Memory() {
 void Memory::read_bytes(std::span<std::byte> to, std::size_t offset) const {
     check_bounds(offset, to.size(), bytes_);
     if (!to.empty()) {
-        check_cuda(stream_->card.staging.read(stream_->handle, to, handle_ + offset),
-                   "read a buffer on ", stream_->card.name);
+        check_cuda(queue_->card.staging.read(queue_->handle, to, handle_ + offset),
+                   "read a buffer on ", queue_->card.name);
     }
 }
 
 void Memory::write_bytes(std::span<const std::byte> from, std::size_t offset) {
     check_bounds(offset, from.size(), bytes_);
     if (!from.empty()) {
-        check_cuda(stream_->card.staging.write(stream_->handle, handle_ + offset, from),
-                   "write a buffer on ", stream_->card.name);
+        check_cuda(queue_->card.staging.write(queue_->handle, handle_ + offset, from),
+                   "write a buffer on ", queue_->card.name);
     }
 }
 
@@ -123,7 +122,7 @@ Memory Device::allocate_array(std::size_t count, std::size_t size) {
     if (status != CUDA_SUCCESS) {
         check_cuda(status, "allocate " + to_string(count) + " elements on ", name());
     }
-    memory.stream_ = session_->stream;
+    memory.queue_ = session_->stream;
     memory.handle_ = address;
     return memory;
 }
@@ -198,4 +197,3 @@ CUmod_st *Device::program() const {
 }
 
 } // namespace hetsched::cuda
-#endif

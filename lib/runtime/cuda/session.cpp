@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // The CUDA back end: from a unit to its card.
-#ifdef HETSCHED_CUDA
 #include "runtime/cuda/session.hpp"
 
 #include "base/abi.hpp"
@@ -106,4 +105,3 @@ void CudaSession::allow_all_shared(Kernel &wanting) const {
 }
 
 } // namespace hetsched::detail
-#endif

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-#ifdef HETSCHED_CUDA
 #include "runtime/cuda/staging.hpp"
 
-#include <sched.h>
+#include "base/cores.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -49,10 +48,7 @@ std::size_t lanes_for(std::span<const std::byte> host) {
             CUDA_SUCCESS) {
         return 0; // the driver knows no pointer to ordinary memory
     }
-    cpu_set_t allowed;
-    const std::size_t cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : most_lanes;
-    return std::min({host.size() / (2 * chunk_bytes), cores, most_lanes});
+    return std::min<std::size_t>({host.size() / (2 * chunk_bytes), usable_cores(), most_lanes});
 }
 
 } // namespace
@@ -204,4 +200,3 @@ CUresult Staging::read(CUstream stream, std::span<std::byte> to, CUdeviceptr fro
 }
 
 } // namespace hetsched::detail
-#endif

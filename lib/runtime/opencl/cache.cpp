@@ -1,42 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/opencl/cache.hpp"
 
+#include "runtime/handle_cache.hpp"
 #include "runtime/opencl/status.hpp"
 
-#include <map>
 #include <memory>
-#include <mutex>
 #include <tuple>
 
 namespace hetsched::detail {
 namespace {
-
-/// Makes each value once. Making one does not hold up the users of others.
-template <typename Key, typename Handle> class Cache {
-  public:
-    template <typename Make> Handle get(const Key &key, Make make) {
-        Entry &entry = find(key);
-        const std::lock_guard lock(entry.mutex);
-        if (entry.handle == nullptr) {
-            entry.handle = make();
-        }
-        return entry.handle;
-    }
-
-  private:
-    struct Entry {
-        std::mutex mutex;
-        Handle handle = nullptr;
-    };
-
-    Entry &find(const Key &key) {
-        const std::lock_guard lock(mutex_);
-        return entries_[key];
-    }
-
-    std::mutex mutex_;
-    std::map<Key, Entry> entries_;
-};
 
 std::string device_name(cl_device_id device) {
     return query_text(opencl_loader()->clGetDeviceInfo, device, CL_DEVICE_NAME);
@@ -85,14 +57,14 @@ cl_program make_program(cl_device_id device, const opencl::Source &source,
 // The caches are never destroyed: at exit a driver may have shut down already.
 
 cl_context shared_context(cl_device_id device) {
-    static auto *const contexts = new Cache<cl_device_id, cl_context>;
+    static auto *const contexts = new HandleCache<cl_device_id, cl_context>;
     return contexts->get(device, [&] { return make_context(device); });
 }
 
 cl_program shared_program(cl_device_id device, const opencl::Source &source,
                           const std::function<void(cl_program)> &warm_up) {
     using Key = std::tuple<cl_device_id, std::string, std::string>;
-    static auto *const programs = new Cache<Key, cl_program>;
+    static auto *const programs = new HandleCache<Key, cl_program>;
     return programs->get({device, source.options, source.text},
                          [&] { return make_program(device, source, warm_up); });
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The public classes of <hetsched/opencl.hpp>.
-#include "devices/symbols.hpp"
+#include "runtime/buffer_bounds.hpp"
 #include "runtime/opencl/session.hpp"
 #include "runtime/opencl/status.hpp"
 

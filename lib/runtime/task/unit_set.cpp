@@ -26,7 +26,48 @@ bool names_units(const Settings &settings) {
     return std::ranges::any_of(settings.on, [](const auto &item) { return !parse_kind(item); });
 }
 
+bool allows(const Settings &settings, std::string_view kind_or_unit) {
+    return settings.on.empty() || std::ranges::find(settings.on, kind_or_unit) != settings.on.end();
+}
+
+/// Whether the task has code for the kind, and the settings might allow some unit of that kind.
+bool considers_kind(const Definition &task, const Settings &settings, unsigned kind) {
+    return task.loaders[kind] && (names_units(settings) || allows(settings, kind_names[kind]));
+}
+
 } // namespace
+
+std::vector<unsigned> usable_kinds(const Definition &task, const Settings &settings,
+                                   const UnitInfo &unit) {
+    // A simulated FPGA is slower than any CPU. It is used only on request, or for lack of other
+    // code.
+    if (unit.simulated && unit.kinds == std::vector{Kind::fpga} && settings.on.empty() &&
+        kinds_with_code(task, ",") != kind_names[HETSCHED_KIND_FPGA]) {
+        return {};
+    }
+    std::vector<unsigned> kinds;
+    for (const Kind offered : unit.kinds) {
+        const auto kind = static_cast<unsigned>(offered);
+        if (kind < backends.size() && considers_kind(task, settings, kind) &&
+            (allows(settings, unit.name) || allows(settings, kind_names[kind]))) {
+            kinds.push_back(kind);
+        }
+    }
+    return kinds;
+}
+
+UnitInfo unit_info(const hetsched_unit &unit) {
+    UnitInfo info;
+    info.name = text(unit.name);
+    info.slots = unit.slots;
+    info.simulated = (unit.flags & HETSCHED_UNIT_SIMULATED) != 0;
+    for (unsigned kind = 0; kind < kind_names.size(); ++kind) {
+        if ((unit.kinds & (1U << kind)) != 0) {
+            info.kinds.push_back(static_cast<Kind>(kind));
+        }
+    }
+    return info;
+}
 
 Places::Places(const Definition &task, const Settings &settings)
     : task_(task), settings_(settings) {
@@ -37,7 +78,7 @@ Places::Places(const Definition &task, const Settings &settings)
     const char *absence = nullptr;
     bool reachable = false;
     for (unsigned kind = 0; kind < backends.size(); ++kind) {
-        if (task.loaders[kind] && (names_units(settings) || allows(kind_names[kind]))) {
+        if (considers_kind(task, settings, kind)) {
             const Affinity &declared = task.affinity[kind];
             affinity_[kind] =
                 backends[kind]->is_only_a_cpu() ? declared.speed_on_a_cpu : declared.speed;
@@ -59,11 +100,6 @@ std::string Places::wanted() const {
         append(list, ",", item);
     }
     return list.empty() ? kinds_with_code(task_, ",") : list;
-}
-
-bool Places::allows(std::string_view kind_or_unit) const {
-    return settings_.on.empty() ||
-           std::ranges::find(settings_.on, kind_or_unit) != settings_.on.end();
 }
 
 void Places::check_names(const std::vector<hetsched_unit> &units) const {
@@ -108,26 +144,8 @@ bool Places::has_other_than(const Place &place) const {
     });
 }
 
-/// A simulated FPGA is slower than any CPU, and is for those who want just that.
-bool Places::is_asked_for(const hetsched_unit &unit) const {
-    const bool simulated =
-        (unit.flags & HETSCHED_UNIT_SIMULATED) != 0 && unit.kinds == 1U << HETSCHED_KIND_FPGA;
-    return !simulated || !settings_.on.empty() || wanted() == kind_names[HETSCHED_KIND_FPGA];
-}
-
-bool Places::open(const hetsched_unit &unit) {
+bool Places::open(const hetsched_unit &unit, std::vector<unsigned> kinds) {
     const std::string name(text(unit.name));
-    std::vector<unsigned> kinds;
-    for (unsigned kind = 0; kind < backends.size(); ++kind) {
-        if ((unit.kinds & (1U << kind)) != 0 && affinity_[kind] != 0 &&
-            (allows(name) || allows(kind_names[kind]))) {
-            kinds.push_back(kind);
-        }
-    }
-    if (kinds.empty() && !settings_.on.empty() && allows(name)) {
-        obstacle_ = "the task has no code for unit " + name + "; run it on " +
-                    kinds_with_code(task_, " or ");
-    }
     // Between equals the later kind wins, as in the class: CUDA before OpenCL.
     std::ranges::sort(kinds, std::greater(),
                       [&](unsigned kind) { return std::pair(affinity_[kind], kind); });
@@ -155,14 +173,23 @@ void Places::keep_usable(std::vector<hetsched_unit> &units) {
     const auto start = Clock::now();
     obstacle_.clear();
     std::erase_if(units, [&](const hetsched_unit &unit) {
-        if (!is_asked_for(unit) || (find(unit) == nullptr && !open(unit)) || find(unit)->failed) {
+        const UnitInfo info = unit_info(unit);
+        const auto kinds = usable_kinds(task_, settings_, info);
+        if (kinds.empty()) {
+            if (!settings_.on.empty() && allows(settings_, info.name)) {
+                obstacle_ = "the task has no code for unit " + info.name + "; run it on " +
+                            kinds_with_code(task_, " or ");
+            }
+            return true;
+        }
+        if ((find(unit) == nullptr && !open(unit, kinds)) || find(unit)->failed) {
             return true;
         }
         Place &place = *find(unit);
         place.too_small = unit.memory != 0 && unit.memory < settings_.memory;
         if (place.too_small) {
             obstacle_ = "the task needs " + std::to_string(settings_.memory) +
-                        " bytes of memory, and unit " + std::string(text(unit.name)) + " has " +
+                        " bytes of memory, and unit " + info.name + " has " +
                         std::to_string(unit.memory) + "; use a larger unit or a smaller problem";
             return true;
         }

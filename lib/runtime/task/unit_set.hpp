@@ -10,6 +10,13 @@
 
 namespace hetsched::detail {
 
+UnitInfo unit_info(const hetsched_unit &unit);
+
+/// The kinds through which the task may use the unit, given its code and the settings. Opens
+/// nothing.
+std::vector<unsigned> usable_kinds(const Definition &task, const Settings &settings,
+                                   const UnitInfo &unit);
+
 /// A unit that the run has opened. It outlasts a host, whose ids do not.
 struct Place {
     std::string name;
@@ -79,9 +86,7 @@ class Places {
     [[nodiscard]] Clock::duration preparation() const { return preparation_; }
 
   private:
-    [[nodiscard]] bool allows(std::string_view kind_or_unit) const;
-    [[nodiscard]] bool is_asked_for(const hetsched_unit &unit) const;
-    bool open(const hetsched_unit &unit);
+    bool open(const hetsched_unit &unit, std::vector<unsigned> kinds);
 
     const Definition &task_;
     const Settings &settings_;
