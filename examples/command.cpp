@@ -5,7 +5,10 @@
 
 #include <hetsched/error.hpp>
 
-#include <getopt.h>
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
 #include <unistd.h>
 
 #include <cerrno>
@@ -18,15 +21,15 @@
 namespace examples {
 namespace {
 
-constexpr const char *shared_help =
-    "  --on KIND,...      use only these kinds (cpu, opencl, cuda, fpga) or units (as gpu0)\n"
-    "  --state FILE       resume from FILE if it exists; save to it at intervals, on SIGTERM\n"
-    "                     or SIGINT, and at the end\n"
-    "  --save-every T     the interval, as 500ms or 10s (default: 1m)\n"
-    "  --force-migration  move to the next unit at every checkpoint\n"
-    "  --stats            print the units used and the migrations on standard error\n"
-    "  -h, --help         print this\n"
-    "\n"
+constexpr CommandOption shared_options[] = {
+    {"--on", "KIND,...", "use only these kinds (cpu, opencl, cuda, fpga) or units (as gpu0)"},
+    {"--state", "FILE",
+     "resume from FILE if it exists; save to it at intervals, on SIGTERM\n"
+     "or SIGINT, and at the end"},
+    {"--save-every", "T", "the interval, as 500ms or 10s (default: 1m)"},
+};
+
+constexpr const char *footer =
     "HETSCHED_HOST names the scheduler: kernel, embedded, or a socket's path.\n"
     "Exit status: 0 for success, 1 for a failure, 2 for wrong usage or input.\n";
 
@@ -67,62 +70,116 @@ class ProgressLine {
     bool shown_ = false;
 };
 
-/// Empty if help was asked for.
-std::optional<Invocation> parse(const Command &command, int argc, char **argv) {
-    enum : int { help = 'h', on = 256, force_migration, stats, state, save_every, own };
-    std::vector<option> table{{"help", no_argument, nullptr, help},
-                              {"on", required_argument, nullptr, on},
-                              {"force-migration", no_argument, nullptr, force_migration},
-                              {"stats", no_argument, nullptr, stats},
-                              {"state", required_argument, nullptr, state},
-                              {"save-every", required_argument, nullptr, save_every}};
-    for (std::size_t i = 0; i < command.options.size(); ++i) {
-        table.push_back(
-            {command.options[i], required_argument, nullptr, own + static_cast<int>(i)});
+void declare_options(CLI::App &app, const Command &command) {
+    app.set_help_flag(); // added again below, so that it is listed last
+    app.allow_extras();
+    app.option_defaults()->take_last();
+    std::vector<CommandOption> options = command.options;
+    options.insert(options.end(), std::begin(shared_options), std::end(shared_options));
+    for (const CommandOption &option : options) {
+        app.add_option(option.name)->option_text(option.value)->description(option.help);
     }
-    table.push_back({});
+    app.add_flag("--force-migration")->description("move to the next unit at every checkpoint");
+    app.add_flag("--stats")->description(
+        "print the units used and the migrations on standard error");
+    app.set_help_flag("-h,--help", "print this");
+}
 
-    Invocation invocation;
-    bool has_interval = false;
-    // "-" hands operands over in order, and ":" leaves the messages to us.
-    for (int at = optind, found = 0;
-         (found = getopt_long(argc, argv, "-:h", table.data(), nullptr)) != -1; at = optind) {
-        switch (found) {
-        case 1:
-            invocation.operands.emplace_back(optarg);
-            break;
-        case help:
-            return std::nullopt;
-        case on:
-            invocation.options.on(optarg);
-            break;
-        case force_migration:
-            invocation.options.force_migration();
-            break;
-        case stats:
-            invocation.stats = true;
-            break;
-        case state:
-            if (!invocation.options.state_file(optarg).has_state_file()) {
-                throw std::invalid_argument("--state is empty; give a file's name");
+void print_help(const CLI::App &app, const Command &command) {
+    CLI::Formatter formatter;
+    formatter.column_width(21);
+    std::string options;
+    for (const CLI::Option *option : app.get_options()) {
+        options += formatter.make_option(option, false);
+    }
+    std::printf("%s\n%s\n%s", command.usage, options.c_str(), footer);
+}
+
+/// The arguments in reverse, as CLI11 wants them. CLI11 gives "--state=" the next argument as its
+/// value, so an empty argument is put after it.
+std::vector<std::string> reversed_arguments(const CLI::App &app, int argc, char **argv) {
+    std::vector<std::string> words;
+    for (int i = argc - 1; i > 0; --i) {
+        const std::string word = argv[i];
+        if (word.starts_with("--") && word.ends_with('=')) {
+            const CLI::Option *option = app.get_option_no_throw(word.substr(0, word.size() - 1));
+            if (option != nullptr && option->get_items_expected_min() > 0) {
+                words.emplace_back();
             }
+        }
+        words.push_back(word);
+    }
+    return words;
+}
+
+/// What CLI11 did not recognise is operands, or else unknown options.
+std::vector<std::string> operands_of(const CLI::App &app) {
+    std::vector<std::string> words = app.remaining();
+    for (auto word = words.begin(); word != words.end(); ++word) {
+        if (*word == "--") {
+            words.erase(word);
             break;
-        case save_every:
-            invocation.options.save_every(saving::parse_interval(optarg));
-            has_interval = true;
-            break;
-        case ':':
-            throw std::invalid_argument(std::string(argv[at]) + " needs a value; see --help");
-        case '?':
-            throw std::invalid_argument("unknown option " + std::string(argv[at]) + "; see --help");
-        default:
-            invocation.values[command.options[found - own]] = optarg;
+        }
+        if (word->size() > 1 && word->starts_with('-')) {
+            throw std::invalid_argument("unknown option " + *word + "; see --help");
         }
     }
-    if (has_interval && !invocation.options.has_state_file()) {
-        throw std::invalid_argument("--save-every has nowhere to save; add --state FILE");
+    return words;
+}
+
+std::optional<std::string> value_of(const CLI::App &app, const std::string &name) {
+    const auto &given = app.get_option(name)->results();
+    return given.empty() ? std::nullopt : std::optional(given.back());
+}
+
+bool has_flag(const CLI::App &app, const std::string &name) {
+    const auto value = value_of(app, name);
+    if (value && *value != "true") {
+        throw std::invalid_argument(name + " takes no value; see --help");
     }
-    invocation.operands.insert(invocation.operands.end(), argv + optind, argv + argc);
+    return value.has_value();
+}
+
+/// Returns nothing if it has printed the help.
+std::optional<Invocation> parse(const Command &command, int argc, char **argv) {
+    CLI::App app;
+    declare_options(app, command);
+    try {
+        app.parse(reversed_arguments(app, argc, argv));
+    } catch (const CLI::CallForHelp &) {
+        print_help(app, command);
+        return std::nullopt;
+    } catch (const CLI::ArgumentMismatch &) {
+        // An option takes whatever follows it, so only the last argument can lack its value.
+        throw std::invalid_argument(std::string(argv[argc - 1]) + " needs a value; see --help");
+    } catch (const CLI::ParseError &error) {
+        throw std::invalid_argument(std::string(error.what()) + "; see --help");
+    }
+
+    Invocation invocation;
+    invocation.operands = operands_of(app);
+    for (const CommandOption &option : command.options) {
+        if (const auto value = value_of(app, option.name)) {
+            invocation.values[option.name] = *value;
+        }
+    }
+    invocation.stats = has_flag(app, "--stats");
+
+    hetsched::Options &options = invocation.options;
+    options.force_migration(has_flag(app, "--force-migration"));
+    if (const auto on = value_of(app, "--on")) {
+        options.on(*on);
+    }
+    if (const auto path = value_of(app, "--state");
+        path && !options.state_file(*path).has_state_file()) {
+        throw std::invalid_argument("--state is empty; give a file's name");
+    }
+    if (const auto interval = value_of(app, "--save-every")) {
+        options.save_every(saving::parse_interval(*interval));
+        if (!options.has_state_file()) {
+            throw std::invalid_argument("--save-every has nowhere to save; add --state FILE");
+        }
+    }
     return invocation;
 }
 
@@ -170,8 +227,6 @@ int run_command(const Command &command, int argc, char **argv,
                     }
                 });
             body(*invocation);
-        } else {
-            std::printf("%s%s", command.help, shared_help);
         }
         if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
             throw std::system_error(errno, std::generic_category(), "cannot write standard output");

@@ -14,10 +14,17 @@
 
 namespace examples {
 
+/// An option that takes a value.
+struct CommandOption {
+    const char *name;  ///< as "--length"
+    const char *value; ///< what --help calls the value
+    const char *help;
+};
+
 struct Command {
     const char *name;
-    const char *help;                  ///< up to the options that all programs have
-    std::vector<const char *> options; ///< the program's own; each takes a value
+    const char *usage;                  ///< the text of --help above the options
+    std::vector<CommandOption> options; ///< besides those that every example has
 };
 
 /// A command line, parsed.

@@ -6,10 +6,9 @@
 
 namespace {
 
-constexpr const char *help =
+constexpr const char *usage =
     "Usage: hetsched-factor NUMBER... [--on KIND,...]\n"
-    "Prints the prime factors of each number, from 0 to 2^64 - 1, found by trial division.\n"
-    "\n";
+    "Prints the prime factors of each number, from 0 to 2^64 - 1, found by trial division.\n";
 
 void factor_all(const examples::Invocation &invocation) {
     if (invocation.operands.empty()) {
@@ -42,5 +41,5 @@ void factor_all(const examples::Invocation &invocation) {
 } // namespace
 
 int main(int argc, char **argv) {
-    return examples::run_command({"hetsched-factor", help, {}}, argc, argv, factor_all);
+    return examples::run_command({"hetsched-factor", usage, {}}, argc, argv, factor_all);
 }

@@ -11,14 +11,16 @@
 
 namespace {
 
-constexpr const char *help =
+constexpr const char *usage =
     "Usage: hetsched-heat [--size N] [--steps N] [--output FILE] [--on KIND,...]\n"
     "Solves the heat equation on a plate under a moving torch, and draws the plate. Prints the\n"
-    "mean temperature, and a checksum of the cells that is the same on every kind of unit.\n"
-    "\n"
-    "  --size N           cells along a side, or WIDTHxHEIGHT; up to 16384 (default: 1024)\n"
-    "  --steps N          steps in time (default: 4000)\n"
-    "  --output FILE      the picture, as PNG (default: heat.png)\n";
+    "mean temperature, and a checksum of the cells that is the same on every kind of unit.\n";
+
+const std::vector<examples::CommandOption> own_options{
+    {"--size", "N", "cells along a side, or WIDTHxHEIGHT; up to 16384 (default: 1024)"},
+    {"--steps", "N", "steps in time (default: 4000)"},
+    {"--output", "FILE", "the picture, as PNG (default: heat.png)"},
+};
 
 /// One that is too long stays too long.
 std::uint32_t parse_side(const std::string &text) {
@@ -32,20 +34,20 @@ void solve(const examples::Invocation &invocation) {
     }
     const auto &values = invocation.values;
     examples::HeatProblem problem;
-    if (values.contains("size")) {
-        const std::string &size = values.at("size");
+    if (values.contains("--size")) {
+        const std::string &size = values.at("--size");
         problem.width = parse_side(size.substr(0, size.find('x')));
         problem.height = parse_side(size.substr(size.find('x') + 1)); // all of it, with no x
     }
-    if (values.contains("steps")) {
-        const auto steps = examples::parse_number(values.at("steps"));
+    if (values.contains("--steps")) {
+        const auto steps = examples::parse_number(values.at("--steps"));
         if (!steps) {
-            throw std::invalid_argument(values.at("steps") +
+            throw std::invalid_argument(values.at("--steps") +
                                         " steps are too many; the limit is 2^64 - 1");
         }
         problem.sweeps = *steps;
     }
-    const std::string output = values.contains("output") ? values.at("output") : "heat.png";
+    const std::string output = values.contains("--output") ? values.at("--output") : "heat.png";
     examples::heat::check_writable(output);
 
     const auto [cells, report] = examples::solve_heat(problem, invocation.options);
@@ -61,6 +63,5 @@ void solve(const examples::Invocation &invocation) {
 } // namespace
 
 int main(int argc, char **argv) {
-    return examples::run_command({"hetsched-heat", help, {"size", "steps", "output"}}, argc, argv,
-                                 solve);
+    return examples::run_command({"hetsched-heat", usage, own_options}, argc, argv, solve);
 }

@@ -3,8 +3,9 @@
 
 #include "md5_rounds.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
-#include <bit>
 #include <set>
 #include <stdexcept>
 
@@ -61,18 +62,16 @@ std::vector<Character> parse_alphabet(const std::string &text) {
     std::vector<Character> alphabet;
     std::set<std::uint32_t> seen;
     for (std::size_t at = 0; at < text.size();) {
-        const auto lead = static_cast<unsigned char>(text[at]);
-        Character character{lead, static_cast<std::uint32_t>(std::max(1, std::countl_one(lead)))};
-        bool valid =
-            (lead < 0x80 || (lead >= 0xc2 && lead <= 0xf4)) && character.size <= text.size() - at;
-        for (unsigned i = 1; valid && i < character.size; ++i) {
-            const std::uint32_t byte = static_cast<unsigned char>(text[at + i]);
-            valid = (byte & 0xc0) == 0x80;
-            character.bytes |= byte << (8 * i);
-        }
-        if (!valid) {
+        const auto *rest = reinterpret_cast<const utf8proc_uint8_t *>(text.data()) + at;
+        utf8proc_int32_t code = 0;
+        const auto size = utf8proc_iterate(rest, std::ssize(text) - static_cast<long>(at), &code);
+        if (size < 0) {
             throw std::invalid_argument("the alphabet is not UTF-8 at byte " +
                                         std::to_string(at + 1) + "; convert it with iconv");
+        }
+        Character character{0, static_cast<std::uint32_t>(size)};
+        for (unsigned i = 0; i < character.size; ++i) {
+            character.bytes |= std::uint32_t{rest[i]} << (8 * i);
         }
         if (seen.insert(character.bytes).second) {
             alphabet.push_back(character);

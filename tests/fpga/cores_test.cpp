@@ -4,6 +4,8 @@
 #include "examples/md5_fpga.hpp"
 #include "fpga/fixture.hpp"
 
+#include <utf8proc.h>
+
 #include <numeric>
 #include <random>
 
@@ -17,12 +19,8 @@ namespace wheel = examples::wheel;
 using Cores = Simulated;
 
 std::string utf8(std::uint32_t code) {
-    const unsigned tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    std::string bytes(1, static_cast<char>((tail == 0 ? 0 : 0xff80 >> tail) | code >> 6 * tail));
-    for (unsigned i = tail; i-- > 0;) {
-        bytes += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
-    }
-    return bytes;
+    utf8proc_uint8_t bytes[4];
+    return {bytes, bytes + utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes)};
 }
 
 /// Plants a word, and starts the core a little before it.

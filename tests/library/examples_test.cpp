@@ -163,6 +163,8 @@ TEST_F(Examples, WrongUsageIsExitTwoWithTheCause) {
         {"factor", {"--", "-12"}, "\"-12\""},
         {"factor", {"18446744073709551616"}, "2^64 - 1"},
         {"factor", {"6", "--fast"}, "--fast"},
+        {"factor", {"6", "--stats=no"}, "--stats takes no value"},
+        {"factor", {"--state=", "6"}, "--state is empty"},
         {"factor", {"6", "10", "--state", host.dir().file("state")}, "one number"},
         {"factor", {"6", "--on", ""}, "empty item"},
         {"factor", {"6", "--on", "gpu9"}, "(cpu, opencl0, opencl1, fpga-sim)"},
