@@ -7,7 +7,7 @@ if(NOT BUILD_TESTING)
 endif()
 
 hetsched_library(support-policy SOURCES simulated_host.cpp LINKS serve)
-hetsched_library(support-cuda SOURCES cuda_double.cpp LINKS public-headers cuda-headers)
+hetsched_library(support-cuda SOURCES cuda_double.cpp LINKS base public-headers cuda-headers)
 hetsched_library(support-fpga SOURCES fpga_job.cpp LINKS support)
 hetsched_library(support-plan SOURCES plan_samples.cpp LINKS plan-read)
 hetsched_library(support-portable SOURCES portable/corners.cpp portable/problems.cpp)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "support/cuda_double.hpp"
 
+#include "base/spawn.hpp"
+
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -8,6 +10,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 namespace hetsched::test::cuda {
 namespace {
@@ -28,21 +31,13 @@ std::string double_folder() {
 void *load(const std::string &name) {
     void *library = dlopen((double_folder() + '/' + name).c_str(), RTLD_NOW);
     if (library == nullptr) {
-        throw std::runtime_error(dlerror() + std::string("; run `make cuda-rig`"));
+        throw std::runtime_error(dlerror() + std::string("; build the target cuda-double"));
     }
     return library;
 }
 
 template <typename Function> Function *control(const char *name) {
     return reinterpret_cast<Function *>(dlsym(load("libcuda.so.1"), name));
-}
-
-std::string quoted(const std::string &word) {
-    std::string text = "'";
-    for (const char c : word) {
-        text += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    }
-    return text + '\'';
 }
 
 } // namespace
@@ -79,15 +74,15 @@ std::string compile_for_real(const hetsched::cuda::Source &source) {
     if (!file || std::fputs(source.text.c_str(), file.get()) < 0 || std::fflush(file.get()) != 0) {
         return "cannot write a temporary file";
     }
-    const std::string command = quoted(tests_folder() + "/cuda-compile") + ' ' +
-                                quoted(source.options) + " 2>&1 </dev/fd/" +
-                                std::to_string(fileno(file.get()));
-    FILE *output = popen(command.c_str(), "r");
-    std::string errors;
-    for (int c = 0; output != nullptr && (c = std::fgetc(output)) != EOF;) {
-        errors += static_cast<char>(c);
+    std::rewind(file.get());
+    const auto result = detail::capture([&](int pipe) {
+        return detail::spawn({tests_folder() + "/cuda-compile", source.options},
+                             {.input = fileno(file.get()), .output = pipe, .errors = pipe});
+    });
+    if (result.error != 0) {
+        return std::string("cuda-compile did not start: ") + std::strerror(-result.error);
     }
-    return output != nullptr && pclose(output) == 0 ? "" : "cuda-compile failed: " + errors;
+    return result.status == 0 ? "" : "cuda-compile failed: " + result.output;
 }
 
 void inject(const std::string &fault) {

@@ -2,11 +2,10 @@
 #include "runtime/fpga/load_command.hpp"
 
 #include "base/fd.hpp"
+#include "base/spawn.hpp"
 
 #include <hetsched/error.hpp>
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -19,50 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int lock_number = 3;
 constexpr off_t output_shown = 1000;
-
-/// A copy whose number the child's own do not need.
-Fd out_of_the_way(int fd) {
-    return Fd(fcntl(fd, F_DUPFD_CLOEXEC, lock_number + 1));
-}
-
-/// The pid, or a negative errno. In a group of its own, Ctrl-C cannot leave half an image.
-pid_t spawn(const std::vector<std::string> &words, int output, int lock) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    if (lock >= 0) {
-        posix_spawn_file_actions_adddup2(&actions, lock, lock_number);
-    }
-    posix_spawn_file_actions_addclosefrom_np(&actions, lock_number + (lock >= 0 ? 1 : 0));
-    posix_spawn_file_actions_addchdir_np(&actions, "/");
-
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-
-    std::vector<char *> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(),
-                           [](const auto &word) { return const_cast<char *>(word.c_str()); });
-    char path[] = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-    char *const environment[] = {path, nullptr};
-
-    pid_t pid = 0;
-    const int error =
-        posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(), environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return error == 0 ? pid : -error;
-}
 
 /// As waitpid() with WNOHANG, but for a while.
 pid_t reap(pid_t pid, int &status, std::chrono::nanoseconds patience) {
@@ -108,8 +64,11 @@ std::string last_words(int output) {
 
 void run_load_command(const std::vector<std::string> &words, std::chrono::nanoseconds timeout,
                       int lock) {
-    const auto output = out_of_the_way(Fd(memfd_create("hetsched-loader", MFD_CLOEXEC)).get());
-    const pid_t pid = output ? spawn(words, output.get(), out_of_the_way(lock).get()) : -errno;
+    const Fd output(memfd_create("hetsched-loader", MFD_CLOEXEC));
+    // The loader has a process group of its own, so Ctrl-C cannot leave half an image loaded.
+    const SpawnOptions options{
+        .output = output.get(), .errors = output.get(), .extra = lock, .isolated = true};
+    const pid_t pid = output ? spawn(words, options) : -errno;
     const std::string problem =
         pid < 0 ? std::string("did not start: ") + std::strerror(-pid) : await(pid, timeout);
     if (problem.empty()) {
