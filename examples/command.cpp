@@ -33,7 +33,7 @@ constexpr const char *footer =
     "HETSCHED_HOST names the scheduler: kernel, embedded, or a socket's path.\n"
     "Exit status: 0 for success, 1 for a failure, 2 for wrong usage or input.\n";
 
-/// One line on a terminal's standard error, which is gone by the time that anything else is said.
+/// A progress line on a terminal's standard error. It is erased before anything else is printed.
 class ProgressLine {
   public:
     explicit ProgressLine(const char *name) : name_(name) {}

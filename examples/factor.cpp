@@ -5,7 +5,7 @@
 #include "factor_fpga.hpp"
 #include "factor_scan.hpp"
 #include "first_hit.hpp"
-#include "pacer.hpp"
+#include "step_sizer.hpp"
 
 #include <hetsched/hetsched.hpp>
 
@@ -15,7 +15,7 @@ namespace examples {
 namespace {
 
 /// GPUs have no instruction for dividing 64-bit integers, so they gain less here than from MD5.
-constexpr unsigned gpu_affinity = 20 * core_affinity;
+constexpr unsigned factor_gpu_affinity = 20 * core_affinity;
 
 std::uint64_t square_root(std::uint64_t number) {
     auto root = std::min<std::uint64_t>(
@@ -26,7 +26,7 @@ std::uint64_t square_root(std::uint64_t number) {
     return root;
 }
 
-struct State {
+struct FactorState {
     std::uint64_t remainder = 1; ///< has no factor in the turns before `turn`
     std::uint64_t turn = 0;
     std::vector<std::uint64_t> factors;
@@ -52,9 +52,9 @@ struct State {
 
 FactorResult factor(std::uint64_t number, const hetsched::Options &options,
                     std::chrono::microseconds step) {
-    Pacer pacer(step);
-    const auto advance = [&](State &state, const void *device, auto scan) {
-        const auto [passed, hit] = pacer.step(device, state.turns() - state.turn, scan);
+    StepSizer sizer(step);
+    const auto advance = [&](FactorState &state, const void *device, auto scan) {
+        const auto [passed, hit] = sizer.step(device, state.turns() - state.turn, scan);
         state.turn += passed;
         if (hit) {
             state.take_factors();
@@ -63,38 +63,38 @@ FactorResult factor(std::uint64_t number, const hetsched::Options &options,
                                   std::max(state.turn, state.turns()) * wheel::size};
     };
 
-    hetsched::Task<State> task("factor");
+    hetsched::Task<FactorState> task("factor");
     task.problem("factor " + std::to_string(number));
-    task.on_cpu([&](State &state) {
+    task.on_cpu([&](FactorState &state) {
         return advance(state, nullptr, [&](std::uint32_t count) {
             return wheel::scan_on_cpu(state.remainder, state.turn, count);
         });
     });
-    const auto load = [](auto &device, const State &) { return FirstHit(device); };
-    const auto device_step = [&](auto &device, State &state, auto &first_hit) {
+    const auto load = [](auto &device, const FactorState &) { return FirstHit(device); };
+    const auto device_step = [&](auto &device, FactorState &state, auto &first_hit) {
         return advance(state, &device, [&](std::uint32_t count) {
             return first_hit.scan("scan", count, state.turn, state.remainder);
         });
     };
-    const auto save = [](auto &, State &, auto &) {}; // each step brings its result back
+    const auto save = [](auto &, FactorState &, auto &) {}; // each step brings its result back
     task.on_opencl(wheel::opencl_source(), load, device_step, save);
     task.warm_up_opencl(
         [](auto &device) { FirstHit(device).scan("scan", 0, std::uint64_t{0}, std::uint64_t{1}); });
     task.on_cuda(wheel::cuda_source(), load, device_step, save);
     task.on_fpga(
-        wheel::fpga_image(), [](auto &, const State &) { return 0; },
-        [&](auto &device, State &state, int) {
+        wheel::fpga_image(), [](auto &, const FactorState &) { return 0; },
+        [&](auto &device, FactorState &state, int) {
             return advance(state, &device, [&](std::uint32_t count) {
                 return wheel::scan_on_fpga(device, state.remainder, state.turn, count);
             });
         },
         save);
     task.affinity(hetsched::Kind::cpu, core_affinity);
-    task.affinity(hetsched::Kind::opencl, gpu_affinity, cpu_device_affinity());
-    task.affinity(hetsched::Kind::cuda, gpu_affinity + 1); // first, on a card that has both
+    task.affinity(hetsched::Kind::opencl, factor_gpu_affinity, cpu_device_affinity());
+    task.affinity(hetsched::Kind::cuda, factor_gpu_affinity + 1); // first, on a card that has both
     task.affinity(hetsched::Kind::fpga, core_affinity, 1);
 
-    State state;
+    FactorState state;
     state.remainder = number;
     const auto report = task.run(state, options);
     if (state.remainder > 1) {

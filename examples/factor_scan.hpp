@@ -7,8 +7,8 @@
 
 namespace examples::wheel {
 
-/// Turn t holds the numbers from 210 t, of which only the 48 that are prime to 2, 3, 5 and 7 are
-/// tried. Turn 0 holds 1, and so always has a divisor.
+/// Wheel factorisation: turn t of the wheel holds the 210 numbers from 210 t, of which only the 48
+/// that are prime to 2, 3, 5 and 7 are tried. Turn 0 holds 1, and so always has a divisor.
 inline constexpr std::uint64_t size = 210;
 
 /// How many of `count` turns from `first` come before one that may hold a divisor of `number`.

@@ -13,9 +13,9 @@ namespace examples {
 template <typename Device, typename T>
 using BufferOn = decltype(std::declval<Device &>().template allocate<T>(0));
 
-/// Runs kernels whose first arguments are `global uint *hit, uint count`, and which look at `count`
-/// items and lower `*hit` to the index of any that needs a closer look. They get a multiple of 32
-/// work-items.
+/// Finds the first hit among `count` items. Its kernels' first arguments are `global uint *hit,
+/// uint count`, and they lower `*hit` to the index of any item that may match. They get a multiple
+/// of 32 work-items.
 template <typename Device> class FirstHit {
   public:
     explicit FirstHit(Device &device)

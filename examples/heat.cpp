@@ -13,7 +13,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A sweep runs at the speed of memory, and a card's is some forty times what one core draws.
+/// A sweep is bound by memory bandwidth, and a GPU has some forty times that of one core.
 constexpr unsigned gpu_affinity = 40;
 
 struct State {
@@ -38,17 +38,18 @@ template <typename Device> class OnDevice {
         std::swap(now_, next_);
     }
 
-    /// As many sweeps as filled a step before, up to twice as many.
+    /// Runs as many sweeps as should fill a step, and at most twice as many as the step before.
     hetsched::Progress step(State &state) {
         const auto start = Clock::now();
-        const std::uint64_t count = std::min(pace_, problem_.sweeps - state.sweep);
+        const std::uint64_t count = std::min(sweeps_per_step_, problem_.sweeps - state.sweep);
         for (std::uint64_t i = 0; i < count; ++i) {
             sweep(state.sweep + i);
         }
         device_.finish();
         state.sweep += count;
         const auto taken = std::max(Clock::now() - start, Clock::duration(1));
-        pace_ = std::clamp<std::uint64_t>(count * problem_.step / taken, 1, 2 * pace_);
+        sweeps_per_step_ =
+            std::clamp<std::uint64_t>(count * problem_.step / taken, 1, 2 * sweeps_per_step_);
         return {state.sweep, problem_.sweeps};
     }
 
@@ -61,7 +62,7 @@ template <typename Device> class OnDevice {
     const HeatProblem &problem_;
     Cells now_;
     Cells next_;
-    std::uint64_t pace_ = 1;
+    std::uint64_t sweeps_per_step_ = 1;
 };
 
 } // namespace

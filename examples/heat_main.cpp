@@ -22,7 +22,7 @@ const std::vector<examples::CommandOption> own_options{
     {"--output", "FILE", "the picture, as PNG (default: heat.png)"},
 };
 
-/// One that is too long stays too long.
+/// Saturates, so that a side which overflows is still refused as too long.
 std::uint32_t parse_side(const std::string &text) {
     return std::min<std::uint64_t>(examples::parse_number(text).value_or(UINT32_MAX), UINT32_MAX);
 }

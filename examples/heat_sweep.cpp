@@ -8,7 +8,8 @@
 namespace examples::heat {
 namespace {
 
-/// Swings about the middle of a side. Parabolas stand in for a sine, on which machines disagree.
+/// Oscillates about the middle of a side. It uses parabolas, because sin() differs between
+/// machines.
 std::int32_t swing(std::int64_t side, std::int64_t time, std::int64_t period) {
     const std::int64_t half = period / 2;
     const std::int64_t phase = time % half;

@@ -13,7 +13,8 @@ struct Torch {
     std::int32_t x, y, radius;
 };
 
-/// It draws a Lissajous figure, once in four sweeps for each cell of the plate's longer side.
+/// The torch follows a Lissajous figure. Its period, in sweeps, is four times the plate's longer
+/// side.
 Torch torch_at(const HeatProblem &problem, std::uint64_t sweep);
 
 const hetsched::portable::Kernel &kernel();

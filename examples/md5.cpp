@@ -5,7 +5,7 @@
 #include "first_hit.hpp"
 #include "md5_fpga.hpp"
 #include "md5_space.hpp"
-#include "pacer.hpp"
+#include "step_sizer.hpp"
 
 #include <hetsched/hetsched.hpp>
 
@@ -13,9 +13,9 @@ namespace examples {
 namespace {
 
 /// A desktop card hashes about a hundred times as fast as a core.
-constexpr unsigned gpu_affinity = 100 * core_affinity;
+constexpr unsigned md5_gpu_affinity = 100 * core_affinity;
 
-struct State {
+struct Md5State {
     std::uint64_t row = 0; ///< the next to search
     bool found = false;
     std::string word;
@@ -46,10 +46,10 @@ template <typename Device> class OnDevice {
 
 Md5Result search_md5(const Md5Search &search, const hetsched::Options &options) {
     const md5::Space space(search);
-    Pacer pacer(search.step);
+    StepSizer sizer(search.step);
 
-    const auto step = [&](State &state, const void *device, auto scan) {
-        const auto [passed, hit] = pacer.step(device, space.rows - state.row, scan);
+    const auto step = [&](Md5State &state, const void *device, auto scan) {
+        const auto [passed, hit] = sizer.step(device, space.rows - state.row, scan);
         state.row += passed;
         if (hit) {
             const auto word = space.find_in_row(state.row++);
@@ -60,30 +60,31 @@ Md5Result search_md5(const Md5Search &search, const hetsched::Options &options) 
         return hetsched::Progress{done, state.found ? done : space.rows * space.columns};
     };
 
-    hetsched::Task<State> task("md5");
+    hetsched::Task<Md5State> task("md5");
     task.problem(space.description());
-    task.on_cpu([&](State &state) {
+    task.on_cpu([&](Md5State &state) {
         return step(state, nullptr,
                     [&](std::uint32_t count) { return md5::scan_on_cpu(space, state.row, count); });
     });
-    const auto load = [&](auto &device, const State &) { return OnDevice(device, space); };
-    const auto device_step = [&](auto &device, State &state, auto &tables) {
+    const auto load = [&](auto &device, const Md5State &) { return OnDevice(device, space); };
+    const auto device_step = [&](auto &device, Md5State &state, auto &tables) {
         return step(state, &device,
                     [&](std::uint32_t count) { return tables.scan(state.row, count); });
     };
-    const auto save = [](auto &, State &, auto &) {}; // the tables never change
+    const auto save = [](auto &, Md5State &, auto &) {}; // the tables never change
     task.on_opencl(md5::opencl_source(), load, device_step, save);
     task.warm_up_opencl([&](auto &device) { OnDevice(device, space).scan(0, 0); });
     task.on_cuda(md5::cuda_source(), load, device_step, save);
     task.on_fpga(
-        md5::fpga_image(), [&](auto &device, const State &) { return md5::OnFpga(device, space); },
-        device_step, save);
+        md5::fpga_image(),
+        [&](auto &device, const Md5State &) { return md5::OnFpga(device, space); }, device_step,
+        save);
     task.affinity(hetsched::Kind::cpu, core_affinity);
-    task.affinity(hetsched::Kind::opencl, gpu_affinity, cpu_device_affinity());
-    task.affinity(hetsched::Kind::cuda, gpu_affinity + 1); // first, on a card that has both
+    task.affinity(hetsched::Kind::opencl, md5_gpu_affinity, cpu_device_affinity());
+    task.affinity(hetsched::Kind::cuda, md5_gpu_affinity + 1); // first, on a card that has both
     task.affinity(hetsched::Kind::fpga, core_affinity, 1);
 
-    State state;
+    Md5State state;
     const std::size_t memory =
         std::span(space.alphabet).size_bytes() + std::span(space.suffixes).size_bytes();
     const auto report = task.run(state, hetsched::Options(options).memory(memory));

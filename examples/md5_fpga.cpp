@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// The core counts through words by itself, spelling each digit from a table of 256 characters.
-// With a larger alphabet a run changes only the last digit: the table then holds a stretch of the
-// alphabet for that one, and after it each of the word's other characters.
+// The core enumerates words by itself, and maps each digit to a character through a table of 256.
+// With a larger alphabet, one run varies only the last digit. The table then holds a slice of the
+// alphabet for that digit, followed by each of the word's other characters.
 #include "md5_fpga.hpp"
 
 #include "scan_core.hpp"
@@ -10,15 +10,15 @@ namespace examples::md5 {
 namespace {
 
 enum Register : std::uint32_t {
-    hash = 0x020,
-    last_place = 0x030,
-    last_digit = 0x034,
-    digits = 0x100,
-    table = 0x400,
+    hash_register = 0x020,
+    last_place_register = 0x030,
+    last_digit_register = 0x034,
+    digit_registers = 0x100,
+    table_registers = 0x400,
 };
 
 constexpr std::uint32_t table_size = 256;
-constexpr std::uint32_t stretch = 200; // leaves room for a word of 55
+constexpr std::uint32_t slice_size = 200; // leaves room for a word of 55
 
 } // namespace
 
@@ -29,13 +29,13 @@ hetsched::fpga::Image fpga_image() {
 OnFpga::OnFpga(hetsched::fpga::Device &device, const Space &space)
     : device_(device), space_(space), length_(space.prefix_length + space.suffix_length) {
     for (std::uint32_t i = 0; i < space.hash.size(); ++i) {
-        device.write(hash + 4 * i, space.hash[i]);
+        device.write(hash_register + 4 * i, space.hash[i]);
     }
     const auto size = std::min<std::uint32_t>(space.alphabet.size(), table_size);
-    device.write(last_place, length_ - 1);
-    device.write(last_digit, size - 1);
+    device.write(last_place_register, length_ - 1);
+    device.write(last_digit_register, size - 1);
     for (std::uint32_t i = 0; i < size; ++i) {
-        device.write(table + 4 * i, space.alphabet[i].bytes);
+        device.write(table_registers + 4 * i, space.alphabet[i].bytes);
     }
 }
 
@@ -47,16 +47,16 @@ std::uint64_t OnFpga::seek(std::uint64_t word, std::uint64_t wanted) {
     for (std::uint32_t place = length_; place-- > 0; word /= alphabet.size()) {
         std::uint32_t digit = word % alphabet.size();
         if (!fits && place == length_ - 1) {
-            covered = std::min<std::uint64_t>({covered, stretch, alphabet.size() - digit});
+            covered = std::min<std::uint64_t>({covered, slice_size, alphabet.size() - digit});
             for (std::uint32_t i = 0; i < covered; ++i) {
-                device_.write(table + 4 * i, alphabet[digit + i].bytes);
+                device_.write(table_registers + 4 * i, alphabet[digit + i].bytes);
             }
             digit = 0;
         } else if (!fits) {
-            device_.write(table + 4 * (stretch + place), alphabet[digit].bytes);
-            digit = stretch + place;
+            device_.write(table_registers + 4 * (slice_size + place), alphabet[digit].bytes);
+            digit = slice_size + place;
         }
-        device_.write(digits + 4 * place, digit);
+        device_.write(digit_registers + 4 * place, digit);
     }
     return covered;
 }

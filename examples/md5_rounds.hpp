@@ -21,7 +21,7 @@ inline constexpr std::array<std::uint32_t, 64> sines{
     0x6fa87e4f, 0xfe2ce6e0, 0xa3014314, 0x4e0811a1, 0xf7537e82, 0xbd3af235, 0x2ad7d2bb, 0xeb86d391,
 };
 
-/// The hash's first word is settled after this many of the 64 operations.
+/// The hash's first word is final after this many of the 64 operations.
 inline constexpr unsigned first_word_operations = 61;
 
 constexpr unsigned rotation(unsigned operation) {

@@ -35,7 +35,8 @@ template <typename Lanes>
         block[14] = suffix[2] + size * 8;
         Lanes h[4];
         compress<first_word_operations>(block, h);
-        // The top bit stays set unless the two are equal. Compilers split this well; not so ==.
+        // The top bit stays set unless the two are equal. With ==, compilers make poor code for
+        // vectors that are wider than the CPU's.
         misses &= (h[0] - wanted) | (wanted - h[0]);
     }
     std::uint32_t all = ~0U;

@@ -30,7 +30,8 @@ Digest digest_of(const std::string &word) {
     return {h[0] + initial[0], h[1] + initial[1], h[2] + initial[2], h[3] + initial[3]};
 }
 
-/// The lowest bit of a hexadecimal digit in its word: bytes rise, and a byte's digits fall.
+/// The bit offset of a hexadecimal digit in its word: bytes are little-endian, and each has its
+/// high digit first.
 unsigned digit_shift(std::size_t position) {
     return (position % 8 ^ 1) * 4;
 }

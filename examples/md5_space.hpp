@@ -33,7 +33,7 @@ struct Space {
     /// What compress() leaves in the first word for a word with the hash.
     [[nodiscard]] std::uint32_t first_word() const;
 
-    /// The same for any two ways of writing one search.
+    /// Names the search for a state file. Two ways of writing one search give the same text.
     [[nodiscard]] std::string description() const;
 
     Digest hash{};

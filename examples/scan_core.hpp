@@ -26,12 +26,12 @@ class ScanCore {
     /// before a hit, or before it was stopped for taking far longer than a step should.
     std::uint32_t run(std::uint32_t items) {
         using namespace std::chrono_literals;
-        const std::uint32_t ticket = device_.read(start) + 1;
+        const std::uint32_t run_number = device_.read(start) + 1;
         device_.write(count, items);
-        device_.write(start, ticket);
-        if (!device_.wait(done, ticket, 500ms)) {
-            device_.write(stop, ticket);
-            if (!device_.wait(done, ticket, 5s)) {
+        device_.write(start, run_number);
+        if (!device_.wait(done, run_number, 500ms)) {
+            device_.write(stop, run_number);
+            if (!device_.wait(done, run_number, 5s)) {
                 throw hetsched::Error(hetsched::Errc::device,
                                       "the core on " + device_.name() +
                                           " does not answer; check the board's clock and reset");

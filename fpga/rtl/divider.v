@@ -11,7 +11,7 @@ module divider (
     input  wire [31:0] divisor,
     output reg         divides
 );
-    // A name's number is the clocks that it lags the divisor.
+    // The digit in a register's name is the number of clocks by which it lags the divisor.
     reg [31:0] d1, d2, d3, d4, d5, d6, d7, d8, d9;
     reg [7:0] x1, x2;
     reg [15:0] error2, x3, x4;

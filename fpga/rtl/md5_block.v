@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Spells the odometer's digits in UTF-8, into a padded MD5 block. Each character replaces all that
-// followed the one before it, and brings the end mark and the length along.
+// Turns the odometer's digits into UTF-8 characters in a padded MD5 block. Writing a character
+// overwrites everything after the previous one, and appends the end mark and the length.
 module md5_block (
     input  wire         clock,
     input  wire         flush,

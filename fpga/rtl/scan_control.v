@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// The registers that every search core has. A run looks at COUNT items in order, and ends after
-// the last, at the first hit, or when it is told to stop. Each run has a ticket, so that software
-// cannot take an earlier run's end for that of its own.
+// The registers that every search core has. A run looks at COUNT items in order, and ends after the
+// last, at the first hit, or when it is told to stop. Each run has a number, so that software
+// cannot mistake an earlier run's end for that of its own.
 module scan_control #(
     parameter [31:0] CORE_ID = 0
 ) (
@@ -22,7 +22,7 @@ module scan_control #(
     localparam [11:0] ID = 12'h00, START = 12'h04, STOP = 12'h08, COUNT = 12'h0c,
                       DONE = 12'h10, PASSED = 12'h14, HIT = 12'h18;
 
-    reg [31:0] ticket, count, done, passed, limit, begun;
+    reg [31:0] run_number, count, done, passed, limit, begun;
     reg busy, stopping, hit;
 
     assign enable = busy && !stopping && begun != limit;
@@ -30,7 +30,7 @@ module scan_control #(
     always @(*)
         case (read_address)
             ID:      read_data = CORE_ID;
-            START:   read_data = ticket;
+            START:   read_data = run_number;
             COUNT:   read_data = count;
             DONE:    read_data = done;
             PASSED:  read_data = passed;
@@ -54,16 +54,16 @@ module scan_control #(
             if (found || (!enable && passed == begun)) begin
                 busy <= 0;
                 hit <= found;
-                done <= ticket;
+                done <= run_number;
             end
         end
 
         if (write && write_address == COUNT)
             count <= write_data;
-        if (write && write_address == STOP && write_data == ticket)
+        if (write && write_address == STOP && write_data == run_number)
             stopping <= 1;
         if (write && write_address == START) begin
-            ticket <= write_data;
+            run_number <= write_data;
             restart <= 1;
             busy <= 0;
             stopping <= 0;
@@ -72,7 +72,7 @@ module scan_control #(
         if (reset) begin
             restart <= 0;
             busy <= 0;
-            ticket <= 0;
+            run_number <= 0;
             count <= 0;
             done <= 0;
             passed <= 0;

@@ -7,10 +7,10 @@
 
 namespace {
 
-constexpr unsigned bus_patience = 64; // clocks
+constexpr unsigned bus_timeout = 64; // clocks
 
 /// Verilator's contexts share some variables.
-std::mutex lifetimes;
+std::mutex lifetime_mutex;
 
 /// By default a context starts a thread for each processor.
 struct Context : VerilatedContext {
@@ -40,7 +40,7 @@ class Master {
     bool read(std::uint32_t offset, std::uint32_t &value) {
         core_.s_axi_araddr = offset;
         core_.s_axi_arvalid = 1;
-        for (unsigned clock = 0; clock < bus_patience; ++clock) {
+        for (unsigned clock = 0; clock < bus_timeout; ++clock) {
             const bool taken = core_.s_axi_arready;
             const bool answered = core_.s_axi_rvalid;
             const bool okay = core_.s_axi_rresp == 0;
@@ -59,7 +59,7 @@ class Master {
         core_.s_axi_wdata = value;
         core_.s_axi_awvalid = 1;
         core_.s_axi_wvalid = 1;
-        for (unsigned clock = 0; clock < bus_patience; ++clock) {
+        for (unsigned clock = 0; clock < bus_timeout; ++clock) {
             const bool address_taken = core_.s_axi_awready;
             const bool data_taken = core_.s_axi_wready;
             const bool answered = core_.s_axi_bvalid;
@@ -88,11 +88,11 @@ Master &master(void *core) {
 [[gnu::visibility("default")]] extern const hetsched::detail::Model hetsched_fpga_model_1{
     4096,
     []() -> void * {
-        const std::lock_guard lock(lifetimes);
+        const std::lock_guard lock(lifetime_mutex);
         return new Master;
     },
     [](void *core) {
-        const std::lock_guard lock(lifetimes);
+        const std::lock_guard lock(lifetime_mutex);
         delete &master(core);
     },
     [](void *core, std::uint32_t offset, std::uint32_t *value) {

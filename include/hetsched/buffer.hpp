@@ -44,7 +44,7 @@ template <typename Queue, typename DeviceHandle> class BasicMemory {
     }
 };
 
-/// An array on a device. `first` counts elements.
+/// An array in device memory. `first` counts elements.
 template <typename Memory, typename T> class BasicBuffer : public Memory {
     static_assert(std::is_trivially_copyable_v<T>, "a device holds plain data only");
 

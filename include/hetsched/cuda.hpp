@@ -44,8 +44,9 @@ struct Source {
 /// library chooses a divisor, so round an awkward number up and test the index in the kernel.
 using Range = opencl::Range;
 
-/// Room in the block's `extern __shared__` array. The kernel's parameter is an `unsigned`: the
-/// room's offset in bytes, a multiple of 16, which is 0 for the first.
+/// A kernel argument that reserves space in the block's `extern __shared__` array. The kernel's
+/// parameter is an `unsigned`: the space's offset in bytes, a multiple of 16, which is 0 for the
+/// first.
 using Local = opencl::Local;
 
 /// Owns bytes on a device. Copies wait for earlier launches, and are complete on return.

@@ -23,7 +23,7 @@ struct Signature {
     std::uint32_t value;
 };
 
-/// What a task needs an FPGA to hold. Give `name`, `binaries`, or both.
+/// The image (bitstream) that a task needs on an FPGA. Give `name`, `binaries`, or both.
 struct Image {
     /// For FPGAs with a register window: the name under which the administrator has installed the
     /// image. At most 64 letters, digits and "_-.", beginning with a letter or digit.
@@ -51,7 +51,8 @@ class Device {
     [[nodiscard]] HETSCHED_EXPORT bool is_simulated() const;
 
     /// How often this run has had to load its image, and how long that took in all. On an OpenCL
-    /// accelerator every turn counts, since only the driver knows what it did.
+    /// accelerator every grant counts as a load, since only the driver knows whether it skipped
+    /// one.
     [[nodiscard]] HETSCHED_EXPORT std::uint64_t reconfigurations() const;
     [[nodiscard]] HETSCHED_EXPORT std::chrono::nanoseconds reconfiguration_time() const;
 
@@ -72,11 +73,11 @@ class Device {
         write(offset + 4, static_cast<std::uint32_t>(value >> 32));
     }
 
-    /// Waits until the register's bits in `mask` equal `value`; false after `patience`, of which
-    /// time that the process spends stopped is no part. A simulated FPGA's clock runs only here and
-    /// during accesses.
+    /// Waits until the register's bits in `mask` equal `value`. Returns false after `timeout`,
+    /// which does not count time that the process spends stopped. A simulated FPGA's clock runs
+    /// only here and during accesses.
     [[nodiscard]] HETSCHED_EXPORT bool wait(std::uint32_t offset, std::uint32_t value,
-                                            std::chrono::nanoseconds patience,
+                                            std::chrono::nanoseconds timeout,
                                             std::uint32_t mask = UINT32_MAX);
 
     /// An OpenCL accelerator's queue and the image's kernels, until the state is next saved.

@@ -26,8 +26,9 @@ namespace hetsched {
 /// Work that can stop after any step and carry on elsewhere: code for one or more kinds of unit.
 ///
 /// State is all that a step needs to know of the steps before it. It has a cereal `serialize`
-/// function, and after a migration it is a default-constructed object with what that function
-/// carried. The functions given here are copied, and are called as const in the thread of run().
+/// function, and only the members which that function lists survive a migration; the rest are
+/// default-constructed. The functions given here are copied, and are called as const in the thread
+/// of run().
 ///
 /// Once it is set up, any number of threads may run one Task at a time, each with its own state.
 template <typename State> class Task {
@@ -47,7 +48,7 @@ template <typename State> class Task {
         return *this;
     }
 
-    /// CPU code with a working form of its own, of any type W:
+    /// CPU code that keeps a working copy of the state, of any type W:
     /// `W load(const State &)`, `Progress step(State &, W &)`, `void save(State &, W &)`.
     template <typename Load, typename Step, typename Save>
     Task &on_cpu(Load load, Step step, Save save) {

@@ -22,7 +22,7 @@ namespace detail {
 struct Settings;
 }
 
-/// A value. Threads may share one that none of them changes.
+/// The options of one run. Copyable; threads may share an object that none of them changes.
 class Options {
   public:
     using Watcher = std::function<void(Progress progress, std::string_view unit)>;
@@ -65,15 +65,15 @@ class Options {
     /// The same, but asked while the task waits for a unit: at least every 20 ms.
     HETSCHED_EXPORT Options &cancel_when(std::function<bool()> condition);
 
-    /// Asked after every step, and before the first with no progress and no unit. It returns the
-    /// kinds and units to keep to from now on, among those that on() allows, or nothing for no
+    /// Called after every step, and before the first with no progress and no unit. It returns the
+    /// kinds and units to use from now on, among those that on() allows, or an empty string for no
     /// change. If none of them is usable, the task goes on wherever it can.
     HETSCHED_EXPORT Options &steer(Steering steering);
 
     /// Whether a long task may try units that it has not measured. It may by default.
     HETSCHED_EXPORT Options &trials(bool allowed);
 
-    /// For testing a task: after every step, saves it and moves it to the next unit that will do.
+    /// For testing a task: after every step, saves it and moves it to the next usable unit.
     /// HETSCHED_FORCE_MIGRATION=1 does the same for every task.
     HETSCHED_EXPORT Options &force_migration(bool force = true);
 

@@ -27,15 +27,15 @@ struct UnitReport {
 };
 
 namespace detail {
-struct Tally;
+struct ReportData;
 }
 
-/// Immutable, and cheap to copy.
+/// The statistics of one run. Immutable, and cheap to copy.
 class Report {
   public:
     /// The report of a task that has not run.
     HETSCHED_EXPORT Report();
-    explicit Report(std::shared_ptr<const detail::Tally> tally) : tally_(std::move(tally)) {}
+    explicit Report(std::shared_ptr<const detail::ReportData> data) : data_(std::move(data)) {}
 
     /// In order of first use.
     [[nodiscard]] HETSCHED_EXPORT const std::vector<UnitReport> &units() const;
@@ -65,7 +65,7 @@ class Report {
     [[nodiscard]] HETSCHED_EXPORT bool scheduled() const;
 
   private:
-    std::shared_ptr<const detail::Tally> tally_;
+    std::shared_ptr<const detail::ReportData> data_;
 };
 
 } // namespace hetsched

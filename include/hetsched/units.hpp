@@ -9,7 +9,7 @@
 
 namespace hetsched {
 
-/// This struct never grows.
+/// A unit's description. For ABI stability, this struct never gains members.
 struct UnitInfo {
     std::string name;
     std::vector<Kind> kinds;
@@ -17,7 +17,8 @@ struct UnitInfo {
     bool simulated = false;
 };
 
-/// Those of the host that a task would join now; with no such host, this machine's. Thread-safe.
+/// The units of the host that a task would join now; with no such host, this machine's.
+/// Thread-safe.
 [[nodiscard]] HETSCHED_EXPORT std::vector<UnitInfo> units();
 
 } // namespace hetsched

@@ -21,7 +21,7 @@ struct Definition;
 
 namespace hetsched::untyped {
 
-/// The state in host memory.
+/// A task's state in the CPU's memory, with its serializer.
 struct State {
     void *object;
     void (*write)(const void *object, std::ostream &to);
@@ -50,7 +50,7 @@ class Task {
     HETSCHED_EXPORT Task &operator=(const Task &other);
     HETSCHED_EXPORT ~Task();
 
-    /// `in_place`: steps keep the host's state up to date, so that there is nothing to save.
+    /// `in_place`: steps work directly on the state object, so there is nothing to save.
     HETSCHED_EXPORT void on_cpu(Loader loader, bool in_place);
     HETSCHED_EXPORT void on_opencl(opencl::Source source, Loader loader);
     HETSCHED_EXPORT void warm_up_opencl(std::function<void(opencl::Device &)> warm_up);

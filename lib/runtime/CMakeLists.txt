@@ -6,7 +6,7 @@ hetsched_library(runtime
     fpga/record.cpp fpga/simulator.cpp fpga/uio.cpp fpga/window_session.cpp
     opencl/cache.cpp opencl/device.cpp opencl/session.cpp opencl/status.cpp
     state/bytes.cpp state/file.cpp state/format.cpp state/stream.cpp
-    task/advisor.cpp task/handles.cpp task/meter.cpp task/placement.cpp task/run.cpp
+    task/handles.cpp task/hint_builder.cpp task/placement.cpp task/rate_meter.cpp task/run.cpp
     task/snapshot_store.cpp task/unit_set.cpp
   LINKS client devices serve xxhash-headers)
 if(cuda_include)

@@ -14,27 +14,29 @@
 namespace hetsched::detail {
 namespace {
 
-constexpr auto look_interval = std::chrono::milliseconds(200);
+constexpr auto shared_host_poll_interval = std::chrono::milliseconds(200);
 
-struct Embedded {
+struct EmbeddedHost {
     std::mutex mutex;
     std::shared_ptr<serve::Server> server;
     bool announced = false;
 };
 
-/// It does not read the environment, which the program may be changing.
-void give_way(Embedded &embedded) {
+/// Stops the embedded host once a shared one appears. It runs in a thread of its own, so it must
+/// not read the environment, which the program may be changing.
+void stop_for_shared_host(EmbeddedHost &embedded) {
     do {
-        std::this_thread::sleep_for(look_interval);
+        std::this_thread::sleep_for(shared_host_poll_interval);
     } while (!connect_kernel().connection && !connect_socket(system_socket).connection);
 
-    // The server's thread destroys it, and that sends each task looking for a host.
+    // The server's thread then destroys the server, which closes each task's connection and so
+    // makes the task reconnect.
     const std::lock_guard lock(embedded.mutex);
     embedded.server->stop();
     embedded.server.reset();
 }
 
-void start(Embedded &embedded, bool stand_in) {
+void start_host(EmbeddedHost &embedded, bool is_fallback) {
     auto server = std::make_shared<serve::Server>();
     for (const hetsched_unit &unit : scan_units()) {
         server->add_unit(unit);
@@ -46,24 +48,25 @@ void start(Embedded &embedded, bool stand_in) {
         server->run();
     }).detach();
     embedded.server = server;
-    if (stand_in) {
-        std::thread(give_way, std::ref(embedded)).detach();
+    if (is_fallback) {
+        std::thread(stop_for_shared_host, std::ref(embedded)).detach();
     }
 }
 
-/// Starts the host at first use. As a `stand_in`, it says so, and stops when a shared host appears.
-Connected connect_embedded(bool stand_in) {
-    auto &embedded = per_process<Embedded>();
+/// Starts the embedded host at first use. A fallback host warns once, and stops when a shared host
+/// appears.
+Connected connect_embedded(bool is_fallback) {
+    auto &embedded = per_process<EmbeddedHost>();
     const std::lock_guard lock(embedded.mutex);
     try {
         if (!embedded.server) {
-            start(embedded, stand_in);
+            start_host(embedded, is_fallback);
         }
     } catch (const std::runtime_error &error) {
         return {nullptr, -ENOMEM,
                 std::string("cannot start a host inside this process: ") + error.what()};
     }
-    if (stand_in && !std::exchange(embedded.announced, true)) {
+    if (is_fallback && !std::exchange(embedded.announced, true)) {
         warn("no shared host is running, so only this process's own tasks are scheduled; to share "
              "with others, start `hetsched-ctl serve` or load the module");
     }

@@ -21,7 +21,7 @@ const bool started = [] {
     return true;
 }();
 
-const Source source = R"(
+const Source kernels = R"(
 extern "C" __global__ void step(unsigned *values, unsigned round) {
     unsigned &value = values[blockIdx.x * blockDim.x + threadIdx.x];
     value = value * 69069 + round;
@@ -54,7 +54,7 @@ struct SampleState {
 
 constexpr unsigned rounds = 12;
 
-Task<SampleState> walk() {
+Task<SampleState> sample_task() {
     Task<SampleState> task("walk");
     task.on_cpu([](SampleState &s) {
         for (unsigned &value : s.values) {
@@ -63,7 +63,7 @@ Task<SampleState> walk() {
         return Progress{++s.round, rounds};
     });
     task.on_cuda(
-        source, [](auto &device, const SampleState &s) { return device.upload(s.values); },
+        kernels, [](auto &device, const SampleState &s) { return device.upload(s.values); },
         [](auto &device, SampleState &s, auto &values) {
             device.launch("step", values.size(), values, s.round);
             return Progress{++s.round, rounds};
@@ -73,11 +73,11 @@ Task<SampleState> walk() {
 }
 
 /// Checks the result too.
-Report run_walk(const Options &options = {}) {
+Report run_sample(const Options &options = {}) {
     SampleState expected;
-    walk().run(expected, Options().on("cpu").unscheduled());
+    sample_task().run(expected, Options().on("cpu").unscheduled());
     SampleState state;
-    auto report = walk().run(state, options);
+    auto report = sample_task().run(state, options);
     EXPECT_EQ(state.values, expected.values);
     return report;
 }
@@ -90,14 +90,15 @@ std::string units_of(const Report &report) {
     return names;
 }
 
-/// For what a process cannot undo. The status is 0 if `body` meets its expectations.
-template <typename Body> [[noreturn]] void alone(Body body) {
+/// Runs `body` in a death test's child, for changes that a process cannot undo. The status is 0 if
+/// `body` meets its expectations.
+template <typename Body> [[noreturn]] void run_and_exit(Body body) {
     body();
     std::_Exit(testing::Test::HasFailure() ? 1 : 0);
 }
 
 void expect_error(Errc code, const std::string &part, const std::function<void(Device &)> &step,
-                  const Source &code_on_card = source) {
+                  const Source &code_on_card = kernels) {
     const Error error = failure([&] { on_card(code_on_card, step); });
     EXPECT_EQ(error.code(), code) << error.what();
     EXPECT_TRUE(has(error.what(), part));
@@ -107,37 +108,37 @@ TEST(WithoutCuda, ATaskUsesItsOtherKinds) {
     GTEST_FLAG_SET(death_test_style, "threadsafe");
     const auto body = [] {
         setenv("CUDA_VISIBLE_DEVICES", "", 1);
-        EXPECT_EQ(units_of(run_walk()), "cpu ");
-        const Error error = failure([] { run_walk(Options().on("cuda")); });
+        EXPECT_EQ(units_of(run_sample()), "cpu ");
+        const Error error = failure([] { run_sample(Options().on("cuda")); });
         EXPECT_EQ(error.code(), Errc::no_unit);
         EXPECT_TRUE(has(error.what(), "install"));
     };
-    EXPECT_EXIT(alone(body), testing::ExitedWithCode(0), "");
+    EXPECT_EXIT(run_and_exit(body), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Cuda, TheTestsKernelsAreRealCuda) {
-    EXPECT_EQ(cuda::compile_for_real(source), "");
+    EXPECT_EQ(cuda::compile_for_real(kernels), "");
 }
 
 TEST_F(Cuda, ATaskPrefersACardAndGivesTheCpusResult) {
-    const auto report = run_walk();
+    const auto report = run_sample();
     EXPECT_EQ(report.units().at(0).kind, Kind::cuda);
     EXPECT_TRUE(report.scheduled());
 }
 
 TEST_F(Cuda, StateMovesBetweenTheCpuAndBothCards) {
-    const auto report = run_walk(Options().force_migration());
+    const auto report = run_sample(Options().force_migration());
     EXPECT_EQ(units_of(report), "cpu gpu0 gpu1 ");
     EXPECT_EQ(report.migrations(), rounds - 1);
 }
 
 TEST_F(Cuda, ManyThreadsShareOneModule) {
-    run_walk(Options().on("cuda"));
+    run_sample(Options().on("cuda"));
     const long loads = cuda::calls("cuModuleLoadDataEx");
     {
         std::vector<std::jthread> threads(6);
         for (auto &thread : threads) {
-            thread = std::jthread([] { run_walk(Options().on("cuda")); });
+            thread = std::jthread([] { run_sample(Options().on("cuda")); });
         }
     }
     EXPECT_EQ(cuda::calls("cuModuleLoadDataEx"), loads);
@@ -145,7 +146,7 @@ TEST_F(Cuda, ManyThreadsShareOneModule) {
 }
 
 TEST_F(Cuda, TheThreadsOwnContextIsLeftAlone) {
-    on_card(source, [](Device &device) {
+    on_card(kernels, [](Device &device) {
         auto values = device.upload(std::array{1U});
         device.launch("step", 1, values, 0U);
         EXPECT_EQ(values.get(0), 69069);
@@ -158,7 +159,7 @@ TEST_F(Cuda, TheThreadsOwnContextIsLeftAlone) {
 
 TEST_F(Cuda, ARangeRunsEachOfItsThreadsOnce) {
     using Sizes = std::array<std::size_t, 3>;
-    on_card(source, [](Device &device) {
+    on_card(kernels, [](Device &device) {
         for (const Sizes &sizes : {Sizes{1, 1, 1}, Sizes{1031, 1, 1}, Sizes{960, 1, 1},
                                    Sizes{30, 77, 1}, Sizes{1, 1, 256}, Sizes{5, 0, 3}}) {
             std::vector<unsigned> cells(sizes[0] * sizes[1] * sizes[2]);
@@ -172,7 +173,7 @@ TEST_F(Cuda, ARangeRunsEachOfItsThreadsOnce) {
 }
 
 TEST_F(Cuda, LocalsBecomeOffsetsInSharedMemory) {
-    on_card(source, [](Device &device) {
+    on_card(kernels, [](Device &device) {
         for (const auto &[bytes, offset] : {std::pair{1U, 16U}, {70000U, 70000U}}) {
             auto values = device.upload(std::array{1U, 2U, 3U});
             device.launch("reverse", {3, 3}, values, Local{bytes}, Local{12});
@@ -196,10 +197,10 @@ void copy_large(Device &device) {
 
 TEST_F(Cuda, LargeCopiesGoThroughPinnedMemoryThatIsKept) {
     const long before = cuda::calls("cuMemHostAlloc");
-    on_card(source, copy_large);
+    on_card(kernels, copy_large);
     const long after = cuda::calls("cuMemHostAlloc");
     EXPECT_GT(after, before);
-    on_card(source, copy_large);
+    on_card(kernels, copy_large);
     EXPECT_EQ(cuda::calls("cuMemHostAlloc"), after);
 
     cuda::inject("cuMemcpyHtoDAsync:4+:1");
@@ -210,7 +211,7 @@ TEST_F(Cuda, LargeCopiesGoThroughPinnedMemoryThatIsKept) {
 
 TEST_F(Cuda, LargeCopiesWorkWithoutPinnedMemory) {
     cuda::inject("cuMemHostAlloc:2+:2");
-    on_card(source, copy_large, "gpu1");
+    on_card(kernels, copy_large, "gpu1");
 }
 
 TEST_F(Cuda, MisuseIsNamed) {
@@ -231,7 +232,7 @@ TEST_F(Cuda, MisuseIsNamed) {
 
 TEST_F(Cuda, WrongCodeIsRefusedWithTheLog) {
     expect_error(Errc::build, "nonsense", {}, "__global__ void f() { nonsense; }");
-    expect_error(Errc::build, "--quickly", {}, {source.text, "--quickly"});
+    expect_error(Errc::build, "--quickly", {}, {kernels.text, "--quickly"});
     expect_error(Errc::build, "not an image", {}, Source::compiled(".version 1.0"));
 }
 
@@ -242,16 +243,16 @@ TEST_F(Cuda, RunningOutOfMemoryIsADeviceError) {
             device.allocate<int>(count);
         });
     }
-    run_walk(Options().on("gpu0"));
+    run_sample(Options().on("gpu0"));
 }
 
 TEST_F(Cuda, ACardThatCannotBeOpenedIsPassedOver) {
     const auto body = [] {
         setenv("CUDA_DOUBLE_FAULT", "cuDevicePrimaryCtxRetain:1+:2", 1);
-        EXPECT_EQ(units_of(run_walk()), "cpu ");
-        EXPECT_TRUE(has(failure([] { run_walk(Options().on("cuda")); }).what(), "OUT_OF_MEMORY"));
+        EXPECT_EQ(units_of(run_sample()), "cpu ");
+        EXPECT_TRUE(has(failure([] { run_sample(Options().on("cuda")); }).what(), "OUT_OF_MEMORY"));
     };
-    EXPECT_EXIT(alone(body), testing::ExitedWithCode(0), "");
+    EXPECT_EXIT(run_and_exit(body), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Cuda, AUnitIsItsCardInWhateverOrderAProcessSeesThem) {
@@ -260,19 +261,19 @@ TEST_F(Cuda, AUnitIsItsCardInWhateverOrderAProcessSeesThem) {
         host.must({"unit", "scan"});
         setenv("CUDA_VISIBLE_DEVICES", "3,1", 1);
         on_card(
-            source, [](Device &device) { EXPECT_EQ(device.name(), "Double 1"); }, "gpu1");
-        EXPECT_TRUE(has(failure([] { on_card(source, {}); }).what(), "CUDA_VISIBLE_DEVICES"));
+            kernels, [](Device &device) { EXPECT_EQ(device.name(), "Double 1"); }, "gpu1");
+        EXPECT_TRUE(has(failure([] { on_card(kernels, {}); }).what(), "CUDA_VISIBLE_DEVICES"));
     };
-    EXPECT_EXIT(alone(body), testing::ExitedWithCode(0), "");
+    EXPECT_EXIT(run_and_exit(body), testing::ExitedWithCode(0), "");
 }
 
 } // namespace
 
-void on_card(const Source &source, const std::function<void(Device &)> &step,
+void on_card(const Source &kernels, const std::function<void(Device &)> &step,
              const std::string &unit) {
     Task<int> task;
     task.on_cuda(
-        source, [](Device &, const int &) { return 0; },
+        kernels, [](Device &, const int &) { return 0; },
         [&](Device &device, int &, int) {
             step(device);
             return Progress{1, 1};

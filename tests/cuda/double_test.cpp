@@ -7,7 +7,7 @@
 namespace hetsched::test {
 namespace {
 
-const Source source = R"(
+const Source double_kernels = R"(
 typedef unsigned long long u64;
 
 extern "C" __global__ void __launch_bounds__(128) sum(const unsigned *values, u64 *total) {
@@ -42,12 +42,12 @@ extern "C" __global__ void give_up() { __trap(); }
 )";
 
 TEST_F(Cuda, TheDoublesTestKernelsAreRealCuda) {
-    EXPECT_EQ(cuda::compile_for_real(source), "");
+    EXPECT_EQ(cuda::compile_for_real(double_kernels), "");
     EXPECT_TRUE(has(cuda::compile_for_real("__global__ void f() { nonsense; }"), "nonsense"));
 }
 
 TEST_F(Cuda, TheDoubleRunsBarriersShufflesAndAtomics) {
-    on_card(source, [](Device &device) {
+    on_card(double_kernels, [](Device &device) {
         std::vector<unsigned> values(1024);
         std::iota(values.begin(), values.end(), 1);
         auto total = device.upload(std::array{0ULL});
@@ -65,7 +65,7 @@ TEST_F(Cuda, TheDoubleRunsBarriersShufflesAndAtomics) {
 void expect_fault(const std::function<void(Device &)> &body, const char *message) {
     EXPECT_EXIT(
         {
-            std::cerr << failure([&] { on_card(source, body); }).what();
+            std::cerr << failure([&] { on_card(double_kernels, body); }).what();
             std::_Exit(0);
         },
         testing::ExitedWithCode(0), message);

@@ -35,10 +35,10 @@ struct Shim : testing::Test {
         ASSERT_EQ(host.ctl({"unit", "scan"}, options).status, 0);
     }
 
-    /// The scene prints what it does by itself, and the gate schedules this many launches.
-    void expect_scheduled(const Words &scene, const std::string &launches) const {
-        const auto alone = run(launcher + scene, options);
-        const auto shimmed = run(under_shim + launcher + scene, options);
+    /// Expects the same output with and without the shim, and this many launches through the gate.
+    void expect_scheduled(const Words &scenario, const std::string &launches) const {
+        const auto alone = run(launcher + scenario, options);
+        const auto shimmed = run(under_shim + launcher + scenario, options);
         EXPECT_EQ(alone.status, 0) << alone.err;
         EXPECT_EQ(shimmed.status, 0) << shimmed.err;
         EXPECT_EQ(shimmed.out, alone.out);
@@ -47,7 +47,7 @@ struct Shim : testing::Test {
         EXPECT_EQ(std::ranges::count(shimmed.err, '\n'), 1) << shimmed.err;
     }
 
-    /// It has launched once, and waits for SIGUSR1.
+    /// Starts a program that launches once, and then waits for SIGUSR1.
     [[nodiscard]] Process looping(std::chrono::nanoseconds kernel, int depth, int nice = 0) const {
         return Process::spawn(
             Words{ctl, "run", "--nice", std::to_string(nice), "--"} + launcher +
@@ -175,8 +175,8 @@ TEST_F(Shim, TwoProgramsThatEachNeedBothCardsFinish) {
     EXPECT_GE(std::min(busy("gpu0"), busy("gpu1")), 200'000'000);
 }
 
-// Each process has the double's cards to itself, so that unscheduled they would get a half each of
-// twice the time that passes. The weights are 9 to 1.
+// Each process has its own copy of the double's cards. Unscheduled, the two would get equal shares,
+// which would add up to twice the elapsed time. The weights are 9 to 1.
 TEST_F(Shim, WeightsHoldForShortAndLongKernelsAndForAnyDepth) {
     for (const auto &[depth, other_depth] : {std::pair{1, 50}, {50, 1}}) {
         const auto heavy = looping(4ms, depth);

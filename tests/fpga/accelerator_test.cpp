@@ -14,7 +14,7 @@ namespace {
 
 using support::Process;
 
-struct Accelerator : Bare {
+struct Accelerator : FpgaHost {
     Accelerator() { scanned = host.ctl({"unit", "scan"}, layered).out; }
 
     /// A binary whose kernel `times` multiplies by `factor`.

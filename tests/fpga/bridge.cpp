@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-// A file cannot tell of each access, as a bus does. But the cores act only on a new ticket, and
-// keep inputs and outputs in separate registers, so it is enough to copy those at the right times.
+// A mapped file cannot report each access, as a bus does. But the cores act only on a new run
+// number, and keep inputs and outputs in separate registers, so it is enough to copy those at the
+// right times.
 #include "fpga/bridge.hpp"
 
 #include "devices/fpga_file.hpp"
@@ -17,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 using examples::ScanCore;
 
-constexpr std::uint32_t window_size = 4096;
+constexpr std::uint32_t bridge_window_size = 4096;
 constexpr std::uint32_t first_input = 0x20;
 
 class Bridge {
@@ -57,28 +58,28 @@ class Bridge {
         model_ = static_cast<const detail::Model *>(
             dlsym(dlopen(path.c_str(), RTLD_NOW), detail::Model::symbol));
         core_ = model_->create();
-        for (std::uint32_t offset = 0; offset < window_size; offset += 4) {
+        for (std::uint32_t offset = 0; offset < bridge_window_size; offset += 4) {
             shared(offset) = read(offset);
         }
     }
 
     /// Returns whether the core is busy.
     bool advance() {
-        const std::uint32_t ticket = shared(ScanCore::start);
-        if (ticket != read(ScanCore::start)) {
-            for (std::uint32_t offset = first_input; offset < window_size; offset += 4) {
+        const std::uint32_t run_number = shared(ScanCore::start);
+        if (run_number != read(ScanCore::start)) {
+            for (std::uint32_t offset = first_input; offset < bridge_window_size; offset += 4) {
                 model_->write(core_, offset, shared(offset));
             }
             model_->write(core_, ScanCore::count, shared(ScanCore::count));
-            model_->write(core_, ScanCore::start, ticket);
+            model_->write(core_, ScanCore::start, run_number);
         }
         model_->write(core_, ScanCore::stop, shared(ScanCore::stop));
         const std::uint32_t done = read(ScanCore::done);
         shared(ScanCore::passed) = read(ScanCore::passed);
         shared(ScanCore::hit) = read(ScanCore::hit);
         shared(ScanCore::done) = done;
-        model_->run(core_, done != ticket ? 512 : 0);
-        return done != ticket;
+        model_->run(core_, done != run_number ? 512 : 0);
+        return done != run_number;
     }
 
     const std::string request_;
@@ -95,7 +96,7 @@ void write_script(const support::TempDir &dir, const std::string &name, const st
 }
 
 support::Process start_board(const support::TempDir &dir) {
-    support::write_file(dir.file("uio"), std::string(window_size, '\xff'));
+    support::write_file(dir.file("uio"), std::string(bridge_window_size, '\xff'));
     for (const std::string image : {"md5", "factor"}) {
         support::write_file(dir.file(image + ".bit"), image);
     }

@@ -10,9 +10,9 @@ namespace {
 
 using namespace std::chrono_literals;
 using detail::parse_fpga_config;
-using Config = Bare;
+using Config = FpgaHost;
 
-const std::string board = "[b]\ndevice = /d\nimages = /i/{name}\nloader = /l {file}\n";
+const std::string board_text = "[b]\ndevice = /d\nimages = /i/{name}\nloader = /l {file}\n";
 
 TEST(ConfigText, GivesEverySetting) {
     const auto config = parse_fpga_config(
@@ -41,18 +41,18 @@ TEST(ConfigText, EachMistakeNamesItsLine) {
         {"[cpu]", "f:1: a unit cannot be named"},
         {"[" + std::string(32, 'b') + "]", "f:1: a unit cannot be named"},
         {"#\n[b]\ndevice = /d\nimages = /{name}\n[c]", "f:2: b has no loader"},
-        {board + "[b]", "f:5: there is a section"},
-        {board + "[c]" + board.substr(3), "f:5: c has the device or the record of b"},
-        {board + "device = /e", "f:5: \"device\" is given twice"},
-        {board + "colour = red", "f:5: b has no setting \"colour\""},
-        {board + "reconfigure = 1s", "f:5: b has no setting"},
+        {board_text + "[b]", "f:5: there is a section"},
+        {board_text + "[c]" + board_text.substr(3), "f:5: c has the device or the record of b"},
+        {board_text + "device = /e", "f:5: \"device\" is given twice"},
+        {board_text + "colour = red", "f:5: b has no setting \"colour\""},
+        {board_text + "reconfigure = 1s", "f:5: b has no setting"},
         {"[fpga-sim]\nloader = /l {file}", "f:2: fpga-sim has no setting"},
-        {board + "map = 5", "f:5: map cannot be"},
-        {board + "size = 0x", "f:5: size cannot be"},
-        {board + "size = 99999999999", "f:5: size cannot be"},
-        {board + "timeout = 5", "f:5: timeout cannot be"},
-        {board + "timeout = 0s", "f:5: timeout cannot be"},
-        {board + "timeout = nans", "f:5: timeout cannot be"},
+        {board_text + "map = 5", "f:5: map cannot be"},
+        {board_text + "size = 0x", "f:5: size cannot be"},
+        {board_text + "size = 99999999999", "f:5: size cannot be"},
+        {board_text + "timeout = 5", "f:5: timeout cannot be"},
+        {board_text + "timeout = 0s", "f:5: timeout cannot be"},
+        {board_text + "timeout = nans", "f:5: timeout cannot be"},
         {"[fpga-sim]\nreconfigure = ms", "f:2: reconfigure cannot be"},
         {"[b]\ndevice =", "f:2: device cannot be"},
         {std::string("[b]\ndevice = /a\0b", 17), "f:2: this line has a control character"},
@@ -90,7 +90,7 @@ TEST_F(Config, AChosenFileMustBeThere) {
 }
 
 TEST_F(Config, AScanAddsTheBoardsAndShowsTheSimulatorAsSimulated) {
-    config.write(board);
+    config.write(board_text);
     const auto added = host.must({"unit", "scan"});
     EXPECT_TRUE(has(added, "added b (fpga), 1 slot\n"));
     EXPECT_TRUE(has(added, "added fpga-sim (fpga, simulated)"));

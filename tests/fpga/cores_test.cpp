@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 using examples::ScanCore;
 namespace md5 = examples::md5;
 namespace wheel = examples::wheel;
-using Cores = Simulated;
+using Cores = WithSimulator;
 
 std::string utf8(std::uint32_t code) {
     utf8proc_uint8_t bytes[4];
@@ -64,7 +64,7 @@ void find_a_word(fpga::Device &device, std::mt19937_64 &random, unsigned size, u
 }
 
 TEST_F(Cores, Md5FindsWordsOfEveryLengthAndWidth) {
-    visit(md5::fpga_image(), [](fpga::Device &device) {
+    run_one_step(md5::fpga_image(), [](fpga::Device &device) {
         std::mt19937_64 random(1);
         for (unsigned round = 0; round < 96 && !HasFatalFailure(); ++round) {
             constexpr unsigned sizes[] = {1, 2, 2, 3, 26, 33};
@@ -74,7 +74,7 @@ TEST_F(Cores, Md5FindsWordsOfEveryLengthAndWidth) {
 }
 
 TEST_F(Cores, Md5TakesAlphabetsBeyondItsTable) {
-    visit(md5::fpga_image(), [](fpga::Device &device) {
+    run_one_step(md5::fpga_image(), [](fpga::Device &device) {
         std::mt19937_64 random(2);
         for (const unsigned size : {255, 256, 256, 257, 257, 400, 401, 1000, 17000}) {
             find_a_word(device, random, size, 3 + size % 2);
@@ -83,7 +83,7 @@ TEST_F(Cores, Md5TakesAlphabetsBeyondItsTable) {
 }
 
 TEST_F(Cores, Md5ComparesTheWholeHash) {
-    visit(md5::fpga_image(), [](fpga::Device &device) {
+    run_one_step(md5::fpga_image(), [](fpga::Device &device) {
         for (const unsigned digit : {0, 8, 16, 31}) {
             examples::Md5Search search{.hash = examples::md5_of("ab"), .length = 2};
             search.hash[digit] = search.hash[digit] == '0' ? '1' : '0';
@@ -105,7 +105,7 @@ std::uint32_t turns_before_a_divisor(std::uint64_t number, std::uint64_t first,
 }
 
 TEST_F(Cores, FactorAgreesWithDivisionOnMultiplesAndNearMisses) {
-    visit(wheel::fpga_image(), [](fpga::Device &device) {
+    run_one_step(wheel::fpga_image(), [](fpga::Device &device) {
         std::mt19937_64 random(3);
         unsigned hits = 0;
         for (unsigned round = 0; round < 4000; ++round) {
@@ -125,7 +125,7 @@ TEST_F(Cores, FactorAgreesWithDivisionOnMultiplesAndNearMisses) {
 }
 
 TEST_F(Cores, FactorStopsAtTheLargestSquareRoot) {
-    visit(wheel::fpga_image(), [](fpga::Device &device) {
+    run_one_step(wheel::fpga_image(), [](fpga::Device &device) {
         constexpr std::uint64_t prime = 4294967291;
         EXPECT_EQ(wheel::scan_on_fpga(device, prime * prime, prime / 210 - 2, 5), 2);
         // 2^32 + 1 and 2^32 + 3 must not be taken for 1 and 3.
@@ -133,15 +133,15 @@ TEST_F(Cores, FactorStopsAtTheLargestSquareRoot) {
     });
 }
 
-void start_endless_run(fpga::Device &device, std::uint32_t ticket) {
+void start_endless_run(fpga::Device &device, std::uint32_t run_number) {
     wheel::scan_on_fpga(device, 1, 1, 0);
     device.write(ScanCore::count, UINT32_MAX);
-    device.write(ScanCore::start, ticket);
-    EXPECT_FALSE(device.wait(ScanCore::done, ticket, 2ms));
+    device.write(ScanCore::start, run_number);
+    EXPECT_FALSE(device.wait(ScanCore::done, run_number, 2ms));
 }
 
 TEST_F(Cores, ARunStopsAtACheckpointForItsOwnTicketOnly) {
-    visit(wheel::fpga_image(), [](fpga::Device &device) {
+    run_one_step(wheel::fpga_image(), [](fpga::Device &device) {
         start_endless_run(device, 77);
         device.write(ScanCore::stop, 76);
         EXPECT_FALSE(device.wait(ScanCore::done, 77, 2ms));
@@ -155,11 +155,11 @@ TEST_F(Cores, ARunStopsAtACheckpointForItsOwnTicketOnly) {
 }
 
 TEST_F(Cores, ARunThatAKilledTaskLeftGoingDoesNotDisturbTheNext) {
-    visit(wheel::fpga_image(), [](fpga::Device &device) {
+    run_one_step(wheel::fpga_image(), [](fpga::Device &device) {
         start_endless_run(device, 77);
         EXPECT_EQ(wheel::scan_on_fpga(device, 10007ULL * 10009, 1, 100), 10007 / 210 - 1);
     });
-    visit(md5::fpga_image(), [](fpga::Device &device) {
+    run_one_step(md5::fpga_image(), [](fpga::Device &device) {
         const md5::Space old({.hash = examples::md5_of("?"), .length = 9});
         md5::OnFpga(device, old).scan(0, 1);
         device.write(ScanCore::count, UINT32_MAX);

@@ -8,7 +8,7 @@ namespace {
 
 using support::Words;
 
-struct Programs : Bare {
+struct Programs : FpgaHost {
     Programs() {
         // PoCL leaks a little whenever it compiles.
         support::write_file(dir.file("leaks"), "leak:libpocl\n");

@@ -28,7 +28,7 @@ inline testing::AssertionResult fails(const std::function<void()> &call, Errc co
 }
 
 /// Runs a task of one step, and returns how often it loaded its image.
-inline std::uint64_t visit(
+inline std::uint64_t run_one_step(
     const fpga::Image &image, const std::function<void(fpga::Device &)> &step = [](auto &) {}) {
     std::uint64_t loads = 0;
     run_on_fpga(image, [&](fpga::Device &device) {
@@ -40,8 +40,8 @@ inline std::uint64_t visit(
 }
 
 /// A host with no units, and a configuration of the test's own.
-struct Bare : testing::Test {
-    Bare() { setenv("OCL_ICD_VENDORS", no_vendors.path().c_str(), 1); }
+struct FpgaHost : testing::Test {
+    FpgaHost() { setenv("OCL_ICD_VENDORS", no_vendors.path().c_str(), 1); }
 
     support::TempDir no_vendors;
     support::Host host;
@@ -49,8 +49,8 @@ struct Bare : testing::Test {
     FpgaConfigFile config{dir, simulator_section(dir, "1ms")};
 };
 
-struct Simulated : Bare {
-    Simulated() { add_simulator(host); }
+struct WithSimulator : FpgaHost {
+    WithSimulator() { add_simulator(host); }
 };
 
 } // namespace hetsched::test

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Tasks taking turns on the simulated FPGA, and what fpga::Device refuses.
-#include "examples/factor_fpga.hpp"
-#include "examples/md5_fpga.hpp"
 #include "fpga/fixture.hpp"
+#include "fpga/images.hpp"
 
 #include <unistd.h>
 
@@ -14,18 +13,15 @@ namespace {
 
 using namespace std::chrono_literals;
 using support::Process;
-using Turns = Simulated;
-using Sharing = Bare;
-
-const fpga::Image md5 = examples::md5::fpga_image();
-const fpga::Image factor = examples::wheel::fpga_image();
+using Turns = WithSimulator;
+using Sharing = FpgaHost;
 
 TEST_F(Turns, AnImageIsLoadedOnlyWhenAnotherIsThere) {
-    EXPECT_EQ(visit(md5), 1);
-    EXPECT_EQ(visit(md5), 0);
-    EXPECT_EQ(visit(factor), 1);
-    EXPECT_EQ(visit(factor), 0);
-    EXPECT_EQ(visit(md5), 1);
+    EXPECT_EQ(run_one_step(md5_image), 1);
+    EXPECT_EQ(run_one_step(md5_image), 0);
+    EXPECT_EQ(run_one_step(factor_image), 1);
+    EXPECT_EQ(run_one_step(factor_image), 0);
+    EXPECT_EQ(run_one_step(md5_image), 1);
 }
 
 TEST_F(Turns, AnotherUsersProcessKnowsWhatIsLoaded) {
@@ -37,7 +33,7 @@ TEST_F(Turns, AnotherUsersProcessKnowsWhatIsLoaded) {
     support::write_file(dir.file("shared.so"), model);
     config.write(simulator_section(dir, "1ms") + "images = " + dir.file("{name}.so"));
     const auto loads = [](uid_t uid) {
-        return Process::fork([] { return static_cast<int>(visit({.name = "shared"})); },
+        return Process::fork([] { return static_cast<int>(run_one_step({.name = "shared"})); },
                              {.uid = uid})
             .finish();
     };
@@ -49,7 +45,7 @@ TEST_F(Turns, AnotherUsersProcessKnowsWhatIsLoaded) {
 
 TEST_F(Turns, ReconfigurationIsChargedToTheTask) {
     config.write(simulator_section(dir, "100ms"));
-    const auto report = run_on_fpga(md5, [](fpga::Device &device) {
+    const auto report = run_on_fpga(md5_image, [](fpga::Device &device) {
         EXPECT_TRUE(device.is_simulated());
         EXPECT_GE(device.reconfiguration_time(), 100ms);
         return false;
@@ -65,7 +61,9 @@ TEST_F(Turns, ARecordThatIsALinkIsLeftAlone) {
     for (const auto make_link : {symlink, link}) {
         ASSERT_EQ(make_link(dir.file("precious").c_str(), dir.file("sim.image").c_str()), 0);
         const auto result =
-            Process::fork([] { return static_cast<int>(visit(md5) + visit(md5)); }).finish();
+            Process::fork([] {
+                return static_cast<int>(run_one_step(md5_image) + run_one_step(md5_image));
+            }).finish();
         EXPECT_EQ(result.status, 2);
         EXPECT_TRUE(has(result.err, "every turn reloads"));
         EXPECT_EQ(support::read_file(dir.file("precious")), "kept");
@@ -83,20 +81,21 @@ TEST_F(Turns, ImageNamesAreChecked) {
                                                   "{file}",
                                                   {"md5\0", 4},
                                                   std::string(65, 'a')}) {
-        EXPECT_TRUE(fails([&] { visit({.name = name}); }, Errc::usage, "cannot be named"));
+        EXPECT_TRUE(fails([&] { run_one_step({.name = name}); }, Errc::usage, "cannot be named"));
     }
-    EXPECT_TRUE(fails([] { visit({.name = "sha1"}); }, Errc::no_unit, "fpga/sha1.so"));
-    EXPECT_TRUE(fails([] { visit({.binaries = {"x"}}); }, Errc::no_unit, "only OpenCL binaries"));
+    EXPECT_TRUE(fails([] { run_one_step({.name = "sha1"}); }, Errc::no_unit, "fpga/sha1.so"));
+    EXPECT_TRUE(
+        fails([] { run_one_step({.binaries = {"x"}}); }, Errc::no_unit, "only OpenCL binaries"));
 }
 
 TEST_F(Turns, AnImageWithoutTheSignatureIsRefused) {
-    EXPECT_TRUE(fails([] { visit({.name = "md5", .signature = factor.signature}); }, Errc::device,
-                      "lacks the signature"));
-    EXPECT_EQ(visit(md5), 1);
+    EXPECT_TRUE(fails([] { run_one_step({.name = "md5", .signature = factor_image.signature}); },
+                      Errc::device, "lacks the signature"));
+    EXPECT_EQ(run_one_step(md5_image), 1);
 }
 
 TEST_F(Turns, AccessesStayInsideTheWindow) {
-    visit(md5, [](fpga::Device &device) {
+    run_one_step(md5_image, [](fpga::Device &device) {
         EXPECT_EQ(device.window_size(), 4096);
         EXPECT_EQ(device.read(4092), 0);
         for (const std::uint32_t offset : {2U, 4096U, 0xfffffffcU}) {
@@ -115,7 +114,7 @@ TEST_F(Turns, TheWindowClosesWithTheGrant) {
         checked = fails([&] { kept->write(0, 0); }, Errc::usage, "does not hold");
     };
     run_on_fpga(
-        md5, [&](fpga::Device &device) { return (kept = &device) == nullptr; },
+        md5_image, [&](fpga::Device &device) { return (kept = &device) == nullptr; },
         Options().on("fpga").on_progress(watcher));
     EXPECT_TRUE(checked);
 }
@@ -123,23 +122,24 @@ TEST_F(Turns, TheWindowClosesWithTheGrant) {
 TEST_F(Turns, ThreadsOfOneProcessAlternateImages) {
     const auto work = [](const fpga::Image &image) {
         for (int i = 0; i < 5; ++i) {
-            visit(image, [&](fpga::Device &device) {
+            run_one_step(image, [&](fpga::Device &device) {
                 EXPECT_EQ(device.read(0), image.signature.value().value);
             });
         }
     };
-    const std::jthread other(work, md5);
-    work(factor);
+    const std::jthread other(work, md5_image);
+    work(factor_image);
 }
 
 TEST_F(Sharing, AUnitThatIsNotShownAsSimulatedNeverSimulates) {
     host.must({"unit", "add", "test-board", "--kind", "fpga"});
-    EXPECT_TRUE(fails([] { visit(md5); }, Errc::no_unit, "has no board \"test-board\""));
+    EXPECT_TRUE(
+        fails([] { run_one_step(md5_image); }, Errc::no_unit, "has no board \"test-board\""));
 }
 
-/// Each step leaves its mark in a file, so that a task sees where another's turn came between its
-/// own. It prints "MILLISECONDS LOADS" for each whole turn, from the end of the other's last step
-/// to the end of its own, and goes on until it is killed.
+/// Starts a task that competes for the FPGA until it is killed. Each step writes `mark` to a file,
+/// so that the task sees when another has run in between. It prints "MILLISECONDS LOADS" for each
+/// whole grant, from the end of the other task's last step to the end of its own.
 Process contend(const support::TempDir &dir, const fpga::Image &image, const std::string &mark) {
     return Process::fork([&] {
         const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch() / 1ms; };
@@ -183,8 +183,8 @@ std::vector<Turn> turns(const Process &task, long count) {
 TEST_F(Sharing, TwoImagesAlternateInLongerSlices) {
     config.write(simulator_section(dir, "10ms"));
     add_simulator(host, {"--slice", "1ms", "--max-slice", "300ms"});
-    const Process first = contend(dir, md5, "a");
-    const Process second = contend(dir, factor, "b");
+    const Process first = contend(dir, md5_image, "a");
+    const Process second = contend(dir, factor_image, "b");
     for (const Process *task : {&first, &second}) {
         const auto seen = turns(*task, 3);
         EXPECT_EQ(seen[2].loads, seen[0].loads + 2);
@@ -194,9 +194,9 @@ TEST_F(Sharing, TwoImagesAlternateInLongerSlices) {
 
 TEST_F(Sharing, TasksWithOneImageNeverReloadIt) {
     add_simulator(host, {"--slice", "2ms"});
-    visit(md5);
-    const Process first = contend(dir, md5, "a");
-    const Process second = contend(dir, md5, "b");
+    run_one_step(md5_image);
+    const Process first = contend(dir, md5_image, "a");
+    const Process second = contend(dir, md5_image, "b");
     EXPECT_EQ(turns(first, 10).back().loads, 0);
     EXPECT_EQ(turns(second, 10).back().loads, 0);
 }

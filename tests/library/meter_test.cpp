@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "runtime/task/meter.hpp"
+#include "runtime/task/rate_meter.hpp"
 
 #include <gtest/gtest.h>
 
@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 /// Drives a meter as the task loop does, with a made-up clock and one item of work in each step.
 struct Metering : testing::Test {
     Metering() {
-        meter.arrive();
+        meter.start_visit();
         meter.resume(now);
     }
 
@@ -32,7 +32,7 @@ struct Metering : testing::Test {
         meter.resume(now);
     }
 
-    Meter meter;
+    RateMeter meter;
     Clock::time_point now;
     std::uint64_t done = 0;
     int clock_reads = 0;

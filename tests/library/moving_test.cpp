@@ -45,7 +45,8 @@ TEST_F(Sharing, TasksThatDoNotFitTogetherEvictEachOther) {
     }
 }
 
-/// The task likes the card half as much again as the CPU: less than it loses by sharing it.
+/// The task's affinity for the card is 1.5 times that for the CPU, so sharing the card is worse
+/// than having the CPU.
 TEST_F(Sharing, ATaskMovesToTheBetterUnitWhenThatFallsIdle) {
     add_unit("cpu", "cpu");
     add_unit("card", "opencl");
@@ -159,18 +160,18 @@ TEST_F(Sharing, ManyThreadsRunOneTask) {
     add_in_place_code(task, controls);
     add_opencl_code(task, controls);
 
-    std::vector<SampleState> walks(24);
+    std::vector<SampleState> states(24);
     std::vector<std::future<Report>> reports;
-    for (SampleState &walk : walks) {
+    for (SampleState &state : states) {
         const bool forced = reports.size() % 3 == 0;
         reports.push_back(std::async(std::launch::async, [&, forced] {
-            return task.run(walk, Options().force_migration(forced));
+            return task.run(state, Options().force_migration(forced));
         }));
     }
-    for (std::size_t i = 0; i < walks.size(); ++i) {
+    for (std::size_t i = 0; i < states.size(); ++i) {
         EXPECT_TRUE(reports[i].get().scheduled());
-        EXPECT_EQ(walks[i].round, 60);
-        EXPECT_TRUE(walks[i].is_right());
+        EXPECT_EQ(states[i].round, 60);
+        EXPECT_TRUE(states[i].is_right());
     }
 }
 

@@ -10,14 +10,14 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-const opencl::Source source(R"(
+const opencl::Source grid_source(R"(
 kernel void grid(global int *out, local int *shared, int add) {
     const size_t here = get_local_id(1) * 2 + get_local_id(0);
     shared[here] = get_global_id(1) * 10 + get_global_id(0);
     barrier(CLK_LOCAL_MEM_FENCE);
     out[get_global_id(1) * 4 + get_global_id(0)] = shared[3 - here] * SCALE + add;
 })",
-                            "-DSCALE=2");
+                                 "-DSCALE=2");
 
 struct OpenCl : WithHost {
     OpenCl() { add_unit("card", "opencl"); }
@@ -35,9 +35,9 @@ struct OpenCl : WithHost {
     }
 
     static void on_device(const std::function<void(Device &)> &step,
-                          const opencl::Source &code = source) {
-        SampleState walk;
-        one_step(code, step).run(walk);
+                          const opencl::Source &code = grid_source) {
+        SampleState state;
+        one_step(code, step).run(state);
     }
 };
 
@@ -105,9 +105,9 @@ TEST_F(OpenCl, CompilesOnceInAProcessAndWithNoUnitHeld) {
         device.launch("once", 1);
         EXPECT_THAT(host.must({"status", "--json"}), Not(HasSubstr("opencl-test")));
     });
-    SampleState walk;
-    task.run(walk);
-    task.run(walk);
+    SampleState state;
+    task.run(state);
+    task.run(state);
     EXPECT_EQ(warm_ups, 1);
     ASSERT_EQ(programs.size(), 2);
     EXPECT_EQ(programs[0], programs[1]);

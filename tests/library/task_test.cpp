@@ -20,10 +20,10 @@ struct OneTask : WithHost {
     }
 
     Report run(const Options &options = {}) {
-        SampleState walk;
-        auto report = task.run(walk, options);
-        EXPECT_EQ(walk.round, 30);
-        EXPECT_TRUE(walk.is_right());
+        SampleState state;
+        auto report = task.run(state, options);
+        EXPECT_EQ(state.round, 30);
+        EXPECT_TRUE(state.is_right());
         return report;
     }
 
@@ -192,14 +192,14 @@ TEST_F(OneTask, AnExceptionFromAnyOfItsFunctionsFreesTheUnitAndTheWorkingState) 
                            return at(1), Progress{1, 1};
                        },
                        [&](SampleState &, auto &) { at(2); });
-        SampleState walk;
-        EXPECT_THROW(failing.run(walk), std::out_of_range);
+        SampleState state;
+        EXPECT_THROW(failing.run(state), std::out_of_range);
         EXPECT_EQ(token.use_count(), 1);
         EXPECT_TRUE(run().scheduled());
     }
 }
 
-struct Forgetful {
+struct PartlySerialized {
     unsigned kept = 0;
     unsigned forgotten = 0;
     void serialize(auto &archive) { archive(kept); }
@@ -208,20 +208,20 @@ struct Forgetful {
 TEST_F(OneTask, OnlyWhatIsSerializedSurvivesAMigration) {
     add_unit("a", "cpu");
     add_unit("b", "cpu");
-    Task<Forgetful> counting;
-    counting.on_cpu([](Forgetful &s) { return ++s.forgotten, Progress{++s.kept, 10}; });
-    Forgetful stayed;
+    Task<PartlySerialized> counting;
+    counting.on_cpu([](PartlySerialized &s) { return ++s.forgotten, Progress{++s.kept, 10}; });
+    PartlySerialized stayed;
     counting.run(stayed, Options().on("a"));
     EXPECT_EQ(stayed.forgotten, 10);
     for (const char *units : {"a,b", "a"}) {
-        Forgetful moved;
+        PartlySerialized moved;
         counting.run(moved, Options().on(units).force_migration());
         EXPECT_EQ(moved.kept, 10);
         EXPECT_EQ(moved.forgotten, 1);
     }
 }
 
-template <typename Written, typename Read> struct Lopsided {
+template <typename Written, typename Read> struct Asymmetric {
     void save(auto &archive) const { archive(Written{}); }
     void load(auto &archive) {
         Read value{};
@@ -242,8 +242,8 @@ template <typename State> void migrate_once() {
 TEST_F(OneTask, AStateThatDoesNotReadBackIsAnError) {
     add_unit("a", "cpu");
     add_unit("b", "cpu");
-    EXPECT_THAT((migrate_once<Lopsided<char, int>>), fails(Errc::state, "serialize"));
-    EXPECT_THAT((migrate_once<Lopsided<int, char>>), fails(Errc::state, "serialize"));
+    EXPECT_THAT((migrate_once<Asymmetric<char, int>>), fails(Errc::state, "serialize"));
+    EXPECT_THAT((migrate_once<Asymmetric<int, char>>), fails(Errc::state, "serialize"));
 }
 
 } // namespace

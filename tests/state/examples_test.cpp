@@ -10,18 +10,24 @@
 namespace hetsched::test {
 namespace {
 
-using namespace support;
+using support::eventually;
+using support::Host;
+using support::Process;
+using support::program;
+using support::read_file;
+using support::run;
+using support::Words;
 using testing::HasSubstr;
 
 /// 1000000007 times 1000000009: long enough to be interrupted.
-const std::string number = "1000000016000000063";
-const std::string factors = number + ": 1000000007 1000000009\n";
+const std::string semiprime = "1000000016000000063";
+const std::string semiprime_factors = semiprime + ": 1000000007 1000000009\n";
 
 struct SavedExample : testing::Test {
     SavedExample() { host.must({"unit", "scan"}); }
 
     [[nodiscard]] Words factor(const std::string &kind, const Words &more = {}) const {
-        Words words{program("hetsched-factor"), number, "--on", kind, "--state", path};
+        Words words{program("hetsched-factor"), semiprime, "--on", kind, "--state", path};
         words.insert(words.end(), more.begin(), more.end());
         return words;
     }
@@ -55,7 +61,7 @@ TEST_F(SavedExample, AKilledRunIsFinishedOnAnotherKind) {
         ASSERT_TRUE(eventually([&] { return !read_file(path).empty(); })) << first.err();
     }
     const auto result = run(factor("opencl"), {}, std::chrono::minutes(3));
-    EXPECT_EQ(result.out, factors) << result.err;
+    EXPECT_EQ(result.out, semiprime_factors) << result.err;
     EXPECT_THAT(result.err, testing::ContainsRegex("resumed at [1-9]"));
 }
 

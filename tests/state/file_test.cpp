@@ -29,17 +29,17 @@ struct StateFile : WithHost {
 
     /// The bytes of a file that was saved after `round` steps.
     std::string saved_at(std::uint64_t round) {
-        SampleState walk;
-        EXPECT_FALSE(task.run(walk, until(round)).finished());
+        SampleState state;
+        EXPECT_FALSE(task.run(state, until(round)).finished());
         return read_file(path);
     }
 
     void expect_refusal(const std::string &bytes, const std::string &words) {
         write_file(path, bytes);
-        SampleState walk;
-        EXPECT_THAT([&] { task.run(walk, until(100)); },
+        SampleState state;
+        EXPECT_THAT([&] { task.run(state, until(100)); },
                     testing::AllOf(fails(Errc::state_file, words), fails(Errc::state_file, path)));
-        EXPECT_EQ(walk.round, 0);
+        EXPECT_EQ(state.round, 0);
         EXPECT_EQ(read_file(path), bytes);
     }
 
@@ -59,24 +59,24 @@ TEST_F(StateFile, AnotherKindCarriesOnFromIt) {
     Task<SampleState> other("walk");
     add_opencl_code(other.problem("64 cells"), controls);
 
-    SampleState walk;
+    SampleState state;
     std::uint64_t resumed_at = 0;
     const auto report =
-        other.run(walk, until(1000).on_resume([&](Progress at) { resumed_at = at.done; }));
+        other.run(state, until(1000).on_resume([&](Progress at) { resumed_at = at.done; }));
     EXPECT_TRUE(report.finished());
     EXPECT_EQ(resumed_at, 40);
     EXPECT_EQ(report.units().at(0).work, 60);
     EXPECT_EQ(controls.steps, 100);
-    EXPECT_TRUE(walk.is_right());
+    EXPECT_TRUE(state.is_right());
     EXPECT_EQ(files(), 1);
 }
 
 TEST_F(StateFile, AFinishedOneGivesTheResultWithNoStep) {
-    std::array<SampleState, 2> walks;
-    for (SampleState &walk : walks) {
-        EXPECT_TRUE(task.run(walk, until(1000)).finished());
-        EXPECT_EQ(walk.round, 100);
-        EXPECT_TRUE(walk.is_right());
+    std::array<SampleState, 2> states;
+    for (SampleState &state : states) {
+        EXPECT_TRUE(task.run(state, until(1000)).finished());
+        EXPECT_EQ(state.round, 100);
+        EXPECT_TRUE(state.is_right());
     }
     EXPECT_EQ(controls.steps, 100);
 }
@@ -84,10 +84,10 @@ TEST_F(StateFile, AFinishedOneGivesTheResultWithNoStep) {
 /// Never regenerate the fixture: every release must open it.
 TEST_F(StateFile, VersionOneOpens) {
     write_file(path, read_file("tests/state/version-1.state"));
-    SampleState walk;
-    task.run(walk, until(1000));
+    SampleState state;
+    task.run(state, until(1000));
     EXPECT_EQ(controls.steps, 60);
-    EXPECT_TRUE(walk.is_right());
+    EXPECT_TRUE(state.is_right());
 }
 
 TEST_F(StateFile, EveryTruncationAndEveryChangedByteIsRefused) {
@@ -122,8 +122,8 @@ TEST_F(StateFile, ANewerOrForeignOneIsRefused) {
 TEST_F(StateFile, APathThatCannotHoldOneIsRefusedBeforeAnyStep) {
     ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
     for (const auto &bad : {path, folder.path(), folder.path() + '/', folder.file("no/such")}) {
-        SampleState walk;
-        EXPECT_THAT([&] { task.run(walk, Options().state_file(bad)); },
+        SampleState state;
+        EXPECT_THAT([&] { task.run(state, Options().state_file(bad)); },
                     fails(Errc::state_file, bad));
     }
     EXPECT_EQ(controls.steps, 0);
@@ -139,13 +139,13 @@ TEST_F(StateFile, ItKeepsItsModeAndItsLinks) {
 }
 
 TEST_F(StateFile, ALargeStateComesBackWhole) {
-    SampleState walk;
-    walk.cells.resize(300'001, 7);
-    task.run(walk, until(1));
+    SampleState state;
+    state.cells.resize(300'001, 7);
+    task.run(state, until(1));
     SampleState resumed;
     task.run(resumed, until(2));
-    task.run(walk, until(2).state_file(""));
-    EXPECT_TRUE(resumed.cells == walk.cells);
+    task.run(state, until(2).state_file(""));
+    EXPECT_TRUE(resumed.cells == state.cells);
 }
 
 TEST_F(StateFile, AFailedWriteLeavesTheLastGoodOneAndOnlyFailsAStop) {
@@ -154,10 +154,10 @@ TEST_F(StateFile, AFailedWriteLeavesTheLastGoodOneAndOnlyFailsAStop) {
         std::signal(SIGXFSZ, SIG_IGN);
         const rlimit limit{good.size() - 1, good.size() - 1};
         setrlimit(RLIMIT_FSIZE, &limit);
-        SampleState walk;
-        const bool stop_fails = testing::Value([&] { task.run(walk, until(9)); },
+        SampleState state;
+        const bool stop_fails = testing::Value([&] { task.run(state, until(9)); },
                                                fails(Errc::state, "cannot save state file"));
-        return stop_fails && task.run(walk, until(1000).save_every(0s)).finished() ? 0 : 1;
+        return stop_fails && task.run(state, until(1000).save_every(0s)).finished() ? 0 : 1;
     };
     const auto result = support::Process::fork(full_disk).finish();
     EXPECT_EQ(result.status, 0);
@@ -174,17 +174,17 @@ TEST_F(StateFile, AKillAtAnyMomentLeavesAGoodOne) {
         const std::string before = read_file(path);
         {
             const auto child = support::Process::fork([&] {
-                SampleState walk;
-                return task.run(walk, Options().state_file(path).save_every(0s)).finished();
+                SampleState state;
+                return task.run(state, Options().state_file(path).save_every(0s)).finished();
             });
             ASSERT_TRUE(support::eventually([&] { return read_file(path) != before; }));
             std::this_thread::sleep_for(kill * 137us);
         }
-        SampleState walk;
-        task.run(walk, until(0));
-        EXPECT_TRUE(walk.is_right());
-        EXPECT_GT(walk.round, last + 1);
-        last = walk.round;
+        SampleState state;
+        task.run(state, until(0));
+        EXPECT_TRUE(state.is_right());
+        EXPECT_GT(state.round, last + 1);
+        last = state.round;
     }
 }
 

@@ -31,20 +31,20 @@ struct TwoUnits : WithHost {
                 at(Phase::load);
                 return 0;
             },
-            [=, this](opencl::Device &, SampleState &state, int) {
-                if (++state.round % 5 == 0) {
+            [=, this](opencl::Device &, SampleState &current, int) {
+                if (++current.round % 5 == 0) {
                     at(Phase::step);
                 }
-                return Progress{state.round, job.controls.rounds};
+                return Progress{current.round, job.controls.rounds};
             },
-            [=](opencl::Device &, SampleState &state, int) {
-                state.cells.clear();
+            [=](opencl::Device &, SampleState &current, int) {
+                current.cells.clear();
                 at(Phase::save);
             });
     }
 
     Job job;
-    SampleState walk;
+    SampleState state;
 };
 
 void lose_device() {
@@ -61,29 +61,29 @@ TEST_F(Recovery, AFailedLoadStepOrSaveCarriesOnElsewhereFromTheLastGoodState) {
     for (const Phase phase : {Phase::load, Phase::step, Phase::save}) {
         for (const auto fail : {lose_device, +[] { throw std::bad_alloc(); }}) {
             break_card(phase, fail);
-            walk = {};
+            state = {};
             job.controls.steps = 0;
-            const auto report = job.task.run(walk, Options().steer(card_from_7));
+            const auto report = job.task.run(state, Options().steer(card_from_7));
             EXPECT_EQ(report.recoveries(), 1);
             EXPECT_EQ(job.controls.steps, 20);
-            EXPECT_EQ(walk.round, 20);
-            EXPECT_TRUE(walk.is_right());
+            EXPECT_EQ(state.round, 20);
+            EXPECT_TRUE(state.is_right());
         }
     }
 }
 
 TEST_F(Recovery, WithNowhereElseTheErrorIsThrownAndTheUnitIsFree) {
     break_card(Phase::step, lose_device);
-    EXPECT_THAT([&] { job.task.run(walk, Options().on("card")); }, fails(Errc::device, "lost"));
+    EXPECT_THAT([&] { job.task.run(state, Options().on("card")); }, fails(Errc::device, "lost"));
     EXPECT_EQ(host.state(getpid()), "");
 }
 
 TEST_F(Recovery, TheProgramsOwnExceptionsAreNotRetried) {
     break_card(Phase::step, [] { throw std::domain_error("mine"); });
-    EXPECT_THROW(job.task.run(walk), std::domain_error);
+    EXPECT_THROW(job.task.run(state), std::domain_error);
     break_card(Phase::save, [] {});
     const auto options = Options().on_progress([](Progress, std::string_view) { lose_device(); });
-    EXPECT_THROW(job.task.run(walk, options), Error);
+    EXPECT_THROW(job.task.run(state, options), Error);
     EXPECT_EQ(job.controls.steps, 0);
 }
 
@@ -91,13 +91,13 @@ using Steering = TwoUnits;
 
 TEST_F(Steering, ATaskGoesWhereItIsSentAtTheStepThatItIsSent) {
     job.controls.rounds = 30;
-    const auto report = job.task.run(walk, Options().steer([](Progress at, std::string_view) {
+    const auto report = job.task.run(state, Options().steer([](Progress at, std::string_view) {
         return at.done == 0 ? "cpu" : at.done == 12 ? "opencl" : "";
     }));
     ASSERT_THAT(unit_names(report), ElementsAre("cpu", "card"));
     EXPECT_EQ(report.units()[0].steps, 12);
     EXPECT_EQ(report.migrations(), 1);
-    EXPECT_TRUE(walk.is_right());
+    EXPECT_TRUE(state.is_right());
 }
 
 struct Cancelling : TwoUnits, testing::WithParamInterface<const char *> {};
@@ -116,11 +116,12 @@ TEST_P(Cancelling, AWaitingTaskKeepsItsWork) {
     EXPECT_FALSE(job.finish().finished());
 
     auto never_started = std::async(std::launch::async, [&] {
-        return job.task.run(walk, Options().on("card").cancel_when([] { return true; }));
+        return job.task.run(state, Options().on("card").cancel_when([] { return true; }));
     });
     EXPECT_THAT(never_started.get().units(), testing::IsEmpty());
-    EXPECT_THAT([&] { job.task.run(walk, Options().on("card").cancel_when([] { return false; })); },
-                fails(Errc::host, ""));
+    EXPECT_THAT(
+        [&] { job.task.run(state, Options().on("card").cancel_when([] { return false; })); },
+        fails(Errc::host, ""));
     hetsched_release(grant);
 }
 
@@ -131,17 +132,17 @@ TEST_F(Steering, ATrialFindsAFasterUnitThatNothingPushedItTo) {
     job.task.affinity(Kind::opencl, 10);
     std::atomic<bool> stop = false;
     auto report = std::async(std::launch::async, [&] {
-        return job.task.run(walk, Options().stop_when([&](Progress) { return stop.load(); }));
+        return job.task.run(state, Options().stop_when([&](Progress) { return stop.load(); }));
     });
     EXPECT_TRUE(support::eventually([&] { return job.controls.steps > 1000; }));
     stop = true;
     EXPECT_THAT(unit_names(report.get()), ElementsAre("card", "cpu"));
-    EXPECT_TRUE(walk.is_right());
+    EXPECT_TRUE(state.is_right());
 }
 
 TEST_F(Steering, AShortTaskMakesNoTrial) {
     job.controls.rounds = 200;
-    EXPECT_THAT(unit_names(job.task.run(walk)), ElementsAre("card"));
+    EXPECT_THAT(unit_names(job.task.run(state)), ElementsAre("card"));
 }
 
 struct ByHand : TwoUnits {

@@ -27,7 +27,7 @@ std::string double_folder() {
     return tests_folder() + "/cuda-double";
 }
 
-/// A library that is loaded already answers to its name.
+/// Once a double is loaded by path, dlopen() of its bare name finds it too.
 void *load(const std::string &name) {
     void *library = dlopen((double_folder() + '/' + name).c_str(), RTLD_NOW);
     if (library == nullptr) {

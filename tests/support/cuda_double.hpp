@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// For tests of CUDA code: doubles of the driver and of NVRTC that run it on the host (see
-// double/driver.hpp), and the real NVRTC. A test links tests/cuda/rig.cpp, after `cuda-rig` is
-// made.
+// For tests of CUDA code: doubles of the driver and of NVRTC that run it on the CPU (see
+// tests/cuda/double/driver.hpp), and the real NVRTC. A test links support-cuda, and needs the
+// target cuda-double.
 #pragma once
 
 #include <hetsched/cuda.hpp>

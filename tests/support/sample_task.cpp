@@ -30,10 +30,10 @@ void advance(Cells &cells, std::uint32_t round) {
     }
 }
 
-Progress end_step(SampleState &walk, Controls &controls) {
+Progress end_step(SampleState &state, Controls &controls) {
     std::this_thread::sleep_for(controls.step_time);
     ++controls.steps;
-    return {++walk.round, controls.rounds};
+    return {++state.round, controls.rounds};
 }
 
 } // namespace
@@ -48,41 +48,41 @@ bool SampleState::is_right() const {
 
 void add_cpu_code(Task<SampleState> &task, Controls &controls) {
     task.on_cpu(
-        [&](const SampleState &walk) {
+        [&](const SampleState &state) {
             ++controls.loads;
-            return walk.cells;
+            return state.cells;
         },
-        [&](SampleState &walk, Cells &cells) {
-            advance(cells, walk.round);
-            return end_step(walk, controls);
+        [&](SampleState &state, Cells &cells) {
+            advance(cells, state.round);
+            return end_step(state, controls);
         },
-        [&](SampleState &walk, Cells &cells) {
+        [&](SampleState &state, Cells &cells) {
             ++controls.saves;
-            walk.cells = cells;
+            state.cells = cells;
         });
 }
 
 void add_opencl_code(Task<SampleState> &task, Controls &controls) {
     task.on_opencl(
         source,
-        [&](opencl::Device &device, const SampleState &walk) {
+        [&](opencl::Device &device, const SampleState &state) {
             ++controls.loads;
-            return device.upload(walk.cells);
+            return device.upload(state.cells);
         },
-        [&](opencl::Device &device, SampleState &walk, auto &cells) {
-            device.launch("walk", cells.size(), cells, walk.round);
-            return end_step(walk, controls);
+        [&](opencl::Device &device, SampleState &state, auto &cells) {
+            device.launch("walk", cells.size(), cells, state.round);
+            return end_step(state, controls);
         },
-        [&](opencl::Device &, SampleState &walk, auto &cells) {
+        [&](opencl::Device &, SampleState &state, auto &cells) {
             ++controls.saves;
-            cells.read(walk.cells);
+            cells.read(state.cells);
         });
 }
 
 void add_in_place_code(Task<SampleState> &task, Controls &controls) {
-    task.on_cpu([&](SampleState &walk) {
-        advance(walk.cells, walk.round);
-        return end_step(walk, controls);
+    task.on_cpu([&](SampleState &state) {
+        advance(state.cells, state.round);
+        return end_step(state, controls);
     });
 }
 

@@ -23,7 +23,7 @@ struct SampleState {
     [[nodiscard]] bool is_right() const;
 };
 
-/// What a test sees of a task, and how it steers it.
+/// The counters and settings that a test shares with a task's code.
 struct Controls {
     std::atomic<std::uint32_t> rounds{UINT32_MAX}; ///< at which to end
     std::atomic<std::uint32_t> steps{0};

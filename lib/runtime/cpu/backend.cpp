@@ -10,20 +10,20 @@ class CpuSession final : public Session {
     explicit CpuSession(bool in_place) : in_place_(in_place) {}
 
     void *device() override { return nullptr; }
-    void settle() override {}
+    void synchronize() override {}
     [[nodiscard]] bool in_place() const override { return in_place_; }
 
   private:
     bool in_place_;
 };
 
-std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &) {
+std::unique_ptr<Session> open_cpu(const Definition &task, const hetsched_unit &) {
     return std::make_unique<CpuSession>(task.cpu_in_place);
 }
 
 } // namespace
 
 constinit const Backend cpu_backend{[]() -> const char * { return nullptr; }, [] { return true; },
-                                    open};
+                                    open_cpu};
 
 } // namespace hetsched::detail

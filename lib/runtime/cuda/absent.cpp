@@ -5,36 +5,36 @@
 namespace hetsched {
 namespace {
 
-const char *absence() {
+const char *why_no_cuda() {
     return "this libhetsched was built without CUDA; install the CUDA toolkit and build it again";
 }
 
-[[noreturn]] void refuse() {
-    throw Error(Errc::no_unit, absence());
+[[noreturn]] void throw_no_cuda() {
+    throw Error(Errc::no_unit, why_no_cuda());
 }
 
 } // namespace
 
 constinit const detail::Backend detail::cuda_backend{
-    absence, [] { return false; },
-    [](const Definition &, const hetsched_unit &) -> std::unique_ptr<Session> { refuse(); }};
+    why_no_cuda, [] { return false; },
+    [](const Definition &, const hetsched_unit &) -> std::unique_ptr<Session> { throw_no_cuda(); }};
 
 namespace cuda {
 
 Memory::~Memory() = default;
 
 // clang-format off
-void Memory::read_bytes(std::span<std::byte>, std::size_t) const { refuse(); }
-void Memory::write_bytes(std::span<const std::byte>, std::size_t) { refuse(); }
-Memory Device::allocate_array(std::size_t, std::size_t) { refuse(); }
-void Device::launch_with(std::string_view, const Range &, std::span<const Argument>) { refuse(); }
-void Device::finish() { refuse(); }
-const std::string &Device::name() const { refuse(); }
-unsigned Device::compute_units() const { refuse(); }
-int Device::id() const { refuse(); }
-CUctx_st *Device::context() const { refuse(); }
-CUstream_st *Device::stream() const { refuse(); }
-CUmod_st *Device::program() const { refuse(); }
+void Memory::read_bytes(std::span<std::byte>, std::size_t) const { throw_no_cuda(); }
+void Memory::write_bytes(std::span<const std::byte>, std::size_t) { throw_no_cuda(); }
+Memory Device::allocate_array(std::size_t, std::size_t) { throw_no_cuda(); }
+void Device::launch_with(std::string_view, const Range &, std::span<const Argument>) { throw_no_cuda(); }
+void Device::finish() { throw_no_cuda(); }
+const std::string &Device::name() const { throw_no_cuda(); }
+unsigned Device::compute_units() const { throw_no_cuda(); }
+int Device::id() const { throw_no_cuda(); }
+CUctx_st *Device::context() const { throw_no_cuda(); }
+CUstream_st *Device::stream() const { throw_no_cuda(); }
+CUmod_st *Device::program() const { throw_no_cuda(); }
 // clang-format on
 
 } // namespace cuda

@@ -30,7 +30,7 @@ CUcontext primary_context(CUdevice device, const std::string &name) {
 
 } // namespace
 
-const char *Card::absence() {
+const char *Card::why_unavailable() {
     if (drivers_are_inherited()) {
         return "CUDA was started before this process forked, and does not survive that; fork "
                "first, or exec";
@@ -43,7 +43,7 @@ const char *Card::absence() {
 }
 
 Card &Card::find(std::string_view identity) {
-    if (const char *problem = absence()) {
+    if (const char *problem = why_unavailable()) {
         throw Error(Errc::no_unit, problem);
     }
     const auto seen = std::ranges::find_if(visible_cards(), [&](const Hardware &card) {

@@ -9,13 +9,14 @@
 
 namespace hetsched::detail {
 
-/// Thread-safe.
+/// One CUDA device, with its primary context and its loaded modules. Thread-safe.
 class Card {
   public:
     /// The cause and the remedy, if this process can reach no card; else null.
-    static const char *absence();
+    static const char *why_unavailable();
 
-    /// The card with a unit's identity, or for none the first. Throws Error if it is out of reach.
+    /// The card with this identity, or the first card if it is empty. Throws Error if the card is
+    /// out of reach.
     static Card &find(std::string_view identity);
 
     /// Compiles and loads at the first call; other threads wait for that. Throws Errc::build for a

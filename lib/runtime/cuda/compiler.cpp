@@ -19,7 +19,7 @@ constexpr int builtins_missing = 7; // NVRTC_ERROR_BUILTIN_OPERATION_FAILURE
 class Nvrtc {
   public:
     explicit Nvrtc(int major) {
-        // No thread may find the library before open_in() has loaded its second half.
+        // No other thread may use the library before open_in() has loaded libnvrtc-builtins.
         static std::mutex opening;
         const std::lock_guard lock(opening);
         const std::string file = "libnvrtc.so." + (major == 11 ? "11.2" : std::to_string(major));
@@ -59,7 +59,8 @@ class Nvrtc {
     }
 
   private:
-    /// NVRTC opens its second half by name alone, which works here only if that is loaded already.
+    /// NVRTC opens libnvrtc-builtins by name alone. Outside the library path, that works only if it
+    /// is loaded already.
     void open_in(const std::string &folder, const std::string &file) {
         library_ = dlopen((folder + file).c_str(), RTLD_NOW | RTLD_LOCAL);
         int major = 0;
@@ -117,7 +118,8 @@ std::string compile_with(const Nvrtc &nvrtc, int architecture, const cuda::Sourc
 } // namespace
 
 std::string compile_cuda(const cuda::Source &source, const CudaTarget &target) {
-    // A newer release than the driver's makes code that it refuses; an older one knows older cards.
+    // The driver refuses code from a newer NVRTC than itself. Older releases are tried too, because
+    // they support older cards.
     const int newest = target.driver_version / 1000;
     for (int major = newest; major >= oldest_major; --major) {
         const Nvrtc nvrtc(major);

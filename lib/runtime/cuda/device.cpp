@@ -66,7 +66,7 @@ Shape shape_of(const Range &range, const Kernel &kernel, std::string_view name) 
     return shape;
 }
 
-/// The driver reads what the kernel declares, whatever it is given.
+/// The driver checks nothing: it reads as many bytes as the kernel declares from each argument.
 void check_arguments(std::span<const Device::Argument> arguments,
                      const std::vector<std::size_t> &sizes, std::string_view name) {
     if (arguments.size() != sizes.size()) {
@@ -169,7 +169,7 @@ void Device::launch_with(std::string_view kernel, const Range &range,
 }
 
 void Device::finish() {
-    session_->settle();
+    session_->synchronize();
 }
 
 const std::string &Device::name() const {

@@ -7,7 +7,7 @@
 namespace hetsched::detail {
 namespace {
 
-std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &unit) {
+std::unique_ptr<Session> open_cuda(const Definition &task, const hetsched_unit &unit) {
     try {
         return std::make_unique<CudaSession>(Card::find(text(unit.identity)),
                                              task.cuda_source.value_or(""));
@@ -35,7 +35,7 @@ std::optional<std::vector<std::size_t>> parameter_sizes(CUfunction function) {
 
 } // namespace
 
-constinit const Backend cuda_backend{Card::absence, [] { return false; }, open};
+constinit const Backend cuda_backend{Card::why_unavailable, [] { return false; }, open_cuda};
 
 CudaStream::CudaStream(Card &on) : card(on) {
     const CurrentContext current(card.context);
@@ -59,7 +59,7 @@ CudaSession::CudaSession(Card &on, const cuda::Source &source)
       compute_units(card.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
       stream(std::make_shared<CudaStream>(card)) {}
 
-void CudaSession::settle() {
+void CudaSession::synchronize() {
     check_cuda(stream->finish(), "finish the work on ", card.name);
 }
 
@@ -94,13 +94,13 @@ CudaSession::Kernel CudaSession::describe(const std::string &kernel_name) const 
 }
 
 // Other runs launch the same function, so its limit is only ever raised to the card's.
-void CudaSession::allow_all_shared(Kernel &wanting) const {
+void CudaSession::allow_all_shared(Kernel &kernel) const {
     const int room = card.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
-                     wanting.static_shared;
+                     kernel.static_shared;
     if (room > 0 &&
-        cu.cuFuncSetAttribute(wanting.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        cu.cuFuncSetAttribute(kernel.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                               room) == CUDA_SUCCESS) {
-        wanting.most_shared = room;
+        kernel.most_shared = room;
     }
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What lies behind cuda::Device.
+// The implementation of cuda::Device.
 #pragma once
 
 #include "runtime/cuda/card.hpp"
@@ -21,6 +21,7 @@ class CudaStream {
     CUstream handle = nullptr;
 };
 
+/// One run's stream, module and kernels on a card.
 class CudaSession final : public Session {
   public:
     struct Kernel {
@@ -28,20 +29,20 @@ class CudaSession final : public Session {
         unsigned most_threads = 0; ///< in a block
         int static_shared = 0;
         unsigned most_shared = 0; ///< bytes of dynamic shared memory
-        /// The size of each, if the driver tells.
+        /// The size of each parameter, if the driver can tell.
         std::optional<std::vector<std::size_t>> parameters;
     };
 
     CudaSession(Card &on, const cuda::Source &source);
 
     void *device() override { return &device_; }
-    void settle() override;
+    void synchronize() override;
 
     /// Needs the context to be current.
     Kernel &kernel(std::string_view kernel_name);
 
     /// A kernel gets more than 48 KiB of shared memory only by asking.
-    void allow_all_shared(Kernel &wanting) const;
+    void allow_all_shared(Kernel &kernel) const;
 
     const CudaDriver &cu = *cuda_driver();
     Card &card;

@@ -12,16 +12,16 @@
 namespace hetsched::detail {
 namespace {
 
-/// Takes the fastest bus some 80 us, which hides the gap between two transfers.
+/// A chunk takes some 80 us on the fastest bus, which hides the gap between two transfers.
 constexpr std::size_t chunk_bytes = std::size_t{4} << 20;
-constexpr std::size_t most_lanes = 8;
+constexpr std::size_t most_copy_threads = 8;
 
 struct Chunk {
     std::size_t offset;
     std::size_t size;
 };
 
-/// Hands each chunk of a copy to one lane.
+/// Hands each chunk of a copy to one thread.
 class Chunks {
   public:
     explicit Chunks(std::size_t bytes) : bytes_(bytes) {}
@@ -39,32 +39,33 @@ class Chunks {
     std::atomic<std::size_t> taken_{0};
 };
 
-/// None if the driver's own way is as good.
-std::size_t lanes_for(std::span<const std::byte> host) {
+/// Zero if a direct copy is as fast: the memory is small, or pinned already.
+std::size_t copy_threads_for(std::span<const std::byte> host) {
     unsigned type = 0;
     if (host.size() < 2 * chunk_bytes ||
         cuda_driver()->cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                              reinterpret_cast<CUdeviceptr>(host.data())) ==
             CUDA_SUCCESS) {
-        return 0; // the driver knows no pointer to ordinary memory
+        return 0; // the query succeeds only for memory that the driver manages
     }
-    return std::min<std::size_t>({host.size() / (2 * chunk_bytes), usable_cores(), most_lanes});
+    return std::min<std::size_t>(
+        {host.size() / (2 * chunk_bytes), usable_cores(), most_copy_threads});
 }
 
 } // namespace
 
-/// Made, used and destroyed with the context current.
-class Staging::Lane {
+/// Two pinned buffers for one thread. Made, used and destroyed with the context current.
+class Staging::DoubleBuffer {
   public:
-    Lane() {
+    DoubleBuffer() {
         for (Buffer &buffer : buffers_) {
             complete_ = complete_ && ok(cu_.cuMemHostAlloc(&buffer.bytes, chunk_bytes, 0)) &&
                         ok(cu_.cuEventCreate(&buffer.used, CU_EVENT_DISABLE_TIMING));
         }
     }
-    Lane(const Lane &) = delete;
-    Lane &operator=(const Lane &) = delete;
-    ~Lane() {
+    DoubleBuffer(const DoubleBuffer &) = delete;
+    DoubleBuffer &operator=(const DoubleBuffer &) = delete;
+    ~DoubleBuffer() {
         for (const Buffer &buffer : buffers_) {
             if (buffer.used != nullptr) {
                 cu_.cuEventDestroy(buffer.used);
@@ -79,8 +80,8 @@ class Staging::Lane {
 
     CUresult write(CUstream stream, CUdeviceptr to, const std::byte *from, Chunks &chunks) {
         status_ = CUDA_SUCCESS;
-        for (unsigned turn = 0; const auto chunk = chunks.next(); turn ^= 1) {
-            const Buffer &buffer = buffers_[turn];
+        for (unsigned side = 0; const auto chunk = chunks.next(); side ^= 1) {
+            const Buffer &buffer = buffers_[side];
             if (!ok(cu_.cuEventSynchronize(buffer.used))) {
                 break;
             }
@@ -104,12 +105,12 @@ class Staging::Lane {
             return queued ? chunk : std::nullopt;
         };
         auto arriving = fetch(buffers_[0]);
-        for (unsigned turn = 0; arriving; turn ^= 1) {
-            const auto following = fetch(buffers_[turn ^ 1]);
-            if (!ok(cu_.cuEventSynchronize(buffers_[turn].used))) {
+        for (unsigned side = 0; arriving; side ^= 1) {
+            const auto following = fetch(buffers_[side ^ 1]);
+            if (!ok(cu_.cuEventSynchronize(buffers_[side].used))) {
                 break;
             }
-            std::memcpy(to + arriving->offset, buffers_[turn].bytes, arriving->size);
+            std::memcpy(to + arriving->offset, buffers_[side].bytes, arriving->size);
             arriving = following;
         }
         return status_;
@@ -137,40 +138,40 @@ Staging::Staging(CUcontext context) : context_(context) {}
 
 Staging::~Staging() = default;
 
-std::vector<std::unique_ptr<Staging::Lane>> Staging::borrow(std::size_t wanted) {
-    std::vector<std::unique_ptr<Lane>> lanes;
-    for (const std::lock_guard lock(mutex_); lanes.size() < wanted && !idle_.empty();
+std::vector<std::unique_ptr<Staging::DoubleBuffer>> Staging::borrow(std::size_t wanted) {
+    std::vector<std::unique_ptr<DoubleBuffer>> pairs;
+    for (const std::lock_guard lock(mutex_); pairs.size() < wanted && !idle_.empty();
          idle_.pop_back()) {
-        lanes.push_back(std::move(idle_.back()));
+        pairs.push_back(std::move(idle_.back()));
     }
-    while (lanes.size() < wanted) {
-        auto lane = std::make_unique<Lane>();
-        if (!lane->complete()) {
+    while (pairs.size() < wanted) {
+        auto pair = std::make_unique<DoubleBuffer>();
+        if (!pair->complete()) {
             break;
         }
-        lanes.push_back(std::move(lane));
+        pairs.push_back(std::move(pair));
     }
-    return lanes;
+    return pairs;
 }
 
 template <typename Direct, typename Staged>
 CUresult Staging::copy(CUstream stream, std::span<const std::byte> host, Direct direct,
                        Staged staged) {
     const CurrentContext current(context_);
-    auto lanes = borrow(lanes_for(host));
-    std::vector<CUresult> results(lanes.size(), CUDA_SUCCESS);
-    if (lanes.empty()) {
+    auto pairs = borrow(copy_threads_for(host));
+    std::vector<CUresult> results(pairs.size(), CUDA_SUCCESS);
+    if (pairs.empty()) {
         results.push_back(direct());
     } else {
         Chunks chunks(host.size());
         const auto work = [&](std::size_t i) {
             const CurrentContext in_this_thread(context_);
-            results[i] = staged(*lanes[i], chunks);
+            results[i] = staged(*pairs[i], chunks);
         };
-        std::vector<std::jthread> helpers;
+        std::vector<std::jthread> threads;
         try {
-            for (std::size_t i = 1; i < lanes.size(); ++i) {
-                helpers.emplace_back(work, i);
+            for (std::size_t i = 1; i < pairs.size(); ++i) {
+                threads.emplace_back(work, i);
             }
         } catch (const std::system_error &) {
             // The threads that did start take every chunk.
@@ -180,7 +181,7 @@ CUresult Staging::copy(CUstream stream, std::span<const std::byte> host, Direct 
     results.push_back(cuda_driver()->cuStreamSynchronize(stream));
 
     const std::lock_guard lock(mutex_);
-    std::ranges::move(lanes, std::back_inserter(idle_));
+    std::ranges::move(pairs, std::back_inserter(idle_));
     std::erase(results, CUDA_SUCCESS);
     return results.empty() ? CUDA_SUCCESS : results.front();
 }
@@ -189,14 +190,18 @@ CUresult Staging::write(CUstream stream, CUdeviceptr to, std::span<const std::by
     return copy(
         stream, from,
         [&] { return cuda_driver()->cuMemcpyHtoDAsync(to, from.data(), from.size(), stream); },
-        [&](Lane &lane, Chunks &chunks) { return lane.write(stream, to, from.data(), chunks); });
+        [&](DoubleBuffer &pair, Chunks &chunks) {
+            return pair.write(stream, to, from.data(), chunks);
+        });
 }
 
 CUresult Staging::read(CUstream stream, std::span<std::byte> to, CUdeviceptr from) {
     return copy(
         stream, to,
         [&] { return cuda_driver()->cuMemcpyDtoHAsync(to.data(), from, to.size(), stream); },
-        [&](Lane &lane, Chunks &chunks) { return lane.read(stream, to.data(), from, chunks); });
+        [&](DoubleBuffer &pair, Chunks &chunks) {
+            return pair.read(stream, to.data(), from, chunks);
+        });
 }
 
 } // namespace hetsched::detail

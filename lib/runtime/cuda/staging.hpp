@@ -11,9 +11,10 @@
 
 namespace hetsched::detail {
 
-/// The card's engines reach pinned memory only, pinning is slower than copying, and one core copies
-/// at a fraction of the bus's rate. So a large copy goes in chunks through several lanes: a thread
-/// with two pinned buffers, of which it works on one while the card works on the other.
+/// A pool of pinned buffers for large copies. The card's DMA engines reach only pinned memory,
+/// pinning is slower than copying, and one core copies at a fraction of the bus's rate. So several
+/// threads share a large copy in chunks. Each has two pinned buffers, and works on one while the
+/// card works on the other.
 ///
 /// Copies follow the stream's earlier work and are complete on return, with nothing in flight even
 /// if they fail. Thread-safe.
@@ -28,17 +29,17 @@ class Staging {
     [[nodiscard]] CUresult read(CUstream stream, std::span<std::byte> to, CUdeviceptr from);
 
   private:
-    class Lane;
+    class DoubleBuffer;
 
     template <typename Direct, typename Staged>
     CUresult copy(CUstream stream, std::span<const std::byte> host, Direct direct, Staged staged);
 
     /// Fewer than `wanted`, or none, if pinned memory is short.
-    std::vector<std::unique_ptr<Lane>> borrow(std::size_t wanted);
+    std::vector<std::unique_ptr<DoubleBuffer>> borrow(std::size_t wanted);
 
     CUcontext context_;
     std::mutex mutex_;
-    std::vector<std::unique_ptr<Lane>> idle_;
+    std::vector<std::unique_ptr<DoubleBuffer>> idle_;
 };
 
 } // namespace hetsched::detail

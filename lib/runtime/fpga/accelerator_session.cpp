@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// Turns on an OpenCL accelerator. Making a program from a binary is what reconfigures it, and a
-// driver may refuse a second image while any process has a program. So the program lives for one
-// turn, and it is the driver that skips the load of an image that is there already.
+// The session for an OpenCL accelerator. Making a program from a binary is what reconfigures it,
+// and a driver may refuse a second image while any process has a program. So the program lives for
+// one grant, and it is left to the driver to skip loading an image that is there already.
 #include "devices/fpga_file.hpp"
 #include "runtime/fpga/session.hpp"
 #include "runtime/opencl/cache.hpp"
@@ -33,22 +33,22 @@ class AcceleratorSession final : public FpgaSession {
     }
 
     opencl::Device *accelerator() override {
-        return turn_ ? static_cast<opencl::Device *>(turn_->device()) : nullptr;
+        return session_ ? static_cast<opencl::Device *>(session_->device()) : nullptr;
     }
 
-    void settle() override {
-        if (turn_) {
-            turn_->settle();
+    void synchronize() override {
+        if (session_) {
+            session_->synchronize();
         }
     }
 
-    void vacate() noexcept override {
-        turn_.reset();
+    void clean_up() noexcept override {
+        session_.reset();
         program_.reset();
     }
 
     void prepare() override {
-        vacate();
+        clean_up();
         const auto start = std::chrono::steady_clock::now();
         cl_int status = make_program(binaries_.front().bytes);
         while (status == CL_INVALID_BINARY && binaries_.size() > 1) {
@@ -56,10 +56,10 @@ class AcceleratorSession final : public FpgaSession {
             status = make_program(binaries_.front().bytes);
         }
         if (status != CL_SUCCESS) {
-            vacate();
+            clean_up();
             check_opencl(status, "load " + binaries_.front().path + " into ", name);
         }
-        turn_.emplace(id_, program_.get());
+        session_.emplace(id_, program_.get());
         note_reconfiguration(start);
     }
 
@@ -88,7 +88,7 @@ class AcceleratorSession final : public FpgaSession {
     cl_context context_;
     std::vector<Binary> binaries_;
     std::unique_ptr<_cl_program, cl_int (*)(cl_program)> program_{nullptr, cl_.clReleaseProgram};
-    std::optional<OpenClSession> turn_;
+    std::optional<OpenClSession> session_;
 };
 
 } // namespace

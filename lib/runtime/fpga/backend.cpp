@@ -21,13 +21,13 @@ bool is_only_simulated() {
             return false;
         }
     } catch (const Error &) {
-        // open() reports it, if the task comes to need it.
+        // open_fpga() reports it, if the task comes to need it.
     }
     return std::ranges::none_of(local_hardware(), is_accelerator);
 }
 
 /// The name goes into a path and a privileged loader's arguments, and may come from anywhere.
-void check(const fpga::Image &image) {
+void check_image_name(const fpga::Image &image) {
     if ((!image.name.empty() || image.binaries.empty()) &&
         !is_plain_name(image.name, longest_image_name)) {
         throw Error(Errc::usage, "an FPGA image cannot be named " + shown(image.name) +
@@ -69,9 +69,9 @@ std::unique_ptr<Session> open_accelerator(std::string_view unit, std::string_vie
 
 /// Only a unit that is shown as simulated runs on the simulator. One with no identity is the board
 /// of the same name.
-std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &unit) {
+std::unique_ptr<Session> open_fpga(const Definition &task, const hetsched_unit &unit) {
     const fpga::Image image = task.fpga_image.value_or(fpga::Image{});
-    check(image);
+    check_image_name(image);
     const auto name = text(unit.name);
     const auto identity = text(unit.identity);
     if ((unit.flags & HETSCHED_UNIT_SIMULATED) != 0) {
@@ -85,12 +85,12 @@ std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &unit)
 }
 
 /// The simulator is always there.
-const char *absence() {
+const char *why_no_fpga() {
     return nullptr;
 }
 
 } // namespace
 
-constinit const Backend fpga_backend{absence, is_only_simulated, open};
+constinit const Backend fpga_backend{why_no_fpga, is_only_simulated, open_fpga};
 
 } // namespace hetsched::detail

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// An FPGA with a register window, and one image for it.
+// The interface to a real or simulated FPGA board.
 #pragma once
 
 #include "devices/fpga_config.hpp"
@@ -8,7 +8,8 @@
 
 namespace hetsched::detail {
 
-/// Failures are thrown as Errc::device. Not thread-safe.
+/// An FPGA board with a register window, and one image for it. Failures are thrown as Errc::device.
+/// Not thread-safe.
 class Board {
   public:
     Board() = default;
@@ -18,7 +19,8 @@ class Board {
 
     [[nodiscard]] virtual const std::string &image_file() const = 0;
 
-    /// Loads the image. Whatever does so keeps `lock` open, unless that is negative, until it ends.
+    /// Loads the image. A loader process inherits the descriptor `lock`, unless that is negative,
+    /// and so holds the lock until it ends.
     virtual void reconfigure(int lock) = 0;
 
     /// The window is open from attach() to detach(); size() is zero while it is not.
@@ -30,7 +32,7 @@ class Board {
     virtual std::uint32_t read(std::uint32_t offset) = 0;
     virtual void write(std::uint32_t offset, std::uint32_t value) = 0;
 
-    /// Lets the core work, between two looks in a wait that has lasted `waited`.
+    /// Lets the core work between two polls, in a wait that has lasted `waited` so far.
     virtual void pause(std::chrono::nanoseconds waited) = 0;
 };
 

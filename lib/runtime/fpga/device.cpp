@@ -7,8 +7,9 @@
 namespace hetsched::fpga {
 namespace {
 
-/// A longer time between two looks was spent stopped, or waiting for a CPU.
-constexpr std::chrono::nanoseconds longest_look = std::chrono::milliseconds(20);
+/// The most that one poll counts towards a timeout. Any more was spent stopped, or waiting for a
+/// CPU.
+constexpr std::chrono::nanoseconds longest_poll = std::chrono::milliseconds(20);
 
 detail::Board &window(detail::FpgaSession &session, std::uint32_t offset) {
     detail::Board *board = session.board();
@@ -58,17 +59,17 @@ void Device::write(std::uint32_t offset, std::uint32_t value) {
     window(*session_, offset).write(offset, value);
 }
 
-bool Device::wait(std::uint32_t offset, std::uint32_t value, std::chrono::nanoseconds patience,
+bool Device::wait(std::uint32_t offset, std::uint32_t value, std::chrono::nanoseconds timeout,
                   std::uint32_t mask) {
     detail::Board &board = window(*session_, offset);
     auto last = std::chrono::steady_clock::now();
     for (std::chrono::nanoseconds waited{}; (board.read(offset) & mask) != value;) {
-        if (waited >= patience) {
+        if (waited >= timeout) {
             return false;
         }
         board.pause(waited);
         const auto now = std::chrono::steady_clock::now();
-        waited += std::min<std::chrono::nanoseconds>(now - last, longest_look);
+        waited += std::min<std::chrono::nanoseconds>(now - last, longest_poll);
         last = now;
     }
     return true;

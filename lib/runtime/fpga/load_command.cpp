@@ -20,9 +20,9 @@ using namespace std::chrono_literals;
 
 constexpr off_t output_shown = 1000;
 
-/// As waitpid() with WNOHANG, but for a while.
-pid_t reap(pid_t pid, int &status, std::chrono::nanoseconds patience) {
-    const auto deadline = std::chrono::steady_clock::now() + patience;
+/// As waitpid(), but returns 0 after `timeout`.
+pid_t reap(pid_t pid, int &status, std::chrono::nanoseconds timeout) {
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
     for (;; std::this_thread::sleep_for(500us)) {
         const bool last = std::chrono::steady_clock::now() >= deadline;
         if (const pid_t ended = waitpid(pid, &status, WNOHANG); ended != 0 || last) {
@@ -31,12 +31,13 @@ pid_t reap(pid_t pid, int &status, std::chrono::nanoseconds patience) {
     }
 }
 
-/// What went wrong, or nothing.
-std::string await(pid_t pid, std::chrono::nanoseconds timeout) {
+/// Returns what went wrong, or an empty string.
+std::string wait_for_loader(pid_t pid, std::chrono::nanoseconds timeout) {
     int status = 0;
     const pid_t ended = reap(pid, status, timeout);
     if (ended == 0) {
-        // One that has become root survives this, and its lock keeps the next loader waiting.
+        // A loader that has become root survives the signal; its lock then keeps the next loader
+        // waiting.
         kill(-pid, SIGKILL);
         reap(pid, status, 1s);
         return "did not end within " + std::to_string(timeout / 1ms) + " ms";
@@ -50,7 +51,7 @@ std::string await(pid_t pid, std::chrono::nanoseconds timeout) {
     return status == 0 ? "" : "ended with status " + std::to_string(WEXITSTATUS(status));
 }
 
-std::string last_words(int output) {
+std::string output_tail(int output) {
     std::string text(output_shown, '\0');
     const off_t start = std::max<off_t>(lseek(output, 0, SEEK_END) - output_shown, 0);
     text.resize(std::max<ssize_t>(pread(output, text.data(), text.size(), start), 0));
@@ -69,8 +70,8 @@ void run_load_command(const std::vector<std::string> &words, std::chrono::nanose
     const SpawnOptions options{
         .output = output.get(), .errors = output.get(), .extra = lock, .isolated = true};
     const pid_t pid = output ? spawn(words, options) : -errno;
-    const std::string problem =
-        pid < 0 ? std::string("did not start: ") + std::strerror(-pid) : await(pid, timeout);
+    const std::string problem = pid < 0 ? std::string("did not start: ") + std::strerror(-pid)
+                                        : wait_for_loader(pid, timeout);
     if (problem.empty()) {
         return;
     }
@@ -78,9 +79,9 @@ void run_load_command(const std::vector<std::string> &words, std::chrono::nanose
     for (const auto &word : words) {
         command += (command.empty() ? "" : " ") + word;
     }
-    const std::string said = last_words(output.get());
+    const std::string tail = output_tail(output.get());
     throw Error(Errc::device, "the FPGA's loader `" + command + "` " + problem +
-                                  (said.empty() ? "" : ", saying: " + said) +
+                                  (tail.empty() ? "" : ", saying: " + tail) +
                                   "; try it by hand, and check fpga.conf");
 }
 

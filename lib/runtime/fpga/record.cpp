@@ -41,9 +41,9 @@ File open_record(const std::string &path) {
 
 } // namespace
 
-ImageRecord::ImageRecord(const std::string &path, std::chrono::nanoseconds patience)
+ImageRecord::ImageRecord(const std::string &path, std::chrono::nanoseconds timeout)
     : file_(open_record(path)) {
-    const auto deadline = std::chrono::steady_clock::now() + patience;
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
     while (file_ && flock(lock(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         if (std::chrono::steady_clock::now() >= deadline) {
             throw Error(Errc::device, "another process is still loading the FPGA, and has locked " +
@@ -64,19 +64,19 @@ std::string ImageRecord::describe(const std::string &image, const std::string &f
            std::to_string(status.st_mtim.tv_nsec) + '\n';
 }
 
-bool ImageRecord::says(const std::string &description) const {
+bool ImageRecord::matches(const std::string &description) const {
     return file_.read(description.size()) == description;
 }
 
-void ImageRecord::forget() {
+void ImageRecord::clear() {
     if (file_ && ftruncate(lock(), 0) != 0) {
         throw Error(Errc::device, std::string("cannot empty the record of the FPGA's image: ") +
                                       std::strerror(errno) + "; check its file system");
     }
 }
 
-void ImageRecord::remember(const std::string &description) {
-    // Part of a description matches nothing, and costs the next task a load.
+void ImageRecord::write(const std::string &description) {
+    // A partial write matches no image, and only costs the next task a load.
     [[maybe_unused]] const auto written = pwrite(lock(), description.data(), description.size(), 0);
 }
 

@@ -8,22 +8,23 @@
 
 namespace hetsched::detail {
 
-/// If the file cannot be used, it warns once and remembers nothing.
+/// The locked file that says which image a board holds. If the file cannot be used, this warns once
+/// and records nothing.
 class ImageRecord {
   public:
-    /// Opens or makes the file, and locks it: a loader that has outlived its task still has the
-    /// lock. Throws Errc::device if that lasts longer than `patience`.
-    ImageRecord(const std::string &path, std::chrono::nanoseconds patience);
+    /// Opens or makes the file, and locks it. A loader that has outlived its task may still hold
+    /// the lock; throws Errc::device if that lasts longer than `timeout`.
+    ImageRecord(const std::string &path, std::chrono::nanoseconds timeout);
 
-    /// Tells versions of an image apart, too.
+    /// The record's text for an image. It changes when the image's file does.
     static std::string describe(const std::string &image, const std::string &file);
 
-    [[nodiscard]] bool says(const std::string &description) const;
+    [[nodiscard]] bool matches(const std::string &description) const;
     [[nodiscard]] bool anyone_can_write() const { return file_.anyone_can_write(); }
 
-    /// Comes before a load, so that one which is cut short leaves no claim.
-    void forget();
-    void remember(const std::string &description);
+    /// Call before a load, so that an interrupted load leaves the record empty.
+    void clear();
+    void write(const std::string &description);
 
     /// Negative if there is no file. Without unlock(), the lock lasts while any copy is open.
     [[nodiscard]] int lock() const { return file_.fd.get(); }

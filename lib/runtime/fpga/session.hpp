@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What lies behind fpga::Device.
+// The implementation of fpga::Device.
 #pragma once
 
 #include "runtime/fpga/board.hpp"
@@ -7,6 +7,7 @@
 
 namespace hetsched::detail {
 
+/// One run's connection to an FPGA of either sort: with a register window, or with OpenCL.
 class FpgaSession : public Session {
   public:
     FpgaSession(std::string_view unit, bool is_simulated) : name(unit), simulated(is_simulated) {}
@@ -14,7 +15,8 @@ class FpgaSession : public Session {
     void *device() final { return &device_; }
     [[nodiscard]] bool keeps_state() const final { return false; }
 
-    /// What the latest turn paid, so that tasks with one image between them keep short slices.
+    /// The time spent reconfiguring in the latest grant. It is zero for tasks that share one image,
+    /// which therefore keep short slices.
     [[nodiscard]] std::chrono::nanoseconds switch_cost() const final { return latest_cost_; }
 
     /// Each is null if the FPGA is of the other sort.

@@ -16,13 +16,13 @@
 namespace hetsched::detail {
 namespace {
 
-constexpr std::uint32_t clocks_between_looks = 64;
+constexpr std::uint32_t clocks_between_polls = 64;
 
 /// The folder of libhetsched, or of the program that this code is linked into.
 std::string own_folder() {
     Dl_info info{};
     link_map *object = nullptr;
-    dladdr1(&clocks_between_looks, &info, reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP);
+    dladdr1(&clocks_between_polls, &info, reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP);
     const bool in_library = object != nullptr && *object->l_name != '\0';
     char resolved[PATH_MAX];
     const std::string path =
@@ -83,7 +83,7 @@ class Simulator final : public Board {
     }
 
     void pause(std::chrono::nanoseconds /*waited*/) override {
-        model_.run(core_.get(), clocks_between_looks);
+        model_.run(core_.get(), clocks_between_polls);
     }
 
   private:

@@ -82,16 +82,16 @@ class UioBoard final : public Board {
 
     std::uint32_t read(std::uint32_t offset) override {
         const std::uint32_t value = registers_[offset / 4];
-        order();
+        memory_barrier();
         return le32toh(value);
     }
 
     void write(std::uint32_t offset, std::uint32_t value) override {
-        order();
+        memory_barrier();
         registers_[offset / 4] = htole32(value);
     }
 
-    /// Looks without a break at first, and later oversleeps by a small part of the wait.
+    /// Spins at first, and later sleeps for a small fraction of the time waited.
     void pause(std::chrono::nanoseconds waited) override {
         if (waited > 100us) {
             std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 64, 1ms));
@@ -100,7 +100,7 @@ class UioBoard final : public Board {
 
   private:
     /// TSan refuses to compile std::atomic_thread_fence.
-    static void order() { __sync_synchronize(); }
+    static void memory_barrier() { __sync_synchronize(); }
 
     [[noreturn]] static void unreachable(const std::string &problem, const char *remedy) {
         throw Error(Errc::no_unit, problem + ": " + std::strerror(errno) + "; " + remedy);

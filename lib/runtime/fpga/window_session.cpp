@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Turns on an FPGA with a register window: it is reconfigured unless it holds the image already.
+// The session for an FPGA with a register window. It reconfigures the FPGA unless that holds the
+// image already.
 #include "runtime/fpga/record.hpp"
 #include "runtime/fpga/session.hpp"
 
@@ -14,20 +15,20 @@ class WindowSession final : public FpgaSession {
                            : open_uio_board(config, image.name)) {}
 
     Board *board() override { return board_.get(); }
-    void settle() override {}
-    void vacate() noexcept override { board_->detach(); }
+    void synchronize() override {}
+    void clean_up() noexcept override { board_->detach(); }
 
     void prepare() override {
         ImageRecord record(config_.record, config_.timeout);
         const auto wanted = ImageRecord::describe(image_.name, board_->image_file());
         // The record comes first, because reading from an empty FPGA can hang its bus.
-        if (is_credible(record) && record.says(wanted) && still_holds_image()) {
+        if (is_trusted(record) && record.matches(wanted) && still_holds_image()) {
             note_match();
         } else {
             const auto start = std::chrono::steady_clock::now();
-            record.forget();
+            record.clear();
             reconfigure(record.lock());
-            record.remember(wanted);
+            record.write(wanted);
             note_reconfiguration(start);
         }
         record.unlock();
@@ -35,7 +36,7 @@ class WindowSession final : public FpgaSession {
 
   private:
     /// A user with no right to the board must not be able to make a task run on the wrong image.
-    [[nodiscard]] bool is_credible(const ImageRecord &record) const {
+    [[nodiscard]] bool is_trusted(const ImageRecord &record) const {
         return simulated || image_.signature || !record.anyone_can_write();
     }
 
@@ -45,7 +46,7 @@ class WindowSession final : public FpgaSession {
                static_cast<fpga::Device *>(device())->read(signature->offset) == signature->value;
     }
 
-    /// Someone may have loaded another by hand, or removed the device with its overlay.
+    /// Someone may have loaded another image by hand, or removed the device with its overlay.
     bool still_holds_image() {
         try {
             board_->attach();

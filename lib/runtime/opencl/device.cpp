@@ -88,7 +88,7 @@ void Device::launch_with(std::string_view kernel, const Range &range,
 }
 
 void Device::finish() {
-    session_->settle();
+    session_->synchronize();
 }
 
 const std::string &Device::name() const {

@@ -16,7 +16,7 @@ bool is_only_a_cpu() {
     });
 }
 
-const char *absence() {
+const char *why_no_opencl() {
     if (drivers_are_inherited()) {
         return "OpenCL was started before this process forked, and does not survive that; fork "
                "first, or exec";
@@ -30,8 +30,8 @@ const char *absence() {
 }
 
 /// The host may know a device by its address alone. A unit with no identity is the first device.
-cl_device_id find_device(std::string_view identity) {
-    if (const char *problem = absence()) {
+cl_device_id find_opencl_device(std::string_view identity) {
+    if (const char *problem = why_no_opencl()) {
         throw Error(Errc::no_unit, problem);
     }
     for (const Hardware &device : local_hardware()) {
@@ -44,8 +44,8 @@ cl_device_id find_device(std::string_view identity) {
                                    "; check its permissions, and variables that hide devices");
 }
 
-std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &unit) {
-    cl_device_id device = find_device(text(unit.identity));
+std::unique_ptr<Session> open_opencl(const Definition &task, const hetsched_unit &unit) {
+    cl_device_id device = find_opencl_device(text(unit.identity));
     cl_bool compiles = CL_TRUE;
     device_info(device, CL_DEVICE_COMPILER_AVAILABLE, compiles);
     if (compiles == CL_FALSE) {
@@ -55,7 +55,7 @@ std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &unit)
         if (task.opencl_warm_up) {
             OpenClSession session(device, fresh);
             task.opencl_warm_up(*static_cast<opencl::Device *>(session.device()));
-            session.settle();
+            session.synchronize();
         }
     });
     return std::make_unique<OpenClSession>(device, program);
@@ -63,7 +63,7 @@ std::unique_ptr<Session> open(const Definition &task, const hetsched_unit &unit)
 
 } // namespace
 
-constinit const Backend opencl_backend{absence, is_only_a_cpu, open};
+constinit const Backend opencl_backend{why_no_opencl, is_only_a_cpu, open_opencl};
 
 OpenClSession::OpenClSession(cl_device_id device_id, cl_program compiled)
     : id(device_id), context(shared_context(id)), program(compiled),
@@ -80,7 +80,7 @@ OpenClSession::~OpenClSession() {
     cl.clReleaseCommandQueue(queue);
 }
 
-void OpenClSession::settle() {
+void OpenClSession::synchronize() {
     check_opencl(cl.clFinish(queue), "finish the work on ", name);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What lies behind opencl::Device.
+// The implementation of opencl::Device.
 #pragma once
 
 #include "devices/opencl_loader.hpp"
@@ -21,7 +21,7 @@ class OpenClSession final : public Session {
     ~OpenClSession() override;
 
     void *device() override { return &device_; }
-    void settle() override;
+    void synchronize() override;
 
     const Kernel &kernel(std::string_view kernel_name);
 

@@ -7,11 +7,11 @@
 namespace hetsched::detail {
 namespace {
 
-constexpr const char *remedy = "; check the state's serialize function";
+constexpr const char *check_serialize = "; check the state's serialize function";
 
-class Appender final : public std::streambuf {
+class StringWriter final : public std::streambuf {
   public:
-    explicit Appender(std::string &bytes) : bytes_(bytes) {}
+    explicit StringWriter(std::string &bytes) : bytes_(bytes) {}
 
   private:
     std::streamsize xsputn(const char *from, std::streamsize count) override {
@@ -26,19 +26,20 @@ class Appender final : public std::streambuf {
     std::string &bytes_;
 };
 
-struct View final : std::streambuf {
-    explicit View(std::string &bytes) {
+struct StringReader final : std::streambuf {
+    explicit StringReader(std::string &bytes) {
         setg(bytes.data(), bytes.data(), bytes.data() + bytes.size());
     }
 };
 
-template <typename Call> void serialize(Call call) {
+template <typename Call> void run_serializer(Call call) {
     try {
         call();
     } catch (const Error &) {
         throw;
     } catch (const std::runtime_error &error) {
-        throw Error(Errc::state, std::string("cannot move the state: ") + error.what() + remedy);
+        throw Error(Errc::state,
+                    std::string("cannot move the state: ") + error.what() + check_serialize);
     }
 }
 
@@ -46,26 +47,27 @@ template <typename Call> void serialize(Call call) {
 
 void write_state(const untyped::State &state, std::streambuf &to) {
     std::ostream stream(&to);
-    serialize([&] { state.write(state.object, stream); });
+    run_serializer([&] { state.write(state.object, stream); });
 }
 
 void read_state(const untyped::State &state, std::streambuf &from) {
     std::istream stream(&from);
-    serialize([&] { state.read(state.object, stream); });
+    run_serializer([&] { state.read(state.object, stream); });
     if (from.sgetc() != std::streambuf::traits_type::eof()) {
-        throw Error(Errc::state, std::string("the state wrote more than it read back") + remedy);
+        throw Error(Errc::state,
+                    std::string("the state wrote more than it read back") + check_serialize);
     }
 }
 
 void Snapshot::take(const untyped::State &state) {
     bytes_.clear();
-    Appender appender(bytes_);
-    write_state(state, appender);
+    StringWriter writer(bytes_);
+    write_state(state, writer);
 }
 
 void Snapshot::restore(const untyped::State &state) {
-    View view(bytes_);
-    read_state(state, view);
+    StringReader reader(bytes_);
+    read_state(state, reader);
 }
 
 } // namespace hetsched::detail

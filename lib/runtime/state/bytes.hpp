@@ -15,6 +15,7 @@ void write_state(const untyped::State &state, std::streambuf &to);
 /// Replaces the state with what all of `from` holds. Throws Errc::state.
 void read_state(const untyped::State &state, std::streambuf &from);
 
+/// A serialized copy of a state.
 class Snapshot {
   public:
     void take(const untyped::State &state);

@@ -13,7 +13,7 @@
 namespace hetsched::detail {
 namespace {
 
-void check(bool succeeded) {
+void check_errno(bool succeeded) {
     if (!succeeded) {
         throw Error(Errc::state, std::strerror(errno));
     }
@@ -39,20 +39,20 @@ std::string follow_links(std::string path) {
 
 /// The next version of a file. Where the file system allows, it has no name until it is complete,
 /// so that a kill leaves nothing behind.
-class Draft {
+class PendingFile {
   public:
-    explicit Draft(int folder)
+    explicit PendingFile(int folder)
         : folder_(folder), name_(".hetsched-" + std::to_string(std::random_device()()) + ".tmp"),
           fd_(openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)) {
         if (!fd_ || access(link().c_str(), F_OK) != 0) {
             fd_ = Fd(openat(folder, name_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
-            check(static_cast<bool>(fd_));
+            check_errno(static_cast<bool>(fd_));
             named_ = true;
         }
     }
-    Draft(const Draft &) = delete;
-    Draft &operator=(const Draft &) = delete;
-    ~Draft() {
+    PendingFile(const PendingFile &) = delete;
+    PendingFile &operator=(const PendingFile &) = delete;
+    ~PendingFile() {
         if (named_) {
             unlinkat(folder_, name_.c_str(), 0);
         }
@@ -61,12 +61,13 @@ class Draft {
     [[nodiscard]] int fd() const { return fd_.get(); }
 
     void publish(const std::string &name) {
-        check(fsync(fd()) == 0);
+        check_errno(fsync(fd()) == 0);
         if (!named_) {
-            check(linkat(AT_FDCWD, link().c_str(), folder_, name_.c_str(), AT_SYMLINK_FOLLOW) == 0);
+            check_errno(
+                linkat(AT_FDCWD, link().c_str(), folder_, name_.c_str(), AT_SYMLINK_FOLLOW) == 0);
             named_ = true;
         }
-        check(renameat(folder_, name_.c_str(), folder_, name.c_str()) == 0);
+        check_errno(renameat(folder_, name_.c_str(), folder_, name.c_str()) == 0);
         named_ = false;
         // If a folder cannot be synced, a crash leaves the version before, which is whole too.
         if (const Fd folder(openat(folder_, ".", O_RDONLY | O_CLOEXEC)); folder) {
@@ -104,8 +105,8 @@ void StateFile::refuse(const std::string &why) const {
 }
 
 std::optional<Progress> StateFile::load(const untyped::State &state) const {
-    struct stat facts {};
-    if (fstatat(folder_.get(), name_.c_str(), &facts, 0) == 0 && !S_ISREG(facts.st_mode)) {
+    struct stat status {};
+    if (fstatat(folder_.get(), name_.c_str(), &status, 0) == 0 && !S_ISREG(status.st_mode)) {
         refuse("is not a regular file; name one, or a new one");
     }
     const Fd fd(openat(folder_.get(), name_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -113,7 +114,7 @@ std::optional<Progress> StateFile::load(const untyped::State &state) const {
         return std::nullopt;
     }
     try {
-        check(static_cast<bool>(fd));
+        check_errno(static_cast<bool>(fd));
         return decode_state(fd.get(), tag_, state);
     } catch (const Error &error) {
         refuse((error.code() == Errc::state ? "cannot be read: " : "") + std::string(error.what()) +
@@ -123,12 +124,12 @@ std::optional<Progress> StateFile::load(const untyped::State &state) const {
 
 void StateFile::save(const untyped::State &state, Progress progress) const {
     try {
-        Draft draft(folder_.get());
+        PendingFile pending(folder_.get());
         if (struct stat old{}; fstatat(folder_.get(), name_.c_str(), &old, 0) == 0) {
-            fchmod(draft.fd(), old.st_mode & 0777); // some file systems have no modes
+            fchmod(pending.fd(), old.st_mode & 0777); // some file systems have no modes
         }
-        encode_state(draft.fd(), tag_, state, progress);
-        draft.publish(name_);
+        encode_state(pending.fd(), tag_, state, progress);
+        pending.publish(name_);
     } catch (const Error &error) {
         throw Error(Errc::state, "cannot save state file " + path_ + ": " + error.what() +
                                      "; the last good one, if any, is still there");

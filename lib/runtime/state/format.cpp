@@ -16,13 +16,13 @@ namespace hetsched::detail {
 namespace {
 
 constexpr std::string_view magic = "\x89hetsched state\n";
-constexpr std::uint64_t version = 1;
+constexpr std::uint64_t format_version = 1;
 constexpr std::uint64_t number_size = 8;
 constexpr std::uint64_t header_size = magic.size() + 5 * number_size;
 constexpr std::uint64_t trailer_size = 2 * number_size;
 constexpr std::size_t longest_shown = 200;
 
-[[noreturn]] void refuse(const std::string &why) {
+[[noreturn]] void reject_file(const std::string &why) {
     throw Error(Errc::state_file, why);
 }
 
@@ -45,7 +45,7 @@ std::string get_bytes(std::streambuf &from, std::uint64_t count) {
 std::uint64_t get_number(std::streambuf &from) {
     std::uint64_t number = 0;
     if (from.sgetn(reinterpret_cast<char *>(&number), sizeof number) != sizeof number) {
-        refuse("is truncated");
+        reject_file("is truncated");
     }
     return le64toh(number);
 }
@@ -53,28 +53,29 @@ std::uint64_t get_number(std::streambuf &from) {
 void check_version(std::streambuf &file) {
     const std::string start = get_bytes(file, magic.size());
     if (start != magic) {
-        refuse(start.empty()              ? "is empty or truncated"
-               : magic.starts_with(start) ? "is truncated"
-                                          : "is not a hetsched state file");
+        reject_file(start.empty()              ? "is empty or truncated"
+                    : magic.starts_with(start) ? "is truncated"
+                                               : "is not a hetsched state file");
     }
     if (const std::uint64_t found = get_number(file); found == 0) {
-        refuse("is corrupt: it has no format version");
-    } else if (found > version) {
-        refuse("is from a newer release, or corrupt: it has format version " +
-               std::to_string(found) + ", and this one reads up to " + std::to_string(version));
+        reject_file("is corrupt: it has no format version");
+    } else if (found > format_version) {
+        reject_file("is from a newer release, or corrupt: it has format version " +
+                    std::to_string(found) + ", and this one reads up to " +
+                    std::to_string(format_version));
     }
 }
 
 void check_whole(int fd, std::uint64_t size) {
     if (size < header_size + trailer_size) {
-        refuse("is truncated");
+        reject_file("is truncated");
     }
     FileReader trailer(fd, size - trailer_size, size);
     if (get_number(trailer) != size) {
-        refuse("is truncated or corrupt: it does not end with its length");
+        reject_file("is truncated or corrupt: it does not end with its length");
     }
     if (get_number(trailer) != FileReader(fd, 0, size - number_size).checksum()) {
-        refuse("is corrupt: its checksum does not match");
+        reject_file("is corrupt: its checksum does not match");
     }
 }
 
@@ -84,7 +85,7 @@ void encode_state(int fd, const StateTag &tag, const untyped::State &state, Prog
     FileWriter file(fd);
     put(file, magic);
     for (const std::uint64_t number : std::initializer_list<std::uint64_t>{
-             version, progress.done, progress.total, tag.task.size(), tag.problem.size()}) {
+             format_version, progress.done, progress.total, tag.task.size(), tag.problem.size()}) {
         put(file, number);
     }
     put(file, tag.task);
@@ -98,11 +99,11 @@ void encode_state(int fd, const StateTag &tag, const untyped::State &state, Prog
 }
 
 Progress decode_state(int fd, const StateTag &tag, const untyped::State &state) {
-    struct stat facts {};
-    if (fstat(fd, &facts) != 0) {
+    struct stat status {};
+    if (fstat(fd, &status) != 0) {
         throw Error(Errc::state, std::strerror(errno));
     }
-    const auto size = static_cast<std::uint64_t>(facts.st_size);
+    const auto size = static_cast<std::uint64_t>(status.st_size);
     FileReader header(fd, 0, std::min(size, header_size));
     check_version(header);
     check_whole(fd, size);
@@ -112,21 +113,22 @@ Progress decode_state(int fd, const StateTag &tag, const untyped::State &state) 
     const std::uint64_t problem_size = get_number(header);
     const std::uint64_t room = size - header_size - trailer_size;
     if (task_size > room || problem_size > room - task_size) {
-        refuse("is corrupt: its names are longer than the file");
+        reject_file("is corrupt: its names are longer than the file");
     }
     FileReader body(fd, header_size, size - trailer_size);
     if (const std::string task = get_bytes(body, task_size); task != tag.task) {
-        refuse("belongs to another task: " + shown(task, longest_shown) + ", not " +
-               shown(tag.task, longest_shown));
+        reject_file("belongs to another task: " + shown(task, longest_shown) + ", not " +
+                    shown(tag.task, longest_shown));
     }
     if (const std::string problem = get_bytes(body, problem_size); problem != tag.problem) {
-        refuse("was saved for another problem: " + shown(problem, longest_shown) + ", not " +
-               shown(tag.problem, longest_shown));
+        reject_file("was saved for another problem: " + shown(problem, longest_shown) + ", not " +
+                    shown(tag.problem, longest_shown));
     }
     try {
         read_state(state, body);
     } catch (const std::exception &error) {
-        refuse(std::string("holds a state that this program cannot read (") + error.what() + ")");
+        reject_file(std::string("holds a state that this program cannot read (") + error.what() +
+                    ")");
     }
     return progress;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Buffered reading and writing of a file, in which large blocks bypass the buffer. Failures are
-// thrown as Errc::state, with the system's words alone.
+// thrown as Errc::state, with only strerror()'s text.
 #pragma once
 
 #include <cstdint>

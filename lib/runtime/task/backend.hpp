@@ -6,7 +6,7 @@
 
 namespace hetsched::detail {
 
-/// One run's way to one device.
+/// One run's connection to one device.
 class Session {
   public:
     Session() = default;
@@ -17,25 +17,27 @@ class Session {
     /// The first argument of the task's untyped::Loader.
     virtual void *device() = 0;
 
-    /// Waits until nothing is in flight.
-    virtual void settle() = 0;
+    /// Waits for all work that is queued on the device.
+    virtual void synchronize() = 0;
 
-    /// Whether steps keep the host's state up to date.
+    /// Whether steps work directly on the state object, so that there is nothing to load or save.
     [[nodiscard]] virtual bool in_place() const { return false; }
 
-    /// Whether state can stay on the device while another task has its turn.
+    /// Whether state can stay on the device while another task holds the unit.
     [[nodiscard]] virtual bool keeps_state() const { return true; }
 
     /// Called with the unit held, before each load. An FPGA gets its image here.
     virtual void prepare() {}
 
-    /// Follows each prepare(), with the unit still held and the state gone from it.
-    virtual void vacate() noexcept {}
+    /// Called once for each prepare(), after the state has been freed and before the unit is
+    /// released.
+    virtual void clean_up() noexcept {}
 
     /// The time that prepare() takes when another task has had the unit in between.
     [[nodiscard]] virtual std::chrono::nanoseconds switch_cost() const { return {}; }
 };
 
+/// The entry points of the code for one kind of unit.
 struct Backend {
     /// The cause and the remedy, if this process can reach no device of the kind; else null.
     const char *(*why_unavailable)();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What lies behind the public handles.
+// The private data of the public classes.
 #pragma once
 
 #include <hetsched/untyped.hpp>
@@ -16,7 +16,7 @@ struct Affinity {
     unsigned speed_on_a_cpu = 1;
 };
 
-/// Behind untyped::Task.
+/// The data of an untyped::Task.
 struct Definition {
     std::string name;
     std::string problem;
@@ -31,7 +31,7 @@ struct Definition {
     std::optional<fpga::Image> fpga_image;
 };
 
-/// Behind Options.
+/// The data of an Options.
 struct Settings {
     static const Settings &of(const Options &options) { return *options.settings_; }
 
@@ -50,8 +50,8 @@ struct Settings {
     bool unscheduled = false;
 };
 
-/// Behind Report.
-struct Tally {
+/// The data of a Report.
+struct ReportData {
     std::vector<UnitReport> units;
     std::uint64_t migrations = 0;
     std::uint64_t evictions = 0;

@@ -119,42 +119,42 @@ Options &Options::unscheduled(bool unscheduled) {
     return *this;
 }
 
-Report::Report() : tally_(std::make_shared<detail::Tally>()) {}
+Report::Report() : data_(std::make_shared<detail::ReportData>()) {}
 
 const std::vector<UnitReport> &Report::units() const {
-    return tally_->units;
+    return data_->units;
 }
 
 std::uint64_t Report::migrations() const {
-    return tally_->migrations;
+    return data_->migrations;
 }
 
 std::uint64_t Report::evictions() const {
-    return tally_->evictions;
+    return data_->evictions;
 }
 
 std::uint64_t Report::recoveries() const {
-    return tally_->recoveries;
+    return data_->recoveries;
 }
 
 bool Report::finished() const {
-    return tally_->finished;
+    return data_->finished;
 }
 
 std::chrono::nanoseconds Report::waited() const {
-    return tally_->waited;
+    return data_->waited;
 }
 
 std::chrono::nanoseconds Report::prepared() const {
-    return tally_->prepared;
+    return data_->prepared;
 }
 
 std::chrono::nanoseconds Report::elapsed() const {
-    return tally_->elapsed;
+    return data_->elapsed;
 }
 
 bool Report::scheduled() const {
-    return tally_->scheduled;
+    return data_->scheduled;
 }
 
 namespace untyped {
@@ -222,7 +222,7 @@ void Task::affinity(Kind kind, unsigned speed, unsigned speed_on_a_cpu) {
 }
 
 Report Task::run(const State &state, const Options &options) const {
-    return Report(std::make_shared<detail::Tally>(
+    return Report(std::make_shared<detail::ReportData>(
         detail::run_task(*definition_, detail::Settings::of(options), state)));
 }
 

@@ -28,74 +28,76 @@ bool admits_this_user(const hetsched_unit &unit) {
 
 } // namespace
 
-Seat::Seat(const Definition &task, const Settings &settings, Places &places, Hooks hooks)
-    : task_(task), settings_(settings), places_(places), hooks_(std::move(hooks)),
+Placement::Placement(const Definition &task, const Settings &settings, UnitSet &unit_set,
+                     Hooks hooks)
+    : task_(task), settings_(settings), unit_set_(unit_set), hooks_(std::move(hooks)),
       forced_(forced_by_environment() || settings.force_migration) {
     if (!settings.unscheduled) {
-        ticket_.emplace(wish(), connect_shared_or_embedded);
+        client_.emplace(make_request(), connect_shared_or_embedded);
     }
 }
 
-TaskRequest Seat::wish() {
-    TaskRequest wish;
-    wish.name = settings_.name.empty() ? task_.name : settings_.name;
-    wish.wanted = places_.wanted();
-    wish.affinity = places_.affinity();
-    wish.memory = settings_.memory;
-    wish.can_save = true;
-    wish.history = hooks_.history;
-    wish.cancelled = hooks_.cancelled;
-    wish.filter_units = [this](std::vector<hetsched_unit> &units) {
+TaskRequest Placement::make_request() {
+    TaskRequest request;
+    request.name = settings_.name.empty() ? task_.name : settings_.name;
+    request.wanted = unit_set_.wanted();
+    request.affinity = unit_set_.affinity();
+    request.memory = settings_.memory;
+    request.can_save = true;
+    request.history = hooks_.history;
+    request.cancelled = hooks_.cancelled;
+    request.filter_units = [this](std::vector<hetsched_unit> &units) {
         try {
-            narrow(units);
+            filter_units(units);
         } catch (const std::exception &) {
             failure_ = std::current_exception();
             units.clear();
         }
     };
-    return wish;
+    return request;
 }
 
-void Seat::narrow(std::vector<hetsched_unit> &units) {
+void Placement::filter_units(std::vector<hetsched_unit> &units) {
     // Once the task has started, a name may belong to a unit that has been removed.
-    if (place_ == nullptr) {
-        places_.check_names(units);
+    if (current_ == nullptr) {
+        unit_set_.check_names(units);
     }
-    places_.keep_usable(units);
+    unit_set_.keep_usable(units);
     keep_steered(units);
     if (forced_) {
         keep_next(units);
     }
-    places_.list(units);
+    unit_set_.set_listed(units);
 }
 
-bool Seat::is_steered_to(const Place &place) const {
+bool Placement::is_steered_to(const OpenUnit &opened) const {
     return std::ranges::any_of(steered_, [&](const std::string &item) {
-        return item == place.name || item == kind_names[place.kind];
+        return item == opened.name || item == kind_names[opened.kind];
     });
 }
 
 /// A run that is steered to no usable unit goes on wherever it can.
-void Seat::keep_steered(std::vector<hetsched_unit> &units) {
-    const auto steered = [&](const auto &unit) { return is_steered_to(*places_.find(unit)); };
+void Placement::keep_steered(std::vector<hetsched_unit> &units) {
+    const auto steered = [&](const auto &unit) { return is_steered_to(*unit_set_.find(unit)); };
     if (std::ranges::any_of(units, steered)) {
         std::erase_if(units, std::not_fn(steered));
     }
 }
 
-bool Seat::steer(std::string_view kinds_or_units) {
+bool Placement::steer(std::string_view kinds_or_units) {
     if (kinds_or_units.empty() || kinds_or_units == steering_) {
         return false;
     }
     steered_ = split_list(kinds_or_units);
     steering_ = kinds_or_units;
-    return std::ranges::any_of(places_.all(), [&](const Place &place) {
-        return !place.failed && place.is_listed() != is_steered_to(place);
+    return std::ranges::any_of(unit_set_.all(), [&](const OpenUnit &opened) {
+        return !opened.failed && opened.is_listed() != is_steered_to(opened);
     });
 }
 
-void Seat::keep_next(std::vector<hetsched_unit> &units) {
-    // If the host refuses them all, it says why.
+void Placement::keep_next(std::vector<hetsched_unit> &units) {
+    // Skip units that this user may not use. If that is all of them, leave it to the host to
+    // explain.
     if (std::ranges::any_of(units, admits_this_user)) {
         std::erase_if(units, std::not_fn(admits_this_user));
     }
@@ -103,37 +105,37 @@ void Seat::keep_next(std::vector<hetsched_unit> &units) {
         return;
     }
     const auto later =
-        std::ranges::find_if(units, [&](const auto &unit) { return unit.id > turn_; });
+        std::ranges::find_if(units, [&](const auto &unit) { return unit.id > last_forced_id_; });
     const hetsched_unit next = later != units.end() ? *later : units.front();
-    turn_ = next.id;
+    last_forced_id_ = next.id;
     units.assign(1, next);
 }
 
-void Seat::choose_locally() {
-    auto units = places_.local_units();
-    narrow(units);
+void Placement::choose_locally() {
+    auto units = unit_set_.local_units();
+    filter_units(units);
     if (!units.empty()) {
-        const hetsched_unit &unit = places_.best(units);
-        place_ = places_.find(unit);
+        const hetsched_unit &unit = unit_set_.best(units);
+        current_ = unit_set_.find(unit);
         must_choose_ = false;
-        update(ticket_ ? ticket_->occupy(unit) : 0);
-    } else if (place_ == nullptr) {
-        throw Error(Errc::no_unit, !places_.obstacle().empty()
-                                       ? places_.obstacle()
-                                       : "this machine has no device for " + places_.wanted() +
+        update(client_ ? client_->occupy(unit) : 0);
+    } else if (current_ == nullptr) {
+        throw Error(Errc::no_unit, !unit_set_.last_rejection().empty()
+                                       ? unit_set_.last_rejection()
+                                       : "this machine has no device for " + unit_set_.wanted() +
                                              "; install its driver, or run on another kind");
     }
 }
 
-void Seat::fail(int error) const {
-    if (error == -ENODEV && !places_.obstacle().empty()) {
-        throw Error(Errc::no_unit, places_.obstacle());
+void Placement::fail(int error) const {
+    if (error == -ENODEV && !unit_set_.last_rejection().empty()) {
+        throw Error(Errc::no_unit, unit_set_.last_rejection());
     }
     throw Error(error == -ENODEV || error == -EFBIG ? Errc::no_unit : Errc::host,
-                ticket_->problem());
+                client_->problem());
 }
 
-void Seat::update(int error) {
+void Placement::update(int error) {
     if (failure_) {
         std::rethrow_exception(failure_);
     }
@@ -145,10 +147,10 @@ void Seat::update(int error) {
         fail(error);
     }
     if (scheduled()) {
-        place_ = places_.find(ticket_->grant().unit);
-        if (place_ == nullptr) {
+        current_ = unit_set_.find(client_->grant().unit);
+        if (current_ == nullptr) {
             throw Error(Errc::host, "the host granted unit " +
-                                        std::string(text(ticket_->grant().unit.name)) +
+                                        std::string(text(client_->grant().unit.name)) +
                                         ", which the task did not ask for; restart the host");
         }
     } else if (must_choose_) {
@@ -157,44 +159,44 @@ void Seat::update(int error) {
     must_choose_ = false;
 }
 
-hetsched_answer Seat::answer() const {
-    return ticket_ ? ticket_->grant().answer : HETSCHED_ANSWER_RUN;
+hetsched_answer Placement::answer() const {
+    return client_ ? client_->grant().answer : HETSCHED_ANSWER_RUN;
 }
 
-void Seat::acquire() {
-    update(ticket_ ? ticket_->acquire() : 0);
+void Placement::acquire() {
+    update(client_ ? client_->acquire() : 0);
 }
 
-void Seat::checkpoint(bool saved) {
-    update(ticket_ ? ticket_->checkpoint(saved) : 0);
+void Placement::checkpoint(bool saved) {
+    update(client_ ? client_->checkpoint(saved) : 0);
 }
 
-Place *Seat::offer() const {
-    return ticket_ ? places_.find(ticket_->grant().target) : nullptr;
+OpenUnit *Placement::offer() const {
+    return client_ ? unit_set_.find(client_->grant().target) : nullptr;
 }
 
-void Seat::commit() {
-    update(ticket_ ? ticket_->commit() : 0);
+void Placement::commit() {
+    update(client_ ? client_->commit() : 0);
 }
 
-void Seat::refuse() {
-    update(ticket_ ? ticket_->refuse() : 0);
+void Placement::refuse() {
+    update(client_ ? client_->refuse() : 0);
 }
 
-void Seat::acquire_again() {
+void Placement::acquire_again() {
     must_choose_ = true;
     acquire();
 }
 
-void Seat::hint(const hetsched_hint &hint) {
-    if (ticket_) {
-        ticket_->hint(hint);
+void Placement::hint(const hetsched_hint &hint) {
+    if (client_) {
+        client_->hint(hint);
     }
 }
 
-void Seat::release() {
-    if (ticket_) {
-        ticket_->release();
+void Placement::release() {
+    if (client_) {
+        client_->release();
     }
 }
 

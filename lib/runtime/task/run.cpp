@@ -2,7 +2,7 @@
 #include "runtime/task/run.hpp"
 
 #include "base/warn.hpp"
-#include "runtime/task/advisor.hpp"
+#include "runtime/task/hint_builder.hpp"
 #include "runtime/task/placement.hpp"
 #include "runtime/task/snapshot_store.hpp"
 
@@ -13,135 +13,139 @@ using namespace std::chrono_literals;
 
 constexpr auto watcher_interval = 100ms;
 
-/// Why a stretch of steps has ended.
-enum class Pause { none, ended, stopped, must_move, must_save, attention };
+/// Why a sequence of steps has ended.
+enum class StopReason { none, ended, stopped, must_move, must_save, attention };
 
+/// One call of Task::run(): the loop that acquires a unit, loads the state, steps and migrates.
 class Run {
   public:
     Run(const Definition &task, const Settings &settings, const untyped::State &state)
-        : task_(task), settings_(settings), keeper_(task, settings, state), places_(task, settings),
-          advisor_(places_, settings.trials),
-          seat_(task, settings, places_,
-                {.history = [this] { return advisor_.history(); }, .cancelled = cancellation()}) {}
+        : task_(task), settings_(settings), snapshots_(task, settings, state),
+          unit_set_(task, settings), hints_(unit_set_, settings.trials),
+          placement_(
+              task, settings, unit_set_,
+              {.history = [this] { return hints_.history(); }, .cancelled = cancellation()}) {}
     Run(const Run &) = delete;
     Run &operator=(const Run &) = delete;
-    ~Run() { abandon(); }
+    ~Run() { drop_loaded_state(); }
 
-    Tally complete();
+    ReportData complete();
 
   private:
     std::function<bool()> cancellation();
-    template <typename Call> void queue(Call call);
-    void arrive();
+    template <typename Call> void timed_wait(Call call);
+    void enter_unit();
     void load();
     void unload();
-    void abandon();
-    void vacate();
-    void observe();
+    void drop_loaded_state();
+    void free_device();
+    void sample_progress();
     bool steer();
-    Pause after_step();
-    Pause work();
+    StopReason after_step();
+    StopReason run_steps();
     void answer_offer();
     void evict();
     void yield();
-    void save();
-    bool take_turn();
+    void save_and_requeue();
+    bool handle_answer();
     bool recover(const std::string &cause);
-    void travel();
+    void run_until_done();
 
-    UnitReport &row() { return tally_.units[place_->row.value_or(0)]; }
+    UnitReport &unit_report() { return report_.units[current_->report_index.value_or(0)]; }
 
     const Clock::time_point start_ = Clock::now();
     const Definition &task_;
     const Settings &settings_;
-    Keeper keeper_;
+    SnapshotStore snapshots_;
 
     // Destroyed last to first: the device's memory is freed before the grant is released.
-    Places places_;
-    Advisor advisor_;
-    Seat seat_;
+    UnitSet unit_set_;
+    HintBuilder hints_;
+    Placement placement_;
     std::unique_ptr<untyped::Loaded> loaded_;
-    Session *occupied_ = nullptr; ///< from the start of a load
+    Session *occupied_ = nullptr; ///< from prepare() to clean_up()
 
-    Place *place_ = nullptr; ///< of the latest step
+    OpenUnit *current_ = nullptr; ///< of the latest step
     Progress progress_{0, 1};
-    std::uint64_t most_done_ = 0; ///< that the watcher has seen
+    std::uint64_t most_done_ = 0; ///< the most progress that the watcher has seen
     bool save_is_due_ = false;
     bool save_has_waited_ = false;
     bool evicted_ = false;      ///< since the last plain yield
     bool in_task_code_ = false; ///< a failure now is the unit's, and not a callback's
-    Tally tally_;
+    ReportData report_;
     Clock::time_point held_since_;
     Clock::time_point next_watch_;
 };
 
-/// A cancelled run saves with no grant, which a unit that must not overlap cannot bear.
+/// The cancel_when check for waits. A cancelled run saves its state without a grant, so it cannot
+/// be cancelled while that state is on a unit where overlap destroys work.
 std::function<bool()> Run::cancellation() {
     if (!settings_.cancel_when) {
         return {};
     }
-    return [this] { return !(loaded_ && place_->exclusive) && settings_.cancel_when(); };
+    return [this] { return !(loaded_ && current_->exclusive) && settings_.cancel_when(); };
 }
 
-/// Makes a call that may wait for a unit, and keeps the accounts of time.
-template <typename Call> void Run::queue(Call call) {
+/// Makes a call that may wait for a unit, and adds the time held and the time waited to the report.
+template <typename Call> void Run::timed_wait(Call call) {
     const auto before = Clock::now();
-    const auto preparation = places_.preparation();
-    if (place_ != nullptr) {
-        row().time += before - held_since_;
+    const auto time_opening = unit_set_.time_opening();
+    if (current_ != nullptr) {
+        unit_report().time += before - held_since_;
     }
     call();
     held_since_ = Clock::now();
-    tally_.waited += held_since_ - before - (places_.preparation() - preparation);
+    report_.waited += held_since_ - before - (unit_set_.time_opening() - time_opening);
 }
 
-void Run::arrive() {
-    if (place_ != nullptr) {
+void Run::enter_unit() {
+    if (current_ != nullptr) {
         unload();
         const auto before = Clock::now();
-        keeper_.carry(progress_);
-        advisor_.carried(Clock::now() - before);
-        place_->done_on_leaving = progress_.done;
-        ++tally_.migrations;
+        snapshots_.round_trip(progress_);
+        hints_.record_round_trip(Clock::now() - before);
+        current_->done_on_leaving = progress_.done;
+        ++report_.migrations;
     }
-    const bool on_trial = advisor_.accept(seat_.place());
-    place_ = &seat_.place();
-    if (!place_->row) {
-        place_->row = tally_.units.size();
-        tally_.units.push_back({.name = place_->name, .kind = static_cast<Kind>(place_->kind)});
+    const bool on_trial = hints_.accept_trial(placement_.current());
+    current_ = &placement_.current();
+    if (!current_->report_index) {
+        current_->report_index = report_.units.size();
+        report_.units.push_back(
+            {.name = current_->name, .kind = static_cast<Kind>(current_->kind)});
     }
-    ++row().visits;
-    advisor_.arrive(*place_);
-    place_->meter.skip(progress_.done - place_->done_on_leaving);
-    place_->meter.arrive();
+    ++unit_report().visits;
+    hints_.set_current(*current_);
+    current_->meter.skip(progress_.done - current_->done_on_leaving);
+    current_->meter.start_visit();
     if (on_trial) {
-        place_->meter.hurry(place_->needs_warming(), progress_.done);
+        current_->meter.start_trial(current_->needs_warm_up(), progress_.done);
     }
 }
 
 void Run::load() {
-    Session &session = *place_->session;
-    if (!session.in_place() && places_.has_other_than(*place_)) {
-        keeper_.protect(progress_, 2 * place_->load_time.value_or(Clock::duration{}));
+    Session &session = *current_->session;
+    if (!session.in_place() && unit_set_.has_other_than(*current_)) {
+        snapshots_.take_snapshot(progress_, 2 * current_->load_time.value_or(Clock::duration{}));
     } else {
-        keeper_.relax();
+        snapshots_.drop_snapshot();
     }
     in_task_code_ = true;
     occupied_ = &session;
     session.prepare();
     const auto before = Clock::now();
-    loaded_ = task_.loaders[place_->kind](session.device(), keeper_.object());
-    session.settle();
+    loaded_ = task_.loaders[current_->kind](session.device(), snapshots_.object());
+    session.synchronize();
     in_task_code_ = false;
     if (!session.in_place()) {
-        place_->load_time = Clock::now() - before;
+        current_->load_time = Clock::now() - before;
     }
-    if (const auto hint = advisor_.loaded()) {
-        seat_.hint(*hint);
+    if (const auto hint = hints_.after_load()) {
+        placement_.hint(*hint);
     }
 }
 
-/// Brings the host's state up to date, and frees the unit's memory.
+/// Saves the state from the device to the state object, and frees the unit's memory.
 void Run::unload() {
     if (!loaded_) {
         return;
@@ -149,163 +153,166 @@ void Run::unload() {
     const auto before = Clock::now();
     in_task_code_ = true;
     loaded_->save();
-    place_->session->settle();
-    vacate();
-    if (!place_->session->in_place()) {
-        place_->save_time = Clock::now() - before;
+    current_->session->synchronize();
+    free_device();
+    if (!current_->session->in_place()) {
+        current_->save_time = Clock::now() - before;
     }
 }
 
 /// Frees the unit's memory after an exception, when work may still be in flight.
-void Run::abandon() {
+void Run::drop_loaded_state() {
     if (occupied_ != nullptr) {
         try {
-            occupied_->settle();
+            occupied_->synchronize();
         } catch (const Error &) {
             // The first error is the one to report.
         }
-        vacate();
+        free_device();
     }
 }
 
-void Run::vacate() {
+void Run::free_device() {
     in_task_code_ = false;
     loaded_.reset();
-    std::exchange(occupied_, nullptr)->vacate();
+    std::exchange(occupied_, nullptr)->clean_up();
 }
 
-void Run::observe() {
+void Run::sample_progress() {
     const auto now = Clock::now();
-    if (place_->meter.sample(now, progress_.done)) {
-        for (const hetsched_hint &hint : advisor_.measured(progress_)) {
-            seat_.hint(hint);
+    if (current_->meter.sample(now, progress_.done)) {
+        for (const hetsched_hint &hint : hints_.after_measurement(progress_)) {
+            placement_.hint(hint);
         }
     }
-    save_is_due_ = keeper_.due(now);
+    save_is_due_ = snapshots_.due(now);
     if (settings_.watcher && now >= next_watch_ && progress_.done >= most_done_) {
         next_watch_ = now + watcher_interval;
         most_done_ = progress_.done;
-        settings_.watcher(progress_, place_->name);
+        settings_.watcher(progress_, current_->name);
     }
 }
 
 /// Returns true if the program wants the run somewhere new.
 bool Run::steer() {
-    return settings_.steer && seat_.steer(settings_.steer(progress_, place_->name));
+    return settings_.steer && placement_.steer(settings_.steer(progress_, current_->name));
 }
 
-Pause Run::after_step() {
+StopReason Run::after_step() {
     if (progress_.done >= progress_.total) {
-        return Pause::ended;
+        return StopReason::ended;
     }
     if (settings_.stop_when && settings_.stop_when(progress_)) {
-        return Pause::stopped;
+        return StopReason::stopped;
     }
-    if (place_->meter.count_step()) {
-        observe();
+    if (current_->meter.count_step()) {
+        sample_progress();
     }
-    if (steer() || seat_.is_forced()) {
-        return Pause::must_move;
+    if (steer() || placement_.is_forced()) {
+        return StopReason::must_move;
     }
-    // A save would withdraw an offer, so the host comes first; but only once.
-    if (seat_.attention() && !std::exchange(save_has_waited_, save_is_due_)) {
-        return Pause::attention;
+    // Saving releases the unit, which would withdraw an offer. So answer the host first, but put
+    // off a save that is due only once.
+    if (placement_.attention() && !std::exchange(save_has_waited_, save_is_due_)) {
+        return StopReason::attention;
     }
-    return save_is_due_ ? Pause::must_save : Pause::none;
+    return save_is_due_ ? StopReason::must_save : StopReason::none;
 }
 
-Pause Run::work() {
-    if (place_ != &seat_.place()) {
-        arrive();
+StopReason Run::run_steps() {
+    if (current_ != &placement_.current()) {
+        enter_unit();
     }
     if (!loaded_) {
         load();
     }
-    tally_.scheduled = tally_.scheduled && seat_.scheduled();
+    report_.scheduled = report_.scheduled && placement_.scheduled();
 
-    Session &session = *place_->session;
-    UnitReport &counts = row();
+    Session &session = *current_->session;
+    UnitReport &counts = unit_report();
     const bool in_place = session.in_place();
-    Pause pause = Pause::none;
-    keeper_.touch();
-    place_->meter.resume(Clock::now());
-    while (pause == Pause::none) {
+    StopReason reason = StopReason::none;
+    snapshots_.mark_stale();
+    current_->meter.resume(Clock::now());
+    while (reason == StopReason::none) {
         const std::uint64_t done_before = progress_.done;
         in_task_code_ = true;
         progress_ = loaded_->step();
         if (!in_place) {
-            session.settle();
+            session.synchronize();
         }
         in_task_code_ = false;
         ++counts.steps;
         counts.work += progress_.done - std::min(done_before, progress_.done);
-        pause = after_step();
+        reason = after_step();
     }
-    place_->meter.pause(Clock::now());
-    return pause;
+    current_->meter.pause(Clock::now());
+    return reason;
 }
 
 void Run::answer_offer() {
-    if (seat_.offer() != nullptr) {
+    if (placement_.offer() != nullptr) {
         unload();
-        queue([&] { seat_.commit(); });
+        timed_wait([&] { placement_.commit(); });
     } else {
-        queue([&] { seat_.refuse(); });
+        timed_wait([&] { placement_.refuse(); });
     }
 }
 
 void Run::evict() {
-    if (seat_.scheduled() && loaded_ && !place_->session->in_place()) {
-        ++tally_.evictions;
+    if (placement_.scheduled() && loaded_ && !current_->session->in_place()) {
+        ++report_.evictions;
         evicted_ = true;
     }
     unload();
-    advisor_.yielded(true);
-    queue([&] { seat_.checkpoint(true); });
+    hints_.record_yield(true);
+    timed_wait([&] { placement_.checkpoint(true); });
 }
 
 void Run::yield() {
-    const bool leaves =
-        !place_->session->keeps_state() || (place_->exclusive && settings_.cancel_when);
-    if (leaves) {
+    const bool must_unload =
+        !current_->session->keeps_state() || (current_->exclusive && settings_.cancel_when);
+    if (must_unload) {
         unload();
     }
-    advisor_.yielded(leaves || std::exchange(evicted_, false));
-    queue([&] { seat_.checkpoint(leaves || place_->session->in_place()); });
+    hints_.record_yield(must_unload || std::exchange(evicted_, false));
+    timed_wait([&] { placement_.checkpoint(must_unload || current_->session->in_place()); });
 }
 
-/// Queues afresh, for wherever the seat now allows. The unit does not wait for the disk.
-void Run::save() {
+/// Saves the state and queues again, for any unit that is now allowed. The state file is written
+/// after the release, so that other tasks do not wait for the disk.
+void Run::save_and_requeue() {
     unload();
     save_is_due_ = save_has_waited_ = false;
-    queue([&] {
-        seat_.release();
-        if (keeper_.store_is_due()) {
-            keeper_.store(progress_, false);
+    timed_wait([&] {
+        placement_.release();
+        if (snapshots_.store_is_due()) {
+            snapshots_.store(progress_, false);
         }
-        seat_.acquire_again();
+        placement_.acquire_again();
     });
 }
 
 /// Acts on the host's latest answer. Returns false when the run is over.
-bool Run::take_turn() {
-    if (seat_.cancelled()) {
+bool Run::handle_answer() {
+    if (placement_.cancelled()) {
         unload();
         return false;
     }
-    if (seat_.answer() == HETSCHED_ANSWER_OFFER) {
+    if (placement_.answer() == HETSCHED_ANSWER_OFFER) {
         answer_offer();
-    } else if (seat_.answer() == HETSCHED_ANSWER_EVICT) {
+    } else if (placement_.answer() == HETSCHED_ANSWER_EVICT) {
         evict();
-    } else if (const Pause pause = work(); pause == Pause::attention) {
+    } else if (const StopReason reason = run_steps(); reason == StopReason::attention) {
         yield();
-    } else if (pause == Pause::must_save && !keeper_.store_is_due()) {
+    } else if (reason == StopReason::must_save && !snapshots_.store_is_due()) {
         unload(); // the next load renews the copy in memory
         save_is_due_ = save_has_waited_ = false;
-    } else if (pause == Pause::must_save || pause == Pause::must_move) {
-        save();
-        if (seat_.is_forced() && !seat_.cancelled() && place_ == &seat_.place()) {
-            keeper_.carry(progress_); // with one unit only, this much can still be tested
+    } else if (reason == StopReason::must_save || reason == StopReason::must_move) {
+        save_and_requeue();
+        if (placement_.is_forced() && !placement_.cancelled() &&
+            current_ == &placement_.current()) {
+            snapshots_.round_trip(progress_); // with only one unit, still test serialization
         }
     } else {
         unload();
@@ -316,39 +323,39 @@ bool Run::take_turn() {
 
 /// After the task's code has failed on its unit. Returns false if the run cannot go on.
 bool Run::recover(const std::string &cause) {
-    if (!in_task_code_ || place_->session->in_place()) {
+    if (!in_task_code_ || current_->session->in_place()) {
         return false;
     }
-    abandon();
-    const auto good = keeper_.roll_back();
-    if (!good || !places_.has_other_than(*place_)) {
+    drop_loaded_state();
+    const auto good = snapshots_.roll_back();
+    if (!good || !unit_set_.has_other_than(*current_)) {
         return false;
     }
     progress_ = *good;
-    place_->failed = true;
-    queue([&] {
-        seat_.release();
-        seat_.acquire_again();
+    current_->failed = true;
+    timed_wait([&] {
+        placement_.release();
+        placement_.acquire_again();
     });
-    if (seat_.cancelled()) {
+    if (placement_.cancelled()) {
         return true;
     }
-    if (seat_.place().failed) {
+    if (placement_.current().failed) {
         return false;
     }
-    warn("unit " + place_->name + " failed: " + cause + "; carrying on from the last good state");
-    ++tally_.recoveries;
+    warn("unit " + current_->name + " failed: " + cause + "; carrying on from the last good state");
+    ++report_.recoveries;
     return true;
 }
 
-void Run::travel() {
+void Run::run_until_done() {
     if (settings_.steer) {
-        seat_.steer(settings_.steer({0, 0}, {}));
+        placement_.steer(settings_.steer({0, 0}, {}));
     }
-    queue([&] { seat_.acquire(); });
-    for (bool going = true; going;) {
+    timed_wait([&] { placement_.acquire(); });
+    for (bool running = true; running;) {
         try {
-            going = take_turn();
+            running = handle_answer();
         } catch (const Error &error) {
             if (error.code() != Errc::device || !recover(error.what())) {
                 throw;
@@ -359,37 +366,37 @@ void Run::travel() {
             }
         }
     }
-    if (place_ != nullptr) {
-        row().time += Clock::now() - held_since_;
+    if (current_ != nullptr) {
+        unit_report().time += Clock::now() - held_since_;
     }
-    seat_.release();
+    placement_.release();
 }
 
-Tally Run::complete() {
-    tally_.scheduled = true;
-    if (const auto saved = keeper_.resume()) {
+ReportData Run::complete() {
+    report_.scheduled = true;
+    if (const auto saved = snapshots_.resume()) {
         progress_ = *saved;
         if (settings_.on_resume) {
             settings_.on_resume(progress_);
         }
     }
     if (progress_.done < progress_.total) {
-        travel();
+        run_until_done();
     }
-    tally_.finished = progress_.done >= progress_.total;
-    keeper_.store(progress_, !tally_.finished);
+    report_.finished = progress_.done >= progress_.total;
+    snapshots_.store(progress_, !report_.finished);
 
     if (settings_.watcher) {
-        settings_.watcher(progress_, place_ != nullptr ? place_->name : "");
+        settings_.watcher(progress_, current_ != nullptr ? current_->name : "");
     }
-    tally_.prepared = places_.preparation();
-    tally_.elapsed = Clock::now() - start_;
-    return std::move(tally_);
+    report_.prepared = unit_set_.time_opening();
+    report_.elapsed = Clock::now() - start_;
+    return std::move(report_);
 }
 
 } // namespace
 
-Tally run_task(const Definition &task, const Settings &settings, const untyped::State &state) {
+ReportData run_task(const Definition &task, const Settings &settings, const untyped::State &state) {
     return Run(task, settings, state).complete();
 }
 

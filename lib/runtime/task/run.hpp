@@ -6,6 +6,6 @@
 namespace hetsched::detail {
 
 /// The task loop, behind Task::run().
-Tally run_task(const Definition &task, const Settings &settings, const untyped::State &state);
+ReportData run_task(const Definition &task, const Settings &settings, const untyped::State &state);
 
 } // namespace hetsched::detail

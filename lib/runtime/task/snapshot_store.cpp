@@ -12,29 +12,30 @@ constexpr int copy_interval_in_costs = 1000;
 
 } // namespace
 
-Keeper::Keeper(const Definition &task, const Settings &settings, const untyped::State &state)
+SnapshotStore::SnapshotStore(const Definition &task, const Settings &settings,
+                             const untyped::State &state)
     : settings_(settings), state_(state) {
     if (!settings.state_file.empty()) {
         file_.emplace(settings.state_file, StateTag{task.name, task.problem});
     }
 }
 
-std::optional<Progress> Keeper::resume() {
+std::optional<Progress> SnapshotStore::resume() {
     if (!file_) {
         return std::nullopt;
     }
     const auto progress = file_->load(state_);
-    plan_store();
+    schedule_store();
     return progress;
 }
 
-void Keeper::plan_store() {
+void SnapshotStore::schedule_store() {
     const auto now = Clock::now();
     next_store_ =
         now + std::min<Clock::duration>(settings_.save_every, Clock::time_point::max() - now);
 }
 
-void Keeper::copy(Progress progress) {
+void SnapshotStore::copy(Progress progress) {
     if (!copy_is_current_) {
         copied_.reset();
         snapshot_.take(state_);
@@ -43,7 +44,7 @@ void Keeper::copy(Progress progress) {
     }
 }
 
-void Keeper::protect(Progress progress, Clock::duration cost) {
+void SnapshotStore::take_snapshot(Progress progress, Clock::duration cost) {
     const auto before = Clock::now();
     copy(progress);
     const auto now = Clock::now();
@@ -51,19 +52,19 @@ void Keeper::protect(Progress progress, Clock::duration cost) {
         now + std::max(least_copy_interval, copy_interval_in_costs * (now - before + cost));
 }
 
-void Keeper::relax() {
+void SnapshotStore::drop_snapshot() {
     snapshot_.drop();
     copied_.reset();
     copy_is_current_ = false;
     next_copy_ = Clock::time_point::max();
 }
 
-void Keeper::carry(Progress progress) {
+void SnapshotStore::round_trip(Progress progress) {
     copy(progress);
     snapshot_.restore(state_);
 }
 
-std::optional<Progress> Keeper::roll_back() {
+std::optional<Progress> SnapshotStore::roll_back() {
     if (copied_) {
         snapshot_.restore(state_);
         copy_is_current_ = true;
@@ -71,7 +72,7 @@ std::optional<Progress> Keeper::roll_back() {
     return copied_;
 }
 
-void Keeper::store(Progress progress, bool vital) {
+void SnapshotStore::store(Progress progress, bool must_succeed) {
     if (!file_) {
         return;
     }
@@ -82,14 +83,14 @@ void Keeper::store(Progress progress, bool vital) {
         file_is_current_ = true;
         failing_ = false;
     } catch (const Error &error) {
-        if (vital) {
+        if (must_succeed) {
             throw;
         }
         if (!std::exchange(failing_, true)) {
             warn(error.what());
         }
     }
-    plan_store();
+    schedule_store();
 }
 
 } // namespace hetsched::detail

@@ -1,35 +1,37 @@
 // SPDX-License-Identifier: MIT
-// The copies of a run's state that outlast a device: one in memory, and the state file.
+// What a run can go back to when its device or its process is lost.
 #pragma once
 
 #include "runtime/state/bytes.hpp"
 #include "runtime/state/file.hpp"
 #include "runtime/task/definition.hpp"
-#include "runtime/task/meter.hpp"
+#include "runtime/task/rate_meter.hpp"
 
 namespace hetsched::detail {
 
-/// But for due() and roll_back(), call it only while the state in host memory is up to date.
-class Keeper {
+/// Keeps the copies of a run's state: a snapshot in memory, and the state file. Except for due()
+/// and roll_back(), call it only while the state object is up to date.
+class SnapshotStore {
   public:
-    Keeper(const Definition &task, const Settings &settings, const untyped::State &state);
+    SnapshotStore(const Definition &task, const Settings &settings, const untyped::State &state);
 
     [[nodiscard]] void *object() const { return state_.object; }
 
     /// Replaces the state with the file's, if there is one.
     std::optional<Progress> resume();
 
-    /// Steps are about to make the copies old.
-    void touch() { copy_is_current_ = file_is_current_ = false; }
+    /// Call before steps change the state.
+    void mark_stale() { copy_is_current_ = file_is_current_ = false; }
 
-    /// Keeps a copy to go back to. `cost` is what saving and loading again would take.
-    void protect(Progress progress, Clock::duration cost);
+    /// Keeps a snapshot for roll_back(), and schedules the next. `cost` is how long it would take
+    /// to save the state from the device and load it again.
+    void take_snapshot(Progress progress, Clock::duration cost);
 
-    /// The state needs no protection for now.
-    void relax();
+    /// Frees the snapshot, and schedules no other.
+    void drop_snapshot();
 
-    /// Passes the state through its portable form, which is all that survives a migration.
-    void carry(Progress progress);
+    /// Serializes the state and reads it back, since a migration keeps only what is serialized.
+    void round_trip(Progress progress);
 
     /// Puts the last good state back, if one was kept.
     std::optional<Progress> roll_back();
@@ -41,13 +43,13 @@ class Keeper {
 
     [[nodiscard]] bool store_is_due() const { return Clock::now() >= next_store_; }
 
-    /// Writes the state file, if there is one. A failure is thrown if it is `vital`, and is
-    /// otherwise a warning: the run is worth more than its file.
-    void store(Progress progress, bool vital);
+    /// Writes the state file, if there is one. A failure is thrown if the write `must_succeed`.
+    /// Otherwise it is only a warning, so that a full disk does not end the run.
+    void store(Progress progress, bool must_succeed);
 
   private:
     void copy(Progress progress);
-    void plan_store();
+    void schedule_store();
 
     const Settings &settings_;
     const untyped::State state_;

@@ -8,7 +8,7 @@
 namespace hetsched::detail {
 namespace {
 
-void append(std::string &list, std::string_view separator, std::string_view item) {
+void append_item(std::string &list, std::string_view separator, std::string_view item) {
     list.append(list.empty() ? "" : separator).append(item);
 }
 
@@ -16,7 +16,7 @@ std::string kinds_with_code(const Definition &task, std::string_view separator) 
     std::string list;
     for (unsigned kind = 0; kind < backends.size(); ++kind) {
         if (task.loaders[kind]) {
-            append(list, separator, kind_names[kind]);
+            append_item(list, separator, kind_names[kind]);
         }
     }
     return list;
@@ -69,40 +69,40 @@ UnitInfo unit_info(const hetsched_unit &unit) {
     return info;
 }
 
-Places::Places(const Definition &task, const Settings &settings)
+UnitSet::UnitSet(const Definition &task, const Settings &settings)
     : task_(task), settings_(settings) {
     const auto kinds = kinds_with_code(task, " or ");
     if (kinds.empty()) {
         throw Error(Errc::usage, "the task has no code; call on_cpu() or its like before run()");
     }
-    const char *absence = nullptr;
+    const char *unavailable = nullptr;
     bool reachable = false;
     for (unsigned kind = 0; kind < backends.size(); ++kind) {
         if (considers_kind(task, settings, kind)) {
             const Affinity &declared = task.affinity[kind];
             affinity_[kind] =
                 backends[kind]->is_only_a_cpu() ? declared.speed_on_a_cpu : declared.speed;
-            absence = backends[kind]->why_unavailable();
-            reachable = reachable || absence == nullptr;
+            unavailable = backends[kind]->why_unavailable();
+            reachable = reachable || unavailable == nullptr;
         }
     }
     if (affinity_ == decltype(affinity_){}) {
         throw Error(Errc::usage, "the task has no code for " + wanted() + "; run it on " + kinds);
     }
     if (!reachable) {
-        throw Error(Errc::no_unit, absence);
+        throw Error(Errc::no_unit, unavailable);
     }
 }
 
-std::string Places::wanted() const {
+std::string UnitSet::wanted() const {
     std::string list;
     for (const auto &item : settings_.on) {
-        append(list, ",", item);
+        append_item(list, ",", item);
     }
     return list.empty() ? kinds_with_code(task_, ",") : list;
 }
 
-void Places::check_names(const std::vector<hetsched_unit> &units) const {
+void UnitSet::check_names(const std::vector<hetsched_unit> &units) const {
     for (const auto &item : settings_.on) {
         if (parse_kind(item) ||
             std::ranges::any_of(units, [&](const auto &unit) { return text(unit.name) == item; })) {
@@ -110,7 +110,7 @@ void Places::check_names(const std::vector<hetsched_unit> &units) const {
         }
         std::string names;
         for (const auto &unit : units) {
-            append(names, ", ", text(unit.name));
+            append_item(names, ", ", text(unit.name));
         }
         throw Error(Errc::usage, "no kind or unit is called \"" + item + "\"; give a kind (" +
                                      kinds_with_code(task_, ", ") + ") or " +
@@ -119,86 +119,87 @@ void Places::check_names(const std::vector<hetsched_unit> &units) const {
     }
 }
 
-Place *Places::find(const hetsched_unit &unit) {
-    const auto found = std::ranges::find_if(places_, [&](const Place &place) {
-        return place.name == text(unit.name) && place.identity == text(unit.identity) &&
-               (unit.kinds & (1U << place.kind)) != 0;
+OpenUnit *UnitSet::find(const hetsched_unit &unit) {
+    const auto found = std::ranges::find_if(opened_, [&](const OpenUnit &opened) {
+        return opened.name == text(unit.name) && opened.identity == text(unit.identity) &&
+               (unit.kinds & (1U << opened.kind)) != 0;
     });
-    return found == places_.end() ? nullptr : &*found;
+    return found == opened_.end() ? nullptr : &*found;
 }
 
-void Places::list(const std::vector<hetsched_unit> &units) {
-    for (Place &place : places_) {
-        place.id = 0;
+void UnitSet::set_listed(const std::vector<hetsched_unit> &units) {
+    for (OpenUnit &opened : opened_) {
+        opened.id = 0;
     }
     for (const hetsched_unit &unit : units) {
-        Place &place = *find(unit);
-        place.id = unit.id;
-        place.exclusive = unit.overrun == HETSCHED_OVERRUN_WAIT;
+        OpenUnit &opened = *find(unit);
+        opened.id = unit.id;
+        opened.exclusive = unit.overrun == HETSCHED_OVERRUN_WAIT;
     }
 }
 
-bool Places::has_other_than(const Place &place) const {
-    return std::ranges::any_of(places_, [&](const Place &other) {
-        return &other != &place && !other.failed && !other.too_small;
+bool UnitSet::has_other_than(const OpenUnit &opened) const {
+    return std::ranges::any_of(opened_, [&](const OpenUnit &other) {
+        return &other != &opened && !other.failed && !other.too_small;
     });
 }
 
-bool Places::open(const hetsched_unit &unit, std::vector<unsigned> kinds) {
+bool UnitSet::open(const hetsched_unit &unit, std::vector<unsigned> kinds) {
     const std::string name(text(unit.name));
-    // Between equals the later kind wins, as in the class: CUDA before OpenCL.
+    // With equal affinities the later kind wins, as in the hosts' policy: CUDA before OpenCL.
     std::ranges::sort(kinds, std::greater(),
                       [&](unsigned kind) { return std::pair(affinity_[kind], kind); });
 
     for (const unsigned kind : kinds) {
         try {
             auto session = backends[kind]->open(task_, unit);
-            Place &place = places_.emplace_back();
-            place.name = name;
-            place.identity = text(unit.identity);
-            place.kind = kind;
-            place.session = std::move(session);
+            OpenUnit &opened = opened_.emplace_back();
+            opened.name = name;
+            opened.identity = text(unit.identity);
+            opened.kind = kind;
+            opened.session = std::move(session);
             return true;
         } catch (const Error &error) {
             if (error.code() != Errc::no_unit && error.code() != Errc::device) {
                 throw;
             }
-            obstacle_ = "cannot use unit " + name + ": " + error.what();
+            last_rejection_ = "cannot use unit " + name + ": " + error.what();
         }
     }
     return false;
 }
 
-void Places::keep_usable(std::vector<hetsched_unit> &units) {
+void UnitSet::keep_usable(std::vector<hetsched_unit> &units) {
     const auto start = Clock::now();
-    obstacle_.clear();
+    last_rejection_.clear();
     std::erase_if(units, [&](const hetsched_unit &unit) {
         const UnitInfo info = unit_info(unit);
         const auto kinds = usable_kinds(task_, settings_, info);
         if (kinds.empty()) {
             if (!settings_.on.empty() && allows(settings_, info.name)) {
-                obstacle_ = "the task has no code for unit " + info.name + "; run it on " +
-                            kinds_with_code(task_, " or ");
+                last_rejection_ = "the task has no code for unit " + info.name + "; run it on " +
+                                  kinds_with_code(task_, " or ");
             }
             return true;
         }
         if ((find(unit) == nullptr && !open(unit, kinds)) || find(unit)->failed) {
             return true;
         }
-        Place &place = *find(unit);
-        place.too_small = unit.memory != 0 && unit.memory < settings_.memory;
-        if (place.too_small) {
-            obstacle_ = "the task needs " + std::to_string(settings_.memory) +
-                        " bytes of memory, and unit " + info.name + " has " +
-                        std::to_string(unit.memory) + "; use a larger unit or a smaller problem";
+        OpenUnit &opened = *find(unit);
+        opened.too_small = unit.memory != 0 && unit.memory < settings_.memory;
+        if (opened.too_small) {
+            last_rejection_ = "the task needs " + std::to_string(settings_.memory) +
+                              " bytes of memory, and unit " + info.name + " has " +
+                              std::to_string(unit.memory) +
+                              "; use a larger unit or a smaller problem";
             return true;
         }
         return false;
     });
-    preparation_ += Clock::now() - start;
+    time_opening_ += Clock::now() - start;
 }
 
-std::vector<hetsched_unit> Places::local_units() const {
+std::vector<hetsched_unit> UnitSet::local_units() const {
     // A task that stays on the CPU starts no driver.
     const bool cpu_only = std::all_of(affinity_.begin() + HETSCHED_KIND_CPU + 1, affinity_.end(),
                                       [](auto speed) { return speed == 0; });
@@ -213,7 +214,7 @@ std::vector<hetsched_unit> Places::local_units() const {
     return units;
 }
 
-const hetsched_unit &Places::best(const std::vector<hetsched_unit> &units) {
+const hetsched_unit &UnitSet::best(const std::vector<hetsched_unit> &units) {
     return *std::ranges::max_element(
         units, {}, [&](const hetsched_unit &unit) { return affinity_[find(unit)->kind]; });
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-// Which units one run can use, and how.
+// Which units a task can use, and through which kind.
 #pragma once
 
 #include "runtime/task/backend.hpp"
-#include "runtime/task/meter.hpp"
+#include "runtime/task/rate_meter.hpp"
 
 #include <list>
 #include <optional>
@@ -17,38 +17,41 @@ UnitInfo unit_info(const hetsched_unit &unit);
 std::vector<unsigned> usable_kinds(const Definition &task, const Settings &settings,
                                    const UnitInfo &unit);
 
-/// A unit that the run has opened. It outlasts a host, whose ids do not.
-struct Place {
+/// A unit that the run has opened. It is known by name and identity, because ids change when the
+/// host restarts.
+struct OpenUnit {
     std::string name;
     std::string identity;
     unsigned kind = 0;
     std::unique_ptr<Session> session;
 
     std::uint32_t id = 0;   ///< in the latest list of units; zero if the host was not told of it
-    bool exclusive = false; ///< overlap there destroys work
-    bool failed = false;    ///< the task's code did, and the run keeps away
+    bool exclusive = false; ///< two tasks on it at once would destroy each other's work
+    bool failed = false;    ///< the task's code failed on it, so the run avoids it
     bool too_small = false;
     bool tried = false;
 
-    Meter meter;
-    // The latest of each that was real work: code that runs in place loads and saves nothing.
+    RateMeter meter;
+    // How long the latest load and save took. Empty for code that runs in place, which does
+    // neither.
     std::optional<Clock::duration> load_time;
     std::optional<Clock::duration> save_time;
     std::uint64_t done_on_leaving = 0;
-    std::optional<std::size_t> row; ///< in Tally::units, from the first visit on
+    std::optional<std::size_t> report_index; ///< in ReportData::units, from the first visit on
 
     [[nodiscard]] bool is_listed() const { return id != 0 && !failed; }
 
     /// A driver may still be compiling in the first step.
-    [[nodiscard]] bool needs_warming() const { return kind != HETSCHED_KIND_CPU; }
+    [[nodiscard]] bool needs_warm_up() const { return kind != HETSCHED_KIND_CPU; }
 };
 
-class Places {
+/// The units that one run has opened, and the choice of those that it can use.
+class UnitSet {
   public:
     /// Throws if the task has code for nothing that the settings allow and this process can reach.
-    Places(const Definition &task, const Settings &settings);
+    UnitSet(const Definition &task, const Settings &settings);
 
-    /// For each kind, as the host should hear it.
+    /// The task's affinity for each kind, to be sent to the host.
     [[nodiscard]] const std::array<std::uint32_t, HETSCHED_KIND_SLOTS> &affinity() const {
         return affinity_;
     }
@@ -59,22 +62,22 @@ class Places {
     /// Throws if the settings name something that is neither a kind nor one of these units.
     void check_names(const std::vector<hetsched_unit> &units) const;
 
-    /// Opens the units that will do, and drops the rest. May compile, so hold no grant.
+    /// Opens the usable units, and removes the rest from the list. May compile, so hold no grant.
     void keep_usable(std::vector<hetsched_unit> &units);
 
     /// Why keep_usable() last dropped a unit that was asked for; empty if it dropped none.
-    [[nodiscard]] const std::string &obstacle() const { return obstacle_; }
+    [[nodiscard]] const std::string &last_rejection() const { return last_rejection_; }
 
     /// Null unless keep_usable() has kept such a unit.
-    Place *find(const hetsched_unit &unit);
+    OpenUnit *find(const hetsched_unit &unit);
 
     /// Notes that these, and no others, are the units that the host may choose among.
-    void list(const std::vector<hetsched_unit> &units);
+    void set_listed(const std::vector<hetsched_unit> &units);
 
-    [[nodiscard]] std::list<Place> &all() { return places_; }
+    [[nodiscard]] std::list<OpenUnit> &all() { return opened_; }
 
     /// Whether the run would have somewhere to go if this unit failed.
-    [[nodiscard]] bool has_other_than(const Place &place) const;
+    [[nodiscard]] bool has_other_than(const OpenUnit &opened) const;
 
     /// This machine's units, as a host would find them, with ids from 1.
     [[nodiscard]] std::vector<hetsched_unit> local_units() const;
@@ -83,7 +86,7 @@ class Places {
     const hetsched_unit &best(const std::vector<hetsched_unit> &units);
 
     /// Time spent opening units.
-    [[nodiscard]] Clock::duration preparation() const { return preparation_; }
+    [[nodiscard]] Clock::duration time_opening() const { return time_opening_; }
 
   private:
     bool open(const hetsched_unit &unit, std::vector<unsigned> kinds);
@@ -91,9 +94,9 @@ class Places {
     const Definition &task_;
     const Settings &settings_;
     std::array<std::uint32_t, HETSCHED_KIND_SLOTS> affinity_{};
-    std::list<Place> places_;
-    std::string obstacle_;
-    Clock::duration preparation_{};
+    std::list<OpenUnit> opened_;
+    std::string last_rejection_;
+    Clock::duration time_opening_{};
 };
 
 } // namespace hetsched::detail

@@ -170,7 +170,7 @@ CUresult cuCtxSynchronize() {
     return api(__func__, [&](Call &call) {
         for (auto &stream : driver().streams) {
             if (stream.context == call.context() && stream.capture != nullptr) {
-                stream.capture->spoilt = true;
+                stream.capture->invalidated = true;
                 require(false, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
             }
         }

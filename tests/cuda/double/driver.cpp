@@ -179,7 +179,7 @@ CUstream Call::stream(CUstream handle) const {
 void Call::submit(CUstream stream, Action action, std::vector<Mark> after) const {
     Driver &d = driver();
     if (stream->capture != nullptr) {
-        require(!stream->capture->spoilt, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+        require(!stream->capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
         stream->capture->actions.push_back(std::move(action));
         return;
     }
@@ -187,7 +187,7 @@ void Call::submit(CUstream stream, Action action, std::vector<Mark> after) const
     if (stream == legacy) {
         for (auto &other : d.streams) {
             if (blocks_legacy(other, stream->context)) {
-                other.capture->spoilt = true;
+                other.capture->invalidated = true;
                 require(false, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
             }
         }
@@ -228,7 +228,7 @@ void Call::wait(CUcontext context) {
     }
 }
 
-void Call::is_unsafe() const {
+void Call::check_capture_allows() const {
     for (auto &graph : driver().graphs) {
         const bool forbids = graph.thread == gettid()
                                  ? graph.mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
@@ -236,7 +236,7 @@ void Call::is_unsafe() const {
                                  : graph.mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
                                        capture_mode() == CU_STREAM_CAPTURE_MODE_GLOBAL;
         if (graph.origin != nullptr && forbids) {
-            graph.spoilt = true;
+            graph.invalidated = true;
             require(false, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
         }
     }

@@ -62,7 +62,7 @@ struct CUgraph_st {
     CUstream origin = nullptr; ///< while it is being captured
     pid_t thread = 0;
     CUstreamCaptureMode mode{};
-    bool spoilt = false;
+    bool invalidated = false;
 };
 
 struct CUstream_st {
@@ -143,8 +143,8 @@ class Call {
     void wait(Mark mark);
     void wait(CUcontext context);
 
-    /// For a call that a capture in progress may forbid.
-    void is_unsafe() const;
+    /// Fails if a capture in progress forbids potentially unsafe calls.
+    void check_capture_allows() const;
 
   private:
     const char *function_;

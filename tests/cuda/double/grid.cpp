@@ -17,15 +17,15 @@ using boost::context::detail::make_fcontext;
 using boost::context::detail::transfer_t;
 
 constexpr unsigned most_threads = 1024;
-constexpr std::size_t stack_bytes = (std::size_t{256} << 10) + 192; // odd, to spread over the cache
+constexpr std::size_t stack_bytes = (std::size_t{256} << 10) + 192; // 192 staggers the cache sets
 constexpr unsigned char poison = 0xcd;
 
-enum class Is { ready, at_barrier, at_exchange, ended };
+enum class FiberState { ready, at_barrier, at_exchange, ended };
 
 struct Fiber {
     fcontext_t context;
     Triple index;
-    Is state;
+    FiberState state;
     unsigned mask;
     unsigned long long value;
 };
@@ -43,7 +43,7 @@ struct Block {
     bool trapped;
 } block;
 
-void give_way(Is state) {
+void yield_fiber(FiberState state) {
     block.running->state = state;
     const fcontext_t scheduler = jump_fcontext(block.scheduler, nullptr).fctx;
     block.scheduler = scheduler;
@@ -52,26 +52,26 @@ void give_way(Is state) {
 void start(transfer_t from) {
     block.scheduler = from.fctx;
     block.kernel->call(block.arguments);
-    give_way(Is::ended);
+    yield_fiber(FiberState::ended);
 }
 
 unsigned barrier(bool vote) {
     block.running->value = vote ? 1 : 0;
-    give_way(Is::at_barrier);
+    yield_fiber(FiberState::at_barrier);
     return block.votes;
 }
 
 const unsigned long long *exchange(unsigned *mask, unsigned long long value) {
     block.running->mask = *mask;
     block.running->value = value;
-    give_way(Is::at_exchange);
+    yield_fiber(FiberState::at_exchange);
     *mask = block.running->mask;
     return block.exchanged + (block.running - block.fibers) / warp_size * warp_size;
 }
 
 void trap() {
     block.trapped = true;
-    give_way(Is::ended);
+    yield_fiber(FiberState::ended);
 }
 
 /// Releases the lanes that this thread waits for, if all of them are there or have ended.
@@ -80,9 +80,9 @@ bool meet_in_warp(unsigned thread) {
     const unsigned lanes = std::min(warp_size, block.size - first);
     unsigned present = 0;
     for (unsigned lane = 0; lane < lanes; ++lane) {
-        const Is state = block.fibers[first + lane].state;
-        if ((block.fibers[thread].mask >> lane & 1) != 0 && state != Is::ended) {
-            if (state != Is::at_exchange) {
+        const FiberState state = block.fibers[first + lane].state;
+        if ((block.fibers[thread].mask >> lane & 1) != 0 && state != FiberState::ended) {
+            if (state != FiberState::at_exchange) {
                 return false;
             }
             present |= 1U << lane;
@@ -92,7 +92,7 @@ bool meet_in_warp(unsigned thread) {
         if (Fiber &fiber = block.fibers[first + lane]; (present >> lane & 1) != 0) {
             block.exchanged[first + lane] = fiber.value;
             fiber.mask = present;
-            fiber.state = Is::ready;
+            fiber.state = FiberState::ready;
         }
     }
     return present != 0;
@@ -103,7 +103,7 @@ bool release() {
     bool released = false;
     bool in_warps = false;
     for (unsigned i = 0; i < block.size; ++i) {
-        if (block.fibers[i].state == Is::at_exchange) {
+        if (block.fibers[i].state == FiberState::at_exchange) {
             in_warps = true;
             released = meet_in_warp(i) || released;
         }
@@ -114,9 +114,9 @@ bool release() {
     }
     block.votes = 0;
     for (unsigned i = 0; i < block.size; ++i) {
-        if (Fiber &fiber = block.fibers[i]; fiber.state == Is::at_barrier) {
+        if (Fiber &fiber = block.fibers[i]; fiber.state == FiberState::at_barrier) {
             block.votes += fiber.value;
-            fiber.state = Is::ready;
+            fiber.state = FiberState::ready;
             released = true;
         }
     }
@@ -129,13 +129,13 @@ void run_block(bool backwards) {
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
     for (unsigned i = 0; i < block.size; ++i) {
         block.fibers[i].context = nullptr;
-        block.fibers[i].state = Is::ready;
+        block.fibers[i].state = FiberState::ready;
     }
     unsigned stacks_taken = 0;
     do {
         for (unsigned i = 0; i < block.size; ++i) {
             Fiber &fiber = block.fibers[backwards ? block.size - 1 - i : i];
-            if (fiber.state != Is::ready) {
+            if (fiber.state != FiberState::ready) {
                 continue;
             }
             const bool fresh = fiber.context == nullptr;
@@ -146,7 +146,7 @@ void run_block(bool backwards) {
             block.running = &fiber;
             block.thread.index = fiber.index;
             fiber.context = jump_fcontext(fiber.context, nullptr).fctx;
-            stacks_taken += fresh && fiber.state != Is::ended ? 1 : 0;
+            stacks_taken += fresh && fiber.state != FiberState::ended ? 1 : 0;
         }
     } while (!block.trapped && release());
 }

@@ -26,7 +26,7 @@ struct CUmod_st {
 
 namespace {
 
-constexpr unsigned most_threads = 1024;
+constexpr unsigned most_block_threads = 1024;
 
 std::size_t offset_of(const Kernel &kernel, std::size_t parameter) {
     std::size_t offset = 0;
@@ -45,7 +45,7 @@ void launch(const Call &call, CUfunction function, Triple blocks, Triple threads
     require(function->context == stream->context && function->context == call.context(),
             CUDA_ERROR_INVALID_HANDLE);
     const auto block_size = 1ULL * threads.x * threads.y * threads.z;
-    require(block_size > 0 && block_size <= most_threads && threads.z <= 64);
+    require(block_size > 0 && block_size <= most_block_threads && threads.z <= 64);
     require(blocks.x - 1 < 0x7fffffff && blocks.y - 1 < 65535 && blocks.z - 1 < 65535);
     require(shared <= static_cast<unsigned>(function->most_shared));
 
@@ -116,7 +116,7 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
     return api(__func__, [&](Call &) {
         const std::map<CUfunction_attribute, int> known{
-            {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, most_threads},
+            {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, most_block_threads},
             {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 0},
             {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, hfunc->most_shared}};
         require(known.contains(attrib));

@@ -33,7 +33,7 @@ std::size_t bytes_in_use(int card) {
 }
 
 CUdeviceptr allocate(const Call &call, std::size_t size, bool on_host) {
-    call.is_unsafe();
+    call.check_capture_allows();
     CUcontext context = call.context();
     require(size != 0);
     require(on_host || size <= driver().memory - bytes_in_use(context->card),
@@ -55,7 +55,7 @@ void unmap(CUdeviceptr address, std::size_t size) {
 
 /// The driver need not wait for work that uses the memory, so this does not.
 void release(const Call &call, CUdeviceptr address, bool on_host) {
-    call.is_unsafe();
+    call.check_capture_allows();
     static_cast<void>(call.context());
     const auto found = driver().allocations.find(address);
     if (found == driver().allocations.end() || found->second.on_host != on_host) {

@@ -18,13 +18,13 @@ CUevent live(CUevent event) {
 
 void refuse_in(CUgraph capture, CUresult code) {
     if (capture != nullptr) {
-        capture->spoilt = true;
+        capture->invalidated = true;
         require(false, code);
     }
 }
 
 void await(Call &call, Mark mark, CUcontext context, bool block) {
-    call.is_unsafe();
+    call.check_capture_allows();
     if (block) {
         call.wait(mark);
     }
@@ -168,8 +168,8 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
         for (auto &stream : driver().streams) {
             stream.capture = stream.capture == graph ? nullptr : stream.capture;
         }
-        *phGraph = graph->spoilt ? nullptr : graph;
-        require(!graph->spoilt, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+        *phGraph = graph->invalidated ? nullptr : graph;
+        require(!graph->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     });
 }
 
@@ -181,9 +181,9 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
                 require(!blocks_legacy(other, stream->context), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
             }
         }
-        *captureStatus = stream->capture == nullptr ? CU_STREAM_CAPTURE_STATUS_NONE
-                         : stream->capture->spoilt  ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
-                                                    : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+        *captureStatus = stream->capture == nullptr     ? CU_STREAM_CAPTURE_STATUS_NONE
+                         : stream->capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                                        : CU_STREAM_CAPTURE_STATUS_ACTIVE;
     });
 }
 

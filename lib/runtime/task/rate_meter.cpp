@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "runtime/task/meter.hpp"
+#include "runtime/task/rate_meter.hpp"
 
 #include <algorithm>
 
@@ -16,23 +16,23 @@ constexpr unsigned longest_stride = 64;
 
 } // namespace
 
-void Meter::arrive() {
+void RateMeter::start_visit() {
     wanted_window_ = first_window;
 }
 
-void Meter::hurry(bool cold, std::uint64_t done) {
+void RateMeter::start_trial(bool cold, std::uint64_t done) {
     wanted_window_ = trial_window;
     warm_ = warm_ || !cold;
     restart(done);
 }
 
-void Meter::restart(std::uint64_t done) {
+void RateMeter::restart(std::uint64_t done) {
     steps_ = 0;
     window_ = {};
     window_start_ = done;
 }
 
-bool Meter::sample(Clock::time_point now, std::uint64_t done) {
+bool RateMeter::sample(Clock::time_point now, std::uint64_t done) {
     const auto taken = now - last_;
     last_ = now;
     window_ += taken;

@@ -9,18 +9,19 @@ namespace hetsched::detail {
 
 using Clock = std::chrono::steady_clock;
 
-/// Counts only time between resume() and pause(). It leaves out the first step, in which a driver
-/// may still be compiling, and asks for the time only every few steps when they are short.
-class Meter {
+/// Measures the rate of work, counting only time between resume() and pause(). It leaves out the
+/// first step, in which a driver may still be compiling, and reads the clock only every few steps
+/// when they are short.
+class RateMeter {
   public:
     static constexpr std::chrono::milliseconds trial_window{8};
 
-    /// The task has come from elsewhere: have a rate ready soon.
-    void arrive();
+    /// The task has just moved to this unit: use a short window for the next rate.
+    void start_visit();
 
-    /// It is only trying the unit: have one sooner still, from the first step unless that is
-    /// `cold`.
-    void hurry(bool cold, std::uint64_t done);
+    /// The visit is a trial: use a shorter window still, and count the first step unless the unit
+    /// is `cold`.
+    void start_trial(bool cold, std::uint64_t done);
 
     void resume(Clock::time_point now) { last_ = now; }
     void pause(Clock::time_point now) { window_ += now - last_; }
@@ -34,10 +35,10 @@ class Meter {
     /// True if rate() is new.
     bool sample(Clock::time_point now, std::uint64_t done);
 
-    /// The task has done this much work since it left: none of it here.
+    /// Leaves out work that the task has done on other units.
     void skip(std::uint64_t work) { window_start_ += work; }
 
-    /// Work for each second.
+    /// Work per second.
     [[nodiscard]] double rate() const { return rate_; }
 
     /// The mean, over the same time as rate().
