@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The policy, for user space. Kbuild compiles the same files into the module.
 hetsched_library(policy
-  SOURCES admin.c balance.c dispatch.c fair.c group.c index.c list.c memory.c place.c request.c
-    slice.c task.c user/rbtree.c wait.c watch.c weight.c
+  SOURCES admin.c balance.c dispatch.c evict.c fair.c group.c index.c list.c memory.c place.c
+    preempt.c request.c slice.c state.c task.c user/rbtree.c wait.c watch.c weight.c
   LINKS abi bsd-headers)
 set_target_properties(policy PROPERTIES UNITY_BUILD OFF)

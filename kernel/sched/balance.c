@@ -12,44 +12,6 @@
 #define HS_QUIET_AFTER_MOVE	(250ULL * NSEC_PER_MSEC)
 #define HS_QUIET_AFTER_REFUSAL	(1ULL * NSEC_PER_SEC)
 
-void hs_movable_update(struct hs_task *task)
-{
-	bool movable;
-
-	if (task->setup.units[0] && !task->setup.units[1])
-		movable = false;
-	else if (task->state == HS_RUNNING)
-		movable = task->setup.flags & HETSCHED_SETUP_OFFERS;
-	else
-		movable = hs_task_waits(task) && !task->resident;
-
-	if (!movable)
-		list_del_init(&task->movable_node);
-	else if (list_empty(&task->movable_node))
-		list_add_tail(&task->movable_node, &task->hs->movable);
-
-	if (movable && task->state == HS_QUEUED)
-		list_move_tail(&task->fresh_node, &task->hs->fresh);
-	else
-		list_del_init(&task->fresh_node);
-}
-
-/* Replaces the task's offer; NULL withdraws it. An offer counts as load. */
-void hs_offer(struct hs_task *task, struct hs_unit *unit)
-{
-	struct hs_unit *old = task->offer ? hs_unit_find(task->hs, task->offer) : NULL;
-
-	if (old) {
-		old->nr_offers--;
-		hs_unit_touch(old);
-	}
-	if (unit)
-		unit->nr_offers++;
-	task->offer = unit ? unit->config.id : 0;
-	task->offer_told = 0;
-	hs_task_update_flag(task);
-}
-
 bool hs_can_be_sent(struct hs_task *task, struct hs_unit *unit)
 {
 	return (task->setup.flags & HETSCHED_SETUP_OFFERS) && unit != task->unit &&

@@ -59,7 +59,16 @@ static inline u32 hs_nr_queued(const struct hs_unit *unit)
 	return unit->root.se.nr_waiting;
 }
 
-/* index.c */
+/* Checks that a string ends within its field, and clears what follows it. */
+static inline bool hs_clean_string(char *field, size_t size)
+{
+	size_t len = strnlen(field, size);
+
+	memset(field + len, 0, size - len);
+	return len < size;
+}
+
+/* index.c: trees ordered by a number */
 void hs_index_add(struct rb_root *root, struct hs_index *index, u64 key);
 struct hs_index *hs_index_from(const struct rb_root *root, u64 key);
 struct hs_index *hs_index_find(const struct rb_root *root, u64 key);
@@ -69,7 +78,7 @@ struct hs_unit *hs_unit_next(const struct hs_sched *hs, struct hs_unit *unit);
 #define hs_for_each_unit(unit, hs) \
 	for (unit = hs_unit_next(hs, NULL); unit; unit = hs_unit_next(hs, unit))
 
-/* fair.c */
+/* fair.c: virtual runtime */
 u32 hs_nice_weight(s32 nice);
 void hs_fair_init(struct hs_group *group, struct hs_unit *unit);
 void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead);
@@ -84,7 +93,20 @@ bool hs_fair_is_first(const struct hs_entity *se, u64 margin);
 u64 hs_fair_owed(const struct hs_task *waker, const struct hs_task *holder);
 bool hs_fair_in_debt(const struct hs_entity *se);
 
-/* group.c */
+/* watch.c: per-user counters and the event log */
+int hs_account_get(struct hs_unit *unit, u32 uid, struct hs_account **found);
+void hs_account_update(struct hs_account *account, u64 now);
+void hs_account_free_all(struct hs_unit *unit);
+void hs_event(struct hs_task *task, u32 type, u32 detail);
+void hs_note_revocation(struct hs_task *task, u32 reason);
+const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq);
+
+/* weight.c: the administrator's weights */
+u32 hs_user_weight(const struct hs_sched *hs, u32 uid);
+int hs_weight_set(struct hs_task *task, struct hs_request *req);
+void hs_weight_free_all(struct hs_sched *hs);
+
+/* group.c: the hierarchy of cgroups and users */
 struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid);
 void hs_user_put(struct hs_sched *hs, struct hs_user *user);
 int hs_group_attach(struct hs_task *task, struct hs_unit *unit);
@@ -93,59 +115,60 @@ void hs_group_add_time(struct hs_group *group, u64 delta);
 void hs_group_reap(struct hs_sched *hs);
 void hs_group_free_all(struct hs_unit *unit);
 
-/* weight.c */
-u32 hs_user_weight(const struct hs_sched *hs, u32 uid);
-int hs_weight_set(struct hs_task *task, struct hs_request *req);
-void hs_weight_free_all(struct hs_sched *hs);
+/* slice.c: the length of a slice */
+u64 hs_switch_costs(const struct hs_task *task, u32 count);
+u64 hs_slice(const struct hs_task *task);
+u64 hs_slack(const struct hs_unit *unit);
+void hs_slice_start(struct hs_task *task);
+void hs_slice_end(struct hs_task *task);
 
-/* task.c */
-void hs_task_set_state(struct hs_task *task, enum hs_state state);
-void hs_task_update_flag(struct hs_task *task);
-void hs_task_pay(struct hs_task *task);
-int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit);
-void hs_task_fail(struct hs_task *task, int error);
-void hs_task_displace(struct hs_task *task, int error);
-void hs_task_revoke(struct hs_task *task, u32 reason);
-void hs_task_release(struct hs_task *task);
-
-/* dispatch.c */
+/* state.c: a task's state, and charging for time */
+void hs_begin(struct hs_sched *hs, u64 now);
 void hs_unit_touch(struct hs_unit *unit);
 void hs_task_touch(struct hs_task *task);
-void hs_begin(struct hs_sched *hs, u64 now);
-void hs_settle(struct hs_sched *hs);
+void hs_task_pay(struct hs_task *task);
+void hs_task_update_flag(struct hs_task *task);
+void hs_offer(struct hs_task *task, struct hs_unit *unit);
+void hs_movable_update(struct hs_task *task);
+void hs_task_set_state(struct hs_task *task, enum hs_state state);
 
-/* slice.c */
-void hs_slice_start(struct hs_task *task);
+/* memory.c: accounting of a unit's memory */
+u64 hs_room(const struct hs_unit *unit);
+bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task);
+void hs_memory_take(struct hs_task *task);
+void hs_memory_drop(struct hs_task *task);
+
+/* place.c: choosing a unit */
+u32 hs_best_kind(const struct hs_task *task, const struct hs_unit *unit);
+int hs_unit_accepts(const struct hs_unit *unit, struct hs_task *task);
+void hs_rate_note(struct hs_task *task, const struct hs_unit *unit, u64 rate);
+int hs_place(struct hs_task *task, struct hs_unit **best);
+bool hs_move_pays(struct hs_task *task, struct hs_unit *unit);
+struct hs_unit *hs_better_unit(struct hs_task *task);
+
+/* preempt.c: taking a slot from its holder */
 void hs_slice_extend(struct hs_task *task);
-void hs_slice_end(struct hs_task *task);
 void hs_slice_wakeup(struct hs_task *waker);
 bool hs_slice_review(struct hs_task *task);
 bool hs_slices_review(struct hs_unit *unit);
 void hs_gap_begin(struct hs_task *task);
 void hs_gap_end(struct hs_task *task);
 void hs_gaps_expire(struct hs_unit *unit, u64 now);
-void hs_note_revocation(struct hs_task *task, u32 reason);
 
-/* memory.c */
-bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task);
+/* task.c: enqueue, cancel, revoke and release */
+int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit);
+void hs_task_fail(struct hs_task *task, int error);
+void hs_task_displace(struct hs_task *task, int error);
+void hs_task_revoke(struct hs_task *task, u32 reason);
+void hs_task_release(struct hs_task *task);
+
+/* evict.c: making room in a unit's memory */
 struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_survey *survey);
-void hs_memory_take(struct hs_task *task);
-void hs_memory_drop(struct hs_task *task);
 
-/* place.c */
-u32 hs_best_kind(const struct hs_task *task, const struct hs_unit *unit);
-int hs_unit_accepts(const struct hs_unit *unit, struct hs_task *task);
-int hs_place(struct hs_task *task, struct hs_unit **best);
-struct hs_unit *hs_better_unit(struct hs_task *task);
-bool hs_move_pays(struct hs_task *task, struct hs_unit *unit);
-void hs_rate_note(struct hs_task *task, const struct hs_unit *unit, u64 rate);
-
-/* balance.c */
-void hs_movable_update(struct hs_task *task);
-void hs_offer(struct hs_task *task, struct hs_unit *unit);
+/* balance.c: moving tasks between units */
+bool hs_can_be_sent(struct hs_task *task, struct hs_unit *unit);
 struct hs_unit *hs_offer_standing(struct hs_task *task);
 void hs_offer_refuse(struct hs_task *task);
-bool hs_can_be_sent(struct hs_task *task, struct hs_unit *unit);
 struct hs_unit *hs_order_standing(struct hs_task *task);
 void hs_order_renew(struct hs_task *task);
 void hs_trial_set(struct hs_task *task, u32 id);
@@ -154,26 +177,25 @@ void hs_balance_idle(struct hs_unit *unit);
 void hs_balance_fresh(struct hs_task *task);
 void hs_balance(struct hs_sched *hs);
 
-/* watch.c */
-int hs_account_get(struct hs_unit *unit, u32 uid, struct hs_account **found);
-void hs_account_update(struct hs_account *account, u64 now);
-void hs_account_free_all(struct hs_unit *unit);
-void hs_event(struct hs_task *task, u32 type, u32 detail);
-const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq);
+/* dispatch.c: granting free slots, and the tick */
+void hs_settle(struct hs_sched *hs);
 
-/* The handlers of request.c's table, in wait.c, admin.c and list.c. */
+/* wait.c: the commands that wait for a grant */
 int hs_wait_acquire(struct hs_task *task, struct hs_request *req);
 int hs_wait_checkpoint(struct hs_task *task, struct hs_request *req);
 int hs_wait_move(struct hs_task *task, struct hs_request *req);
+
+/* admin.c: the administrator's commands */
 int hs_unit_add(struct hs_task *task, struct hs_request *req);
 int hs_unit_set(struct hs_task *task, struct hs_request *req);
 int hs_unit_remove(struct hs_task *task, struct hs_request *req);
 int hs_admin_revoke(struct hs_task *task, struct hs_request *req);
 int hs_admin_migrate(struct hs_task *task, struct hs_request *req);
 int hs_admin_switch(struct hs_task *task, struct hs_request *req);
+
+/* list.c: HETSCHED_LIST */
 int hs_list(struct hs_task *task, struct hs_request *req);
 
-/* request.c */
-bool hs_clean_string(char *field, size_t size);
+/* request.c comes last: it holds the table of commands, and only hosts call it. */
 
 #endif /* _HS_CLASS_H */

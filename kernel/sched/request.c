@@ -7,15 +7,6 @@
 /* More than any unit has, and small enough that no sum over tasks overflows. */
 #define HS_MAX_MEMORY	(1ULL << 44)
 
-/* Checks that a string ends within its field, and clears what follows it. */
-bool hs_clean_string(char *field, size_t size)
-{
-	size_t len = strnlen(field, size);
-
-	memset(field + len, 0, size - len);
-	return len < size;
-}
-
 static int hs_info(struct hs_task *task, struct hs_request *req)
 {
 	struct hetsched_info *arg = &req->arg.info;
@@ -53,6 +44,18 @@ static int hs_setup_check(struct hetsched_setup *arg)
 	return arg->memory > HS_MAX_MEMORY ? -EFBIG : 0;
 }
 
+void hs_task_open(struct hs_sched *hs, struct hs_task *task)
+{
+	memset(task, 0, sizeof(*task));
+	task->hs = hs;
+	task->se.weight = HS_WEIGHT_UNIT;
+	INIT_LIST_HEAD(&task->unit_node);
+	INIT_LIST_HEAD(&task->state_node);
+	INIT_LIST_HEAD(&task->resident_node);
+	INIT_LIST_HEAD(&task->movable_node);
+	INIT_LIST_HEAD(&task->fresh_node);
+}
+
 static int hs_register(struct hs_task *task)
 {
 	struct hs_sched *hs = task->hs;
@@ -73,6 +76,24 @@ static int hs_register(struct hs_task *task)
 	task->state_at = hs->now;
 	hs_index_add(&hs->tasks, &task->id, ++hs->last_id);
 	return 0;
+}
+
+void hs_task_close(struct hs_task *task, u64 now)
+{
+	struct hs_sched *hs = task->hs;
+
+	task->closed = true;
+	if (!task->user)
+		return;
+
+	hs_begin(hs, now);
+	hs_task_release(task);
+	hs_group_detach(task);
+	rb_erase(&task->id.node, &hs->tasks);
+	task->user->nr_tasks--;
+	hs_user_put(hs, task->user);
+	task->user = NULL;
+	hs_settle(hs);
 }
 
 static int hs_setup(struct hs_task *task, struct hs_request *req)

@@ -88,6 +88,18 @@ void hs_event(struct hs_task *task, u32 type, u32 detail)
 		hs->ops->trace(task, event);
 }
 
+void hs_note_revocation(struct hs_task *task, u32 reason)
+{
+	struct hs_unit *unit = task->unit;
+
+	task->reason = reason;
+	unit->revoked_at = task->hs->now;
+	unit->usage.revocations++;
+	unit->usage.last_reason = reason;
+	memcpy(unit->usage.last_name, task->setup.name, HETSCHED_NAME_LEN);
+	hs_event(task, HETSCHED_EVENT_REVOKE, reason);
+}
+
 /* The first event that is still kept, from number @seq on. */
 const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq)
 {

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * A task's state, and the accounting of time that precedes every change to it.
+ * Nothing here decides which task runs. types.h has a diagram of the states.
+ */
+#include "class.h"
+
+void hs_begin(struct hs_sched *hs, u64 now)
+{
+	hs->now = max_t(u64, hs->now, now);
+}
+
+/* Time for the listings and the host, which decides nothing. */
+static void hs_count_time(struct hs_task *task, u64 delta)
+{
+	task->runtime += delta;
+	hs_group_add_time(task->se.parent, delta);
+	task->hs->ops->account(task, delta);
+}
+
+static void hs_charge_holder(struct hs_task *task, u64 delta)
+{
+	struct hs_account *account = task->se.parent->account;
+	struct hs_sched *hs = task->hs;
+
+	if (!task->stopped) {
+		hs_count_time(task, delta);
+		if (task->state != HS_OVERLAPPED) {
+			task->unit->usage.busy_ns += delta;
+			if (account)
+				account->counts.busy_ns += delta;
+		}
+		if (task->se.nr_running)
+			hs_fair_charge(&task->se, delta);
+	} else if (task->state == HS_RUNNING && task->asked) {
+		/* Due when it comes back or ends, or stopping would be a free way to hold on. */
+		task->bill += delta;
+	}
+
+	/*
+	 * A late holder may never come back. Its debt has to stop growing, or its
+	 * user's other tasks would never run; and once it is not charged it must
+	 * not hold the minimum down.
+	 */
+	if (task->state == HS_RUNNING ||
+	    (!task->stopped && hs->now - task->late_at < HS_LATE_CHARGE))
+		return;
+	if (task->state == HS_OVERLAPPED) {
+		task->clock = hs->now;
+		hs_task_set_state(task, HS_LAPSED);
+	} else if (task->se.nr_running) {
+		hs_fair_count(&task->se, 0, -1);
+	}
+}
+
+/* Charges every slot of the unit up to now, and has hs_settle() look at it. */
+void hs_unit_touch(struct hs_unit *unit)
+{
+	struct hs_sched *hs = unit->hs;
+	u64 delta = hs->now - unit->clock;
+	struct hs_task *task, *next;
+	struct hs_group *group;
+
+	if (list_empty(&unit->dirty_node))
+		list_add_tail(&unit->dirty_node, &hs->dirty);
+	if (!delta)
+		return;
+	unit->clock = hs->now;
+
+	list_for_each_entry_safe(task, next, &unit->holders, state_node)
+		hs_charge_holder(task, delta);
+	list_for_each_entry(group, &unit->kept, kept_node)
+		hs_fair_charge(&group->se, min_t(u64, delta, HS_SHORT_GAP));
+	hs_fair_update(unit);
+}
+
+/* As hs_unit_touch(), which leaves out the time of lapsed holders. */
+void hs_task_touch(struct hs_task *task)
+{
+	hs_unit_touch(task->unit);
+	if (task->state != HS_LAPSED)
+		return;
+	if (!task->stopped)
+		hs_count_time(task, task->hs->now - task->clock);
+	task->clock = task->hs->now;
+}
+
+/* For a holder. */
+void hs_task_pay(struct hs_task *task)
+{
+	if (task->bill)
+		hs_fair_charge(&task->se, task->bill);
+	task->bill = 0;
+}
+
+bool hs_task_waits(const struct hs_task *task)
+{
+	return task->state == HS_QUEUED || task->state == HS_PARKED;
+}
+
+void hs_task_update_flag(struct hs_task *task)
+{
+	bool raised = task->revoked;
+
+	if (hs_holds(task))
+		raised = task->state != HS_RUNNING || task->asked || task->offer || task->evict;
+	if (raised != task->attention) {
+		task->attention = raised;
+		task->hs->ops->attention(task, raised);
+	}
+}
+
+/* Replaces the task's offer; NULL withdraws it. An offer counts as load. */
+void hs_offer(struct hs_task *task, struct hs_unit *unit)
+{
+	struct hs_unit *old = task->offer ? hs_unit_find(task->hs, task->offer) : NULL;
+
+	if (old) {
+		old->nr_offers--;
+		hs_unit_touch(old);
+	}
+	if (unit)
+		unit->nr_offers++;
+	task->offer = unit ? unit->config.id : 0;
+	task->offer_told = 0;
+	hs_task_update_flag(task);
+}
+
+void hs_movable_update(struct hs_task *task)
+{
+	bool movable;
+
+	if (task->setup.units[0] && !task->setup.units[1])
+		movable = false;
+	else if (task->state == HS_RUNNING)
+		movable = task->setup.flags & HETSCHED_SETUP_OFFERS;
+	else
+		movable = hs_task_waits(task) && !task->resident;
+
+	if (!movable)
+		list_del_init(&task->movable_node);
+	else if (list_empty(&task->movable_node))
+		list_add_tail(&task->movable_node, &task->hs->movable);
+
+	if (movable && task->state == HS_QUEUED)
+		list_move_tail(&task->fresh_node, &task->hs->fresh);
+	else
+		list_del_init(&task->fresh_node);
+}
+
+/* Adds the task to its unit's counts for its state, or with -1 takes it out. */
+static void hs_task_tally(struct hs_task *task, int sign)
+{
+	struct hs_unit *unit = task->unit;
+
+	if (task->state != HS_IDLE)
+		task->hs->nr_active += sign;
+	if (task->state == HS_PARKED)
+		unit->nr_parked += sign;
+	if (task->state == HS_RUNNING || task->state == HS_STUCK)
+		unit->nr_held += sign;
+	if (task->state == HS_STUCK)
+		unit->nr_stuck += sign;
+	if (task->state == HS_LAPSED)
+		unit->nr_lapsed += sign;
+}
+
+static void hs_task_end_grant(struct hs_task *task)
+{
+	hs_slice_end(task);
+	list_del(&task->user_node);
+	task->hs->ops->hold(task, false);
+	task->evict = false;
+	task->evict_told = false;
+	hs_event(task, HETSCHED_EVENT_YIELD, 0);
+}
+
+/*
+ * The one place where a task's state, and its place in lists and trees, change.
+ * A task that is known to be stopped is parked instead of queued.
+ */
+void hs_task_set_state(struct hs_task *task, enum hs_state state)
+{
+	bool waited = hs_task_waits(task);
+	struct hs_unit *unit = task->unit;
+	struct hs_sched *hs = task->hs;
+	bool held = hs_holds(task);
+	int waiting, running;
+
+	if (state == HS_QUEUED && task->stopped)
+		state = HS_PARKED;
+	if (state == task->state)
+		return;
+	hs_task_touch(task);
+
+	hs_task_tally(task, -1);
+	task->state = state;
+	hs_task_tally(task, 1);
+
+	waiting = (state == HS_QUEUED) - (int)task->se.nr_waiting;
+	running = (hs_holds(task) && state != HS_LAPSED) - (int)task->se.nr_running;
+	if (waiting || running)
+		hs_fair_count(&task->se, waiting, running);
+
+	if (state == HS_IDLE)
+		list_del_init(&task->state_node);
+	else if (state == HS_QUEUED)
+		list_move_tail(&task->state_node, &unit->queued);
+	else if (state == HS_PARKED)
+		list_move_tail(&task->state_node, &unit->parked);
+	else if (state == HS_LAPSED)
+		list_move_tail(&task->state_node, &unit->lapsed);
+	else if (!held)
+		list_move_tail(&task->state_node, &unit->holders);
+
+	if (held && !hs_holds(task))
+		hs_task_end_grant(task);
+	if (!held && hs_holds(task)) {
+		list_add(&task->user_node, &task->user->holders);
+		hs->ops->hold(task, true);
+		hs_event(task, HETSCHED_EVENT_GRANT, 0);
+	} else if (waited != hs_task_waits(task)) {
+		hs_event(task, waited ? HETSCHED_EVENT_DEQUEUE : HETSCHED_EVENT_ENQUEUE, 0);
+	}
+
+	if (state == HS_QUEUED)
+		task->queued_at = hs->now;
+	if (waited && !hs_task_waits(task))
+		task->wait += hs->now - task->state_at;
+	if (waited != hs_task_waits(task) || held != hs_holds(task))
+		task->state_at = hs->now;
+
+	hs_movable_update(task);
+	hs_task_update_flag(task);
+}
