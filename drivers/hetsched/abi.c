@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The published layouts. Each line pins where a struct ended in a release, so
- * that a field added anywhere but after that fails the build. Add lines; never
- * change one.
+ * Compile-time checks of the ABI. Each line records where a struct ended in a
+ * release, so that a field added anywhere but after that fails the build. Add
+ * lines; never change one.
  */
 #include <linux/build_bug.h>
 #include <linux/hetsched.h>

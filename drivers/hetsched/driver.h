@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel host of the class.
+ * The module: the host that runs the policy in the kernel.
  *
  * Lock order:
  *
@@ -10,7 +10,7 @@
  *     a process's signal lock
  *     kernfs's rename lock
  *
- * The scheduler never calls into the module, so nothing nests the other way.
+ * The CPU scheduler never calls into the module, so nothing nests the other way.
  * Nothing sleeps or touches user memory under hs_lock, and so no task, however
  * stuck, can keep it. The timer takes it in soft interrupts.
  */
@@ -26,13 +26,13 @@
 
 #include "compat.h"
 
-/* One open file. Fields that name no lock do not change after open(). */
+/* One open file. Fields whose comment names no lock are constant after open(). */
 struct hs_file {
 	struct hs_task task;		/* hs_lock */
-	struct task_struct *thread;	/* hs_lock; the last to wait, with a reference */
+	struct task_struct *thread;	/* hs_lock; the last to wait, referenced */
 	bool holds;			/* hs_lock; @thread is marked as a holder */
 	struct pid *owner;		/* the process that opened it */
-	fl_owner_t table;		/* of descriptors, at that time; only compared */
+	fl_owner_t table;		/* the opener's descriptor table; only compared */
 	const struct cred *cred;
 	u32 uid;			/* who is charged, in the initial namespace */
 	struct hetsched_page *page;
@@ -44,7 +44,7 @@ static inline struct hs_file *hs_file_of(struct hs_task *task)
 	return container_of(task, struct hs_file, task);
 }
 
-static inline bool hs_file_is_mine(const struct hs_file *file)
+static inline bool hs_current_owns(const struct hs_file *file)
 {
 	return task_tgid(current) == file->owner;
 }
@@ -52,8 +52,8 @@ static inline bool hs_file_is_mine(const struct hs_file *file)
 /* host.c */
 extern spinlock_t hs_lock;
 extern struct hs_sched hs_sched;	/* hs_lock */
-u64 hs_enter(void) __acquires(&hs_lock);
-void hs_leave(void) __releases(&hs_lock);
+u64 hs_host_lock(void) __acquires(&hs_lock);
+void hs_host_unlock(void) __releases(&hs_lock);
 struct task_struct *hs_swap_thread(struct hs_file *file, struct task_struct *thread);
 
 /* file.c */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An open file of /dev/hetsched: its life, its page, and polling. */
+/* The file operations of /dev/hetsched, apart from ioctl. */
 #include <linux/cred.h>
 #include <linux/fdtable.h>
 #include <linux/module.h>
@@ -35,8 +35,8 @@ static int hs_open(struct inode *inode, struct file *filp)
 
 static void hs_end_task(struct hs_file *file)
 {
-	hs_task_close(&file->task, hs_enter());
-	hs_leave();
+	hs_task_close(&file->task, hs_host_lock());
+	hs_host_unlock();
 }
 
 static int hs_is_file(const void *wanted, struct file *filp, unsigned int fd)
@@ -46,18 +46,19 @@ static int hs_is_file(const void *wanted, struct file *filp, unsigned int fd)
 
 /*
  * A forked child, a passed descriptor or a mapping can keep the file open for
- * ever, so the task cannot wait for ->release(). It ends when its process closes
- * its last descriptor, be it by close(), exec or exit. By now the descriptor has
- * left @table, and in an exit the table has left current->files.
+ * ever, so the task cannot wait for ->release(). It ends when its process
+ * closes its last descriptor, whether by close(), exec or exit. When this runs,
+ * the descriptor has already been removed from @table; during exit, @table has
+ * also been detached from current->files.
  *
- * A thread may have a copy of the table to itself. Its closing that ends nothing,
- * unless the whole process is exiting.
+ * A thread may have a private copy of the table. Closing a descriptor in that
+ * copy does not end the task, unless the whole process is exiting.
  */
 static int hs_flush(struct file *filp, fl_owner_t table)
 {
 	struct hs_file *file = filp->private_data;
 
-	if (!hs_file_is_mine(file))
+	if (!hs_current_owns(file))
 		return 0;
 	if (table != file->table && !(READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT))
 		return 0;
@@ -66,7 +67,7 @@ static int hs_flush(struct file *filp, fl_owner_t table)
 	return 0;
 }
 
-/* Once the task is closed, the class has no pointer to the file, and no tick sees it. */
+/* Once the task is closed, the policy has no pointer to the file, and no tick sees it. */
 static int hs_release(struct inode *inode, struct file *filp)
 {
 	struct hs_file *file = filp->private_data;
@@ -83,7 +84,7 @@ static int hs_mmap(struct file *filp, struct vm_area_struct *vma)
 {
 	struct hs_file *file = filp->private_data;
 
-	if (!hs_file_is_mine(file))
+	if (!hs_current_owns(file))
 		return -EBADFD;
 	if (vma->vm_pgoff || vma_pages(vma) != 1)
 		return -EINVAL;

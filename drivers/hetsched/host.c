@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The class's lock, clock and timer, its decisions carried out, and the module. */
+/* The policy's lock, clock, timer and callbacks, and module setup. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/poll.h>
@@ -20,17 +20,17 @@ static struct hrtimer hs_timer;
 static u64 hs_timer_due = HS_NEVER;	/* hs_lock */
 
 /* Takes the lock, and returns the time. */
-u64 hs_enter(void) __acquires(&hs_lock)
+u64 hs_host_lock(void) __acquires(&hs_lock)
 {
 	spin_lock_bh(&hs_lock);
 	return ktime_get_ns();
 }
 
 /*
- * Drops the lock. The timer is only ever brought forward: a needless tick costs
- * less than programming it at every hand-over.
+ * Arms the timer and drops the lock. The timer is only ever moved earlier: a
+ * needless tick costs less than reprogramming it at every switch.
  */
-void hs_leave(void) __releases(&hs_lock)
+void hs_host_unlock(void) __releases(&hs_lock)
 {
 	if (hs_sched.next_tick < hs_timer_due) {
 		hs_timer_due = hs_sched.next_tick;
@@ -42,16 +42,16 @@ void hs_leave(void) __releases(&hs_lock)
 
 static enum hrtimer_restart hs_timer_fire(struct hrtimer *timer)
 {
-	hs_tick(&hs_sched, hs_enter());
+	hs_tick(&hs_sched, hs_host_lock());
 	hs_timer_due = HS_NEVER;
-	hs_leave();
+	hs_host_unlock();
 	return HRTIMER_NORESTART;
 }
 
 /*
- * Makes @thread the one whose nice level and cgroup count for the task, and that
- * is favoured while the task holds a grant. Takes over a reference on it, and
- * returns the one on the thread that it replaces.
+ * Makes @thread the task's thread: its nice level and cgroup apply, and the CPU
+ * scheduler favours it while the task holds a grant. Consumes a reference to
+ * @thread, and returns the previous thread with its reference.
  */
 struct task_struct *hs_swap_thread(struct hs_file *file, struct task_struct *thread)
 {
@@ -65,7 +65,7 @@ struct task_struct *hs_swap_thread(struct hs_file *file, struct task_struct *thr
 }
 
 /*
- * The class allocates in ticks too, and copes with failure everywhere. Its
+ * The policy allocates in ticks too, and copes with failure everywhere. Its
  * objects are small, and bounded for each user.
  */
 static void *hs_alloc(struct hs_sched *hs, size_t size)
@@ -154,7 +154,7 @@ static int __init hs_module_init(void)
 
 /*
  * Every open file pins the module, so no task is left. Only the timer can still
- * run, for empty groups; hrtimer_cancel() also catches its restarting itself.
+ * run, to free empty groups; hrtimer_cancel() copes with its rearming itself.
  */
 static void __exit hs_module_exit(void)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the class asks about a task: whose it is, and what its thread is doing. */
+/* The callbacks that report a task's user, cgroups and process state. */
 #include <linux/bsearch.h>
 #include <linux/cgroup.h>
 #include <linux/cred.h>
@@ -8,12 +8,13 @@
 
 #include "driver.h"
 
-/* A v1 hierarchy numbers its cgroups like any other, so its ids get a mark. */
+/* Set in the ids of v1 cgroups, which could otherwise collide with v2 ids. */
 #define HS_V1_LEVEL	BIT_ULL(62)
 
 /*
- * A user can have thousands of subordinate uids, so they count as the owner of
- * the outermost namespace. Root's containers hold different people.
+ * A user can have thousands of subordinate uids, so charge them all to the
+ * owner of the outermost user namespace. The exception is a namespace that root
+ * owns, whose uids may be different people.
  */
 u32 hs_charged_uid(const struct cred *cred)
 {
@@ -51,14 +52,14 @@ static void hs_add_fair_levels(struct task_struct *thread, struct hs_identity *w
 static void hs_add_named_levels(struct task_struct *thread, struct hs_identity *who)
 {
 #ifdef CONFIG_CGROUPS
-	/* Longer than any name, so that a path cut to fit cannot match by that. */
+	/* Longer than any configured path, so that a truncated path cannot match one. */
 	static char path[HETSCHED_PATH_LEN + 2];		/* hs_lock */
 	struct cgroup *cgrp;
 
 	path[0] = '\0';
 	rcu_read_lock();
 	cgrp = task_dfl_cgroup(thread);
-	/* No name reaches deeper, and a path takes time in the square of its depth. */
+	/* No configured path is deeper, and cgroup_path() is quadratic in the depth. */
 	cgroup_path(cgroup_ancestor(cgrp, min(cgrp->level, HETSCHED_PATH_LEN / 2)),
 		    path, sizeof(path));
 	rcu_read_unlock();
@@ -79,7 +80,7 @@ void hs_identify(struct hs_task *task, struct hs_identity *who)
 		hs_add_named_levels(file->thread, who);
 }
 
-/* Racy, as it must be; the class asks again. */
+/* This is inherently racy. The policy asks again periodically. */
 bool hs_stopped(struct hs_task *task)
 {
 	struct task_struct *thread = hs_file_of(task)->thread;
@@ -89,7 +90,7 @@ bool hs_stopped(struct hs_task *task)
 	       (READ_ONCE(thread->__state) & TASK_FROZEN);
 }
 
-/* A process that shares its descriptor table with another closes nothing as it exits. */
+/* Catches a process that shared its descriptor table, and so closed nothing at exit. */
 bool hs_orphaned(struct hs_task *task)
 {
 	lockdep_assert_held(&hs_lock);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Carries requests between user memory and the class, and sleeps for it. */
+/* Copies requests between user memory and the policy, and sleeps while they block. */
 #include <linux/capability.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
@@ -10,7 +10,10 @@
 
 #include "driver.h"
 
-/* The opposite of timens_add_monotonic(); the kernel's own is not for modules. */
+/*
+ * Converts a deadline from the caller's time namespace to the host's clock. The
+ * kernel's own function for that is not exported to modules.
+ */
 static ktime_t hs_deadline(u64 deadline_ns)
 {
 	struct timespec64 offset = {};
@@ -21,8 +24,9 @@ static ktime_t hs_deadline(u64 deadline_ns)
 }
 
 /*
- * The class wakes tasks under hs_lock. The caller has held that since its task
- * was found to wait, and drops it only once on the wait queue.
+ * No wake-up can be lost: the policy wakes tasks under hs_lock, which the
+ * caller has held since its request blocked, and drops only once it is on the
+ * wait queue.
  */
 static int hs_sleep(struct hs_file *file, struct hs_request *req) __must_hold(&hs_lock)
 {
@@ -35,11 +39,11 @@ static int hs_sleep(struct hs_file *file, struct hs_request *req) __must_hold(&h
 
 	do {
 		prepare_to_wait(&file->wait, &wait, TASK_INTERRUPTIBLE);
-		hs_leave();
+		hs_host_unlock();
 		expired = !schedule_hrtimeout_range(timed ? &deadline : NULL,
 						    current->timer_slack_ns, HRTIMER_MODE_ABS);
 		finish_wait(&file->wait, &wait);
-		now = hs_enter();
+		now = hs_host_lock();
 
 		if (expired)
 			ret = hs_wait_abort(&file->task, req, -ETIMEDOUT, now);
@@ -54,18 +58,18 @@ static int hs_sleep(struct hs_file *file, struct hs_request *req) __must_hold(&h
 static int hs_run(struct hs_file *file, struct hs_request *req)
 {
 	struct task_struct *old = NULL;
-	u64 now = hs_enter();
+	u64 now = hs_host_lock();
 	int ret;
 
 	if (hs_command_waits(req->command) && file->thread != current)
 		old = hs_swap_thread(file, get_task_struct(current));
 	ret = hs_handle(&file->task, req, now);
-	/* A call that the class has turned away changes nothing. */
-	if (old && !hs_task_is_driven_by(&file->task, req))
+	/* If the policy rejected the call, restore the previous thread. */
+	if (old && !hs_is_last_caller(&file->task, req))
 		old = hs_swap_thread(file, old);
 	if (ret == HS_BLOCKED)
 		ret = hs_sleep(file, req);
-	hs_leave();
+	hs_host_unlock();
 
 	if (old)
 		put_task_struct(old);
@@ -99,7 +103,7 @@ long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg)
 
 	if (!hs_command_exists(command))
 		return -ENOTTY;
-	if (!hs_file_is_mine(file))
+	if (!hs_current_owns(file))
 		return -EBADFD;
 	if (get_user(size, (u32 __user *)uarg))
 		return -EFAULT;
@@ -111,7 +115,7 @@ long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg)
 	ret = copy_struct_from_user(&req.arg, known, uarg, size);
 	if (ret)
 		return ret;
-	/* The size was read twice, and only the first one was checked. */
+	/* The size was fetched twice. Keep the value that was checked. */
 	req.arg.header.size = size;
 	req.command = command;
 	req.thread = (u64)task_pid_nr(current) << 32 | (u32)current->start_time;

@@ -8,7 +8,7 @@
 #include <linux/hetsched.h>
 #include <linux/tracepoint.h>
 
-/* A task's name is any bytes that a user likes, and so is left out. */
+/* A task's name is arbitrary bytes chosen by a user, and so is left out. */
 DECLARE_EVENT_CLASS(hetsched_task,
 	TP_PROTO(const struct hetsched_event *event, const char *unit, pid_t pid),
 	TP_ARGS(event, unit, pid),

@@ -47,10 +47,10 @@ void hs_show_fdinfo(struct seq_file *m, struct file *filp)
 	char unit[HETSCHED_NAME_LEN] = "";
 	struct hetsched_task task = {};
 
-	hs_task_describe(&file->task, &task, hs_enter());
+	hs_task_describe(&file->task, &task, hs_host_lock());
 	if (task.unit)
 		strscpy(unit, file->task.unit->config.name, sizeof(unit));
-	hs_leave();
+	hs_host_unlock();
 	if (!task.id)
 		return;
 

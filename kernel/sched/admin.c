@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* What an administrator does to units and grants, and the class's own life. */
-#include "class.h"
+/*
+ * The administrator's commands for units and grants, and the scheduler's setup
+ * and teardown.
+ */
+#include "policy.h"
 
 #define HS_ALL_KINDS		((1U << (HETSCHED_KIND_CUSTOM + 1)) - 1)
 #define HS_DEFAULT_SLICE	(10ULL * NSEC_PER_MSEC)
@@ -99,7 +102,7 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	INIT_LIST_HEAD(&unit->idle_node);
 	hs_index_add(&hs->units, &unit->id, config->id);
 	hs->nr_units++;
-	hs_unit_touch(unit);
+	hs_update_curr(unit);
 	return 0;
 }
 
@@ -118,9 +121,9 @@ int hs_unit_set(struct hs_task *task, struct hs_request *req)
 	    strcmp(config->identity, unit->config.identity))
 		return -EINVAL;
 
-	hs_unit_touch(unit);
+	hs_update_curr(unit);
 	hs_gaps_expire(unit, HS_NEVER);
-	/* A long slice that is under way does not outlast a change to a short one. */
+	/* Shorten the running slices too, so that the change takes effect promptly. */
 	if (config->slice_ns < unit->config.slice_ns)
 		list_for_each_entry(holder, &unit->holders, state_node)
 			holder->slice_end = min_t(u64, holder->slice_end,
@@ -133,7 +136,7 @@ static void hs_unit_free(struct hs_unit *unit)
 {
 	struct hs_sched *hs = unit->hs;
 
-	hs_unit_touch(unit);
+	hs_update_curr(unit);
 	hs_gaps_expire(unit, HS_NEVER);
 	/* From here on, placement cannot find it. */
 	rb_erase(&unit->id.node, &hs->units);
@@ -146,10 +149,10 @@ static void hs_unit_free(struct hs_unit *unit)
 		if (hs_holds(task))
 			hs_task_revoke(task, HETSCHED_REASON_REMOVED);
 		if (hs_task_waits(task))
-			hs_task_displace(task, -EIDRM);
+			hs_task_relocate(task, -EIDRM);
 		if (task->unit != unit)
 			continue;
-		task->lost = used;
+		task->state_lost = used;
 		hs_memory_drop(task);
 		hs_group_detach(task);
 	}
@@ -198,10 +201,10 @@ int hs_admin_revoke(struct hs_task *admin, struct hs_request *req)
 	if (!task->resident || !task->setup.memory)
 		return -ENOMSG;
 
-	hs_note_revocation(task, HETSCHED_REASON_ADMIN);
-	hs_task_fail(task, -EIDRM);
+	hs_record_revocation(task, HETSCHED_REASON_ADMIN);
+	hs_task_cancel(task, -EIDRM);
 	hs_memory_drop(task);
-	task->lost = true;
+	task->state_lost = true;
 	return 0;
 }
 
@@ -209,7 +212,7 @@ int hs_admin_migrate(struct hs_task *admin, struct hs_request *req)
 {
 	struct hs_task *task = hs_task_find(admin->hs, req->arg.target.task);
 	struct hs_unit *unit = hs_unit_find(admin->hs, req->arg.target.unit);
-	u32 told;
+	u32 reported;
 
 	if (req->arg.target.pad)
 		return -EOPNOTSUPP;
@@ -219,17 +222,21 @@ int hs_admin_migrate(struct hs_task *admin, struct hs_request *req)
 		return -ENODEV;
 	if (task->state == HS_IDLE)
 		return -ENOMSG;
-	if (!hs_can_be_sent(task, unit))
+	if (!hs_can_move(task, unit))
 		return -EXDEV;
 
 	task->order = unit->config.id;
 	if (!task->resident)
 		return hs_move(task, unit);
 
-	/* It may be saving for another offer; its commit then brings it here. */
-	told = task->offer_told;
-	hs_offer(task, unit);
-	task->offer_told = told;
+	/*
+	 * The task may be saving its state for an earlier offer. Keep that
+	 * offer marked as reported, so that its commit is accepted and goes to
+	 * @unit.
+	 */
+	reported = task->offer_reported;
+	hs_set_offer(task, unit);
+	task->offer_reported = reported;
 	return 0;
 }
 
@@ -248,7 +255,7 @@ int hs_admin_switch(struct hs_task *admin, struct hs_request *req)
 			if (hs_holds(task))
 				hs_task_revoke(task, HETSCHED_REASON_OFF);
 			if (hs_task_waits(task))
-				hs_task_fail(task, -ESHUTDOWN);
+				hs_task_cancel(task, -ESHUTDOWN);
 		}
 	}
 	return 0;
@@ -266,7 +273,7 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	INIT_LIST_HEAD(&hs->idle);
 	INIT_LIST_HEAD(&hs->empty);
 	INIT_LIST_HEAD(&hs->movable);
-	INIT_LIST_HEAD(&hs->fresh);
+	INIT_LIST_HEAD(&hs->new_waiters);
 }
 
 void hs_destroy(struct hs_sched *hs)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Time going by, and free slots going to waiters. */
-#include "class.h"
+/* Granting free slots to waiters, and the tick. */
+#include "policy.h"
 
-/* Tasks of one unit that one tick asks the host about. They take turns. */
+/* How many of a unit's tasks one tick refreshes. The lists are rotated. */
 #define HS_QUEUED_BATCH	4
 #define HS_PARKED_BATCH	32
 #define HS_LAPSED_BATCH	32
@@ -13,7 +13,7 @@ static void hs_grant(struct hs_task *task)
 	struct hs_sched *hs = task->hs;
 
 	task->seq++;
-	task->collected = false;
+	task->grant_reported = false;
 	task->refresh_at = hs->now + min_t(u64, HS_REFRESH, unit->config.slice_ns);
 	task->switches++;
 	unit->usage.grants++;
@@ -29,16 +29,16 @@ static void hs_grant(struct hs_task *task)
 	hs_task_set_state(task, HS_RUNNING);
 	hs_slice_start(task);
 	hs_order_renew(task);
-	/* It is here out of turn, and only to save. */
+	/* It runs out of turn, only to save its state, and so gets no slice. */
 	if (task->evict)
 		task->slice_end = hs->now;
-	hs_task_pay(task);
+	hs_charge_pending(task);
 	hs->ops->wake(task);
 }
 
-static void hs_fill_slots(struct hs_unit *unit)
+static void hs_dispatch(struct hs_unit *unit)
 {
-	struct hs_survey survey = { .made = false };
+	struct hs_evict_scan scan = { .valid = false };
 	struct hs_task *task;
 
 	while (hs_has_free_slot(unit) && (task = hs_fair_pick(unit))) {
@@ -47,20 +47,20 @@ static void hs_fill_slots(struct hs_unit *unit)
 			hs_task_set_state(task, HS_PARKED);
 			continue;
 		}
-		task = hs_memory_admit(task, &survey);
+		task = hs_memory_admit(task, &scan);
 		if (task)
 			hs_grant(task);
 	}
 }
 
-static void hs_unit_settle(struct hs_unit *unit)
+static void hs_schedule_unit(struct hs_unit *unit)
 {
 	struct hs_sched *hs = unit->hs;
 
 	hs_gaps_expire(unit, hs->now);
 	do
-		hs_fill_slots(unit);
-	while (hs_slices_review(unit));
+		hs_dispatch(unit);
+	while (hs_check_holders(unit));
 	hs->next_tick = min_t(u64, hs->next_tick, unit->next_tick);
 
 	list_del_init(&unit->dirty_node);
@@ -70,16 +70,18 @@ static void hs_unit_settle(struct hs_unit *unit)
 		list_del_init(&unit->idle_node);
 }
 
-void hs_settle(struct hs_sched *hs)
+/* Makes the decisions that follow from an event, and sets the next tick. */
+void hs_schedule(struct hs_sched *hs)
 {
 	/* Tasks move only when every unit has filled its slots. */
 	for (;;) {
 		struct hs_unit *unit;
 
 		if (!list_empty(&hs->dirty)) {
-			hs_unit_settle(list_first_entry(&hs->dirty, struct hs_unit, dirty_node));
-		} else if (!list_empty(&hs->fresh)) {
-			hs_balance_fresh(list_first_entry(&hs->fresh, struct hs_task, fresh_node));
+			hs_schedule_unit(list_first_entry(&hs->dirty, struct hs_unit, dirty_node));
+		} else if (!list_empty(&hs->new_waiters)) {
+			hs_balance_new_waiter(list_first_entry(&hs->new_waiters, struct hs_task,
+							       new_waiter_node));
 		} else if (!list_empty(&hs->idle)) {
 			unit = list_first_entry(&hs->idle, struct hs_unit, idle_node);
 			list_del_init(&unit->idle_node);
@@ -95,8 +97,9 @@ void hs_settle(struct hs_sched *hs)
 }
 
 /*
- * Follows renices, cgroup moves, weights and stops. Asking about a stop is dear
- * in user space, so between rounds it is left for holders that fail to yield.
+ * Picks up renices, cgroup moves, new weights and stops. Checking for a stop is
+ * expensive in user space, so between housekeeping rounds it is done only for
+ * holders that have been asked to yield.
  */
 static void hs_refresh(struct hs_task *task, bool round)
 {
@@ -107,11 +110,11 @@ static void hs_refresh(struct hs_task *task, bool round)
 	task->refresh_at = hs->now + HS_REFRESH;
 	if (round || task->asked)
 		task->stopped = hs->ops->stopped(task);
-	/* If the new group cannot be made, the old one serves until the next try. */
+	/* If the new group cannot be created, keep the old one until the next try. */
 	hs_group_attach(task, task->unit);
 }
 
-/* Looks at the first @batch waiters in @list, and sends them to the back. */
+/* Refreshes the first @batch waiters in @list, and moves them to its tail. */
 static void hs_refresh_waiters(struct list_head *list, u32 batch, bool round)
 {
 	while (batch--) {
@@ -141,7 +144,7 @@ static void hs_refresh_lapsed(struct hs_unit *unit)
 		struct hs_task *task = list_first_entry(&unit->lapsed, struct hs_task, state_node);
 
 		list_move_tail(&task->state_node, &unit->lapsed);
-		hs_task_touch(task);
+		hs_update_task(task);
 		hs_refresh_holder(task, true);
 	}
 }
@@ -150,7 +153,7 @@ static void hs_unit_tick(struct hs_unit *unit, bool round)
 {
 	struct hs_task *task, *next;
 
-	hs_unit_touch(unit);
+	hs_update_curr(unit);
 	list_for_each_entry_safe(task, next, &unit->holders, state_node)
 		hs_refresh_holder(task, round);
 	hs_refresh_waiters(&unit->queued, min_t(u32, hs_nr_queued(unit), HS_QUEUED_BATCH), round);
@@ -159,7 +162,7 @@ static void hs_unit_tick(struct hs_unit *unit, bool round)
 		hs_refresh_lapsed(unit);
 		hs_refresh_waiters(&unit->parked, min_t(u32, unit->nr_parked, HS_PARKED_BATCH),
 				   round);
-		/* Half of it goes in about 4 s. */
+		/* Decay, with a half-life of about 4 s. */
 		unit->longest_turn -= unit->longest_turn >> 6;
 		unit->longest_turn = max_t(u64, unit->longest_turn, unit->config.slice_ns);
 	}
@@ -170,7 +173,7 @@ void hs_tick(struct hs_sched *hs, u64 now)
 	struct hs_unit *unit;
 	bool round;
 
-	hs_begin(hs, now);
+	hs_update_clock(hs, now);
 	round = hs->now >= hs->next_round;
 	hs->next_tick = HS_NEVER;
 
@@ -184,9 +187,9 @@ void hs_tick(struct hs_sched *hs, u64 now)
 	if (round) {
 		hs->next_round = HS_NEVER;
 		hs_group_reap(hs);
-		/* Free slots find their tasks before balancing weighs the loads. */
-		hs_settle(hs);
+		/* Fill the free slots first, so that balancing sees the real loads. */
+		hs_schedule(hs);
 		hs_balance(hs);
 	}
-	hs_settle(hs);
+	hs_schedule(hs);
 }

@@ -3,10 +3,10 @@
  * Making room in a unit's memory. A task's state stays on the unit across a
  * yield, and is evicted only when the next task to run would not fit.
  */
-#include "class.h"
+#include "policy.h"
 
-/* Residents that one decision looks at. Real devices hold far fewer. */
-#define HS_EVICT_SCAN	1024
+/* The most residents that one scan visits. Real devices hold far fewer. */
+#define HS_EVICT_BATCH	1024
 
 static bool hs_can_evict(struct hs_task *task)
 {
@@ -17,68 +17,72 @@ static bool hs_can_evict(struct hs_task *task)
 	return task->state == HS_QUEUED;
 }
 
-/* Not if the evictions under way will make room, or if no number of them would. */
-static bool hs_eviction_helps(const struct hs_survey *survey, const struct hs_task *task)
+/* False if the pending evictions already make room, or if no evictions could. */
+static bool hs_eviction_helps(const struct hs_evict_scan *scan, const struct hs_task *task)
 {
-	return survey->coming < task->setup.memory &&
-	       survey->coming + survey->possible >= task->setup.memory;
+	return scan->available < task->setup.memory &&
+	       scan->available + scan->evictable >= task->setup.memory;
 }
 
 /*
- * The resident to evict for @task, if that helps. Tasks take turns, so the one
- * that ran last will need its state again last; but any waiter goes before a
- * holder.
+ * Returns the resident to evict for @task, or NULL if that would not help.
+ * Prefers a waiter to a holder, and then the task that ran most recently: tasks
+ * take turns, so it will be the last to need its state again.
  */
-static struct hs_task *hs_choose_victim(struct hs_task *task, struct hs_survey *survey)
+static struct hs_task *hs_choose_victim(struct hs_task *task, struct hs_evict_scan *scan)
 {
 	struct hs_task *resident, *victim = NULL;
-	int budget = HS_EVICT_SCAN;
+	int budget = HS_EVICT_BATCH;
 
-	/* One pass may park thousands of waiters, and must not scan for each. */
-	if (survey->made && !hs_eviction_helps(survey, task))
+	/* One dispatch may park thousands of waiters, and must not scan for each. */
+	if (scan->valid && !hs_eviction_helps(scan, task))
 		return NULL;
 
-	*survey = (struct hs_survey){ .made = true, .coming = hs_room(task->unit) };
+	*scan = (struct hs_evict_scan){
+		.valid = true,
+		.available = hs_memory_available(task->unit),
+	};
 	list_for_each_entry(resident, &task->unit->residents, resident_node) {
 		if (!budget--)
 			break;
 		if (resident->evict) {
-			survey->coming += resident->setup.memory;
+			scan->available += resident->setup.memory;
 		} else if (hs_can_evict(resident)) {
-			survey->possible += resident->setup.memory;
+			scan->evictable += resident->setup.memory;
 			if (!victim || hs_holds(victim) || !hs_holds(resident))
 				victim = resident;
 		}
 	}
-	return hs_eviction_helps(survey, task) ? victim : NULL;
+	return hs_eviction_helps(scan, task) ? victim : NULL;
 }
 
 /*
- * It is @task's turn for a free slot. Returns who gets the slot: the task, or a
- * waiter that must save to make room for it. Otherwise it has changed the queue,
- * and the caller picks again.
+ * Called when @task is next for a free slot. Returns the task that gets the
+ * slot: @task, or a waiter that must save its state to make room. Returns NULL
+ * after changing the queue or starting a holder's eviction; the caller then
+ * picks again.
  */
-struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_survey *survey)
+struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan)
 {
 	struct hs_unit *unit = task->unit;
 	struct hs_task *victim;
 
 	if (task->resident || hs_memory_fits(unit, task)) {
-		survey->made = false;
+		scan->valid = false;
 		return task;
 	}
 
 	if (task->setup.memory > unit->config.memory) {
-		hs_task_displace(task, -EFBIG);
+		hs_task_relocate(task, -EFBIG);
 		return NULL;
 	}
 
-	victim = hs_choose_victim(task, survey);
+	victim = hs_choose_victim(task, scan);
 	if (!victim) {
 		hs_task_set_state(task, HS_PARKED);
 		return NULL;
 	}
-	survey->made = false;
+	scan->valid = false;
 
 	if (!hs_holds(victim) && unit->hs->ops->stopped(victim)) {
 		victim->stopped = true;
@@ -86,6 +90,6 @@ struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_survey *survey)
 		return NULL;
 	}
 	victim->evict = true;
-	hs_task_update_flag(victim);
+	hs_update_attention(victim);
 	return hs_holds(victim) ? NULL : victim;
 }

@@ -6,7 +6,7 @@
  * slots. It then stays in its parent's tree, and moves as it is charged.
  * Virtual runtimes wrap around, so only their differences are ever compared.
  */
-#include "class.h"
+#include "policy.h"
 
 /* Far beyond any real lead or lag, and safe to scale by any weight. */
 #define HS_MAX_SPAN	(1ULL << 50)
@@ -31,7 +31,7 @@ static bool hs_before(u64 a, u64 b)
 	return (s64)(a - b) < 0;
 }
 
-static u64 hs_later(u64 a, u64 b)
+static u64 hs_max_vruntime(u64 a, u64 b)
 {
 	return hs_before(a, b) ? b : a;
 }
@@ -47,7 +47,7 @@ static u64 hs_to_real(u64 span, u32 weight)
 	return mul_u64_u32_div(min_t(u64, span, HS_MAX_SPAN), weight, HS_WEIGHT_UNIT);
 }
 
-/* The span that stands for the same real time under another weight. */
+/* Converts a span of virtual time to another weight, keeping its real time. */
 static u64 hs_rescale(u64 span, u32 from, u32 to)
 {
 	return from == to ? span : hs_to_virtual(hs_to_real(span, from), to);
@@ -95,7 +95,7 @@ static void hs_update_min(struct hs_group *group)
 		if (!least || hs_before(se->vruntime, least->vruntime))
 			least = se;
 	if (least)
-		group->min_vruntime = hs_later(group->min_vruntime, least->vruntime);
+		group->min_vruntime = hs_max_vruntime(group->min_vruntime, least->vruntime);
 }
 
 void hs_fair_init(struct hs_group *group, struct hs_unit *unit)
@@ -109,9 +109,10 @@ void hs_fair_init(struct hs_group *group, struct hs_unit *unit)
 }
 
 /*
- * A newcomer takes up where the last to leave left off. Were it to start at the
- * minimum, a stream of newcomers would hold the minimum down, and starve every
- * sibling that has run. It inherits at most @max_lead of debt, in real time.
+ * Places a new entity at the vruntime of the last sibling to become inactive.
+ * If it started at min_vruntime, a stream of new entities would hold the
+ * minimum back and starve every sibling that has run. It inherits at most
+ * @max_lead of debt, in real time.
  */
 void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead)
 {
@@ -127,14 +128,14 @@ void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead)
 	se->left_at = last->at;
 }
 
-/* Gives an inactive entity another parent, in which it has the same lag. */
+/* Moves an inactive entity to another parent, preserving its lag. */
 void hs_fair_move(struct hs_entity *se, struct hs_group *parent)
 {
 	se->vruntime += parent->min_vruntime - se->parent->min_vruntime;
 	se->parent = parent;
 }
 
-/* The user's group that @se is; NULL for a task or a cgroup. */
+/* Returns @se's group if it is a user's, and NULL for a task or a cgroup. */
 static struct hs_group *hs_as_user(struct hs_entity *se)
 {
 	struct hs_group *group = container_of(se, struct hs_group, se);
@@ -144,7 +145,7 @@ static struct hs_group *hs_as_user(struct hs_entity *se)
 	return group;
 }
 
-static void hs_arrive(struct hs_entity *se, u64 now)
+static void hs_activate_entity(struct hs_entity *se, u64 now)
 {
 	u64 credit = hs_to_virtual(HS_SLEEPER_CREDIT, se->weight);
 	struct hs_group *user = hs_as_user(se);
@@ -156,10 +157,10 @@ static void hs_arrive(struct hs_entity *se, u64 now)
 
 	if (now - se->left_at < HS_SHORT_GAP)
 		credit = max_t(u64, credit, se->lag);
-	se->vruntime = hs_later(se->vruntime, se->parent->min_vruntime - credit);
+	se->vruntime = hs_max_vruntime(se->vruntime, se->parent->min_vruntime - credit);
 }
 
-static void hs_depart(struct hs_entity *se, u64 now)
+static void hs_deactivate_entity(struct hs_entity *se, u64 now)
 {
 	struct hs_group *user = hs_as_user(se);
 	struct hs_group *parent = se->parent;
@@ -169,7 +170,7 @@ static void hs_depart(struct hs_entity *se, u64 now)
 		user->unit->nr_users--;
 	}
 
-	se->lag = hs_later(se->vruntime, parent->min_vruntime) - se->vruntime;
+	se->lag = hs_max_vruntime(se->vruntime, parent->min_vruntime) - se->vruntime;
 	se->left_at = now;
 	parent->last = (struct hs_departure){
 		.vruntime = se->vruntime,
@@ -180,11 +181,11 @@ static void hs_depart(struct hs_entity *se, u64 now)
 }
 
 /*
- * Adds to the waiters and to the running slots of @se and of each group above
- * it. A change from one to the other must be made in one call, or it counts as
- * a sleep.
+ * Adds to nr_waiting and nr_running of @se and of each group above it. A change
+ * from waiting to running, or back, must be made in one call, or it counts as a
+ * sleep.
  */
-void hs_fair_count(struct hs_entity *se, int waiting, int running)
+void hs_fair_add_nr(struct hs_entity *se, int waiting, int running)
 {
 	struct hs_unit *unit = se->parent->unit;
 	u64 now = unit->hs->now;
@@ -192,7 +193,7 @@ void hs_fair_count(struct hs_entity *se, int waiting, int running)
 
 	for (; (parent = se->parent); se = &parent->se) {
 		if (!hs_is_active(se))
-			hs_arrive(se, now);
+			hs_activate_entity(se, now);
 
 		if (waiting > 0 && !se->nr_waiting)
 			rb_add_cached(&se->wait_node, &parent->waiters, hs_waiter_less);
@@ -214,7 +215,7 @@ void hs_fair_count(struct hs_entity *se, int waiting, int running)
 
 		hs_update_min(parent);
 		if (!hs_is_active(se))
-			hs_depart(se, now);
+			hs_deactivate_entity(se, now);
 	}
 
 	se->nr_waiting += waiting;
@@ -223,7 +224,7 @@ void hs_fair_count(struct hs_entity *se, int waiting, int running)
 		se->left_at = now;
 }
 
-/* What it is owed, or owes, stays the same in real time. */
+/* Changes the weight, preserving the entity's credit or debt in real time. */
 void hs_fair_reweight(struct hs_entity *se, u32 weight)
 {
 	if (se->weight == weight)
@@ -235,8 +236,8 @@ void hs_fair_reweight(struct hs_entity *se, u32 weight)
 	se->weight = weight;
 }
 
-/* Charges @se alone. */
-void hs_fair_bill(struct hs_entity *se, u64 delta)
+/* Charges @se, but not the groups above it. */
+void hs_fair_charge_one(struct hs_entity *se, u64 delta)
 {
 	hs_set_vruntime(se, se->vruntime + hs_to_virtual(delta, se->weight));
 }
@@ -245,16 +246,17 @@ void hs_fair_bill(struct hs_entity *se, u64 delta)
 void hs_fair_charge(struct hs_entity *se, u64 delta)
 {
 	for (; se->parent; se = &se->parent->se)
-		hs_fair_bill(se, delta);
+		hs_fair_charge_one(se, delta);
 }
 
 /*
  * With several slots, a child that has all the slots it can use falls behind
- * its siblings without being owed anything. If it later asked for more, it would
- * have the whole unit until it had caught up. So it may trail the next in line,
- * or else the leader, only by what one turn can explain.
+ * its siblings without being owed anything. If it later asked for more, it
+ * would have the whole unit until it had caught up. So limit its lag to one
+ * turn behind the first waiter or, if none waits, behind the runner that is
+ * furthest ahead.
  */
-static void hs_limit_trailing(struct hs_group *group)
+static void hs_limit_lag(struct hs_group *group)
 {
 	struct hs_entity *ahead = hs_first_waiter(group);
 	struct hs_entity *se;
@@ -268,7 +270,7 @@ static void hs_limit_trailing(struct hs_group *group)
 	floor = ahead->vruntime - hs_to_virtual(group->unit->longest_turn, ahead->weight);
 	list_for_each_entry(se, &group->runners, run_node)
 		if (!se->nr_waiting)
-			se->vruntime = hs_later(se->vruntime, floor);
+			se->vruntime = hs_max_vruntime(se->vruntime, floor);
 }
 
 void hs_fair_update(struct hs_unit *unit)
@@ -277,12 +279,12 @@ void hs_fair_update(struct hs_unit *unit)
 
 	list_for_each_entry(group, &unit->busy, busy_node) {
 		if (unit->config.slots > 1)
-			hs_limit_trailing(group);
+			hs_limit_lag(group);
 		hs_update_min(group);
 	}
 }
 
-/* The waiter whose turn it is. */
+/* Returns the queued task that should run next, or NULL. */
 struct hs_task *hs_fair_pick(struct hs_unit *unit)
 {
 	struct hs_group *group = &unit->root;
@@ -294,7 +296,7 @@ struct hs_task *hs_fair_pick(struct hs_unit *unit)
 	return container_of(hs_first_waiter(group), struct hs_task, se);
 }
 
-/* If it were waiting, would it be picked, with @margin of real time to spare? */
+/* Would @se be picked if it were queued, with @margin of real time to spare? */
 bool hs_fair_is_first(const struct hs_entity *se, u64 margin)
 {
 	for (; se->parent; se = &se->parent->se) {
@@ -309,7 +311,7 @@ bool hs_fair_is_first(const struct hs_entity *se, u64 margin)
 	return true;
 }
 
-/* The real time that @waker is owed by @holder, where their groups part. */
+/* The real time that @holder owes @waker, compared below their common ancestor. */
 u64 hs_fair_owed(const struct hs_task *waker, const struct hs_task *holder)
 {
 	const struct hs_entity *a = &waker->se;

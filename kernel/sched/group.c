@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * The groups on each unit, which follow their tasks' identities, and the users
- * whose quotas they count against.
+ * Each unit's hierarchy of groups, which mirrors its tasks' cgroups and users,
+ * and the per-user quotas.
  *
  * A group outlives its last task until its siblings have caught up with it.
- * Otherwise a process could overrun, exit, and leave its debt behind.
+ * Otherwise a process could escape its debt by exiting after an overrun.
  */
-#include "class.h"
+#include "policy.h"
 
-/* An empty group stays at least this long. So long a quiet also ends all debts. */
+/*
+ * An empty group is kept at least this long. Its debt is forgiven once its
+ * parent has been inactive for as long.
+ */
 #define HS_LINGER	(1ULL * NSEC_PER_SEC)
 #define HS_REAP_BATCH	256
 
-/* Finds or makes the user. hs_user_put() frees one that has nothing. */
+/* Finds or creates the user. hs_user_put() frees one with no tasks or groups. */
 struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid)
 {
 	struct hs_index *index = hs_index_find(&hs->users, uid);
@@ -61,14 +64,14 @@ static void hs_group_free(struct hs_group *group)
 	list_del(&group->empty_node);
 	rb_erase(&group->id.node, &hs->groups);
 	rb_erase(&group->name.node, &parent->children[group->type]);
-	group->maker->nr_groups--;
-	hs_user_put(hs, group->maker);
+	group->creator->nr_groups--;
+	hs_user_put(hs, group->creator);
 	hs->ops->free(hs, group);
 	hs_group_put(parent);
 }
 
-/* Steps from *@at to the child for @level, which is made if need be. */
-static int hs_group_descend(struct hs_group **at, struct hs_user *maker, u32 type,
+/* Advances *@at to its child for @level, creating the child if necessary. */
+static int hs_group_descend(struct hs_group **at, struct hs_user *creator, u32 type,
 			    const struct hs_level *level)
 {
 	u32 weight = clamp_t(u32, level->weight, 1, HETSCHED_MAX_WEIGHT) *
@@ -85,28 +88,31 @@ static int hs_group_descend(struct hs_group **at, struct hs_user *maker, u32 typ
 		return 0;
 	}
 
-	if (maker->nr_groups >= HS_MAX_GROUPS)
+	if (creator->nr_groups >= HS_MAX_GROUPS)
 		return -EDQUOT;
 	group = hs->ops->alloc(hs, sizeof(*group));
 	if (!group)
 		return -ENOMEM;
 
 	hs_fair_init(group, unit);
-	group->maker = maker;
+	group->creator = creator;
 	group->type = type;
 	group->depth = parent->depth + 1;
 	group->se.weight = weight;
-	/* The last to leave may have been a stranger, whose debt is not this one's. */
+	/*
+	 * The last sibling to leave may be unrelated, so inherit at most a
+	 * slice of debt.
+	 */
 	hs_fair_join(&group->se, parent, unit->config.slice_ns);
 	hs_index_add(&hs->groups, &group->id, ++hs->last_id);
 	hs_index_add(&parent->children[type], &group->name, level->id);
 	hs_group_get(parent);
-	maker->nr_groups++;
+	creator->nr_groups++;
 	*at = group;
 	return 0;
 }
 
-/* Finds the group for @who on @unit. On failure, none that it made is left. */
+/* Finds or creates the group for @who on @unit. On failure, frees any that it created. */
 static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
 			 const struct hs_identity *who, struct hs_group **found)
 {
@@ -140,9 +146,10 @@ static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
 }
 
 /*
- * Reads the task's identity, and puts the task in the group for it on @unit,
- * with the weights now in force. Only an idle task or a waiter can change units,
- * and its caller sees to the unit's lists. On failure it stays where it was.
+ * Reads the task's identity, and puts the task in the matching group on @unit
+ * with the current weights. Only an idle task or a waiter can change units, and
+ * the caller must update the unit's state lists. On failure the task stays
+ * where it was.
  */
 int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 {
@@ -170,10 +177,10 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 		hs_fair_join(se, group, HS_NEVER);
 	} else {
 		if (waiting || running)
-			hs_fair_count(se, -waiting, -running);
+			hs_fair_add_nr(se, -waiting, -running);
 		hs_fair_move(se, group);
 		if (waiting || running)
-			hs_fair_count(se, waiting, running);
+			hs_fair_add_nr(se, waiting, running);
 		hs_group_put(old);
 	}
 	task->unit = unit;
@@ -181,7 +188,7 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 	return 0;
 }
 
-/* For an idle task. */
+/* The task must be idle. */
 void hs_group_detach(struct hs_task *task)
 {
 	if (!task->unit)
@@ -205,7 +212,7 @@ void hs_group_add_time(struct hs_group *group, u64 delta)
 	}
 }
 
-static bool hs_group_is_spent(const struct hs_group *group, u64 now)
+static bool hs_group_can_free(const struct hs_group *group, u64 now)
 {
 	const struct hs_entity *above = &group->se.parent->se;
 
@@ -225,7 +232,7 @@ void hs_group_reap(struct hs_sched *hs)
 
 		if (hs->now - group->empty_at < HS_LINGER)
 			break;
-		if (hs_group_is_spent(group, hs->now)) {
+		if (hs_group_can_free(group, hs->now)) {
 			hs_group_free(group);
 		} else {
 			group->empty_at = hs->now;
@@ -234,7 +241,7 @@ void hs_group_reap(struct hs_sched *hs)
 	}
 }
 
-/* For a unit that has no task and keeps no slot. Frees the leaves first. */
+/* The unit must have no tasks and no kept slots. Frees the leaves first. */
 void hs_group_free_all(struct hs_unit *unit)
 {
 	struct hs_group *group = &unit->root;

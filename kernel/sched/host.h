@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The scheduling class for units, as its hosts see it.
+ * The interface between the scheduling policy and its hosts.
  *
- * The class is a state machine: requests and the time go in, decisions come
+ * The policy is a state machine: requests and the time go in, decisions come
  * out through struct hs_ops. It has no clock, lock, allocator or I/O. The host
- * makes one call at a time, and after each one sees to it that hs_tick() is
+ * makes one call at a time, and after each one arranges for hs_tick() to be
  * called at hs_sched.next_tick. An early or late tick does no harm.
  */
 #ifndef _HS_HOST_H
@@ -17,7 +17,10 @@
 /* From hs_handle() and hs_wait_check(): the caller has to wait for wake(). */
 #define HS_BLOCKED	1
 
-/* Whose a task is. @level is outermost first; only HS_MAX_DEPTH are stored. */
+/*
+ * A task's user, nice level and cgroups. @level lists the cgroups outermost
+ * first; @depth can exceed HS_MAX_DEPTH, but only that many are stored.
+ */
 struct hs_identity {
 	u32 uid;
 	s32 nice;
@@ -28,7 +31,7 @@ struct hs_identity {
 	} level[HS_MAX_DEPTH];
 };
 
-/* None of these may sleep, or call into the class except as it says here. */
+/* The host's callbacks. None may sleep, or call into the policy except as noted. */
 struct hs_ops {
 	/* Zeroed memory for a small object, or NULL. */
 	void *(*alloc)(struct hs_sched *hs, size_t size);
@@ -37,26 +40,27 @@ struct hs_ops {
 	/* Fills in @who, whose depth is zero; may call hs_add_named_cgroups(). */
 	void (*identify)(struct hs_task *task, struct hs_identity *who);
 	/*
-	 * Is the task's process stopped by a signal, or frozen? The answer may be
-	 * a little old if hs_task_may_overlap(), where a wrong one does no harm.
+	 * Is the task's process stopped by a signal, or frozen? The host may
+	 * cache the answer briefly if hs_task_may_overlap(), because a stale
+	 * one does no harm there.
 	 */
 	bool (*stopped)(struct hs_task *task);
 	/* Optional: has a holder's process exited, with no hs_task_close()? */
 	bool (*orphaned)(struct hs_task *task);
 	bool (*in_group)(struct hs_task *task, u32 gid);
 
-	/* The task has got a grant, before any wake(), or has lost it. */
+	/* The task has gained a grant (reported before wake()), or lost it. */
 	void (*hold)(struct hs_task *task, bool holds);
-	/* Its wait is over: hs_wait_check() says how. */
+	/* The task's wait has ended; hs_wait_check() returns the result. */
 	void (*wake)(struct hs_task *task);
-	/* Sets the flag in its page. */
+	/* Sets or clears the attention flag in the task's shared page. */
 	void (*attention)(struct hs_task *task, bool raised);
 	void (*account)(struct hs_task *task, u64 delta_ns);
 	void (*kill)(struct hs_task *task);
 	/* Optional: an event has been added to the log. */
 	void (*trace)(struct hs_task *task, const struct hetsched_event *event);
 
-	/* Ids as @viewer, who is making the current request, knows them. */
+	/* Translate ids into the namespaces of @viewer, the current caller. */
 	s32 (*view_pid)(struct hs_task *viewer, struct hs_task *task);
 	u32 (*view_uid)(struct hs_task *viewer, u32 uid);
 	u32 (*view_gid)(struct hs_task *viewer, u32 gid);
@@ -83,7 +87,7 @@ struct hs_request {
 	u32 command;
 	/* The caller may administer; read only if hs_command_is_admin(). */
 	bool admin;
-	/* Stands for the calling thread: not zero, and unique in the host. */
+	/* Identifies the calling thread: not zero, and unique in the host. */
 	u64 thread;
 	/* For HETSCHED_LIST: room for hs_list_bytes(). */
 	void *records;
@@ -103,34 +107,34 @@ void hs_destroy(struct hs_sched *hs);
 void hs_tick(struct hs_sched *hs, u64 now);
 
 void hs_task_open(struct hs_sched *hs, struct hs_task *task);
-/* Ends the task; the class keeps no pointer to it. May be repeated. */
+/* Ends the task; the policy keeps no pointer to it. May be repeated. */
 void hs_task_close(struct hs_task *task, u64 now);
 /* Fills in a zeroed record but for its pid and uid, if the task is set up. */
 void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now);
 /* For poll(): a call that gave -EAGAIN would do so again. */
 bool hs_task_waits(const struct hs_task *task);
 
-/* For a task that holds or waits. */
+/* Does the unit's overrun mode allow overlap? The task must hold or wait. */
 static inline bool hs_task_may_overlap(const struct hs_task *task)
 {
 	return task->unit->config.overrun == HETSCHED_OVERRUN_SHARE;
 }
 
 /* Was the task's last accepted call that could wait made by @req's thread? */
-static inline bool hs_task_is_driven_by(const struct hs_task *task, const struct hs_request *req)
+static inline bool hs_is_last_caller(const struct hs_task *task, const struct hs_request *req)
 {
 	return task->thread == req->thread;
 }
 
 /*
  * Checks the size that a caller gave, and returns how many bytes of the
- * argument the class knows, or an error. The host copies those into
+ * argument the policy knows, or an error. The host copies those into
  * hs_request.arg, and gives -E2BIG unless the rest are zero.
  */
 int hs_command_size(u32 command, u32 size);
 bool hs_command_exists(u32 command);
 bool hs_command_is_admin(u32 command);
-/* Does it take a struct hetsched_wait? */
+/* Does the command take a struct hetsched_wait? */
 bool hs_command_waits(u32 command);
 /* Does success write the argument back? */
 bool hs_command_replies(u32 command);
@@ -139,13 +143,13 @@ size_t hs_list_bytes(const struct hetsched_list *list);
 /*
  * Returns 0, a negative errno or HS_BLOCKED. After HS_BLOCKED the host calls
  * hs_wait_check() at each wake(), or hs_wait_abort() for a signal or at the
- * deadline. That returns @error unless the wait has ended in another way.
+ * deadline. hs_wait_abort() returns @error unless the wait has already ended.
  */
 int hs_handle(struct hs_task *task, struct hs_request *req, u64 now);
 int hs_wait_check(struct hs_task *task, struct hs_request *req);
 int hs_wait_abort(struct hs_task *task, struct hs_request *req, int error, u64 now);
 
-/* Has an administrator named any cgroup? If not, paths do not matter. */
+/* Has an administrator set a weight for any cgroup? If not, paths do not matter. */
 bool hs_has_named_cgroups(const struct hs_sched *hs);
 /*
  * Applies the administrator's weights for the cgroups along a task's v2 @path.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Trees ordered by a number: for look-up, and for listing from a cursor. */
-#include "class.h"
+#include "policy.h"
 
 #define hs_index_of(rb) rb_entry(rb, struct hs_index, node)
 
@@ -15,7 +15,7 @@ void hs_index_add(struct rb_root *root, struct hs_index *index, u64 key)
 	rb_add(&index->node, root, hs_index_less);
 }
 
-/* The first member whose key is @key or more. */
+/* Returns the first node whose key is @key or more, or NULL. */
 struct hs_index *hs_index_from(const struct rb_root *root, u64 key)
 {
 	struct rb_node *node = root->rb_node;
@@ -46,7 +46,7 @@ struct hs_unit *hs_unit_find(const struct hs_sched *hs, u32 id)
 	return index ? container_of(index, struct hs_unit, id) : NULL;
 }
 
-/* The unit after @unit, or the first. */
+/* Returns the unit after @unit, or the first if @unit is NULL. */
 struct hs_unit *hs_unit_next(const struct hs_sched *hs, struct hs_unit *unit)
 {
 	struct rb_node *node = unit ? rb_next(&unit->id.node) : rb_first(&hs->units);

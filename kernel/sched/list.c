@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* HETSCHED_LIST: the class's state, as records. */
-#include "class.h"
+/* HETSCHED_LIST: the policy's state, as records. */
+#include "policy.h"
 
 union hs_record {
 	struct hs_header header;
@@ -27,7 +27,7 @@ static void hs_show_usage(struct hs_task *viewer, struct hs_index *index, union 
 	struct hs_unit *unit = container_of(index, struct hs_unit, id);
 	struct hetsched_usage *out = &record->usage;
 
-	hs_unit_touch(unit);
+	hs_update_curr(unit);
 	*out = unit->usage;
 	out->unit = unit->config.id;
 	out->running = unit->nr_held;
@@ -82,18 +82,18 @@ static void hs_show_task(struct hs_task *viewer, struct hs_index *index, union h
 	const struct hs_ops *ops = task->hs->ops;
 
 	if (task->unit)
-		hs_task_touch(task);
+		hs_update_task(task);
 	hs_fill_task(task, &record->task);
 	record->task.pid = ops->view_pid(viewer, task);
 	record->task.uid = ops->view_uid(viewer, task->user->uid.key);
 }
 
-/* It charges no unit, and so leaves nothing to settle. */
+/* This charges no unit, and so needs no hs_schedule() afterwards. */
 void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 {
 	if (!task->user)
 		return;
-	hs_begin(task->hs, now);
+	hs_update_clock(task->hs, now);
 	hs_fill_task(task, out);
 	if (hs_holds(task) && !task->stopped)
 		out->runtime_ns += task->hs->now -
@@ -105,7 +105,7 @@ static void hs_show_group(struct hs_task *viewer, struct hs_index *index, union 
 	struct hs_group *group = container_of(index, struct hs_group, id);
 	struct hetsched_group *out = &record->group;
 
-	hs_unit_touch(group->unit);
+	hs_update_curr(group->unit);
 	hs_group_add_time(group, 0);
 	out->id = index->key;
 	out->parent = group->se.parent->id.key;
@@ -134,7 +134,7 @@ static void hs_show_account(struct hs_task *viewer, struct hs_index *index, unio
 	struct hs_account *account = container_of(index, struct hs_account, id);
 	struct hs_sched *hs = viewer->hs;
 
-	hs_unit_touch(hs_unit_find(hs, account->counts.unit));
+	hs_update_curr(hs_unit_find(hs, account->counts.unit));
 	hs_account_update(account, hs->now);
 	record->account = account->counts;
 	record->account.uid = hs->ops->view_uid(viewer, account->uid.key);
@@ -174,7 +174,10 @@ static const struct hs_listing {
 	[HETSCHED_LIST_EVENTS]	= { .size = sizeof(struct hetsched_event) },
 };
 
-/* The key of the first record from @key on, or zero. Fills in @record, if there is one. */
+/*
+ * Returns the key of the first record from @key on, or zero if there is none.
+ * Fills in @record unless that is NULL.
+ */
 static u64 hs_list_step(struct hs_task *viewer, const struct hs_listing *listing, u64 key,
 			union hs_record *record)
 {
@@ -193,7 +196,7 @@ static u64 hs_list_step(struct hs_task *viewer, const struct hs_listing *listing
 	return index ? index->key : 0;
 }
 
-/* Bounds the time for which one call has the class, however small its records. */
+/* Bounds the time for which one call holds the host's lock, however small its records. */
 #define HS_LIST_BATCH	1024
 
 size_t hs_list_bytes(const struct hetsched_list *list)

@@ -3,16 +3,16 @@
  * Accounting of a unit's memory. A task is resident while it has state on its
  * unit: from its first grant there until it saves the state or releases.
  */
-#include "class.h"
+#include "policy.h"
 
-u64 hs_room(const struct hs_unit *unit)
+u64 hs_memory_available(const struct hs_unit *unit)
 {
 	return unit->config.memory - min_t(u64, unit->config.memory, unit->usage.memory);
 }
 
 bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task)
 {
-	return !unit->config.memory || task->setup.memory <= hs_room(unit);
+	return !unit->config.memory || task->setup.memory <= hs_memory_available(unit);
 }
 
 void hs_memory_take(struct hs_task *task)
@@ -35,15 +35,15 @@ void hs_memory_drop(struct hs_task *task)
 		return;
 	task->resident = false;
 	task->evict_refused = false;
-	hs_movable_update(task);
+	hs_update_movable(task);
 	if (!task->setup.memory)
 		return;
 
 	unit->usage.memory -= task->setup.memory;
 	list_del_init(&task->resident_node);
 
-	/* Only as many as fit together; housekeeping gives the rest their turns. */
-	room = hs_room(unit);
+	/* Unpark only as many waiters as fit together. Housekeeping retries the rest. */
+	room = hs_memory_available(unit);
 	list_for_each_entry_safe(waiter, next, &unit->parked, state_node) {
 		if (!waiter->stopped && waiter->setup.memory <= room) {
 			room -= waiter->setup.memory;

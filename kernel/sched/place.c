@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Where a task would finish first.
+ * Choosing the unit on which a task would finish first.
  *
- * A task's speed on a unit is its measured rate there. Until it has one, it is
- * the affinity for the unit's kind, scaled by how the latest measurement compared
- * with its own affinity. Its pace is that speed times the share of a slot that
- * it would get. One test, hs_move_pays(), decides every move, so that no two
- * rules can push a task to and fro.
+ * A task's speed on a unit is its measured rate there. Without one, it is the
+ * affinity for the unit's kind, scaled by the ratio of rate to affinity in the
+ * latest measurement. Its throughput is that speed times the share of a slot
+ * that it would get. hs_should_move() decides every move, so that no two rules
+ * can push a task back and forth.
  */
-#include "class.h"
+#include "policy.h"
 
 #define HS_MAX_RATE	(1ULL << 40)
-#define HS_PACE_SHIFT	10
-/* The time left is taken to be this if it is unknown, or longer. */
+#define HS_SHARE_SHIFT	10
+/* The remaining time to assume if a task's is unknown, or longer. */
 #define HS_HORIZON	(60ULL * NSEC_PER_SEC)
-/* A unit on trial is taken to be this much faster than the last one measured. */
-#define HS_OPTIMISM	4
-/* Estimates are rough: a task that is making progress moves for 20% or more. */
-#define HS_MIN_GAIN	((1 << HS_PACE_SHIFT) / 5)
+/* A unit on trial is assumed to be this many times as fast as the last one measured. */
+#define HS_TRIAL_SPEEDUP	4
+/* Estimates are rough, so a task that is making progress moves only to gain 20%. */
+#define HS_MIN_GAIN	((1 << HS_SHARE_SHIFT) / 5)
 
 u32 hs_best_kind(const struct hs_task *task, const struct hs_unit *unit)
 {
@@ -48,7 +48,7 @@ static bool hs_is_listed(const struct hs_task *task, const struct hs_unit *unit)
 	return !ids[0];
 }
 
-/* Zero if the task may use the unit, or else why not. */
+/* Returns 0 if the task may use the unit, or else a negative errno. */
 int hs_unit_accepts(const struct hs_unit *unit, struct hs_task *task)
 {
 	if (!hs_is_listed(task, unit) || !hs_affinity(task, unit))
@@ -61,7 +61,7 @@ int hs_unit_accepts(const struct hs_unit *unit, struct hs_task *task)
 	return 0;
 }
 
-void hs_rate_note(struct hs_task *task, const struct hs_unit *unit, u64 rate)
+void hs_record_rate(struct hs_task *task, const struct hs_unit *unit, u64 rate)
 {
 	struct hs_rate *rates = task->rates;
 	u32 affinity = hs_affinity(task, unit);
@@ -91,7 +91,7 @@ static u64 hs_speed(const struct hs_task *task, const struct hs_unit *unit)
 
 	guess = div_u64(rates[0].rate * hs_affinity(task, unit), rates[0].affinity);
 	if (task->trial == unit->config.id)
-		guess = max_t(u64, guess, rates[0].rate * HS_OPTIMISM);
+		guess = max_t(u64, guess, rates[0].rate * HS_TRIAL_SPEEDUP);
 	return clamp_t(u64, guess, 1, HS_MAX_RATE);
 }
 
@@ -108,9 +108,10 @@ static u32 hs_user_load(const struct hs_task *task, const struct hs_unit *unit)
 }
 
 /*
- * The share of a slot that the task has, or would have, in 1/1024. Its user gets
- * an equal part of the slots, or what the others leave, and spreads that over
- * their tasks. Tasks that the unit has made offers to count as the same user's.
+ * Estimates the share of a slot that the task has or would have, in 1/1024. Its
+ * user gets an equal part of the slots, or all that other users leave if that
+ * is more, and divides it among their tasks. Tasks that have been offered the
+ * unit count as the same user's.
  */
 static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
 {
@@ -120,32 +121,35 @@ static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
 	u32 mine = hs_user_load(task, unit);
 	u32 others = all - min_t(u32, all, mine);
 	u32 users = unit->nr_users + !mine;
-	u32 coming, part, share;
+	u32 incoming, part, share;
 
 	if (!slots || (here && task->state == HS_PARKED))
 		return 0;
 
-	coming = unit->nr_offers + (!here && task->offer != unit->config.id);
-	if (all + coming <= slots)
-		return 1 << HS_PACE_SHIFT;
+	incoming = unit->nr_offers + (!here && task->offer != unit->config.id);
+	if (all + incoming <= slots)
+		return 1 << HS_SHARE_SHIFT;
 
-	mine += coming;
-	part = max_t(u32, (slots << HS_PACE_SHIFT) / users,
-		     (slots - min_t(u32, slots, others)) << HS_PACE_SHIFT);
-	share = min_t(u32, part / max_t(u32, mine, 1), 1 << HS_PACE_SHIFT);
+	mine += incoming;
+	part = max_t(u32, (slots << HS_SHARE_SHIFT) / users,
+		     (slots - min_t(u32, slots, others)) << HS_SHARE_SHIFT);
+	share = min_t(u32, part / max_t(u32, mine, 1), 1 << HS_SHARE_SHIFT);
 
-	/* Whatever its user is owed, a free slot is better than a queue. */
+	/* A task that would have to queue never scores as high as on a free slot. */
 	if (here ? task->state == HS_QUEUED : !hs_has_free_slot(unit))
-		share = min_t(u32, share, (slots << HS_PACE_SHIFT) / (slots + 1));
-	/* Weights are not in this estimate; a long wait shows that it is wrong. */
+		share = min_t(u32, share, (slots << HS_SHARE_SHIFT) / (slots + 1));
+	/* The estimate ignores weights, so lower it when the task has waited long. */
 	if (here && task->state == HS_QUEUED)
-		share = min_t(u64, share, div64_u64(HS_ROUND << HS_PACE_SHIFT,
+		share = min_t(u64, share, div64_u64(HS_ROUND << HS_SHARE_SHIFT,
 						    task->hs->now - task->queued_at + 1));
 	return max_t(u32, share, 1);
 }
 
-/* Not zero. A unit that is draining, stuck or full is the last resort. */
-static u64 hs_pace(const struct hs_task *task, const struct hs_unit *unit)
+/*
+ * Never returns zero, so that a unit that is draining, or that gives the task
+ * no share, can still be chosen as a last resort.
+ */
+static u64 hs_throughput(const struct hs_task *task, const struct hs_unit *unit)
 {
 	if (unit->config.flags & HETSCHED_UNIT_DRAINING)
 		return 1;
@@ -153,7 +157,7 @@ static u64 hs_pace(const struct hs_task *task, const struct hs_unit *unit)
 }
 
 /* Chooses a unit for a task that has no state on any. */
-int hs_place(struct hs_task *task, struct hs_unit **best)
+int hs_select_unit(struct hs_task *task, struct hs_unit **best)
 {
 	struct hs_unit *unit;
 	int err = -ENODEV;
@@ -161,7 +165,7 @@ int hs_place(struct hs_task *task, struct hs_unit **best)
 
 	hs_for_each_unit(unit, task->hs) {
 		int refusal = hs_unit_accepts(unit, task);
-		u64 pace;
+		u64 throughput;
 
 		if (refusal) {
 			if (refusal != -ENODEV)
@@ -169,16 +173,16 @@ int hs_place(struct hs_task *task, struct hs_unit **best)
 			continue;
 		}
 
-		pace = hs_pace(task, unit);
-		/* It would have to wait for an eviction, at best. */
+		throughput = hs_throughput(task, unit);
+		/* The task would at best have to wait for an eviction. */
 		if (!hs_memory_fits(unit, task))
-			pace -= pace / 2;
-		/* An administrator's order outlasts a release. */
+			throughput -= throughput / 2;
+		/* An administrator's order, and the pinning after it, survive a release. */
 		if (task->order ? unit->config.id == task->order :
-		    unit == task->unit && task->hs->now < task->stay_until)
-			pace = ~0ULL;
-		if (pace > fastest || (pace == fastest && unit == task->unit)) {
-			fastest = pace;
+		    unit == task->unit && task->hs->now < task->pinned_until)
+			throughput = ~0ULL;
+		if (throughput > fastest || (throughput == fastest && unit == task->unit)) {
+			fastest = throughput;
 			*best = unit;
 		}
 	}
@@ -186,21 +190,21 @@ int hs_place(struct hs_task *task, struct hs_unit **best)
 }
 
 /* Would a task that holds or waits finish sooner on @unit, the move included? */
-bool hs_move_pays(struct hs_task *task, struct hs_unit *unit)
+bool hs_should_move(struct hs_task *task, struct hs_unit *unit)
 {
 	bool takes_free_slot = !hs_holds(task) && hs_has_free_slot(unit) && !hs_nr_queued(unit);
 	u64 now = task->hs->now;
 	u64 here, there, left;
 	u32 gain, share;
 
-	if (unit == task->unit || now < task->stay_until ||
-	    (now < task->quiet_until && !takes_free_slot))
+	if (unit == task->unit || now < task->pinned_until ||
+	    (now < task->cooldown_until && !takes_free_slot))
 		return false;
 	if (!hs_memory_fits(unit, task) || hs_unit_accepts(unit, task))
 		return false;
 
-	here = hs_pace(task, task->unit);
-	there = hs_pace(task, unit);
+	here = hs_throughput(task, task->unit);
+	there = hs_throughput(task, unit);
 	if (there <= here)
 		return false;
 
@@ -208,8 +212,8 @@ bool hs_move_pays(struct hs_task *task, struct hs_unit *unit)
 	if (!share || (task->unit->config.flags & HETSCHED_UNIT_DRAINING))
 		return true;
 
-	/* The part of its time left that it would save, in 1/1024. */
-	gain = div64_u64((there - here) << HS_PACE_SHIFT, there);
+	/* The fraction of its remaining time that the task would save, in 1/1024. */
+	gain = div64_u64((there - here) << HS_SHARE_SHIFT, there);
 	if (gain < HS_MIN_GAIN && !takes_free_slot)
 		return false;
 
@@ -217,14 +221,14 @@ bool hs_move_pays(struct hs_task *task, struct hs_unit *unit)
 	return div_u64(left * gain, share) >= task->hint.move_ns;
 }
 
-/* The best unit that it would pay to move to, if there is one. */
-struct hs_unit *hs_better_unit(struct hs_task *task)
+/* Returns the best unit that is worth moving to, or NULL. */
+struct hs_unit *hs_find_better_unit(struct hs_task *task)
 {
 	struct hs_unit *unit, *best = NULL;
 
 	hs_for_each_unit(unit, task->hs)
-		if (hs_move_pays(task, unit) &&
-		    (!best || hs_pace(task, unit) > hs_pace(task, best)))
+		if (hs_should_move(task, unit) &&
+		    (!best || hs_throughput(task, unit) > hs_throughput(task, best)))
 			best = unit;
 	return best;
 }

@@ -1,33 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * How long a slot stays with someone: slices, wake-up preemption, overruns, and
- * the short gaps across which a slot is kept.
+ * Taking a slot from its holder: slice expiry, wake-up preemption and overruns.
+ * Also the short gaps across which a user keeps a slot.
  *
  * A holder is asked to yield exactly while its slice is over and it would not
- * be picked again. The request is withdrawn when that ceases to be so.
+ * be picked again. The request is withdrawn when that is no longer true.
  */
-#include "class.h"
+#include "policy.h"
 
-/* A holder usually learns its switch cost by paying it, with its slice begun. */
+/*
+ * Lengthens the current slice for a higher switch cost. A holder can usually
+ * measure that cost only after its slice has begun.
+ */
 void hs_slice_extend(struct hs_task *task)
 {
-	u64 length = task->cut_short ? hs_switch_costs(task, HS_PROTECT_SWITCHES) : hs_slice(task);
+	u64 length = task->cut_short ? hs_switch_costs(task, HS_PROTECT_SWITCHES) :
+				       hs_slice_length(task);
 
 	if (task->evict)
 		return;
-	hs_unit_touch(task->unit);
+	hs_update_curr(task->unit);
 	task->slice_end = max_t(u64, task->slice_end, task->state_at + length);
 }
 
 /*
- * A waker that is owed time cuts short the slice of the holder that owes it
- * most. Where a switch is dear, frequent wakers would leave the unit little but
- * switching; so the holder keeps the slot for some switch costs, and the waker
- * pays as many.
+ * A waker that is owed time shortens the slice of the holder that owes it most.
+ * If switches are expensive, frequent wakers could keep the unit busy with
+ * switching. So the holder keeps the slot for HS_PROTECT_SWITCHES switch costs,
+ * and the waker is charged as many.
  */
-void hs_slice_wakeup(struct hs_task *waker)
+void hs_wakeup_preempt(struct hs_task *waker)
 {
-	struct hs_task *holder, *debtor = NULL;
+	struct hs_task *holder, *victim = NULL;
 	struct hs_unit *unit = waker->unit;
 	u64 most = HS_GRANULARITY;
 	u64 protection, end;
@@ -43,29 +47,34 @@ void hs_slice_wakeup(struct hs_task *waker)
 		owed = hs_fair_owed(waker, holder);
 		if (owed <= HS_GRANULARITY)
 			continue;
-		/* A holder that yields anyway does so for someone else. */
-		if (!debtor || (debtor->asked && !holder->asked) ||
-		    (debtor->asked == holder->asked && owed > most)) {
-			debtor = holder;
+		/* Prefer a holder that is not already yielding to another waiter. */
+		if (!victim || (victim->asked && !holder->asked) ||
+		    (victim->asked == holder->asked && owed > most)) {
+			victim = holder;
 			most = owed;
 		}
 	}
-	if (!debtor)
+	if (!victim)
 		return;
 
-	protection = hs_switch_costs(debtor, HS_PROTECT_SWITCHES);
-	end = max_t(u64, unit->hs->now, debtor->state_at + protection);
-	if (end < debtor->slice_end) {
-		debtor->slice_end = end;
-		debtor->cut_short = true;
+	protection = hs_switch_costs(victim, HS_PROTECT_SWITCHES);
+	end = max_t(u64, unit->hs->now, victim->state_at + protection);
+	if (end < victim->slice_end) {
+		victim->slice_end = end;
+		victim->cut_short = true;
 	}
-	/* Hints are only claims: a holder's alone must not cost anyone else a share. */
-	if (debtor->cut_short)
-		waker->bill = min_t(u64, protection, hs_switch_costs(waker, HS_PROTECT_SWITCHES));
+	/*
+	 * Hints cannot be verified, so charge the smaller of the two switch
+	 * costs: a holder must not be able to reduce a waker's share by
+	 * overstating its own.
+	 */
+	if (victim->cut_short)
+		waker->pending_charge = min_t(u64, protection,
+					      hs_switch_costs(waker, HS_PROTECT_SWITCHES));
 }
 
 /* Asks a holder to yield, or stops asking. Returns whether it should yield. */
-bool hs_slice_review(struct hs_task *task)
+bool hs_check_preempt(struct hs_task *task)
 {
 	struct hs_unit *unit = task->unit;
 	u64 now = task->hs->now;
@@ -82,12 +91,12 @@ bool hs_slice_review(struct hs_task *task)
 	}
 
 	/* A waiter that signals keep interrupting must not restart the hold limit. */
-	if (ask && !task->asked && now >= task->ask_lapses_at)
+	if (ask && !task->asked && now >= task->ask_expires_at)
 		task->asked_at = now;
 	if (!ask && task->asked && now >= task->slice_end)
-		task->ask_lapses_at = now + HS_ROUND;
+		task->ask_expires_at = now + HS_ROUND;
 	task->asked = ask;
-	hs_task_update_flag(task);
+	hs_update_attention(task);
 	return ask;
 }
 
@@ -97,18 +106,18 @@ static void hs_overrun(struct hs_task *task)
 
 	if (task->state == HS_RUNNING)
 		task->late_at = task->hs->now;
-	hs_offer(task, NULL);
+	hs_set_offer(task, NULL);
 
 	if (mode == HETSCHED_OVERRUN_SHARE) {
-		hs_note_revocation(task, HETSCHED_REASON_LATE);
+		hs_record_revocation(task, HETSCHED_REASON_LATE);
 		hs_task_set_state(task, HS_OVERLAPPED);
 		return;
 	}
 
-	/* The slot is free when the task has gone, and its device work with it. */
+	/* The slot stays occupied until the task, and its work on the device, are gone. */
 	hs_task_set_state(task, HS_STUCK);
 	if (mode == HETSCHED_OVERRUN_KILL) {
-		hs_note_revocation(task, HETSCHED_REASON_KILLED);
+		hs_record_revocation(task, HETSCHED_REASON_KILLED);
 		task->killed = true;
 		task->hs->ops->kill(task);
 	}
@@ -123,22 +132,23 @@ static bool hs_is_overdue(const struct hs_task *task)
 		return !task->killed && unit->config.overrun != HETSCHED_OVERRUN_WAIT;
 	if (task->state != HS_RUNNING || !task->asked)
 		return false;
-	/* It cannot answer, and nobody would pay for the idle slot. */
+	/* A stopped holder cannot yield, and nobody is charged for the idle slot. */
 	if (task->stopped && hs_task_may_overlap(task))
 		return true;
 	return task->hs->now - task->asked_at >= unit->config.hold_limit_ns;
 }
 
 /*
- * When the holder must next be looked at, if nothing else happens. One that has
- * been asked will normally yield soon. The tick that checks on it is set where
- * its successor's slice can end, so that a hand-over costs the host no timer.
+ * Returns when the holder must next be checked, if nothing else happens. A
+ * holder that has been asked to yield normally does so soon. Its check is timed
+ * so that the next holder's slice can end at the same tick, which saves the
+ * host from reprogramming its timer at each switch.
  */
-static u64 hs_next_review(const struct hs_task *task)
+static u64 hs_next_check(const struct hs_task *task)
 {
 	const struct hs_unit *unit = task->unit;
 	u64 limit = task->asked_at + unit->config.hold_limit_ns;
-	u64 check = task->asked_at + unit->config.slice_ns + hs_slack(unit);
+	u64 check = task->asked_at + unit->config.slice_ns + hs_slice_slack(unit);
 	u64 now = task->hs->now;
 
 	if (task->state != HS_RUNNING || !hs_nr_queued(unit))
@@ -151,11 +161,11 @@ static u64 hs_next_review(const struct hs_task *task)
 }
 
 /*
- * Reviews every holder, and sets the unit's next tick. Deals with at most one
- * overrun, and then returns true: the slot that it frees may be all that the
- * waiters need.
+ * Checks every holder, and sets the unit's next tick. Handles at most one
+ * overrun, and then returns true so that the caller dispatches again: the slot
+ * that it frees may be all that the waiters need.
  */
-bool hs_slices_review(struct hs_unit *unit)
+bool hs_check_holders(struct hs_unit *unit)
 {
 	struct hs_task *task, *overdue = NULL;
 	u32 dying = 0;
@@ -166,11 +176,11 @@ bool hs_slices_review(struct hs_unit *unit)
 						   kept_node)->released_at + HS_SHORT_GAP;
 
 	list_for_each_entry(task, &unit->holders, state_node) {
-		hs_slice_review(task);
+		hs_check_preempt(task);
 		dying += task->killed && task->state == HS_STUCK;
 		if (!overdue && hs_is_overdue(task))
 			overdue = task;
-		unit->next_tick = min_t(u64, unit->next_tick, hs_next_review(task));
+		unit->next_tick = min_t(u64, unit->next_tick, hs_next_check(task));
 	}
 
 	if (!overdue || dying >= hs_nr_queued(unit))
@@ -180,10 +190,11 @@ bool hs_slices_review(struct hs_unit *unit)
 }
 
 /*
- * A task that releases between short bursts would lose the slot each time for a
- * whole step of someone else's, however much it is owed. So a user who is owed
- * time, and came back quickly last time, keeps the slot for a moment and is
- * charged for it. Called for a running task that is about to release.
+ * A task that releases between short bursts would lose the slot each time until
+ * the next holder's checkpoint, however much time it is owed. So a user who is
+ * owed time, and whose last gap was short, keeps the slot for up to
+ * HS_SHORT_GAP and is charged for it. Called for a running task that is about
+ * to release.
  */
 void hs_gap_begin(struct hs_task *task)
 {
@@ -192,7 +203,7 @@ void hs_gap_begin(struct hs_task *task)
 
 	if (!list_empty(&group->kept_node))
 		return;
-	hs_unit_touch(unit);
+	hs_update_curr(unit);
 	group->released_at = task->hs->now;
 
 	if (group->short_gap && hs_nr_queued(unit) &&
@@ -200,15 +211,15 @@ void hs_gap_begin(struct hs_task *task)
 	    hs_fair_is_first(&task->se, HS_GRANULARITY)) {
 		list_add_tail(&group->kept_node, &unit->kept);
 		unit->nr_kept++;
-		hs_fair_count(&group->se, 0, 1);
+		hs_fair_add_nr(&group->se, 0, 1);
 	}
 }
 
-static void hs_unkeep(struct hs_group *group)
+static void hs_free_kept_slot(struct hs_group *group)
 {
 	list_del_init(&group->kept_node);
 	group->unit->nr_kept--;
-	hs_fair_count(&group->se, 0, -1);
+	hs_fair_add_nr(&group->se, 0, -1);
 }
 
 /* Called for an idle task that is about to be queued. */
@@ -222,8 +233,8 @@ void hs_gap_end(struct hs_task *task)
 	group->released_at = 0;
 	group->short_gap = gap < HS_SHORT_GAP;
 	if (!list_empty(&group->kept_node)) {
-		hs_fair_bill(&task->se, min_t(u64, gap, HS_SHORT_GAP));
-		hs_unkeep(group);
+		hs_fair_charge_one(&task->se, min_t(u64, gap, HS_SHORT_GAP));
+		hs_free_kept_slot(group);
 	}
 }
 
@@ -236,6 +247,6 @@ void hs_gaps_expire(struct hs_unit *unit, u64 now)
 		if (now - group->released_at < HS_SHORT_GAP)
 			break;
 		group->short_gap = false;
-		hs_unkeep(group);
+		hs_free_kept_slot(group);
 	}
 }

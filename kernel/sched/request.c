@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The table of commands, and the checks that all of them pass, for both hosts. */
-#include "class.h"
+/*
+ * Opening and closing tasks, the table of commands, and the checks that every
+ * command passes in every host.
+ */
+#include "policy.h"
 
-/* Hinted times are cut to this, which keeps their multiples from overflowing. */
+/* Hinted times are clamped to this, which keeps their multiples from overflowing. */
 #define HS_MAX_HINT	(3600ULL * NSEC_PER_SEC)
 /* More than any unit has, and small enough that no sum over tasks overflows. */
 #define HS_MAX_MEMORY	(1ULL << 44)
@@ -53,7 +56,7 @@ void hs_task_open(struct hs_sched *hs, struct hs_task *task)
 	INIT_LIST_HEAD(&task->state_node);
 	INIT_LIST_HEAD(&task->resident_node);
 	INIT_LIST_HEAD(&task->movable_node);
-	INIT_LIST_HEAD(&task->fresh_node);
+	INIT_LIST_HEAD(&task->new_waiter_node);
 }
 
 static int hs_register(struct hs_task *task)
@@ -86,14 +89,14 @@ void hs_task_close(struct hs_task *task, u64 now)
 	if (!task->user)
 		return;
 
-	hs_begin(hs, now);
+	hs_update_clock(hs, now);
 	hs_task_release(task);
 	hs_group_detach(task);
 	rb_erase(&task->id.node, &hs->tasks);
 	task->user->nr_tasks--;
 	hs_user_put(hs, task->user);
 	task->user = NULL;
-	hs_settle(hs);
+	hs_schedule(hs);
 }
 
 static int hs_setup(struct hs_task *task, struct hs_request *req)
@@ -111,7 +114,7 @@ static int hs_setup(struct hs_task *task, struct hs_request *req)
 	hs_task_release(task);
 	arg->id = task->id.key;
 	task->setup = *arg;
-	task->quiet_until = 0;
+	task->cooldown_until = 0;
 	task->trial = 0;
 	memset(&task->hint, 0, sizeof(task->hint));
 	memset(task->rates, 0, sizeof(task->rates));
@@ -122,7 +125,7 @@ static int hs_hint(struct hs_task *task, struct hs_request *req)
 {
 	const struct hetsched_hint *arg = &req->arg.hint;
 	struct hs_unit *unit = hs_unit_find(task->hs, arg->unit);
-	bool dearer = arg->switch_ns > task->hint.switch_ns;
+	bool costlier = arg->switch_ns > task->hint.switch_ns;
 
 	if (arg->pad)
 		return -EOPNOTSUPP;
@@ -132,14 +135,14 @@ static int hs_hint(struct hs_task *task, struct hs_request *req)
 	task->hint.left_ns = min_t(u64, arg->left_ns, HS_MAX_HINT);
 	task->hint.switch_ns = min_t(u64, arg->switch_ns, HS_MAX_HINT);
 	task->hint.move_ns = min_t(u64, arg->move_ns, HS_MAX_HINT);
-	if (dearer && task->state == HS_RUNNING)
+	if (costlier && task->state == HS_RUNNING)
 		hs_slice_extend(task);
-	hs_movable_update(task);
+	hs_update_movable(task);
 
 	if (arg->flags & HETSCHED_HINT_TRY) {
 		hs_trial_set(task, arg->unit);
 	} else if (unit && arg->rate) {
-		hs_rate_note(task, unit, arg->rate);
+		hs_record_rate(task, unit, arg->rate);
 		hs_trial_set(task, 0);
 	}
 	return 0;
@@ -149,8 +152,8 @@ static int hs_release(struct hs_task *task, struct hs_request *req)
 {
 	u64 seq = req->arg.release.seq;
 
-	/* A grant that the task has not heard of yet cannot be its last. */
-	if (seq && seq != task->seq && (task->collected || seq != task->yielded_seq))
+	/* While the latest grant is unreported, the caller still knows the one before. */
+	if (seq && seq != task->seq && (task->grant_reported || seq != task->yielded_seq))
 		return -ESTALE;
 	hs_task_release(task);
 	return 0;
@@ -261,9 +264,9 @@ int hs_handle(struct hs_task *task, struct hs_request *req, u64 now)
 	if ((command->traits & HS_TASK) && !task->user)
 		return -ENXIO;
 
-	hs_begin(task->hs, now);
+	hs_update_clock(task->hs, now);
 	ret = command->run(task, req);
-	hs_settle(task->hs);
+	hs_schedule(task->hs);
 	if (ret || !(command->traits & HS_WAIT))
 		return ret;
 

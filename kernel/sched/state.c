@@ -3,15 +3,15 @@
  * A task's state, and the accounting of time that precedes every change to it.
  * Nothing here decides which task runs. types.h has a diagram of the states.
  */
-#include "class.h"
+#include "policy.h"
 
-void hs_begin(struct hs_sched *hs, u64 now)
+void hs_update_clock(struct hs_sched *hs, u64 now)
 {
 	hs->now = max_t(u64, hs->now, now);
 }
 
-/* Time for the listings and the host, which decides nothing. */
-static void hs_count_time(struct hs_task *task, u64 delta)
+/* Counts runtime for the listings and the host. It has no effect on scheduling. */
+static void hs_add_runtime(struct hs_task *task, u64 delta)
 {
 	task->runtime += delta;
 	hs_group_add_time(task->se.parent, delta);
@@ -24,7 +24,7 @@ static void hs_charge_holder(struct hs_task *task, u64 delta)
 	struct hs_sched *hs = task->hs;
 
 	if (!task->stopped) {
-		hs_count_time(task, delta);
+		hs_add_runtime(task, delta);
 		if (task->state != HS_OVERLAPPED) {
 			task->unit->usage.busy_ns += delta;
 			if (account)
@@ -33,14 +33,17 @@ static void hs_charge_holder(struct hs_task *task, u64 delta)
 		if (task->se.nr_running)
 			hs_fair_charge(&task->se, delta);
 	} else if (task->state == HS_RUNNING && task->asked) {
-		/* Due when it comes back or ends, or stopping would be a free way to hold on. */
-		task->bill += delta;
+		/*
+		 * Charge this when the holder resumes or exits. Otherwise it
+		 * could block the slot for free by stopping itself.
+		 */
+		task->pending_charge += delta;
 	}
 
 	/*
-	 * A late holder may never come back. Its debt has to stop growing, or its
-	 * user's other tasks would never run; and once it is not charged it must
-	 * not hold the minimum down.
+	 * Stop charging a late holder after a while, because it may never
+	 * yield: its debt would grow until its user's other tasks starved. It
+	 * then leaves the runners, so that it does not hold min_vruntime back.
 	 */
 	if (task->state == HS_RUNNING ||
 	    (!task->stopped && hs->now - task->late_at < HS_LATE_CHARGE))
@@ -49,12 +52,12 @@ static void hs_charge_holder(struct hs_task *task, u64 delta)
 		task->clock = hs->now;
 		hs_task_set_state(task, HS_LAPSED);
 	} else if (task->se.nr_running) {
-		hs_fair_count(&task->se, 0, -1);
+		hs_fair_add_nr(&task->se, 0, -1);
 	}
 }
 
-/* Charges every slot of the unit up to now, and has hs_settle() look at it. */
-void hs_unit_touch(struct hs_unit *unit)
+/* Charges every slot of the unit up to now, and marks it dirty for hs_schedule(). */
+void hs_update_curr(struct hs_unit *unit)
 {
 	struct hs_sched *hs = unit->hs;
 	u64 delta = hs->now - unit->clock;
@@ -74,23 +77,23 @@ void hs_unit_touch(struct hs_unit *unit)
 	hs_fair_update(unit);
 }
 
-/* As hs_unit_touch(), which leaves out the time of lapsed holders. */
-void hs_task_touch(struct hs_task *task)
+/* hs_update_curr() skips lapsed holders. This also counts @task's time if it is one. */
+void hs_update_task(struct hs_task *task)
 {
-	hs_unit_touch(task->unit);
+	hs_update_curr(task->unit);
 	if (task->state != HS_LAPSED)
 		return;
 	if (!task->stopped)
-		hs_count_time(task, task->hs->now - task->clock);
+		hs_add_runtime(task, task->hs->now - task->clock);
 	task->clock = task->hs->now;
 }
 
-/* For a holder. */
-void hs_task_pay(struct hs_task *task)
+/* Applies the charge that was deferred for a holder. */
+void hs_charge_pending(struct hs_task *task)
 {
-	if (task->bill)
-		hs_fair_charge(&task->se, task->bill);
-	task->bill = 0;
+	if (task->pending_charge)
+		hs_fair_charge(&task->se, task->pending_charge);
+	task->pending_charge = 0;
 }
 
 bool hs_task_waits(const struct hs_task *task)
@@ -98,7 +101,7 @@ bool hs_task_waits(const struct hs_task *task)
 	return task->state == HS_QUEUED || task->state == HS_PARKED;
 }
 
-void hs_task_update_flag(struct hs_task *task)
+void hs_update_attention(struct hs_task *task)
 {
 	bool raised = task->revoked;
 
@@ -110,23 +113,24 @@ void hs_task_update_flag(struct hs_task *task)
 	}
 }
 
-/* Replaces the task's offer; NULL withdraws it. An offer counts as load. */
-void hs_offer(struct hs_task *task, struct hs_unit *unit)
+/* Replaces the task's offer; NULL withdraws it. An offer counts as load on @unit. */
+void hs_set_offer(struct hs_task *task, struct hs_unit *unit)
 {
 	struct hs_unit *old = task->offer ? hs_unit_find(task->hs, task->offer) : NULL;
 
 	if (old) {
 		old->nr_offers--;
-		hs_unit_touch(old);
+		hs_update_curr(old);
 	}
 	if (unit)
 		unit->nr_offers++;
 	task->offer = unit ? unit->config.id : 0;
-	task->offer_told = 0;
-	hs_task_update_flag(task);
+	task->offer_reported = 0;
+	hs_update_attention(task);
 }
 
-void hs_movable_update(struct hs_task *task)
+/* Keeps the task on the balancer's lists exactly while it can be moved. */
+void hs_update_movable(struct hs_task *task)
 {
 	bool movable;
 
@@ -143,13 +147,13 @@ void hs_movable_update(struct hs_task *task)
 		list_add_tail(&task->movable_node, &task->hs->movable);
 
 	if (movable && task->state == HS_QUEUED)
-		list_move_tail(&task->fresh_node, &task->hs->fresh);
+		list_move_tail(&task->new_waiter_node, &task->hs->new_waiters);
 	else
-		list_del_init(&task->fresh_node);
+		list_del_init(&task->new_waiter_node);
 }
 
-/* Adds the task to its unit's counts for its state, or with -1 takes it out. */
-static void hs_task_tally(struct hs_task *task, int sign)
+/* Adds @sign, 1 or -1, to the counters for the task's current state. */
+static void hs_update_counts(struct hs_task *task, int sign)
 {
 	struct hs_unit *unit = task->unit;
 
@@ -171,7 +175,7 @@ static void hs_task_end_grant(struct hs_task *task)
 	list_del(&task->user_node);
 	task->hs->ops->hold(task, false);
 	task->evict = false;
-	task->evict_told = false;
+	task->evict_reported = false;
 	hs_event(task, HETSCHED_EVENT_YIELD, 0);
 }
 
@@ -191,16 +195,16 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 		state = HS_PARKED;
 	if (state == task->state)
 		return;
-	hs_task_touch(task);
+	hs_update_task(task);
 
-	hs_task_tally(task, -1);
+	hs_update_counts(task, -1);
 	task->state = state;
-	hs_task_tally(task, 1);
+	hs_update_counts(task, 1);
 
 	waiting = (state == HS_QUEUED) - (int)task->se.nr_waiting;
 	running = (hs_holds(task) && state != HS_LAPSED) - (int)task->se.nr_running;
 	if (waiting || running)
-		hs_fair_count(&task->se, waiting, running);
+		hs_fair_add_nr(&task->se, waiting, running);
 
 	if (state == HS_IDLE)
 		list_del_init(&task->state_node);
@@ -230,6 +234,6 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	if (waited != hs_task_waits(task) || held != hs_holds(task))
 		task->state_at = hs->now;
 
-	hs_movable_update(task);
-	hs_task_update_flag(task);
+	hs_update_movable(task);
+	hs_update_attention(task);
 }

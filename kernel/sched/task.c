@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* A task's life: its states, and the ways into and out of a queue. */
-#include "class.h"
+/* Putting a task on a unit's queue, and taking it off the queue or the unit. */
+#include "policy.h"
 
-/* How long balancing leaves a task where an administrator has sent it. */
-#define HS_STAY_AFTER_ORDER	(10ULL * NSEC_PER_SEC)
+/* How long a task stays pinned to the unit that an administrator moved it to. */
+#define HS_PIN_AFTER_ORDER	(10ULL * NSEC_PER_SEC)
 
 /* Queues a task that is idle, or that waits elsewhere with no state there. */
 int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit)
@@ -15,26 +15,26 @@ int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit)
 
 	if (task->order == unit->config.id) {
 		task->order = 0;
-		task->stay_until = task->hs->now + HS_STAY_AFTER_ORDER;
+		task->pinned_until = task->hs->now + HS_PIN_AFTER_ORDER;
 	}
 
-	hs_unit_touch(unit);
+	hs_update_curr(unit);
 	hs_task_set_state(task, HS_IDLE);
 	err = hs_group_attach(task, unit);
 	if (err) {
 		hs_task_set_state(task, before);
 	} else {
 		task->revoked = false;
-		task->lost = false;
-		task->bill = 0;
+		task->state_lost = false;
+		task->pending_charge = 0;
 		if (before == HS_IDLE)
 			hs_gap_end(task);
 		hs_task_set_state(task, HS_QUEUED);
 		if (task->state == HS_QUEUED)
-			hs_slice_wakeup(task);
+			hs_wakeup_preempt(task);
 	}
 
-	/* For the task, it is all one wait. */
+	/* A move between queues counts as one continuous wait. */
 	if (before != HS_IDLE) {
 		task->state_at = since;
 		task->wait = wait;
@@ -42,37 +42,37 @@ int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit)
 	return err;
 }
 
-/* Ends a wait, or a grant, with nothing held. */
-void hs_task_fail(struct hs_task *task, int error)
+/* Ends the task's wait or grant. A blocked call returns @error. */
+void hs_task_cancel(struct hs_task *task, int error)
 {
 	bool active = task->state != HS_IDLE;
 
-	hs_offer(task, NULL);
+	hs_set_offer(task, NULL);
 	hs_task_set_state(task, HS_IDLE);
 	task->error = error;
 	if (active)
 		task->hs->ops->wake(task);
 }
 
-/* Sends a waiter that cannot stay to another unit, or else ends its wait. */
-void hs_task_displace(struct hs_task *task, int error)
+/* Moves a waiter that cannot stay to another unit, or else cancels its wait. */
+void hs_task_relocate(struct hs_task *task, int error)
 {
 	struct hs_unit *unit;
 
-	if (task->resident || hs_place(task, &unit) || hs_task_enqueue(task, unit))
-		hs_task_fail(task, error);
+	if (task->resident || hs_select_unit(task, &unit) || hs_task_enqueue(task, unit))
+		hs_task_cancel(task, error);
 }
 
 /*
  * Takes a grant away. The task is left as if it had yielded and then been
- * interrupted, so that its next checkpoint queues it again. One that has not
- * heard of the grant yet just goes on waiting.
+ * interrupted, so that its next checkpoint queues it again. If the grant has
+ * not been reported yet, the task just goes on waiting.
  */
 void hs_task_revoke(struct hs_task *task, u32 reason)
 {
-	hs_note_revocation(task, reason);
-	hs_offer(task, NULL);
-	if (!task->collected) {
+	hs_record_revocation(task, reason);
+	hs_set_offer(task, NULL);
+	if (!task->grant_reported) {
 		if (!task->was_resident)
 			hs_memory_drop(task);
 		hs_task_set_state(task, HS_QUEUED);
@@ -86,15 +86,15 @@ void hs_task_revoke(struct hs_task *task, u32 reason)
 void hs_task_release(struct hs_task *task)
 {
 	if (hs_holds(task)) {
-		hs_unit_touch(task->unit);
-		hs_task_pay(task);
+		hs_update_curr(task->unit);
+		hs_charge_pending(task);
 	}
 	if (task->state == HS_RUNNING)
 		hs_gap_begin(task);
 	task->revoked = false;
-	task->lost = false;
+	task->state_lost = false;
 	task->yielded_seq = 0;
-	hs_task_fail(task, -ECANCELED);
+	hs_task_cancel(task, -ECANCELED);
 	hs_memory_drop(task);
-	hs_task_update_flag(task);
+	hs_update_attention(task);
 }

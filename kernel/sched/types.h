@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The class's state. Hosts embed a struct hs_sched and their struct hs_task,
- * and read hs_sched.next_tick; everything else belongs to the class, under the
+ * The policy's state. Hosts embed a struct hs_sched and their struct hs_task,
+ * and read hs_sched.next_tick; everything else belongs to the policy, under the
  * host's one lock. Times are in nanoseconds on the host's monotonic clock.
  */
 #ifndef _HS_TYPES_H
@@ -27,53 +27,53 @@
 
 #define HS_MAX_UNITS	256
 #define HS_MAX_SLOTS	1024
-#define HS_MAX_TASKS	4096	/* of one user */
-#define HS_MAX_GROUPS	16384	/* made by one user */
+#define HS_MAX_TASKS	4096	/* for each user */
+#define HS_MAX_GROUPS	16384	/* created by each user */
 #define HS_MAX_DEPTH	32
 #define HS_MAX_WEIGHTS	65536
 #define HS_MAX_ACCOUNTS	65536
 #define HS_LOG_EVENTS	4096	/* a power of two */
 #define HS_RATES	8	/* units for which a task's rate is remembered */
 
-/* A member of a tree that is ordered by a number. */
+/* A node of a red-black tree that is ordered by @key. */
 struct hs_index {
 	struct rb_node node;
 	u64 key;
 };
 
-/* One user's counters on one unit. They outlast the user's groups. */
+/* One user's counters on one unit. They outlive the user's groups. */
 struct hs_account {
 	struct hs_index id;		/* in hs_sched.accounts */
 	struct hs_index uid;		/* in unit->accounts */
-	u64 clock;			/* waiting is counted up to here */
+	u64 clock;			/* wait_ns is up to date as of this time */
 	struct hetsched_account counts;
 };
 
-/* The latest events, by their numbers. */
+/* A ring buffer of events, indexed by sequence number. */
 struct hs_log {
 	struct hetsched_event events[HS_LOG_EVENTS];
 };
 
-/* Whoever competes: a task among its user's tasks, or a group in its parent. */
+/* A scheduling entity: a task in its user's group, or a group in its parent. */
 struct hs_entity {
 	struct hs_group *parent;
 	struct rb_node wait_node;	/* in parent->waiters while nr_waiting */
 	struct list_head run_node;	/* in parent->runners while nr_running */
 	u64 vruntime;
-	u64 lag;			/* virtual time owed to it at left_at */
-	u64 left_at;			/* when it last neither ran nor waited */
+	u64 lag;			/* virtual time that it was owed at left_at */
+	u64 left_at;			/* when it last became inactive */
 	u32 weight;			/* HS_WEIGHT_UNIT by default */
-	u32 nr_waiting;			/* tasks, at any depth */
-	u32 nr_running;			/* slots charged, at any depth */
+	u32 nr_waiting;			/* queued tasks, at any depth */
+	u32 nr_running;			/* slots being charged, at any depth */
 };
 
 /* A cgroup, a user or the root, on one unit. Only users have tasks. */
 struct hs_group {
 	struct hs_entity se;
-	struct rb_root_cached waiters;	/* children, by virtual runtime */
-	struct list_head runners;
-	u64 min_vruntime;		/* of the children; never goes back */
-	struct hs_departure {		/* the child that left last */
+	struct rb_root_cached waiters;	/* children with queued tasks, by vruntime */
+	struct list_head runners;	/* children that are being charged */
+	u64 min_vruntime;		/* of the children; never decreases */
+	struct hs_departure {		/* the last child to become inactive */
 		u64 vruntime;
 		u64 lag;
 		u64 at;
@@ -81,29 +81,30 @@ struct hs_group {
 	} last;
 
 	struct hs_unit *unit;
-	struct hs_user *maker;		/* whose quota it counts against */
+	struct hs_user *creator;	/* the user whose quota it counts against */
 	struct hs_index id;		/* in hs_sched.groups */
 	struct hs_index name;		/* cgroup id or uid, in parent->children */
-	struct hs_index active;		/* uid, in unit->active_users while it is */
+	struct hs_index active;		/* uid, in unit->active_users while active */
 	struct rb_root children[2];	/* for each enum hetsched_group_type */
 	struct list_head busy_node;	/* in unit->busy while se.nr_running */
 	struct list_head empty_node;	/* in hs_sched.empty while !refs */
-	u64 empty_at;
+	u64 empty_at;			/* when it joined the tail of that list */
 	u32 refs;			/* child groups and tasks */
 	u32 type;
 	u32 depth;
 
-	/* A user's slot can be kept across a short gap between two grants. */
+	/* A user can keep a slot across a short gap between grants: see hs_gap_begin(). */
 	struct list_head kept_node;	/* in unit->kept */
-	u64 released_at;		/* zero once the gap has ended */
-	bool short_gap;
+	u64 released_at;		/* start of the current gap, or zero */
+	bool short_gap;			/* the last gap was under HS_SHORT_GAP */
 
-	struct hs_account *account;	/* a user's, if there is one */
+	struct hs_account *account;	/* for a user's group; may be NULL */
 	u64 runtime;
-	u64 recent;
+	u64 recent;			/* runtime, halved about every second */
 	u64 recent_epoch;
 };
 
+/* A device, with its slots and its run queue. */
 struct hs_unit {
 	struct hs_sched *hs;
 	struct hs_index id;		/* in hs_sched.units */
@@ -111,32 +112,33 @@ struct hs_unit {
 	struct hs_group root;
 
 	struct list_head tasks;		/* all whose group is here, idle ones too */
-	struct list_head holders;	/* all but the lapsed, who may be very many */
+	struct list_head holders;	/* except lapsed ones, which can be very many */
 	struct list_head lapsed;
 	struct list_head queued;	/* waiters that can be picked */
-	struct list_head parked;	/* waiters that are stopped or lack room */
-	struct list_head residents;	/* tasks that take memory here */
-	struct list_head kept;		/* groups, in the order of expiry */
-	struct list_head busy;		/* groups */
+	struct list_head parked;	/* waiters that are stopped or do not fit */
+	struct list_head residents;	/* tasks that use memory here */
+	struct list_head kept;		/* groups that keep a slot, in order of expiry */
+	struct list_head busy;		/* groups that are being charged */
 	struct list_head dirty_node;	/* in hs_sched.dirty */
 	struct list_head idle_node;	/* in hs_sched.idle */
-	struct rb_root active_users;	/* groups that hold or wait */
+	struct rb_root active_users;	/* users' groups that hold or wait, by uid */
 	struct rb_root accounts;
-	u32 nr_users;			/* in that tree */
+	u32 nr_users;			/* in active_users */
 	u32 nr_held;			/* slots with a holder */
-	u32 nr_kept;
+	u32 nr_kept;			/* slots kept across a gap */
 	u32 nr_stuck;			/* slots with a late holder */
 	u32 nr_lapsed;
 	u32 nr_parked;
-	u32 nr_offers;			/* made to tasks elsewhere */
+	u32 nr_offers;			/* offers of this unit to tasks elsewhere */
 
-	u64 clock;			/* holders are charged up to here */
+	u64 clock;			/* holders are charged up to this time */
 	u64 next_tick;
-	u64 longest_turn;		/* slice plus yield delay, slowly forgotten */
+	u64 longest_turn;		/* decaying maximum of slice + yield delay */
 	u64 revoked_at;
 	struct hetsched_usage usage;
 };
 
+/* One user's quotas and grants, across all units. */
 struct hs_user {
 	struct hs_index uid;		/* in hs_sched.users */
 	struct list_head holders;
@@ -144,16 +146,60 @@ struct hs_user {
 	u32 nr_groups;
 };
 
+/*
+ * A task's states. hs_task_set_state() makes every transition.
+ *
+ *                      +-- waiters --------------+
+ *         1: enqueue   |            2            |
+ *   IDLE --------------+-> QUEUED ----> PARKED   |
+ *    ^ ^               |     |    <----          |
+ *    | |  4: cancel    |     |      3            |
+ *    | +---------------+     |                   |
+ *    |                 +-----|--------------^----+
+ *    |              5: grant |              | 6: yield
+ *    |                 +-----v--------------+--------------- holders --+
+ *    |                 |             8                    10           |
+ *    |    7: release   |  RUNNING ---------> OVERLAPPED ------> LAPSED |
+ *    +-----------------+     |                   ^                     |
+ *                      |     |  8             9  |                     |
+ *                      |     +-----> STUCK ------+                     |
+ *                      +-----------------------------------------------+
+ *
+ * An arrow that starts at a box starts at any state in it.
+ *
+ *  1. The task acquires, or repeats a checkpoint or move after an interruption
+ *     or a revocation. A waiter that changes units passes through IDLE.
+ *  2. Its process is found stopped, or it is next to run and does not fit in
+ *     the unit's memory: either evictions are under way, or none would help.
+ *  3. Memory is freed, the task calls again, or housekeeping retries it.
+ *  4. A signal, the deadline, a release or close, or scheduling switched off;
+ *     its memory revoked; or its unit removed or shrunk, and it cannot move.
+ *  5. A slot is free, and the task is next to run or must save its state to
+ *     make room for the one that is.
+ *  6. It yields at a checkpoint or commits to a move, or its grant is revoked
+ *     before it was reported. It becomes QUEUED, or PARKED if it is stopped.
+ *  7. It releases, closes or exits, or its grant is revoked: by an
+ *     administrator, by the unit's removal, or by switching scheduling off.
+ *  8. Another task is queued, and the holder has not yielded within the hold
+ *     limit. Overrun mode "share" leads to OVERLAPPED, and at once if the holder
+ *     is stopped; "wait" and "kill" lead to STUCK.
+ *  9. An administrator changes the mode to "share" before the holder is killed.
+ * 10. It has been late for HS_LATE_CHARGE, or is stopped. A STUCK holder then
+ *     stops being charged too, but keeps its state.
+ *
+ * The order of the values matters: hs_holds() is true from HS_RUNNING on.
+ */
 enum hs_state {
-	HS_IDLE,
-	HS_QUEUED,
-	HS_PARKED,	/* waits, but is out of the tree */
-	HS_RUNNING,
-	HS_STUCK,	/* late, and still in its slot */
-	HS_OVERLAPPED,	/* late, and its slot has gone to another */
-	HS_LAPSED,	/* overlapped, and no longer charged */
+	HS_IDLE,	/* neither holds nor waits */
+	HS_QUEUED,	/* waits, and can be picked */
+	HS_PARKED,	/* waits, and cannot be picked */
+	HS_RUNNING,	/* holds a slot */
+	HS_STUCK,	/* late to yield, and still occupies its slot */
+	HS_OVERLAPPED,	/* late to yield, and its slot was freed for another task */
+	HS_LAPSED,	/* as HS_OVERLAPPED, but no longer charged */
 };
 
+/* One client of the scheduler. It holds or waits for at most one slot. */
 struct hs_task {
 	struct hs_sched *hs;
 	struct hs_user *user;		/* NULL until set up, and once closed */
@@ -164,73 +210,74 @@ struct hs_task {
 	struct list_head unit_node;	/* in unit->tasks */
 	struct list_head state_node;	/* in unit->holders, lapsed, queued or parked */
 	struct list_head user_node;	/* in user->holders */
-	struct list_head resident_node;
-	struct list_head movable_node;
-	struct list_head fresh_node;
+	struct list_head resident_node;	/* in unit->residents */
+	struct list_head movable_node;	/* in hs_sched.movable */
+	struct list_head new_waiter_node; /* in hs_sched.new_waiters */
 
 	enum hs_state state;
-	u64 state_at;
-	u64 queued_at;			/* on this unit */
-	u64 thread;
-	u64 seq;			/* of the latest grant */
-	u64 yielded_seq;		/* a call that names this goes on waiting */
+	u64 state_at;			/* when it began to wait, hold or be idle */
+	u64 queued_at;			/* when it last became HS_QUEUED */
+	u64 thread;			/* of the last accepted call that can wait */
+	u64 seq;			/* sequence number of the latest grant */
+	u64 yielded_seq;		/* a call with this seq resumes its wait */
 	int error;			/* why its wait ended without a grant */
 	s32 nice;
-	u32 reason;
+	u32 reason;			/* enum hetsched_reason of the last revocation */
 	bool closed;
-	bool collected;			/* has been told of its grant */
-	bool attention;
-	bool stopped;
-	bool revoked;
-	bool lost;			/* its unit was removed under it */
+	bool grant_reported;		/* a call has returned the latest grant */
+	bool attention;			/* the flag in the task's page */
+	bool stopped;			/* its process was last seen stopped or frozen */
+	bool revoked;			/* lost its grant, and has not queued since */
+	bool state_lost;		/* its unit was removed, or its memory revoked */
 
 	u64 slice_end;
-	u64 asked_at;			/* to yield, if asked */
-	u64 ask_lapses_at;		/* asked again before then, asked_at stands */
-	u64 late_at;
-	u64 clock;			/* if lapsed, its time is counted up to here */
-	u64 refresh_at;			/* ticks ask the host about it from then */
-	u64 bill;			/* time that it has cost others */
-	bool asked;
+	u64 asked_at;			/* when it was asked to yield */
+	u64 ask_expires_at;		/* a new request before then keeps asked_at */
+	u64 late_at;			/* when it overran the hold limit */
+	u64 clock;			/* if lapsed, runtime is counted up to here */
+	u64 refresh_at;			/* when a tick may next ask the host about it */
+	u64 pending_charge;		/* time that it cost others, not yet charged */
+	bool asked;			/* it should yield at its next checkpoint */
 	bool cut_short;			/* a waker has shortened its slice */
 	bool killed;
 
 	bool resident;			/* has state on its unit */
-	bool was_resident;		/* before its latest grant */
-	bool evict;
-	bool evict_told;
+	bool was_resident;		/* resident before its latest grant */
+	bool evict;			/* it should save its state and free the memory */
+	bool evict_reported;
 	bool evict_refused;
 
-	u32 trial;			/* a unit that it wants to measure */
-	u32 offer;			/* a unit's id */
-	u32 offer_told;			/* the one that it last heard of */
-	u32 order;			/* the unit that it was told to go to */
-	u64 quiet_until;		/* only a free slot moves it before then */
-	u64 stay_until;			/* nothing does */
-	struct hetsched_hint hint;	/* clamped */
-	struct hs_rate {		/* the latest first */
+	u32 trial;			/* id of a unit that it wants to measure */
+	u32 offer;			/* id of the unit on offer to it */
+	u32 offer_reported;		/* the offer that a call has returned */
+	u32 order;			/* id of the unit from HETSCHED_MIGRATE */
+	u64 cooldown_until;		/* until then, it moves only to take a free slot */
+	u64 pinned_until;		/* until then, balancing does not move it */
+	struct hetsched_hint hint;	/* with its times clamped */
+	struct hs_rate {		/* measured rates, the latest first */
 		u64 rate;
 		u32 unit;
 		u32 affinity;
 	} rates[HS_RATES];
 
 	struct hs_account *account;	/* its group's, when it last began to wait */
-	u32 last_unit;
+	u32 last_unit;			/* id of the unit of its latest grant */
 	u64 runtime;
 	u64 wait;
 	u64 switches;
 	u64 migrations;
 };
 
+/* The scheduler: all the units, tasks and weights of one host. */
 struct hs_sched {
 	const struct hs_ops *ops;
 	struct hs_log *log;
 	u64 last_event;
 	u64 now;
 	u64 next_tick;			/* HS_NEVER while there is nothing to do */
-	u64 next_round;			/* of housekeeping */
+	u64 next_round;			/* when housekeeping is next due */
 	u64 features;
-	u64 last_id;			/* of all but units */
+	u64 last_id;			/* shared by tasks, groups, weights, accounts */
 	u32 last_unit;
 	u32 nr_units;
 	u32 nr_weights;
@@ -245,11 +292,11 @@ struct hs_sched {
 	struct rb_root accounts;
 	struct rb_root weights;
 	struct rb_root weights_by_name[2]; /* for each enum hetsched_group_type */
-	struct list_head dirty;		/* units that have to be looked at */
-	struct list_head idle;		/* units that may pull, within one event */
-	struct list_head empty;		/* groups, the oldest first */
+	struct list_head dirty;		/* units that hs_schedule() must visit */
+	struct list_head idle;		/* units with a free slot, during one event */
+	struct list_head empty;		/* groups with no refs, the oldest first */
 	struct list_head movable;	/* tasks that balancing may move */
-	struct list_head fresh;		/* of those, the waiters new in this event */
+	struct list_head new_waiters;	/* movable tasks queued during this event */
 };
 
 #endif /* _HS_TYPES_H */

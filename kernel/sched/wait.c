@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The calls that return holding a grant: acquire, checkpoint and move. */
-#include "class.h"
+#include "policy.h"
 
-static void hs_answer(struct hs_task *task, struct hetsched_wait *arg)
+static void hs_fill_answer(struct hs_task *task, struct hetsched_wait *arg)
 {
 	const struct hetsched_unit *config = &task->unit->config;
 
-	task->collected = true;
+	task->grant_reported = true;
 	arg->seq = task->seq;
 	arg->unit = config->id;
 	arg->kind = hs_best_kind(task, task->unit);
@@ -15,10 +15,10 @@ static void hs_answer(struct hs_task *task, struct hetsched_wait *arg)
 	arg->target = 0;
 
 	if (task->evict) {
-		task->evict_told = true;
+		task->evict_reported = true;
 		arg->answer = HETSCHED_ANSWER_EVICT;
 	} else if (task->offer) {
-		task->offer_told = task->offer;
+		task->offer_reported = task->offer;
 		arg->answer = HETSCHED_ANSWER_OFFER;
 		arg->target = task->offer;
 	}
@@ -29,12 +29,12 @@ int hs_wait_check(struct hs_task *task, struct hs_request *req)
 	if (hs_task_waits(task))
 		return HS_BLOCKED;
 	if (hs_holds(task)) {
-		hs_answer(task, &req->arg.wait);
+		hs_fill_answer(task, &req->arg.wait);
 		return 0;
 	}
-	/* It had no state to lose, and has now been told. */
+	/* A task that was acquiring had no state to lose, so report the error only once. */
 	if (req->command == HETSCHED_ACQUIRE)
-		task->lost = false;
+		task->state_lost = false;
 	return task->error ?: -ECANCELED;
 }
 
@@ -43,13 +43,13 @@ int hs_wait_abort(struct hs_task *task, struct hs_request *req, int error, u64 n
 	if (!hs_task_waits(task))
 		return hs_wait_check(task, req);
 
-	hs_begin(task->hs, now);
-	hs_task_fail(task, -ECANCELED);
-	hs_settle(task->hs);
+	hs_update_clock(task->hs, now);
+	hs_task_cancel(task, -ECANCELED);
+	hs_schedule(task->hs);
 	return error;
 }
 
-/* What every one of these calls checks before it changes anything. */
+/* The checks that each of these calls makes before it changes anything. */
 static int hs_wait_check_caller(struct hs_task *task, struct hs_request *req)
 {
 	const struct hs_task *other;
@@ -65,23 +65,23 @@ static int hs_wait_check_caller(struct hs_task *task, struct hs_request *req)
 	return 0;
 }
 
-/* The caller is the task's thread from now on, and evidently not stopped. */
+/* Records the caller as the task's thread. Since it is calling, it is not stopped. */
 static void hs_wait_enter(struct hs_task *task, struct hs_request *req)
 {
 	task->thread = req->thread;
 	if (task->state != HS_IDLE) {
-		hs_task_touch(task);
-		/* If the new group cannot be made, the old one serves. */
+		hs_update_task(task);
+		/* If the new group cannot be created, keep the old one. */
 		hs_group_attach(task, task->unit);
 	}
 	if (hs_holds(task))
-		hs_task_pay(task);
+		hs_charge_pending(task);
 	task->stopped = false;
 	if (task->state == HS_PARKED)
 		hs_task_set_state(task, HS_QUEUED);
 }
 
-/* Makes sure that a task which has yielded, or never held, waits or holds. */
+/* Queues the task, unless it already waits or holds. */
 static int hs_wait_resume(struct hs_task *task, bool saved)
 {
 	struct hs_unit *unit = task->unit;
@@ -91,15 +91,15 @@ static int hs_wait_resume(struct hs_task *task, bool saved)
 		return 0;
 	if (saved)
 		hs_memory_drop(task);
-	else if (task->lost)
+	else if (task->state_lost)
 		return -EIDRM;
 
-	/* An interrupted wait goes on where it was, which may be the target of a move. */
+	/* An interrupted wait resumes on its unit, which may be the target of a move. */
 	if (!task->resident &&
 	    (task->order || !task->yielded_seq || !unit || hs_unit_accepts(unit, task))) {
-		err = hs_place(task, &unit);
+		err = hs_select_unit(task, &unit);
 		if (err)
-			return err == -ENODEV && task->lost ? -EIDRM : err;
+			return err == -ENODEV && task->state_lost ? -EIDRM : err;
 	}
 	return hs_task_enqueue(task, unit);
 }
@@ -110,18 +110,18 @@ int hs_wait_acquire(struct hs_task *task, struct hs_request *req)
 
 	if (err)
 		return err;
-	if (hs_holds(task) && task->collected)
+	if (hs_holds(task) && task->grant_reported)
 		return task->thread == req->thread &&
 		       !(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK) ? -EDEADLK : -EBUSY;
 
 	hs_wait_enter(task, req);
 	if (task->state == HS_IDLE)
 		task->yielded_seq = 0;
-	/* A caller that polls hears here, once, that its unit has gone. */
+	/* Only a caller that polls still has to be told, once, that its unit is gone. */
 	if (!(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK))
-		task->lost = false;
+		task->state_lost = false;
 	err = hs_wait_resume(task, true);
-	task->lost = false;
+	task->state_lost = false;
 	return err;
 }
 
@@ -130,13 +130,13 @@ static void hs_yield(struct hs_task *task, bool saved)
 	struct hs_unit *target = NULL;
 
 	if (saved) {
-		target = hs_offer_standing(task) ?: hs_order_standing(task);
+		target = hs_current_offer(task) ?: hs_current_order(task);
 		task->unit->usage.evictions += task->evict;
 	}
 
 	task->yielded_seq = task->seq;
 	hs_task_set_state(task, HS_QUEUED);
-	hs_offer(task, NULL);
+	hs_set_offer(task, NULL);
 	if (!saved)
 		return;
 
@@ -147,27 +147,30 @@ static void hs_yield(struct hs_task *task, bool saved)
 
 static void hs_checkpoint(struct hs_task *task, bool saved)
 {
-	bool offered = hs_offer_standing(task);
+	bool offered = hs_current_offer(task);
 
-	if (task->evict_told && !saved) {
+	if (task->evict_reported && !saved) {
 		task->evict = false;
-		task->evict_told = false;
+		task->evict_reported = false;
 		task->evict_refused = true;
 	}
 
 	if (task->evict || offered) {
 		if (saved)
 			hs_yield(task, true);
-	} else if (hs_slice_review(task)) {
-		/* Once it waits with its state here, it cannot be moved until its next turn. */
+	} else if (hs_check_preempt(task)) {
+		/*
+		 * Last chance for an offer: a resident waiter cannot move until
+		 * its next turn.
+		 */
 		if (!saved && !list_empty(&task->movable_node))
-			hs_offer(task, hs_better_unit(task));
+			hs_set_offer(task, hs_find_better_unit(task));
 		if (!task->offer)
 			hs_yield(task, saved);
 	}
 }
 
-/* Is this the first call for the task's grant (1), or a repeated one (0)? */
+/* Returns 1 for the first call on the task's grant, 0 for a repeat, or a negative errno. */
 static int hs_wait_check_seq(struct hs_task *task, struct hs_request *req)
 {
 	u64 seq = req->arg.wait.seq;
@@ -175,7 +178,7 @@ static int hs_wait_check_seq(struct hs_task *task, struct hs_request *req)
 
 	if (err)
 		return err;
-	if (hs_holds(task) && task->collected && seq == task->seq)
+	if (hs_holds(task) && task->grant_reported && seq == task->seq)
 		return 1;
 	if (seq && seq == task->yielded_seq)
 		return 0;
@@ -204,7 +207,7 @@ int hs_wait_move(struct hs_task *task, struct hs_request *req)
 	if (first < 0)
 		return first;
 	/* Becoming late withdraws an offer, even one that the task is saving for. */
-	if (first && !task->offer_told && task->state == HS_RUNNING)
+	if (first && !task->offer_reported && task->state == HS_RUNNING)
 		return -ENOMSG;
 
 	hs_wait_enter(task, req);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * What is kept for those who watch, and decides nothing: each user's account on
- * each unit, and the latest events.
+ * Statistics, which have no effect on scheduling: each user's account on each
+ * unit, and the log of recent events.
  */
-#include "class.h"
+#include "policy.h"
 
-/* Finds or opens the account. Past the limit there is none, and that is no error. */
+/* Finds or creates the account. Past the limit, succeeds with *@found set to NULL. */
 int hs_account_get(struct hs_unit *unit, u32 uid, struct hs_account **found)
 {
 	struct hs_index *index = hs_index_find(&unit->accounts, uid);
@@ -27,7 +27,7 @@ int hs_account_get(struct hs_unit *unit, u32 uid, struct hs_account **found)
 	return 0;
 }
 
-/* Counts waiting up to @now. It comes before any change to the number of waiters. */
+/* Counts waiting time up to @now. Call it before the number of waiters changes. */
 void hs_account_update(struct hs_account *account, u64 now)
 {
 	account->counts.wait_ns += account->counts.waiting * (now - account->clock);
@@ -62,7 +62,7 @@ static void hs_account_event(struct hs_account *account, u32 type, u64 now)
 	counts->revocations += type == HETSCHED_EVENT_REVOKE;
 }
 
-/* For a task that has a unit. */
+/* Counts and logs an event. The task must have a unit. */
 void hs_event(struct hs_task *task, u32 type, u32 detail)
 {
 	struct hs_sched *hs = task->hs;
@@ -88,7 +88,7 @@ void hs_event(struct hs_task *task, u32 type, u32 detail)
 		hs->ops->trace(task, event);
 }
 
-void hs_note_revocation(struct hs_task *task, u32 reason)
+void hs_record_revocation(struct hs_task *task, u32 reason)
 {
 	struct hs_unit *unit = task->unit;
 
@@ -100,7 +100,7 @@ void hs_note_revocation(struct hs_task *task, u32 reason)
 	hs_event(task, HETSCHED_EVENT_REVOKE, reason);
 }
 
-/* The first event that is still kept, from number @seq on. */
+/* Returns the oldest logged event whose number is @seq or more, or NULL. */
 const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq)
 {
 	u64 oldest = hs->last_event - min_t(u64, hs->last_event, HS_LOG_EVENTS) + 1;

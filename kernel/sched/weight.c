@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * The weights that an administrator has set. Groups pick them up when their
- * tasks are next identified. Cgroups are known by path, so that a weight can be
- * set before its cgroup exists, and holds again when that is made anew.
+ * The weights that an administrator has set. A group picks up its weight when
+ * one of its tasks is next identified. Cgroups are named by path, so that a
+ * weight can be set before its cgroup exists, and still applies if the cgroup
+ * is recreated.
  */
-#include "class.h"
+#include "policy.h"
 
 #define HS_FNV_BASIS	0xcbf29ce484222325ULL
 #define HS_FNV_PRIME	0x100000001b3ULL
 
-/* Keeps the levels that are named by path apart from those that have a cgroup id. */
+/* Set in the id of a level that is named by path, so that it matches no cgroup id. */
 #define HS_NAMED_LEVEL	(1ULL << 63)
 
 static u64 hs_path_hash(const char *path, size_t len)
@@ -68,7 +69,7 @@ void hs_add_named_cgroups(struct hs_sched *hs, struct hs_identity *who,
 	}
 }
 
-/* Only the form in which the kernel prints a path could ever match one. */
+/* A path can only ever match in the form in which the kernel prints it. */
 static bool hs_path_is_canonical(const char *path)
 {
 	if (*path != '/')
@@ -114,7 +115,7 @@ int hs_weight_set(struct hs_task *task, struct hs_request *req)
 	}
 
 	weight = hs_weight_find(hs, arg->type, name);
-	/* Another path with the same hash has this one's place in the table. */
+	/* A hash collision: the table holds only one path for each hash. */
 	if (weight && strcmp(weight->entry.path, arg->path))
 		return arg->weight ? -ENOSPC : 0;
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 extern "C" {
-#include <sched/class.h>
+#include <sched/policy.h>
 }
 
 namespace hetsched::sim {

@@ -95,7 +95,7 @@ void Auditor::check_free_slot(hs_unit &unit) {
         const u32 *affinity = task->setup.affinity;
         // A task that was held back is looked at again in the next round.
         promise(affinity[kind] < affinity[__builtin_ctz(task->unit->config.kinds)] ||
-                    task->unit->nr_kept != 0 || now <= task->stay_until + Time(100ms).count(),
+                    task->unit->nr_kept != 0 || now <= task->pinned_until + Time(100ms).count(),
                 "no slot is free while a task that could use it waits elsewhere");
     }
 }

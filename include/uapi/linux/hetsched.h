@@ -6,7 +6,7 @@
  * a grant is its right to one slot. Each open file of /dev/hetsched can become
  * one task, with HETSCHED_SETUP. The file serves only the process that opened
  * it, and the task ends when that process closes its last descriptor for the
- * file, whoever else has one.
+ * file, even if other processes still have one.
  *
  * Every argument begins with its size and flags. A struct only ever grows at
  * its end: the host accepts any size from the first published one up to
@@ -26,12 +26,12 @@
  * EBADFD	The file belongs to another process.
  * EPERM	The command is for administrators: CAP_SYS_ADMIN in the initial
  *		user namespace, both now and when the file was opened.
- * EACCES	Every unit that would do is limited to a group that the opener
+ * EACCES	Every suitable unit is restricted to a group that the opener
  *		was not in.
  * ENODEV	No such unit, or none of a kind that the task accepts.
- * EFBIG	The task needs more memory than any unit that would do has.
- * EIDRM	The unit that the task held or waited for was removed, or its room
- *		there revoked, and it cannot go on as it is. It holds nothing.
+ * EFBIG	The task needs more memory than any suitable unit has.
+ * EIDRM	The unit that the task held or waited for was removed, or its
+ *		memory there revoked, and it cannot continue. It holds nothing.
  * ESRCH	No such task.
  * EEXIST	A unit has that name or identity already.
  * ENOSPC	The table of units, or of weights, is full.
@@ -86,7 +86,7 @@
 #define HETSCHED_MAX_WEIGHT	10000
 #define HETSCHED_DEFAULT_WEIGHT	100
 
-/* How code reaches a unit. A mask of kinds has bit (1 << kind) for each. */
+/* The API used to run on a unit. A mask of kinds has bit (1 << kind) for each. */
 enum hetsched_kind {
 	HETSCHED_KIND_CPU	= 0,
 	HETSCHED_KIND_OPENCL	= 1,
@@ -125,7 +125,7 @@ struct hetsched_page {
  * @max_units: out
  * @max_slots: out: of one unit
  * @max_tasks: out: of one user
- * @max_groups: out: that one user's tasks may bring into being
+ * @max_groups: out: groups that one user's tasks may create
  * @max_depth: out: cgroups that carry a weight, from the root down to a task
  * @max_weights: out: entries made by HETSCHED_WEIGHT_SET
  * @pad: zero
@@ -144,7 +144,7 @@ struct hetsched_info {
 	__u32 pad;
 };
 
-/* The answers, beside "carry on", that a task understands. */
+/* The answers, besides HETSCHED_ANSWER_RUN, that a task understands. */
 #define HETSCHED_SETUP_OFFERS		(1 << 0)
 #define HETSCHED_SETUP_EVICTION		(1 << 1)
 
@@ -174,9 +174,10 @@ struct hetsched_setup {
 };
 
 /*
- * The task has no rate on @unit, and can afford to find out; @rate is ignored.
- * The host takes the unit to be fast until the next hint with a rate or with
- * this flag, and moves the task back at once if that shows it to be slow.
+ * Asks for a trial of @unit, on which the task has no rate yet and can afford to
+ * measure one; @rate is ignored. The host assumes that the unit is fast until
+ * the next hint with a rate or with this flag, and moves the task back at once
+ * if the unit proves slow.
  */
 #define HETSCHED_HINT_TRY		(1 << 0)
 
@@ -192,7 +193,8 @@ struct hetsched_setup {
  * @switch_ns: time lost each time that the task gets its unit back
  * @move_ns: time that saving the state and loading it elsewhere takes
  *
- * Values are clamped, never refused. Each call replaces the last three.
+ * Values are clamped, never refused. Each call replaces @left_ns, @switch_ns
+ * and @move_ns.
  */
 struct hetsched_hint {
 	__u32 size;
@@ -253,9 +255,9 @@ enum hetsched_answer {
  *
  * After EAGAIN, ETIMEDOUT or EINTR, repeat the call unchanged to go on waiting;
  * SA_RESTART does the same. The old @seq shows that the task has yielded
- * already, so it never yields twice. A grant that arrives together with a
- * signal or the deadline wins. A task whose grant was revoked finds that out
- * in the same way: its next checkpoint waits for a new one.
+ * already, so it never yields twice. If a grant arrives together with a signal
+ * or the deadline, the call returns the grant. A task whose grant was revoked
+ * is treated as having yielded: its next checkpoint waits for a new one.
  */
 struct hetsched_wait {
 	__u32 size;
@@ -276,7 +278,7 @@ struct hetsched_wait {
  * @flags: zero
  * @seq: the task's last grant, or zero for whatever it has
  *
- * Succeeds if the task has nothing, too. The task can acquire again.
+ * Also succeeds if the task has nothing. The task can acquire again.
  */
 struct hetsched_leave {
 	__u32 size;
@@ -295,7 +297,7 @@ enum hetsched_overrun {
 };
 
 #define HETSCHED_UNIT_SIMULATED		(1 << 0) /* not real hardware */
-#define HETSCHED_UNIT_DRAINING		(1 << 1) /* tasks that can go elsewhere do */
+#define HETSCHED_UNIT_DRAINING		(1 << 1) /* tasks move away if they can */
 #define HETSCHED_UNIT_RESTRICTED	(1 << 2) /* only for members of @gid, and root */
 
 /**
@@ -318,8 +320,8 @@ enum hetsched_overrun {
  *
  * Zero selects a default, and both calls write back the values in force. SET
  * replaces every setting, so start from the unit as listed; @name, @identity
- * and @kinds cannot change. A new restriction does not turn out tasks that are
- * on the unit already.
+ * and @kinds cannot change. A new restriction does not remove tasks that are
+ * already on the unit.
  */
 struct hetsched_unit {
 	__u32 size;
@@ -348,9 +350,9 @@ struct hetsched_unit {
  *
  * Removing a unit revokes its grants and sends its waiters elsewhere, or wakes
  * them with EIDRM. Revoking frees the slot at once and raises the holder's
- * flag; a task with no grant loses the memory that it has on its unit instead.
+ * attention flag; a task with no grant loses its memory on the unit instead.
  * Migrating offers the unit to a task that holds a grant or waits, and that
- * understands offers, whether or not that pays, until it goes or refuses.
+ * understands offers, even if the unit is slower, until it moves or refuses.
  */
 struct hetsched_target {
 	__u32 size;
@@ -454,7 +456,7 @@ enum hetsched_reason {
  * @running: slots in use
  * @waiting: tasks
  * @last_reason: enum hetsched_reason, for the latest of @revocations
- * @last_name: the name of the task that it hit
+ * @last_name: the name of the task that was revoked
  * @last_ago_ns: how long ago that was
  * @memory: bytes of state on the unit
  * @busy_ns: time for which slots were held, summed over the slots
@@ -540,7 +542,7 @@ struct hetsched_task {
  * @size: bytes that the host filled
  * @flags: zero
  * @id: never reused
- * @parent: the group that it shares with its siblings; zero for the whole unit
+ * @parent: the parent group's id; zero at the top level of the unit
  * @unit: the unit's id
  * @type: enum hetsched_group_type
  * @uid: for a user
@@ -602,8 +604,8 @@ struct hetsched_account {
 /* Skip types that you do not know. */
 enum hetsched_event_type {
 	HETSCHED_EVENT_ENQUEUE	= 0,	/* a wait begins */
-	HETSCHED_EVENT_DEQUEUE	= 1,	/* it ends with no grant */
-	HETSCHED_EVENT_GRANT	= 2,	/* it ends with one */
+	HETSCHED_EVENT_DEQUEUE	= 1,	/* a wait ends with no grant */
+	HETSCHED_EVENT_GRANT	= 2,	/* a wait ends with a grant */
 	HETSCHED_EVENT_YIELD	= 3,	/* the grant ends, in whatever way */
 	HETSCHED_EVENT_MIGRATE	= 4,	/* before a grant; detail: the last unit's id */
 	HETSCHED_EVENT_REVOKE	= 5,	/* detail: enum hetsched_reason */

@@ -1,24 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * What the class's files share.
+ * The policy's private header. The files are listed below from the bottom layer
+ * up, and each calls only those listed before it.
  *
- * Every event runs the same course: hs_unit_touch() charges a unit up to now
- * before anything on it changes, and hs_settle() at the end makes the decisions
- * that follow on each unit that was touched.
+ * Every event (a request, a close or a tick) takes the same steps.
+ * hs_update_clock() sets the time. Before anything on a unit changes,
+ * hs_update_curr() charges its holders and marks it dirty. At the end,
+ * hs_schedule() grants slots and asks holders to yield on each dirty unit.
  */
-#ifndef _HS_CLASS_H
-#define _HS_CLASS_H
+#ifndef _HS_POLICY_H
+#define _HS_POLICY_H
 
 #include "host.h"
 
 /* Nice 0 and a group weight of 100 both become this, with no rounding. */
 #define HS_WEIGHT_UNIT		(1024 * HETSCHED_DEFAULT_WEIGHT)
 
-/* Time that a sleeper can be owed when it wakes. */
+/* The most time that a task or group can be owed when it wakes from a sleep. */
 #define HS_SLEEPER_CREDIT	(10ULL * NSEC_PER_MSEC)
-/* Time that must be owed before it is worth a switch, or an idle slot. */
+/* The least time owed that justifies a preemption, or keeping a slot idle. */
 #define HS_GRANULARITY		(500ULL * NSEC_PER_USEC)
-/* A gap under this is no sleep: lag is kept across it, and so may a slot be. */
+/* A shorter gap does not count as a sleep: lag is kept, and the slot may be. */
 #define HS_SHORT_GAP		(2ULL * NSEC_PER_MSEC)
 /* How often a holder that has not yielded is checked for being stopped. */
 #define HS_REFRESH		(10ULL * NSEC_PER_MSEC)
@@ -28,7 +30,7 @@
 #define HS_LATE_CHARGE		(2ULL * NSEC_PER_SEC)
 /* Slices are this many switch costs long, so that switching takes 2%. */
 #define HS_SLICE_SWITCHES	50
-/* Switch costs for which a holder is protected, and that a waker is billed. */
+/* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
 #define HS_PROTECT_SWITCHES	10
 
 struct hs_weight {
@@ -37,11 +39,11 @@ struct hs_weight {
 	struct hetsched_weight entry;
 };
 
-/* What a look at a unit's residents found, for the next waiters of the same pass. */
-struct hs_survey {
-	bool made;
-	u64 coming;			/* room, once the evictions under way are over */
-	u64 possible;			/* what more evictions could add, at most */
+/* The result of scanning a unit's residents, reused for the waiters of one dispatch. */
+struct hs_evict_scan {
+	bool valid;
+	u64 available;			/* bytes, once the pending evictions finish */
+	u64 evictable;			/* bytes that further evictions could free */
 };
 
 static inline bool hs_holds(const struct hs_task *task)
@@ -83,9 +85,9 @@ u32 hs_nice_weight(s32 nice);
 void hs_fair_init(struct hs_group *group, struct hs_unit *unit);
 void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead);
 void hs_fair_move(struct hs_entity *se, struct hs_group *parent);
-void hs_fair_count(struct hs_entity *se, int waiting, int running);
+void hs_fair_add_nr(struct hs_entity *se, int waiting, int running);
 void hs_fair_reweight(struct hs_entity *se, u32 weight);
-void hs_fair_bill(struct hs_entity *se, u64 delta);
+void hs_fair_charge_one(struct hs_entity *se, u64 delta);
 void hs_fair_charge(struct hs_entity *se, u64 delta);
 void hs_fair_update(struct hs_unit *unit);
 struct hs_task *hs_fair_pick(struct hs_unit *unit);
@@ -98,7 +100,7 @@ int hs_account_get(struct hs_unit *unit, u32 uid, struct hs_account **found);
 void hs_account_update(struct hs_account *account, u64 now);
 void hs_account_free_all(struct hs_unit *unit);
 void hs_event(struct hs_task *task, u32 type, u32 detail);
-void hs_note_revocation(struct hs_task *task, u32 reason);
+void hs_record_revocation(struct hs_task *task, u32 reason);
 const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq);
 
 /* weight.c: the administrator's weights */
@@ -117,23 +119,23 @@ void hs_group_free_all(struct hs_unit *unit);
 
 /* slice.c: the length of a slice */
 u64 hs_switch_costs(const struct hs_task *task, u32 count);
-u64 hs_slice(const struct hs_task *task);
-u64 hs_slack(const struct hs_unit *unit);
+u64 hs_slice_length(const struct hs_task *task);
+u64 hs_slice_slack(const struct hs_unit *unit);
 void hs_slice_start(struct hs_task *task);
 void hs_slice_end(struct hs_task *task);
 
 /* state.c: a task's state, and charging for time */
-void hs_begin(struct hs_sched *hs, u64 now);
-void hs_unit_touch(struct hs_unit *unit);
-void hs_task_touch(struct hs_task *task);
-void hs_task_pay(struct hs_task *task);
-void hs_task_update_flag(struct hs_task *task);
-void hs_offer(struct hs_task *task, struct hs_unit *unit);
-void hs_movable_update(struct hs_task *task);
+void hs_update_clock(struct hs_sched *hs, u64 now);
+void hs_update_curr(struct hs_unit *unit);
+void hs_update_task(struct hs_task *task);
+void hs_charge_pending(struct hs_task *task);
+void hs_update_attention(struct hs_task *task);
+void hs_set_offer(struct hs_task *task, struct hs_unit *unit);
+void hs_update_movable(struct hs_task *task);
 void hs_task_set_state(struct hs_task *task, enum hs_state state);
 
 /* memory.c: accounting of a unit's memory */
-u64 hs_room(const struct hs_unit *unit);
+u64 hs_memory_available(const struct hs_unit *unit);
 bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task);
 void hs_memory_take(struct hs_task *task);
 void hs_memory_drop(struct hs_task *task);
@@ -141,44 +143,44 @@ void hs_memory_drop(struct hs_task *task);
 /* place.c: choosing a unit */
 u32 hs_best_kind(const struct hs_task *task, const struct hs_unit *unit);
 int hs_unit_accepts(const struct hs_unit *unit, struct hs_task *task);
-void hs_rate_note(struct hs_task *task, const struct hs_unit *unit, u64 rate);
-int hs_place(struct hs_task *task, struct hs_unit **best);
-bool hs_move_pays(struct hs_task *task, struct hs_unit *unit);
-struct hs_unit *hs_better_unit(struct hs_task *task);
+void hs_record_rate(struct hs_task *task, const struct hs_unit *unit, u64 rate);
+int hs_select_unit(struct hs_task *task, struct hs_unit **best);
+bool hs_should_move(struct hs_task *task, struct hs_unit *unit);
+struct hs_unit *hs_find_better_unit(struct hs_task *task);
 
 /* preempt.c: taking a slot from its holder */
 void hs_slice_extend(struct hs_task *task);
-void hs_slice_wakeup(struct hs_task *waker);
-bool hs_slice_review(struct hs_task *task);
-bool hs_slices_review(struct hs_unit *unit);
+void hs_wakeup_preempt(struct hs_task *waker);
+bool hs_check_preempt(struct hs_task *task);
+bool hs_check_holders(struct hs_unit *unit);
 void hs_gap_begin(struct hs_task *task);
 void hs_gap_end(struct hs_task *task);
 void hs_gaps_expire(struct hs_unit *unit, u64 now);
 
 /* task.c: enqueue, cancel, revoke and release */
 int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit);
-void hs_task_fail(struct hs_task *task, int error);
-void hs_task_displace(struct hs_task *task, int error);
+void hs_task_cancel(struct hs_task *task, int error);
+void hs_task_relocate(struct hs_task *task, int error);
 void hs_task_revoke(struct hs_task *task, u32 reason);
 void hs_task_release(struct hs_task *task);
 
 /* evict.c: making room in a unit's memory */
-struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_survey *survey);
+struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan);
 
 /* balance.c: moving tasks between units */
-bool hs_can_be_sent(struct hs_task *task, struct hs_unit *unit);
-struct hs_unit *hs_offer_standing(struct hs_task *task);
+bool hs_can_move(struct hs_task *task, struct hs_unit *unit);
+struct hs_unit *hs_current_offer(struct hs_task *task);
 void hs_offer_refuse(struct hs_task *task);
-struct hs_unit *hs_order_standing(struct hs_task *task);
+struct hs_unit *hs_current_order(struct hs_task *task);
 void hs_order_renew(struct hs_task *task);
 void hs_trial_set(struct hs_task *task, u32 id);
 int hs_move(struct hs_task *task, struct hs_unit *unit);
 void hs_balance_idle(struct hs_unit *unit);
-void hs_balance_fresh(struct hs_task *task);
+void hs_balance_new_waiter(struct hs_task *task);
 void hs_balance(struct hs_sched *hs);
 
 /* dispatch.c: granting free slots, and the tick */
-void hs_settle(struct hs_sched *hs);
+void hs_schedule(struct hs_sched *hs);
 
 /* wait.c: the commands that wait for a grant */
 int hs_wait_acquire(struct hs_task *task, struct hs_request *req);
@@ -198,4 +200,4 @@ int hs_list(struct hs_task *task, struct hs_request *req);
 
 /* request.c comes last: it holds the table of commands, and only hosts call it. */
 
-#endif /* _HS_CLASS_H */
+#endif /* _HS_POLICY_H */
