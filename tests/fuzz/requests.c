@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "world.h"
+#include "fake_host.h"
 
 struct input {
 	const u8 *next, *end;
@@ -18,7 +18,7 @@ static u8 byte(struct input *in)
 	return in->next < in->end ? *in->next++ : 0;
 }
 
-/* Zero, or any order of magnitude below 2 to the @bits. */
+/* Returns zero, or a power of two below 2^@bits. */
 static u64 magnitude(struct input *in, int bits)
 {
 	int shift = byte(in) % (bits + 1);
@@ -26,14 +26,14 @@ static u64 magnitude(struct input *in, int bits)
 	return shift ? 1ULL << (shift - 1) : 0;
 }
 
-static u32 recent_unit(struct world *world, struct input *in)
+static u32 recent_unit(struct fake_host *host, struct input *in)
 {
 	u32 age = byte(in) % 4;
 
-	return age < world->last_unit ? world->last_unit - age : 0;
+	return age < host->last_unit ? host->last_unit - age : 0;
 }
 
-static void invent_unit(struct input *in, struct hetsched_unit *unit, u32 id)
+static void generate_unit(struct input *in, struct hetsched_unit *unit, u32 id)
 {
 	u8 shape = byte(in);
 
@@ -48,29 +48,29 @@ static void invent_unit(struct input *in, struct hetsched_unit *unit, u32 id)
 	unit->gid = unit->flags & HETSCHED_UNIT_RESTRICTED ? shape / 64 : 0;
 }
 
-static void invent_setup(struct world *world, struct input *in, struct hetsched_setup *setup)
+static void generate_setup(struct fake_host *host, struct input *in, struct hetsched_setup *setup)
 {
 	for (int kind = HETSCHED_KIND_OPENCL; kind <= HETSCHED_KIND_FPGA; kind++)
 		setup->affinity[kind] = magnitude(in, 14);
 	setup->memory = byte(in) % 128;
 	if (byte(in) % 4 == 1)
-		setup->units[0] = recent_unit(world, in);
+		setup->units[0] = recent_unit(host, in);
 }
 
-static void invent_weight(struct input *in, struct hetsched_weight *weight)
+static void generate_weight(struct input *in, struct hetsched_weight *weight)
 {
-	u8 whose = byte(in);
+	u8 choice = byte(in);
 
-	weight->type = whose % 2;
+	weight->type = choice % 2;
 	weight->weight = magnitude(in, 14);
 	if (weight->type == HETSCHED_GROUP_USER)
-		weight->uid = whose / 2 % 3;
+		weight->uid = choice / 2 % 3;
 	else
-		strcpy(weight->path, cgroup_paths[whose / 2 % ARRAY_SIZE(cgroup_paths)]);
+		strcpy(weight->path, cgroup_paths[choice / 2 % ARRAY_SIZE(cgroup_paths)]);
 }
 
-static void invent(struct world *world, struct client *client, struct input *in,
-		   struct hs_request *req)
+static void generate(struct fake_host *host, struct client *client, struct input *in,
+		     struct hs_request *req)
 {
 	union hs_arg *arg = &req->arg;
 
@@ -83,11 +83,11 @@ static void invent(struct world *world, struct client *client, struct input *in,
 		break;
 	case HETSCHED_SETUP:
 		arg->header.flags = byte(in) % 4;
-		invent_setup(world, in, &arg->setup);
+		generate_setup(host, in, &arg->setup);
 		break;
 	case HETSCHED_HINT:
 		arg->header.flags = byte(in) & HETSCHED_HINT_TRY;
-		arg->hint.unit = recent_unit(world, in);
+		arg->hint.unit = recent_unit(host, in);
 		arg->hint.rate = magnitude(in, 64);
 		arg->hint.left_ns = magnitude(in, 64);
 		arg->hint.switch_ns = magnitude(in, 64);
@@ -103,23 +103,23 @@ static void invent(struct world *world, struct client *client, struct input *in,
 		break;
 	case HETSCHED_UNIT_ADD:
 		arg->header.flags = magnitude(in, 3);
-		invent_unit(in, &arg->unit, world->last_unit + 1);
+		generate_unit(in, &arg->unit, host->last_unit + 1);
 		break;
 	case HETSCHED_UNIT_SET:
 		arg->header.flags = magnitude(in, 3);
-		arg->unit.id = recent_unit(world, in);
-		invent_unit(in, &arg->unit, arg->unit.id);
+		arg->unit.id = recent_unit(host, in);
+		generate_unit(in, &arg->unit, arg->unit.id);
 		break;
 	case HETSCHED_WEIGHT_SET:
-		invent_weight(in, &arg->weight);
+		generate_weight(in, &arg->weight);
 		break;
 	case HETSCHED_UNIT_REMOVE:
 	case HETSCHED_REVOKE:
 	case HETSCHED_MIGRATE:
 		if (req->command != HETSCHED_UNIT_REMOVE)
-			arg->target.task = world->clients[byte(in) % NR_CLIENTS].id;
+			arg->target.task = host->clients[byte(in) % NR_CLIENTS].id;
 		if (req->command != HETSCHED_REVOKE)
-			arg->target.unit = recent_unit(world, in);
+			arg->target.unit = recent_unit(host, in);
 		break;
 	case HETSCHED_SWITCH:
 		arg->header.flags = byte(in) % 4 == 1;
@@ -127,25 +127,25 @@ static void invent(struct world *world, struct client *client, struct input *in,
 	}
 }
 
-enum spoil { SOUND, GARBLED, RAW };
+enum encoding { VALID, MUTATED, RAW };
 
-static void request(struct world *world, struct client *client, struct input *in, u32 number,
-		    enum spoil spoil)
+static void request(struct fake_host *host, struct client *client, struct input *in, u32 number,
+		    enum encoding encoding)
 {
 	struct hs_request req = { .command = HETSCHED_INFO + number };
-	u32 size = spoil == RAW ? byte(in) * 17 : HETSCHED_MAX_ARG;
+	u32 size = encoding == RAW ? byte(in) * 17 : HETSCHED_MAX_ARG;
 	int known = hs_command_size(req.command, size);
 	u8 *bytes = (u8 *)&req.arg;
 
 	if (known < 0)
 		return;
-	if (spoil == RAW) {
+	if (encoding == RAW) {
 		for (int i = 0; i < known; i++)
 			bytes[i] = byte(in);
 	} else {
-		invent(world, client, in, &req);
+		generate(host, client, in, &req);
 	}
-	for (int count = spoil == GARBLED ? 1 + byte(in) % 4 : 0; count; count--) {
+	for (int count = encoding == MUTATED ? 1 + byte(in) % 4 : 0; count; count--) {
 		int offset = byte(in);
 
 		offset += byte(in) << 8;
@@ -154,35 +154,35 @@ static void request(struct world *world, struct client *client, struct input *in
 	req.arg.header.size = size;
 
 	/* Two clients share a thread. A client that sleeps can only call from a second one. */
-	req.thread = 1 + (client - world->clients) % (NR_CLIENTS - 1) + client->blocked * NR_CLIENTS;
+	req.thread = 1 + (client - host->clients) % (NR_CLIENTS - 1) + client->blocked * NR_CLIENTS;
 	if (!client->blocked || !hs_command_waits(req.command))
-		world_call(world, client, &req);
+		host_call(host, client, &req);
 }
 
-static void step(struct world *world, struct input *in)
+static void step(struct fake_host *host, struct input *in)
 {
 	u8 first = byte(in), action = first / NR_CLIENTS;
-	struct client *client = &world->clients[first % NR_CLIENTS];
+	struct client *client = &host->clients[first % NR_CLIENTS];
 
 	switch (action) {
 	case 0 ... 14:
-		request(world, client, in, action, SOUND);
+		request(host, client, in, action, VALID);
 		break;
 	case 15 ... 18:
-		request(world, client, in, _IOC_NR(HETSCHED_CHECKPOINT), SOUND);
+		request(host, client, in, _IOC_NR(HETSCHED_CHECKPOINT), VALID);
 		break;
 	case 19:
 	case 20:
-		request(world, client, in, byte(in) % 32, action == 19 ? GARBLED : RAW);
+		request(host, client, in, byte(in) % 32, action == 19 ? MUTATED : RAW);
 		break;
 	case 21 ... 24:
-		world_advance(world, magnitude(in, 44));
+		host_advance(host, magnitude(in, 44));
 		break;
 	case 25:
-		world_interrupt(world, client);
+		host_interrupt(host, client);
 		break;
 	case 26:
-		world_reopen(world, client);
+		host_reopen(host, client);
 		break;
 	case 27:
 		client->stopped = !client->stopped;
@@ -194,37 +194,37 @@ static void step(struct world *world, struct input *in)
 		client->cgroup = byte(in);
 		break;
 	case 30:
-		world->fail_in = byte(in) % 8;
+		host->fail_in = byte(in) % 8;
 		break;
 	default:
-		world_audit(world);
+		host_check_lists(host);
 	}
 }
 
-/* Most inputs start with two units and with five clients queued, which takes long to find. */
-static void populate(struct world *world)
+/* Queues five clients on two units, a state that the fuzzer would be slow to reach. */
+static void populate(struct fake_host *host)
 {
 	static const u8 unit[] = { 0, 16, 4, 4 }, setup[] = { 3, 5, 7, 1, 40, 0 }, poll[] = { 1 };
 
 #define SCRIPT(bytes) (&(struct input){ bytes, bytes + sizeof(bytes) })
 	for (int i = 0; i < 2; i++)
-		request(world, world->clients, SCRIPT(unit), _IOC_NR(HETSCHED_UNIT_ADD), SOUND);
-	for (struct client *client = world->clients; client < world->clients + 5; client++) {
-		request(world, client, SCRIPT(setup), _IOC_NR(HETSCHED_SETUP), SOUND);
-		request(world, client, SCRIPT(poll), _IOC_NR(HETSCHED_ACQUIRE), SOUND);
+		request(host, host->clients, SCRIPT(unit), _IOC_NR(HETSCHED_UNIT_ADD), VALID);
+	for (struct client *client = host->clients; client < host->clients + 5; client++) {
+		request(host, client, SCRIPT(setup), _IOC_NR(HETSCHED_SETUP), VALID);
+		request(host, client, SCRIPT(poll), _IOC_NR(HETSCHED_ACQUIRE), VALID);
 	}
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	struct input in = { data, size ? data + size : data };
-	static struct world world;
+	static struct fake_host host;
 
-	world_begin(&world);
+	host_begin(&host);
 	if (byte(&in) % 4)
-		populate(&world);
+		populate(&host);
 	while (in.next < in.end)
-		step(&world, &in);
-	world_end(&world);
+		step(&host, &in);
+	host_end(&host);
 	return 0;
 }

@@ -9,7 +9,7 @@ int open_file(void)
 {
 	int fd = host_open();
 
-	need(fd >= 0);
+	require(fd >= 0);
 	return fd;
 }
 
@@ -26,7 +26,7 @@ struct hetsched_info get_info(void)
 {
 	struct hetsched_info info = SIZED(hetsched_info);
 
-	need(!call_once(HETSCHED_INFO, &info));
+	require(!call_once(HETSCHED_INFO, &info));
 	return info;
 }
 
@@ -41,7 +41,7 @@ struct hetsched_unit unit_named(const char *name)
 
 __u32 add_this_unit(struct hetsched_unit unit)
 {
-	need(!call_once(HETSCHED_UNIT_ADD, &unit));
+	require(!call_once(HETSCHED_UNIT_ADD, &unit));
 	return unit.id;
 }
 
@@ -70,13 +70,13 @@ int set_switch(__u32 flags)
 	return call_once(HETSCHED_SWITCH, &SIZED(hetsched_switch, .flags = flags));
 }
 
-int weigh_user(uid_t uid, __u32 weight)
+int set_user_weight(uid_t uid, __u32 weight)
 {
 	return call_once(HETSCHED_WEIGHT_SET,
 			 &SIZED(hetsched_weight, .uid = uid, .weight = weight));
 }
 
-int weigh_cgroup(const char *path, __u32 weight)
+int set_cgroup_weight(const char *path, __u32 weight)
 {
 	struct hetsched_weight arg = SIZED(hetsched_weight, .type = HETSCHED_GROUP_CGROUP,
 					   .weight = weight);
@@ -104,7 +104,7 @@ struct task new_task_as(struct hetsched_setup setup)
 {
 	struct task task;
 
-	need(!set_up(&task, setup));
+	require(!set_up(&task, setup));
 	return task;
 }
 
@@ -127,7 +127,7 @@ struct task new_holder(void)
 	int ret = acquire(&task);
 
 	/* The slot may be kept for a moment for whoever just released it. */
-	need(!ret || (ret == -EAGAIN && !resume(&task, HETSCHED_ACQUIRE)));
+	require(!ret || (ret == -EAGAIN && !resume(&task, HETSCHED_ACQUIRE)));
 	return task;
 }
 
@@ -135,7 +135,7 @@ struct task new_waiter(void)
 {
 	struct task task = new_task();
 
-	need(acquire(&task) == -EAGAIN);
+	require(acquire(&task) == -EAGAIN);
 	return task;
 }
 
@@ -174,7 +174,7 @@ int release(struct task *task)
 
 int resume(struct task *task, unsigned int command)
 {
-	need(readable(task->fd, PATIENCE));
+	require(readable(task->fd, WAIT_TIMEOUT));
 	return host_call(task->fd, command, &task->grant);
 }
 
@@ -194,12 +194,12 @@ static void *sleep_in_call(void *arg)
 void start_sleeper(struct sleeper *sleeper, struct task *task, unsigned int command)
 {
 	*sleeper = (struct sleeper){ .task = task, .command = command };
-	need(!pthread_create(&sleeper->thread, NULL, sleep_in_call, sleeper));
-	need(eventually(listed_task(task->id).state == HETSCHED_STATE_WAITING));
+	require(!pthread_create(&sleeper->thread, NULL, sleep_in_call, sleeper));
+	require(eventually(listed_task(task->id).state == HETSCHED_STATE_WAITING));
 }
 
 int join_sleeper(struct sleeper *sleeper)
 {
-	need(!pthread_join(sleeper->thread, NULL));
+	require(!pthread_join(sleeper->thread, NULL));
 	return sleeper->result;
 }

@@ -16,9 +16,9 @@
 
 #include <kselftest_harness.h>
 
-#include "stage.h"
+#include "fixture.h"
 
-/* Tests that begin with an empty host, and whose tasks must end with their processes. */
+/* A suite whose tests start with an empty host, and must leave no task behind. */
 #define SUITE(name)							\
 	FIXTURE(name) {};						\
 	FIXTURE_SETUP(name)						\
@@ -34,7 +34,7 @@
 #define SKIP_UNLESS_ROOT()						\
 	do {								\
 		if (geteuid())						\
-			SKIP(return, "only root can play other users");	\
+			SKIP(return, "only root can act as other users");	\
 	} while (0)
 
 /* For tests that make many thousands of calls. */
@@ -55,18 +55,18 @@ static void stop_host_in_runner(void)
 int main(int argc, char **argv)
 {
 	struct rlimit files;
-	const char *obstacle;
+	const char *skip_reason;
 
-	need(!getrlimit(RLIMIT_NOFILE, &files));
+	require(!getrlimit(RLIMIT_NOFILE, &files));
 	files.rlim_cur = files.rlim_max;
-	need(!setrlimit(RLIMIT_NOFILE, &files));
+	require(!setrlimit(RLIMIT_NOFILE, &files));
 	if (files.rlim_max < 1 << 16)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1 << 16, 1 << 16 });
 
-	obstacle = host_start();
-	if (obstacle) {
+	skip_reason = host_start();
+	if (skip_reason) {
 		ksft_print_header();
-		ksft_exit_skip("%s\n", obstacle);
+		ksft_exit_skip("%s\n", skip_reason);
 	}
 	runner = getpid();
 	atexit(stop_host_in_runner);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The seam between the tests and a host: host_module.c or host_serve.cpp. */
+/* The tests' interface to a host: host_module.c or host_serve.cpp. */
 #ifndef HETSCHED_KSELFTEST_HOST_H
 #define HETSCHED_KSELFTEST_HOST_H
 
@@ -20,7 +20,7 @@ void host_close(int fd);
 /* As ioctl(), but returns 0 or a negative errno. */
 int host_call(int fd, unsigned int command, void *arg);
 
-/* The flag in the page of a file that is a task. */
+/* Reads the attention flag in the task's shared page. */
 bool host_attention(int fd);
 
 #ifdef __cplusplus

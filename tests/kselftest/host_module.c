@@ -43,7 +43,7 @@ bool host_attention(int fd)
 	struct hetsched_page *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
 	bool raised;
 
-	need(page != MAP_FAILED);
+	require(page != MAP_FAILED);
 	raised = __atomic_load_n(&page->attention, __ATOMIC_RELAXED);
 	munmap(page, getpagesize());
 	return raised;

@@ -23,10 +23,10 @@ void *list_all(__u32 what, size_t record_size, size_t *count)
 	*count = 0;
 	do {
 		records = reallocarray(records, *count + BATCH, record_size);
-		need(records);
+		require(records);
 		list.records = (uintptr_t)(records + *count * record_size);
 		list.count = BATCH;
-		need(!host_call(fd, HETSCHED_LIST, &list));
+		require(!host_call(fd, HETSCHED_LIST, &list));
 		*count += list.count;
 	} while (list.cursor);
 	host_close(fd);
@@ -68,7 +68,7 @@ char *describe_host(void)
 	char *text;
 	FILE *out = open_memstream(&text, &length);
 
-	need(out);
+	require(out);
 	fprintf(out, "#   state %u\n", get_info().state);
 	for_each_record(unit, HETSCHED_LIST_UNITS)
 		fprintf(out, "#   unit %u %s: flags %u, slots %u, overrun %u, slice %llu\n",
@@ -86,7 +86,7 @@ char *describe_host(void)
 	return text;
 }
 
-bool host_is_still(const char *before)
+bool host_unchanged(const char *before)
 {
 	char *after = describe_host();
 	bool same = !strcmp(before, after);
@@ -104,12 +104,12 @@ void reset_host(void)
 	int fd = open_file();
 	size_t count;
 
-	need(!set_switch(0));
+	require(!set_switch(0));
 	for_each_record(unit, HETSCHED_LIST_UNITS)
-		need(!remove_unit(unit->id));
+		require(!remove_unit(unit->id));
 	for_each_record(weight, HETSCHED_LIST_WEIGHTS) {
 		weight->weight = 0;
-		need(!host_call(fd, HETSCHED_WEIGHT_SET, weight));
+		require(!host_call(fd, HETSCHED_WEIGHT_SET, weight));
 	}
 	host_close(fd);
 }

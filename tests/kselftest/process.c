@@ -17,9 +17,9 @@
 
 #include "support.h"
 
-void unmet(const char *file, int line, const char *condition)
+void require_failed(const char *file, int line, const char *condition)
 {
-	fprintf(stderr, "# %s:%d: needed %s (errno: %m)\n", file, line, condition);
+	fprintf(stderr, "# %s:%d: required %s (errno: %m)\n", file, line, condition);
 	abort();
 }
 
@@ -31,7 +31,7 @@ __u64 now_ns(void)
 	return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-void pass_time(__u64 ns)
+void sleep_ns(__u64 ns)
 {
 	struct timespec left = { .tv_sec = ns / SECOND, .tv_nsec = ns % SECOND };
 
@@ -59,7 +59,7 @@ double read_number(const char *path, const char *key)
 	double number = -1;
 	char line[256];
 
-	need(file);
+	require(file);
 	while (fgets(line, sizeof(line), file)) {
 		const char *rest = line + strlen(key);
 
@@ -70,10 +70,10 @@ double read_number(const char *path, const char *key)
 	return number;
 }
 
-void become(uid_t uid)
+void switch_user(uid_t uid)
 {
-	need(!setgroups(0, NULL) && !setresgid(uid, uid, uid) && !setresuid(uid, uid, uid));
-	/* A change of user clears both. */
+	require(!setgroups(0, NULL) && !setresgid(uid, uid, uid) && !setresuid(uid, uid, uid));
+	/* Changing the user resets both of these. */
 	prctl(PR_SET_DUMPABLE, 1);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
@@ -90,9 +90,9 @@ bool fork_child(struct child *child)
 {
 	int ends[2];
 
-	need(!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends));
+	require(!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends));
 	child->pid = fork();
-	need(child->pid >= 0);
+	require(child->pid >= 0);
 	child->channel = ends[!child->pid];
 	close(ends[!!child->pid]);
 	if (!child->pid)
@@ -100,12 +100,12 @@ bool fork_child(struct child *child)
 	return !child->pid;
 }
 
-void tell(struct child *child, __s64 value)
+void send_value(struct child *child, __s64 value)
 {
-	need(send(child->channel, &value, sizeof(value), MSG_NOSIGNAL) == sizeof(value));
+	require(send(child->channel, &value, sizeof(value), MSG_NOSIGNAL) == sizeof(value));
 }
 
-__s64 hear(struct child *child)
+__s64 receive_value(struct child *child)
 {
 	__s64 value;
 	ssize_t got = TEMP_FAILURE_RETRY(read(child->channel, &value, sizeof(value)));
@@ -113,7 +113,7 @@ __s64 hear(struct child *child)
 	/* The test has ended without this child. */
 	if (!got && !child->pid)
 		_exit(0);
-	need(got == sizeof(value));
+	require(got == sizeof(value));
 	return value;
 }
 
@@ -121,7 +121,7 @@ int reap(struct child *child)
 {
 	int status;
 
-	need(TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0)) == child->pid);
+	require(TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0)) == child->pid);
 	close(child->channel);
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
@@ -129,5 +129,5 @@ int reap(struct child *child)
 void kill_child(struct child *child)
 {
 	kill(child->pid, SIGKILL);
-	need(reap(child) == 128 + SIGKILL);
+	require(reap(child) == 128 + SIGKILL);
 }

@@ -19,7 +19,7 @@
 #define MS		(1000 * US)
 #define SECOND		(1000 * MS)
 #define HOUR		(3600 * SECOND)
-#define PATIENCE	(15 * SECOND)
+#define WAIT_TIMEOUT	(15 * SECOND)
 
 #define ALICE		61001
 #define BOB		61002
@@ -27,28 +27,28 @@
 
 #define SIZED(type, ...) ((struct type){ .size = sizeof(struct type), __VA_ARGS__ })
 
-#define need(condition) ((condition) ? (void)0 : unmet(__FILE__, __LINE__, #condition))
-_Noreturn void unmet(const char *file, int line, const char *condition);
+#define require(condition) ((condition) ? (void)0 : require_failed(__FILE__, __LINE__, #condition))
+_Noreturn void require_failed(const char *file, int line, const char *condition);
 
-/* Whether the condition becomes true within PATIENCE. */
+/* Whether the condition becomes true within WAIT_TIMEOUT. */
 #define eventually(condition) ({					\
-	__u64 give_up = now_ns() + PATIENCE;				\
+	__u64 give_up = now_ns() + WAIT_TIMEOUT;			\
 	bool met;							\
 									\
 	while (!(met = (condition)) && now_ns() < give_up)		\
-		pass_time(MS);						\
+		sleep_ns(MS);						\
 	met;								\
 })
 
 /* process.c */
 
 __u64 now_ns(void);
-void pass_time(__u64 ns);
+void sleep_ns(__u64 ns);
 int write_text(const char *path, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* The number that follows @key in a file, or -1. */
 double read_number(const char *path, const char *key);
-/* Drops root; the group has the user's number. */
-void become(uid_t uid);
+/* Drops root for this uid, and for the gid of the same number. */
+void switch_user(uid_t uid);
 bool readable(int fd, __u64 timeout_ns);
 
 /* A forked process, and this side's end of a channel to it. */
@@ -59,16 +59,16 @@ struct child {
 
 /* Returns true in the child, which dies with its parent. */
 bool fork_child(struct child *child);
-void tell(struct child *child, __s64 value);
-__s64 hear(struct child *child);
-/* The exit status, or 128 and the signal. */
+void send_value(struct child *child, __s64 value);
+__s64 receive_value(struct child *child);
+/* Returns the exit status, or 128 plus the signal's number. */
 int reap(struct child *child);
 void kill_child(struct child *child);
 
 /* calls.c */
 
 int open_file(void);
-/* One call through a file of its own. */
+/* Makes one call on a newly opened file. */
 int call_once(unsigned int command, void *arg);
 struct hetsched_info get_info(void);
 
@@ -80,8 +80,8 @@ int remove_unit(__u32 unit);
 int revoke_task(__u64 task);
 int migrate(__u64 task, __u32 unit);
 int set_switch(__u32 flags);
-int weigh_user(uid_t uid, __u32 weight);
-int weigh_cgroup(const char *path, __u32 weight);
+int set_user_weight(uid_t uid, __u32 weight);
+int set_cgroup_weight(const char *path, __u32 weight);
 
 struct task {
 	int fd;
@@ -89,7 +89,7 @@ struct task {
 	struct hetsched_wait grant;	/* the last call's argument */
 };
 
-/* Accepts any custom unit. */
+/* A setup that accepts any custom unit. */
 struct hetsched_setup any_custom(void);
 struct task new_task_as(struct hetsched_setup setup);
 struct task new_task(void);
@@ -100,7 +100,7 @@ struct task new_waiter(void);
 /* Sets up and acquires without blocking; either step may refuse. */
 int try_task(struct task *task, struct hetsched_setup setup);
 
-/* These pass HETSCHED_WAIT_NONBLOCK, so that one thread can play many tasks. */
+/* These pass HETSCHED_WAIT_NONBLOCK, so that one thread can drive many tasks. */
 int acquire(struct task *task);
 int checkpoint(struct task *task, __u32 flags);
 int move(struct task *task, __u32 flags);
@@ -109,7 +109,7 @@ int release(struct task *task);
 int resume(struct task *task, unsigned int command);
 int block(struct task *task, unsigned int command, __u64 deadline_ns);
 
-/* block(), in another thread. */
+/* A thread that calls block(). */
 struct sleeper {
 	pthread_t thread;
 	struct task *task;
@@ -135,7 +135,7 @@ struct hetsched_group listed_group(__u64 id);
 /* Units, weights, tasks and queues as text, without what changes with time. */
 char *describe_host(void);
 /* Prints both descriptions if they differ. */
-bool host_is_still(const char *before);
+bool host_unchanged(const char *before);
 /* Switches on, and removes every unit and weight. */
 void reset_host(void);
 

@@ -39,7 +39,7 @@ const hs_ops Sim::host_ops{
         },
     .identify =
         [](hs_task *task, hs_identity *who) {
-            const Who &known = of(task).who;
+            const Identity &known = of(task).identity;
             who->uid = known.uid;
             who->nice = known.nice;
             who->depth = known.levels.size();
@@ -50,10 +50,10 @@ const hs_ops Sim::host_ops{
         },
     .stopped = [](hs_task *task) { return of(task).paused; },
     .orphaned = nullptr,
-    .in_group = [](hs_task *task, u32 gid) { return of(task).who.uid == gid; },
+    .in_group = [](hs_task *task, u32 gid) { return of(task).identity.uid == gid; },
     .hold = [](hs_task *task, bool holds) { of(task).holds = holds; },
     .wake = [](hs_task *task) { of(task).sim->woken_.push_back(&of(task)); },
-    .attention = [](hs_task *task, bool raised) { of(task).flag = raised; },
+    .attention = [](hs_task *task, bool raised) { of(task).attention = raised; },
     .account = [](hs_task *task, u64 delta) { of(task).accounted += Time(delta); },
     .kill = [](hs_task *task) { of(task).was_killed = true; },
     .trace = nullptr,
@@ -74,7 +74,7 @@ Sim::~Sim() {
     hs_destroy(this);
 }
 
-void Sim::deliver() {
+void Sim::deliver_wakeups() {
     for (Task *task : std::exchange(woken_, {})) {
         if (task->blocked && (task->result = hs_wait_check(task, &task->call)) != HS_BLOCKED) {
             task->blocked = false;
@@ -83,8 +83,8 @@ void Sim::deliver() {
             }
         }
     }
-    if (audit) {
-        audit();
+    if (after_call) {
+        after_call();
     }
 }
 
@@ -97,7 +97,7 @@ int Sim::request(unsigned command, void *arg, std::size_t size, Task &task) {
     call.arg.header.size = size;
     const int result = hs_handle(&task, &call, time_.count());
     std::memcpy(arg, &call.arg, size);
-    deliver();
+    deliver_wakeups();
     return result;
 }
 
@@ -134,16 +134,16 @@ void Sim::set_weight(const std::string &cgroup, u32 weight) {
     must(request(HETSCHED_WEIGHT_SET, arg));
 }
 
-Task &Sim::open(const Who &who, const Needs &needs) {
+Task &Sim::open(const Identity &identity, const Requirements &requirements) {
     Task &task = *tasks_.emplace_back(std::make_unique<Task>());
     hs_task_open(this, &task);
     task.sim = this;
-    task.who = who;
+    task.identity = identity;
 
     hetsched_setup setup{};
-    setup.flags = needs.flags;
-    setup.memory = needs.memory;
-    for (const auto &[kind, affinity] : needs.affinity) {
+    setup.flags = requirements.flags;
+    setup.memory = requirements.memory;
+    for (const auto &[kind, affinity] : requirements.affinity) {
         setup.affinity[kind] = affinity;
     }
     must(request(HETSCHED_SETUP, setup, &task));
@@ -154,7 +154,7 @@ void Sim::close(Task &task) {
     hs_task_close(&task, time_.count());
     std::erase(woken_, &task);
     std::erase_if(tasks_, [&](const auto &owned) { return owned.get() == &task; });
-    deliver();
+    deliver_wakeups();
 }
 
 int Sim::wait(Task &task, unsigned command, u32 flags) {
@@ -170,14 +170,14 @@ int Sim::wait(Task &task, unsigned command, u32 flags) {
     if (result < 0) {
         task.call.arg.wait = before;
     }
-    deliver();
+    deliver_wakeups();
     return result;
 }
 
 int Sim::interrupt(Task &task) {
     task.blocked = false;
     task.result = hs_wait_abort(&task, &task.call, -EINTR, time_.count());
-    deliver();
+    deliver_wakeups();
     return task.result;
 }
 
@@ -201,7 +201,7 @@ void Sim::run(Time duration) {
         if (next_tick <= static_cast<u64>(std::min(event, end).count())) {
             time_ = std::max(time_, Time(next_tick));
             hs_tick(this, time_.count());
-            deliver();
+            deliver_wakeups();
         } else if (event <= end) {
             time_ = event;
             events_.extract(events_.begin()).mapped()();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A host for the real class, with a made-up clock.
+// A host for the real policy, with a simulated clock.
 #pragma once
 
 #include "base/abi.hpp"
@@ -20,7 +20,7 @@ namespace hetsched::sim {
 using namespace std::chrono_literals;
 using Time = std::chrono::nanoseconds;
 
-struct Who {
+struct Identity {
     u32 uid = 1;
     s32 nice = 0;
     std::vector<hs_identity::hs_level> levels{};
@@ -37,7 +37,7 @@ struct Unit {
     u64 memory = 0;
 };
 
-struct Needs {
+struct Requirements {
     std::map<unsigned, u32> affinity{{HETSCHED_KIND_CUSTOM, 1}};
     u32 flags = 0;
     u64 memory = 0;
@@ -45,16 +45,16 @@ struct Needs {
 
 class Sim;
 
-/// What the host knows about a task, kept apart from what the class counts.
+/// What the host knows about a task, kept apart from what the policy counts.
 struct Task : hs_task {
     Sim *sim = nullptr;
-    Who who;
+    Identity identity;
     bool paused = false;
     bool holds = false;
-    bool flag = false;
+    bool attention = false;
     bool was_killed = false;
     Time accounted{};
-    hs_request call{}; ///< the last one that could wait
+    hs_request call{}; ///< the last request that could wait
     bool blocked = false;
     int result = 0; ///< of that call, once it is not blocked
     std::function<void()> on_return;
@@ -62,6 +62,7 @@ struct Task : hs_task {
     [[nodiscard]] const hetsched_wait &grant() const { return call.arg.wait; }
 };
 
+/// A host that a test steps by hand: time passes only in run().
 class Sim : private hs_sched {
   public:
     Sim();
@@ -80,7 +81,7 @@ class Sim : private hs_sched {
     void set_weight(const std::string &cgroup, u32 weight);
 
     /// The reference is good until close().
-    Task &open(const Who &who = {}, const Needs &needs = {});
+    Task &open(const Identity &identity = {}, const Requirements &requirements = {});
     void close(Task &task);
 
     /// Returns as hs_handle(). When a blocked call returns, it sets `result` and calls `on_return`.
@@ -99,14 +100,14 @@ class Sim : private hs_sched {
     /// Counts down to an allocation that fails, if not zero.
     unsigned fail_in = 0;
     long objects = 0;
-    /// Called after every call into the class.
-    std::function<void()> audit;
+    /// Called after every call into the policy.
+    std::function<void()> after_call;
 
   private:
     static const hs_ops host_ops;
 
     int request(unsigned command, void *arg, std::size_t size, Task &task);
-    void deliver();
+    void deliver_wakeups();
 
     Time time_ = 1s;
     Task admin_;

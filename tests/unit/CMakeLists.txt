@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # The policy on a simulated clock.
-hetsched_library(unit-events SOURCES invariants.cpp job.cpp storm.cpp LINKS support-policy)
+hetsched_library(unit-events SOURCES invariants.cpp job.cpp random_events.cpp LINKS support-policy)
 if(HETSCHED_SANITIZE)
   target_compile_options(unit-events PRIVATE -O1)
 endif()

@@ -6,10 +6,10 @@
 
 namespace hetsched::sim {
 
-Job::Job(Sim &sim, Who first_who, Habit first_habit, Needs needs,
+Job::Job(Sim &sim, Identity initial_identity, Workload initial_workload, Requirements requirements,
          std::map<u32, const Job *> &last_on)
-    : who(std::move(first_who)), habit(std::move(first_habit)), sim_(sim), needs_(std::move(needs)),
-      last_on_(last_on) {
+    : identity(std::move(initial_identity)), workload(std::move(initial_workload)), sim_(sim),
+      requirements_(std::move(requirements)), last_on_(last_on) {
     acquire();
 }
 
@@ -25,7 +25,7 @@ void Job::acquire() {
         return;
     }
     if (task_ == nullptr) {
-        task_ = &sim_.open(who, needs_);
+        task_ = &sim_.open(identity, requirements_);
         task_->on_return = [this] { resume(); };
     }
     done_ = 0;
@@ -63,35 +63,35 @@ void Job::resume() {
     Time setup{};
     if (std::exchange(last_on_[grant.unit], this) != this) {
         hetsched_hint hint{};
-        hint.switch_ns = habit.switch_cost.count();
+        hint.switch_ns = workload.switch_cost.count();
         hint.unit = grant.unit;
-        hint.rate = habit.speed.empty() ? 0 : habit.speed.at(grant.kind);
+        hint.rate = workload.speed.empty() ? 0 : workload.speed.at(grant.kind);
         sim_.hint(*task_, hint);
-        setup = habit.switch_cost;
+        setup = workload.switch_cost;
     }
-    sim_.after(setup + habit.step, [this] { end_step(); });
+    sim_.after(setup + workload.step, [this] { end_step(); });
 }
 
 void Job::end_step() {
     if (quit_ || task_->paused) {
         return;
     }
-    worked += habit.step;
-    if (++done_ == habit.steps) {
-        if (habit.exits) {
+    worked += workload.step;
+    if (++done_ == workload.steps) {
+        if (workload.exits) {
             sim_.close(*std::exchange(task_, nullptr));
         } else {
             sim_.release(*task_);
         }
-        sim_.after(habit.pause, [this] { acquire(); });
-    } else if (task_->flag) {
+        sim_.after(workload.pause, [this] { acquire(); });
+    } else if (task_->attention) {
         call(HETSCHED_CHECKPOINT);
     } else {
-        sim_.after(habit.step, [this] { end_step(); });
+        sim_.after(workload.step, [this] { end_step(); });
     }
 }
 
-void Lab::measure(Time duration) {
+void JobSim::measure(Time duration) {
     for (Job &job : jobs) {
         job.worked = {};
     }
@@ -99,7 +99,7 @@ void Lab::measure(Time duration) {
     run(duration);
 }
 
-double Lab::share(const std::function<bool(const Job &)> &counted) const {
+double JobSim::share(const std::function<bool(const Job &)> &counted) const {
     Time theirs{};
     Time all{};
     for (const Job &job : jobs) {
@@ -109,15 +109,15 @@ double Lab::share(const std::function<bool(const Job &)> &counted) const {
     return 100.0 * theirs / all;
 }
 
-double Lab::share(const Job &job) const {
+double JobSim::share(const Job &job) const {
     return share([&](const Job &other) { return &other == &job; });
 }
 
-double Lab::user_share(u32 uid) const {
-    return share([&](const Job &job) { return job.who.uid == uid; });
+double JobSim::user_share(u32 uid) const {
+    return share([&](const Job &job) { return job.identity.uid == uid; });
 }
 
-double Lab::busy() const {
+double JobSim::busy() const {
     Time all{};
     for (const Job &job : jobs) {
         all += job.worked;

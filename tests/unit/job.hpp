@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A program's behaviour, played on the made-up clock.
+// Simulated programs, for tests of the policy.
 #pragma once
 
 #include "support/simulated_host.hpp"
@@ -8,7 +8,8 @@
 
 namespace hetsched::sim {
 
-struct Habit {
+/// How a job uses its unit.
+struct Workload {
     Time step = 1ms;
     /// Steps before it releases, with a checkpoint between each two; zero for never.
     unsigned steps = 0;
@@ -22,20 +23,21 @@ struct Habit {
     std::map<unsigned, u64> speed{};
 };
 
-/// Accepts every offer and eviction.
+/// A simulated program that runs a Workload. It accepts every offer and eviction.
 class Job {
   public:
-    Job(Sim &sim, Who who, Habit habit, Needs needs, std::map<u32, const Job *> &last_on);
+    Job(Sim &sim, Identity identity, Workload workload, Requirements requirements,
+        std::map<u32, const Job *> &last_on);
     Job(const Job &) = delete;
     Job &operator=(const Job &) = delete;
 
     [[nodiscard]] Task &task() const { return *task_; }
-    /// As Ctrl-Z does; its step under way is lost.
+    /// Stops the process as Ctrl-Z does; the current step is lost.
     void stop() { task_->paused = true; }
     void quit();
 
-    Who who;
-    Habit habit;
+    Identity identity;
+    Workload workload;
     Time worked{};
     std::vector<Time> waits; ///< of each acquire
     unsigned saves = 0;
@@ -47,7 +49,7 @@ class Job {
     void end_step();
 
     Sim &sim_;
-    Needs needs_;
+    Requirements requirements_;
     std::map<u32, const Job *> &last_on_;
     Task *task_ = nullptr;
     Time asked_at_{};
@@ -55,11 +57,12 @@ class Job {
     bool quit_ = false;
 };
 
-/// A Sim with jobs.
-class Lab : public Sim {
+/// A Sim that runs jobs and measures their shares.
+class JobSim : public Sim {
   public:
-    Job &start(const Who &who, const Habit &habit = {}, const Needs &needs = {}) {
-        return jobs.emplace_back(*this, who, habit, needs, last_on_);
+    Job &start(const Identity &identity, const Workload &workload = {},
+               const Requirements &requirements = {}) {
+        return jobs.emplace_back(*this, identity, workload, requirements, last_on_);
     }
 
     /// Runs, with every job's `worked` counted from now.

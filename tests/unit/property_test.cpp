@@ -2,7 +2,7 @@
 // Seeded properties. PROPERTY_EVENTS sets how many random events run, and PROPERTY_SEED the first
 // seed; a failure names its own.
 #include "unit/job.hpp"
-#include "unit/storm.hpp"
+#include "unit/random_events.hpp"
 
 #include <gtest/gtest.h>
 
@@ -32,20 +32,20 @@ void for_each_seed(u64 divisor, const std::function<void(u64)> &property) {
 
 TEST(Property, InvariantsHoldThroughRandomEvents) {
     for_each_seed(1, [](u64 seed) {
-        Storm storm(seed);
-        storm.rage(events_per_seed);
-        storm.calm();
+        RandomEvents events(seed);
+        events.run(events_per_seed);
+        events.drain();
     });
 }
 
 TEST(Property, WrappingAroundChangesNoDecision) {
     for_each_seed(8, [](u64 seed) {
         const auto trace = [&](u64 offset) {
-            Storm storm(seed);
-            storm.rage(events_per_seed / 10);
-            storm.shift(offset);
-            storm.rage(events_per_seed / 2);
-            return storm.trace();
+            RandomEvents events(seed);
+            events.run(events_per_seed / 10);
+            events.shift(offset);
+            events.run(events_per_seed / 2);
+            return events.trace();
         };
         const u64 soon = u64{1} << (24 + seed % 12);
         const u64 plain = trace(0);
@@ -55,21 +55,21 @@ TEST(Property, WrappingAroundChangesNoDecision) {
 }
 
 /// The part of the unit that each of the jobs, which all want it all the time, should get.
-std::vector<double> ideal_shares(const Lab &lab, const std::map<u64, u32> &weights) {
+std::vector<double> ideal_shares(const JobSim &sim, const std::map<u64, u32> &weights) {
     // A path is a job's cgroups, then its user, then itself; keys of the three never coincide.
     std::vector<std::vector<u64>> paths;
     std::map<std::vector<u64>, std::map<u64, u32>> children;
-    for (const Job &job : lab.jobs) {
+    for (const Job &job : sim.jobs) {
         std::vector<u64> &path = paths.emplace_back();
         const auto descend = [&](u64 key, u32 weight) {
             children[path][key] = weight;
             path.push_back(key);
         };
-        for (const auto &level : job.who.levels) {
+        for (const auto &level : job.identity.levels) {
             descend(level.id, level.weight);
         }
-        descend(job.who.uid, weights.at(job.who.uid));
-        descend(1000 + paths.size(), job.who.nice == 0 ? 1024 : 335);
+        descend(job.identity.uid, weights.at(job.identity.uid));
+        descend(1000 + paths.size(), job.identity.nice == 0 ? 1024 : 335);
     }
 
     std::vector<double> shares;
@@ -96,30 +96,31 @@ TEST(Property, LagIsBoundedInAnyHierarchy) {
             weights[key] = 10 + random() % 990;
         }
 
-        Lab lab;
+        JobSim sim;
         const Time slice = 1ms * (1 + random() % 20);
-        lab.add_unit({.slice = slice});
+        sim.add_unit({.slice = slice});
         Time longest_step{};
         for (u64 count = 2 + random() % 10; count > 0; --count) {
-            Who who{.uid = static_cast<u32>(100 + random() % 3), .nice = random() % 2 != 0 ? 0 : 5};
+            Identity identity{.uid = static_cast<u32>(100 + random() % 3),
+                              .nice = random() % 2 != 0 ? 0 : 5};
             for (u64 depth = random() % 3, id = 1; depth > 0; --depth) {
                 id = 2 * id + random() % 2;
-                who.levels.push_back({id, weights[id]});
+                identity.levels.push_back({id, weights[id]});
             }
-            lab.set_weight(who.uid, weights[who.uid]);
+            sim.set_weight(identity.uid, weights[identity.uid]);
             const Time step = 200us + 1us * (random() % 15000);
             longest_step = std::max(longest_step, step);
-            lab.start(who, {.step = step});
+            sim.start(identity, {.step = step});
         }
 
         // The bound does not grow with time: a turn for each level and for each rival.
-        const std::vector<double> ideal = ideal_shares(lab, weights);
+        const std::vector<double> ideal = ideal_shares(sim, weights);
         const Time turn = slice * 5 / 4 + longest_step + 10ms;
         for (Time elapsed = 1s; elapsed <= 30s; elapsed += 1s) {
-            lab.run(1s);
+            sim.run(1s);
             for (std::size_t i = 0; i < ideal.size(); ++i) {
-                const Job &job = lab.jobs[i];
-                const double turns = static_cast<double>(2 + job.who.levels.size()) +
+                const Job &job = sim.jobs[i];
+                const double turns = static_cast<double>(2 + job.identity.levels.size()) +
                                      ideal[i] * static_cast<double>(ideal.size());
                 ASSERT_NEAR(job.worked / 1.0ms, ideal[i] * elapsed / 1.0ms, turns * turn / 1.0ms);
             }

@@ -20,7 +20,7 @@ static void fail_nth(int nth)
 
 	if (fail_nth_file < 0)
 		fail_nth_file = open(FAIL_NTH, O_RDWR | O_CLOEXEC);
-	need(pwrite(fail_nth_file, text, length, 0) == length);
+	require(pwrite(fail_nth_file, text, length, 0) == length);
 }
 
 /* Ends the injection, and tells whether anything was made to fail. */
@@ -40,7 +40,7 @@ static bool fault_happened(void)
 TEST_F_TIMEOUT(allocations, a_command_that_runs_out_of_memory_changes_nothing, 120)
 {
 	int refusals = 0;
-	struct stage s;
+	struct fixture f;
 
 	SKIP_UNLESS_INJECTION();
 	for_each_command(c) {
@@ -51,23 +51,23 @@ TEST_F_TIMEOUT(allocations, a_command_that_runs_out_of_memory_changes_nothing, 1
 			int ret;
 
 			if (!before) {
-				stage_begin(&s, c->number);
+				fixture_begin(&f, c->number);
 				before = describe_host();
 			}
 			fail_nth(nth);
-			ret = stage_call(&s);
+			ret = fixture_call(&f);
 			injected = fault_happened();
 
 			if (ret == -ENOMEM) {
 				refusals++;
-				EXPECT_FOR(c, true, injected && host_is_still(before));
+				EXPECT_FOR(c, true, injected && host_unchanged(before));
 				continue;
 			}
 			/* A copy that fails may be the one that reports success. */
 			EXPECT_FOR(c, true, !ret || (ret == -EFAULT && injected));
 			free(before);
 			before = NULL;
-			stage_end(&s);
+			fixture_end(&f);
 		}
 	}
 	/* A task, a group, a unit and a weight take memory. */

@@ -22,22 +22,22 @@ static const char *cgroup_file(const char *cgroup, const char *file)
 
 static void make_cgroup(const char *cgroup)
 {
-	need(!mkdir(cgroup_file(cgroup, ""), 0755));
+	require(!mkdir(cgroup_file(cgroup, ""), 0755));
 }
 
 static void enter_cgroup(const char *cgroup)
 {
-	need(!write_text(cgroup_file(cgroup, "cgroup.procs"), "0"));
+	require(!write_text(cgroup_file(cgroup, "cgroup.procs"), "0"));
 }
 
 static void set_cpu_weight(const char *cgroup, int weight)
 {
-	need(!write_text(cgroup_file(cgroup, "cpu.weight"), "%d", weight));
+	require(!write_text(cgroup_file(cgroup, "cpu.weight"), "%d", weight));
 }
 
-static void share_cpu_below(const char *cgroup)
+static void enable_cpu_controller(const char *cgroup)
 {
-	need(!write_text(cgroup_file(cgroup, "cgroup.subtree_control"), "+cpu"));
+	require(!write_text(cgroup_file(cgroup, "cgroup.subtree_control"), "+cpu"));
 }
 
 static int remove_cgroup(const char *path, const struct stat *status __attribute__((unused)),
@@ -55,7 +55,7 @@ static bool weights_are(struct task *task, const char *expected)
 
 	while (group.parent) {
 		group = listed_group(group.parent);
-		need(group.type == HETSCHED_GROUP_CGROUP);
+		require(group.type == HETSCHED_GROUP_CGROUP);
 		length += snprintf(seen + length, sizeof(seen) - length, " %u", group.weight);
 	}
 	return !strcmp(seen + 1, expected);
@@ -64,7 +64,7 @@ static bool weights_are(struct task *task, const char *expected)
 /* A change holds from the task's next call. */
 static bool weights_become(struct task *task, const char *expected)
 {
-	need(!checkpoint(task, 0));
+	require(!checkpoint(task, 0));
 	return weights_are(task, expected);
 }
 
@@ -94,8 +94,8 @@ TEST_F(cgroups, named_ones_nest_and_follow_moves)
 {
 	struct task task;
 
-	ASSERT_EQ(0, weigh_cgroup(TOP "/a", 20));
-	ASSERT_EQ(0, weigh_cgroup(TOP, 300));
+	ASSERT_EQ(0, set_cgroup_weight(TOP "/a", 20));
+	ASSERT_EQ(0, set_cgroup_weight(TOP, 300));
 	make_cgroup(TOP "/a");
 	make_cgroup(TOP "/a/below");
 	make_cgroup(TOP "/ab");
@@ -106,7 +106,7 @@ TEST_F(cgroups, named_ones_nest_and_follow_moves)
 
 	enter_cgroup(TOP "/ab");
 	EXPECT_TRUE(weights_become(&task, "300"));
-	ASSERT_EQ(0, weigh_cgroup(TOP, 0));
+	ASSERT_EQ(0, set_cgroup_weight(TOP, 0));
 	EXPECT_TRUE(weights_become(&task, ""));
 }
 
@@ -115,8 +115,8 @@ TEST_F(cgroups, cpu_weight_shows_and_follows_changes_and_moves)
 	struct task task;
 
 	SKIP_UNLESS_PATCHED();
-	share_cpu_below("");
-	share_cpu_below(TOP);
+	enable_cpu_controller("");
+	enable_cpu_controller(TOP);
 	make_cgroup(TOP "/a");
 	make_cgroup(TOP "/b");
 	set_cpu_weight(TOP, 300);
@@ -133,9 +133,9 @@ TEST_F(cgroups, cpu_weight_shows_and_follows_changes_and_moves)
 	EXPECT_TRUE(weights_become(&task, "1 77"));
 	enter_cgroup(TOP "/b");
 	EXPECT_TRUE(weights_become(&task, "10000 77"));
-	ASSERT_EQ(0, weigh_cgroup(TOP "/b", 5));
+	ASSERT_EQ(0, set_cgroup_weight(TOP "/b", 5));
 	EXPECT_TRUE(weights_become(&task, "5 77"));
-	ASSERT_EQ(0, weigh_cgroup(TOP "/b", 0));
+	ASSERT_EQ(0, set_cgroup_weight(TOP "/b", 0));
 	EXPECT_TRUE(weights_become(&task, "10000 77"));
 	enter_cgroup("");
 	EXPECT_TRUE(weights_become(&task, ""));
@@ -147,7 +147,7 @@ TEST_F(cgroups, a_change_reaches_a_holder_that_makes_no_call)
 	struct task task;
 
 	SKIP_UNLESS_PATCHED();
-	share_cpu_below("");
+	enable_cpu_controller("");
 	unit.slice_ns = 500 * MS;
 	add_this_unit(unit);
 	enter_cgroup(TOP);
@@ -169,7 +169,7 @@ TEST_F(cgroups, time_held_shows_in_proc_and_cpu_stat)
 	enter_cgroup(TOP "/a");
 	EXPECT_EQ(0, read_number("/proc/self/sched", "accel.sum_exec_runtime"));
 	task = new_holder();
-	pass_time(50 * MS);
+	sleep_ns(50 * MS);
 	ASSERT_EQ(0, release(&task));
 	held_ns = listed_task(task.id).runtime_ns;
 	ASSERT_GE(held_ns, 50 * MS);
@@ -198,7 +198,7 @@ static void nest(char *path, int chain, __u32 depth)
 	sprintf(path, TOP "/%d", chain);
 	for (__u32 level = 0; level < depth; level++) {
 		make_cgroup(level ? strcat(path, "/d") : path);
-		need(!weigh_cgroup(path, 100));
+		require(!set_cgroup_weight(path, 100));
 	}
 }
 
@@ -211,7 +211,7 @@ TEST_F(cgroups, nesting_has_a_limit)
 	nest(path, 0, get_info().max_depth + 1);
 	enter_cgroup(path);
 	EXPECT_EQ(-ELOOP, try_task(&task, any_custom()));
-	ASSERT_EQ(0, weigh_cgroup(path, 0));
+	ASSERT_EQ(0, set_cgroup_weight(path, 0));
 	EXPECT_EQ(0, try_task(&task, any_custom()));
 }
 
@@ -226,16 +226,16 @@ static int spread_over_units(const char *cgroup, uid_t uid, size_t nr_units)
 	int ret = 0;
 
 	if (!fork_child(&child))
-		return hear(&child);
+		return receive_value(&child);
 
 	enter_cgroup(cgroup);
-	become(uid);
+	switch_user(uid);
 	units = list_all(HETSCHED_LIST_UNITS, sizeof(*units), &count);
 	for (size_t i = 0; i < nr_units && (!ret || ret == -EAGAIN); i++) {
 		setup.units[0] = units[i].id;
 		ret = try_task(&task, setup);
 	}
-	tell(&child, ret == -EAGAIN ? 0 : ret);
+	send_value(&child, ret == -EAGAIN ? 0 : ret);
 	for (;;)
 		pause();
 }

@@ -21,34 +21,34 @@ TEST_F(device, bad_addresses_change_nothing)
 	char *pages = mmap(NULL, 2 * getpagesize(), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char *end = pages + getpagesize();
-	struct stage s;
+	struct fixture f;
 
 	ASSERT_NE(MAP_FAILED, pages);
 	ASSERT_EQ(0, mprotect(end, getpagesize(), PROT_NONE));
 	for_each_command(c) {
 		char *before;
 
-		stage_begin(&s, c->number);
+		fixture_begin(&f, c->number);
 		before = describe_host();
-		EXPECT_FOR(c, -EFAULT, host_call(s.task.fd, c->number, NULL));
-		memcpy(end - c->size + 4, &s.arg, c->size - 4);
-		EXPECT_FOR(c, -EFAULT, host_call(s.task.fd, c->number, end - c->size + 4));
-		s.arg.size += 8;
-		memcpy(end - c->size, &s.arg, c->size);
-		EXPECT_FOR(c, -EFAULT, host_call(s.task.fd, c->number, end - c->size));
-		EXPECT_FOR(c, true, host_is_still(before));
+		EXPECT_FOR(c, -EFAULT, host_call(f.task.fd, c->number, NULL));
+		memcpy(end - c->size + 4, &f.arg, c->size - 4);
+		EXPECT_FOR(c, -EFAULT, host_call(f.task.fd, c->number, end - c->size + 4));
+		f.arg.size += 8;
+		memcpy(end - c->size, &f.arg, c->size);
+		EXPECT_FOR(c, -EFAULT, host_call(f.task.fd, c->number, end - c->size));
+		EXPECT_FOR(c, true, host_unchanged(before));
 
-		s.arg.size -= 8;
-		memcpy(end - c->size, &s.arg, c->size);
-		EXPECT_FOR(c, 0, host_call(s.task.fd, c->number, end - c->size));
+		f.arg.size -= 8;
+		memcpy(end - c->size, &f.arg, c->size);
+		EXPECT_FOR(c, 0, host_call(f.task.fd, c->number, end - c->size));
 		free(before);
-		stage_end(&s);
+		fixture_end(&f);
 	}
 
-	stage_begin(&s, HETSCHED_LIST);
-	EXPECT_EQ(-EFAULT, call_with(&s, list.records, 0));
-	EXPECT_EQ(-EFAULT, call_with(&s, list.records, (uintptr_t)end - 8));
-	EXPECT_EQ(-EFAULT, call_with(&s, list.records, UINT64_MAX - 7));
+	fixture_begin(&f, HETSCHED_LIST);
+	EXPECT_EQ(-EFAULT, call_with(&f, list.records, 0));
+	EXPECT_EQ(-EFAULT, call_with(&f, list.records, (uintptr_t)end - 8));
+	EXPECT_EQ(-EFAULT, call_with(&f, list.records, UINT64_MAX - 7));
 }
 
 TEST_F(device, the_page_cannot_be_written)

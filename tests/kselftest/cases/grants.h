@@ -16,7 +16,7 @@ TEST_F(grants, a_lone_task_is_never_disturbed)
 	EXPECT_EQ(HETSCHED_KIND_CUSTOM, task.grant.kind);
 	EXPECT_EQ(HETSCHED_ANSWER_RUN, task.grant.answer);
 
-	pass_time(20 * MS);
+	sleep_ns(20 * MS);
 	EXPECT_FALSE(host_attention(task.fd));
 	EXPECT_EQ(0, block(&task, HETSCHED_CHECKPOINT, 0));
 	EXPECT_EQ(seq, task.grant.seq);

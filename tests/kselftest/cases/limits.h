@@ -45,10 +45,10 @@ TEST_F_TIMEOUT(limits, the_table_of_weights_fills, 120)
 	for (weight.uid = ALICE; weight.uid < ALICE + limit; weight.uid++) {
 		ASSERT_EQ(0, host_call(fd, HETSCHED_WEIGHT_SET, &weight));
 	}
-	EXPECT_EQ(-ENOSPC, weigh_cgroup("/extra", 1));
-	EXPECT_EQ(0, weigh_user(ALICE, 2));
-	EXPECT_EQ(0, weigh_user(ALICE, 0));
-	EXPECT_EQ(0, weigh_cgroup("/extra", 1));
+	EXPECT_EQ(-ENOSPC, set_cgroup_weight("/extra", 1));
+	EXPECT_EQ(0, set_user_weight(ALICE, 2));
+	EXPECT_EQ(0, set_user_weight(ALICE, 0));
+	EXPECT_EQ(0, set_cgroup_weight("/extra", 1));
 }
 
 TEST_F_TIMEOUT(limits, one_users_tasks_run_out_and_anothers_do_not, 120)
@@ -59,7 +59,7 @@ TEST_F_TIMEOUT(limits, one_users_tasks_run_out_and_anothers_do_not, 120)
 
 	SKIP_IF_SLOW();
 	SKIP_UNLESS_ROOT();
-	need(!getrlimit(RLIMIT_NOFILE, &files));
+	require(!getrlimit(RLIMIT_NOFILE, &files));
 	/* A user-space host needs a socket and a pidfd for each. */
 	if (files.rlim_cur < 2 * limit + 100)
 		SKIP(return, "RLIMIT_NOFILE is too low for %u tasks", limit);
@@ -69,18 +69,18 @@ TEST_F_TIMEOUT(limits, one_users_tasks_run_out_and_anothers_do_not, 120)
 		struct hetsched_setup setup = any_custom();
 		struct task task, extra;
 
-		become(ALICE);
+		switch_user(ALICE);
 		for (__u32 i = 0; i < limit; i++)
 			task = new_task();
 		EXPECT_EQ(-EDQUOT, try_task(&extra, setup));
-		tell(&child, 0);
-		hear(&child);
+		send_value(&child, 0);
+		receive_value(&child);
 		host_close(task.fd);
 		EXPECT_TRUE(eventually(!host_call(extra.fd, HETSCHED_SETUP, &setup)));
 		_exit(0);
 	}
-	hear(&child);
+	receive_value(&child);
 	EXPECT_EQ(0, try_task_as(BOB, BOB, BOB));
-	tell(&child, 0);
+	send_value(&child, 0);
 	EXPECT_EQ(0, reap(&child));
 }

@@ -94,8 +94,8 @@ TEST_F(lists, records_are_cut_or_padded_and_come_one_at_a_time)
 	add_unit("b");
 	new_holder();
 	new_holder();
-	ASSERT_EQ(0, weigh_user(ALICE, 1));
-	ASSERT_EQ(0, weigh_user(BOB, 1));
+	ASSERT_EQ(0, set_user_weight(ALICE, 1));
+	ASSERT_EQ(0, set_user_weight(BOB, 1));
 
 	for (__u32 what = 0; what < ARRAY_SIZE(known); what++) {
 		size_t all = count_of(what);
@@ -127,7 +127,7 @@ TEST_F(lists, one_call_returns_a_bounded_number_of_bytes)
 					      2 * fit);
 
 	for (__u32 i = 0; i <= fit; i++)
-		need(!weigh_user(ALICE + i, 1));
+		require(!set_user_weight(ALICE + i, 1));
 	ASSERT_EQ(0, call_once(HETSCHED_LIST, &list));
 	EXPECT_EQ(fit, list.count);
 	ASSERT_EQ(0, call_once(HETSCHED_LIST, &list));
@@ -146,7 +146,7 @@ TEST_F(lists, records_describe_holders_waiters_and_their_group)
 	ASSERT_EQ(0, setpriority(PRIO_PROCESS, 0, 19));
 	holder.id = new_holder().id;
 	waiter.id = new_waiter().id;
-	pass_time(20 * MS);
+	sleep_ns(20 * MS);
 
 	holder = listed_task(holder.id);
 	EXPECT_EQ(getpid(), holder.pid);

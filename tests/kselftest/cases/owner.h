@@ -19,7 +19,7 @@ static void send_file(struct child *peer, int fd)
 	header->cmsg_type = SCM_RIGHTS;
 	header->cmsg_len = CMSG_LEN(sizeof(fd));
 	memcpy(CMSG_DATA(header), &fd, sizeof(fd));
-	need(sendmsg(peer->channel, &message, 0) == 1);
+	require(sendmsg(peer->channel, &message, 0) == 1);
 }
 
 static int receive_file(struct child *peer)
@@ -31,7 +31,7 @@ static int receive_file(struct child *peer)
 	};
 	int fd;
 
-	need(recvmsg(peer->channel, &message, 0) == 1 && CMSG_FIRSTHDR(&message));
+	require(recvmsg(peer->channel, &message, 0) == 1 && CMSG_FIRSTHDR(&message));
 	memcpy(&fd, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(fd));
 	return fd;
 }
@@ -39,21 +39,21 @@ static int receive_file(struct child *peer)
 TEST_F(owner, a_forked_child_can_neither_use_nor_end_the_task)
 {
 	struct child child;
-	struct stage s;
+	struct fixture f;
 
-	stage_begin(&s, HETSCHED_RELEASE);
+	fixture_begin(&f, HETSCHED_RELEASE);
 	if (fork_child(&child)) {
 		for_each_command(c) {
 			union argument arg = { .size = c->size };
 
-			EXPECT_FOR(c, -EBADFD, host_call(s.task.fd, c->number, &arg));
+			EXPECT_FOR(c, -EBADFD, host_call(f.task.fd, c->number, &arg));
 		}
-		EXPECT_EQ(-EBADFD, stage_call(&s));
-		_exit(close(s.task.fd));
+		EXPECT_EQ(-EBADFD, fixture_call(&f));
+		_exit(close(f.task.fd));
 	}
 	EXPECT_EQ(0, reap(&child));
-	EXPECT_EQ(HETSCHED_STATE_RUNNING, listed_task(s.task.id).state);
-	EXPECT_EQ(0, stage_call(&s));
+	EXPECT_EQ(HETSCHED_STATE_RUNNING, listed_task(f.task.id).state);
+	EXPECT_EQ(0, fixture_call(&f));
 }
 
 TEST_F(owner, the_task_ends_with_the_owners_last_descriptor)
@@ -65,7 +65,7 @@ TEST_F(owner, the_task_ends_with_the_owners_last_descriptor)
 	add_unit("one");
 	task = new_holder();
 	if (fork_child(&child))
-		_exit(hear(&child));
+		_exit(receive_value(&child));
 	waiter = new_waiter();
 
 	copy = dup(task.fd);
@@ -93,20 +93,20 @@ TEST_F(owner, a_passed_descriptor_does_not_outlive_the_owner)
 			struct task task = new_holder();
 
 			send_file(&child, task.fd);
-			tell(&child, task.id);
-			if (hear(&child) == BY_EXEC)
+			send_value(&child, task.id);
+			if (receive_value(&child) == BY_EXEC)
 				execlp("sleep", "sleep", "600", NULL);
 			_exit(0);
 		}
 		passed.fd = receive_file(&child);
-		passed.id = hear(&child);
+		passed.id = receive_value(&child);
 		EXPECT_EQ(-EBADFD, release(&passed));
 		waiter = new_waiter();
 
 		if (how == BY_SIGNAL)
 			kill(child.pid, SIGKILL);
 		else
-			tell(&child, how);
+			send_value(&child, how);
 		EXPECT_EQ(0, resume(&waiter, HETSCHED_ACQUIRE));
 		EXPECT_TRUE(eventually(!listed_task(passed.id).id));
 		EXPECT_EQ(-EBADFD, acquire(&passed));
@@ -147,13 +147,13 @@ TEST_F(owner, a_shared_descriptor_table_does_not_keep_the_grant)
 		sharer = syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
 		if (!sharer)
 			_exit(sleep(600));
-		tell(&child, sharer);
-		_exit(hear(&child));
+		send_value(&child, sharer);
+		_exit(receive_value(&child));
 	}
-	sharer = hear(&child);
+	sharer = receive_value(&child);
 	ASSERT_GT(sharer, 0);
 	waiter = new_waiter();
-	tell(&child, 0);
+	send_value(&child, 0);
 	EXPECT_EQ(0, reap(&child));
 	EXPECT_EQ(0, resume(&waiter, HETSCHED_ACQUIRE));
 	kill(sharer, SIGKILL);

@@ -9,25 +9,25 @@ SUITE(random_calls)
 #define RANDOM_THREADS	4
 #define RANDOM_FILES	6
 
-struct player {
+struct worker {
 	pthread_t thread;
 	unsigned short seed[3];
 	long calls;
 	long successes[NR_COMMANDS];
-	int stray_errno;
+	int unexpected_errno;
 };
 
-/* What the threads have learnt. They race for it on purpose. */
+/* Ids returned by earlier calls. The threads race on them on purpose. */
 static int random_files[RANDOM_FILES];
 static _Atomic __u64 random_tasks[RANDOM_FILES], random_seqs[RANDOM_FILES];
 static _Atomic __u32 random_units[3];
 
-static __u32 below(struct player *player, __u32 bound)
+static __u32 below(struct worker *worker, __u32 bound)
 {
-	return nrand48(player->seed) % bound;
+	return nrand48(worker->seed) % bound;
 }
 
-static bool is_in_the_header(int error)
+static bool is_documented(int error)
 {
 	static const int errors[] = {
 		E2BIG, EOPNOTSUPP, EINVAL, EFAULT, EACCES, ENODEV, EFBIG, EIDRM, ESRCH, EEXIST,
@@ -41,27 +41,27 @@ static bool is_in_the_header(int error)
 	return false;
 }
 
-static void invent(struct player *p, const struct command *c, int file, int unit,
-		   union argument *arg)
+static void generate(struct worker *w, const struct command *c, int file, int unit,
+		     union argument *arg)
 {
 	static char sink[HETSCHED_MAX_LIST];
-	__u32 flags = below(p, 8) & c->flags;
+	__u32 flags = below(w, 8) & c->flags;
 	__u64 task = random_tasks[file];
 
 	switch (c->number) {
 	case HETSCHED_LIST:
-		arg->list = list_into(sink, below(p, HETSCHED_LIST_EVENTS + 1), 8 << below(p, 6),
-				      1 + below(p, 8));
+		arg->list = list_into(sink, below(w, HETSCHED_LIST_EVENTS + 1), 8 << below(w, 6),
+				      1 + below(w, 8));
 		break;
 	case HETSCHED_SETUP:
 		arg->setup = any_custom();
-		arg->setup.memory = below(p, 80);
-		arg->setup.units[0] = below(p, 6) ? 0 : random_units[unit];
+		arg->setup.memory = below(w, 80);
+		arg->setup.units[0] = below(w, 6) ? 0 : random_units[unit];
 		break;
 	case HETSCHED_HINT:
 		arg->hint = SIZED(hetsched_hint, .unit = random_units[unit],
-				  .rate = 1ULL << below(p, 64), .left_ns = 1ULL << below(p, 64),
-				  .switch_ns = 1ULL << below(p, 24), .move_ns = below(p, MS));
+				  .rate = 1ULL << below(w, 64), .left_ns = 1ULL << below(w, 64),
+				  .switch_ns = 1ULL << below(w, 24), .move_ns = below(w, MS));
 		break;
 	case HETSCHED_CHECKPOINT:
 	case HETSCHED_MOVE:
@@ -71,17 +71,17 @@ static void invent(struct player *p, const struct command *c, int file, int unit
 	case HETSCHED_UNIT_SET:
 		arg->unit = unit_named((char []){ 'a' + unit, 0 });
 		arg->unit.id = c->number == HETSCHED_UNIT_SET ? random_units[unit] : 0;
-		arg->unit.slots = 1 + below(p, 2);
-		arg->unit.overrun = below(p, HETSCHED_OVERRUN_KILL);
-		arg->unit.memory = below(p, 2) * 100;
-		arg->unit.slice_ns = 100 * US << below(p, 5);
-		arg->unit.hold_limit_ns = MS << below(p, 5);
+		arg->unit.slots = 1 + below(w, 2);
+		arg->unit.overrun = below(w, HETSCHED_OVERRUN_KILL);
+		arg->unit.memory = below(w, 2) * 100;
+		arg->unit.slice_ns = 100 * US << below(w, 5);
+		arg->unit.hold_limit_ns = MS << below(w, 5);
 		break;
 	case HETSCHED_UNIT_REMOVE:
-		arg->target.unit = below(p, 4) ? NO_SUCH_ID : random_units[unit];
+		arg->target.unit = below(w, 4) ? NO_SUCH_ID : random_units[unit];
 		break;
 	case HETSCHED_WEIGHT_SET:
-		arg->weight.weight = below(p, 3) * 500;
+		arg->weight.weight = below(w, 3) * 500;
 		break;
 	case HETSCHED_MIGRATE:
 		arg->target = SIZED(hetsched_target, .task = task, .unit = random_units[unit]);
@@ -90,7 +90,7 @@ static void invent(struct player *p, const struct command *c, int file, int unit
 		arg->target.task = task;
 		break;
 	case HETSCHED_SWITCH:
-		flags = !below(p, 16);
+		flags = !below(w, 16);
 		break;
 	}
 	arg->size = c->size;
@@ -102,22 +102,22 @@ static bool waits(const struct command *c)
 	return c->number >= HETSCHED_ACQUIRE && c->number <= HETSCHED_MOVE;
 }
 
-static void make_random_call(struct player *p, int file)
+static void make_random_call(struct worker *w, int file)
 {
-	const struct command *c = &commands[below(p, 3) ? below(p, NR_COMMANDS) :
-					    _IOC_NR(HETSCHED_ACQUIRE) + below(p, 3)];
-	int unit = below(p, ARRAY_SIZE(random_units)), ret;
+	const struct command *c = &commands[below(w, 3) ? below(w, NR_COMMANDS) :
+					    _IOC_NR(HETSCHED_ACQUIRE) + below(w, 3)];
+	int unit = below(w, ARRAY_SIZE(random_units)), ret;
 	union argument arg = {};
 	__u64 records;
 
-	invent(p, c, file, unit, &arg);
+	generate(w, c, file, unit, &arg);
 	records = arg.list.records;
-	if (!below(p, 8))
-		arg.bytes[below(p, c->size < 64 ? c->size : 64)] ^= 1 << below(p, 8);
+	if (!below(w, 8))
+		arg.bytes[below(w, c->size < 64 ? c->size : 64)] ^= 1 << below(w, 8);
 
 	/* Whatever was garbled, the test must not hang, be killed or be overwritten. */
 	if (waits(c))
-		arg.wait.deadline_ns = now_ns() + below(p, 2 * MS);
+		arg.wait.deadline_ns = now_ns() + below(w, 2 * MS);
 	else if (c->number == HETSCHED_LIST)
 		arg.list.records = records;
 	else if (c->number == HETSCHED_UNIT_ADD || c->number == HETSCHED_UNIT_SET)
@@ -126,11 +126,11 @@ static void make_random_call(struct player *p, int file)
 	ret = host_call(random_files[file], c->number, &arg);
 	if (ret) {
 		/* EBADFD: the file was closed while this call was on its way. */
-		if (!is_in_the_header(-ret) && ret != -EBADFD)
-			p->stray_errno = -ret;
+		if (!is_documented(-ret) && ret != -EBADFD)
+			w->unexpected_errno = -ret;
 		return;
 	}
-	p->successes[c - commands]++;
+	w->successes[c - commands]++;
 	if (waits(c))
 		random_seqs[file] = arg.wait.seq;
 	else if (c->number == HETSCHED_SETUP)
@@ -139,15 +139,15 @@ static void make_random_call(struct player *p, int file)
 		random_units[unit] = arg.unit.id;
 }
 
-static void *play(void *player)
+static void *run_worker(void *worker)
 {
-	struct player *p = player;
+	struct worker *w = worker;
 
-	for (long i = 0; i < p->calls; i++) {
-		int file = below(p, RANDOM_FILES), fd;
+	for (long i = 0; i < w->calls; i++) {
+		int file = below(w, RANDOM_FILES), fd;
 		void *page;
 
-		switch (below(p, 100)) {
+		switch (below(w, 100)) {
 		case 0:
 			fd = open_file();
 			dup2(fd, random_files[file]);
@@ -162,7 +162,7 @@ static void *play(void *player)
 			readable(random_files[file], MS);
 			break;
 		default:
-			make_random_call(p, file);
+			make_random_call(w, file);
 		}
 	}
 	return NULL;
@@ -175,7 +175,7 @@ static long setting(const char *name, long otherwise)
 
 TEST_F_TIMEOUT(random_calls, leave_the_host_sound, 3600)
 {
-	struct player players[RANDOM_THREADS] = {};
+	struct worker workers[RANDOM_THREADS] = {};
 	long seed = setting("SEED", sizeof(long));
 	struct hetsched_usage *usage;
 	size_t count;
@@ -184,19 +184,19 @@ TEST_F_TIMEOUT(random_calls, leave_the_host_sound, 3600)
 	for (int i = 0; i < RANDOM_FILES; i++)
 		random_files[i] = open_file();
 	for (int i = 0; i < RANDOM_THREADS; i++) {
-		players[i] = (struct player){ .seed = { i, seed, seed >> 16 },
+		workers[i] = (struct worker){ .seed = { i, seed, seed >> 16 },
 					      .calls = setting("CALLS", 8000) / RANDOM_THREADS };
-		ASSERT_EQ(0, pthread_create(&players[i].thread, NULL, play, &players[i]));
+		ASSERT_EQ(0, pthread_create(&workers[i].thread, NULL, run_worker, &workers[i]));
 	}
 	for (int i = 0; i < RANDOM_THREADS; i++) {
-		ASSERT_EQ(0, pthread_join(players[i].thread, NULL));
-		EXPECT_EQ(0, players[i].stray_errno);
+		ASSERT_EQ(0, pthread_join(workers[i].thread, NULL));
+		EXPECT_EQ(0, workers[i].unexpected_errno);
 	}
 	for_each_command(c) {
 		long successes = 0;
 
 		for (int i = 0; i < RANDOM_THREADS; i++)
-			successes += players[i].successes[c - commands];
+			successes += workers[i].successes[c - commands];
 		/* A move needs three calls in a row to go right, which is up to the scheduler. */
 		EXPECT_FOR(c, true, successes || c->number == HETSCHED_MOVE);
 	}

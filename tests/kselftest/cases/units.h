@@ -115,7 +115,7 @@ TEST_F(units, switching_off_ends_grants_and_waits_but_keeps_settings)
 	struct task holder = new_holder(), polling = new_waiter(), asleep = new_task();
 	struct sleeper sleeper;
 
-	ASSERT_EQ(0, weigh_user(ALICE, 7));
+	ASSERT_EQ(0, set_user_weight(ALICE, 7));
 	start_sleeper(&sleeper, &asleep, HETSCHED_ACQUIRE);
 	ASSERT_EQ(0, set_switch(HETSCHED_SWITCH_OFF));
 	EXPECT_EQ(HETSCHED_HOST_OFF, get_info().state);
@@ -143,9 +143,9 @@ TEST_F(units, a_weight_is_listed_applied_replaced_and_forgotten)
 	add_unit("one");
 	task = new_holder();
 	EXPECT_EQ(HETSCHED_DEFAULT_WEIGHT, listed_group(listed_task(task.id).group).weight);
-	ASSERT_EQ(0, weigh_user(geteuid(), 1));
-	ASSERT_EQ(0, weigh_cgroup("/not/there", 20));
-	ASSERT_EQ(0, weigh_user(geteuid(), 300));
+	ASSERT_EQ(0, set_user_weight(geteuid(), 1));
+	ASSERT_EQ(0, set_cgroup_weight("/not/there", 20));
+	ASSERT_EQ(0, set_user_weight(geteuid(), 300));
 	ASSERT_EQ(0, checkpoint(&task, 0));
 	EXPECT_EQ(300, listed_group(listed_task(task.id).group).weight);
 
@@ -156,13 +156,13 @@ TEST_F(units, a_weight_is_listed_applied_replaced_and_forgotten)
 	EXPECT_STREQ("/not/there", weights[1].path);
 	free(weights);
 
-	ASSERT_EQ(0, weigh_user(geteuid(), 0));
+	ASSERT_EQ(0, set_user_weight(geteuid(), 0));
 	ASSERT_EQ(0, checkpoint(&task, 0));
 	EXPECT_EQ(HETSCHED_DEFAULT_WEIGHT, listed_group(listed_task(task.id).group).weight);
 	EXPECT_EQ(1, count_of(HETSCHED_LIST_WEIGHTS));
 }
 
-static __u32 add_impatient_unit(__u32 overrun)
+static __u32 add_short_limit_unit(__u32 overrun)
 {
 	struct hetsched_unit unit = unit_named("impatient");
 
@@ -173,12 +173,12 @@ static __u32 add_impatient_unit(__u32 overrun)
 
 TEST_F(units, under_share_a_waiter_starts_beside_a_late_holder)
 {
-	__u32 unit = add_impatient_unit(HETSCHED_OVERRUN_SHARE);
+	__u32 unit = add_short_limit_unit(HETSCHED_OVERRUN_SHARE);
 	struct task holder = new_holder(), waiter;
 	__u64 start;
 
 	/* Nobody is late until asked. */
-	pass_time(70 * MS);
+	sleep_ns(70 * MS);
 	EXPECT_EQ(HETSCHED_STATE_RUNNING, listed_task(holder.id).state);
 	EXPECT_EQ(0, holder.grant.grant_flags);
 
@@ -195,7 +195,7 @@ TEST_F(units, under_wait_a_late_holder_keeps_the_slot)
 {
 	struct task holder, waiter;
 
-	add_impatient_unit(HETSCHED_OVERRUN_WAIT);
+	add_short_limit_unit(HETSCHED_OVERRUN_WAIT);
 	holder = new_holder();
 	EXPECT_EQ(HETSCHED_GRANT_EXCLUSIVE, holder.grant.grant_flags);
 	waiter = new_waiter();
@@ -207,15 +207,15 @@ TEST_F(units, under_wait_a_late_holder_keeps_the_slot)
 
 TEST_F(units, under_kill_a_late_holder_dies)
 {
-	__u32 unit = add_impatient_unit(HETSCHED_OVERRUN_KILL);
+	__u32 unit = add_short_limit_unit(HETSCHED_OVERRUN_KILL);
 	struct child child;
 	struct task waiter;
 
 	if (fork_child(&child)) {
-		tell(&child, new_holder().id);
-		_exit(hear(&child));
+		send_value(&child, new_holder().id);
+		_exit(receive_value(&child));
 	}
-	hear(&child);
+	receive_value(&child);
 	waiter = new_waiter();
 	EXPECT_EQ(128 + SIGKILL, reap(&child));
 	EXPECT_EQ(0, resume(&waiter, HETSCHED_ACQUIRE));

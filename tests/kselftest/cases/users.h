@@ -11,7 +11,7 @@ static bool can_unshare(int flags)
 	struct child child;
 
 	if (fork_child(&child)) {
-		become(ALICE);
+		switch_user(ALICE);
 		_exit(!!unshare(CLONE_NEWUSER | flags));
 	}
 	return !reap(&child);
@@ -30,40 +30,40 @@ static bool fork_into_namespace(struct child *child, uid_t owner, uid_t first_id
 	char path[64];
 
 	if (fork_child(child)) {
-		become(owner);
-		need(!unshare(CLONE_NEWUSER));
-		tell(child, 0);
-		hear(child);
-		become(0);
+		switch_user(owner);
+		require(!unshare(CLONE_NEWUSER));
+		send_value(child, 0);
+		receive_value(child);
+		switch_user(0);
 		return true;
 	}
-	hear(child);
+	receive_value(child);
 	snprintf(path, sizeof(path), "/proc/%d/uid_map", child->pid);
-	need(!write_text(path, "0 %u 10", first_id));
+	require(!write_text(path, "0 %u 10", first_id));
 	snprintf(path, sizeof(path), "/proc/%d/gid_map", child->pid);
-	need(!write_text(path, "0 %u 10", first_id));
-	tell(child, 0);
+	require(!write_text(path, "0 %u 10", first_id));
+	send_value(child, 0);
 	return false;
 }
 
-/* Tries each of the administrator's commands from the child; staging happens in the parent. */
+/* Has the child try each administrator's command, on a fixture set up by the parent. */
 static void expect_no_privilege(struct __test_metadata *_metadata, struct child *child)
 {
-	struct stage s;
+	struct fixture f;
 
 	for_each_command(c) {
 		char *before;
 
 		if (!c->for_admins)
 			continue;
-		stage_begin(&s, c->number);
+		fixture_begin(&f, c->number);
 		before = describe_host();
-		tell(child, c->number);
-		need(write(child->channel, &s.arg, c->size) == (ssize_t)c->size);
-		EXPECT_FOR(c, -EPERM, hear(child));
-		EXPECT_FOR(c, true, host_is_still(before));
+		send_value(child, c->number);
+		require(write(child->channel, &f.arg, c->size) == (ssize_t)c->size);
+		EXPECT_FOR(c, -EPERM, receive_value(child));
+		EXPECT_FOR(c, true, host_unchanged(before));
 		free(before);
-		stage_end(&s);
+		fixture_end(&f);
 	}
 	kill_child(child);
 }
@@ -75,10 +75,10 @@ static _Noreturn void make_calls_for_parent(struct child *parent)
 	get_info();
 	count_of(HETSCHED_LIST_TASKS);
 	for (;;) {
-		unsigned int command = hear(parent);
+		unsigned int command = receive_value(parent);
 
-		need(read(parent->channel, &arg, sizeof(arg)) > 0);
-		tell(parent, call_once(command, &arg));
+		require(read(parent->channel, &arg, sizeof(arg)) > 0);
+		send_value(parent, call_once(command, &arg));
 	}
 }
 
@@ -88,7 +88,7 @@ TEST_F(users, a_plain_user_may_look_but_not_administer)
 
 	SKIP_UNLESS_ROOT();
 	if (fork_child(&child)) {
-		become(ALICE);
+		switch_user(ALICE);
 		make_calls_for_parent(&child);
 	}
 	expect_no_privilege(_metadata, &child);
@@ -110,7 +110,7 @@ static int try_task_as(uid_t uid, gid_t gid, gid_t extra)
 	struct task task;
 
 	if (fork_child(&child)) {
-		need(!setgroups(1, &extra) && !setgid(gid) && !setuid(uid));
+		require(!setgroups(1, &extra) && !setgid(gid) && !setuid(uid));
 		_exit(-try_task(&task, any_custom()));
 	}
 	return -reap(&child);
@@ -141,12 +141,12 @@ static uid_t user_charged(uid_t owner, bool nested)
 	uid_t uid;
 
 	if (fork_into_namespace(&child, owner, SUBORDINATE)) {
-		become(5);
-		need(!nested || !unshare(CLONE_NEWUSER));
-		tell(&child, new_holder().id);
-		_exit(hear(&child));
+		switch_user(5);
+		require(!nested || !unshare(CLONE_NEWUSER));
+		send_value(&child, new_holder().id);
+		_exit(receive_value(&child));
 	}
-	uid = listed_task(hear(&child)).uid;
+	uid = listed_task(receive_value(&child)).uid;
 	kill_child(&child);
 	return uid;
 }
@@ -170,7 +170,7 @@ TEST_F(users, listed_ids_are_those_of_the_callers_namespaces)
 	add_unit("one");
 	outside = new_holder();
 	if (fork_into_namespace(&outer, ALICE, ALICE)) {
-		need(!unshare(CLONE_NEWPID));
+		require(!unshare(CLONE_NEWPID));
 		if (fork_child(&inner)) {
 			id = new_waiter().id;
 			EXPECT_EQ(1, listed_task(id).pid);
@@ -178,16 +178,16 @@ TEST_F(users, listed_ids_are_those_of_the_callers_namespaces)
 			EXPECT_EQ(0, listed_task(outside.id).pid);
 			EXPECT_EQ(read_number("/proc/sys/kernel/overflowuid", ""),
 				  listed_task(outside.id).uid);
-			tell(&inner, id);
-			_exit(hear(&outer));
+			send_value(&inner, id);
+			_exit(receive_value(&outer));
 		}
-		tell(&outer, hear(&inner));
-		tell(&outer, inner.pid);
+		send_value(&outer, receive_value(&inner));
+		send_value(&outer, inner.pid);
 		_exit(reap(&inner));
 	}
-	id = hear(&outer);
-	EXPECT_EQ(hear(&outer), listed_task(id).pid);
+	id = receive_value(&outer);
+	EXPECT_EQ(receive_value(&outer), listed_task(id).pid);
 	EXPECT_EQ(ALICE, listed_task(id).uid);
-	tell(&outer, 0);
+	send_value(&outer, 0);
 	EXPECT_EQ(0, reap(&outer));
 }

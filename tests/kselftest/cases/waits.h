@@ -7,10 +7,10 @@ SUITE(waits)
 static void start_holder(struct child *child)
 {
 	if (fork_child(child)) {
-		tell(child, new_holder().id);
-		_exit(hear(child));
+		send_value(child, new_holder().id);
+		_exit(receive_value(child));
 	}
-	hear(child);
+	receive_value(child);
 }
 
 TEST_F(waits, a_deadline_leaves_the_task_unqueued)
@@ -27,7 +27,7 @@ TEST_F(waits, a_deadline_leaves_the_task_unqueued)
 	EXPECT_EQ(0, listed_usage(unit).waiting);
 	EXPECT_EQ(-ETIMEDOUT, block(&task, HETSCHED_ACQUIRE, 1));
 
-	tell(&holder, 0);
+	send_value(&holder, 0);
 	EXPECT_EQ(0, block(&task, HETSCHED_ACQUIRE, UINT64_MAX));
 	EXPECT_EQ(0, reap(&holder));
 }
@@ -94,14 +94,14 @@ static void catch_signal(int flags)
 {
 	struct sigaction action = { .sa_handler = count_signal, .sa_flags = flags };
 
-	need(!sigaction(SIGUSR1, &action, NULL));
+	require(!sigaction(SIGUSR1, &action, NULL));
 }
 
 /* A signal that comes just before the thread sleeps interrupts nothing, so this repeats it. */
 static int interrupt(struct sleeper *sleeper)
 {
-	need(eventually(!pthread_tryjoin_np(sleeper->thread, NULL) ||
-			(pthread_kill(sleeper->thread, SIGUSR1), false)));
+	require(eventually(!pthread_tryjoin_np(sleeper->thread, NULL) ||
+			   (pthread_kill(sleeper->thread, SIGUSR1), false)));
 	return sleeper->result;
 }
 
@@ -141,7 +141,7 @@ TEST_F(waits, a_restarted_checkpoint_yields_once)
 	start_sleeper(&sleeper, &task, HETSCHED_CHECKPOINT);
 	for (int i = 0; i < 20; i++) {
 		pthread_kill(sleeper.thread, SIGUSR1);
-		pass_time(MS);
+		sleep_ns(MS);
 	}
 	ASSERT_EQ(0, resume(&other, HETSCHED_ACQUIRE));
 	ASSERT_TRUE(eventually(checkpoint(&other, 0) == -EAGAIN));
@@ -184,7 +184,7 @@ TEST_F(waits, a_thread_that_holds_a_grant_may_not_block)
 	before = describe_host();
 	EXPECT_EQ(-EDEADLK, block(&wanted, HETSCHED_ACQUIRE, 0));
 	EXPECT_EQ(-EDEADLK, block(&rival, HETSCHED_ACQUIRE, 0));
-	EXPECT_TRUE(host_is_still(before));
+	EXPECT_TRUE(host_unchanged(before));
 	free(before);
 
 	/* With two grants, a checkpoint would wait for one while keeping the other. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Random events against the class, with every invariant checked after each.
+// Random events against the policy, with every invariant checked after each.
 #pragma once
 
 #include "unit/invariants.hpp"
@@ -8,19 +8,20 @@
 
 namespace hetsched::sim {
 
-class Storm {
+/// A seeded sequence of program, process and administrator actions on a Sim.
+class RandomEvents {
   public:
-    explicit Storm(u64 seed);
-    Storm(const Storm &) = delete;
-    Storm &operator=(const Storm &) = delete;
+    explicit RandomEvents(u64 seed);
+    RandomEvents(const RandomEvents &) = delete;
+    RandomEvents &operator=(const RandomEvents &) = delete;
 
-    void rage(unsigned events);
+    void run(unsigned events);
 
     /// Adds to every virtual runtime, which must change no decision.
     void shift(u64 offset);
 
-    /// Lets every task behave, and checks that each waiter gets its turn and that nothing is left.
-    void calm();
+    /// Lets every task finish, and checks that no waiter starves and that nothing leaks.
+    void drain();
 
     /// A hash of who has held what, and when.
     [[nodiscard]] u64 trace() const { return trace_; }
@@ -32,14 +33,14 @@ class Storm {
 
     void add_unit();
     void open_task();
-    Who invent_who();
+    Identity random_identity();
     void act(Task &task);
     void disturb(Task &task);
     void administer(Task &task);
 
     std::mt19937_64 random_;
     Sim sim_;
-    Auditor auditor_{sim_};
+    InvariantChecker checker_{sim_};
     std::vector<u32> units_;
     u64 trace_ = 0;
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "unit/storm.hpp"
+#include "unit/random_events.hpp"
 
 namespace hetsched::sim {
 namespace {
@@ -9,9 +9,9 @@ constexpr unsigned kinds = 3;
 
 } // namespace
 
-Storm::Storm(u64 seed) : random_(seed) {
-    sim_.audit = [this] {
-        auditor_.check(units_);
+RandomEvents::RandomEvents(u64 seed) : random_(seed) {
+    sim_.after_call = [this] {
+        checker_.check(units_);
         for (const auto &task : sim_.all()) {
             trace_ = trace_ * 1000003 + (task->holds ? task->unit->config.id : 0);
         }
@@ -22,7 +22,7 @@ Storm::Storm(u64 seed) : random_(seed) {
     open_task();
 }
 
-void Storm::add_unit() {
+void RandomEvents::add_unit() {
     units_.push_back(sim_.add_unit({.kind = static_cast<unsigned>(below(kinds)),
                                     .slots = static_cast<u32>(one_in(2) ? 1 : 1 + below(4)),
                                     .slice = 100us + up_to(27),
@@ -31,25 +31,25 @@ void Storm::add_unit() {
                                     .memory = one_in(2) ? 0U : 100U}));
 }
 
-Who Storm::invent_who() {
-    Who who{.uid = static_cast<u32>(below(4)), .nice = static_cast<s32>(below(40)) - 20};
+Identity RandomEvents::random_identity() {
+    Identity identity{.uid = static_cast<u32>(below(4)), .nice = static_cast<s32>(below(40)) - 20};
     for (u64 depth = below(4); depth > 0; --depth) {
-        who.levels.push_back({below(2), static_cast<u32>(one_in(4) ? 1 + below(10000) : 100)});
+        identity.levels.push_back({below(2), static_cast<u32>(one_in(4) ? 1 + below(10000) : 100)});
     }
-    return who;
+    return identity;
 }
 
-void Storm::open_task() {
-    Needs needs{{}, static_cast<u32>(below(4)), one_in(2) ? 0 : below(101)};
+void RandomEvents::open_task() {
+    Requirements requirements{{}, static_cast<u32>(below(4)), one_in(2) ? 0 : below(101)};
     for (u64 count = 1 + below(kinds); count > 0; --count) {
         const unsigned kind = below(kinds);
-        needs.affinity[kind] = one_in(2) ? 10 : 1 + below(100);
+        requirements.affinity[kind] = one_in(2) ? 10 : 1 + below(100);
     }
-    sim_.open(invent_who(), needs);
+    sim_.open(random_identity(), requirements);
 }
 
-/// What a program might do next.
-void Storm::act(Task &task) {
+/// Makes a call that the program might make next.
+void RandomEvents::act(Task &task) {
     const u32 nonblock = one_in(8) ? HETSCHED_WAIT_NONBLOCK : 0;
     if (task.was_killed) {
         sim_.close(task);
@@ -67,14 +67,14 @@ void Storm::act(Task &task) {
     }
 }
 
-/// What might happen to it.
-void Storm::disturb(Task &task) {
+/// Stops, reassigns, interrupts or closes the task, or sends a random hint.
+void RandomEvents::disturb(Task &task) {
     switch (below(6)) {
     case 0:
         task.paused = true;
         break;
     case 1:
-        task.who = invent_who();
+        task.identity = random_identity();
         break;
     case 2:
         if (task.blocked) {
@@ -100,7 +100,7 @@ void Storm::disturb(Task &task) {
     }
 }
 
-void Storm::administer(Task &task) {
+void RandomEvents::administer(Task &task) {
     const std::size_t which = below(units_.size());
     hetsched_target target{};
     switch (below(8)) {
@@ -115,14 +115,14 @@ void Storm::administer(Task &task) {
         break;
     case 2:
         target.unit = units_[which];
-        promise(sim_.request(HETSCHED_UNIT_REMOVE, target) == 0, "a busy unit can be removed");
+        require(sim_.request(HETSCHED_UNIT_REMOVE, target) == 0, "a busy unit can be removed");
         std::erase(units_, target.unit);
         add_unit();
         break;
     case 3:
         for (const u32 flags : {HETSCHED_SWITCH_OFF, 0}) {
             hetsched_switch power{0, flags};
-            promise(sim_.request(HETSCHED_SWITCH, power) == 0, "the switch works");
+            require(sim_.request(HETSCHED_SWITCH, power) == 0, "the switch works");
         }
         break;
     case 4:
@@ -133,24 +133,24 @@ void Storm::administer(Task &task) {
         config.slots = 1 + below(4);
         config.overrun = 1 + below(3);
         config.flags = one_in(8) ? HETSCHED_UNIT_DRAINING : 0;
-        promise(sim_.request(HETSCHED_UNIT_SET, config) == 0, "a busy unit can be changed");
+        require(sim_.request(HETSCHED_UNIT_SET, config) == 0, "a busy unit can be changed");
     }
     }
 }
 
-void Storm::rage(unsigned events) {
+void RandomEvents::run(unsigned events) {
     for (; events > 0; --events) {
-        const u64 dice = below(1000);
-        if (sim_.all().empty() || (dice < 60 && sim_.all().size() < max_tasks)) {
+        const u64 roll = below(1000);
+        if (sim_.all().empty() || (roll < 60 && sim_.all().size() < max_tasks)) {
             open_task();
             continue;
         }
         Task &task = *sim_.all()[below(sim_.all().size())];
-        if (dice < 300) {
+        if (roll < 300) {
             sim_.run(up_to(one_in(200) ? 32 : 25));
-        } else if (dice < 360) {
+        } else if (roll < 360) {
             disturb(task);
-        } else if (dice < 368) {
+        } else if (roll < 368) {
             administer(task);
         } else {
             sim_.fail_in = one_in(200) ? 1 + below(3) : 0;
@@ -160,7 +160,7 @@ void Storm::rage(unsigned events) {
     }
 }
 
-void Storm::shift(u64 offset) {
+void RandomEvents::shift(u64 offset) {
     const auto shift_group = [&](hs_group &group) {
         group.se.vruntime += offset;
         group.min_vruntime += offset;
@@ -178,10 +178,10 @@ void Storm::shift(u64 offset) {
     }
 }
 
-void Storm::calm() {
+void RandomEvents::drain() {
     // Each task ends as soon as it has had a turn, or is not waiting for one.
     for (int round = 0; !sim_.all().empty(); ++round) {
-        promise(round < 100, "nobody starves");
+        require(round < 100, "nobody starves");
         for (std::size_t i = sim_.all().size(); i-- > 0;) {
             Task &task = *sim_.all()[i];
             task.paused = false;
@@ -195,9 +195,9 @@ void Storm::calm() {
     for (u32 uid = 0; uid < 4; ++uid) {
         sim_.set_weight(uid, 0);
     }
-    promise(sim_.objects == static_cast<long>(units_.size() + sim_.sched().nr_accounts),
+    require(sim_.objects == static_cast<long>(units_.size() + sim_.sched().nr_accounts),
             "only the units and their accounts are left");
-    promise(sim_.sched().next_tick == HS_NEVER, "an idle host does not tick");
+    require(sim_.sched().next_tick == HS_NEVER, "an idle host does not tick");
 }
 
 } // namespace hetsched::sim

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "stage.h"
+#include "fixture.h"
 
 #define COMMAND(command, type, ...) \
 	{ #command, HETSCHED_##command, sizeof(struct hetsched_##type), __VA_ARGS__ }
@@ -30,33 +30,33 @@ const struct command commands[NR_COMMANDS] = {
 	COMMAND(SWITCH, switch, .flags = HETSCHED_SWITCH_OFF, .for_admins = true),
 };
 
-static void stage_task(struct stage *stage)
+static void fixture_task(struct fixture *fixture)
 {
 	struct hetsched_setup setup = any_custom();
-	struct task *task = &stage->task;
+	struct task *task = &fixture->task;
 
 	setup.flags = HETSCHED_SETUP_OFFERS;
-	stage->units[0] = add_unit("first");
-	if (stage->command == HETSCHED_SETUP)
+	fixture->units[0] = add_unit("first");
+	if (fixture->command == HETSCHED_SETUP)
 		task->fd = open_file();
 	else
 		*task = new_task_as(setup);
-	if (stage->command != HETSCHED_SETUP && stage->command != HETSCHED_ACQUIRE)
-		need(!acquire(task));
-	stage->units[1] = add_unit("second");
-	if (stage->command == HETSCHED_MOVE) {
-		need(!migrate(task->id, stage->units[1]));
-		need(!checkpoint(task, 0) && task->grant.answer == HETSCHED_ANSWER_OFFER);
+	if (fixture->command != HETSCHED_SETUP && fixture->command != HETSCHED_ACQUIRE)
+		require(!acquire(task));
+	fixture->units[1] = add_unit("second");
+	if (fixture->command == HETSCHED_MOVE) {
+		require(!migrate(task->id, fixture->units[1]));
+		require(!checkpoint(task, 0) && task->grant.answer == HETSCHED_ANSWER_OFFER);
 	}
 }
 
-void stage_begin(struct stage *stage, unsigned int command)
+void fixture_begin(struct fixture *fixture, unsigned int command)
 {
-	union argument *arg = &stage->arg;
+	union argument *arg = &fixture->arg;
 
-	memset(stage, 0, sizeof(*stage));
-	stage->command = command;
-	stage_task(stage);
+	memset(fixture, 0, sizeof(*fixture));
+	fixture->command = command;
+	fixture_task(fixture);
 
 	switch (command) {
 	case HETSCHED_INFO:
@@ -64,42 +64,42 @@ void stage_begin(struct stage *stage, unsigned int command)
 		break;
 	case HETSCHED_LIST:
 		arg->list = SIZED(hetsched_list, .what = HETSCHED_LIST_UNITS, .count = 2,
-				  .record_size = sizeof(*stage->records),
-				  .records = (uintptr_t)stage->records);
+				  .record_size = sizeof(*fixture->records),
+				  .records = (uintptr_t)fixture->records);
 		break;
 	case HETSCHED_SETUP:
 		arg->setup = any_custom();
 		break;
 	case HETSCHED_HINT:
-		arg->hint = SIZED(hetsched_hint, .unit = stage->units[0], .rate = 1 << 20);
+		arg->hint = SIZED(hetsched_hint, .unit = fixture->units[0], .rate = 1 << 20);
 		break;
 	case HETSCHED_ACQUIRE:
 	case HETSCHED_CHECKPOINT:
 	case HETSCHED_MOVE:
-		arg->wait = SIZED(hetsched_wait, .seq = stage->task.grant.seq);
+		arg->wait = SIZED(hetsched_wait, .seq = fixture->task.grant.seq);
 		break;
 	case HETSCHED_RELEASE:
-		arg->release = SIZED(hetsched_leave, .seq = stage->task.grant.seq);
+		arg->release = SIZED(hetsched_leave, .seq = fixture->task.grant.seq);
 		break;
 	case HETSCHED_UNIT_ADD:
 		arg->unit = unit_named("third");
 		break;
 	case HETSCHED_UNIT_SET:
-		arg->unit = listed_unit(stage->units[0]);
+		arg->unit = listed_unit(fixture->units[0]);
 		arg->unit.slots = 2;
 		break;
 	case HETSCHED_UNIT_REMOVE:
-		arg->target = SIZED(hetsched_target, .unit = stage->units[0]);
+		arg->target = SIZED(hetsched_target, .unit = fixture->units[0]);
 		break;
 	case HETSCHED_WEIGHT_SET:
 		arg->weight = SIZED(hetsched_weight, .uid = ALICE, .weight = 300);
 		break;
 	case HETSCHED_REVOKE:
-		arg->target = SIZED(hetsched_target, .task = stage->task.id);
+		arg->target = SIZED(hetsched_target, .task = fixture->task.id);
 		break;
 	case HETSCHED_MIGRATE:
-		arg->target = SIZED(hetsched_target, .task = stage->task.id,
-				    .unit = stage->units[1]);
+		arg->target = SIZED(hetsched_target, .task = fixture->task.id,
+				    .unit = fixture->units[1]);
 		break;
 	case HETSCHED_SWITCH:
 		arg->size = sizeof(struct hetsched_switch);
@@ -108,25 +108,25 @@ void stage_begin(struct stage *stage, unsigned int command)
 	}
 }
 
-int stage_call(struct stage *stage)
+int fixture_call(struct fixture *fixture)
 {
-	return host_call(stage->task.fd, stage->command, &stage->arg);
+	return host_call(fixture->task.fd, fixture->command, &fixture->arg);
 }
 
-int stage_try(struct stage *stage, const union argument *arg)
+int fixture_try(struct fixture *fixture, const union argument *arg)
 {
 	union argument copy = *arg;
-	int ret = host_call(stage->task.fd, stage->command, &copy);
+	int ret = host_call(fixture->task.fd, fixture->command, &copy);
 
-	need(!ret || !memcmp(copy.bytes, arg->bytes, sizeof(copy.bytes)));
+	require(!ret || !memcmp(copy.bytes, arg->bytes, sizeof(copy.bytes)));
 	return ret;
 }
 
-void stage_end(struct stage *stage)
+void fixture_end(struct fixture *fixture)
 {
-	host_close(stage->task.fd);
+	host_close(fixture->task.fd);
 	reset_host();
-	need(eventually(!count_of(HETSCHED_LIST_TASKS)));
+	require(eventually(!count_of(HETSCHED_LIST_TASKS)));
 }
 
 void copy_text(char *field, size_t size, const char *text)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * For each command, a host and an argument with which it would succeed, so that
- * a test can make exactly one thing wrong.
+ * A fixture prepares the host and an argument with which one command would
+ * succeed, so that a test can make exactly one thing wrong.
  */
-#ifndef HETSCHED_KSELFTEST_STAGE_H
-#define HETSCHED_KSELFTEST_STAGE_H
+#ifndef HETSCHED_KSELFTEST_FIXTURE_H
+#define HETSCHED_KSELFTEST_FIXTURE_H
 
 #include "support.h"
 
@@ -13,7 +13,7 @@ struct command {
 	unsigned int number;
 	size_t size;
 	size_t pad;	/* the offset of its padding; zero if it has none */
-	__u32 flags;	/* those that it knows */
+	__u32 flags;	/* the valid ones */
 	bool for_tasks;
 	bool for_admins;
 };
@@ -21,7 +21,8 @@ struct command {
 #define NR_COMMANDS 15
 extern const struct command commands[NR_COMMANDS];
 
-#define for_each_command(c) for (const struct command *c = commands; c < commands + NR_COMMANDS; c++)
+#define for_each_command(c) \
+	for (const struct command *c = commands; c < commands + NR_COMMANDS; c++)
 
 union argument {
 	struct {
@@ -40,7 +41,7 @@ union argument {
 	unsigned char bytes[HETSCHED_MAX_ARG + 8];
 };
 
-struct stage {
+struct fixture {
 	unsigned int command;
 	struct task task;	/* the call goes through its file */
 	__u32 units[2];		/* a holder is on the first */
@@ -48,28 +49,28 @@ struct stage {
 	struct hetsched_unit records[2];
 };
 
-void stage_begin(struct stage *stage, unsigned int command);
-int stage_call(struct stage *stage);
+void fixture_begin(struct fixture *fixture, unsigned int command);
+int fixture_call(struct fixture *fixture);
 /* Calls with @arg instead, and checks that a failure leaves it as it was. */
-int stage_try(struct stage *stage, const union argument *arg);
-void stage_end(struct stage *stage);
+int fixture_try(struct fixture *fixture, const union argument *arg);
+void fixture_end(struct fixture *fixture);
 
-/* The result of the staged call, with one field changed. */
-#define call_with(staged, field, value) ({				\
-	struct stage *on = (staged);					\
+/* Makes the fixture's call with one field changed, and returns the result. */
+#define call_with(base, field, value) ({				\
+	struct fixture *on = (base);					\
 	union argument changed = on->arg;				\
 									\
 	changed.field = (value);					\
-	stage_try(on, &changed);					\
+	fixture_try(on, &changed);					\
 })
 
 /* The same for a string; a @text that fills the field has no NUL. */
-#define call_with_text(staged, field, text) ({				\
-	struct stage *on = (staged);					\
+#define call_with_text(base, field, text) ({				\
+	struct fixture *on = (base);					\
 	union argument changed = on->arg;				\
 									\
 	copy_text(changed.field, sizeof(changed.field), text);		\
-	stage_try(on, &changed);					\
+	fixture_try(on, &changed);					\
 })
 
 void copy_text(char *field, size_t size, const char *text);
