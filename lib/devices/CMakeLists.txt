@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
+# Identifying OpenCL and CUDA devices. The interceptors link only this part.
+hetsched_library(devices-identify
+  SOURCES cuda.cpp hardware.cpp identity.cpp opencl.cpp opencl_loader.cpp
+  LINKS base opencl-headers)
+
 hetsched_library(devices
-  SOURCES cpu.cpp cuda.cpp cuda_driver.cpp fpga.cpp fpga_config.cpp hardware.cpp identity.cpp
-    opencl.cpp opencl_loader.cpp scan.cpp
-  LINKS base cuda-headers opencl-headers)
+  SOURCES cpu.cpp cuda_driver.cpp fpga.cpp fpga_config.cpp scan.cpp
+  LINKS base-error cuda-headers devices-identify)

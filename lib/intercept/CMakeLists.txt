@@ -6,7 +6,7 @@ hetsched_library(intercept-setup SOURCES run_stats.cpp cuda/shim_setup.cpp LINKS
 
 hetsched_library(gate
   SOURCES admission.cpp device_lease.cpp gate.cpp in_flight_launches.cpp release_thread.cpp
-  LINKS client devices intercept-setup)
+  LINKS client devices-identify intercept-setup)
 
 # None is ever unloaded, because threads and drivers' callbacks live in it.
 function(injected_library name exports)
@@ -22,7 +22,7 @@ injected_library(hetsched-gate exports.map SOURCES $<TARGET_OBJECTS:gate> LINKS 
 injected_library(hetsched-opencl exports.map
   SOURCES opencl/commands.cpp opencl/devices.cpp opencl/event_work.cpp opencl/extensions.cpp
     opencl/held.cpp opencl/launch.cpp opencl/layer.cpp
-  LINKS hetsched-gate client devices intercept-setup)
+  LINKS hetsched-gate client devices-identify intercept-setup)
 
 # The shim needs no toolkit. It is linked against an empty library with the driver's alias, and
 # shim_setup.cpp makes that name lead to the real driver.
@@ -33,7 +33,7 @@ set_target_properties(hetsched-cuda-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY $
 injected_library(hetsched-cuda cuda/exports.map
   SOURCES cuda/context.cpp cuda/driver.cpp cuda/launch.cpp cuda/lifetime.cpp
     cuda/lookup.cpp
-  LINKS hetsched-gate client devices intercept-setup
+  LINKS hetsched-gate client devices-identify intercept-setup
     -Wl,--push-state,--no-as-needed hetsched-cuda-driver -Wl,--pop-state)
 set_target_properties(hetsched-cuda PROPERTIES NO_SONAME ON)
 target_link_options(hetsched-cuda PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic-functions)

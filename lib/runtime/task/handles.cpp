@@ -13,10 +13,6 @@ static_assert(static_cast<unsigned>(Kind::cpu) == HETSCHED_KIND_CPU &&
               static_cast<unsigned>(Kind::fpga) == HETSCHED_KIND_FPGA &&
               static_cast<unsigned>(Kind::custom) == HETSCHED_KIND_CUSTOM);
 
-Error::Error(Errc code, const std::string &message) : runtime_error(message), code_(code) {}
-
-Error::~Error() = default;
-
 Options::Options() : settings_(new detail::Settings) {}
 
 Options::Options(const Options &other) : settings_(new detail::Settings(*other.settings_)) {}
