@@ -46,7 +46,8 @@ void medium(const Host & /*host*/, const Record &record) {
     }
 }
 
-/// The whole would take ten minutes. A step's time is in proportion to the tasks that wait.
+/// Extrapolates from a few steps, since a whole run would take ten minutes. A step's time is in
+/// proportion to the tasks that wait.
 double direct_seconds(Rule rule, const Matrix &matrix) {
     struct Enough {};
     constexpr std::size_t steps = 6;

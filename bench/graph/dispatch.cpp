@@ -27,7 +27,7 @@ double ours(std::size_t tasks) {
     return (now() - start) / one_ns / static_cast<double>(tasks);
 }
 
-/// Repeated, so that no cost of starting the process makes the small graph look dear.
+/// Repeated, so that the process's start-up costs do not count against the small graph.
 double ours_when_small() {
     std::vector<double> samples(9);
     std::ranges::generate(samples, [] { return ours(10'000); });

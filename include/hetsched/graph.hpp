@@ -30,7 +30,7 @@ class Estimate {
         Seconds init, compute, fini;
     };
 
-    /// No estimate, until on() is called; then one for a task that is not to be split.
+    /// Empty until on() is called. The plan will not split the task.
     Estimate() = default;
 
     /// The plan may move the task after any of this many equal parts of Progress::total.
@@ -41,7 +41,8 @@ class Estimate {
         return on(std::move(kind_or_unit), {}, compute, {});
     }
 
-    /// The same, with the times to load and to save, which each stay on the unit pays.
+    /// The same, with the times to load and to save, which are paid each time that the task visits
+    /// the unit.
     Estimate &on(std::string kind_or_unit, Seconds init, Seconds compute, Seconds fini) {
         entries_.push_back({std::move(kind_or_unit), init, compute, fini});
         return *this;
@@ -55,6 +56,8 @@ class Estimate {
     std::vector<Entry> entries_;
 };
 
+/// A graph of tasks and functions, each of which starts when those before it have finished.
+///
 /// Every function may be called from any thread, the graph's own tasks and functions included,
 /// except that run() is not re-entrant. The graph has threads only within run(), so the destructor
 /// waits for nothing, and must not be called before run() has returned.
@@ -77,7 +80,8 @@ class Graph {
         std::uint32_t index_ = 0;
     };
 
-    /// Which ready node without an estimate starts first. Equals start as they became ready.
+    /// Which ready node without an estimate starts first. Ties go to the one that became ready
+    /// first.
     enum class Order {
         arrival,
         priority,   ///< the highest Job::priority
@@ -149,7 +153,8 @@ class Graph {
     /// and cancels all that come after it; the rest go on. More may be added and run afterwards.
     [[nodiscard]] HETSCHED_EXPORT Summary run();
 
-    /// For good: nothing more starts, and running tasks save their states after the current step.
+    /// Cancels permanently: nothing more starts, and running tasks save their states after the
+    /// current step.
     HETSCHED_EXPORT void cancel();
 
     [[nodiscard]] HETSCHED_EXPORT Outcome outcome(Node node) const;

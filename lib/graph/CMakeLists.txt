@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 hetsched_library(graph
-  SOURCES costs.cpp follower.cpp graph.cpp nodes.cpp review.cpp runner.cpp
+  SOURCES costs.cpp graph.cpp nodes.cpp plan_executor.cpp plan_update.cpp runner.cpp
   LINKS plan)
 
 hetsched_public_library(hetsched-graph graph SOURCES $<TARGET_OBJECTS:graph> LINKS graph)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// From a program's estimate to the planner's costs.
+// Converts a program's estimate to the planner's costs.
 #pragma once
 
 #include "plan/workload.hpp"

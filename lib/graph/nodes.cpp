@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-// A graph's nodes: adding them, ending them, and telling what became of them.
+// A graph's nodes: adding them, ending them, and reporting their outcomes.
 #include "graph/costs.hpp"
 #include "graph/runner.hpp"
 
 namespace hetsched::detail {
 namespace {
 
-using State = plan::Ready::State;
+using State = plan::ReadyQueue::State;
 
 constexpr const char *cancelled_by_request = "the graph was cancelled";
 
@@ -15,8 +15,8 @@ std::uint32_t new_graph_id() {
     return ++last;
 }
 
-plan::Ready::Key key_for(Graph::Order order) {
-    using Key = plan::Ready::Key;
+plan::ReadyQueue::Key key_for(Graph::Order order) {
+    using Key = plan::ReadyQueue::Key;
     constexpr std::array keys{Key::arrival, Key::priority, Key::depth, Key::successors,
                               Key::height};
     return keys.at(static_cast<std::size_t>(order));
@@ -80,14 +80,14 @@ Graph::Node GraphRunner::add_function(std::function<void()> &&function,
 
 unsigned GraphRunner::lane_for(std::vector<bool> usable) {
     std::size_t index = std::ranges::find(lanes_, usable, &Lane::usable) - lanes_.begin();
-    if (first_task_lane + index == plan::Ready::most_lanes) {
+    if (first_task_lane + index == plan::ReadyQueue::most_lanes) {
         --index;
     } else if (index == lanes_.size()) {
         unsigned slots = 0;
         for (std::size_t unit = 0; unit < units_.size(); ++unit) {
             slots += usable[unit] ? units_[unit].slots : 0;
         }
-        // A task that no unit suits is started all the same, for the library to say why.
+        // A task that can use no unit is started anyway, so that the runtime reports why.
         lanes_.push_back({std::move(usable), std::max(slots, 1U)});
     }
     return first_task_lane + index;
@@ -95,7 +95,7 @@ unsigned GraphRunner::lane_for(std::vector<bool> usable) {
 
 Graph::Node GraphRunner::add_task(Run run, const std::function<bool(const UnitInfo &)> &can_use,
                                   const Graph::Job &job) {
-    if (job.priority >= plan::Ready::keys) {
+    if (job.priority >= plan::ReadyQueue::keys) {
         throw Error(Errc::usage,
                     "a task has priority " + std::to_string(job.priority) + "; give 0 to 63");
     }
@@ -124,10 +124,10 @@ Graph::Node GraphRunner::add_task(Run run, const std::function<bool(const UnitIn
     }
     items_[vertex].task = static_cast<std::uint32_t>(tasks_.size() - 1);
     if (lane == planned_lane && ready_.state(vertex) < State::finished) {
-        if (!follower_) {
-            follower_.emplace(ready_, slots, policy_.replan);
+        if (!executor_) {
+            executor_.emplace(ready_, slots, policy_.replan);
         }
-        follower_->add(vertex, std::move(costs), job.estimate.checkpoints());
+        executor_->add(vertex, std::move(costs), job.estimate.checkpoints());
     }
     dispatch();
     return {id_, vertex};
@@ -136,8 +136,8 @@ Graph::Node GraphRunner::add_task(Run run, const std::function<bool(const UnitIn
 void GraphRunner::finish(Vertex vertex) {
     ready_.finish(vertex);
     ++summary_.finished;
-    if (follower_ && ready_.lane(vertex) != function_lane) {
-        follower_->forget(vertex, now());
+    if (executor_ && ready_.lane(vertex) != function_lane) {
+        executor_->forget(vertex, now());
     }
 }
 
@@ -147,8 +147,8 @@ void GraphRunner::fail(Vertex vertex, const std::exception_ptr &error) {
     ended.push_back(vertex);
     for (const Vertex each : ended) {
         items_[each].cause = error ? vertex : none;
-        if (follower_) {
-            follower_->forget(each, now());
+        if (executor_) {
+            executor_->forget(each, now());
         }
     }
     if (error) {

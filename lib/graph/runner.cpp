@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-// A graph's threads. The caller of run() calls the functions, workers run the tasks, and a reviewer
-// plans. Whichever of them changes something starts the tasks that this has freed.
+// A graph's threads. The caller of run() calls the functions, workers run the tasks, and a planner
+// thread updates the plan. Whichever of them changes something starts the tasks that are then
+// ready.
 #include "graph/runner.hpp"
 
 namespace hetsched::detail {
@@ -9,53 +10,54 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// How often the reviewer looks for late tasks.
-constexpr auto watch_interval = 20ms;
+/// How often the planner thread looks for late tasks.
+constexpr auto poll_interval = 20ms;
 
-/// After a review, the reviewer rests this many times as long.
-constexpr int rest_for_work = 9;
+/// After planning, the planner thread sleeps this many times as long as that took.
+constexpr int sleep_ratio = 9;
 
 } // namespace
 
-/// Keeps one run of a task to the plan. After each step, the library asks must_stop(), then
-/// steer().
-class GraphRunner::Guide {
+/// The callbacks that keep one run of a task on its planned units. After each step, the runtime
+/// calls must_stop(), then steer().
+class GraphRunner::Steering {
   public:
-    Guide(GraphRunner &graph, Follower &follower, Vertex vertex, unsigned unit)
-        : graph_(graph), follower_(follower), vertex_(vertex), here_(unit), there_(unit) {}
+    Steering(GraphRunner &graph, PlanExecutor &executor, Vertex vertex, unsigned unit)
+        : graph_(graph), executor_(executor), vertex_(vertex), current_unit_(unit),
+          next_unit_(unit) {}
 
     bool must_stop(Progress progress) {
-        if (!followed_ || graph_.reviewing_) {
+        if (!on_plan_ || graph_.planning_) {
             return false;
         }
         const std::lock_guard guard(graph_.mutex_);
-        const auto unit = follower_.stepped(vertex_, progress, graph_.now());
-        there_ = unit.value_or(here_);
+        const auto unit = executor_.stepped(vertex_, progress, graph_.now());
+        next_unit_ = unit.value_or(current_unit_);
         graph_.dispatch();
         return !unit;
     }
 
     std::string_view steer(std::string_view unit) {
-        if (followed_ && !unit.empty() && here_ == there_ && unit != unit_name()) {
-            // The planned unit has failed, or is closed to us, and the library has found another.
-            followed_ = false;
+        if (on_plan_ && !unit.empty() && current_unit_ == next_unit_ && unit != unit_name()) {
+            // The planned unit has failed, or we may not use it, and the runtime chose another.
+            on_plan_ = false;
             const std::lock_guard guard(graph_.mutex_);
-            follower_.forget(vertex_, graph_.now());
+            executor_.forget(vertex_, graph_.now());
             graph_.dispatch();
         }
-        here_ = there_;
-        return followed_ ? unit_name() : std::string_view();
+        current_unit_ = next_unit_;
+        return on_plan_ ? unit_name() : std::string_view();
     }
 
-    [[nodiscard]] std::string_view unit_name() const { return graph_.units_[here_].name; }
+    [[nodiscard]] std::string_view unit_name() const { return graph_.units_[current_unit_].name; }
 
   private:
     GraphRunner &graph_;
-    Follower &follower_;
+    PlanExecutor &executor_;
     Vertex vertex_;
-    unsigned here_;
-    unsigned there_;
-    bool followed_ = true;
+    unsigned current_unit_;
+    unsigned next_unit_;
+    bool on_plan_ = true;
 };
 
 double GraphRunner::now() const {
@@ -76,16 +78,16 @@ void GraphRunner::dispatch() {
             launch(*vertex, std::nullopt);
         }
     }
-    if (follower_) {
+    if (executor_) {
         const double time = now();
-        while (const auto next = follower_->next(time)) {
-            if (ready_.state(next->task) == plan::Ready::State::ready) {
+        while (const auto next = executor_->next(time)) {
+            if (ready_.state(next->task) == plan::ReadyQueue::State::ready) {
                 ready_.take(next->task);
             }
             launch(next->task, next->unit);
         }
-        if ((reviewer_sleeps_ && follower_->is_busy()) || follower_->wants_review(time)) {
-            for_reviewer_.notify_one();
+        if ((planner_sleeps_ && executor_->is_busy()) || executor_->needs_plan_update(time)) {
+            for_planner_.notify_one();
         }
     }
     if (caller_waits_ && (ready_.has_ready(function_lane) || ready_.open() == 0)) {
@@ -99,18 +101,19 @@ void GraphRunner::launch(Vertex vertex, std::optional<unsigned> unit) {
     workers_->submit([this, vertex, &task, unit] { run_task(vertex, task, unit); });
 }
 
-/// In a worker. `unit` is the plan's, for a task that has one.
+/// Runs in a worker thread. `unit` is the planned one, if the task is in the plan.
 void GraphRunner::run_task(Vertex vertex, TaskItem &task, std::optional<unsigned> unit) {
-    std::optional<Guide> guide;
+    std::optional<Steering> steering;
     std::optional<Report> report;
     std::exception_ptr error;
     try {
         Options options = task.options;
         options.cancel_when([&] { return cancelled_.load(); });
-        options.stop_when(
-            [&](Progress progress) { return cancelled_ || (guide && guide->must_stop(progress)); });
-        if (unit && follower_) {
-            Guide &planned = guide.emplace(*this, *follower_, vertex, *unit);
+        options.stop_when([&](Progress progress) {
+            return cancelled_ || (steering && steering->must_stop(progress));
+        });
+        if (unit && executor_) {
+            Steering &planned = steering.emplace(*this, *executor_, vertex, *unit);
             options.trials(false).steer(
                 [&](Progress, std::string_view actual) { return planned.steer(actual); });
         }
@@ -135,37 +138,37 @@ void GraphRunner::run_task(Vertex vertex, TaskItem &task, std::optional<unsigned
     }
     if (report && report->finished()) {
         finish(vertex);
-    } else if (guide && follower_ && !error && !cancelled_) {
-        task.paused_on = guide->unit_name();
-        follower_->paused(vertex);
+    } else if (steering && executor_ && !error && !cancelled_) {
+        task.paused_on = steering->unit_name();
+        executor_->paused(vertex);
     } else {
         fail(vertex, error);
     }
     dispatch();
 }
 
-/// Until the run with these workers is over.
-void GraphRunner::review_plans(const Workers *workers) {
+/// The planner thread. It returns when the run that owns `workers` is over.
+void GraphRunner::keep_plan_updated(const ThreadPool *workers) {
     std::unique_lock lock(mutex_);
     const auto is_over = [&] { return workers_ != workers; };
     while (!is_over()) {
-        if (!follower_ || review_error_ || !follower_->wants_review(now())) {
-            reviewer_sleeps_ = !follower_ || !follower_->is_busy();
-            for_reviewer_.wait_for(lock, reviewer_sleeps_ ? Clock::duration(1h) : watch_interval);
-            reviewer_sleeps_ = false;
+        if (!executor_ || planning_error_ || !executor_->needs_plan_update(now())) {
+            planner_sleeps_ = !executor_ || !executor_->is_busy();
+            for_planner_.wait_for(lock, planner_sleeps_ ? Clock::duration(1h) : poll_interval);
+            planner_sleeps_ = false;
             continue;
         }
         const auto before = Clock::now();
-        reviewing_ = true;
+        planning_ = true;
         try {
-            follower_->review(now());
+            executor_->update_plan(now());
             dispatch();
         } catch (...) {
-            review_error_ = std::current_exception();
+            planning_error_ = std::current_exception();
             cancel_all();
         }
-        reviewing_ = false;
-        for_reviewer_.wait_for(lock, rest_for_work * (Clock::now() - before), is_over);
+        planning_ = false;
+        for_planner_.wait_for(lock, sleep_ratio * (Clock::now() - before), is_over);
     }
 }
 
@@ -199,14 +202,14 @@ void GraphRunner::call_functions(std::unique_lock<std::mutex> &lock) {
 
 Graph::Summary GraphRunner::run() {
     // Destroyed last to first: the threads are joined with the mutex free.
-    Workers workers;
-    std::jthread reviewer;
+    ThreadPool workers;
+    std::jthread planner;
     std::unique_lock lock(mutex_);
     if (workers_ != nullptr) {
         throw Error(Errc::usage, "the graph is already running; what is added meanwhile will run "
                                  "without another call of run()");
     }
-    reviewer = std::jthread([this, &workers] { review_plans(&workers); });
+    planner = std::jthread([this, &workers] { keep_plan_updated(&workers); });
     workers_ = &workers;
     ready_.measure_heights();
     try {
@@ -214,16 +217,16 @@ Graph::Summary GraphRunner::run() {
     } catch (...) {
         cancelled_ = true;
         workers_ = nullptr;
-        for_reviewer_.notify_all();
+        for_planner_.notify_all();
         throw;
     }
     workers_ = nullptr;
-    for_reviewer_.notify_all();
-    if (review_error_) {
-        std::rethrow_exception(review_error_);
+    for_planner_.notify_all();
+    if (planning_error_) {
+        std::rethrow_exception(planning_error_);
     }
     summary_.cancelled = ready_.size() - summary_.finished - summary_.failed.size();
-    summary_.plans = follower_ ? follower_->plans() : 0;
+    summary_.plans = executor_ ? executor_->plans() : 0;
     return summary_;
 }
 

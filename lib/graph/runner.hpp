@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-// What lies behind a Graph. One mutex guards it all, and no task or function is called under it.
-// Lock order: mutex_, then Workers' own.
 #pragma once
 
-#include "graph/follower.hpp"
-#include "graph/workers.hpp"
+#include "graph/plan_executor.hpp"
+#include "graph/thread_pool.hpp"
 
 #include <hetsched/graph.hpp>
 
@@ -12,6 +10,8 @@
 
 namespace hetsched::detail {
 
+/// The implementation of Graph. One mutex guards it all, and no task or function is called under
+/// it. Lock order: mutex_, then the thread pool's.
 class GraphRunner {
   public:
     using Node = Graph::Node;
@@ -34,7 +34,7 @@ class GraphRunner {
     static constexpr unsigned first_task_lane = 2;
     static constexpr std::uint32_t none = UINT32_MAX;
 
-    /// For each vertex.
+    /// What is stored for each vertex.
     struct Item {
         std::function<void()> function;
         std::uint32_t task = none; ///< in tasks_
@@ -51,8 +51,8 @@ class GraphRunner {
         std::string paused_on{};
     };
 
-    /// Tasks without estimates that can use the same units. A task that waits for a GPU thus never
-    /// hides one that could have a CPU.
+    /// The queue of the tasks without estimates that can use the same units. With one for each set
+    /// of units, a task that waits for a GPU never blocks one that could run on a CPU.
     struct Lane {
         std::vector<bool> usable;
         unsigned room; ///< the units' slots, less the lane's tasks that are under way
@@ -63,7 +63,7 @@ class GraphRunner {
         std::string message;
     };
 
-    class Guide;
+    class Steering;
 
     // nodes.cpp
     [[nodiscard]] Vertex vertex_of(Node node) const;
@@ -80,7 +80,7 @@ class GraphRunner {
     void launch(Vertex vertex, std::optional<unsigned> unit);
     void run_task(Vertex vertex, TaskItem &task, std::optional<unsigned> unit);
     void call_functions(std::unique_lock<std::mutex> &lock);
-    void review_plans(const Workers *workers);
+    void keep_plan_updated(const ThreadPool *workers);
     [[nodiscard]] double now() const;
 
     const std::uint32_t id_;
@@ -91,23 +91,23 @@ class GraphRunner {
     std::vector<UnitInfo> units_; ///< constant from the first task on
 
     std::atomic<bool> cancelled_ = false;
-    std::atomic<bool> reviewing_ = false; ///< tasks that hold units do not wait for a review
+    std::atomic<bool> planning_ = false; ///< running tasks then skip the mutex
 
     mutable std::mutex mutex_;
     std::condition_variable for_caller_;
-    std::condition_variable for_reviewer_;
-    plan::Ready ready_;
-    plan::Store<Item> items_;
+    std::condition_variable for_planner_;
+    plan::ReadyQueue ready_;
+    plan::StableVector<Item> items_;
     std::deque<TaskItem> tasks_;
     std::vector<Lane> lanes_; ///< from first_task_lane on
-    std::optional<Follower> follower_;
+    std::optional<PlanExecutor> executor_;
     std::map<Vertex, Failure> failures_;
     std::vector<Vertex> after_; ///< add()'s buffer
     Graph::Summary summary_;
-    std::exception_ptr review_error_;
-    Workers *workers_ = nullptr; ///< set while run() is running
+    std::exception_ptr planning_error_;
+    ThreadPool *workers_ = nullptr; ///< set while run() is running
     bool caller_waits_ = false;
-    bool reviewer_sleeps_ = false; ///< no planned task is under way, so it has no timer
+    bool planner_sleeps_ = false; ///< no planned task is under way, so it has no timer
 };
 
 } // namespace hetsched::detail

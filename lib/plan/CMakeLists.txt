@@ -2,8 +2,8 @@
 # The planners and the workload readers, which need no host.
 hetsched_library(plan
   SOURCES bound.cpp check.cpp dag.cpp list.cpp placer.cpp ready.cpp replan.cpp schedule.cpp
-    search/anneal.cpp search/balance.cpp search/best.cpp search/contest.cpp search/moves.cpp
-    search/rerank.cpp search/sequence.cpp simulate.cpp timeline.cpp workload.cpp
+    search/anneal.cpp search/balance.cpp search/best.cpp search/moves.cpp search/rerank.cpp
+    search/sequence.cpp search/state.cpp simulate.cpp timeline.cpp workload.cpp
   LINKS base base-utf8 fmt::fmt)
 
 hetsched_library(plan-gantt SOURCES gantt.cpp LINKS plan pugixml::pugixml)
@@ -17,7 +17,8 @@ hetsched_library(plan-batch
   SOURCES batch/batch.cpp batch/direct.cpp batch/queues.cpp batch/scan.cpp batch/shortlists.cpp
     batch/team.cpp
   LINKS base highway-headers)
-set_target_properties(plan-batch PROPERTIES UNITY_BUILD OFF)
+# Highway has this file include itself, once for each instruction set.
+set_source_files_properties(batch/scan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The direct method is the benchmarks' baseline, and gets the compiler's best too.
 if(NOT HETSCHED_SANITIZE)
   target_compile_options(plan-batch PRIVATE -O3)

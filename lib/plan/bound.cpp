@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-// Give the units prices that add up to 1. They then supply at most 1 for each unit of time, and a
-// task costs at least its cheapest price times time. So any prices give a bound, and the best ones
-// solve the linear relaxation. Tasks that cannot start before some time, or must end some time
-// before the end, add that time to their cost.
+// A bound by linear-programming duality. Give the units prices that add up to 1. Together they then
+// do work worth at most 1 in each unit of time, and a task is worth at least the least product of a
+// unit's price and its time there. So any prices give a bound, and the best ones solve the linear
+// relaxation. Tasks that cannot start before some time, or must end some time before the end, add
+// that time to their cost.
 #include "plan/bound.hpp"
 
 #include <cmath>
@@ -58,6 +59,7 @@ std::vector<double> priced_costs(const Workload &workload) {
     return best;
 }
 
+/// The bound if each task must keep its margin of time free at one end of the plan.
 double with_margins(const std::vector<double> &costs, const std::vector<double> &margins) {
     std::vector<std::pair<double, double>> tasks(costs.size());
     for (std::size_t task = 0; task < costs.size(); ++task) {

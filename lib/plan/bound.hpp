@@ -6,7 +6,7 @@
 
 namespace hetsched::plan {
 
-/// No plan is shorter, whatever it splits, but for rounding.
+/// No plan is shorter than this, up to rounding, even one that splits tasks.
 double lower_bound(const Workload &workload, const Dag &dag);
 
 /// For each task, its time on its fastest unit. No split is faster.

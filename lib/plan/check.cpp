@@ -26,7 +26,7 @@ class Checker {
                                     piece.task, piece.unit)};
             }
             check_length(piece);
-            check_turn(piece);
+            check_order(piece);
         }
         for (TaskId task = 0; task < workload_.tasks; ++task) {
             if (tasks_[task].done != checkpoints(task)) {
@@ -69,7 +69,7 @@ class Checker {
         }
     }
 
-    void check_turn(const Piece &piece) {
+    void check_order(const Piece &piece) {
         const Piece *&previous = last_on_unit_[piece.unit];
         if (previous != nullptr && later(previous->finish, piece.start)) {
             fault(piece.task, fmt::format("starts on {} before {} has left it",

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Judges a schedule by the definition alone. It shares no code with the planners.
+// Checks that a schedule is valid for its workload. It shares no code with the planners.
 #pragma once
 
 #include "plan/schedule.hpp"

@@ -14,6 +14,7 @@ class CycleError : public InputError {
     TaskId task; ///< one of the cycle's
 };
 
+/// Each task's predecessors and successors, and a topological order.
 class Dag {
   public:
     struct Link {
@@ -57,7 +58,7 @@ class Dag {
 };
 
 /// When a task's inputs are on each unit. Only the unit that holds the last of them can have them
-/// sooner than the others, so two times say it all.
+/// sooner than the others, so two times are enough.
 class Arrival {
   public:
     struct Source {
@@ -82,7 +83,8 @@ class Arrival {
     static double on(UnitId unit, std::span<const Dag::Link> inputs, const Source *sources) {
         double last = 0;
         for (const auto &[task, transfer] : inputs) {
-            const double paid = sources[task].unit != unit ? 1 : 0; // a branch would be a guess
+            // A factor, since a branch would often be mispredicted.
+            const double paid = sources[task].unit != unit ? 1 : 0;
             last = std::max(last, sources[task].finish + paid * transfer);
         }
         return last;

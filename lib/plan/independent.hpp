@@ -7,7 +7,8 @@
 
 namespace hetsched::plan {
 
-/// The workload must outlive it. Its times are copied only if they have an init or a fini.
+/// The matrix of each task's whole time on each unit. The workload must outlive it. The times are
+/// copied only if they have an init or a fini.
 class WholeTimes {
   public:
     explicit WholeTimes(const Workload &workload) : workload_(workload) {

@@ -9,7 +9,8 @@
 namespace hetsched::plan {
 namespace {
 
-/// Always the task of highest priority among those whose predecessors have been taken.
+/// A topological order that always takes the task of highest priority among those whose
+/// predecessors have been taken.
 std::vector<TaskId> by_priority(const Dag &dag, const std::vector<double> &priority) {
     const auto later = [&](TaskId a, TaskId b) {
         return priority[a] != priority[b] ? priority[a] < priority[b] : a > b;
@@ -49,7 +50,7 @@ std::vector<TaskId> critical_path(const Dag &dag, const std::vector<double> &ran
     return path;
 }
 
-/// The fastest for the path, among the units that run the most of it.
+/// The fastest unit for the path, among the units that run the most of it.
 UnitId unit_for(const Workload &workload, const std::vector<TaskId> &path) {
     std::vector<std::pair<std::size_t, double>> missed_and_time(workload.units);
     for (const TaskId task : path) {
@@ -64,7 +65,8 @@ UnitId unit_for(const Workload &workload, const std::vector<TaskId> &path) {
     return std::ranges::min_element(missed_and_time) - missed_and_time.begin();
 }
 
-/// For each task and unit: the longest way on from there, if each later task got its best unit.
+/// For each task and unit: the longest path from there to the end, if each later task got its best
+/// unit.
 std::vector<double> optimistic_costs(const Workload &workload, const Dag &dag) {
     const std::size_t units = workload.units;
     std::vector<double> table(workload.tasks * units);
@@ -84,7 +86,7 @@ std::vector<double> optimistic_costs(const Workload &workload, const Dag &dag) {
     return table;
 }
 
-/// Rank order jumps about in memory, which is felt once a workload outgrows the cache.
+/// Rank order accesses memory at random, which is slow once a workload outgrows the cache.
 [[gnu::always_inline]] inline void prefetch(const Workload &workload, const Dag &dag,
                                             std::span<const TaskId> coming) {
     constexpr std::size_t ahead = 6;
@@ -139,23 +141,23 @@ std::vector<TaskId> by_rank(const Dag &dag, const std::vector<double> &ranks) {
 }
 
 Schedule place_in_order(const Workload &workload, const Dag &dag, std::span<const TaskId> order,
-                        Moving moving, const Progress &progress) {
+                        Migration migration, const Progress &progress) {
     Placer placer(workload, dag, progress);
     const auto state = [&](TaskId task) { return progress_of(progress, task).state; };
     for (const TaskId task : order) {
-        if (state(task) == TaskProgress::running && moving == Moving::no) {
+        if (state(task) == TaskProgress::running && migration == Migration::no) {
             placer.keep(task);
-        } else if (state(task) == TaskProgress::running && moving == Moving::running_first) {
+        } else if (state(task) == TaskProgress::running && migration == Migration::running_first) {
             placer.place_or_split(task);
         }
     }
     for (std::size_t i = 0; i < order.size(); ++i) {
         const TaskId task = order[i];
         prefetch(workload, dag, order.subspan(i));
-        if (state(task) == TaskProgress::waiting && moving == Moving::no) {
+        if (state(task) == TaskProgress::waiting && migration == Migration::no) {
             placer.place(task);
         } else if (state(task) == TaskProgress::waiting ||
-                   (state(task) == TaskProgress::running && moving == Moving::in_order)) {
+                   (state(task) == TaskProgress::running && migration == Migration::in_order)) {
             placer.place_or_split(task);
         }
     }
@@ -164,22 +166,23 @@ Schedule place_in_order(const Workload &workload, const Dag &dag, std::span<cons
 
 Schedule heft(const Workload &workload, const Progress &progress) {
     const Dag dag(workload);
-    return place_in_order(workload, dag, heft_order(workload, dag, progress), Moving::no, progress);
+    return place_in_order(workload, dag, heft_order(workload, dag, progress), Migration::no,
+                          progress);
 }
 
 Schedule migheft(const Workload &workload, const Dag &dag, const Progress &progress) {
     const std::vector<TaskId> order = heft_order(workload, dag, progress);
-    Schedule best = place_in_order(workload, dag, order, Moving::no, progress);
-    const auto consider = [&](Moving moving) {
-        Schedule other = place_in_order(workload, dag, order, moving, progress);
+    Schedule best = place_in_order(workload, dag, order, Migration::no, progress);
+    const auto consider = [&](Migration migration) {
+        Schedule other = place_in_order(workload, dag, order, migration, progress);
         if (other.makespan() < best.makespan() * (1 - rounding)) {
             best = std::move(other);
         }
     };
     if (workload.divisible()) {
-        consider(Moving::running_first);
+        consider(Migration::running_first);
         if (std::ranges::count(progress.tasks, TaskProgress::running, &TaskProgress::state) != 0) {
-            consider(Moving::in_order);
+            consider(Migration::in_order);
         }
     }
     return best;

@@ -7,13 +7,13 @@ namespace hetsched::plan {
 namespace {
 
 // These bound the work for one task in a crowded plan: the gaps that are looked at on each unit,
-// and the roomiest of all those, which are then tried in pairs.
+// and the largest of all those, which are then tried in pairs.
 constexpr std::size_t gaps_per_unit = 16;
 constexpr std::size_t paired_gaps = 32;
 
 } // namespace
 
-Outset::Outset(const Workload &workload, const Progress &progress)
+InitialState::InitialState(const Workload &workload, const Progress &progress)
     : free(workload.units, progress.now), ends(workload.tasks) {
     if ((!progress.tasks.empty() && progress.tasks.size() != workload.tasks) ||
         (!progress.busy_until.empty() && progress.busy_until.size() != workload.units)) {
@@ -37,19 +37,19 @@ Outset::Outset(const Workload &workload, const Progress &progress)
             held[unit] = true;
             free[unit] = std::max(free[unit], at) + workload.cost(task, unit).fini;
             ends[task].finish = free[unit];
-            stays.push_back({task, unit, done, 0, progress.now, free[unit]});
+            running_pieces.push_back({task, unit, done, 0, progress.now, free[unit]});
         }
     }
 }
 
 Placer::Placer(const Workload &workload, const Dag &dag, const Progress &progress)
-    : workload_(workload), dag_(dag), progress_(progress), open_stay_(workload.units) {
-    Outset outset(workload, progress);
-    timelines_ = std::vector<Timeline>(outset.free.begin(), outset.free.end());
-    ends_ = std::move(outset.ends);
-    pieces_ = std::move(outset.stays);
-    for (; stays_ < pieces_.size(); ++stays_) {
-        open_stay_[pieces_[stays_].unit] = stays_;
+    : workload_(workload), dag_(dag), progress_(progress), extendable_(workload.units) {
+    InitialState initial(workload, progress);
+    timelines_ = std::vector<Timeline>(initial.free.begin(), initial.free.end());
+    ends_ = std::move(initial.ends);
+    pieces_ = std::move(initial.running_pieces);
+    for (; running_count_ < pieces_.size(); ++running_count_) {
+        extendable_[pieces_[running_count_].unit] = running_count_;
     }
     pieces_.reserve(workload.tasks);
 }
@@ -65,33 +65,33 @@ Arrival Placer::arrival(TaskId task) const {
     return {progress_.now, dag_.before(task), ends_.data()};
 }
 
-double Placer::length(TaskId task, const Slot &slot, std::uint32_t count) const {
-    return slot.continues ? workload_.work(task, slot.unit, count)
-                          : workload_.time(task, slot.unit, count);
+double Placer::length(TaskId task, const UsableGap &gap, std::uint32_t count) const {
+    return gap.continues ? workload_.work(task, gap.unit, count)
+                         : workload_.time(task, gap.unit, count);
 }
 
-/// The most checkpoints, short of all, that end by `until` in the slot.
-std::uint32_t Placer::fitting(TaskId task, const Slot &slot, double until) const {
-    const double room = until - slot.open - length(task, slot, 0);
+/// The most checkpoints, short of all, that end by `until` in the gap.
+std::uint32_t Placer::fitting(TaskId task, const UsableGap &gap, double until) const {
+    const double room = until - gap.open - length(task, gap, 0);
     if (room < 0) {
         return 0;
     }
-    const double each = workload_.work(task, slot.unit, 1);
+    const double each = workload_.work(task, gap.unit, 1);
     const double most = left(task) - 1;
     auto count = static_cast<std::uint32_t>(each > 0 ? std::min(room / each + 1e-6, most) : most);
-    while (count > 0 && slot.open + length(task, slot, count) > until) {
+    while (count > 0 && gap.open + length(task, gap, count) > until) {
         count -= 1 + count / 1024;
     }
     return count;
 }
 
-std::optional<Placer::Slot> Placer::continuation(TaskId task) const {
+std::optional<Placer::UsableGap> Placer::continuation(TaskId task) const {
     const TaskProgress now = progress_of(progress_, task);
-    if (now.state != TaskProgress::running || !open_stay_[now.unit]) {
+    if (now.state != TaskProgress::running || !extendable_[now.unit]) {
         return std::nullopt;
     }
     const auto [open, close] = timelines_[now.unit].find(ends_[task].finish, 0);
-    return Slot{now.unit, true, open, close};
+    return UsableGap{now.unit, true, open, close};
 }
 
 Placer::Choice Placer::whole(TaskId task, const Arrival &inputs, const double *penalty) const {
@@ -129,21 +129,21 @@ void Placer::place_on(TaskId task, UnitId unit) {
 }
 
 void Placer::keep(TaskId task) {
-    if (const auto slot = continuation(task)) {
-        commit(task, {.last = *slot});
+    if (const auto gap = continuation(task)) {
+        commit(task, {.last = *gap});
     }
 }
 
-void Placer::collect_slots(TaskId task, const Arrival &inputs, double deadline) {
-    slots_.clear();
-    const auto add = [&](Slot slot) {
-        slot.holds = fitting(task, slot, std::min(slot.close, deadline));
-        if (slot.holds > 0) {
-            slots_.push_back(slot);
+void Placer::collect_gaps(TaskId task, const Arrival &inputs, double deadline) {
+    gaps_.clear();
+    const auto add = [&](UsableGap gap) {
+        gap.capacity = fitting(task, gap, std::min(gap.close, deadline));
+        if (gap.capacity > 0) {
+            gaps_.push_back(gap);
         }
     };
-    if (const auto slot = continuation(task)) {
-        add(*slot);
+    if (const auto gap = continuation(task)) {
+        add(*gap);
     }
     for (UnitId unit = 0; unit < workload_.units; ++unit) {
         const double least = workload_.time(task, unit, 1);
@@ -154,15 +154,16 @@ void Placer::collect_slots(TaskId task, const Arrival &inputs, double deadline) 
             from = close;
         }
     }
-    std::ranges::stable_sort(slots_, std::greater(), &Slot::holds);
-    slots_.resize(std::min(slots_.size(), paired_gaps));
+    std::ranges::stable_sort(gaps_, std::greater(), &UsableGap::capacity);
+    gaps_.resize(std::min(gaps_.size(), paired_gaps));
 }
 
-/// Two cuts: fill the first gap, or leave it just in time for the opening of the last.
-void Placer::try_cuts(TaskId task, const Slot &first, const Slot &last, Choice &best) const {
-    const std::uint32_t in_time = std::clamp(fitting(task, first, last.open), 1U, first.holds);
-    for (const std::uint32_t cut : {first.holds, in_time}) {
-        Slot rest = last;
+/// Tries two ways to split the task: fill the first gap, or leave it just as the last gap opens.
+void Placer::try_cuts(TaskId task, const UsableGap &first, const UsableGap &last,
+                      Choice &best) const {
+    const std::uint32_t in_time = std::clamp(fitting(task, first, last.open), 1U, first.capacity);
+    for (const std::uint32_t cut : {first.capacity, in_time}) {
+        UsableGap rest = last;
         rest.open = std::max(last.open, first.open + length(task, first, cut));
         const double finish = rest.open + length(task, rest, left(task) - cut);
         if (finish <= rest.close && finish < best.finish * (1 - rounding)) {
@@ -178,17 +179,17 @@ void Placer::place_or_split(TaskId task) {
     }
     const Arrival inputs = arrival(task);
     Choice best = whole(task, inputs, nullptr);
-    if (const auto slot = continuation(task)) {
-        const double finish = slot->open + length(task, *slot, count);
-        if (finish <= slot->close && finish <= best.finish) {
-            best = {finish, *slot};
+    if (const auto gap = continuation(task)) {
+        const double finish = gap->open + length(task, *gap, count);
+        if (finish <= gap->close && finish <= best.finish) {
+            best = {finish, *gap};
         }
     }
     if (count > 1) {
-        collect_slots(task, inputs, best.finish);
-        for (const Slot &first : slots_) {
-            for (const Slot &last : slots_) {
-                if (std::uint64_t{first.holds} + last.holds < count) {
+        collect_gaps(task, inputs, best.finish);
+        for (const UsableGap &first : gaps_) {
+            for (const UsableGap &last : gaps_) {
+                if (std::uint64_t{first.capacity} + last.capacity < count) {
                     break;
                 }
                 if (!last.continues && (first.unit != last.unit || first.close <= last.open)) {
@@ -208,25 +209,25 @@ void Placer::commit(TaskId task, const Choice &choice) {
     occupy(task, choice.last, done + choice.cut, left(task) - choice.cut);
 }
 
-void Placer::occupy(TaskId task, const Slot &slot, std::uint32_t first, std::uint32_t count) {
-    const double finish = slot.open + length(task, slot, count);
-    timelines_[slot.unit].reserve(slot.open, finish);
-    ends_[task] = {finish, slot.unit};
-    std::optional<std::size_t> &stay = open_stay_[slot.unit];
-    if (stay && slot.continues) {
-        pieces_[*stay].checkpoints = count;
-        pieces_[*stay].finish = finish;
-        stay.reset();
+void Placer::occupy(TaskId task, const UsableGap &gap, std::uint32_t first, std::uint32_t count) {
+    const double finish = gap.open + length(task, gap, count);
+    timelines_[gap.unit].reserve(gap.open, finish);
+    ends_[task] = {finish, gap.unit};
+    std::optional<std::size_t> &running = extendable_[gap.unit];
+    if (running && gap.continues) {
+        pieces_[*running].checkpoints = count;
+        pieces_[*running].finish = finish;
+        running.reset();
         return;
     }
-    if (stay && slot.open <= pieces_[*stay].finish) {
-        stay.reset();
+    if (running && gap.open <= pieces_[*running].finish) {
+        running.reset();
     }
-    pieces_.push_back({task, slot.unit, first, count, slot.open, finish});
+    pieces_.push_back({task, gap.unit, first, count, gap.open, finish});
 }
 
 Schedule Placer::finish() && {
-    sort_by_time(std::span(pieces_).subspan(stays_));
+    sort_by_time(std::span(pieces_).subspan(running_count_));
     return {std::move(pieces_)};
 }
 

@@ -9,12 +9,12 @@ namespace hetsched::plan {
 namespace {
 
 std::uint8_t as_key(std::size_t value) {
-    return static_cast<std::uint8_t>(std::min<std::size_t>(value, Ready::keys - 1));
+    return static_cast<std::uint8_t>(std::min<std::size_t>(value, ReadyQueue::keys - 1));
 }
 
 } // namespace
 
-inline void Ready::link(Vertex vertex) {
+inline void ReadyQueue::link(Vertex vertex) {
     Node &node = nodes_[vertex];
     Lane &lane = lanes_[node.lane];
     List &list = lane.lists[node.key];
@@ -26,7 +26,7 @@ inline void Ready::link(Vertex vertex) {
     lane.in_use |= std::uint64_t{1} << node.key;
 }
 
-inline void Ready::unlink(Vertex vertex) {
+inline void ReadyQueue::unlink(Vertex vertex) {
     Node &node = nodes_[vertex];
     Lane &lane = lanes_[node.lane];
     List &list = lane.lists[node.key];
@@ -37,7 +37,7 @@ inline void Ready::unlink(Vertex vertex) {
     }
 }
 
-void Ready::set_key(Vertex vertex, std::size_t key) {
+void ReadyQueue::set_key(Vertex vertex, std::size_t key) {
     Node &node = nodes_[vertex];
     const bool moves = node.state == State::ready && node.key != as_key(key);
     if (moves) {
@@ -49,7 +49,7 @@ void Ready::set_key(Vertex vertex, std::size_t key) {
     }
 }
 
-inline void Ready::add_edge(Node &from, Vertex to) {
+inline void ReadyQueue::add_edge(Node &from, Vertex to) {
     const auto added = static_cast<std::uint32_t>(edges_.size());
     const std::uint32_t first =
         from.last_edge == none ? added : std::exchange(edges_[from.last_edge].next, added);
@@ -57,7 +57,8 @@ inline void Ready::add_edge(Node &from, Vertex to) {
     from.last_edge = added;
 }
 
-Ready::Vertex Ready::add(std::span<const Vertex> after, unsigned priority, unsigned lane) {
+ReadyQueue::Vertex ReadyQueue::add(std::span<const Vertex> after, unsigned priority,
+                                   unsigned lane) {
     if (nodes_.size() == none || edges_.size() + after.size() > none) {
         throw std::length_error("a graph holds fewer than 2^32 tasks and edges; start another");
     }
@@ -96,18 +97,18 @@ Ready::Vertex Ready::add(std::span<const Vertex> after, unsigned priority, unsig
     return vertex;
 }
 
-Ready::Vertex Ready::take_first(const Lane &lane) {
+ReadyQueue::Vertex ReadyQueue::take_first(const Lane &lane) {
     const Vertex vertex = lane.lists[std::bit_width(lane.in_use) - 1].head;
     take(vertex);
     return vertex;
 }
 
-void Ready::take(Vertex vertex) {
+void ReadyQueue::take(Vertex vertex) {
     unlink(vertex);
     nodes_[vertex].state = State::taken;
 }
 
-void Ready::finish(Vertex vertex) {
+void ReadyQueue::finish(Vertex vertex) {
     nodes_[vertex].state = State::finished;
     --open_;
     for_each_successor(vertex, [&](Vertex successor) {
@@ -118,7 +119,7 @@ void Ready::finish(Vertex vertex) {
     });
 }
 
-std::vector<Ready::Vertex> Ready::fail(Vertex vertex) {
+std::vector<ReadyQueue::Vertex> ReadyQueue::fail(Vertex vertex) {
     if (nodes_[vertex].state == State::ready) {
         unlink(vertex);
     }
@@ -138,7 +139,7 @@ std::vector<Ready::Vertex> Ready::fail(Vertex vertex) {
     return cancelled;
 }
 
-void Ready::measure_heights() {
+void ReadyQueue::measure_heights() {
     if (key_ != Key::height || measured_ == size()) {
         return;
     }

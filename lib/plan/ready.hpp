@@ -3,7 +3,7 @@
 // bounds are those of Mareček et al., MISTA 2011; the structure is our own.
 #pragma once
 
-#include "plan/ready_store.hpp"
+#include "plan/stable_vector.hpp"
 
 #include <array>
 #include <cstdint>
@@ -12,12 +12,14 @@
 
 namespace hetsched::plan {
 
+/// The ready queue of a dependency graph.
+///
 /// Each vertex counts its unfinished predecessors. A ready vertex waits in the first-in-first-out
 /// list for its key, and a mask tells which lists are in use. Adding and finishing a vertex cost
 /// O(1) for each of its edges, and next() costs O(1). Not thread-safe.
 ///
-/// A lane is a separate set of lists, for vertices that only some takers can use.
-class Ready {
+/// A lane is a separate set of lists, for vertices that only some callers of next() can run.
+class ReadyQueue {
   public:
     /// Numbered from 0, as added. Edges come from earlier vertices, so no cycle can form.
     using Vertex = std::uint32_t;
@@ -36,7 +38,7 @@ class Ready {
 
     enum class State : std::uint8_t { blocked, ready, taken, finished, failed, cancelled };
 
-    explicit Ready(Key key = Key::arrival) : key_(key) {}
+    explicit ReadyQueue(Key key = Key::arrival) : key_(key) {}
 
     /// A vertex that comes after a failed or cancelled one is cancelled from the start. Throws
     /// std::out_of_range for an unknown vertex or lane, and std::length_error at 2^32 - 1 vertices
@@ -120,8 +122,8 @@ class Ready {
     void add_edge(Node &from, Vertex to);
 
     Key key_;
-    Store<Node> nodes_;
-    Store<Edge> edges_;
+    StableVector<Node> nodes_;
+    StableVector<Edge> edges_;
     std::vector<Lane> lanes_;
     std::size_t open_ = 0;
     std::size_t measured_ = 0;

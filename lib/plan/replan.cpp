@@ -7,10 +7,10 @@ namespace hetsched::plan {
 namespace {
 
 /// Gives pieces their times, each as early as the ones before it allow.
-class Follower {
+class Retimer {
   public:
-    Follower(const Workload &workload, const Progress &progress)
-        : workload_(workload), progress_(progress), dag_(workload), outset_(workload, progress),
+    Retimer(const Workload &workload, const Progress &progress)
+        : workload_(workload), progress_(progress), dag_(workload), state_(workload, progress),
           reached_(workload.tasks) {
         for (TaskId task = 0; task < progress.tasks.size(); ++task) {
             const bool finished = progress.tasks[task].state == TaskProgress::finished;
@@ -18,8 +18,8 @@ class Follower {
         }
     }
 
-    Schedule follow(const Schedule &plan) && {
-        continue_stays(plan);
+    Schedule retime(const Schedule &plan) && {
+        continue_running_tasks(plan);
         for (const Piece &piece : plan.pieces) {
             run(piece.task, piece.unit, piece.first + piece.checkpoints);
         }
@@ -32,7 +32,7 @@ class Follower {
     }
 
   private:
-    void continue_stays(const Schedule &plan) {
+    void continue_running_tasks(const Schedule &plan) {
         std::vector<std::optional<std::uint32_t>> leave_at(workload_.units);
         for (const Piece &piece : plan.pieces) {
             if (piece.task >= workload_.tasks || piece.unit >= workload_.units) {
@@ -46,22 +46,23 @@ class Follower {
                 cut = piece.first + piece.checkpoints;
             }
         }
-        for (Piece stay : outset_.stays) {
-            const std::uint32_t all = workload_.checkpoints_of(stay.task);
-            reached_[stay.task] = std::clamp(leave_at[stay.unit].value_or(all), stay.first, all);
-            stay.checkpoints = reached_[stay.task] - stay.first;
-            stay.finish += workload_.work(stay.task, stay.unit, stay.checkpoints);
-            add(stay);
+        for (Piece running : state_.running_pieces) {
+            const std::uint32_t all = workload_.checkpoints_of(running.task);
+            reached_[running.task] =
+                std::clamp(leave_at[running.unit].value_or(all), running.first, all);
+            running.checkpoints = reached_[running.task] - running.first;
+            running.finish += workload_.work(running.task, running.unit, running.checkpoints);
+            add(running);
         }
     }
 
     [[nodiscard]] Piece next_piece(TaskId task, UnitId unit, std::uint32_t end) const {
-        double start = outset_.free[unit];
+        double start = state_.free[unit];
         if (reached_[task] != 0 || has_begun(progress_of(progress_, task))) {
-            start = std::max(start, outset_.ends[task].finish);
+            start = std::max(start, state_.ends[task].finish);
         }
         if (!has_begun(progress_of(progress_, task))) {
-            start = std::max(start, Arrival::on(unit, dag_.before(task), outset_.ends.data()));
+            start = std::max(start, Arrival::on(unit, dag_.before(task), state_.ends.data()));
         }
         const std::uint32_t count = end - reached_[task];
         return {task,  unit,  reached_[task],
@@ -89,14 +90,14 @@ class Follower {
 
     void add(const Piece &piece) {
         pieces_.push_back(piece);
-        outset_.free[piece.unit] = piece.finish;
-        outset_.ends[piece.task] = {piece.finish, piece.unit};
+        state_.free[piece.unit] = piece.finish;
+        state_.ends[piece.task] = {piece.finish, piece.unit};
     }
 
     const Workload &workload_;
     const Progress &progress_;
     Dag dag_;
-    Outset outset_;
+    InitialState state_;
     std::vector<std::uint32_t> reached_; ///< for each task, the checkpoints that have their times
     std::vector<Piece> pieces_;
 };
@@ -104,7 +105,7 @@ class Follower {
 } // namespace
 
 Schedule retime(const Workload &workload, const Progress &progress, const Schedule &plan) {
-    return Follower(workload, progress).follow(plan);
+    return Retimer(workload, progress).retime(plan);
 }
 
 Replanned replan(const Workload &workload, const Progress &progress, const Schedule &plan,

@@ -20,7 +20,8 @@ struct TaskProgress {
     double at = 0;          ///< may be later than Progress::now
 };
 
-/// At most one task runs on a unit: a device with several slots is several units.
+/// How far a workload has got. At most one task runs on a unit: a device with several slots is
+/// several units.
 struct Progress {
     double now = 0;
     std::vector<TaskProgress> tasks;  ///< for each task, or empty if none has started
@@ -34,7 +35,7 @@ struct Progress {
 /// HEFT's plan for the rest. Running tasks stay where they are.
 Schedule heft(const Workload &workload, const Progress &progress);
 
-/// The better of that and MigHEFT's, in which a running task may move.
+/// The shorter of HEFT's plan and MigHEFT's, in which a running task may move.
 Schedule migheft(const Workload &workload, const Progress &progress);
 
 /// What is left of `plan`, with the same units, cuts and queues, and its times brought up to date.

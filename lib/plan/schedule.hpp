@@ -8,7 +8,8 @@
 
 namespace hetsched::plan {
 
-/// One stay of a task on a unit: init, checkpoints `first` to `first + checkpoints`, then fini.
+/// One uninterrupted run of a task on a unit: init, checkpoints `first` to `first + checkpoints`,
+/// then fini.
 struct Piece {
     TaskId task;
     UnitId unit;
@@ -20,8 +21,9 @@ struct Piece {
     bool operator==(const Piece &) const = default;
 };
 
-/// Pieces come after all that they wait for: the task's earlier pieces, its predecessors, and what
-/// is before them on their unit. So one pass over them gives each unit its queue.
+/// A plan, as a list of pieces. They come after all that they wait for: the task's earlier pieces,
+/// its predecessors, and what is before them on their unit. So one pass over them gives each unit
+/// its queue.
 struct Schedule {
     std::vector<Piece> pieces;
 
@@ -37,7 +39,7 @@ struct Schedule {
 /// Two times that differ by less than this share of them are the same but for rounding.
 inline constexpr double rounding = 1e-12;
 
-/// Pieces of no length at one time keep their order, and so their dependencies.
+/// The sort is stable, so simultaneous pieces of zero length stay in dependency order.
 void sort_by_time(std::span<Piece> pieces);
 
 /// For each unit, the share of the makespan for which it is occupied.

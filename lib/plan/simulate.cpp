@@ -9,10 +9,11 @@
 namespace hetsched::plan {
 namespace {
 
+/// An event-driven simulation that plans again at each event.
 class Simulation {
   public:
     Simulation(const Workload &estimates, const Workload &actual, double drift)
-        : believed_(estimates), actual_(actual), drift_(drift), stays_(actual.tasks) {
+        : believed_(estimates), actual_(actual), drift_(drift), running_(actual.tasks) {
         real_.tasks.resize(actual.tasks);
         real_.busy_until.resize(actual.units);
         seen_ = real_;
@@ -41,66 +42,69 @@ class Simulation {
     }
 
   private:
-    /// The stay that `piece` begins or continues.
-    [[nodiscard]] Piece whole_stay(const Piece &piece) const {
-        const std::optional<Piece> &begun = stays_[piece.task];
-        Piece stay = begun && piece.start <= real_.now ? *begun : piece;
-        stay.checkpoints = piece.first + piece.checkpoints - stay.first;
-        stay.finish = piece.finish;
-        return stay;
+    /// `piece`, joined to the part of it that has run already.
+    [[nodiscard]] Piece whole_piece(const Piece &piece) const {
+        const std::optional<Piece> &begun = running_[piece.task];
+        Piece whole = begun && piece.start <= real_.now ? *begun : piece;
+        whole.checkpoints = piece.first + piece.checkpoints - whole.first;
+        whole.finish = piece.finish;
+        return whole;
     }
 
-    static double passes(const Workload &times, const Piece &stay, std::uint32_t count) {
-        return stay.start + times.cost(stay.task, stay.unit).init +
-               times.work(stay.task, stay.unit, count);
+    static double checkpoint_time(const Workload &times, const Piece &whole, std::uint32_t count) {
+        return whole.start + times.cost(whole.task, whole.unit).init +
+               times.work(whole.task, whole.unit, count);
     }
 
     [[nodiscard]] double drift_noticed(const Piece &piece) const {
-        const Piece stay = whole_stay(piece);
-        const double expected = believed_.cost(stay.task, stay.unit).compute;
-        const double error = std::abs(actual_.cost(stay.task, stay.unit).compute - expected);
+        const Piece whole = whole_piece(piece);
+        const double expected = believed_.cost(whole.task, whole.unit).compute;
+        const double error = std::abs(actual_.cost(whole.task, whole.unit).compute - expected);
         if (error == 0) {
             return never;
         }
         const double count =
-            std::floor(drift_ * expected / error * actual_.checkpoints_of(stay.task)) + 1;
-        return count < stay.checkpoints ? passes(actual_, stay, static_cast<std::uint32_t>(count))
-                                        : never;
+            std::floor(drift_ * expected / error * actual_.checkpoints_of(whole.task)) + 1;
+        return count < whole.checkpoints
+                   ? checkpoint_time(actual_, whole, static_cast<std::uint32_t>(count))
+                   : never;
     }
 
     void advance(const Piece &piece, double now) {
-        const Piece stay = whole_stay(piece);
-        const auto [task, unit, first, count, start, finish] = stay;
-        if (passes(actual_, stay, 1) <= now) {
+        const Piece whole = whole_piece(piece);
+        const auto [task, unit, first, count, start, finish] = whole;
+        if (checkpoint_time(actual_, whole, 1) <= now) {
             const std::size_t at = task * actual_.units + unit;
             believed_.compute[at] = actual_.compute[at];
         }
-        // A stay that has reached its fini cannot be taken back.
-        if (finish <= now || piece.checkpoints == 0 || passes(actual_, stay, count) <= now) {
+        // A piece that has reached its fini ends, whatever the next plan says.
+        if (finish <= now || piece.checkpoints == 0 ||
+            checkpoint_time(actual_, whole, count) <= now) {
             const bool last = first + count == actual_.checkpoints_of(task);
             const auto state = last ? TaskProgress::finished : TaskProgress::waiting;
             const double expected = finish <= now
                                         ? finish
-                                        : std::max(now, passes(believed_, stay, count) +
+                                        : std::max(now, checkpoint_time(believed_, whole, count) +
                                                             believed_.cost(task, unit).fini);
             real_.tasks[task] = {state, unit, first + count, finish};
             seen_.tasks[task] = {state, unit, first + count, expected};
             real_.busy_until[unit] = finish;
             seen_.busy_until[unit] = expected;
-            stays_[task].reset();
-            trace_.push_back(stay);
+            running_[task].reset();
+            trace_.push_back(whole);
             return;
         }
         // The checkpoint under way is passed whatever the next plan says.
         const double each = actual_.work(task, unit, 1);
-        const double under_way = each > 0 ? std::ceil((now - passes(actual_, stay, 0)) / each) : 1;
+        const double under_way =
+            each > 0 ? std::ceil((now - checkpoint_time(actual_, whole, 0)) / each) : 1;
         const auto done = static_cast<std::uint32_t>(std::clamp<double>(under_way, 1, count));
         real_.tasks[task] = {TaskProgress::running, unit, first + done,
-                             passes(actual_, stay, done)};
+                             checkpoint_time(actual_, whole, done)};
         seen_.tasks[task] = {TaskProgress::running, unit, first + done,
-                             passes(believed_, stay, done)};
+                             checkpoint_time(believed_, whole, done)};
         seen_.busy_until[unit] = 0;
-        stays_[task] = stay;
+        running_[task] = whole;
     }
 
     Workload believed_;
@@ -108,7 +112,7 @@ class Simulation {
     double drift_;
     Progress real_;
     Progress seen_; ///< with estimates for the times that are still to come
-    std::vector<std::optional<Piece>> stays_;
+    std::vector<std::optional<Piece>> running_;
     std::vector<Piece> trace_;
 };
 

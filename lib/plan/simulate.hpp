@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Runs a plan, on paper, in a world where its estimates are wrong.
+// Simulates running a plan whose estimates are wrong.
 #pragma once
 
 #include "plan/schedule.hpp"
@@ -16,8 +16,8 @@ enum class Policy {
 Workload with_errors(Workload workload, double error, std::uint64_t seed);
 
 /// What happens when tasks take the times of `actual`. The planner knows only the estimates and,
-/// once a task has passed a checkpoint on a unit, its pace there. It plans again when a piece ends,
-/// or when a task is ahead or behind by `drift` of its expected time.
+/// once a task has passed a checkpoint on a unit, its speed there. It plans again when a piece
+/// ends, or when a task is ahead or behind by `drift` of its expected time.
 Schedule simulate(const Workload &estimates, const Workload &actual, Policy policy,
                   double drift = 0.02);
 

@@ -6,7 +6,7 @@ namespace {
 
 constexpr std::size_t fan_out = 32;
 
-/// No less than any length that fits, however the sum of its start and itself is rounded.
+/// The gap's length, rounded up so that it is at least any length that fits after rounding.
 double room(Timeline::Gap gap) {
     return gap.close - gap.open + gap.close * 2 * std::numeric_limits<double>::epsilon();
 }

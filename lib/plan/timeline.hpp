@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-// The idle gaps of one unit.
 #pragma once
 
 #include <algorithm>
@@ -8,8 +7,8 @@
 
 namespace hetsched::plan {
 
-/// A shallow tree: gaps in blocks, and blocks in groups. Each level knows its longest gap, so a
-/// search passes over those that are too short.
+/// The idle gaps of one unit, in a shallow tree: gaps in blocks, and blocks in groups. Each level
+/// knows its longest gap, so a search passes over those that are too short.
 class Timeline {
   public:
     struct Gap {

@@ -40,7 +40,8 @@ struct Edge {
     double transfer = 0; ///< paid only between different units
 };
 
-/// Plain data. What most workloads lack may be left empty, so a matrix costs 8 bytes an entry.
+/// Tasks, units, times and edges, as plain data. The optional tables may be left empty, so a matrix
+/// costs 8 bytes an entry.
 struct Workload {
     std::size_t tasks = 0;
     std::size_t units = 0;
@@ -73,7 +74,8 @@ struct Workload {
         return c.init + c.compute + c.fini;
     }
 
-    /// The computing alone of `count` checkpoints, on a unit that runs the task.
+    /// The compute time of `count` checkpoints, without init and fini, on a unit that runs the
+    /// task.
     [[nodiscard]] double work(TaskId task, UnitId unit, std::uint32_t count) const {
         const double whole = compute[task * units + unit];
         return count == checkpoints_of(task) ? whole : count * whole / checkpoints_of(task);

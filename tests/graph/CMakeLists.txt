@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 hetsched_gtest(graph-planners THREADS
-  SOURCES batch_test.cpp follower_test.cpp ready_test.cpp
+  SOURCES batch_test.cpp plan_executor_test.cpp ready_test.cpp
   LINKS graph plan-batch hetsched)
 
 hetsched_gtest(graph-run THREADS

@@ -20,7 +20,7 @@ struct Count {
     void serialize(auto &archive) { archive(steps); }
 };
 
-Task<Count> doing(const std::function<void()> &work, std::uint64_t steps = 1) {
+Task<Count> cpu_task(const std::function<void()> &work, std::uint64_t steps = 1) {
     Task<Count> task;
     task.on_cpu([=](Count &count) {
         work();
@@ -29,9 +29,9 @@ Task<Count> doing(const std::function<void()> &work, std::uint64_t steps = 1) {
     return task;
 }
 
-/// A walk with code for both kinds.
-struct Walker {
-    explicit Walker(std::uint32_t rounds) {
+/// The sample task and its state, with code for both kinds.
+struct SampleJob {
+    explicit SampleJob(std::uint32_t rounds) {
         on_cpu.rounds = on_card.rounds = rounds;
         add_cpu_code(task, on_cpu);
         add_opencl_code(task, on_card);
@@ -50,7 +50,7 @@ struct Graphs : WithHost {
 
     Graph::Node add(Graph &graph, const std::function<void()> &work, const Graph::Job &job = {}) {
         const std::lock_guard guard(mutex);
-        return graph.add(doing(work), counts.emplace_back(), job);
+        return graph.add(cpu_task(work), counts.emplace_back(), job);
     }
 
     auto note(char letter) {
@@ -76,9 +76,9 @@ TEST_F(Graphs, TheHostsUnitsAreListed) {
     EXPECT_EQ(all[0].slots, 2U);
     EXPECT_EQ(all[1].name, "card");
     EXPECT_THAT(all[1].kinds, ElementsAre(Kind::opencl));
-    EXPECT_TRUE(doing([] {}).can_use(all[0]));
-    EXPECT_FALSE(doing([] {}).can_use(all[1]));
-    EXPECT_FALSE(Walker(1).task.can_use(all[1], Options().on("cpu")));
+    EXPECT_TRUE(cpu_task([] {}).can_use(all[0]));
+    EXPECT_FALSE(cpu_task([] {}).can_use(all[1]));
+    EXPECT_FALSE(SampleJob(1).task.can_use(all[1], Options().on("cpu")));
 }
 
 TEST_F(Graphs, ADiamondRunsInOrderWithItsSidesTogether) {
@@ -118,15 +118,15 @@ TEST_F(Graphs, PriorityDecidesAmongReadyTasks) {
 TEST_F(Graphs, TasksWaitAtTheHostLikeAnyOtherAndHideNoTaskForAnotherUnit) {
     host.must({"unit", "set", "card", "--overrun", "wait"});
     // A child that is forked while the driver starts can inherit a held lock, so start it now.
-    Walker warm_up(1);
+    SampleJob warm_up(1);
     warm_up.task.run(warm_up.state, Options().on("card"));
     hetsched_grant *grant = nullptr;
     ASSERT_EQ(hetsched_acquire("card", &grant), 0);
     Graph graph;
-    std::deque<Walker> walkers;
+    std::deque<SampleJob> jobs;
     for (int i = 0; i < 5; ++i) {
-        Walker &walker = walkers.emplace_back(3);
-        graph.add(walker.task, walker.state, {.name = "queued", .options = Options().on("card")});
+        SampleJob &job = jobs.emplace_back(3);
+        graph.add(job.task, job.state, {.name = "queued", .options = Options().on("card")});
     }
     const auto last = add(graph, [] {});
     auto summary = start(graph);
@@ -134,7 +134,7 @@ TEST_F(Graphs, TasksWaitAtTheHostLikeAnyOtherAndHideNoTaskForAnotherUnit) {
     EXPECT_TRUE(eventually([&] { return graph.outcome(last).status == Status::finished; }));
     EXPECT_TRUE(
         eventually([&] { return host.must({"status"}).find("queued") < std::string::npos; }));
-    EXPECT_EQ(walkers[0].on_card.steps, 0U);
+    EXPECT_EQ(jobs[0].on_card.steps, 0U);
     held.reset();
     EXPECT_EQ(summary.get().finished, 6U);
 }
@@ -221,7 +221,7 @@ TEST_F(Graphs, MistakesAreRefusedAndAddNothing) {
 
 TEST_F(Graphs, CancellingSavesRunningTasksAndStartsNoMore) {
     Graph graph;
-    Walker endless(UINT32_MAX);
+    SampleJob endless(UINT32_MAX);
     const auto first = graph.add(endless.task, endless.state, {.estimate = either});
     const auto second = add(graph, note('n'), {.after = {first}});
     auto running = start(graph);
@@ -238,8 +238,8 @@ TEST_F(Graphs, CancellingSavesRunningTasksAndStartsNoMore) {
 
 TEST_F(Graphs, APlannedMoveWaitsOffItsUnitUntilTheCardIsFree) {
     Graph graph({.replan = false});
-    Walker first(UINT32_MAX);
-    Walker second(20);
+    SampleJob first(UINT32_MAX);
+    SampleJob second(20);
     first.on_card.step_time = 1ms;
     graph.add(first.task, first.state, {.estimate = either});
     const auto node = graph.add(second.task, second.state, {.estimate = either});
@@ -255,12 +255,12 @@ TEST_F(Graphs, APlannedMoveWaitsOffItsUnitUntilTheCardIsFree) {
 
 TEST_F(Graphs, APlannedMoveGoesStraightToAFreeCard) {
     Graph graph({.replan = false});
-    Walker first(20);
-    Walker second(20);
+    SampleJob first(20);
+    SampleJob second(20);
     const auto ahead = graph.add(first.task, first.state, {.estimate = either});
-    second.task.on_cpu([&](SampleState &walk) {
+    second.task.on_cpu([&](SampleState &state) {
         EXPECT_TRUE(eventually([&] { return graph.outcome(ahead).status == Status::finished; }));
-        return Progress{++walk.round, 20};
+        return Progress{++state.round, 20};
     });
     const auto node = graph.add(second.task, second.state, {.estimate = either});
     EXPECT_EQ(graph.run().migrations, 1U);
@@ -272,21 +272,20 @@ TEST_F(Graphs, APlannedMoveGoesStraightToAFreeCard) {
 
 TEST_F(Graphs, ATaskThatIsSlowerThanItsEstimateReallyMoves) {
     Graph graph;
-    Walker walker(400);
-    walker.on_cpu.step_time = 100ms;
-    graph.add(walker.task, walker.state,
-              {.estimate = Estimate(400).on("cpu", 100ms).on("card", 1s)});
+    SampleJob job(400);
+    job.on_cpu.step_time = 100ms;
+    graph.add(job.task, job.state, {.estimate = Estimate(400).on("cpu", 100ms).on("card", 1s)});
     const auto summary = graph.run();
     EXPECT_GE(summary.plans, 2U);
     EXPECT_GE(summary.migrations, 1U);
-    EXPECT_GT(walker.on_card.steps, 300U);
-    EXPECT_TRUE(walker.state.round == 400 && walker.state.is_right());
+    EXPECT_GT(job.on_card.steps, 300U);
+    EXPECT_TRUE(job.state.round == 400 && job.state.is_right());
 }
 
 TEST_F(Graphs, ATaskWhosePlannedUnitHasGoneRunsElsewhere) {
     Graph graph;
-    Walker first(5);
-    Walker second(5);
+    SampleJob first(5);
+    SampleJob second(5);
     const auto node = graph.add(first.task, first.state, {.estimate = either});
     graph.add(second.task, second.state, {.after = {node}, .estimate = either});
     host.must({"unit", "remove", "card"});

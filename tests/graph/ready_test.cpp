@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The constant-time structure.
+// The ready queue of a dependency graph.
 #include "plan/ready.hpp"
 
 #include <gtest/gtest.h>
@@ -10,11 +10,11 @@
 namespace hetsched::plan {
 namespace {
 
-using Key = Ready::Key;
-using State = Ready::State;
-using Vertices = std::vector<Ready::Vertex>;
+using Key = ReadyQueue::Key;
+using State = ReadyQueue::State;
+using Vertices = std::vector<ReadyQueue::Vertex>;
 
-Vertices drain(Ready &ready) {
+Vertices drain(ReadyQueue &ready) {
     Vertices order;
     while (const auto vertex = ready.next()) {
         order.push_back(*vertex);
@@ -25,7 +25,7 @@ Vertices drain(Ready &ready) {
 
 /// 0 alone; 1 before 3, 4 and 5; 2 before 6 before 7.
 Vertices order_by(Key key) {
-    Ready ready(key);
+    ReadyQueue ready(key);
     const std::vector<Vertices> after{{}, {}, {}, {1}, {1}, {1}, {2}, {6}};
     const std::vector<unsigned> priority{1, 0, 2, 0, 900, 63, 0, 0};
     for (std::size_t i = 0; i < after.size(); ++i) {
@@ -44,10 +44,10 @@ TEST(Ready, EachKeyGivesItsOrder) {
 }
 
 TEST(Ready, HeightsAboveTheKeysStillDiffer) {
-    Ready ready(Key::height);
-    Ready::Vertex taller = 0;
+    ReadyQueue ready(Key::height);
+    ReadyQueue::Vertex taller = 0;
     for (const int length : {200, 400}) {
-        Ready::Vertex last = taller = ready.add();
+        ReadyQueue::Vertex last = taller = ready.add();
         for (int i = 1; i < length; ++i) {
             last = ready.add(Vertices{last});
         }
@@ -57,7 +57,7 @@ TEST(Ready, HeightsAboveTheKeysStillDiffer) {
 }
 
 TEST(Ready, AFailureCancelsAChainOfAnyLengthAndWhatIsAddedToIt) {
-    Ready ready;
+    ReadyQueue ready;
     const auto first = ready.add();
     const auto other = ready.add();
     auto last = first;
@@ -71,20 +71,20 @@ TEST(Ready, AFailureCancelsAChainOfAnyLengthAndWhatIsAddedToIt) {
 }
 
 TEST(Ready, RefusesAnEdgeFromAVertexThatDoesNotExist) {
-    Ready ready;
+    ReadyQueue ready;
     ready.add();
     EXPECT_THROW(ready.add(Vertices{0, 1}), std::out_of_range);
-    EXPECT_THROW(ready.add({}, 0, Ready::most_lanes), std::out_of_range);
+    EXPECT_THROW(ready.add({}, 0, ReadyQueue::most_lanes), std::out_of_range);
     EXPECT_EQ(drain(ready), Vertices{0});
 }
 
 TEST(Ready, AlwaysGivesAVertexWithMostSuccessorsWhileTheGraphGrows) {
     std::mt19937 random(1);
-    Ready ready(Key::successors);
+    ReadyQueue ready(Key::successors);
     std::vector<Vertices> after;
     std::vector<unsigned> successors;
     Vertices taken;
-    const auto can_start = [&](Ready::Vertex vertex) {
+    const auto can_start = [&](ReadyQueue::Vertex vertex) {
         return std::ranges::all_of(after[vertex],
                                    [&](auto from) { return ready.state(from) == State::finished; });
     };
@@ -104,7 +104,7 @@ TEST(Ready, AlwaysGivesAVertexWithMostSuccessorsWhileTheGraphGrows) {
             taken.pop_back();
         } else {
             std::optional<unsigned> most;
-            for (Ready::Vertex vertex = 0; vertex < after.size(); ++vertex) {
+            for (ReadyQueue::Vertex vertex = 0; vertex < after.size(); ++vertex) {
                 if (ready.state(vertex) < State::taken && ready.lane(vertex) == lane &&
                     can_start(vertex)) {
                     most = std::max(most.value_or(0), successors[vertex]);

@@ -64,7 +64,7 @@ inline Times awkward(std::size_t tasks, std::size_t machines, unsigned seed) {
                 size,
                 below(3) == 0 ? (below(2) == 0 ? 0.0 : -0.0) : time,
                 1 + 0x1p-52 * below(40),             // sums round to ties
-                giant ? 0x1p55 : 1 + 0.5 * below(9), // a load swallows the differences
+                giant ? 0x1p55 : 1 + 0.5 * below(9), // a huge load rounds the rest away
                 std::ldexp(1 + below(3), static_cast<int>(below(2000)) - 1074),
                 below(2) == 0 ? std::numeric_limits<double>::max() : 1e300 * below(9),
                 0.3,

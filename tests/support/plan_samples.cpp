@@ -80,11 +80,11 @@ Workload awkward_graph(std::uint64_t seed) {
     for (std::size_t i = 1; i < tasks; ++i) {
         std::swap(order[i], order[random.below(i + 1)]);
     }
-    const std::uint32_t dearest = random.below(3) * 20;
+    const std::uint32_t longest_transfer = random.below(3) * 20;
     for (std::size_t tries = random.below(4) * tasks; tries > 0; --tries) {
         const std::uint32_t a = random.below(tasks);
         if (const std::uint32_t b = random.below(tasks); a < b) {
-            workload.edges.push_back({order[a], order[b], time(dearest)});
+            workload.edges.push_back({order[a], order[b], time(longest_transfer)});
         }
     }
     return workload;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The batch planners as an ordinary task. Its state is the schedule so far, from which any device
 // can carry on.
-#include "graph/batch/resident.hpp"
+#include "graph/batch/device_planner.hpp"
 
 #include <hetsched/hetsched.hpp>
 
@@ -46,7 +46,7 @@ Progress step_on_cpu(Planner &planner, const Matrix &matrix, Schedule &schedule)
 }
 
 template <typename Device> struct OnDevice {
-    Resident<Device> resident;
+    DevicePlanner<Device> planner;
     std::size_t launches = 8; ///< in one step
 };
 
@@ -54,13 +54,13 @@ Task<State> make_task(Rule rule, const Matrix &matrix) {
     const auto load = [=]<typename Device>(Device &device, const State &state) {
         return OnDevice<Device>{{device, rule, matrix, state.schedule}};
     };
-    const auto step = [=](auto &device, State &state, auto &there) {
+    const auto step = [=](auto &device, State &state, auto &loaded) {
         const auto start = Clock::now();
-        there.resident.advance(device, state.schedule,
-                               std::min(there.launches, matrix.tasks - state.schedule.size()));
-        there.launches = Clock::now() - start < step_time
-                             ? std::min(2 * there.launches, most_launches)
-                             : (there.launches + 1) / 2;
+        loaded.planner.advance(device, state.schedule,
+                               std::min(loaded.launches, matrix.tasks - state.schedule.size()));
+        loaded.launches = Clock::now() - start < step_time
+                              ? std::min(2 * loaded.launches, most_launches)
+                              : (loaded.launches + 1) / 2;
         return work_done(matrix, state.schedule);
     };
     const auto nothing_to_save = [](auto &...) {};
@@ -75,20 +75,20 @@ Task<State> make_task(Rule rule, const Matrix &matrix) {
     task.on_cuda(kernel::cuda_source(), load, step, nothing_to_save);
     task.warm_up_opencl([](opencl::Device &device) {
         const double time = 0;
-        const Resident<opencl::Device> trial(device, Rule::minmin, {{&time, 1}, 1, 1}, {});
+        const DevicePlanner<opencl::Device> trial(device, Rule::minmin, {{&time, 1}, 1, 1}, {});
         device.finish();
     });
     task.affinity(Kind::cpu, 100).affinity(Kind::opencl, 500, 1).affinity(Kind::cuda, 1000);
     return task;
 }
 
-/// Carries on from `state`, and returns the units used.
+/// Continues from `state`, and returns the units used.
 std::string run_task(Options options, Rule rule, const Matrix &matrix, State &state,
-                     const Watcher &watcher) {
-    options.memory(Resident<opencl::Device>::bytes(matrix));
-    if (watcher) {
+                     const ProgressCallback &on_progress) {
+    options.memory(DevicePlanner<opencl::Device>::bytes(matrix));
+    if (on_progress) {
         options.on_progress(
-            [&](Progress, std::string_view) { watcher(state.schedule.size(), matrix.tasks); });
+            [&](Progress, std::string_view) { on_progress(state.schedule.size(), matrix.tasks); });
     }
     const Report report = make_task(rule, matrix).run(state, options);
     std::string used;
@@ -111,14 +111,14 @@ std::string cpu_and_cards() {
 }
 
 /// A long run goes on as a task, which the host places by the rates that it measures.
-Computed schedule_on_fastest(Rule rule, const Matrix &matrix, const Watcher &watcher) {
+Computed schedule_on_fastest(Rule rule, const Matrix &matrix, const ProgressCallback &on_progress) {
     State state;
     auto planner = make_planner(rule, matrix);
     const auto plan_until = [&](Clock::time_point end) {
         while (state.schedule.size() < matrix.tasks && Clock::now() < end) {
             step_on_cpu(*planner, matrix, state.schedule);
-            if (watcher) {
-                watcher(state.schedule.size(), matrix.tasks);
+            if (on_progress) {
+                on_progress(state.schedule.size(), matrix.tasks);
             }
         }
     };
@@ -131,10 +131,11 @@ Computed schedule_on_fastest(Rule rule, const Matrix &matrix, const Watcher &wat
         if (const std::string list = cpu_and_cards(); !list.empty()) {
             try {
                 State moved = state;
-                const std::string used = run_task(Options().on(list), rule, matrix, moved, watcher);
+                const std::string used =
+                    run_task(Options().on(list), rule, matrix, moved, on_progress);
                 return {std::move(moved.schedule), used};
             } catch (const Error &) {
-                // Nobody asked for a card, so one that will not do is no failure.
+                // The user did not ask for a card, so if it fails the CPU carries on.
             }
         }
     }
@@ -145,18 +146,18 @@ Computed schedule_on_fastest(Rule rule, const Matrix &matrix, const Watcher &wat
 } // namespace
 
 Computed schedule_on(std::string_view device, Rule rule, const Matrix &matrix,
-                     const Watcher &watcher) {
+                     const ProgressCallback &on_progress) {
     // Min-Min on the CPU takes a few passes over the matrix, and a card needs a launch for each
     // task.
     if (device == "cpu" || (device == "auto" && rule == Rule::minmin) || matrix.tasks == 0) {
-        return {schedule(rule, matrix, watcher), "cpu"};
+        return {schedule(rule, matrix, on_progress), "cpu"};
     }
     validate(matrix);
     if (device == "auto") {
-        return schedule_on_fastest(rule, matrix, watcher);
+        return schedule_on_fastest(rule, matrix, on_progress);
     }
     State state;
-    std::string used = run_task(Options().on(device), rule, matrix, state, watcher);
+    std::string used = run_task(Options().on(device), rule, matrix, state, on_progress);
     return {std::move(state.schedule), std::move(used)};
 }
 

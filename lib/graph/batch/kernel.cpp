@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // One launch is one step, and the host never waits between them. Every work-group first finds the
-// winner among the claims that the groups left in the launch before, so no launch needs a barrier
-// across groups. A thread then bounds its task's key from a shortlist, as the CPU code does, and
-// teams of threads read the rows of the tasks that could still be the group's best.
+// winner among the candidates that the groups wrote in the previous launch, so no launch needs a
+// barrier across groups. A thread then bounds its task's key from a shortlist, as the CPU code
+// does, and teams of 32 threads read the rows of the tasks that could still be the group's best.
 //
 // Only additions, subtractions and comparisons touch the times, so there is nothing to fuse.
 #include "graph/batch/kernel.hpp"
@@ -49,12 +49,12 @@ constexpr const char *body = R"(
 
 enum { MINMIN, MAXMIN, SUFFERAGE };
 
-typedef struct { double key, finish; unsigned task, machine; } Claim;
+typedef struct { double key, finish; unsigned task, machine; } Candidate;
 typedef struct { double finish; unsigned machine; } Place;
 
-FUNCTION Claim no_claim(void) {
-    Claim claim = {-NEVER, 0, NONE, NONE};
-    return claim;
+FUNCTION Candidate no_candidate(void) {
+    Candidate candidate = {-NEVER, 0, NONE, NONE};
+    return candidate;
 }
 
 FUNCTION Place place(double finish, unsigned machine) {
@@ -62,7 +62,7 @@ FUNCTION Place place(double finish, unsigned machine) {
     return result;
 }
 
-FUNCTION bool beats(Claim a, Claim b) {
+FUNCTION bool beats(Candidate a, Candidate b) {
     return a.key > b.key || (a.key == b.key && a.task < b.task);
 }
 
@@ -83,8 +83,8 @@ FUNCTION void insert(Place *sorted, int length, Place added) {
     }
 }
 
-/* Every thread gets the best of the group's claims. */
-FUNCTION Claim best_in_group(Claim best, LOCAL Claim *all, LOCAL Claim *few) {
+/* Every thread gets the best of the group's candidates. */
+FUNCTION Candidate best_in_group(Candidate best, LOCAL Candidate *all, LOCAL Candidate *few) {
     all[THREAD] = best;
     BARRIER;
     if (THREAD < FAN) {
@@ -101,32 +101,33 @@ FUNCTION Claim best_in_group(Claim best, LOCAL Claim *all, LOCAL Claim *few) {
 }
 
 /* Group 0 writes the winner's load during this launch, so the others must not rely on it. */
-FUNCTION double load_of(GLOBAL const double *load, Claim winner, unsigned machine) {
+FUNCTION double load_of(GLOBAL const double *load, Candidate winner, unsigned machine) {
     return machine == winner.machine ? winner.finish : load[machine];
 }
 
 /* No machine off the list comes before `rest`. With an exact `first`, and for Sufferage an exact
    `second`, this is the key; otherwise the key is no higher. */
-FUNCTION Claim claim_of(unsigned rule, unsigned task, Place first, Place second, Place rest) {
-    Claim claim = {first.finish, first.finish, task, first.machine};
-    if (rule == MINMIN) claim.key = -fmin(first.finish, rest.finish);
+FUNCTION Candidate candidate_of(unsigned rule, unsigned task, Place first, Place second,
+                                Place rest) {
+    Candidate candidate = {first.finish, first.finish, task, first.machine};
+    if (rule == MINMIN) candidate.key = -fmin(first.finish, rest.finish);
     if (rule == SUFFERAGE) {
-        claim.key = fmax(second.finish - first.finish, first.finish - rest.finish);
+        candidate.key = fmax(second.finish - first.finish, first.finish - rest.finish);
     }
-    return claim;
+    return candidate;
 }
 
 /* The lists hold LIST rows of one entry for each task, and a last row with `rest`. */
 KERNEL void plan_step(GLOBAL const double *times, GLOBAL double *load, GLOBAL double *list_times,
                       GLOBAL unsigned *list_machines, GLOBAL unsigned char *waiting,
-                      GLOBAL const Claim *old_claims, GLOBAL Claim *new_claims,
+                      GLOBAL const Candidate *old_candidates, GLOBAL Candidate *new_candidates,
                       GLOBAL unsigned *order, unsigned step, unsigned tasks, unsigned machines,
                       unsigned rule) {
-    SHARED Claim all[THREADS];
-    SHARED Claim few[FAN];
+    SHARED Candidate all[THREADS];
+    SHARED Candidate few[FAN];
     SHARED Place found[3 * THREADS];
-    SHARED unsigned doubtful[TASKS];
-    SHARED unsigned doubts;
+    SHARED unsigned inexact[TASKS];
+    SHARED unsigned inexact_count;
 
     const unsigned task = GROUP * TASKS + THREAD;
     const size_t stride = tasks;
@@ -139,11 +140,11 @@ KERNEL void plan_step(GLOBAL const double *times, GLOBAL double *load, GLOBAL do
             listed[i] = list_machines[i * stride + task];
         }
     }
-    if (THREAD == 0) doubts = 0;
+    if (THREAD == 0) inexact_count = 0;
 
-    Claim winner = no_claim();
+    Candidate winner = no_candidate();
     for (unsigned i = THREAD; i < GROUPS; i += THREADS) {
-        if (beats(old_claims[i], winner)) winner = old_claims[i];
+        if (beats(old_candidates[i], winner)) winner = old_candidates[i];
     }
     winner = best_in_group(winner, all, few);
     if (GROUP == 0 && THREAD == 0 && winner.task != NONE) {
@@ -156,31 +157,31 @@ KERNEL void plan_step(GLOBAL const double *times, GLOBAL double *load, GLOBAL do
         active = false;
     }
 
-    Claim bound = no_claim();
-    Claim exact = no_claim();
+    Candidate bound = no_candidate();
+    Candidate exact = no_candidate();
     if (active) {
         const Place rest = place(listed_time[LIST], listed[LIST]);
         Place top[2] = {{NEVER, 0}, {NEVER, 0}};
         for (int i = 0; i < LIST; ++i) {
             insert(top, 2, place(load_of(load, winner, listed[i]) + listed_time[i], listed[i]));
         }
-        bound = claim_of(rule, task, top[0], top[1], rest);
+        bound = candidate_of(rule, task, top[0], top[1], rest);
         if (sooner(top[0], rest) && (rule != SUFFERAGE || top[1].finish <= rest.finish)) {
             exact = bound;
         }
     }
-    const Claim bar = best_in_group(exact, all, few);
-    unsigned turn = NONE;
-    if (active && beats(bound, bar)) {
-        turn = INCREMENT(&doubts);
-        doubtful[turn] = task;
+    const Candidate best_exact = best_in_group(exact, all, few);
+    unsigned position = NONE;
+    if (active && beats(bound, best_exact)) {
+        position = INCREMENT(&inexact_count);
+        inexact[position] = task;
     }
     BARRIER;
 
-    const unsigned turns = doubts;
-    for (unsigned first = 0; first < turns; first += TEAMS) {
-        if (first + THREAD / TEAM < turns) {
-            GLOBAL const double *row = times + (size_t)doubtful[first + THREAD / TEAM] * machines;
+    const unsigned count = inexact_count;
+    for (unsigned first = 0; first < count; first += TEAMS) {
+        if (first + THREAD / TEAM < count) {
+            GLOBAL const double *row = times + (size_t)inexact[first + THREAD / TEAM] * machines;
             Place top[3] = {{NEVER, 0}, {NEVER, 0}, {NEVER, 0}};
             /* Eight reads are in flight before the first is needed. */
             for (unsigned at = THREAD % TEAM; at < machines; at += 8 * TEAM) {
@@ -194,9 +195,10 @@ KERNEL void plan_step(GLOBAL const double *times, GLOBAL double *load, GLOBAL do
             for (int i = 0; i < 3; ++i) found[i * THREADS + THREAD] = top[i];
         }
         BARRIER;
-        if (turn - first < TEAMS) {
-            /* A thread's third place hides its later ones, so it only lowers `rest`. */
-            const unsigned team = (turn - first) * TEAM;
+        if (position - first < TEAMS) {
+            /* A thread dropped whatever came after its third place, so that place cannot be
+               listed, and only lowers `rest`. */
+            const unsigned team = (position - first) * TEAM;
             Place top[LIST + 1];
             Place rest = place(NEVER, 0);
             for (int i = 0; i <= LIST; ++i) top[i] = rest;
@@ -215,13 +217,13 @@ KERNEL void plan_step(GLOBAL const double *times, GLOBAL double *load, GLOBAL do
             }
             list_machines[LIST * stride + task] = rest.machine;
             list_times[LIST * stride + task] = rest.finish;
-            exact = claim_of(rule, task, top[0], top[1], rest);
+            exact = candidate_of(rule, task, top[0], top[1], rest);
         }
         BARRIER;
     }
 
-    const Claim best = best_in_group(exact, all, few);
-    if (THREAD == 0) new_claims[GROUP] = best;
+    const Candidate best = best_in_group(exact, all, few);
+    if (THREAD == 0) new_candidates[GROUP] = best;
 }
 )";
 

@@ -13,7 +13,7 @@ inline constexpr unsigned list_length = 4;
 inline constexpr std::uint32_t none = UINT32_MAX;
 
 /// A work-group's best task. The kernel's struct of this name has the same layout.
-struct Claim {
+struct Candidate {
     double key;
     double finish;
     std::uint32_t task;

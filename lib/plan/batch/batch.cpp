@@ -54,7 +54,7 @@ std::unique_ptr<Planner> make_planner(Rule rule, const Matrix &matrix, const Sch
                                 : make_shortlist_planner(rule, matrix, so_far);
 }
 
-Schedule schedule(Rule rule, const Matrix &matrix, const Watcher &watcher) {
+Schedule schedule(Rule rule, const Matrix &matrix, const ProgressCallback &on_progress) {
     validate(matrix);
     Schedule order;
     if (matrix.tasks == 0) {
@@ -64,9 +64,9 @@ Schedule schedule(Rule rule, const Matrix &matrix, const Watcher &watcher) {
     const auto planner = make_planner(rule, matrix);
     while (order.size() < matrix.tasks) {
         order.push_back(planner->next());
-        if (watcher &&
+        if (on_progress &&
             (order.size() % steps_between_reports == 0 || order.size() == matrix.tasks)) {
-            watcher(order.size(), matrix.tasks);
+            on_progress(order.size(), matrix.tasks);
         }
     }
     return order;

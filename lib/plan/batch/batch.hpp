@@ -18,7 +18,7 @@ namespace hetsched::plan::batch {
 enum class Rule {
     minmin,    ///< the task that would finish soonest
     maxmin,    ///< the task that would finish latest
-    sufferage, ///< the task that would lose most on its second machine; infinitely much with none
+    sufferage, ///< the task that would lose most on its second-best machine, or has only one
 };
 
 /// The time of a task on a machine that cannot run it.
@@ -51,17 +51,18 @@ struct Assignment {
 using Schedule = std::vector<Assignment>;
 
 /// Called now and then in the caller's thread, with counts of tasks. Throw from it to cancel.
-using Watcher = std::function<void(std::size_t done, std::size_t total)>;
+using ProgressCallback = std::function<void(std::size_t done, std::size_t total)>;
 
 /// Throws std::invalid_argument for a size that does not match, a negative time, a NaN, a task that
 /// can run nowhere, or times whose sum could overflow. Every planner below calls it.
 void validate(const Matrix &matrix);
 
 /// The tuned CPU code. It needs no host.
-Schedule schedule(Rule rule, const Matrix &matrix, const Watcher &watcher = {});
+Schedule schedule(Rule rule, const Matrix &matrix, const ProgressCallback &on_progress = {});
 
 /// The definition, in O(tasks^2 machines): the reference for tests and benchmarks.
-Schedule schedule_directly(Rule rule, const Matrix &matrix, const Watcher &watcher = {});
+Schedule schedule_directly(Rule rule, const Matrix &matrix,
+                           const ProgressCallback &on_progress = {});
 
 struct Computed {
     Schedule schedule;
@@ -72,6 +73,6 @@ struct Computed {
 /// units as for Options::on(), where the planner runs as an ordinary task and may throw
 /// hetsched::Error. It is defined in lib/graph, because it needs libhetsched.
 Computed schedule_on(std::string_view device, Rule rule, const Matrix &matrix,
-                     const Watcher &watcher = {});
+                     const ProgressCallback &on_progress = {});
 
 } // namespace hetsched::plan::batch

@@ -7,7 +7,7 @@
 namespace hetsched::plan::batch {
 namespace {
 
-template <Rule rule> Schedule run(const Matrix &matrix, const Watcher &watcher) {
+template <Rule rule> Schedule run(const Matrix &matrix, const ProgressCallback &on_progress) {
     std::vector<double> load(matrix.machines);
     std::vector<std::uint32_t> waiting(matrix.tasks);
     std::iota(waiting.begin(), waiting.end(), 0U);
@@ -46,8 +46,8 @@ template <Rule rule> Schedule run(const Matrix &matrix, const Watcher &watcher) 
         order.push_back({task, target, load[target], load[target] + matrix.row(task)[target]});
         load[target] = order.back().finish;
         waiting.erase(waiting.begin() + static_cast<std::ptrdiff_t>(chosen));
-        if (watcher) {
-            watcher(order.size(), matrix.tasks);
+        if (on_progress) {
+            on_progress(order.size(), matrix.tasks);
         }
     }
     return order;
@@ -55,17 +55,17 @@ template <Rule rule> Schedule run(const Matrix &matrix, const Watcher &watcher) 
 
 } // namespace
 
-Schedule schedule_directly(Rule rule, const Matrix &matrix, const Watcher &watcher) {
+Schedule schedule_directly(Rule rule, const Matrix &matrix, const ProgressCallback &on_progress) {
     validate(matrix);
     switch (rule) {
     case Rule::minmin:
-        return run<Rule::minmin>(matrix, watcher);
+        return run<Rule::minmin>(matrix, on_progress);
     case Rule::maxmin:
-        return run<Rule::maxmin>(matrix, watcher);
+        return run<Rule::maxmin>(matrix, on_progress);
     case Rule::sufferage:
         break;
     }
-    return run<Rule::sufferage>(matrix, watcher);
+    return run<Rule::sufferage>(matrix, on_progress);
 }
 
 } // namespace hetsched::plan::batch

@@ -8,6 +8,7 @@
 
 namespace hetsched::plan::batch {
 
+/// A batch planner that assigns one task at each call.
 class Planner {
   public:
     Planner() = default;
@@ -19,7 +20,7 @@ class Planner {
     virtual Assignment next() = 0;
 };
 
-/// Carries on after the steps `so_far`. The matrix has passed validate(), and outlives the planner.
+/// Continues after the steps `so_far`. The matrix has passed validate(), and outlives the planner.
 std::unique_ptr<Planner> make_planner(Rule rule, const Matrix &matrix, const Schedule &so_far = {});
 
 /// What make_planner() chooses from: the first is Min-Min, the second takes the other rules.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Min-Min. A machine's load never changes the order of its tasks, so each machine has a queue by
-// time. Most tasks go elsewhere before they come to the front, so a queue is only dealt into
+// time. Most tasks go elsewhere before they come to the front, so a queue is only distributed into
 // buckets at first, and what is left of a bucket is sorted when the front reaches it.
 #include "plan/batch/planner.hpp"
 #include "plan/batch/team.hpp"
@@ -39,13 +39,13 @@ struct Queue {
     std::span<const std::uint32_t> buckets; ///< the tasks after those
 };
 
-/// A machine's best task when it was last asked. The offer can only have got worse since.
-struct Offer {
+/// A machine's best task when it was last computed. Its finish can only have become later since.
+struct QueueHead {
     double finish;
     std::uint32_t task;
     std::uint32_t machine;
 
-    bool operator<(const Offer &other) const {
+    bool operator<(const QueueHead &other) const {
         return finish != other.finish ? finish < other.finish
                : task != other.task   ? task < other.task
                                       : machine < other.machine;
@@ -53,8 +53,8 @@ struct Offer {
 };
 
 /// A counting sort by the leading bits. Returns the part of `order` that the machine can run.
-std::span<const std::uint32_t> deal(std::span<std::uint64_t> column, std::uint32_t *order,
-                                    std::vector<std::uint32_t> &starts) {
+std::span<const std::uint32_t> bucket_sort(std::span<std::uint64_t> column, std::uint32_t *order,
+                                           std::vector<std::uint32_t> &starts) {
     const std::uint64_t never = bits_of(cannot_run);
     std::uint64_t low = never;
     std::uint64_t high = 0;
@@ -85,23 +85,24 @@ std::span<const std::uint32_t> deal(std::span<std::uint64_t> column, std::uint32
     return {order, runnable};
 }
 
+/// Min-Min, with a queue of tasks for each machine and a heap of the queues' heads.
 class QueuePlanner final : public Planner {
   public:
     QueuePlanner(const Matrix &matrix, const Schedule &so_far);
     Assignment next() override;
 
   private:
-    void deal_columns(std::size_t first);
+    void bucket_columns(std::size_t first);
     bool open_bucket(std::uint32_t machine);
-    Offer offer(std::uint32_t machine);
-    void renew_best_offer();
+    QueueHead head_of(std::uint32_t machine);
+    void refresh_best_head();
 
     Matrix matrix_;
     std::vector<double> load_;
     std::vector<std::uint8_t> assigned_;
     std::unique_ptr<std::uint32_t[]> orders_; ///< machine after machine
     std::vector<Queue> queues_;
-    std::vector<Offer> offers_; ///< a binary heap, with the best first
+    std::vector<QueueHead> heads_; ///< a binary heap, with the best first
 };
 
 QueuePlanner::QueuePlanner(const Matrix &matrix, const Schedule &so_far)
@@ -111,22 +112,22 @@ QueuePlanner::QueuePlanner(const Matrix &matrix, const Schedule &so_far)
         assigned_[step.task] = 1;
     }
     const std::size_t groups = (matrix.machines + columns_at_once - 1) / columns_at_once;
-    const auto deal_group = [&](std::size_t group) { deal_columns(group * columns_at_once); };
+    const auto bucket_group = [&](std::size_t group) { bucket_columns(group * columns_at_once); };
     if (groups > 1 && matrix.times.size() >= entries_worth_threads) {
-        Team().for_each(groups, deal_group);
+        Team().for_each(groups, bucket_group);
     } else {
         for (std::size_t group = 0; group < groups; ++group) {
-            deal_group(group);
+            bucket_group(group);
         }
     }
-    offers_.reserve(matrix.machines);
+    heads_.reserve(matrix.machines);
     for (std::uint32_t machine = 0; machine < matrix.machines; ++machine) {
-        offers_.push_back(offer(machine));
+        heads_.push_back(head_of(machine));
     }
-    std::sort(offers_.begin(), offers_.end());
+    std::sort(heads_.begin(), heads_.end());
 }
 
-void QueuePlanner::deal_columns(std::size_t first) {
+void QueuePlanner::bucket_columns(std::size_t first) {
     const std::size_t tasks = matrix_.tasks;
     const std::size_t count = std::min(columns_at_once, matrix_.machines - first);
     const std::size_t stride = tasks + 8; // a power of two would put all columns in one cache set
@@ -143,7 +144,7 @@ void QueuePlanner::deal_columns(std::size_t first) {
     std::vector<std::uint32_t> starts;
     for (std::size_t i = 0; i < count; ++i) {
         queues_[first + i].buckets =
-            deal({&columns[i * stride], tasks}, &orders_[(first + i) * tasks], starts);
+            bucket_sort({&columns[i * stride], tasks}, &orders_[(first + i) * tasks], starts);
     }
 }
 
@@ -168,7 +169,7 @@ bool QueuePlanner::open_bucket(std::uint32_t machine) {
     return true;
 }
 
-Offer QueuePlanner::offer(std::uint32_t machine) {
+QueueHead QueuePlanner::head_of(std::uint32_t machine) {
     Queue &queue = queues_[machine];
     std::vector<Entry> &front = queue.front;
     while (queue.head < front.size() && assigned_[front[queue.head].task] != 0) {
@@ -180,10 +181,10 @@ Offer QueuePlanner::offer(std::uint32_t machine) {
     }
 
     // A longer time may round to the same finish, and then its task wins if it is lower.
-    Offer best{cannot_run, 0, machine};
+    QueueHead best{cannot_run, 0, machine};
     for (std::size_t at = queue.head; at < front.size() || open_bucket(machine);) {
         const Entry entry = front[at++];
-        const Offer candidate{load_[machine] + entry.time, entry.task, machine};
+        const QueueHead candidate{load_[machine] + entry.time, entry.task, machine};
         if (candidate.finish > best.finish) {
             break;
         }
@@ -198,25 +199,25 @@ Offer QueuePlanner::offer(std::uint32_t machine) {
     return best;
 }
 
-void QueuePlanner::renew_best_offer() {
-    const Offer renewed = offer(offers_[0].machine);
+void QueuePlanner::refresh_best_head() {
+    const QueueHead fresh = head_of(heads_[0].machine);
     std::size_t at = 0;
-    for (std::size_t child = 1; child < offers_.size(); child = 2 * at + 1) {
-        child += child + 1 < offers_.size() && offers_[child + 1] < offers_[child] ? 1 : 0;
-        if (renewed < offers_[child]) {
+    for (std::size_t child = 1; child < heads_.size(); child = 2 * at + 1) {
+        child += child + 1 < heads_.size() && heads_[child + 1] < heads_[child] ? 1 : 0;
+        if (fresh < heads_[child]) {
             break;
         }
-        offers_[at] = offers_[child];
+        heads_[at] = heads_[child];
         at = child;
     }
-    offers_[at] = renewed;
+    heads_[at] = fresh;
 }
 
 Assignment QueuePlanner::next() {
-    while (assigned_[offers_[0].task] != 0) {
-        renew_best_offer();
+    while (assigned_[heads_[0].task] != 0) {
+        refresh_best_head();
     }
-    const Offer best = offers_[0];
+    const QueueHead best = heads_[0];
     const Assignment step{best.task, best.machine, load_[best.machine], best.finish};
     assigned_[best.task] = 1;
     load_[best.machine] = best.finish;

@@ -134,7 +134,7 @@ void make_shortlist(std::span<const double> times, const double *load, Shortlist
     list.floor = hn::GetLane(hn::AndNot(tag_bits, hn::MinOfLanes(d, hn::Min(first, third))));
 }
 
-/// False if they are too many.
+/// Lists the machines that finish before `floor`. False if they are too many.
 HWY_INLINE bool list_before(double floor, std::span<const double> times, const double *load,
                             Longlist &list) {
     const Doubles d;
@@ -164,7 +164,8 @@ HWY_INLINE bool list_before(double floor, std::span<const double> times, const d
     return true;
 }
 
-// The machines are dealt into 16 hands. About 40 come before the second latest of the hands' best.
+// Picks the floor by sampling: the machines are split into 16 groups, and about 40 machines finish
+// before the second latest of the groups' minima. Lower floors are tried if the list overflows.
 void make_longlist(std::span<const double> times, const double *load, Longlist &list) {
     const Doubles d;
     std::array<double, 16> best;
@@ -184,14 +185,14 @@ void make_longlist(std::span<const double> times, const double *load, Longlist &
     }
 }
 
-Survey survey_keys(const double *keys, double bar) {
+KeyScan scan_keys(const double *keys, double threshold) {
     const Doubles d;
     Vector highest = hn::LoadU(d, keys);
     std::uint64_t reaching = 0;
     for (std::size_t at = 0; at < block_size; at += hn::Lanes(d)) {
         const Vector key = hn::LoadU(d, keys + at);
         highest = hn::Max(highest, key);
-        reaching |= bits_of(hn::Ge(key, hn::Set(d, bar))) << at;
+        reaching |= bits_of(hn::Ge(key, hn::Set(d, threshold))) << at;
     }
     return {hn::GetLane(hn::MaxOfLanes(d, highest)), reaching};
 }
@@ -233,8 +234,8 @@ void make_longlist(std::span<const double> times, const double *load, Longlist &
     WIDEST(make_longlist)(times, load, list);
 }
 
-Survey survey_keys(const double *keys, double bar) {
-    return WIDEST(survey_keys)(keys, bar);
+KeyScan scan_keys(const double *keys, double threshold) {
+    return WIDEST(scan_keys)(keys, threshold);
 }
 
 } // namespace hetsched::plan::batch

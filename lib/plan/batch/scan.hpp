@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Passes over a task's times or a block's keys, in vectors.
+// Passes over a task's times or a block's keys, with SIMD instructions.
 #pragma once
 
 #include <array>
@@ -30,7 +30,7 @@ struct alignas(64) Shortlist {
     double floor; ///< no other machine finishes the task before this, now or later
 };
 
-/// Spare places get an infinite time, and the number of machines as their machine.
+/// Unused entries get an infinite time, and the number of machines as their machine.
 void make_shortlist(std::span<const double> times, const double *load, Shortlist &list);
 
 inline constexpr std::size_t longlist_length = 64;
@@ -48,12 +48,12 @@ void make_longlist(std::span<const double> times, const double *load, Longlist &
 
 inline constexpr std::size_t block_size = 64;
 
-struct Survey {
+struct KeyScan {
     double highest;
-    std::uint64_t reaching; ///< a bit for each key that is at least the bar
+    std::uint64_t reaching; ///< a bit for each key that is at least the threshold
 };
 
 /// Looks at `block_size` keys.
-Survey survey_keys(const double *keys, double bar);
+KeyScan scan_keys(const double *keys, double threshold);
 
 } // namespace hetsched::plan::batch

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-// Sufferage and Max-Min. Loads only rise, so a task's few best machines and a floor under the rest
-// go on bounding its key. A step updates the tasks that list its machine, and a task's list is
-// made again only if its bound is no longer exact and could still win. Rounding is monotonic, so
-// the bounds hold in doubles.
+// Sufferage and Max-Min. Each step picks the task with the highest key: its best finish for
+// Max-Min, or the gap to its second best for Sufferage. Loads only rise, so a task's few best
+// machines (its shortlist) and a lower bound for the rest (the floor) go on bounding its key. A
+// step updates the tasks that list its machine, and a task's list is made again only if its bound
+// is no longer exact and could still win. Rounding is monotonic, so the bounds hold in doubles.
 #include "plan/batch/planner.hpp"
 #include "plan/batch/scan.hpp"
 #include "plan/batch/team.hpp"
@@ -13,21 +14,22 @@
 namespace hetsched::plan::batch {
 namespace {
 
-/// The machines from which a longlist is much quicker to read than a row.
+/// With this many machines or more, a longlist is much quicker to read than a row.
 constexpr std::size_t long_row = 256;
 
-/// A few microseconds of renewals, and the least for which other threads are worth waking.
+/// One item of the parallel loop is a few microseconds of work. Other threads are worth waking only
+/// for several items.
 constexpr std::size_t tasks_for_an_item = 32;
 constexpr std::size_t tasks_worth_threads = 4 * tasks_for_an_item;
 
 /// Below every key.
 constexpr double no_key = -1;
 
-struct Claim {
+struct Candidate {
     double key = no_key;
     std::uint32_t task = 0;
 
-    [[nodiscard]] bool beats(const Claim &other) const {
+    [[nodiscard]] bool beats(const Candidate &other) const {
         return key > other.key || (key == other.key && task < other.task);
     }
 };
@@ -40,7 +42,7 @@ struct Bound {
 template <Rule rule>
 [[gnu::always_inline]] inline Bound bound_of(const Shortlist &list, const double *load) {
     const auto finish = [&](std::size_t i) { return load[list.machines[i]] + list.times[i]; };
-    // Written so, each is one instruction.
+    // In this form, unlike std::fmin() and std::fmax(), each compiles to one instruction.
     const auto low = [](double x, double y) { return x < y ? x : y; };
     const auto high = [](double x, double y) { return x > y ? x : y; };
     double first = low(finish(0), finish(1));
@@ -57,6 +59,7 @@ template <Rule rule>
     return {high(second - first, first - list.floor), second <= list.floor};
 }
 
+/// Max-Min or Sufferage, with a shortlist of machines for each task.
 template <Rule rule> class ShortlistPlanner final : public Planner {
   public:
     ShortlistPlanner(const Matrix &matrix, const Schedule &so_far)
@@ -64,7 +67,7 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
           load_(loads_after(matrix, so_far)), lists_(matrix.tasks),
           longlists_(matrix.machines >= long_row ? matrix.tasks : 0),
           keys_(blocks_ * block_size, no_key), exact_(keys_.size()), ceilings_(blocks_, cannot_run),
-          listers_((matrix.machines + 1) * blocks_) {
+          tasks_listing_((matrix.machines + 1) * blocks_) {
         load_.push_back(0);
         std::fill_n(keys_.begin(), matrix.tasks, cannot_run);
         for (const Assignment &step : so_far) {
@@ -77,10 +80,10 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
         const BestTwo best = best_two(row(task), load_.data());
         const Assignment step{task, best.machine, load_[best.machine], best.first};
         keys_[task] = no_key;
-        unlist(task);
+        remove_from_index(task);
         if (step.finish != step.start) {
             load_[step.machine] = step.finish;
-            update_listers(step.machine);
+            update_tasks_listing(step.machine);
         }
         return step;
     }
@@ -90,7 +93,7 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
         return {matrix_.row(task), matrix_.machines};
     }
 
-    /// Fetches what renew() reads first.
+    /// Prefetches what refresh() reads first.
     [[gnu::always_inline]] void prefetch(std::size_t task) const {
         const auto bytes = longlists_.empty() ? std::as_bytes(row(task))
                                               : std::as_bytes(std::span(&longlists_[task], 1));
@@ -99,24 +102,24 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
         }
     }
 
-    void unlist(std::uint32_t task) {
+    void remove_from_index(std::uint32_t task) {
         for (const std::size_t machine : lists_[task].machines) {
-            listers_[machine * blocks_ + task / block_size] &= ~(1ULL << task % block_size);
+            tasks_listing_[machine * blocks_ + task / block_size] &= ~(1ULL << task % block_size);
         }
     }
 
-    void enlist(std::uint32_t task) {
+    void add_to_index(std::uint32_t task) {
         for (const std::size_t machine : lists_[task].machines) {
-            listers_[machine * blocks_ + task / block_size] |= 1ULL << task % block_size;
+            tasks_listing_[machine * blocks_ + task / block_size] |= 1ULL << task % block_size;
         }
     }
 
-    void update_listers(std::size_t machine) {
+    void update_tasks_listing(std::size_t machine) {
         const double *load = load_.data();
         const Shortlist *lists = lists_.data();
         double *keys = keys_.data();
         std::uint8_t *exact = exact_.data();
-        const std::uint64_t *words = &listers_[machine * blocks_];
+        const std::uint64_t *words = &tasks_listing_[machine * blocks_];
         for (std::size_t block = 0; block < blocks_; ++block) {
             double ceiling = ceilings_[block];
             for (std::uint64_t word = words[block]; word != 0; word &= word - 1) {
@@ -131,7 +134,7 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
     }
 
     /// Keeps the key if the task's shortlist makes it exact.
-    bool settle(std::uint32_t task) {
+    bool try_exact_key(std::uint32_t task) {
         const Bound bound = bound_of<rule>(lists_[task], load_.data());
         if (bound.exact) {
             keys_[task] = bound.key;
@@ -140,7 +143,7 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
         return bound.exact;
     }
 
-    bool settle_from_longlist(std::uint32_t task) {
+    bool try_exact_key_from_longlist(std::uint32_t task) {
         const Longlist &from = longlists_[task];
         std::array<double, longlist_length> load;
         for (std::size_t i = 0; i < from.count; ++i) {
@@ -152,24 +155,24 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
             machine = machine < from.count ? from.machines[machine] : matrix_.machines;
         }
         list.floor = std::min(list.floor, from.floor);
-        return settle(task);
+        return try_exact_key(task);
     }
 
     /// Makes the task's key exact, in the cheapest way that works. Threads may do so for different
     /// tasks.
-    void renew(std::uint32_t task) {
+    void refresh(std::uint32_t task) {
         if (!longlists_.empty()) {
-            if (settle_from_longlist(task)) {
+            if (try_exact_key_from_longlist(task)) {
                 return;
             }
             make_longlist(row(task), load_.data(), longlists_[task]);
-            if (settle_from_longlist(task)) {
+            if (try_exact_key_from_longlist(task)) {
                 return;
             }
         }
         Shortlist &list = lists_[task];
         make_shortlist(row(task), load_.data(), list);
-        if (settle(task)) {
+        if (try_exact_key(task)) {
             return;
         }
         // The best finishes are too close for make_shortlist() to tell apart.
@@ -180,72 +183,72 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
             list.times[i] = list.machines[i] != spare ? row(task)[list.machines[i]] : cannot_run;
         }
         list.floor = best.second;
-        settle(task);
+        try_exact_key(task);
     }
 
     /// Raises `best` by the block's exact keys, and notes the bounds that are above it.
-    void survey(std::size_t block, Claim &best) {
+    void scan_block(std::size_t block, Candidate &best) {
         const auto first = static_cast<std::uint32_t>(block * block_size);
-        if (!Claim{ceilings_[block], first}.beats(best)) {
+        if (!Candidate{ceilings_[block], first}.beats(best)) {
             return;
         }
-        const Survey found = survey_keys(&keys_[first], best.key);
+        const KeyScan found = scan_keys(&keys_[first], best.key);
         ceilings_[block] = found.highest;
         for (std::uint64_t word = found.reaching; word != 0; word &= word - 1) {
             const std::uint32_t task = first + std::countr_zero(word);
-            const Claim claim{keys_[task], task};
-            if (!claim.beats(best)) {
+            const Candidate candidate{keys_[task], task};
+            if (!candidate.beats(best)) {
                 continue;
             }
             if (exact_[task] != 0) {
-                best = claim;
+                best = candidate;
             } else {
-                doubtful_.push_back(task);
+                inexact_.push_back(task);
             }
         }
     }
 
-    void renew_together() {
+    void refresh_in_parallel() {
         constexpr std::size_t each = tasks_for_an_item;
-        for (const std::uint32_t task : doubtful_) {
-            unlist(task);
+        for (const std::uint32_t task : inexact_) {
+            remove_from_index(task);
         }
-        team_.for_each((doubtful_.size() + each - 1) / each, [&](std::size_t item) {
-            const std::size_t end = std::min((item + 1) * each, doubtful_.size());
+        team_.for_each((inexact_.size() + each - 1) / each, [&](std::size_t item) {
+            const std::size_t end = std::min((item + 1) * each, inexact_.size());
             for (std::size_t i = item * each; i < end; ++i) {
-                prefetch(doubtful_[std::min(i + 1, end - 1)]);
-                renew(doubtful_[i]);
+                prefetch(inexact_[std::min(i + 1, end - 1)]);
+                refresh(inexact_[i]);
             }
         });
-        for (const std::uint32_t task : doubtful_) {
-            enlist(task);
+        for (const std::uint32_t task : inexact_) {
+            add_to_index(task);
         }
     }
 
     std::uint32_t choose() {
-        Claim best;
-        doubtful_.clear();
+        Candidate best;
+        inexact_.clear();
         const std::size_t highest = std::ranges::max_element(ceilings_) - ceilings_.begin();
-        survey(highest, best);
+        scan_block(highest, best);
         for (std::size_t block = 0; block < blocks_; ++block) {
             if (block != highest) {
-                survey(block, best);
+                scan_block(block, best);
             }
         }
         const auto loses = [&](std::uint32_t task) {
-            return !Claim{keys_[task], task}.beats(best);
+            return !Candidate{keys_[task], task}.beats(best);
         };
-        std::erase_if(doubtful_, loses);
-        if (doubtful_.size() >= tasks_worth_threads && matrix_.machines >= longlist_length) {
-            renew_together();
+        std::erase_if(inexact_, loses);
+        if (inexact_.size() >= tasks_worth_threads && matrix_.machines >= longlist_length) {
+            refresh_in_parallel();
         }
-        for (std::size_t i = 0; i < doubtful_.size(); ++i) {
-            const std::uint32_t task = doubtful_[i];
+        for (std::size_t i = 0; i < inexact_.size(); ++i) {
+            const std::uint32_t task = inexact_[i];
             if (exact_[task] == 0 && !loses(task)) {
-                prefetch(doubtful_[std::min(i + 1, doubtful_.size() - 1)]);
-                unlist(task);
-                renew(task);
-                enlist(task);
+                prefetch(inexact_[std::min(i + 1, inexact_.size() - 1)]);
+                remove_from_index(task);
+                refresh(task);
+                add_to_index(task);
             }
             if (!loses(task)) {
                 best = {keys_[task], task};
@@ -256,14 +259,14 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
 
     Matrix matrix_;
     std::size_t blocks_;
-    std::vector<double> load_; ///< with one more, for the spare places of a shortlist
+    std::vector<double> load_; ///< with one more, for the unused entries of a shortlist
     std::vector<Shortlist> lists_;
     std::vector<Longlist> longlists_; ///< empty if rows are short
     std::vector<double> keys_;        ///< as Bound::key; no_key once the task is assigned
     std::vector<std::uint8_t> exact_;
-    std::vector<double> ceilings_;       ///< for each block, at least its highest key
-    std::vector<std::uint64_t> listers_; ///< for each machine, the set of tasks that list it
-    std::vector<std::uint32_t> doubtful_;
+    std::vector<double> ceilings_;             ///< for each block, at least its highest key
+    std::vector<std::uint64_t> tasks_listing_; ///< for each machine, the set of tasks that list it
+    std::vector<std::uint32_t> inexact_;       ///< tasks whose keys are only bounds, and could win
     Team team_;
 };
 

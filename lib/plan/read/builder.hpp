@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-// Collects named tasks and their edges, and remembers where each task was written.
 #pragma once
 
 #include "plan/read/source.hpp"
@@ -8,7 +7,7 @@
 
 namespace hetsched::plan::read {
 
-/// Finds things by name. The names must outlive it.
+/// An index of names, with the place in the file of each. The names must outlive it.
 class Names {
   public:
     /// Fails for a name that is taken. `kind` is for the message.
@@ -22,6 +21,7 @@ class Names {
     std::vector<Place> places_;
 };
 
+/// Builds a workload from named tasks and their edges, and remembers where each task was written.
 class Builder {
   public:
     explicit Builder(Source &source) : source_(source) {}

@@ -108,6 +108,7 @@ class DotReader {
         return source_.text;
     }
 
+    /// cgraph's read callback. It turns a lone CR into LF, for cgraph to count lines.
     static int feed(void *channel, char *buffer, int size) {
         auto &rest = *static_cast<std::string_view *>(channel);
         const std::size_t count = rest.copy(buffer, size);
@@ -124,7 +125,7 @@ class DotReader {
         static Agdisc_t discipline = AgDefaultDisc;
         discipline.io = &input;
 #ifdef __SANITIZE_ADDRESS__
-        const __lsan::ScopedDisabler unchecked; // cgraph loses memory at a syntax error
+        const __lsan::ScopedDisabler unchecked; // cgraph leaks memory at a syntax error
 #endif
         parser_errors.clear();
         const auto handler = agseterrf([](char *text) {
@@ -183,7 +184,7 @@ class DotReader {
         return place(agtail(edge));
     }
 
-    /// The attributes of that name, in any case.
+    /// The attributes with that name, ignoring case.
     static std::vector<Agsym_t *> attributes(Agraph_t *graph, int kind, std::string_view name) {
         std::vector<Agsym_t *> found;
         for (Agsym_t *one = agnxtattr(graph, kind, nullptr); one != nullptr;
@@ -268,7 +269,7 @@ bool looks_like_dot(std::string_view text) {
     std::string word = lowered(take_token(text));
     word = word == "strict" ? lowered(take_token(text)) : word;
     const std::string_view next = take_token(text);
-    // A table's title may begin with "Graph" too.
+    // A table's title may begin with "Graph" too, so that word needs a brace after it.
     return word == "digraph" || (word == "graph" && (next == "{" || take_token(text) == "{"));
 }
 

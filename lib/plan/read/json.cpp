@@ -43,7 +43,7 @@ class OwnReader {
     }
 
   private:
-    /// A misspelt key would otherwise change the plan without a word.
+    /// A misspelt key would otherwise change the plan silently.
     void note_other_keys(Value object, std::initializer_list<std::string_view> known) {
         constexpr std::size_t most_notes = 5;
         for (const Value member : object.members()) {

@@ -6,7 +6,7 @@
 namespace hetsched::plan::read {
 namespace {
 
-/// An iterator over the text that shows how far the parser has come, which its events do not.
+/// An iterator over the text that exposes the parser's position, which SAX events do not give.
 struct Cursor {
     using iterator_category = std::input_iterator_tag;
     using value_type = char;
@@ -26,9 +26,9 @@ struct Cursor {
 
 } // namespace
 
-class JsonTree::Listener {
+class JsonTree::SaxHandler {
   public:
-    explicit Listener(JsonTree &tree) : tree_(tree), at_(tree.source_.text.data()) {}
+    explicit SaxHandler(JsonTree &tree) : tree_(tree), at_(tree.source_.text.data()) {}
 
     void parse() {
         const char *end = at_ + tree_.source_.text.size();
@@ -110,7 +110,7 @@ class JsonTree::Listener {
 };
 
 JsonTree::JsonTree(const Source &source) : source_(source) {
-    Listener(*this).parse();
+    SaxHandler(*this).parse();
 }
 
 JsonTree::Value JsonTree::root() const {

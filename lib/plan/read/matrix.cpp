@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t braun_tasks = 512;
 constexpr std::size_t braun_units = 16;
 
-/// "tasks machines", sometimes with a third field.
+/// A header line "TASKS MACHINES", sometimes with a third field.
 struct Size {
     std::size_t tasks;
     std::size_t units;
@@ -36,7 +36,8 @@ std::optional<Size> size_in(std::string_view line) {
                : std::nullopt;
 }
 
-/// A line of a column, even one that a spreadsheet has quoted or padded with separators.
+/// The cell on a line of a one-column file, without the quotes and separators that a spreadsheet
+/// may have added. Empty for a comment.
 std::string_view lone_cell(std::string_view line) {
     line = trimmed(line.substr(0, line.find_last_not_of(" \t;,") + 1));
     const bool quoted =
@@ -76,7 +77,7 @@ class MatrixReader {
     }
 
   private:
-    /// Passes over titles, to the first line that is only a number or a size.
+    /// Skips titles, to the first line that is only a number or a size.
     void find_numbers() {
         std::string_view rest = source_.text;
         for (std::size_t seen = 0; seen < sample_rows && !rest.empty();) {
@@ -180,7 +181,7 @@ class MatrixReader {
         const Place last = &source_.text.back();
         source_.check_size(last, count > limits::entries ? count : 0, 1);
         if (size_) {
-            check_promise(count);
+            check_declared_size(count);
             workload.units = size_->units;
         } else if (source_.platform.processors) {
             workload.units = *source_.platform.processors;
@@ -207,7 +208,7 @@ class MatrixReader {
         source_.check_size(nullptr, workload.tasks, workload.units);
     }
 
-    void check_promise(std::size_t count) const {
+    void check_declared_size(std::size_t count) const {
         if (size_ && count != size_->tasks * size_->units) {
             source_.fail(size_->place,
                          "this line promises {} tasks on {} machines, but the file is {}: it has "
@@ -218,7 +219,8 @@ class MatrixReader {
         }
     }
 
-    // A size above rows is told from a first row by its width, or else by being right.
+    // A first line of two numbers may be the size or a task. It is the size if it is narrower than
+    // the rows, or else if it matches their count.
     Workload read_rows() {
         const char separator =
             find_separator(source_.text.substr(size_ ? size_->place - source_.text.data() : 0));
@@ -238,7 +240,7 @@ class MatrixReader {
                 }
                 source_.check_size(size_->place, size_->tasks, size_->units);
                 Workload workload = read_table(source_, body_, separator);
-                check_promise(workload.compute.size());
+                check_declared_size(workload.compute.size());
                 return workload;
             }
         }

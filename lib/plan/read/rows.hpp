@@ -6,15 +6,16 @@
 
 namespace hetsched::plan::read {
 
-/// Trimmed and without their outer quotes, but still in the file's text.
+/// A row's cells, trimmed and without their outer quotes. They point into the file's text.
 using Row = std::vector<std::string_view>;
 
+/// Splits text into rows, one at a time.
 class Rows {
   public:
     /// The separator ' ' stands for any run of blanks.
     Rows(std::string_view text, char separator) : rest_(text), separator_(separator) {}
 
-    /// Passes over comments and rows with nothing in them. False at the end.
+    /// Skips comments and rows with nothing in them. False at the end.
     bool next(Row &row);
 
     /// Up to `count` rows, which next() will give again.
@@ -35,11 +36,12 @@ inline constexpr std::size_t sample_rows = 100;
 /// Semicolon, tab, comma or ' '.
 char find_separator(std::string_view text);
 
-/// Point or comma, from the first number that can be read in only one way. Fails if it stays open.
+/// Point or comma, from the first number that can be read in only one way. Fails if the numbers
+/// leave it ambiguous.
 char find_decimal_mark(const Source &source, Rows rows, char separator,
                        std::span<const std::size_t> columns);
 
-/// With either decimal mark.
+/// Accepts either decimal mark.
 bool is_number(std::string_view cell);
 
 /// A cell's text, with doubled quotes made single.

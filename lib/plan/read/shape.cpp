@@ -17,6 +17,7 @@ std::span<const std::string_view> filled(const Row &row, std::size_t from = 0) {
     return std::span(row).first(end).subspan(std::min(from, end));
 }
 
+/// Finds a table's header, labels and first row of times.
 class ShapeFinder : public Shape {
   public:
     ShapeFinder(const std::vector<Row> &rows, char separator) : rows_(rows) {
@@ -84,7 +85,8 @@ class ShapeFinder : public Shape {
                });
     }
 
-    /// Whether a row of words is itself under the header: units of time, or a task gone wrong.
+    /// Whether a row of words is itself under the header: units of time, or a task with malformed
+    /// times.
     [[nodiscard]] bool under_names(std::size_t row) const {
         const auto all = cells(row);
         if (row == 0 || all.empty() || cells(row - 1).size() < all.size()) {

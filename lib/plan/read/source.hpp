@@ -46,7 +46,7 @@ struct Source {
 
     void check_size(Place place, std::size_t tasks, std::size_t units) const;
 
-    /// For a file that has units of its own, which the options may not contradict.
+    /// For a file that describes its own units: fails if the options contradict them.
     void check_own_units(std::size_t units) const;
 
     [[nodiscard]] std::string located(Place place, const std::string &message) const;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Kasahara's Standard Task Graphs: the number of tasks, then for each task its number, time, count
-// of predecessors, and those. A first and a last task of no length come on top of the number. In
-// the form with transfer times, each predecessor is followed by one, on a line of their own.
+// of predecessors, and those. A first and a last task of zero length are not counted in that
+// number. In the form with transfer times, each predecessor is followed by one, on a line of their
+// own.
 #include "plan/read/builder.hpp"
 
 namespace hetsched::plan::read {
@@ -9,7 +10,7 @@ namespace {
 
 using Fields = std::vector<std::string_view>;
 
-/// Those of the next line that has any; none at the end.
+/// Takes the fields of the next line that has any. At the end of the text, there are none.
 void take_fields(std::string_view &text, Fields &fields) {
     for (fields.clear(); fields.empty() && !text.empty();) {
         std::string_view line = take_line(text);
@@ -21,7 +22,7 @@ void take_fields(std::string_view &text, Fields &fields) {
     }
 }
 
-/// The line with the number of tasks, after any title.
+/// Takes the line with the number of tasks, after any title.
 std::optional<std::size_t> take_header(std::string_view &text, Fields &fields) {
     constexpr int most_titles = 20;
     for (int line = 0; line < most_titles && !text.empty(); ++line) {

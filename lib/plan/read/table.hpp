@@ -6,7 +6,7 @@
 
 namespace hetsched::plan::read {
 
-/// Where the times are.
+/// Where a table's times are.
 struct Shape {
     std::size_t margin = 0; ///< empty columns on the left
     std::size_t width = 0;  ///< columns after those, with the labels
@@ -16,7 +16,7 @@ struct Shape {
     bool header_lacks_corner = false; ///< as R writes it: nothing above the labels
 };
 
-/// From a table's first rows. `start` is past them if they hold no times.
+/// Looks at a table's first rows. `start` is past them if they hold no times.
 Shape find_shape(const std::vector<Row> &rows, char separator);
 
 /// Whether it is what people write where a unit cannot run a task.
@@ -25,7 +25,7 @@ bool is_absent(std::string_view cell);
 /// Whether it is the heading of a column of names, even if they are numbers.
 bool heads_labels(std::string_view cell);
 
-/// 0, 1, 2 and so on, or from 1.
+/// Whether the cells count up in steps of one, from 0 or from 1.
 bool counts_up(std::span<const std::string_view> cells);
 
 Workload read_table(Source &source, std::string_view text, char separator);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-// The energy is the sum of the squares of the loads above a level somewhat under the record. That
-// is smooth where the makespan is flat, rewards every saving of work, and costs O(1) for a move.
+// Simulated annealing of the units' loads. The energy is the sum of the squares of the loads above
+// a level somewhat under the best makespan. That is smooth where the makespan is flat, rewards
+// every saving of work, and costs O(1) for a move.
 #include "plan/search/searches.hpp"
 
 #include <cmath>
@@ -9,30 +10,31 @@
 namespace hetsched::plan::search {
 namespace {
 
+/// Moves independent tasks between units to even out their loads.
 class Balancer {
   public:
-    Balancer(const Workload &workload, Contest &contest, Random &random)
-        : workload_(workload), contest_(contest), random_(random), units_(workload.tasks),
-          places_(workload.tasks), loads_(workload.units), members_(workload.units) {}
+    Balancer(const Workload &workload, SearchState &state, Random &random)
+        : workload_(workload), state_(state), random_(random), units_(workload.tasks),
+          positions_(workload.tasks), loads_(workload.units), members_(workload.units) {}
 
-    /// Starts at the leader. While it cools, the level rises towards the record.
+    /// Starts at the best plan. While it cools, the level rises towards the best makespan.
     void cool(std::uint64_t iterations) {
-        load(contest_.leader());
-        const double typical = contest_.record() * static_cast<double>(workload_.units) /
+        load(state_.best_plan());
+        const double typical = state_.best_makespan() * static_cast<double>(workload_.units) /
                                static_cast<double>(workload_.tasks);
         double depth = typical * 20;
-        double heat = typical;
+        double temperature = typical;
         const double cooling = std::pow(0.01, 1 / static_cast<double>(iterations));
 
-        for (; iterations > 0 && contest_.next(8); --iterations) {
-            heat *= cooling;
+        for (; iterations > 0 && state_.next(8); --iterations) {
+            temperature *= cooling;
             depth *= cooling;
-            if (try_move(contest_.record() - depth, heat * depth) && above_record_ == 0) {
-                note_record();
+            if (try_move(state_.best_makespan() - depth, temperature * depth) && overloaded_ == 0) {
+                save_if_best();
             }
         }
-        if (!record_.empty()) {
-            contest_.offer(schedule(std::exchange(record_, {})));
+        if (!best_units_.empty()) {
+            state_.offer(schedule(std::exchange(best_units_, {})));
         }
     }
 
@@ -44,7 +46,7 @@ class Balancer {
             join(piece.task, piece.unit);
             loads_[piece.unit] += workload_.time(piece.task, piece.unit);
         }
-        count_above_record();
+        count_overloaded();
     }
 
     [[nodiscard]] Schedule schedule(const std::vector<UnitId> &units) const {
@@ -60,40 +62,39 @@ class Balancer {
         return schedule;
     }
 
-    void count_above_record() {
-        to_beat_ = contest_.record() * (1 - 1e-9); // well clear of the loads' rounding
-        above_record_ =
-            std::ranges::count_if(loads_, [&](double load) { return load >= to_beat_; });
+    void count_overloaded() {
+        to_beat_ = state_.best_makespan() * (1 - 1e-9); // well clear of the loads' rounding
+        overloaded_ = std::ranges::count_if(loads_, [&](double load) { return load >= to_beat_; });
     }
 
-    void note_record() {
-        if (contest_.beats(std::ranges::max(loads_))) {
-            record_ = units_;
+    void save_if_best() {
+        if (state_.beats(std::ranges::max(loads_))) {
+            best_units_ = units_;
         }
-        count_above_record();
+        count_overloaded();
     }
 
     void join(TaskId task, UnitId unit) {
         units_[task] = unit;
-        places_[task] = static_cast<std::uint32_t>(members_[unit].size());
+        positions_[task] = static_cast<std::uint32_t>(members_[unit].size());
         members_[unit].push_back(task);
     }
 
     void move(TaskId task, UnitId unit) {
         std::vector<TaskId> &old = members_[units_[task]];
-        places_[old.back()] = places_[task];
-        old[places_[task]] = old.back();
+        positions_[old.back()] = positions_[task];
+        old[positions_[task]] = old.back();
         old.pop_back();
         join(task, unit);
     }
 
     void set_load(UnitId unit, double load) {
-        above_record_ += (load >= to_beat_ ? 1 : 0) - (loads_[unit] >= to_beat_ ? 1 : 0);
+        overloaded_ += (load >= to_beat_ ? 1 : 0) - (loads_[unit] >= to_beat_ ? 1 : 0);
         loads_[unit] = load;
     }
 
     /// Moves a task to another unit, mostly in exchange for one from there.
-    bool try_move(double level, double heat) {
+    bool try_move(double level, double temperature) {
         const TaskId task = random_.below(workload_.tasks);
         const UnitId from = units_[task];
         const UnitId to = random_.below(workload_.units);
@@ -113,7 +114,8 @@ class Balancer {
         };
         const double rise =
             energy(left) + energy(joined) - energy(loads_[from]) - energy(loads_[to]);
-        if (rise > 0 && (rise > 12 * heat || rise > -heat * std::log(random_.fraction()))) {
+        if (rise > 0 &&
+            (rise > 12 * temperature || rise > -temperature * std::log(random_.fraction()))) {
             return false;
         }
         move(task, to);
@@ -126,24 +128,24 @@ class Balancer {
     }
 
     const Workload &workload_;
-    Contest &contest_;
+    SearchState &state_;
     Random &random_;
-    std::vector<UnitId> units_;         ///< for each task
-    std::vector<std::uint32_t> places_; ///< for each task, among its unit's members
+    std::vector<UnitId> units_;            ///< for each task
+    std::vector<std::uint32_t> positions_; ///< for each task, among its unit's members
     std::vector<double> loads_;
     std::vector<std::vector<TaskId>> members_;
     double to_beat_ = 0;
-    std::ptrdiff_t above_record_ = 0;
-    std::vector<UnitId> record_;
+    std::ptrdiff_t overloaded_ = 0;
+    std::vector<UnitId> best_units_;
 };
 
 } // namespace
 
-void balance(const Workload &workload, Contest &contest, Random &random) {
-    Balancer balancer(workload, contest, random);
+void balance(const Workload &workload, SearchState &state, Random &random) {
+    Balancer balancer(workload, state, random);
     double length =
         16 * static_cast<double>(workload.tasks * std::min<std::size_t>(workload.units, 16));
-    for (; !contest.over(); length *= 2) {
+    for (; !state.over(); length *= 2) {
         balancer.cool(static_cast<std::uint64_t>(length));
     }
 }

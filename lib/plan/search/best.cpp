@@ -6,28 +6,28 @@
 namespace hetsched::plan {
 
 Found best(const Workload &workload, const Search &search) {
-    search::Contest contest(search);
+    search::SearchState state(search);
     const Dag dag(workload);
-    contest.offer(migheft(workload, dag, {})); // which stands for HEFT too
-    contest.offer(peft(workload, dag));
-    contest.offer(cpop(workload, dag));
+    state.offer(migheft(workload, dag, {})); // never longer than HEFT's plan
+    state.offer(peft(workload, dag));
+    state.offer(cpop(workload, dag));
     for (const Schedule &start : search.starts) {
-        contest.offer(start);
+        state.offer(start);
     }
-    contest.set_bound(lower_bound(workload, dag));
-    if (!contest.next(0)) {
-        return std::move(contest).result();
+    state.set_bound(lower_bound(workload, dag));
+    if (!state.next(0)) {
+        return std::move(state).result();
     }
 
     Random random(search.seed);
     if (workload.edges.empty() && !workload.divisible()) {
-        search::balance(workload, contest, random);
+        search::balance(workload, state, random);
     } else {
-        search::rerank(workload, dag, contest, random,
+        search::rerank(workload, dag, state, random,
                        std::max<std::size_t>(20, workload.tasks / 10));
-        search::anneal(workload, dag, contest, random);
+        search::anneal(workload, dag, state, random);
     }
-    return std::move(contest).result();
+    return std::move(state).result();
 }
 
 } // namespace hetsched::plan

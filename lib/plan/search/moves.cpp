@@ -56,7 +56,7 @@ Mover::Window Mover::window(const Sequence &sequence, std::size_t at) {
     return window;
 }
 
-/// The step's own unit, if it draws none that runs the task.
+/// Another random unit that can run the task, or the step's own if a few tries find none.
 UnitId Mover::other_unit(const Step &step) {
     for (int tries = 0; tries < 8; ++tries) {
         const UnitId unit = random_.below(workload_.units);
@@ -67,7 +67,7 @@ UnitId Mover::other_unit(const Step &step) {
     return step.unit;
 }
 
-/// Within its window.
+/// Moves a step within its window.
 bool Mover::shift(Sequence &sequence, std::size_t at) {
     const auto [first, last] = window(sequence, at);
     const std::size_t to = first + random_.below(last - first + 1);
@@ -75,7 +75,7 @@ bool Mover::shift(Sequence &sequence, std::size_t at) {
     return to != at;
 }
 
-/// Beyond its window, taking along the steps that it would otherwise pass.
+/// Moves a step beyond its window, taking along the dependencies that it would otherwise pass.
 bool Mover::drag(Sequence &sequence, std::size_t at) {
     const bool later = random_.one_in(2);
     const std::size_t room = std::min(later ? sequence.size() - 1 - at : at, reach);
@@ -188,6 +188,7 @@ bool Mover::split(Sequence &sequence, std::size_t at) {
     return true;
 }
 
+/// Removes a head start, or changes its length.
 bool Mover::recut(Sequence &sequence, std::size_t at) {
     Step &head = sequence[at];
     const std::uint32_t most = workload_.checkpoints_of(head.task) - 1;

@@ -11,9 +11,10 @@ namespace hetsched::plan::search {
 enum class Placement {
     automatic, ///< all have any_unit, and only the order changes
     mixed,     ///< most have any_unit
-    fixed,     ///< none has
+    fixed,     ///< none has any_unit
 };
 
+/// Applies random moves to a sequence, for annealing.
 class Mover {
   public:
     Mover(const Workload &workload, const Dag &dag, Random &random);
@@ -22,7 +23,7 @@ class Mover {
     bool change(Sequence &sequence, Placement placement);
 
   private:
-    /// The positions, both included, that a step can take.
+    /// The positions, both included, that a step can take without passing a dependency.
     struct Window {
         std::size_t first;
         std::size_t last;

@@ -21,26 +21,26 @@ std::vector<TaskId> last_first(const Workload &workload, Schedule schedule) {
 
 } // namespace
 
-void rerank(const Workload &workload, const Dag &dag, Contest &contest, Random &random,
+void rerank(const Workload &workload, const Dag &dag, SearchState &state, Random &random,
             std::size_t rounds) {
     const std::size_t steps = 20 * (workload.compute.size() + workload.edges.size());
     const Dag backwards = dag.reversed();
     const std::vector<double> means = mean_times(workload);
     const std::vector<double> least = least_times(workload);
     const auto place = [&](const Dag &way, const std::vector<TaskId> &order) {
-        return place_in_order(workload, way, order, Moving::in_order);
+        return place_in_order(workload, way, order, Migration::in_order);
     };
 
-    Schedule plan = contest.leader();
+    Schedule plan = state.best_plan();
     for (std::size_t round = 0; round < rounds; ++round) {
         // Packing a plan against its end, and then against its start, squeezes out idle time.
-        for (double before = never; plan.makespan() < before && contest.next(steps);) {
+        for (double before = never; plan.makespan() < before && state.next(steps);) {
             before = plan.makespan() * (1 - rounding);
             plan = place(backwards, last_first(workload, std::move(plan)));
             plan = place(dag, last_first(workload, std::move(plan)));
-            contest.offer(plan);
+            state.offer(plan);
         }
-        if (!contest.next(steps)) {
+        if (!state.next(steps)) {
             return;
         }
         const double blend = random.fraction();
@@ -51,7 +51,7 @@ void rerank(const Workload &workload, const Dag &dag, Contest &contest, Random &
                             random.between(1 - noise, 1 + noise);
         }
         plan = place(dag, by_rank(dag, upward_ranks(dag, std::move(weights))));
-        contest.offer(plan);
+        state.offer(plan);
     }
 }
 

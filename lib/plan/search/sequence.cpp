@@ -23,7 +23,7 @@ Sequence sequence_of(const Workload &workload, const Schedule &schedule) {
 Decoder::Decoder(const Workload &workload, const Dag &dag)
     : workload_(workload), dag_(dag), divisible_(workload.divisible()),
       tails_(least_tails(dag, least_times(workload))), free_(workload.units),
-      borrowers_(workload.units), head_starts_(workload.tasks), ends_(workload.tasks) {
+      open_head_starts_(workload.units), head_starts_(workload.tasks), ends_(workload.tasks) {
     times_.reserve(workload.compute.size());
     for (TaskId task = 0; task < workload.tasks; ++task) {
         for (UnitId unit = 0; unit < workload.units; ++unit) {
@@ -50,7 +50,7 @@ UnitId Decoder::soonest_unit(TaskId task, double &ready) const {
     return best;
 }
 
-void Decoder::settle(TaskId task, std::uint32_t count) {
+void Decoder::commit_head_start(TaskId task, std::uint32_t count) {
     HeadStart &head = head_starts_[task];
     head.done = count;
     head.finish = free_[head.unit] = head.start + workload_.time(task, head.unit, count);
@@ -60,28 +60,28 @@ void Decoder::settle(TaskId task, std::uint32_t count) {
 }
 
 void Decoder::end_head_start(UnitId unit, double until) {
-    const TaskId task = std::exchange(borrowers_[unit], nobody);
+    const TaskId task = std::exchange(open_head_starts_[unit], no_task);
     const Cost cost = workload_.cost(task, unit);
     const double room = until - head_starts_[task].start - cost.init - cost.fini;
     if (room > 0) {
         const double all = workload_.checkpoints_of(task);
         const double count = room < cost.compute ? room * all / cost.compute + 1e-9 : all;
         if (count >= 1) {
-            settle(task, static_cast<std::uint32_t>(std::min(count, all - 1)));
+            commit_head_start(task, static_cast<std::uint32_t>(std::min(count, all - 1)));
         }
     }
 }
 
 void Decoder::begin_head_start(const Step &step) {
     const double ready = Arrival::on(step.unit, dag_.before(step.task), ends_.data());
-    if (borrowers_[step.unit] != nobody) {
+    if (open_head_starts_[step.unit] != no_task) {
         end_head_start(step.unit, ready);
     }
     head_starts_[step.task] = {step.unit, 0, std::max(ready, free_[step.unit]), 0};
     if (step.cut != 0) {
-        settle(step.task, step.cut);
+        commit_head_start(step.task, step.cut);
     } else {
-        borrowers_[step.unit] = step.task;
+        open_head_starts_[step.unit] = step.task;
     }
 }
 
@@ -104,11 +104,11 @@ template <bool divisible> double Decoder::decode(const Sequence &sequence, doubl
         std::uint32_t done = 0;
         if constexpr (divisible) {
             HeadStart &head = head_starts_[task];
-            if (borrowers_[unit] != nobody) {
+            if (open_head_starts_[unit] != no_task) {
                 end_head_start(unit, std::max(ready, head.finish));
             }
             if (head.unit != any_unit) {
-                if (borrowers_[head.unit] == task) {
+                if (open_head_starts_[head.unit] == task) {
                     end_head_start(head.unit, std::max(ready, free_[unit]));
                 }
                 done = head.done;
@@ -135,7 +135,7 @@ double Decoder::run(const Sequence &sequence, double limit) {
     if (!divisible_) {
         return decode<false>(sequence, limit);
     }
-    std::ranges::fill(borrowers_, nobody);
+    std::ranges::fill(open_head_starts_, no_task);
     const double makespan = decode<true>(sequence, limit);
     if (makespan == never) {
         std::ranges::fill(head_starts_, HeadStart{});

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Following and remaking plans, with a made-up clock.
-#include "graph/follower.hpp"
+// Executing and updating plans, with a simulated clock.
+#include "graph/plan_executor.hpp"
 
 #include <gtest/gtest.h>
 
@@ -10,11 +10,11 @@ namespace hetsched::detail {
 namespace {
 
 using plan::Cost;
-using State = plan::Ready::State;
+using State = plan::ReadyQueue::State;
 using Costs = std::vector<Cost>;
 
-/// Stands in for GraphRunner and the library.
-class World {
+/// Simulates GraphRunner and the runtime.
+class Simulator {
   public:
     struct Task {
         Costs real;
@@ -26,8 +26,8 @@ class World {
         double finish = -1;
     };
 
-    explicit World(std::vector<unsigned> slots, bool replan = true)
-        : follower(ready, slots, replan), free_(std::move(slots)) {}
+    explicit Simulator(std::vector<unsigned> slots, bool replan = true)
+        : executor(ready, slots, replan), free_(std::move(slots)) {}
 
     /// With no estimate, it is a function, or a task outside the plan, that takes `real[0]`.
     Vertex add(const Task &task, const Costs &estimate, const std::vector<Vertex> &after = {},
@@ -35,17 +35,17 @@ class World {
         const Vertex vertex = ready.add(after, 0, estimate.empty() ? lane : 1);
         tasks.push_back(task);
         if (!estimate.empty() && ready.state(vertex) != State::cancelled) {
-            follower.add(vertex, estimate, checkpoints);
+            executor.add(vertex, estimate, checkpoints);
         }
         return vertex;
     }
 
     /// Returns false when nothing is left to happen.
     bool advance() {
-        if (follower.wants_review(now)) {
-            follower.review(now);
+        if (executor.needs_plan_update(now)) {
+            executor.update_plan(now);
         }
-        while (const auto launch = follower.next(now)) {
+        while (const auto launch = executor.next(now)) {
             if (ready.state(launch->task) == State::ready) {
                 ready.take(launch->task);
                 tasks[launch->task].start = now;
@@ -74,8 +74,8 @@ class World {
         return now;
     }
 
-    plan::Ready ready;
-    Follower follower;
+    plan::ReadyQueue ready;
+    PlanExecutor executor;
     std::deque<Task> tasks;
     double now = 0;
 
@@ -95,7 +95,7 @@ class World {
                 ++free_[unit];
                 return end(vertex);
             }
-            const auto next = follower.stepped(vertex, {task.done, task.steps}, now);
+            const auto next = executor.stepped(vertex, {task.done, task.steps}, now);
             if (next == unit) {
                 return step(vertex, unit, 0);
             }
@@ -103,7 +103,7 @@ class World {
             if (next) {
                 return arrive(vertex, *next, cost.fini);
             }
-            events_.emplace(now + cost.fini, [=, this] { follower.paused(vertex); });
+            events_.emplace(now + cost.fini, [=, this] { executor.paused(vertex); });
         });
     }
 
@@ -111,12 +111,12 @@ class World {
         tasks[vertex].finish = now;
         if (tasks[vertex].fails) {
             for (const Vertex cancelled : ready.fail(vertex)) {
-                follower.forget(cancelled, now);
+                executor.forget(cancelled, now);
             }
         } else {
             ready.finish(vertex);
         }
-        follower.forget(vertex, now);
+        executor.forget(vertex, now);
     }
 
     std::vector<unsigned> free_;
@@ -125,92 +125,92 @@ class World {
 
 const Costs either{{0, 40, 0}, {1, 10, 1}};
 
-TEST(Follower, ATaskStartsOnTheCpuAndMovesWhenTheGpuIsFree) {
-    World world({1, 1});
-    world.add({either}, either);
-    world.add({either}, either);
-    EXPECT_EQ(world.run(), 12 + 1 + 14 * 0.5 + 1);
+TEST(PlanExecutor, ATaskStartsOnTheCpuAndMovesWhenTheGpuIsFree) {
+    Simulator simulator({1, 1});
+    simulator.add({either}, either);
+    simulator.add({either}, either);
+    EXPECT_EQ(simulator.run(), 12 + 1 + 14 * 0.5 + 1);
     std::vector<unsigned> units(20, 1);
     std::fill_n(units.begin(), 6, 0);
-    EXPECT_EQ(world.tasks[1].units, units);
-    EXPECT_EQ(world.follower.plans(), 1U);
+    EXPECT_EQ(simulator.tasks[1].units, units);
+    EXPECT_EQ(simulator.executor.plans(), 1U);
 }
 
-TEST(Follower, ATaskThatIsSlowerThanItsEstimateIsMoved) {
-    const Costs hopeful{{0, 5, 0}, {1, 10, 1}};
-    World world({1, 1});
-    world.add({either}, hopeful);
-    EXPECT_LE(world.run(), 3 * 2 + 12);
-    EXPECT_EQ(world.follower.plans(), 2U);
+TEST(PlanExecutor, ATaskThatIsSlowerThanItsEstimateIsMoved) {
+    const Costs too_low{{0, 5, 0}, {1, 10, 1}};
+    Simulator simulator({1, 1});
+    simulator.add({either}, too_low);
+    EXPECT_LE(simulator.run(), 3 * 2 + 12);
+    EXPECT_EQ(simulator.executor.plans(), 2U);
 
-    World stubborn({1, 1}, false);
-    stubborn.add({either}, hopeful);
-    EXPECT_EQ(stubborn.run(), 40);
+    Simulator without_replanning({1, 1}, false);
+    without_replanning.add({either}, too_low);
+    EXPECT_EQ(without_replanning.run(), 40);
 }
 
-TEST(Follower, ATaskStaysIfMovingWouldCostMoreThanItSaves) {
+TEST(PlanExecutor, ATaskStaysIfMovingWouldCostMoreThanItSaves) {
     const Costs real{{0, 12, 0}, {9, 4, 1}};
-    World world({1, 1});
-    world.add({real}, {{0, 5, 0}, real[1]});
-    EXPECT_NEAR(world.run(), 12, 1e-9);
-    EXPECT_EQ(world.follower.plans(), 1U);
+    Simulator simulator({1, 1});
+    simulator.add({real}, {{0, 5, 0}, real[1]});
+    EXPECT_NEAR(simulator.run(), 12, 1e-9);
+    EXPECT_EQ(simulator.executor.plans(), 1U);
 }
 
-TEST(Follower, ATaskThatIsSilentForTooLongLosesTheQueueBehindIt) {
+TEST(PlanExecutor, ATaskThatIsSilentForTooLongLosesTheQueueBehindIt) {
     const Costs estimate{{0, 1, 0}, {0, 10, 0}};
-    World world({1, 1});
-    world.add({{{0, 500, 0}, {}}, 1}, {{0, 8, 0}, {}}, {}, 1);
-    world.add({estimate, 1}, estimate, {}, 1);
-    world.follower.review(0);
-    ASSERT_TRUE(world.follower.next(0));
-    EXPECT_FALSE(world.follower.next(0));
-    EXPECT_FALSE(world.follower.wants_review(8));
-    EXPECT_TRUE(world.follower.wants_review(20));
-    world.follower.review(20);
-    EXPECT_EQ(world.follower.next(20).value_or(Follower::Launch{}).unit, 1U);
+    Simulator simulator({1, 1});
+    simulator.add({{{0, 500, 0}, {}}, 1}, {{0, 8, 0}, {}}, {}, 1);
+    simulator.add({estimate, 1}, estimate, {}, 1);
+    simulator.executor.update_plan(0);
+    ASSERT_TRUE(simulator.executor.next(0));
+    EXPECT_FALSE(simulator.executor.next(0));
+    EXPECT_FALSE(simulator.executor.needs_plan_update(8));
+    EXPECT_TRUE(simulator.executor.needs_plan_update(20));
+    simulator.executor.update_plan(20);
+    EXPECT_EQ(simulator.executor.next(20).value_or(PlanExecutor::Launch{}).unit, 1U);
 }
 
-TEST(Follower, LearnsThatAUnitIsSlowForEveryTask) {
-    World world({1, 1});
+TEST(PlanExecutor, LearnsThatAUnitIsSlowForEveryTask) {
+    Simulator simulator({1, 1});
     Vertex last = 0;
     for (int i = 0; i < 8; ++i) {
-        last = world.add({{{0, 10, 0}, {0, 2, 0}}, 1}, {{0, 1, 0}, {0, 2, 0}},
-                         std::vector<Vertex>(i == 0 ? 0 : 1, last), 1);
+        last = simulator.add({{{0, 10, 0}, {0, 2, 0}}, 1}, {{0, 1, 0}, {0, 2, 0}},
+                             std::vector<Vertex>(i == 0 ? 0 : 1, last), 1);
     }
-    EXPECT_EQ(world.run(), 2 * 10 + 6 * 2);
+    EXPECT_EQ(simulator.run(), 2 * 10 + 6 * 2);
 }
 
-TEST(Follower, KeepsNoSeatForATaskThatWaitsForOneWithoutAnEstimate) {
+TEST(PlanExecutor, KeepsNoSlotForATaskThatWaitsForOneWithoutAnEstimate) {
     const Costs one{{0, 1, 0}};
-    World world({1});
-    const Vertex unknown = world.add({{{0, 100, 0}}}, {}, {}, 1, 2);
-    world.add({{{0, 5, 0}}}, {{0, 5, 0}}, {unknown});
-    const Vertex free = world.add({one}, one);
-    EXPECT_NEAR(world.run(), 105, 1e-9);
-    EXPECT_EQ(world.tasks[free].start, 0);
+    Simulator simulator({1});
+    const Vertex unknown = simulator.add({{{0, 100, 0}}}, {}, {}, 1, 2);
+    simulator.add({{{0, 5, 0}}}, {{0, 5, 0}}, {unknown});
+    const Vertex free = simulator.add({one}, one);
+    EXPECT_NEAR(simulator.run(), 105, 1e-9);
+    EXPECT_EQ(simulator.tasks[free].start, 0);
 }
 
-TEST(Follower, PlansALongChainInParts) {
+TEST(PlanExecutor, PlansALongChainInParts) {
     const Costs one{{0, 1, 0}};
-    World world({1}, false);
-    Vertex last = world.add({one, 1}, one, {}, 1);
+    Simulator simulator({1}, false);
+    Vertex last = simulator.add({one, 1}, one, {}, 1);
     for (int i = 1; i < 2500; ++i) {
-        last = world.add({one, 1}, one, {last}, 1);
+        last = simulator.add({one, 1}, one, {last}, 1);
     }
-    EXPECT_EQ(world.run(), 2500);
-    EXPECT_EQ(world.follower.plans(), 2U);
+    EXPECT_EQ(simulator.run(), 2500);
+    EXPECT_EQ(simulator.executor.plans(), 2U);
 }
 
-TEST(Follower, GrowingGraphsWithWrongEstimatesAndFailuresAlwaysEndInOrder) {
+TEST(PlanExecutor, GrowingGraphsWithWrongEstimatesAndFailuresAlwaysEndInOrder) {
     std::size_t moved = 0;
     for (unsigned seed = 0; seed < 60 && !HasFailure(); ++seed) {
         SCOPED_TRACE(seed);
         std::mt19937 random(seed);
         const auto below = [&](std::size_t end) { return static_cast<unsigned>(random() % end); };
-        World world({1 + below(3), 1, 1}, seed % 5 != 0);
+        Simulator simulator({1 + below(3), 1, 1}, seed % 5 != 0);
         std::vector<std::vector<Vertex>> after;
         const auto add = [&] {
-            World::Task task{{}, 1 + below(12), below(25) == 0};
+            Simulator::Task task{{}, 1 + below(12), below(25) == 0};
             Costs estimate;
             for (int unit = 0; unit < 3; ++unit) {
                 const bool runs = unit == 0 || below(4) != 0;
@@ -222,20 +222,21 @@ TEST(Follower, GrowingGraphsWithWrongEstimatesAndFailuresAlwaysEndInOrder) {
             }
             auto &edges = after.emplace_back(after.empty() ? 0 : below(3));
             std::ranges::generate(edges, [&] { return below(after.size() - 1); });
-            world.add(task, below(5) == 0 ? Costs{} : estimate, edges, 1 + below(30), 2 * below(2));
+            simulator.add(task, below(5) == 0 ? Costs{} : estimate, edges, 1 + below(30),
+                          2 * below(2));
         };
         while (after.size() < 25) {
-            if (after.size() < 12 || !world.advance() || below(8) == 0) {
+            if (after.size() < 12 || !simulator.advance() || below(8) == 0) {
                 add();
             }
         }
-        world.run();
+        simulator.run();
         for (Vertex vertex = 0; vertex < after.size(); ++vertex) {
-            const World::Task &task = world.tasks[vertex];
-            EXPECT_EQ(task.start < 0, world.ready.state(vertex) == State::cancelled);
+            const Simulator::Task &task = simulator.tasks[vertex];
+            EXPECT_EQ(task.start < 0, simulator.ready.state(vertex) == State::cancelled);
             for (const Vertex from : after[vertex]) {
-                EXPECT_TRUE(task.start < 0 || (world.ready.state(from) == State::finished &&
-                                               world.tasks[from].finish <= task.start));
+                EXPECT_TRUE(task.start < 0 || (simulator.ready.state(from) == State::finished &&
+                                               simulator.tasks[from].finish <= task.start));
             }
             moved +=
                 std::ranges::adjacent_find(task.units, std::not_equal_to()) != task.units.end();

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-// How fast a task gets on during one stay on a unit. Times are in seconds, and work is a share of
-// the whole task. Waiting for other users' turns counts, as it delays the plan just the same.
 #pragma once
 
 #include <algorithm>
@@ -9,16 +7,20 @@
 
 namespace hetsched::detail {
 
-class Pace {
+/// A moving average of a task's speed since it arrived on a unit. Times are in seconds, and work is
+/// a fraction of the whole task. Time spent waiting for other users counts, since it delays the
+/// plan too.
+class ProgressRate {
   public:
-    Pace(double now, double share) : arrived_(now), first_share_(share), at_(now), share_(share) {}
+    ProgressRate(double now, double share)
+        : arrived_(now), first_share_(share), at_(now), share_(share) {}
 
     void step(double now, double share) {
-        stride_ = std::max(share - share_, 0.0);
+        last_step_share_ = std::max(share - share_, 0.0);
         if (stepped_) {
-            const double kept = std::exp((at_ - now) / memory);
+            const double kept = std::exp((at_ - now) / time_constant);
             time_ = time_ * kept + (now - at_);
-            work_ = work_ * kept + stride_;
+            work_ = work_ * kept + last_step_share_;
         }
         stepped_ = true;
         at_ = now;
@@ -35,20 +37,21 @@ class Pace {
         return at_ + (stepped_ ? 0 : init) + std::max(share - share_, 0.0) * compute;
     }
 
-    [[nodiscard]] double share_after_next_step() const { return share_ + stride_; }
+    [[nodiscard]] double share_after_next_step() const { return share_ + last_step_share_; }
     [[nodiscard]] double arrived() const { return arrived_; }
     [[nodiscard]] double first_share() const { return first_share_; }
     [[nodiscard]] double last_seen() const { return at_; }
 
   private:
-    static constexpr double memory = 0.5; ///< many slices, so that taking turns averages out
+    /// Spans many time slices, so that sharing the unit averages out.
+    static constexpr double time_constant = 0.5;
     static constexpr double least_sample = 0.01;
 
     double arrived_;
     double first_share_;
     double at_;
     double share_;
-    double stride_ = 0;
+    double last_step_share_ = 0;
     double time_ = 0;
     double work_ = 0;
     bool stepped_ = false;

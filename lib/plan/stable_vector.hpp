@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-// A growing array that never moves its elements, so that no append pays for the earlier ones.
 #pragma once
 
 #include <sys/mman.h>
@@ -12,12 +11,13 @@
 
 namespace hetsched::plan {
 
-template <typename T> class Store {
+/// A growing array that never moves its elements, so that an append never copies the earlier ones.
+template <typename T> class StableVector {
   public:
-    Store() = default;
-    Store(const Store &) = delete;
-    Store &operator=(const Store &) = delete;
-    ~Store() {
+    StableVector() = default;
+    StableVector(const StableVector &) = delete;
+    StableVector &operator=(const StableVector &) = delete;
+    ~StableVector() {
         for (std::size_t i = 0; i < size_; ++i) {
             std::destroy_at(&(*this)[i]);
         }
@@ -53,7 +53,7 @@ template <typename T> class Store {
     };
     using Slab = std::unique_ptr<T, Free>;
 
-    /// Faults on small pages would be most of an append's cost, so a large store takes huge ones.
+    /// Faults on small pages would be most of an append's cost, so a large array takes huge ones.
     void grow() {
         const bool large = chunks_.size() * chunk_bytes >= huge_page / 2;
         const std::size_t bytes = large ? huge_page : chunk_bytes;

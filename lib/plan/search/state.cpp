@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
-#include "plan/search/contest.hpp"
+#include "plan/search/state.hpp"
 
 namespace hetsched::plan::search {
 
-void Contest::offer(Schedule schedule) {
-    if (const double makespan = schedule.makespan(); makespan < leader_makespan_) {
-        leader_ = std::move(schedule);
-        leader_makespan_ = makespan;
-        record_ = std::min(record_, makespan);
+void SearchState::offer(Schedule schedule) {
+    if (const double makespan = schedule.makespan(); makespan < best_plan_makespan_) {
+        best_plan_ = std::move(schedule);
+        best_plan_makespan_ = makespan;
+        best_makespan_ = std::min(best_makespan_, makespan);
     }
 }
 
-bool Contest::out_of_time() {
+bool SearchState::out_of_time() {
     steps_ = 0;
     const std::chrono::duration<double> spent = Clock::now() - began_;
     const double fraction = search_.iterations ? static_cast<double>(iterations_) /
@@ -19,7 +19,7 @@ bool Contest::out_of_time() {
                             : spent < search_.time ? spent / search_.time
                                                    : 1;
     if (search_.progress) {
-        search_.progress(fraction, record_);
+        search_.progress(fraction, best_makespan_);
     }
     return fraction >= 1;
 }

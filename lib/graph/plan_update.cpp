@@ -1,33 +1,33 @@
 // SPDX-License-Identifier: MIT
-// Making the follower's plan, from the graph and the progress as they are now.
-#include "graph/follower.hpp"
+// Makes the executor's plan, from the graph and the progress as they are now.
+#include "graph/plan_executor.hpp"
 
 namespace hetsched::detail {
 namespace {
 
-using State = plan::Ready::State;
+using State = plan::ReadyQueue::State;
 
-/// Bounds the time that one review takes. Later tasks come in when half of these have ended.
-constexpr std::size_t most_members = 2048;
+/// Bounds the time that planning takes. Later tasks are planned when half of these have ended.
+constexpr std::size_t most_planned = 2048;
 
 /// The share of the remaining time that a new plan must save. Measured times are noisy, and with
 /// less, tasks move to and fro.
 constexpr double least_gain = 0.05;
 
-/// What a vertex has among its open ancestors.
-enum class Ancestry : std::uint8_t { nothing, members, outsiders };
+/// Whether a vertex has unfinished ancestors, and whether any of them is outside the plan.
+enum class Ancestry : std::uint8_t { nothing, planned, unplanned };
 
 } // namespace
 
 /// Chooses what to plan: the jobs, and the functions between them, that wait for nothing whose end
-/// is unknown. Planning further would leave seats reserved for tasks that cannot start.
-void Follower::gather() {
+/// is unknown. Planning further would leave slots reserved for tasks that cannot start.
+void PlanExecutor::select_tasks() {
     while (graph_.state(first_open_) >= State::finished) {
         ++first_open_;
     }
     const Vertex end = jobs_.rbegin()->first + 1;
     std::vector<Ancestry> ancestry(end - first_open_);
-    members_.clear();
+    vertices_.clear();
     planned_ = 0;
     for (Vertex vertex = first_open_; vertex < end; ++vertex) {
         const Ancestry from = ancestry[vertex - first_open_];
@@ -36,11 +36,11 @@ void Follower::gather() {
             continue;
         }
         const auto job = jobs_.find(vertex);
-        const bool fits = members_.size() < most_members || graph_.state(vertex) == State::taken;
+        const bool fits = vertices_.size() < most_planned || graph_.state(vertex) == State::taken;
         const bool joins =
-            (is_function || job != jobs_.end()) && from != Ancestry::outsiders && fits;
+            (is_function || job != jobs_.end()) && from != Ancestry::unplanned && fits;
         if (joins) {
-            members_.push_back(vertex);
+            vertices_.push_back(vertex);
         }
         if (job != jobs_.end()) {
             job->second.in_plan = joins;
@@ -49,42 +49,43 @@ void Follower::gather() {
         graph_.for_each_successor(vertex, [&](Vertex successor) {
             if (successor < end) {
                 Ancestry &to = ancestry[successor - first_open_];
-                to = std::max(to, joins ? Ancestry::members : Ancestry::outsiders);
+                to = std::max(to, joins ? Ancestry::planned : Ancestry::unplanned);
             }
         });
     }
     planned_left_ = planned_;
 
     workload_ = {};
-    workload_.tasks = members_.size();
-    workload_.units = seats_.size() + 1;
+    workload_.tasks = vertices_.size();
+    workload_.units = slots_.size() + 1;
     workload_.compute.assign(workload_.tasks * workload_.units, plan::never);
     workload_.init.assign(workload_.compute.size(), 0);
     workload_.fini.assign(workload_.compute.size(), 0);
     workload_.checkpoints.assign(workload_.tasks, 1);
-    for (plan::TaskId from = 0; from < members_.size(); ++from) {
-        if (graph_.lane(members_[from]) == function_lane) {
-            workload_.compute[from * workload_.units + seats_.size()] = 0;
+    for (plan::TaskId from = 0; from < vertices_.size(); ++from) {
+        if (graph_.lane(vertices_[from]) == function_lane) {
+            workload_.compute[from * workload_.units + slots_.size()] = 0;
         }
-        graph_.for_each_successor(members_[from], [&](Vertex successor) {
-            const auto to = std::ranges::lower_bound(members_, successor);
-            if (to != members_.end() && *to == successor) {
-                workload_.edges.push_back({from, static_cast<plan::TaskId>(to - members_.begin())});
+        graph_.for_each_successor(vertices_[from], [&](Vertex successor) {
+            const auto to = std::ranges::lower_bound(vertices_, successor);
+            if (to != vertices_.end() && *to == successor) {
+                workload_.edges.push_back(
+                    {from, static_cast<plan::TaskId>(to - vertices_.begin())});
             }
         });
     }
 }
 
-void Follower::update_costs() {
-    for (std::size_t task = 0; task < members_.size(); ++task) {
-        const auto job = jobs_.find(members_[task]);
+void PlanExecutor::update_costs() {
+    for (std::size_t task = 0; task < vertices_.size(); ++task) {
+        const auto job = jobs_.find(vertices_[task]);
         if (job == jobs_.end()) {
             continue;
         }
         workload_.checkpoints[task] = job->second.checkpoints;
-        for (std::size_t seat = 0; seat < seats_.size(); ++seat) {
-            const plan::Cost here = cost(job->second, seats_[seat].unit);
-            const std::size_t at = task * workload_.units + seat;
+        for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+            const plan::Cost here = cost(job->second, slots_[slot].unit);
+            const std::size_t at = task * workload_.units + slot;
             workload_.init[at] = here.init;
             workload_.compute[at] = here.compute;
             workload_.fini[at] = here.fini;
@@ -92,10 +93,10 @@ void Follower::update_costs() {
     }
 }
 
-plan::Progress Follower::progress(double now) const {
+plan::Progress PlanExecutor::progress(double now) const {
     using Task = plan::TaskProgress;
     plan::Progress progress{now, {}};
-    for (const Vertex vertex : members_) {
+    for (const Vertex vertex : vertices_) {
         Task &task = progress.tasks.emplace_back(Task{Task::waiting, 0, 0, now});
         const auto found = jobs_.find(vertex);
         if (found == jobs_.end()) {
@@ -104,47 +105,47 @@ plan::Progress Follower::progress(double now) const {
         }
         const Job &job = found->second;
         task.done = job.reached;
-        if (job.stay) {
-            // A task that is late is taken to need as long again.
-            const Checkpoint next = next_checkpoint(job, *job.stay);
-            task = {Task::running, job.stay->seat, next.count,
+        if (job.running) {
+            // A task that is late by some time is assumed to need that much longer.
+            const Checkpoint next = next_checkpoint(job, *job.running);
+            task = {Task::running, job.running->slot, next.count,
                     now + std::abs(next.at - now) - next.save};
         }
     }
     return progress;
 }
 
-void Follower::adopt(plan::Schedule schedule) {
+void PlanExecutor::adopt(plan::Schedule schedule) {
     plan_ = std::move(schedule);
-    for (Seat &seat : seats_) {
-        seat.queue.clear();
+    for (SlotQueue &slot : slots_) {
+        slot.queue.clear();
     }
-    for (const Vertex vertex : members_) {
+    for (const Vertex vertex : vertices_) {
         if (const auto job = jobs_.find(vertex); job != jobs_.end()) {
             job->second.pieces.clear();
         }
     }
     for (std::size_t i = 0; i < plan_.pieces.size(); ++i) {
         const plan::Piece &piece = plan_.pieces[i];
-        const auto found = jobs_.find(members_[piece.task]);
+        const auto found = jobs_.find(vertices_[piece.task]);
         if (found == jobs_.end()) {
             continue;
         }
         Job &job = found->second;
-        if (!job.stay || !job.pieces.empty()) {
-            seats_[piece.unit].queue.push_back(i);
+        if (!job.running || !job.pieces.empty()) {
+            slots_[piece.unit].queue.push_back(i);
         }
         job.pieces.insert(job.pieces.begin(), i);
     }
 }
 
-void Follower::review(double now) {
+void PlanExecutor::update_plan(double now) {
     if (jobs_.empty()) {
         return;
     }
-    has_news_ = false;
-    if (std::exchange(must_gather_, false)) {
-        gather();
+    plan_is_stale_ = false;
+    if (std::exchange(must_select_, false)) {
+        select_tasks();
         update_costs();
         adopt(planned_ != 0 ? plan::migheft(workload_, progress(now)) : plan::Schedule{});
         plans_ += planned_ != 0 ? 1 : 0;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-// A batch planner's data on an OpenCL or a CUDA device, whose interfaces have the same shape.
 #pragma once
 
 #include "graph/batch/kernel.hpp"
@@ -11,19 +10,20 @@
 
 namespace hetsched::plan::batch {
 
-template <typename Device> class Resident {
+/// A batch planner whose data is on an OpenCL or a CUDA device.
+template <typename Device> class DevicePlanner {
   public:
-    /// Uploads the matrix, and makes the claims for the step after `so_far`.
-    Resident(Device &device, Rule rule, const Matrix &matrix, const Schedule &so_far)
+    /// Uploads the matrix, and finds the candidates for the step after `so_far`.
+    DevicePlanner(Device &device, Rule rule, const Matrix &matrix, const Schedule &so_far)
         : rule_(rule), matrix_(matrix), load_(loads_after(matrix, so_far)),
           groups_((matrix.tasks + kernel::group_tasks - 1) / kernel::group_tasks),
           times_(device.upload(matrix.times)), device_load_(device.upload(load_)),
           list_times_(device.upload(empty_lists())),
           list_machines_(device.upload(std::vector<std::uint32_t>(list_times_.size()))),
           waiting_(device.upload(waiting_after(so_far))),
-          old_claims_(device.upload(
-              std::vector<kernel::Claim>(groups_, {-cannot_run, 0, kernel::none, kernel::none}))),
-          new_claims_(device.template allocate<kernel::Claim>(groups_)),
+          old_candidates_(device.upload(std::vector<kernel::Candidate>(
+              groups_, {-cannot_run, 0, kernel::none, kernel::none}))),
+          new_candidates_(device.template allocate<kernel::Candidate>(groups_)),
           order_(device.template allocate<std::uint32_t>(2 * matrix.tasks)) {
         launch(device, 0);
     }
@@ -75,9 +75,10 @@ template <typename Device> class Resident {
     void launch(Device &device, std::size_t step) {
         const auto word = [](auto value) { return static_cast<std::uint32_t>(value); };
         device.launch("plan_step", {groups_ * kernel::group_threads, kernel::group_threads}, times_,
-                      device_load_, list_times_, list_machines_, waiting_, old_claims_, new_claims_,
-                      order_, word(step), word(matrix_.tasks), word(matrix_.machines), word(rule_));
-        std::swap(old_claims_, new_claims_);
+                      device_load_, list_times_, list_machines_, waiting_, old_candidates_,
+                      new_candidates_, order_, word(step), word(matrix_.tasks),
+                      word(matrix_.machines), word(rule_));
+        std::swap(old_candidates_, new_candidates_);
     }
 
     Rule rule_;
@@ -87,7 +88,7 @@ template <typename Device> class Resident {
     Buffer<double> times_, device_load_, list_times_;
     Buffer<std::uint32_t> list_machines_;
     Buffer<std::uint8_t> waiting_;
-    Buffer<kernel::Claim> old_claims_, new_claims_;
+    Buffer<kernel::Candidate> old_candidates_, new_candidates_;
     Buffer<std::uint32_t> order_;
 };
 

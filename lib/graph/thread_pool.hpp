@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-// Threads that stand for tasks: as many as there are tasks under way.
 #pragma once
 
 #include <condition_variable>
@@ -12,15 +11,16 @@
 
 namespace hetsched::detail {
 
-/// Thread-safe. The destructor waits for every job.
-class Workers {
+/// A thread pool that grows to one thread for each unfinished job, since a job blocks while its
+/// task waits for a unit. Thread-safe. The destructor waits for every job.
+class ThreadPool {
   public:
-    /// Starts one thread, so that a job always has one to wait for.
-    Workers() { hire(); }
-    Workers(const Workers &) = delete;
-    Workers &operator=(const Workers &) = delete;
+    /// Starts one thread, so that jobs run even if no more can be started.
+    ThreadPool() { start_thread(); }
+    ThreadPool(const ThreadPool &) = delete;
+    ThreadPool &operator=(const ThreadPool &) = delete;
 
-    ~Workers() {
+    ~ThreadPool() {
         {
             const std::lock_guard guard(mutex_);
             closing_ = true;
@@ -36,7 +36,7 @@ class Workers {
         jobs_.push_back(std::move(job));
         if (++unfinished_ > threads_.size()) {
             try {
-                hire();
+                start_thread();
             } catch (const std::system_error &) {
                 // At the limit on threads, the job waits for one of those that we have.
             }
@@ -45,7 +45,7 @@ class Workers {
     }
 
   private:
-    void hire() {
+    void start_thread() {
         threads_.emplace_back([this] { work(); });
     }
 
