@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-// Shares asked and got.
+// Part 1: parties with unequal weights compete, and their shares are measured.
 #include "scenarios.hpp"
 
-#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 
 #include <unistd.h>
 
@@ -23,23 +23,23 @@ struct Party {
     std::vector<const Job *> jobs{};
 };
 
-/// With the kernel's weight for each level.
-Party niced(int level) {
+/// One process at a nice level, with the weight that the kernel gives that level.
+Party party_with_nice(int level) {
     const std::map<int, double> weights{{0, 1024}, {3, 526}, {5, 335}, {6, 272}};
     return {fmt::format("nice {}", level), weights.at(level), 1, {.nice = level}};
 }
 
-/// The parties on one unit. It measures only while every one of their jobs holds or waits.
-class Contest {
+/// Measures the parties' shares of one unit, counting only while all their jobs hold or wait.
+class ShareTrial {
   public:
-    Contest(std::string unit, std::vector<Party> parties)
+    ShareTrial(std::string unit, std::vector<Party> parties)
         : unit_(std::move(unit)), parties_(std::move(parties)) {
         for (const Party &party : parties_) {
             total_weight_ += party.weight;
         }
     }
 
-    /// The searches would take hours, so none can end before a slow starter has joined.
+    /// Starts searches that would take hours, so that none ends before the slowest has started.
     void start(Jobs &jobs) {
         constexpr double endless = 3e15;
         for (Party &party : parties_) {
@@ -116,7 +116,7 @@ class Contest {
   private:
     struct Sample {
         Clock::time_point time;
-        std::vector<double> held; ///< by each party, in all
+        std::vector<double> held; ///< each party's total time holding the unit
     };
 
     std::string unit_;
@@ -128,49 +128,50 @@ class Contest {
 
 } // namespace
 
-std::vector<Share> compete(Stage &stage, Jobs &jobs) {
+std::vector<Share> compete(DemoHost &host, Jobs &jobs) {
     const bool as_users = geteuid() == 0 && jobs.can_run_as(nobody);
-    std::vector<Party> on_cpu{niced(0), niced(5)};
+    std::vector<Party> on_cpu{party_with_nice(0), party_with_nice(5)};
     if (as_users) {
-        stage.host().must({"weight", "--user", "0", "200"});
+        host.control().must({"weight", "--user", "0", "200"});
         on_cpu = {{"root, weight 200, 1 process", 200, 1, {}},
                   {"nobody, weight 100, 3 processes", HETSCHED_DEFAULT_WEIGHT, 3, {.uid = nobody}}};
     }
-    stage.host().must({"unit", "set", "cpu", "--slots", "1"});
-    stage.announce(fmt::format("1 of 3, fair shares: {} on cpu; nice 0, 3 and 6 on {}",
-                               as_users ? "two users" : "nice 0 and 5", stage.device()));
+    host.control().must({"unit", "set", "cpu", "--slots", "1"});
+    host.begin_part(fmt::format("1 of 3, fair shares: {} on cpu; nice 0, 3 and 6 on {}",
+                                as_users ? "two users" : "nice 0 and 5", host.device()));
 
-    const Seconds length = stage.emulated() ? 15s : 10s;
-    std::array contests{Contest("cpu", on_cpu),
-                        Contest(stage.device(), {niced(0), niced(3), niced(6)})};
-    for (Contest &contest : contests) {
-        contest.start(jobs);
+    const Seconds length = host.emulated() ? 15s : 10s;
+    std::array trials{
+        ShareTrial("cpu", on_cpu),
+        ShareTrial(host.device(), {party_with_nice(0), party_with_nice(3), party_with_nice(6)})};
+    for (ShareTrial &trial : trials) {
+        trial.start(jobs);
     }
 
-    for (; contests[0].period() < length || contests[1].period() < length; stage.pause()) {
-        const ctl::Snapshot snapshot = stage.snapshot();
+    for (; trials[0].period() < length || trials[1].period() < length; host.pause()) {
+        const ctl::Snapshot snapshot = host.snapshot();
         std::vector<std::string> notes;
-        for (Contest &contest : contests) {
-            contest.observe(snapshot);
-            notes.push_back(contest.progress());
-            for (const Job *job : contest.jobs()) {
+        for (ShareTrial &trial : trials) {
+            trial.observe(snapshot);
+            notes.push_back(trial.progress());
+            for (const Job *job : trial.jobs()) {
                 if (!job->process.running()) {
                     jobs.await(*job);
                     ctl::fail("an endless search found '{}'", job->process.out());
                 }
             }
         }
-        stage.show(snapshot, notes);
+        host.show(snapshot, notes);
     }
 
     std::vector<Share> shares;
-    for (const Contest &contest : contests) {
-        for (const Job *job : contest.jobs()) {
+    for (const ShareTrial &trial : trials) {
+        for (const Job *job : trial.jobs()) {
             jobs.cancel(*job);
         }
-        std::ranges::copy(contest.shares(), std::back_inserter(shares));
+        std::ranges::copy(trial.shares(), std::back_inserter(shares));
     }
-    stage.host().must({"weight", "--user", "0", "--forget"});
+    host.control().must({"weight", "--user", "0", "--forget"});
     return shares;
 }
 

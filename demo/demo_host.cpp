@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "demo_host.hpp"
 
-#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/table.hpp"
+#include "hetsched-ctl/status/status.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -14,17 +15,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-volatile std::sig_atomic_t interruption = 0;
+volatile std::sig_atomic_t pending_signal = 0;
 
 bool variable_is(const char *name, std::string_view value) {
     const char *found = getenv(name);
     return found != nullptr && found == value;
 }
 
-/// Runs before the fixture, which would empty a module that is in use.
-support::Host::Kind prepare(support::Host::Kind kind) {
+/// Installs the signal handlers, and refuses a module that is in use. It runs before support::Host
+/// is made, which would remove the module's units and weights.
+support::Host::Kind prepare_to_start(support::Host::Kind kind) {
     for (const int number : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
-        std::signal(number, [](int caught) { interruption = caught; });
+        std::signal(number, [](int caught) { pending_signal = caught; });
     }
     if (kind == support::Host::Kind::kernel) {
         setenv("HETSCHED_HOST", "kernel", 1);
@@ -58,8 +60,8 @@ std::size_t waiters_that_fit(const ctl::Snapshot &snapshot, std::size_t rows) {
 
 } // namespace
 
-Stage::Stage(support::Host::Kind kind)
-    : host_(prepare(kind)), emulated_(variable_is("HETSCHED_VM_ACCEL", "tcg")),
+DemoHost::DemoHost(support::Host::Kind kind)
+    : host_(prepare_to_start(kind)), emulated_(variable_is("HETSCHED_VM_ACCEL", "tcg")),
       terminal_(isatty(STDOUT_FILENO) != 0 && !variable_is("TERM", "dumb")) {
     host_.must({"unit", "scan"});
     for (const hetsched_unit &unit : observer_.units()) {
@@ -75,7 +77,7 @@ Stage::Stage(support::Host::Kind kind)
     }
 }
 
-Seconds Stage::busy(const std::string &unit) {
+Seconds DemoHost::busy(const std::string &unit) {
     for (const ctl::UnitView &view : snapshot().units) {
         if (detail::text(view.unit.name) == unit) {
             return std::chrono::nanoseconds(view.usage.busy_ns);
@@ -84,15 +86,15 @@ Seconds Stage::busy(const std::string &unit) {
     ctl::fail("unit {} was removed during the demonstration; run it again", unit);
 }
 
-void Stage::pause() const {
+void DemoHost::pause() const {
     std::fflush(stdout);
     std::this_thread::sleep_for(emulated_ ? 250ms : 100ms);
-    if (interruption != 0) {
-        throw Interrupted{interruption};
+    if (pending_signal != 0) {
+        throw Interrupted{pending_signal};
     }
 }
 
-void Stage::announce(const std::string &title) {
+void DemoHost::begin_part(const std::string &title) {
     if (!terminal_) {
         fmt::print("\n== {}\n", title);
     } else if (title_.empty()) {
@@ -102,7 +104,7 @@ void Stage::announce(const std::string &title) {
     next_plain_ = Clock::now() + (emulated_ ? 12s : 3s);
 }
 
-void Stage::show(const ctl::Snapshot &snapshot, const std::vector<std::string> &notes) {
+void DemoHost::show(const ctl::Snapshot &snapshot, const std::vector<std::string> &notes) {
     std::size_t waiters = 4;
     if (terminal_) {
         clear();
@@ -121,7 +123,7 @@ void Stage::show(const ctl::Snapshot &snapshot, const std::vector<std::string> &
     ctl::print_text(snapshot, waiters);
 }
 
-void Stage::clear() const {
+void DemoHost::clear() const {
     fmt::print("{}", terminal_ ? "\033[H\033[J" : "\n");
 }
 

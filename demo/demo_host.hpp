@@ -10,17 +10,17 @@ namespace hetsched::demo {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-/// Thrown by Stage::pause(), so that destructors clean up.
+/// Thrown by DemoHost::pause(), so that destructors clean up.
 struct Interrupted {
     int signal;
 };
 
-/// A host with two units: the CPU and one OpenCL device.
-class Stage {
+/// The demonstration's host, with two units (the CPU and one OpenCL device), and its live display.
+class DemoHost {
   public:
-    explicit Stage(support::Host::Kind kind);
+    explicit DemoHost(support::Host::Kind kind);
 
-    [[nodiscard]] const support::Host &host() const { return host_; }
+    [[nodiscard]] const support::Host &control() const { return host_; }
     [[nodiscard]] const std::string &device() const { return device_; }
 
     /// Under emulation everything is slower, and starting a program most of all.
@@ -33,12 +33,13 @@ class Stage {
     void pause() const;
 
     /// Begins a part of the demonstration.
-    void announce(const std::string &title);
+    void begin_part(const std::string &title);
 
-    /// Draws the queues under the title and `notes`: on a terminal always, else now and then.
+    /// Draws the queues under the title and `notes`: every frame on a terminal, else every few
+    /// seconds.
     void show(const ctl::Snapshot &snapshot, const std::vector<std::string> &notes);
 
-    /// Makes room for the summary.
+    /// Clears the terminal, or else prints a blank line.
     void clear() const;
 
   private:

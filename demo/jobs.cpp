@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "jobs.hpp"
 
-#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 
 #include <sys/stat.h>
 
@@ -20,9 +20,9 @@ struct Search {
     std::string word;
 };
 
-/// A search that ends after `index` other words. There are few more than that, so that the program
-/// gives the host a fair idea of the time left.
-Search search_of(std::uint64_t index) {
+/// A search that finds its word after trying `index` others. The search space is only a little
+/// larger, so that the program's estimate of the time left is about right.
+Search search_for(std::uint64_t index) {
     const std::string letters = "abcdefghijklmnopqrstuvwxyz0123456789";
     const auto needed = [&](std::size_t length) {
         const double root =
@@ -80,10 +80,10 @@ unsigned Job::migrations() const {
     return std::stoul(stats.substr(at + label.size()));
 }
 
-Jobs::Jobs(Stage &stage) : stage_(stage) {}
+Jobs::Jobs(DemoHost &host) : host_(host) {}
 
 std::string Jobs::md5sum(const std::string &word) const {
-    const std::string path = stage_.host().dir().file("word");
+    const std::string path = host_.control().dir().file("word");
     support::write_file(path, word);
     return output_of({"md5sum", path}).substr(0, 32);
 }
@@ -97,25 +97,25 @@ const Job &Jobs::start(Program program, double work, const std::string &on,
                        support::Options options) {
     support::Words argv{support::program(name_of(program)), "", "--on", on, "--stats"};
     if (program == Program::md5) {
-        const auto [alphabet, word] = search_of(static_cast<std::uint64_t>(work));
+        const auto [alphabet, word] = search_for(static_cast<std::uint64_t>(work));
         argv[1] = md5sum(word);
         argv.insert(argv.end(), {"--length", std::to_string(word.size()), "--alphabet", alphabet});
     } else {
         argv[1] = std::to_string(semiprime(work));
     }
     if (options.uid) {
-        options.env["LD_LIBRARY_PATH"] = stage_.host().dir().file("lib");
+        options.env["LD_LIBRARY_PATH"] = host_.control().dir().file("lib");
     }
     return jobs_.emplace_back(Job{program, argv[1], support::Process::spawn(argv, options)});
 }
 
 void Jobs::await(const Job &job) const {
     while (!job.process.wait(100ms)) {
-        stage_.pause();
+        host_.pause();
     }
     if (const support::Result result = job.process.finish(); result.status != 0) {
-        ctl::fail("{} {} ended with status {}: {}", name_of(job.program), job.question,
-                  result.status, first_line(result.err));
+        ctl::fail("{} {} ended with status {}: {}", name_of(job.program), job.input, result.status,
+                  first_line(result.err));
     }
 }
 
@@ -125,14 +125,15 @@ void Jobs::cancel(const Job &job) {
 
 double Jobs::measure(Program program, const std::string &unit) {
     const auto time_of = [&](double work) {
-        const Seconds before = stage_.busy(unit);
+        const Seconds before = host_.busy(unit);
         await(start(program, work, unit));
-        return stage_.busy(unit) - before;
+        return host_.busy(unit) - before;
     };
     constexpr double greatest_growth = 50;
     const double most = program == Program::factor ? largest_factor : 1e12;
 
-    // The smallest job shows the cost of starting, which has to be a minor part of the last one.
+    // The first, tiny job measures start-up time. Jobs then grow until that is a small part of
+    // theirs.
     double work = 2e4;
     Seconds taken = time_of(work);
     const Seconds enough = std::max<Seconds>(200ms, 3 * taken);
@@ -148,7 +149,7 @@ bool Jobs::can_run_as(uid_t uid) {
     namespace fs = std::filesystem;
     const char *library = "libhetsched.so.1";
     const fs::path built = fs::path(support::program("")).parent_path().parent_path() / "lib";
-    const fs::path copies = stage_.host().dir().file("lib");
+    const fs::path copies = host_.control().dir().file("lib");
     std::error_code error;
     if (!fs::create_directory(copies, error) ||
         !fs::copy_file(built / library, copies / library, error)) {
@@ -173,10 +174,10 @@ std::vector<std::string> Jobs::verify() const {
     for (const Job &job : jobs_) {
         await(job);
         const std::string answer = first_line(job.process.out());
-        if (job.program == Program::md5 ? md5sum(answer) != job.question
-                                        : answer != output_of({"factor", job.question})) {
+        if (job.program == Program::md5 ? md5sum(answer) != job.input
+                                        : answer != output_of({"factor", job.input})) {
             wrong.push_back(
-                fmt::format("{} {} printed '{}'", name_of(job.program), job.question, answer));
+                fmt::format("{} {} printed '{}'", name_of(job.program), job.input, answer));
         }
     }
     return wrong;

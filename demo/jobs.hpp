@@ -13,17 +13,17 @@ enum class Program { md5, factor };
 
 struct Job {
     Program program;
-    std::string question; ///< the hash, or the number
+    std::string input; ///< the hash, or the number
     support::Process process;
 
-    /// As the program reported on ending.
+    /// The count that the program printed with --stats.
     [[nodiscard]] unsigned migrations() const;
 };
 
 /// Every job of the demonstration. The destructor kills those that still run.
 class Jobs {
   public:
-    explicit Jobs(Stage &stage);
+    explicit Jobs(DemoHost &host);
 
     /// `work` counts the words to try, or the size of the factor to find.
     const Job &start(Program program, double work, const std::string &on,
@@ -50,7 +50,7 @@ class Jobs {
     [[nodiscard]] std::string md5sum(const std::string &word) const;
     std::uint64_t semiprime(double work);
 
-    Stage &stage_;
+    DemoHost &host_;
     std::list<Job> jobs_;
     std::mt19937_64 random_{std::random_device()()};
 };

@@ -14,23 +14,23 @@ namespace {
 using ctl::Style;
 using ctl::Table;
 
-void say(const std::string &line) {
+void print_now(const std::string &line) {
     ctl::print_wrapped(line);
     std::fflush(stdout);
 }
 
-Speeds warm_up(Stage &stage, Jobs &jobs) {
-    say(fmt::format("Compiling the two programs' OpenCL code for {} (slow the first time).",
-                    stage.device()));
+Speeds warm_up(DemoHost &host, Jobs &jobs) {
+    print_now(fmt::format("Compiling the two programs' OpenCL code for {} (slow the first time).",
+                          host.device()));
     constexpr double little = 1e5;
-    const Job &md5 = jobs.start(Program::md5, little, stage.device());
-    const Job &factor = jobs.start(Program::factor, little, stage.device());
+    const Job &md5 = jobs.start(Program::md5, little, host.device());
+    const Job &factor = jobs.start(Program::factor, little, host.device());
     jobs.await(md5);
     jobs.await(factor);
 
-    say("Measuring the units, to size the jobs.");
+    print_now("Measuring the units, to size the jobs.");
     return {.md5_on_cpu = jobs.measure(Program::md5, "cpu"),
-            .md5_on_device = jobs.measure(Program::md5, stage.device()),
+            .md5_on_device = jobs.measure(Program::md5, host.device()),
             .factor_on_cpu = jobs.measure(Program::factor, "cpu")};
 }
 
@@ -50,7 +50,7 @@ void print_shares(const std::vector<Share> &shares) {
     table.print();
 }
 
-void print_mix(const Mix &mixed) {
+void print_mix(const MixResult &mixed) {
     ctl::print_wrapped("Mixed workload", Style::bold);
     fmt::print("  {} jobs took {:.1f} s, with a mean turnaround of {:.1f} s.\n", mixed.jobs,
                mixed.total.count(), mixed.mean_turnaround.count());
@@ -58,10 +58,10 @@ void print_mix(const Mix &mixed) {
                ctl::counted(mixed.migrations, "migration"), ctl::counted(mixed.jobs_moved, "job"));
 }
 
-void print_unmodified(const Unmodified &guest) {
+void print_unmodified(const UnmodifiedResult &result) {
     ctl::print_wrapped("Unmodified program", Style::bold);
-    fmt::print("  clpeak, sharing with a search: {}.\n", guest.statistics);
-    fmt::print("  Its own output: {}\n", guest.output);
+    fmt::print("  clpeak, sharing with a search: {}.\n", result.statistics);
+    fmt::print("  Its own output: {}\n", result.output);
 }
 
 void print_results(const Jobs &jobs, const std::vector<std::string> &wrong) {
@@ -78,22 +78,23 @@ void print_results(const Jobs &jobs, const std::vector<std::string> &wrong) {
 }
 
 int demonstrate(support::Host::Kind kind) {
-    Stage stage(kind);
-    say(stage.host().is_kernel() ? "The host is the kernel module."
-                                 : "The host is `hetsched-ctl serve`, on a private socket.");
-    Jobs jobs(stage);
-    const Speeds speeds = warm_up(stage, jobs);
-    const std::vector<Share> shares = compete(stage, jobs);
-    const Mix mixed = mix(stage, jobs, speeds);
-    const Unmodified guest = unmodified(stage, jobs);
+    DemoHost host(kind);
+    print_now(host.control().is_kernel()
+                  ? "The host is the kernel module."
+                  : "The host is `hetsched-ctl serve`, on a private socket.");
+    Jobs jobs(host);
+    const Speeds speeds = warm_up(host, jobs);
+    const std::vector<Share> shares = compete(host, jobs);
+    const MixResult mixed = mix(host, jobs, speeds);
+    const UnmodifiedResult result = unmodified(host, jobs);
     const std::vector<std::string> wrong = jobs.verify();
 
-    stage.clear();
+    host.clear();
     print_shares(shares);
     fmt::print("\n");
     print_mix(mixed);
     fmt::print("\n");
-    print_unmodified(guest);
+    print_unmodified(result);
     fmt::print("\n");
     print_results(jobs, wrong);
     fmt::print("\nTo run a host of your own, see docs/quick-start.md.\n");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The mixed workload, and the migrations that it brings about.
+// Part 2: a mixed workload, whose jobs migrate between units.
 #include "scenarios.hpp"
 
 #include <fmt/core.h>
@@ -16,15 +16,15 @@ struct Started {
 
 } // namespace
 
-Mix mix(Stage &stage, Jobs &jobs, const Speeds &speeds) {
-    Mix result;
-    result.jobs = stage.emulated() ? 9 : 25;
-    stage.host().must({"unit", "set", "cpu", "--slots", "2"});
-    stage.announce(fmt::format("2 of 3, a mixed workload: {} jobs, each free to move between units",
-                               result.jobs));
+MixResult mix(DemoHost &host, Jobs &jobs, const Speeds &speeds) {
+    MixResult result;
+    result.jobs = host.emulated() ? 9 : 25;
+    host.control().must({"unit", "set", "cpu", "--slots", "2"});
+    host.begin_part(fmt::format(
+        "2 of 3, a mixed workload: {} jobs, each free to move between units", result.jobs));
 
-    // Sizes vary fivefold, so that the units run dry at different times.
-    const Seconds mean = (stage.emulated() ? 30s : 18s) / static_cast<double>(result.jobs);
+    // Sizes vary fivefold, so that the units run out of work at different times.
+    const Seconds mean = (host.emulated() ? 30s : 18s) / static_cast<double>(result.jobs);
     const double md5_speed = std::max(speeds.md5_on_cpu, speeds.md5_on_device / 2);
     const auto begin = Clock::now();
     std::vector<Started> running;
@@ -38,7 +38,7 @@ Mix mix(Stage &stage, Jobs &jobs, const Speeds &speeds) {
         running.push_back({&job, Clock::now()});
     }
 
-    for (; !running.empty(); stage.pause()) {
+    for (; !running.empty(); host.pause()) {
         std::erase_if(running, [&](const Started &started) {
             if (started.job->process.running()) {
                 return false;
@@ -51,16 +51,16 @@ Mix mix(Stage &stage, Jobs &jobs, const Speeds &speeds) {
             return true;
         });
         result.total = Clock::now() - begin;
-        const ctl::Snapshot snapshot = stage.snapshot();
+        const ctl::Snapshot snapshot = host.snapshot();
         std::size_t queued = 0;
         for (const ctl::UnitView &view : snapshot.units) {
             queued += view.holders.size() + view.waiters.size();
         }
-        stage.show(snapshot, {fmt::format("  {:.0f} s: {} starting or ending, {} queued or "
-                                          "running, {} done ({} after moving)",
-                                          result.total.count(),
-                                          running.size() - std::min(queued, running.size()), queued,
-                                          result.jobs - running.size(), result.jobs_moved)});
+        host.show(snapshot, {fmt::format("  {:.0f} s: {} starting or ending, {} queued or "
+                                         "running, {} done ({} after moving)",
+                                         result.total.count(),
+                                         running.size() - std::min(queued, running.size()), queued,
+                                         result.jobs - running.size(), result.jobs_moved)});
     }
     return result;
 }

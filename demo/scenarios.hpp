@@ -13,6 +13,7 @@ struct Speeds {
     double factor_on_cpu;
 };
 
+/// A party's share of a unit.
 struct Share {
     std::string unit;
     std::string party;
@@ -22,9 +23,9 @@ struct Share {
 };
 
 /// On each unit, parties with unequal weights compete.
-std::vector<Share> compete(Stage &stage, Jobs &jobs);
+std::vector<Share> compete(DemoHost &host, Jobs &jobs);
 
-struct Mix {
+struct MixResult {
     std::size_t jobs = 0;
     Seconds total{};
     Seconds mean_turnaround{};
@@ -33,14 +34,14 @@ struct Mix {
 };
 
 /// The workload of Beisel et al. (ASAP 2011): MD5 searches and factoring, free to use any unit.
-Mix mix(Stage &stage, Jobs &jobs, const Speeds &speeds);
+MixResult mix(DemoHost &host, Jobs &jobs, const Speeds &speeds);
 
-struct Unmodified {
-    std::string output;     ///< the program's own finding
+struct UnmodifiedResult {
+    std::string output;     ///< the line with the program's own result
     std::string statistics; ///< from `run --stats`
 };
 
 /// Debian's clpeak shares the device with one of our jobs.
-Unmodified unmodified(Stage &stage, Jobs &jobs);
+UnmodifiedResult unmodified(DemoHost &host, Jobs &jobs);
 
 } // namespace hetsched::demo

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-// A program that knows nothing of hetsched joins a queue.
+// Part 3: an unmodified program is scheduled through `hetsched-ctl run`.
 #include "scenarios.hpp"
 
-#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 
 namespace hetsched::demo {
 namespace {
@@ -18,15 +18,15 @@ std::string line_from(const std::string &text, std::string_view start) {
 
 } // namespace
 
-Unmodified unmodified(Stage &stage, Jobs &jobs) {
-    stage.announce(
-        fmt::format("3 of 3, an unmodified program: clpeak beside a search on {}", stage.device()));
+UnmodifiedResult unmodified(DemoHost &host, Jobs &jobs) {
+    host.begin_part(
+        fmt::format("3 of 3, an unmodified program: clpeak beside a search on {}", host.device()));
     constexpr double endless = 3e15;
-    const Job &search = jobs.start(Program::md5, endless, stage.device());
+    const Job &search = jobs.start(Program::md5, endless, host.device());
     const auto clpeak = support::Process::spawn(
         {support::program("hetsched-ctl"), "run", "--stats", "--", "clpeak", "--kernel-latency"});
-    for (; clpeak.running(); stage.pause()) {
-        stage.show(stage.snapshot(), {"  hetsched-ctl run --stats -- clpeak --kernel-latency"});
+    for (; clpeak.running(); host.pause()) {
+        host.show(host.snapshot(), {"  hetsched-ctl run --stats -- clpeak --kernel-latency"});
     }
     jobs.cancel(search);
 

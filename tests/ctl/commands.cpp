@@ -81,7 +81,7 @@ TEST_F(Units, InputThatOnlyTheHostCanJudgeGives2AndChangesNothing) {
         {{"revoke", "--unit", "b"}, "no unit 'b'"},
     };
     for (const auto &[arguments, cause] : cases) {
-        EXPECT_TRUE(ends_with(host.ctl(arguments), 2, cause)) << testing::PrintToString(arguments);
+        EXPECT_TRUE(exits_with(host.ctl(arguments), 2, cause)) << testing::PrintToString(arguments);
     }
     EXPECT_EQ(host.status(), before);
 }
@@ -139,7 +139,7 @@ TEST_F(Privilege, APlainUserMayLookButNotChange) {
                                                      {"weight", "--user", "0", "5"},
                                                      {"revoke", "--unit", "dev"},
                                                      {"off"}}) {
-        EXPECT_TRUE(ends_with(host.ctl(arguments, {.uid = alice}), 1, "run this as root"));
+        EXPECT_TRUE(exits_with(host.ctl(arguments, {.uid = alice}), 1, "run this as root"));
     }
     EXPECT_TRUE(contains(host.ctl({}, {.uid = alice}).out, "running"));
 }

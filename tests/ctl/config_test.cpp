@@ -108,7 +108,7 @@ TEST_F(Apply, AMistakeNamesItsLineAndChangesNothing) {
         {std::string("scan\0", 5), "the line has a zero byte"}};
     for (const auto &[line, cause] : mistakes) {
         const std::string path = file(good + ("\n" + line));
-        EXPECT_TRUE(ends_with(host.ctl({"apply", path}), 2, path + ":7: " + cause));
+        EXPECT_TRUE(exits_with(host.ctl({"apply", path}), 2, path + ":7: " + cause));
     }
     EXPECT_EQ(settings(), before);
 }
@@ -119,13 +119,13 @@ TEST_F(Apply, RefusesMoreThanTheHostHasRoomFor) {
     for (unsigned i = 0; i <= room; ++i) {
         lines += "unit u" + std::to_string(i) + " --kind custom\n";
     }
-    EXPECT_TRUE(ends_with(host.ctl({"apply", file(lines)}), 2,
-                          ":" + std::to_string(room + 1) + ": the host has room for"));
+    EXPECT_TRUE(exits_with(host.ctl({"apply", file(lines)}), 2,
+                           ":" + std::to_string(room + 1) + ": the host has room for"));
     EXPECT_TRUE(host.status()["units"].empty());
 }
 
 /// Passes one client's calls on to `serve`, and runs `meddle` before the first that adds a unit.
-void relay(const Fd &listener, const std::string &to, std::function<void()> meddle) {
+void relay(const Fd &listener, const std::string &to, std::function<void()> before_first_add) {
     const Fd client(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     const Fd server(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
     const sockaddr_un address = wire::address(to).value();
@@ -135,8 +135,8 @@ void relay(const Fd &listener, const std::string &to, std::function<void()> medd
     for (ssize_t size = 0; (size = recv(client.get(), message.data(), message.size(), 0)) > 0;) {
         wire::Request request{};
         std::memcpy(&request, message.data(), sizeof request);
-        if (request.command == HETSCHED_UNIT_ADD && meddle) {
-            std::exchange(meddle, nullptr)();
+        if (request.command == HETSCHED_UNIT_ADD && before_first_add) {
+            std::exchange(before_first_add, nullptr)();
         }
         request.thread = gettid();
         std::memcpy(message.data(), &request, sizeof request);
@@ -167,15 +167,15 @@ TEST_F(Apply, TakesItAllBackIfTheHostRefusesTheLastChange) {
         EXPECT_NE(settings(), before);
         host.must({"unit", "add", "taken", "--kind", "cpu"});
     });
-    EXPECT_TRUE(ends_with(apply.finish(), 2, "add unit taken"));
+    EXPECT_TRUE(exits_with(apply.finish(), 2, "add unit taken"));
     host.must({"unit", "remove", "taken"});
     EXPECT_EQ(settings(), before);
 }
 
 TEST_F(Apply, RefusesWhatIsNoFileOfText) {
-    EXPECT_TRUE(ends_with(host.ctl({"apply", host.dir().file("absent")}), 2, "No such file"));
-    EXPECT_TRUE(ends_with(host.ctl({"apply", host.dir().path()}), 2, "Is a directory"));
-    EXPECT_TRUE(ends_with(host.ctl({"apply", "/dev/zero"}), 2, "is longer than"));
+    EXPECT_TRUE(exits_with(host.ctl({"apply", host.dir().file("absent")}), 2, "No such file"));
+    EXPECT_TRUE(exits_with(host.ctl({"apply", host.dir().path()}), 2, "Is a directory"));
+    EXPECT_TRUE(exits_with(host.ctl({"apply", "/dev/zero"}), 2, "is longer than"));
 }
 
 TEST_F(Apply, CheckChangesNothingAndNeedsNoHost) {
@@ -184,7 +184,7 @@ TEST_F(Apply, CheckChangesNothingAndNeedsNoHost) {
     EXPECT_TRUE(contains(host.must({"apply", "--check", file(good)}), "would change unit dev\n"));
     EXPECT_EQ(settings(), before);
 
-    EXPECT_TRUE(ends_with(without_host({"apply", "--check", file(good)}), 2, ":4: there is no"));
+    EXPECT_TRUE(exits_with(without_host({"apply", "--check", file(good)}), 2, ":4: there is no"));
     const std::string path = file("unit a --kind cpu");
     EXPECT_EQ(without_host({"apply", "--check", path}).out, "a new host would add unit a\n");
     EXPECT_EQ(without_host({"apply", path}).status, 1);
@@ -229,9 +229,9 @@ TEST(ServeWithConfig, DoesNotStartOnAMistake) {
     const TempDir dir;
     write_file(dir.file("conf"), "unit rig --kind custom\nunit gpu9 --slots 2\n");
     Words words{"serve", "--socket", dir.file("socket"), "--config", dir.file("conf")};
-    EXPECT_TRUE(ends_with(without_host(words), 2, "conf:2: there is no unit gpu9"));
+    EXPECT_TRUE(exits_with(without_host(words), 2, "conf:2: there is no unit gpu9"));
     words.emplace_back("--no-scan");
-    EXPECT_TRUE(ends_with(without_host(words), 2, "leave out --no-scan"));
+    EXPECT_TRUE(exits_with(without_host(words), 2, "leave out --no-scan"));
 }
 
 } // namespace

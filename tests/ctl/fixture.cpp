@@ -12,7 +12,7 @@ namespace {
 
 using detail::sized;
 
-int behave(const Client &client) {
+int run_client(const Client &client) {
     const detail::Connected connected = detail::connect_shared();
     if (!connected.connection) {
         throw std::runtime_error(connected.problem);
@@ -32,12 +32,12 @@ int behave(const Client &client) {
     call(HETSCHED_ACQUIRE, wait);
     std::puts("granted");
 
-    if (client.manner == Client::leaves) {
+    if (client.behaviour == Client::leaves) {
         auto release = sized<hetsched_leave>();
         call(HETSCHED_RELEASE, release);
         std::puts("idle");
     }
-    if (client.manner == Client::gives_up) {
+    if (client.behaviour == Client::gives_up) {
         do {
             usleep(1000);
             const auto limit = std::chrono::steady_clock::now().time_since_epoch() +
@@ -46,7 +46,7 @@ int behave(const Client &client) {
         } while (connected.connection->call(HETSCHED_CHECKPOINT, &wait) == 0);
         std::puts("idle");
     }
-    while (client.manner != Client::yields) {
+    while (client.behaviour != Client::yields) {
         pause();
     }
     for (;;) {
@@ -57,7 +57,7 @@ int behave(const Client &client) {
 
 } // namespace
 
-testing::AssertionResult ends_with(const Result &result, int status, std::string_view cause) {
+testing::AssertionResult exits_with(const Result &result, int status, std::string_view cause) {
     if (result.status == status && result.out.empty() && contains(result.err, cause)) {
         return testing::AssertionSuccess();
     }
@@ -97,7 +97,7 @@ void WithHost::add_dev(const Words &settings) {
 }
 
 Process WithHost::holder(const Client &client) {
-    Process process = Process::fork([&] { return behave(client); }, client.options);
+    Process process = Process::fork([&] { return run_client(client); }, client.options);
     if (!process.prints("granted")) {
         throw std::runtime_error("the client got no grant: " + process.err());
     }
@@ -105,7 +105,7 @@ Process WithHost::holder(const Client &client) {
 }
 
 Process WithHost::waiter(const Client &client) {
-    Process process = Process::fork([&] { return behave(client); }, client.options);
+    Process process = Process::fork([&] { return run_client(client); }, client.options);
     if (!host.reaches(process.pid(), "waiting")) {
         throw std::runtime_error("the client does not wait: " + process.err());
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A host, clients that behave as told, and checks on what hetsched-ctl says.
+// A host, scripted clients, and assertions on hetsched-ctl's output.
 #pragma once
 
 #include "support/host.hpp"
@@ -16,9 +16,9 @@ using nlohmann::json;
 inline constexpr uid_t alice = 61001;
 inline constexpr uid_t bob = 61002;
 
-/// A process with one task on a unit of kind "custom". It prints "granted" when it first is.
+/// A process with one task on a unit of kind "custom". It prints "granted" on its first grant.
 struct Client {
-    enum Manner {
+    enum Behaviour {
         yields,   ///< checkpoints every millisecond, and waits while scheduling is off
         ignores,  ///< never checkpoints
         leaves,   ///< releases, prints "idle", and keeps its task open
@@ -26,13 +26,13 @@ struct Client {
     };
 
     std::string name = "job";
-    Manner manner = yields;
+    Behaviour behaviour = yields;
     std::uint64_t memory = 0;
     Options options{};
 };
 
 /// The status is `status`, standard output is empty, and standard error mentions `cause`.
-testing::AssertionResult ends_with(const Result &result, int status, std::string_view cause);
+testing::AssertionResult exits_with(const Result &result, int status, std::string_view cause);
 
 testing::AssertionResult contains(const std::string &text, std::string_view part);
 

@@ -45,7 +45,7 @@ TEST(Usage, WrongInputGives2BeforeAnyHostIsNeeded) {
         {{"serve", "--socket", std::string(200, 'x')}, "--socket"},
     };
     for (const auto &[arguments, cause] : cases) {
-        EXPECT_TRUE(ends_with(without_host(arguments), 2, cause))
+        EXPECT_TRUE(exits_with(without_host(arguments), 2, cause))
             << testing::PrintToString(arguments);
     }
 }
@@ -53,7 +53,7 @@ TEST(Usage, WrongInputGives2BeforeAnyHostIsNeeded) {
 TEST(Usage, AMissingHostGives1AndIsNamed) {
     for (const Words &arguments : std::vector<Words>{
              {}, {"status", "--json"}, {"unit", "scan"}, {"weight", "--user", "0", "5"}, {"off"}}) {
-        EXPECT_TRUE(ends_with(without_host(arguments), 1, "/absent"));
+        EXPECT_TRUE(exits_with(without_host(arguments), 1, "/absent"));
     }
 }
 
@@ -116,7 +116,7 @@ TEST_F(Serve, StopsCleanlyOnASignal) {
 
 TEST_F(Serve, LeavesALiveHostAlone) {
     const Process serve = start({"--no-scan"});
-    EXPECT_TRUE(ends_with(ctl({"serve", "--no-scan"}), 1, socket));
+    EXPECT_TRUE(exits_with(ctl({"serve", "--no-scan"}), 1, socket));
     EXPECT_EQ(ctl({}).status, 0);
 }
 
@@ -136,7 +136,7 @@ TEST_F(Serve, ObeysThePlainUserWhoStartedIt) {
     }
     const Process serve = start({"--no-scan"}, {.uid = alice});
     EXPECT_EQ(ctl({"off"}, {.uid = alice}).status, 0);
-    EXPECT_TRUE(ends_with(ctl({"on"}, {.uid = bob}), 1, "the user who started serve"));
+    EXPECT_TRUE(exits_with(ctl({"on"}, {.uid = bob}), 1, "the user who started serve"));
 }
 
 } // namespace

@@ -44,9 +44,9 @@ TEST_F(Status, IsTheDefaultAndNamesTheHost) {
 
 TEST_F(Status, ShowsHoldersAndWaitersButNotIdleTasks) {
     add_dev({"--hold-limit", "1h"});
-    const Process idle = holder({.manner = Client::leaves});
+    const Process idle = holder({.behaviour = Client::leaves});
     ASSERT_TRUE(idle.prints("idle"));
-    const Process first = holder({.name = "first", .manner = Client::ignores});
+    const Process first = holder({.name = "first", .behaviour = Client::ignores});
     const Process second = waiter({.name = "second", .options = {.nice = 3}});
     ASSERT_TRUE(eventually([&] { return host.task(first.pid()).at("asked_to_yield") == true; }));
 
@@ -78,7 +78,7 @@ TEST_F(Status, ShowsHoldersAndWaitersButNotIdleTasks) {
 
 TEST_F(Status, ExplainsAWaitBehindALateAndStoppedHolder) {
     add_dev({"--hold-limit", "20ms", "--overrun", "wait"});
-    const Process late = holder({.manner = Client::ignores});
+    const Process late = holder({.behaviour = Client::ignores});
     late.signal(SIGSTOP);
     ASSERT_TRUE(eventually([&] { return late.stopped(); }));
     const Process next = waiter();
@@ -93,7 +93,7 @@ TEST_F(Status, ExplainsAWaitBehindALateAndStoppedHolder) {
 
 TEST_F(Status, ExplainsAWaitForMemory) {
     add_dev({"--slots", "2", "--memory", "3M", "--hold-limit", "1h"});
-    const Process first = holder({.manner = Client::ignores, .memory = 2 << 20});
+    const Process first = holder({.behaviour = Client::ignores, .memory = 2 << 20});
     const Process second = waiter({.memory = 2 << 20});
     EXPECT_EQ(host.task(second.pid()).at("waits_for"), "memory");
     const std::string text = host.must({});
@@ -103,8 +103,8 @@ TEST_F(Status, ExplainsAWaitForMemory) {
 
 TEST_F(Status, ShowsAnIdleTasksMemoryUntilThatIsRevoked) {
     add_dev({"--memory", "3M", "--hold-limit", "1h"});
-    const Process idle = holder({.manner = Client::gives_up, .memory = 2 << 20});
-    const Process next = holder({.manner = Client::ignores});
+    const Process idle = holder({.behaviour = Client::gives_up, .memory = 2 << 20});
+    const Process next = holder({.behaviour = Client::ignores});
     ASSERT_TRUE(idle.prints("idle"));
     EXPECT_EQ(host.unit("dev").at("idle_with_memory").at(0).at("pid"), idle.pid());
     EXPECT_TRUE(contains(host.must({}), "keeps 2M of the memory"));
@@ -115,7 +115,7 @@ TEST_F(Status, ShowsAnIdleTasksMemoryUntilThatIsRevoked) {
 
 TEST_F(Status, SaysWhyAHolderWasKilled) {
     add_dev({"--hold-limit", "20ms", "--overrun", "kill"});
-    const Process late = holder({.name = "hog", .manner = Client::ignores});
+    const Process late = holder({.name = "hog", .behaviour = Client::ignores});
     const Process next = holder();
     EXPECT_EQ(late.wait(), 128 + SIGKILL);
     const json last = host.unit("dev").at("last_revocation");
@@ -147,9 +147,9 @@ TEST_F(Status, EscapesNamesAndFits80Columns) {
     const std::string unit(31, 'u');
     host.must({"unit", "add", unit, "--kind", "cpu,opencl,cuda,custom", "--slots", "3"});
     const Process mixed =
-        holder({.name = "\033[2J\"\\\xc3\xa9\xff\x7f\n", .manner = Client::ignores});
-    const Process wide = holder({.name = std::string(31, '\x9b'), .manner = Client::ignores});
-    const Process revoked = holder({.name = std::string(31, '\a'), .manner = Client::ignores});
+        holder({.name = "\033[2J\"\\\xc3\xa9\xff\x7f\n", .behaviour = Client::ignores});
+    const Process wide = holder({.name = std::string(31, '\x9b'), .behaviour = Client::ignores});
+    const Process revoked = holder({.name = std::string(31, '\a'), .behaviour = Client::ignores});
     EXPECT_TRUE(contains(host.must({"revoke", "--pid", std::to_string(revoked.pid())}), "\\x07"));
 
     const std::string text = host.must({});
@@ -185,18 +185,18 @@ TEST_F(Status, HasColourOnlyOnATerminal) {
 
 TEST_F(Status, FailsIfItsOutputIsLost) {
     const auto to_full_disk = [] { dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO); };
-    EXPECT_TRUE(ends_with(host.ctl({}, {.prepare = to_full_disk}), 1, "cannot write"));
+    EXPECT_TRUE(exits_with(host.ctl({}, {.prepare = to_full_disk}), 1, "cannot write"));
 }
 
 using Revoke = WithHost;
 
 TEST_F(Revoke, ByPidFreesOnlyTheSlotOfThatProcess) {
     add_dev({"--slots", "2", "--hold-limit", "1h"});
-    const Process kept = holder({.manner = Client::ignores});
-    const Process hit = holder({.name = "hit", .manner = Client::ignores});
+    const Process kept = holder({.behaviour = Client::ignores});
+    const Process hit = holder({.name = "hit", .behaviour = Client::ignores});
     const Process next = waiter();
     EXPECT_TRUE(
-        ends_with(host.ctl({"revoke", "--pid", std::to_string(next.pid())}), 1, "holds no"));
+        exits_with(host.ctl({"revoke", "--pid", std::to_string(next.pid())}), 1, "holds no"));
 
     host.must({"revoke", "--pid", std::to_string(hit.pid())});
     EXPECT_TRUE(next.prints("granted"));
@@ -212,10 +212,10 @@ TEST_F(Revoke, ByPidFreesOnlyTheSlotOfThatProcess) {
 
 TEST_F(Revoke, ByUnitFreesAllOfItsSlotsAndNoOthers) {
     add_dev({"--slots", "2"});
-    const Process first = holder({.manner = Client::ignores});
-    const Process second = holder({.manner = Client::ignores});
+    const Process first = holder({.behaviour = Client::ignores});
+    const Process second = holder({.behaviour = Client::ignores});
     host.must({"unit", "add", "other", "--kind", "custom"});
-    EXPECT_TRUE(ends_with(host.ctl({"revoke", "--unit", "other"}), 1, "nobody holds"));
+    EXPECT_TRUE(exits_with(host.ctl({"revoke", "--unit", "other"}), 1, "nobody holds"));
     host.must({"revoke", "--unit", "dev"});
     EXPECT_EQ(host.unit("dev").at("revocations"), 2);
     EXPECT_EQ(host.unit("dev").at("tasks"), json::array());
@@ -223,7 +223,7 @@ TEST_F(Revoke, ByUnitFreesAllOfItsSlotsAndNoOthers) {
 
 TEST_F(Revoke, RemovingABusyUnitShowsAsTheReason) {
     add_dev();
-    const Process job = holder({.manner = Client::ignores});
+    const Process job = holder({.behaviour = Client::ignores});
     host.must({"unit", "remove", "dev"});
     const json revoked = host.status().at("revoked").at(0);
     EXPECT_EQ(revoked.at("revoke_reason"), "removed");

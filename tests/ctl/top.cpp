@@ -31,7 +31,7 @@ struct Top : WithHost {
 
 TEST_F(Top, ShowsUseSharesAndWhyTasksWaitAndFollowsAResize) {
     add_dev({"--hold-limit", "1h", "--memory", "1K"});
-    const auto first = holder({.name = "first\033[31m", .manner = Client::ignores});
+    const auto first = holder({.name = "first\033[31m", .behaviour = Client::ignores});
     std::vector<Process> crowd;
     crowd.reserve(18);
     for (int i = 0; i < 18; ++i) {
@@ -69,7 +69,7 @@ TEST_F(Top, WorksWithoutColourAndOutlivesTheHost) {
 }
 
 TEST_F(Top, NeedsATerminal) {
-    EXPECT_TRUE(ends_with(host.ctl({"top"}), 2, "needs a terminal"));
+    EXPECT_TRUE(exits_with(host.ctl({"top"}), 2, "needs a terminal"));
 }
 
 } // namespace

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The parts of hetsched-ctl that need no host.
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/common/snapshot.hpp"

@@ -32,7 +32,7 @@ TEST_F(Watching, AUsersCountersOutliveTheirTasks) {
     add_dev({"--hold-limit", "1h"});
     EXPECT_EQ(metric("unit_grants_total{unit=\"dev\"}"), 0);
     {
-        const auto first = holder({.manner = Client::ignores});
+        const auto first = holder({.behaviour = Client::ignores});
         const auto second = waiter();
         EXPECT_EQ(metric("unit_waiting_tasks{unit=\"dev\"}"), 1);
         EXPECT_EQ(metric("user_waiting_tasks" + mine), 1);
@@ -61,7 +61,7 @@ TEST_F(Watching, PromtoolAcceptsTheMetrics) {
 
 TEST_F(Watching, ATraceHasEachGrantWaitAndRevocation) {
     add_dev({"--hold-limit", "1h"});
-    const auto first = holder({.name = "before\033[0m", .manner = Client::ignores});
+    const auto first = holder({.name = "before\033[0m", .behaviour = Client::ignores});
     const std::string file = host.dir().file("trace.json");
     const auto tracer = start_trace(file);
     const auto second = waiter({.name = "during"});
@@ -95,7 +95,7 @@ TEST_F(Watching, ATraceCanBeAPicture) {
     host.must({"trace", file, "--time", "20ms"});
     EXPECT_TRUE(contains(read_file(file), "<svg"));
     EXPECT_TRUE(contains(read_file(file), "&lt;b&gt;&amp;"));
-    EXPECT_TRUE(ends_with(host.ctl({"trace", host.dir().file("no/such")}), 2, "cannot write"));
+    EXPECT_TRUE(exits_with(host.ctl({"trace", host.dir().file("no/such")}), 2, "cannot write"));
 }
 
 TEST_F(Watching, DoctorSaysWhatToDoAboutEachThingMissing) {
@@ -133,7 +133,7 @@ TEST_F(Watching, TheModuleHasFdinfoAndTracepoints) {
         write_file("/sys/devices/system/cpu/cpu1/online", "1");
     };
     enable("1");
-    const auto job = holder({.manner = Client::ignores});
+    const auto job = holder({.behaviour = Client::ignores});
     const std::string pid = std::to_string(job.pid());
     const std::string fdinfo = run({"sh", "-c", "cat /proc/" + pid + "/fdinfo/*"}).out;
     EXPECT_TRUE(contains(fdinfo, "hetsched-state:\trunning\nhetsched-unit:\tdev\n"));

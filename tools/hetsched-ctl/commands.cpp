@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The table of subcommands. Each has a file of its own.
+// The table of subcommands. Each is defined in a file or folder of its name.
 #include "hetsched-ctl/common/command.hpp"
 
 namespace hetsched::ctl {
@@ -15,7 +15,6 @@ Command serve_command();
 Command unit_command();
 Command weight_command();
 Command apply_command();
-Command with_draining(Command unit);
 Command migrate_command();
 Command revoke_command();
 Command off_command();
@@ -27,8 +26,8 @@ Command command_table() {
             .run = status_command().run,
             .subcommands = {status_command(), top_command(), trace_command(), metrics_command(),
                             doctor_command(), run_command(), plan_command(), serve_command(),
-                            with_draining(unit_command()), weight_command(), apply_command(),
-                            migrate_command(), revoke_command(), off_command(), on_command()}};
+                            unit_command(), weight_command(), apply_command(), migrate_command(),
+                            revoke_command(), off_command(), on_command()}};
 }
 
 } // namespace hetsched::ctl

@@ -71,7 +71,7 @@ void dispatch(const CLI::App &parser, const Command &command, const std::string 
         const char *problem = extra.starts_with('-')        ? "there is no option"
                               : command.subcommands.empty() ? "there is no use for"
                                                             : "there is no command";
-        refuse("{} {}; {}", problem, quote(extra), remedy);
+        fail_usage("{} {}; {}", problem, quote(extra), remedy);
     }
     for (const Command &subcommand : command.subcommands) {
         if (parser.got_subcommand(subcommand.name)) {
@@ -80,12 +80,12 @@ void dispatch(const CLI::App &parser, const Command &command, const std::string 
         }
     }
     if (command.run == nullptr) {
-        refuse("`{}` needs a subcommand; {}", command.name, remedy);
+        fail_usage("`{}` needs a subcommand; {}", command.name, remedy);
     }
     for (const Option &option : command.options) {
         const auto &results = parser.get_option(option.name)->results();
         if (results.size() > 1) {
-            refuse("{} is given more than once; {}", option.name, remedy);
+            fail_usage("{} is given more than once; {}", option.name, remedy);
         }
         if (!results.empty()) {
             arguments.set(option.name, results.front());
@@ -111,7 +111,7 @@ void run(int argc, char **argv) {
         fmt::print("{}", parser.help());
         return;
     } catch (const CLI::ParseError &error) {
-        refuse("{}; {}", printable(error.what()), see_help(parser));
+        fail_usage("{}; {}", printable(error.what()), see_help(parser));
     }
     dispatch(parser, table, see_help(parser), arguments);
 }
@@ -128,7 +128,7 @@ int main(int argc, char **argv) {
         }
         return 0;
     } catch (const std::exception &error) {
-        tell(error.what());
+        print_message(error.what());
         return dynamic_cast<const UsageError *>(&error) != nullptr ? 2 : 1;
     }
 }

@@ -15,12 +15,12 @@ template <typename Record> struct Metric {
 
 template <typename Record> using Series = std::vector<std::pair<std::string, Record>>;
 
-template <auto field> double count(const auto &record) {
+template <auto field> double as_count(const auto &record) {
     return static_cast<double>(record.*field);
 }
 
-template <auto field> double seconds(const auto &record) {
-    return count<field>(record) / 1e9;
+template <auto field> double as_seconds(const auto &record) {
+    return as_count<field>(record) / 1e9;
 }
 
 std::string label(std::string_view name, std::string_view value) {
@@ -32,7 +32,7 @@ std::string label(std::string_view name, std::string_view value) {
 }
 
 template <typename Record>
-void print(const Series<Record> &series, std::initializer_list<Metric<Record>> metrics) {
+void print_metrics(const Series<Record> &series, std::initializer_list<Metric<Record>> metrics) {
     for (const auto &[name, help, value] : metrics) {
         fmt::print("# HELP hetsched_{0} {1}\n# TYPE hetsched_{0} {2}\n", name, help,
                    std::string_view(name).ends_with("_total") ? "counter" : "gauge");
@@ -44,44 +44,47 @@ void print(const Series<Record> &series, std::initializer_list<Metric<Record>> m
 
 void print_settings(const Series<hetsched_unit> &units) {
     using Unit = hetsched_unit;
-    print(units,
-          {{"unit_slots", "Grants that the unit gives at one time.", count<&Unit::slots>},
-           {"unit_memory_limit_bytes", "Room for tasks' state; 0 for any.", count<&Unit::memory>},
-           {"unit_draining", "1 while the unit is being drained.", [](const Unit &unit) {
-                return (unit.flags & HETSCHED_UNIT_DRAINING) != 0 ? 1.0 : 0.0;
-            }}});
+    print_metrics(
+        units,
+        {{"unit_slots", "Grants that the unit gives at one time.", as_count<&Unit::slots>},
+         {"unit_memory_limit_bytes", "Room for tasks' state; 0 for any.", as_count<&Unit::memory>},
+         {"unit_draining", "1 while the unit is being drained.", [](const Unit &unit) {
+              return (unit.flags & HETSCHED_UNIT_DRAINING) != 0 ? 1.0 : 0.0;
+          }}});
 }
 
 void print_usage(const Series<hetsched_usage> &units) {
     using Usage = hetsched_usage;
-    print(
+    print_metrics(
         units,
-        {{"unit_running_tasks", "Slots in use.", count<&Usage::running>},
-         {"unit_waiting_tasks", "The length of the queue.", count<&Usage::waiting>},
-         {"unit_memory_bytes", "Tasks' state on the unit.", count<&Usage::memory>},
-         {"unit_busy_seconds_total", "Time held, over all slots.", seconds<&Usage::busy_ns>},
-         {"unit_grants_total", "Grants given.", count<&Usage::grants>},
-         {"unit_migrations_total", "Tasks that came from another unit.", count<&Usage::migrations>},
-         {"unit_evictions_total", "States saved to make room.", count<&Usage::evictions>},
+        {{"unit_running_tasks", "Slots in use.", as_count<&Usage::running>},
+         {"unit_waiting_tasks", "The length of the queue.", as_count<&Usage::waiting>},
+         {"unit_memory_bytes", "Tasks' state on the unit.", as_count<&Usage::memory>},
+         {"unit_busy_seconds_total", "Time held, over all slots.", as_seconds<&Usage::busy_ns>},
+         {"unit_grants_total", "Grants given.", as_count<&Usage::grants>},
+         {"unit_migrations_total", "Tasks that came from another unit.",
+          as_count<&Usage::migrations>},
+         {"unit_evictions_total", "States saved to make room.", as_count<&Usage::evictions>},
          {"unit_revocations_total", "Slots taken from their holders.",
-          count<&Usage::revocations>}});
+          as_count<&Usage::revocations>}});
 }
 
 void print_accounts(const Series<hetsched_account> &users) {
     using Account = hetsched_account;
-    print(users,
-          {{"user_running_tasks", "The user's holders.", count<&Account::running>},
-           {"user_waiting_tasks", "The user's waiters.", count<&Account::waiting>},
-           {"user_busy_seconds_total", "Time held, over all slots.", seconds<&Account::busy_ns>},
-           {"user_wait_seconds_total", "Time queued, over all tasks.", seconds<&Account::wait_ns>},
-           {"user_grants_total", "Grants given, each the end of a wait.", count<&Account::grants>},
-           {"user_migrations_total", "Tasks that came from another unit.",
-            count<&Account::migrations>},
-           {"user_revocations_total", "Slots taken from the user's holders.",
-            count<&Account::revocations>}});
+    print_metrics(
+        users,
+        {{"user_running_tasks", "The user's holders.", as_count<&Account::running>},
+         {"user_waiting_tasks", "The user's waiters.", as_count<&Account::waiting>},
+         {"user_busy_seconds_total", "Time held, over all slots.", as_seconds<&Account::busy_ns>},
+         {"user_wait_seconds_total", "Time queued, over all tasks.", as_seconds<&Account::wait_ns>},
+         {"user_grants_total", "Grants given, each the end of a wait.", as_count<&Account::grants>},
+         {"user_migrations_total", "Tasks that came from another unit.",
+          as_count<&Account::migrations>},
+         {"user_revocations_total", "Slots taken from the user's holders.",
+          as_count<&Account::revocations>}});
 }
 
-void add(hetsched_account &sum, const hetsched_account &more) {
+void accumulate(hetsched_account &sum, const hetsched_account &more) {
     sum.running += more.running;
     sum.waiting += more.waiting;
     sum.busy_ns += more.busy_ns;
@@ -114,22 +117,22 @@ void metrics(const Arguments & /*none*/) {
     }
     for (const hetsched_account &account : host.accounts()) {
         if (labels.contains(account.unit)) {
-            add(by_user[fmt::format("{},uid=\"{}\",{}", labels[account.unit], account.uid,
-                                    label("user", user_name(account.uid)))],
-                account);
-            add(by_unit[labels[account.unit]], account);
+            accumulate(by_user[fmt::format("{},uid=\"{}\",{}", labels[account.unit], account.uid,
+                                           label("user", user_name(account.uid)))],
+                       account);
+            accumulate(by_unit[labels[account.unit]], account);
         }
     }
 
-    print<hetsched_info>({{label("host", host.is_kernel() ? "kernel" : "serve"), info}},
-                         {{"scheduling", "0 while scheduling is off.", [](const auto &state) {
-                               return (state.state & HETSCHED_HOST_OFF) != 0 ? 0.0 : 1.0;
-                           }}});
+    print_metrics<hetsched_info>(
+        {{label("host", host.is_kernel() ? "kernel" : "serve"), info}},
+        {{"scheduling", "0 while scheduling is off.",
+          [](const auto &state) { return (state.state & HETSCHED_HOST_OFF) != 0 ? 0.0 : 1.0; }}});
     print_settings(units);
     print_usage(usage);
-    print<hetsched_account>({by_unit.begin(), by_unit.end()},
-                            {{"unit_wait_seconds_total", "Time queued, over all tasks.",
-                              seconds<&hetsched_account::wait_ns>}});
+    print_metrics<hetsched_account>({by_unit.begin(), by_unit.end()},
+                                    {{"unit_wait_seconds_total", "Time queued, over all tasks.",
+                                      as_seconds<&hetsched_account::wait_ns>}});
     print_accounts({by_user.begin(), by_user.end()});
 }
 

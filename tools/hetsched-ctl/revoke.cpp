@@ -11,15 +11,16 @@
 namespace hetsched::ctl {
 namespace {
 
-/// A holder may yield between being listed and being revoked; its successor is then the one meant.
-constexpr int attempts = 5;
+/// A holder may yield between being listed and being revoked. The command then tries again, with
+/// the next holder.
+constexpr int revoke_attempts = 5;
 
 std::int32_t parse_pid(const std::string &option, const std::string &value) {
     return static_cast<std::int32_t>(
         parse_number(option, value, 1, std::numeric_limits<std::int32_t>::max()));
 }
 
-bool holds(const hetsched_task &task) {
+bool holds_slot(const hetsched_task &task) {
     return task.state == HETSCHED_STATE_RUNNING || task.state == HETSCHED_STATE_LATE;
 }
 
@@ -32,7 +33,7 @@ bool revoke_task(Host &host, const hetsched_task &task) {
         return false;
     }
     host.check(error, "revoke the grant");
-    fmt::print("revoked the {} of {} (pid {})\n", holds(task) ? "grant" : "memory",
+    fmt::print("revoked the {} of {} (pid {})\n", holds_slot(task) ? "grant" : "memory",
                quote(detail::text(task.name)), task.pid);
     return true;
 }
@@ -41,16 +42,17 @@ void revoke(const Arguments &arguments) {
     const auto pid = arguments.parsed("--pid", parse_pid);
     const bool by_unit = arguments.has("--unit");
     if (!pid && !by_unit) {
-        refuse("no grant is named; give --pid PID, --unit NAME, or both");
+        fail_usage("no grant is named; give --pid PID, --unit NAME, or both");
     }
 
     Host host;
     const std::uint32_t unit = by_unit ? host.unit(arguments.at("--unit")).id : 0;
-    for (int attempt = 0; attempt < attempts; ++attempt) {
+    for (int attempt = 0; attempt < revoke_attempts; ++attempt) {
         bool revoked = false;
         for (const hetsched_task &task : host.tasks()) {
-            const bool sits = pid && task.state != HETSCHED_STATE_WAITING && takes_memory(task);
-            if ((holds(task) || sits) && (!pid || task.pid == *pid) &&
+            const bool keeps_memory =
+                pid && task.state != HETSCHED_STATE_WAITING && takes_memory(task);
+            if ((holds_slot(task) || keeps_memory) && (!pid || task.pid == *pid) &&
                 (!by_unit || task.unit == unit)) {
                 revoked = revoke_task(host, task) || revoked;
             }

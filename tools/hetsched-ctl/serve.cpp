@@ -20,7 +20,7 @@
 namespace hetsched::ctl {
 namespace {
 
-/// While it lives, SIGINT and SIGTERM stop the server.
+/// Makes SIGINT and SIGTERM stop the server, for as long as this object exists.
 class StopOnSignal {
   public:
     explicit StopOnSignal(serve::Server &server) {
@@ -58,13 +58,13 @@ void raise_file_limit() {
     }
 }
 
-/// Returns the names of those added, for the greeting.
+/// Returns the names of the units added, for the start-up message.
 std::string add_scanned_units(serve::Server &server) {
     std::string names;
     for (const hetsched_unit &unit : detail::scan_units()) {
         const std::string_view name = detail::text(unit.name);
         if (const int error = server.add_unit(unit)) {
-            tell(fmt::format("leaving out {}: {}", name, detail::explain(error)));
+            print_message(fmt::format("leaving out {}: {}", name, detail::explain(error)));
         } else {
             names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
         }
@@ -72,7 +72,7 @@ std::string add_scanned_units(serve::Server &server) {
     return names;
 }
 
-/// The same, for the file's units and weights.
+/// Applies the file's units and weights, and returns the units' names.
 std::string configure(serve::Server &server, const Config &config) {
     const auto check = [](int error) {
         if (error != 0) {
@@ -113,12 +113,12 @@ void serve(const Arguments &arguments) {
         arguments.has("--socket") ? arguments.at("--socket") : default_socket();
     constexpr std::size_t longest = sizeof(sockaddr_un::sun_path) - 1;
     if (path.empty() || path.size() > longest) {
-        refuse("the socket's path has {} bytes; give --socket one of 1 to {}", path.size(),
-               longest);
+        fail_usage("the socket's path has {} bytes; give --socket one of 1 to {}", path.size(),
+                   longest);
     }
 
     if (arguments.has("--config") && arguments.has("--no-scan")) {
-        refuse("with --config, the file says whether to scan; leave out --no-scan");
+        fail_usage("with --config, the file says whether to scan; leave out --no-scan");
     }
 
     raise_file_limit();
@@ -132,11 +132,13 @@ void serve(const Arguments &arguments) {
     StopOnSignal::install(); // some OpenCL drivers put in handlers of their own as they load
     server.listen(path);
 
-    tell(fmt::format("serving {} at {}", names.empty() ? "no units yet" : names, printable(path)));
+    print_message(
+        fmt::format("serving {} at {}", names.empty() ? "no units yet" : names, printable(path)));
     if (access(detail::device_path, F_OK) == 0) {
-        tell(fmt::format("{} exists, and programs prefer it; set HETSCHED_HOST={} for those that "
-                         "should come here",
-                         detail::device_path, printable(path)));
+        print_message(
+            fmt::format("{} exists, and programs prefer it; set HETSCHED_HOST={} for those that "
+                        "should come here",
+                        detail::device_path, printable(path)));
     }
     announce_ready();
     server.run();

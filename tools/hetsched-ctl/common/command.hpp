@@ -2,31 +2,14 @@
 // What a subcommand is. Only main.cpp knows the parser, which is slow to compile.
 #pragma once
 
-#include <fmt/core.h>
+#include "hetsched-ctl/common/errors.hpp"
 
 #include <map>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace hetsched::ctl {
-
-/// Wrong usage or input: exit status 2. Any other exception gives 1.
-class UsageError : public std::runtime_error {
-  public:
-    using std::runtime_error::runtime_error;
-};
-
-template <typename... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> message, Args &&...args) {
-    throw UsageError(fmt::format(message, std::forward<Args>(args)...));
-}
-
-template <typename... Args>
-[[noreturn]] void fail(fmt::format_string<Args...> message, Args &&...args) {
-    throw std::runtime_error(fmt::format(message, std::forward<Args>(args)...));
-}
 
 struct Option {
     const char *name;  ///< "--slots", or "NAME" for a positional argument
@@ -58,7 +41,7 @@ class Arguments {
     std::map<std::string, std::string> values_;
 };
 
-/// Either runs, or has subcommands.
+/// A command of hetsched-ctl. It has a function to run, or subcommands.
 struct Command {
     const char *name;
     const char *summary;

@@ -14,7 +14,7 @@
 namespace hetsched::ctl {
 namespace {
 
-std::string scaled(std::uint64_t amount, std::span<const Scale> scales) {
+std::string scaled_text(std::uint64_t amount, std::span<const Scale> scales) {
     Scale scale = scales.front();
     for (const Scale &larger : scales) {
         if (amount >= larger.factor) {
@@ -35,11 +35,11 @@ std::string duration_text(std::uint64_t ns) {
            ns < 10 * scales.back().factor) {
         scales = scales.first(scales.size() - 1);
     }
-    return ns == 0 ? "0s" : scaled(ns, scales);
+    return ns == 0 ? "0s" : scaled_text(ns, scales);
 }
 
 std::string size_text(std::uint64_t bytes) {
-    return scaled(bytes, size_scales);
+    return scaled_text(bytes, size_scales);
 }
 
 std::string printable(std::string_view bytes) {
@@ -114,7 +114,7 @@ std::string group_name(std::uint32_t gid) {
     return entry != nullptr ? entry->gr_name : std::to_string(gid);
 }
 
-void tell(std::string_view message) {
+void print_message(std::string_view message) {
     std::fprintf(stderr, "hetsched-ctl: %.*s\n", static_cast<int>(message.size()), message.data());
 }
 

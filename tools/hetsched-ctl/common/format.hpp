@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Values as text.
+// Formats values for output.
 #pragma once
 
 #include <array>
@@ -47,11 +47,11 @@ std::string kinds_text(std::uint32_t mask);
 /// For enum hetsched_overrun.
 std::string_view overrun_name(std::uint32_t mode);
 
-/// The number, where there is no name.
+/// The name, or the numeric id if it has none.
 std::string user_name(std::uint32_t uid);
 std::string group_name(std::uint32_t gid);
 
-/// One line on standard error. Never throws: that being closed is no reason to stop.
-void tell(std::string_view message);
+/// Prints "hetsched-ctl: MESSAGE" on standard error. It does not throw if that is closed.
+void print_message(std::string_view message);
 
 } // namespace hetsched::ctl

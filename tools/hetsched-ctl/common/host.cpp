@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/common/host.hpp"
 
-#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
 
 namespace hetsched::ctl {
@@ -38,7 +38,7 @@ void Host::check(int error, std::string_view action) const {
              is_kernel() ? ", outside any user namespace" : ", or as the user who started serve");
     case EEXIST:
     case EINVAL:
-        refuse("cannot {}: {}", action, detail::explain(error));
+        fail_usage("cannot {}: {}", action, detail::explain(error));
     default:
         fail("cannot {}: {}", action, detail::explain(error));
     }
@@ -105,7 +105,7 @@ hetsched_unit Host::unit(const std::string &name) {
             return candidate;
         }
     }
-    refuse("there is no unit {}; `hetsched-ctl unit list` shows the names", quote(name));
+    fail_usage("there is no unit {}; `hetsched-ctl unit list` shows the names", quote(name));
 }
 
 } // namespace hetsched::ctl

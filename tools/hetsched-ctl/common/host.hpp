@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The shared host, with failures as exceptions.
+// Calls to the host.
 #pragma once
 
 #include "client/connection.hpp"
@@ -10,6 +10,7 @@ namespace hetsched::ctl {
 /// The socket that HETSCHED_HOST names, else the system's.
 std::string default_socket();
 
+/// A connection to the module or to `serve`, which reports failures as exceptions.
 class Host {
   public:
     /// Connects, or throws.
@@ -34,7 +35,7 @@ class Host {
     std::vector<hetsched_weight> weights();
     std::vector<hetsched_account> accounts();
 
-    /// Those that the host still has, from this number on.
+    /// The events that are still in the host's log, from sequence number `first` on.
     std::vector<hetsched_event> events(std::uint64_t first);
 
     Snapshot snapshot();

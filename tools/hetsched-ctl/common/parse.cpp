@@ -2,7 +2,7 @@
 #include "hetsched-ctl/common/parse.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
 
 #include <grp.h>
@@ -10,6 +10,7 @@
 
 #include <charconv>
 #include <limits>
+#include <optional>
 #include <span>
 
 namespace hetsched::ctl {
@@ -17,7 +18,7 @@ namespace {
 
 constexpr std::uint32_t highest_id = std::numeric_limits<std::uint32_t>::max() - 1; // -1 is "none"
 
-std::optional<std::uint64_t> digits(std::string_view text) {
+std::optional<std::uint64_t> parse_digits(std::string_view text) {
     std::uint64_t number = 0;
     const char *last = text.data() + text.size();
     const auto [end, error] = std::from_chars(text.data(), last, number);
@@ -25,13 +26,13 @@ std::optional<std::uint64_t> digits(std::string_view text) {
 }
 
 /// DIGITS[.DIGITS]SUFFIX, rounded down. Nothing if it is malformed or does not fit.
-std::optional<std::uint64_t> scaled(std::string_view text, std::span<const Scale> scales) {
+std::optional<std::uint64_t> parse_scaled(std::string_view text, std::span<const Scale> scales) {
     const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
     const auto scale = std::ranges::find(scales, text.substr(number.size()), &Scale::suffix);
     const std::size_t point = number.find('.');
     const std::string_view decimals = point == number.npos ? "0" : number.substr(point + 1);
-    const auto whole = digits(number.substr(0, point));
-    if (scale == scales.end() || !whole || !digits(decimals)) {
+    const auto whole = parse_digits(number.substr(0, point));
+    if (scale == scales.end() || !whole || !parse_digits(decimals)) {
         return std::nullopt;
     }
     std::uint64_t fraction = 0;
@@ -54,22 +55,23 @@ bool is_numeric(const std::string &value) {
 
 std::uint32_t parse_number(const std::string &option, const std::string &value, std::uint32_t least,
                            std::uint32_t most) {
-    const auto number = digits(value);
+    const auto number = parse_digits(value);
     if (!number || *number < least || *number > most) {
-        refuse("{} cannot be {}; give a whole number from {} to {}", option, quote(value), least,
-               most);
+        fail_usage("{} cannot be {}; give a whole number from {} to {}", option, quote(value),
+                   least, most);
     }
     return static_cast<std::uint32_t>(*number);
 }
 
 std::uint64_t parse_duration(const std::string &option, const std::string &value,
                              std::chrono::nanoseconds least, std::chrono::nanoseconds most) {
-    const auto ns = scaled(value, time_scales);
+    const auto ns = parse_scaled(value, time_scales);
     const auto from = static_cast<std::uint64_t>(least.count());
     const auto to = static_cast<std::uint64_t>(most.count());
     if (!ns || *ns < from || *ns > to) {
-        refuse("{} cannot be {}; give a time from {} to {} with its unit, as in 500us, 10ms or 2s",
-               option, quote(value), duration_text(from), duration_text(to));
+        fail_usage(
+            "{} cannot be {}; give a time from {} to {} with its unit, as in 500us, 10ms or 2s",
+            option, quote(value), duration_text(from), duration_text(to));
     }
     return *ns;
 }
@@ -82,10 +84,11 @@ std::uint64_t parse_size(const std::string &option, const std::string &value) {
     if (text.ends_with("iB") && !text.ends_with("BiB")) {
         text.remove_suffix(2);
     }
-    const auto bytes = scaled(text, size_scales);
+    const auto bytes = parse_scaled(text, size_scales);
     if (!bytes || *bytes == 0) {
-        refuse("{} cannot be {}; give a size with its unit, as in 512M or 8G, or 0 for no limit",
-               option, quote(value));
+        fail_usage(
+            "{} cannot be {}; give a size with its unit, as in 512M or 8G, or 0 for no limit",
+            option, quote(value));
     }
     return *bytes;
 }
@@ -96,8 +99,8 @@ std::uint32_t parse_kinds(const std::string &option, const std::string &value) {
         const std::string name = value.substr(start, value.find(',', start) - start);
         const auto kind = detail::parse_kind(name);
         if (!kind) {
-            refuse("there is no kind {}; {} takes one or more of {}", quote(name), option,
-                   kinds_text(~0U));
+            fail_usage("there is no kind {}; {} takes one or more of {}", quote(name), option,
+                       kinds_text(~0U));
         }
         mask |= 1U << *kind;
         start += name.size() + 1;
@@ -111,7 +114,7 @@ std::uint32_t parse_overrun(const std::string &option, const std::string &value)
             return mode;
         }
     }
-    refuse("{} cannot be {}; choose share, wait or kill", option, quote(value));
+    fail_usage("{} cannot be {}; choose share, wait or kill", option, quote(value));
 }
 
 std::uint32_t parse_user(const std::string &option, const std::string &value) {
@@ -120,7 +123,7 @@ std::uint32_t parse_user(const std::string &option, const std::string &value) {
     }
     const passwd *user = getpwnam(value.c_str());
     if (user == nullptr) {
-        refuse("there is no user {}; give a name from `getent passwd`, or a uid", quote(value));
+        fail_usage("there is no user {}; give a name from `getent passwd`, or a uid", quote(value));
     }
     return user->pw_uid;
 }
@@ -131,7 +134,7 @@ std::uint32_t parse_group(const std::string &option, const std::string &value) {
     }
     const group *entry = getgrnam(value.c_str());
     if (entry == nullptr) {
-        refuse("there is no group {}; give a name from `getent group`, or a gid", quote(value));
+        fail_usage("there is no group {}; give a name from `getent group`, or a gid", quote(value));
     }
     return entry->gr_gid;
 }

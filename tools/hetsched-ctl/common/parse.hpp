@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Text as values. Each function takes the option's name, for its message, and throws UsageError.
+// Parses options' values. Each function takes the option's name, for its message, and throws
+// UsageError.
 #pragma once
 
 #include <chrono>
@@ -25,7 +26,7 @@ std::uint32_t parse_kinds(const std::string &option, const std::string &value);
 /// Returns an enum hetsched_overrun.
 std::uint32_t parse_overrun(const std::string &option, const std::string &value);
 
-/// A name, or a number that need not have one.
+/// A name, or a numeric id, which need not have an account.
 std::uint32_t parse_user(const std::string &option, const std::string &value);
 std::uint32_t parse_group(const std::string &option, const std::string &value);
 

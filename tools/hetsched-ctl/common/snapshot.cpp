@@ -97,7 +97,7 @@ void Snapshot::join(const std::vector<hetsched_unit> &listed,
         } else if (view != nullptr && task.state != HETSCHED_STATE_IDLE) {
             (task.state == HETSCHED_STATE_WAITING ? view->waiters : view->holders).push_back(task);
         } else if (view != nullptr && takes_memory(task)) {
-            view->sitters.push_back(task);
+            view->idle_with_memory.push_back(task);
         }
     }
     for (auto &[id, view] : views) {

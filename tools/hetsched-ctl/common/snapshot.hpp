@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The host's lists, joined into what status shows.
+// The state of a host, arranged by unit for `status` and `top`.
 #pragma once
 
 #include <linux/hetsched.h>
@@ -22,21 +22,22 @@ struct Share {
 
 enum class WaitsFor { nothing, slot, memory, late_holder };
 
-/// A process that is on a card, and has no task.
+/// A process that uses a GPU outside the scheduler: it has no task on the host.
 struct Outsider {
     unsigned pid = 0;
     std::string name{}; ///< empty if /proc does not show it
     std::optional<std::uint64_t> memory{};
 };
 
+/// A unit, with its counters, tasks and shares.
 struct UnitView {
     hetsched_unit unit{};
     hetsched_usage usage{};
-    std::vector<hetsched_task> holders{}; ///< late ones too; longest first
-    std::vector<hetsched_task> waiters{}; ///< longest first
-    std::vector<hetsched_task> sitters{}; ///< neither hold nor wait, yet take memory
-    std::vector<Share> shares{};          ///< by uid
-    /// Nothing where NVML has not answered.
+    std::vector<hetsched_task> holders{}; ///< late ones too; longest holder first
+    std::vector<hetsched_task> waiters{}; ///< longest waiter first
+    std::vector<hetsched_task> idle_with_memory{};
+    std::vector<Share> shares{}; ///< by uid
+    /// Unset if NVML gave no answer for this unit.
     std::optional<std::vector<Outsider>> outsiders{};
 
     [[nodiscard]] WaitsFor waits_for(const hetsched_task &task) const;
@@ -73,10 +74,5 @@ inline bool takes_memory(const hetsched_task &task) {
 
 /// For enum hetsched_state.
 const char *state_name(std::uint32_t state);
-
-void find_outsiders(Snapshot &snapshot);
-
-void print_text(const Snapshot &snapshot, std::size_t most_waiters);
-void print_json(const Snapshot &snapshot);
 
 } // namespace hetsched::ctl

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Text laid out for 80 columns. Whatever comes here is printable ASCII already.
+// Text laid out for 80 columns. Callers escape the text first, and each byte counts as a column.
 #pragma once
 
 #include <cstddef>
@@ -14,6 +14,7 @@ enum class Style { plain, bold, faint, good, warning, bad };
 /// Prints a line, broken at spaces; further lines are indented a little more.
 void print_wrapped(const std::string &line, Style style = Style::plain, std::size_t indent = 0);
 
+/// Rows of text in aligned columns, under a row of titles.
 class Table {
   public:
     enum Layout {
@@ -25,7 +26,7 @@ class Table {
     struct Column {
         std::string title;
         Layout layout = left;
-        std::size_t width = 0; ///< at least, so that repeated listings keep their shape
+        std::size_t width = 0; ///< the minimum, so that repeated listings keep their shape
     };
 
     explicit Table(std::vector<Column> columns, std::size_t indent = 0);

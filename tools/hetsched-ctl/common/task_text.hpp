@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The words for a task that status, top and trace share.
+// How status, top and trace describe a task.
 #pragma once
 
 #include "hetsched-ctl/common/snapshot.hpp"
@@ -29,7 +29,7 @@ inline std::string pid_text(const hetsched_task &task) {
     return task.pid != 0 ? std::to_string(task.pid) : "-";
 }
 
-/// What a task waits for, or what is amiss with a holder.
+/// What a task waits for, or what is wrong with a holder.
 inline const char *task_note(const UnitView &view, const hetsched_task &task) {
     if ((task.flags & HETSCHED_TASK_STOPPED) != 0) {
         return "stopped";

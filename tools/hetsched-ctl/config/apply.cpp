@@ -22,7 +22,7 @@ std::string action(const Config::WeightChange &change) {
                                                   change.after.weight);
 }
 
-void print(const Config::Changes &changes, std::string_view prefix) {
+void print_changes(const Config::Changes &changes, std::string_view prefix) {
     for (const auto &change : changes.units) {
         fmt::print("{}{}\n", prefix, action(change));
     }
@@ -34,8 +34,8 @@ void print(const Config::Changes &changes, std::string_view prefix) {
     }
 }
 
-/// Makes changes, and takes them back unless all are made. The file has been checked by now, but
-/// the host may run out of memory, or someone else may change it meanwhile.
+/// Applies changes to a host, and rolls them back unless commit() is called. The file has been
+/// checked by now, but the host may run out of memory, or someone else may change it meanwhile.
 class Transaction {
   public:
     explicit Transaction(Host &host) : host_(host) {}
@@ -66,7 +66,7 @@ class Transaction {
         undo_with(HETSCHED_WEIGHT_SET, change.before);
     }
 
-    void keep() { undo_.clear(); }
+    void commit() { undo_.clear(); }
 
   private:
     template <typename T> void undo_with(unsigned command, T arg) {
@@ -77,38 +77,39 @@ class Transaction {
     std::vector<std::function<int()>> undo_;
 };
 
-Config::Present present(Host &host) {
+Config::HostState state_of(Host &host) {
     return {host.info(), host.units(), host.weights()};
 }
 
-/// With no host, the file is checked as a new one would take it.
-void check(const Config &config) {
+/// If no host is running, the file is checked against an empty one.
+void dry_run(const Config &config) {
     if (detail::connect_shared().connection) {
         Host host;
-        print(config.changes(present(host)), "would ");
+        print_changes(config.changes(state_of(host)), "would ");
     } else {
-        print(config.changes({serve::Server().limits()}), "a new host would ");
+        print_changes(config.changes({serve::Server().limits()}), "a new host would ");
     }
 }
 
 void apply(const Arguments &arguments) {
     const Config config(arguments.has("FILE") ? arguments.at("FILE") : system_config);
     if (arguments.has("--check")) {
-        check(config);
+        dry_run(config);
         return;
     }
     Host host;
-    const Config::Changes changes = config.changes(present(host));
+    const Config::Changes changes = config.changes(state_of(host));
     Transaction transaction(host);
-    // Weights come first: they are taken back without a trace, and hold from a unit's first grant.
+    // Weights come first: rolling one back disturbs no task, and a new unit's first grant obeys
+    // them.
     for (const auto &change : changes.weights) {
         transaction.make(change);
     }
     for (const auto &change : changes.units) {
         transaction.make(change);
     }
-    transaction.keep();
-    print(changes, "");
+    transaction.commit();
+    print_changes(changes, "");
 }
 
 } // namespace

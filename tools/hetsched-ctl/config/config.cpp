@@ -27,12 +27,12 @@ std::string contents(const std::string &path) {
     for (ssize_t got = 1; got != 0;) {
         if (!file || (got = read(file.get(), block.data(), block.size())) < 0) {
             const char *cause = std::strerror(errno);
-            refuse("cannot read {}: {}; name a file as hetsched.conf(5) describes", quote(path),
-                   cause);
+            fail_usage("cannot read {}: {}; name a file as hetsched.conf(5) describes", quote(path),
+                       cause);
         }
         if (all.append(block.data(), got).size() > longest) {
-            refuse("{} is longer than {}; name a configuration file", quote(path),
-                   size_text(longest));
+            fail_usage("{} is longer than {}; name a configuration file", quote(path),
+                       size_text(longest));
         }
     }
     constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -53,38 +53,40 @@ bool same_owner(const hetsched_weight &a, const hetsched_weight &b) {
 hetsched_unit &find_or_add(Units &units, const hetsched_unit &wanted) {
     const std::string_view name = text(wanted.name);
     const std::string_view identity = text(wanted.identity);
-    if (const hetsched_unit *unit = named(units, name)) {
+    if (const hetsched_unit *unit = find_by_name(units, name)) {
         if ((wanted.kinds != 0 && wanted.kinds != unit->kinds) ||
             (!identity.empty() && identity != text(unit->identity))) {
-            refuse("unit {} has other kinds or another identity, which cannot change; leave them "
-                   "out, or remove the unit first",
-                   name);
+            fail_usage(
+                "unit {} has other kinds or another identity, which cannot change; leave them "
+                "out, or remove the unit first",
+                name);
         }
         return units[unit - units.data()];
     }
     if (wanted.kinds == 0) {
-        refuse("there is no unit {}; give --kind to add it, or use a name that `scan` finds", name);
+        fail_usage("there is no unit {}; give --kind to add it, or use a name that `scan` finds",
+                   name);
     }
-    if (const hetsched_unit *other = identified(units, identity)) {
-        refuse("unit {} has that identity already; use that unit, or remove it first",
-               text(other->name));
+    if (const hetsched_unit *other = find_by_identity(units, identity)) {
+        fail_usage("unit {} has that identity already; use that unit, or remove it first",
+                   text(other->name));
     }
     return units.emplace_back(wanted);
 }
 
 void check_count(std::size_t count, std::size_t most, std::string_view noun) {
     if (count > most) {
-        refuse("the host has room for {}; name fewer", counted(most, noun));
+        fail_usage("the host has room for {}; name fewer", counted(most, noun));
     }
 }
 
 } // namespace
 
-template <typename Action> void Config::at(unsigned line, Action action) const {
+template <typename Action> void Config::at_line(unsigned line, Action action) const {
     try {
         action();
     } catch (const UsageError &error) {
-        refuse("{}:{}: {}", printable(path_), line, error.what());
+        fail_usage("{}:{}: {}", printable(path_), line, error.what());
     }
 }
 
@@ -92,7 +94,7 @@ Config::Config(std::string path) : path_(std::move(path)) {
     std::istringstream lines(contents(path_));
     unsigned number = 0;
     for (std::string line; std::getline(lines, line);) {
-        at(++number, [&] { read_line(number, split_words(line)); });
+        at_line(++number, [&] { read_line(number, split_words(line)); });
     }
 }
 
@@ -105,55 +107,56 @@ void Config::read_line(unsigned line, const std::vector<std::string> &words) {
         scan_line_ = line;
     } else if (words[0] == "unit") {
         const Arguments arguments = read_options(words, unit_options());
-        const hetsched_unit unit = described_unit(arguments);
+        const hetsched_unit unit = unit_from_arguments(arguments);
         for (const UnitLine &other : units_) {
             if (text(other.unit.name) == text(unit.name)) {
-                refuse("line {} is about unit {} too; make the two one", other.line,
-                       text(unit.name));
+                fail_usage("line {} is about unit {} too; make the two one", other.line,
+                           text(unit.name));
             }
         }
         units_.push_back({line, unit, UnitSettings(arguments)});
     } else if (words[0] == "weight") {
-        const hetsched_weight entry = described_weight(read_options(words, weight_options()));
+        const hetsched_weight entry = weight_from_arguments(read_options(words, weight_options()));
         for (const WeightLine &other : weights_) {
             if (same_owner(other.entry, entry)) {
-                refuse("line {} is about {} too; keep one of them", other.line, owner_text(entry));
+                fail_usage("line {} is about {} too; keep one of them", other.line,
+                           owner_text(entry));
             }
         }
         weights_.push_back({line, entry});
     } else {
-        refuse("a line cannot begin with {}; use scan, unit, weight or #", quote(words[0]));
+        fail_usage("a line cannot begin with {}; use scan, unit, weight or #", quote(words[0]));
     }
 }
 
-std::vector<Config::UnitChange> Config::unit_changes(const Present &host) const {
+std::vector<Config::UnitChange> Config::unit_changes(const HostState &host) const {
     Units units = host.units;
-    const auto settle = [&](bool before_scan) {
+    const auto apply_lines = [&](bool before_scan) {
         for (const UnitLine &line : units_) {
             const bool names_device = !text(line.unit.identity).empty() && line.unit.kinds != 0;
             if (names_device != before_scan) {
                 continue;
             }
-            at(line.line, [&] {
+            at_line(line.line, [&] {
                 line.settings.apply(find_or_add(units, line.unit), host.limits);
                 check_count(units.size(), host.limits.max_units, "unit");
             });
         }
     };
-    // A line that says which device it means comes first, and so gives that device its name.
-    settle(true);
+    // Lines that identify a device are applied before the scan, so that the device gets their name.
+    apply_lines(true);
     if (scan_line_) {
-        at(*scan_line_, [&] {
+        at_line(*scan_line_, [&] {
             for (hetsched_unit device : scan_devices()) {
-                if (counterpart(units, device) == nullptr) {
-                    set_name(device, free_name(units, std::string(text(device.name))));
+                if (find_by_device(units, device) == nullptr) {
+                    set_name(device, unused_name(units, std::string(text(device.name))));
                     units.push_back(device);
                 }
             }
             check_count(units.size(), host.limits.max_units, "unit");
         });
     }
-    settle(false);
+    apply_lines(false);
 
     std::vector<UnitChange> changes;
     for (std::size_t i = 0; i < units.size(); ++i) {
@@ -166,7 +169,7 @@ std::vector<Config::UnitChange> Config::unit_changes(const Present &host) const 
     return changes;
 }
 
-std::vector<Config::WeightChange> Config::weight_changes(const Present &host) const {
+std::vector<Config::WeightChange> Config::weight_changes(const HostState &host) const {
     std::vector<WeightChange> changes;
     std::size_t count = host.weights.size();
     for (const WeightLine &line : weights_) {
@@ -177,14 +180,14 @@ std::vector<Config::WeightChange> Config::weight_changes(const Present &host) co
         if (before.weight != line.entry.weight) {
             count += before.weight == 0 ? 1 : 0;
             count -= line.entry.weight == 0 ? 1 : 0;
-            at(line.line, [&] { check_count(count, host.limits.max_weights, "weight"); });
+            at_line(line.line, [&] { check_count(count, host.limits.max_weights, "weight"); });
             changes.push_back({before, line.entry});
         }
     }
     return changes;
 }
 
-Config::Changes Config::changes(const Present &host) const {
+Config::Changes Config::changes(const HostState &host) const {
     return {unit_changes(host), weight_changes(host)};
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The configuration file: units and weights, in the words of the command line.
+// The configuration file, which sets units and weights with the options of the command line.
 #pragma once
 
 #include "hetsched-ctl/unit/settings.hpp"
@@ -8,11 +8,12 @@ namespace hetsched::ctl {
 
 inline constexpr const char *system_config = "/etc/hetsched/hetsched.conf";
 
-/// A mistake is thrown as UsageError, beginning "FILE:LINE: ". Nothing here changes a host.
+/// A parsed configuration file. A mistake is thrown as UsageError, beginning "FILE:LINE: ". Nothing
+/// here changes a host.
 class Config {
   public:
-    /// What a host has, and its limits.
-    struct Present {
+    /// A host's limits, and its current units and weights.
+    struct HostState {
         hetsched_info limits;
         std::vector<hetsched_unit> units{};
         std::vector<hetsched_weight> weights{};
@@ -39,7 +40,7 @@ class Config {
     explicit Config(std::string path);
 
     /// What must change for the host to agree with the file. Scans, if the file asks for that.
-    [[nodiscard]] Changes changes(const Present &host) const;
+    [[nodiscard]] Changes changes(const HostState &host) const;
 
   private:
     struct UnitLine {
@@ -54,11 +55,11 @@ class Config {
     };
 
     void read_line(unsigned line, const std::vector<std::string> &words);
-    [[nodiscard]] std::vector<UnitChange> unit_changes(const Present &host) const;
-    [[nodiscard]] std::vector<WeightChange> weight_changes(const Present &host) const;
+    [[nodiscard]] std::vector<UnitChange> unit_changes(const HostState &host) const;
+    [[nodiscard]] std::vector<WeightChange> weight_changes(const HostState &host) const;
 
-    /// Runs `action`, and puts the place in front of what it refuses.
-    template <typename Action> void at(unsigned line, Action action) const;
+    /// Runs `action`, and prefixes any UsageError that it throws with "FILE:LINE: ".
+    template <typename Action> void at_line(unsigned line, Action action) const;
 
     std::string path_;
     std::optional<unsigned> scan_line_;

@@ -24,15 +24,15 @@ const Option &option_named(const std::string &name, const std::string &keyword,
             known += fmt::format("{}{}", known.empty() ? "" : ", ", option.name);
         }
     }
-    refuse("there is no option {}; `{}` takes {}", quote(name), keyword,
-           known.empty() ? "none" : known);
+    fail_usage("there is no option {}; `{}` takes {}", quote(name), keyword,
+               known.empty() ? "none" : known);
 }
 
 } // namespace
 
 std::vector<std::string> split_words(std::string_view line) {
     if (line.find('\0') != line.npos) {
-        refuse("the line has a zero byte; save the file as plain text, in ASCII or UTF-8");
+        fail_usage("the line has a zero byte; save the file as plain text, in ASCII or UTF-8");
     }
     std::vector<std::string> words;
     bool in_word = false;
@@ -57,7 +57,7 @@ std::vector<std::string> split_words(std::string_view line) {
         }
     }
     if (open_quote != 0) {
-        refuse("a quotation is not closed; add {} on the same line", open_quote);
+        fail_usage("a quotation is not closed; add {} on the same line", open_quote);
     }
     return words;
 }
@@ -71,8 +71,8 @@ Arguments read_options(std::span<const std::string> words, const std::vector<Opt
                 return is_positional(option) && !arguments.has(option.name);
             });
             if (unfilled == options.end()) {
-                refuse("there is no use for {}; see hetsched.conf(5) for the form of `{}`",
-                       quote(word), words[0]);
+                fail_usage("there is no use for {}; see hetsched.conf(5) for the form of `{}`",
+                           quote(word), words[0]);
             }
             arguments.set(unfilled->name, word);
             continue;
@@ -80,10 +80,10 @@ Arguments read_options(std::span<const std::string> words, const std::vector<Opt
         const std::size_t equals = word.find('=');
         const Option &option = option_named(word.substr(0, equals), words[0], options);
         if (arguments.has(option.name)) {
-            refuse("{} is given more than once; keep one", option.name);
+            fail_usage("{} is given more than once; keep one", option.name);
         }
         if (option.value == nullptr && equals != word.npos) {
-            refuse("{} takes no value; leave it out", option.name);
+            fail_usage("{} takes no value; leave it out", option.name);
         }
         if (option.value == nullptr) {
             arguments.set(option.name, "");
@@ -92,12 +92,12 @@ Arguments read_options(std::span<const std::string> words, const std::vector<Opt
         } else if (++at < words.size() && !words[at].starts_with("--")) {
             arguments.set(option.name, words[at]);
         } else {
-            refuse("{} has no value; follow it with {}", option.name, option.value);
+            fail_usage("{} has no value; follow it with {}", option.name, option.value);
         }
     }
     for (const Option &option : options) {
         if (option.required && !arguments.has(option.name)) {
-            refuse("{} is missing; put it after `{}`", option.name, words[0]);
+            fail_usage("{} is missing; put it after `{}`", option.name, words[0]);
         }
     }
     return arguments;

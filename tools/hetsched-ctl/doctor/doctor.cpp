@@ -16,12 +16,12 @@ namespace {
 
 using detail::text;
 
-void found(std::string_view topic, const std::string &what) {
+void print_ok(std::string_view topic, const std::string &what) {
     print_wrapped(fmt::format("ok       {}: {}", topic, printable(what)), Style::good);
 }
 
 /// `what` is a cause, then a semicolon and the remedy.
-void missing(std::string_view topic, const std::string &what) {
+void print_missing(std::string_view topic, const std::string &what) {
     const auto remedy = what.find("; ");
     print_wrapped(fmt::format("missing  {}: {}", topic, printable(what.substr(0, remedy))),
                   Style::warning);
@@ -34,19 +34,20 @@ std::optional<Host> check_host() {
     try {
         Host host;
         const bool off = (host.info().state & HETSCHED_HOST_OFF) != 0;
-        found("host", (host.is_kernel() ? "the module, at " : "serve, at ") + host.address());
+        print_ok("host", (host.is_kernel() ? "the module, at " : "serve, at ") + host.address());
         if (off) {
-            missing("scheduling", "it is switched off; run `hetsched-ctl on`");
+            print_missing("scheduling", "it is switched off; run `hetsched-ctl on`");
         }
         return host;
     } catch (const std::runtime_error &error) {
-        missing("host", error.what());
+        print_missing("host", error.what());
         print_wrapped("Until then, each program schedules only its own tasks.", Style::plain, 9);
         return std::nullopt;
     }
 }
 
-/// Only the patch gives /proc/self/sched this line, but a kernel may not have that file.
+/// The module knows for certain. Without it, look for a line that only the patch adds to
+/// /proc/self/sched, a file that some kernels lack.
 bool kernel_has_patch(std::optional<Host> &host) {
     if (host && host->is_kernel()) {
         return (host->info().features & HETSCHED_FEATURE_FAIR_CLASS) != 0;
@@ -57,18 +58,21 @@ bool kernel_has_patch(std::optional<Host> &host) {
 void check_kernel(std::optional<Host> &host) {
     const bool in_use = host && host->is_kernel();
     if (!in_use) {
-        missing("module", access(detail::device_path, F_OK) == 0
-                              ? "it is loaded, but not in use; unset HETSCHED_HOST"
-                              : "it is not loaded, and is optional; for faster hand-overs, install "
-                                "hetsched-dkms, or `make module` and insmod build/hetsched.ko");
+        print_missing("module",
+                      access(detail::device_path, F_OK) == 0
+                          ? "it is loaded, but not in use; unset HETSCHED_HOST"
+                          : "it is not loaded, and is optional; for faster hand-overs, install "
+                            "hetsched-dkms, or `make module` and insmod build/hetsched.ko");
     }
     if (!kernel_has_patch(host)) {
-        missing("fair-class patch", "this kernel has none, and it is optional; for shares by "
-                                    "cpu.weight and a prompt CPU for holders, `make kernel-deb`");
+        print_missing("fair-class patch",
+                      "this kernel has none, and it is optional; for shares by "
+                      "cpu.weight and a prompt CPU for holders, `make kernel-deb`");
     } else if (in_use) {
-        found("fair-class patch", "in use");
+        print_ok("fair-class patch", "in use");
     } else {
-        missing("fair-class patch", "this kernel has it, but only the module uses it; load that");
+        print_missing("fair-class patch",
+                      "this kernel has it, but only the module uses it; load that");
     }
 }
 
@@ -88,41 +92,42 @@ void check_back_ends(const Units &devices) {
     for (unsigned kind = 0; kind < detail::backends.size(); ++kind) {
         const std::string topic = fmt::format("{} back end", detail::kind_names[kind]);
         if (const char *absence = detail::backends[kind]->why_unavailable()) {
-            missing(topic, absence);
+            print_missing(topic, absence);
         } else if (const std::string names = names_of(devices, kind); names.empty()) {
-            missing(topic, "it finds no device; install the device's driver, or ignore this");
+            print_missing(topic, "it finds no device; install the device's driver, or ignore this");
         } else {
-            found(topic, names);
+            print_ok(topic, names);
         }
     }
 }
 
 void check_units(const Units &units, const Units &devices) {
     for (const hetsched_unit &device : devices) {
-        const auto stands_for_it = [&](const hetsched_unit &unit) {
+        const auto represents_device = [&](const hetsched_unit &unit) {
             return !text(unit.identity).empty() ? text(unit.identity) == text(device.identity)
                                                 : (unit.kinds & device.kinds) != 0;
         };
-        if (std::ranges::none_of(units, stands_for_it)) {
-            missing(fmt::format("unit {}", text(device.name)),
-                    "the host does not have this device; run `hetsched-ctl unit scan`");
+        if (std::ranges::none_of(units, represents_device)) {
+            print_missing(fmt::format("unit {}", text(device.name)),
+                          "the host does not have this device; run `hetsched-ctl unit scan`");
         }
     }
     for (const hetsched_unit &unit : units) {
         const std::string topic = fmt::format("unit {}", text(unit.name));
-        const auto is_it = [&](const auto &one) {
+        const auto same_identity = [&](const auto &one) {
             return text(one.identity) == text(unit.identity);
         };
         if ((unit.flags & HETSCHED_UNIT_DRAINING) != 0) {
-            missing(topic, fmt::format("it is draining; run `hetsched-ctl unit undrain {}`",
-                                       text(unit.name)));
+            print_missing(topic, fmt::format("it is draining; run `hetsched-ctl unit undrain {}`",
+                                             text(unit.name)));
         } else if (!text(unit.identity).empty() && unit.kinds != 1U << HETSCHED_KIND_CUSTOM &&
-                   std::ranges::none_of(devices, is_it)) {
-            missing(topic, fmt::format("this process sees no device {}; check the driver, the "
-                                       "device's permissions and CUDA_VISIBLE_DEVICES",
-                                       text(unit.identity)));
+                   std::ranges::none_of(devices, same_identity)) {
+            print_missing(topic,
+                          fmt::format("this process sees no device {}; check the driver, the "
+                                      "device's permissions and CUDA_VISIBLE_DEVICES",
+                                      text(unit.identity)));
         } else {
-            found(topic, kinds_text(unit.kinds) + ", " + counted(unit.slots, "slot"));
+            print_ok(topic, kinds_text(unit.kinds) + ", " + counted(unit.slots, "slot"));
         }
     }
 }

@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 struct Algorithm {
     const char *name;
     plan::Schedule (*for_graphs)(const plan::Workload &) = nullptr;
-    std::optional<plan::batch::Rule> rule{}; ///< with neither, it is the search
+    std::optional<plan::batch::Rule> rule{}; ///< if neither is set, the algorithm is `best`
 };
 
 const std::array<Algorithm, 8> algorithms{{{"heft", plan::heft},
@@ -43,14 +43,14 @@ const Algorithm &parse_algorithm(const std::string &option, const std::string &v
         }
         names.append(names.empty() ? "" : ", ").append(algorithm.name);
     }
-    refuse("there is no algorithm {}; {} takes one of {}", quote(value), option, names);
+    fail_usage("there is no algorithm {}; {} takes one of {}", quote(value), option, names);
 }
 
 std::uint64_t parse_count(const std::string &option, const std::string &value) {
     std::uint64_t count = 0;
     const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), count);
     if (error != std::errc() || end != value.data() + value.size()) {
-        refuse("{} cannot be {}; give a whole number, 0 or more", option, quote(value));
+        fail_usage("{} cannot be {}; give a whole number, 0 or more", option, quote(value));
     }
     return count;
 }
@@ -66,7 +66,7 @@ double parse_rate(const std::string &option, const std::string &value, const cha
             : suffix.empty()           ? 1
                                        : 0;
     if (!(rate > 0 && rate <= plan::limits::time)) {
-        refuse("{} cannot take {}; give {}", option, quote(value), example);
+        fail_usage("{} cannot take {}; give {}", option, quote(value), example);
     }
     return rate;
 }
@@ -86,8 +86,9 @@ plan::Platform parse_platform(const Arguments &arguments) {
             start += speed.size() + 1;
         }
         if (platform.processors.value_or(platform.speeds.size()) != platform.speeds.size()) {
-            refuse("--speeds lists {}, which is not what --processors says; give one of the two",
-                   counted(platform.speeds.size(), "unit"));
+            fail_usage(
+                "--speeds lists {}, which is not what --processors says; give one of the two",
+                counted(platform.speeds.size(), "unit"));
         }
     }
     if (arguments.has("--bandwidth")) {
@@ -100,7 +101,7 @@ plan::Platform parse_platform(const Arguments &arguments) {
 plan::Search parse_search(const Arguments &arguments) {
     plan::Search search;
     if (arguments.has("--time") && arguments.has("--iterations")) {
-        refuse("--time and --iterations both end the search; give one of the two");
+        fail_usage("--time and --iterations both end the search; give one of the two");
     }
     if (arguments.has("--time")) {
         search.time =
@@ -114,9 +115,10 @@ plan::Search parse_search(const Arguments &arguments) {
 /// Runs each algorithm at most once, since the search starts from the batch planners' results.
 class Planner {
   public:
-    Planner(const plan::Workload &workload, plan::Search search, std::string device, Ticker &ticker)
+    Planner(const plan::Workload &workload, plan::Search search, std::string device,
+            ProgressLine &progress)
         : workload_(workload), search_(std::move(search)), device_(std::move(device)),
-          ticker_(ticker) {}
+          progress_(progress) {}
 
     [[nodiscard]] bool applies(const Algorithm &algorithm) const {
         return !algorithm.rule || workload_.edges.empty();
@@ -134,12 +136,12 @@ class Planner {
         results.push_back(timed(algorithm));
     }
 
-    std::vector<Planned> results;
+    std::vector<PlanResult> results;
 
   private:
-    Planned timed(const Algorithm &algorithm) {
-        ticker_.set(algorithm.name);
-        Planned planned{algorithm.name};
+    PlanResult timed(const Algorithm &algorithm) {
+        progress_.set(algorithm.name);
+        PlanResult planned{algorithm.name};
         const auto began = std::chrono::steady_clock::now();
         if (algorithm.for_graphs != nullptr) {
             planned.schedule = algorithm.for_graphs(workload_);
@@ -157,19 +159,19 @@ class Planner {
         return planned;
     }
 
-    void run_batch(plan::batch::Rule rule, Planned &planned) {
+    void run_batch(plan::batch::Rule rule, PlanResult &planned) {
         const plan::WholeTimes times(workload_);
         const auto watch = [&](std::size_t done, std::size_t total) {
-            ticker_.set(fmt::format("{}: {} of {} tasks", planned.algorithm, done, total));
+            progress_.set(fmt::format("{}: {} of {} tasks", planned.algorithm, done, total));
         };
         const plan::batch::Computed computed = schedule_on(device_, rule, times.matrix(), watch);
         planned.schedule = times.schedule(computed.schedule);
         planned.device = computed.device;
     }
 
-    void run_search(Planned &planned) {
+    void run_search(PlanResult &planned) {
         plan::Search search = search_;
-        for (const Planned &earlier : results) {
+        for (const PlanResult &earlier : results) {
             if (!earlier.device.empty()) {
                 search.starts.push_back(earlier.schedule);
                 planned.seconds += earlier.seconds;
@@ -178,7 +180,7 @@ class Planner {
         const std::chrono::duration<double> spent(planned.seconds);
         search.time -= std::min(search.time, std::chrono::ceil<std::chrono::nanoseconds>(spent));
         search.progress = [&](double fraction, double makespan) {
-            ticker_.set(fmt::format("best: {:.0f}%, makespan {:.10g}", 100 * fraction, makespan));
+            progress_.set(fmt::format("best: {:.0f}%, makespan {:.10g}", 100 * fraction, makespan));
         };
         plan::Found found = best(workload_, search);
         planned.schedule = std::move(found.schedule);
@@ -189,11 +191,11 @@ class Planner {
     const plan::Workload &workload_;
     plan::Search search_;
     std::string device_;
-    Ticker &ticker_;
+    ProgressLine &progress_;
 };
 
-/// `best` would first wait for Max-Min and Sufferage, whose time grows with the square of the
-/// tasks.
+/// The default is `best`, except for many independent tasks: `best` starts by running Max-Min and
+/// Sufferage, whose time grows with the square of the number of tasks.
 const Algorithm &default_algorithm(plan::Input &input, const Arguments &arguments) {
     const plan::Workload &workload = input.workload;
     const bool large =
@@ -206,16 +208,17 @@ const Algorithm &default_algorithm(plan::Input &input, const Arguments &argument
     return algorithms.back();
 }
 
-void check_fit(const Algorithm &algorithm, plan::Input &input, const Arguments &arguments) {
+void check_options_apply(const Algorithm &algorithm, plan::Input &input,
+                         const Arguments &arguments) {
     const std::size_t edges = input.workload.edges.size();
     if (algorithm.rule && edges != 0) {
-        refuse(
+        fail_usage(
             "{} is for independent tasks, and {} has {}; choose heft, cpop, peft, migheft or best",
             algorithm.name, quote(arguments.at("FILE")), counted(edges, "edge"));
     }
     if (arguments.has("--device") && arguments.at("--device") != "cpu" &&
         arguments.at("--device") != "auto" && (edges != 0 || algorithm.for_graphs != nullptr)) {
-        refuse("only minmin, maxmin and sufferage run on a device; leave out --device");
+        fail_usage("only minmin, maxmin and sufferage run on a device; leave out --device");
     }
     for (const char *option : {"--time", "--iterations", "--seed"}) {
         if (arguments.has(option) && &algorithm != &algorithms.back()) {
@@ -230,7 +233,7 @@ void check_gantt_path(const std::string &path, const std::string &workload) {
     }, input{};
     if (stat(path.c_str(), &output) == 0 && stat(workload.c_str(), &input) == 0 &&
         S_ISREG(output.st_mode) && output.st_dev == input.st_dev && output.st_ino == input.st_ino) {
-        refuse("--gantt would overwrite the workload {}; name another file", quote(workload));
+        fail_usage("--gantt would overwrite the workload {}; name another file", quote(workload));
     }
 }
 
@@ -247,7 +250,7 @@ void plan_and_report(const Arguments &arguments) {
     const std::string &file = arguments.at("FILE");
     const bool compare = arguments.has("--compare");
     if (compare && arguments.has("--algorithm")) {
-        refuse("--compare runs every algorithm; leave out --algorithm");
+        fail_usage("--compare runs every algorithm; leave out --algorithm");
     }
     const Algorithm *algorithm = arguments.has("--algorithm")
                                      ? &parse_algorithm("--algorithm", arguments.at("--algorithm"))
@@ -259,27 +262,27 @@ void plan_and_report(const Arguments &arguments) {
         check_gantt_path(arguments.at("--gantt"), file);
     }
 
-    std::optional<Ticker> ticker(std::in_place);
-    ticker->set(file == "-" ? "reading standard input" : "reading");
+    std::optional<ProgressLine> progress(std::in_place);
+    progress->set(file == "-" ? "reading standard input" : "reading");
     plan::Input input = read_workload_file(file, platform);
     algorithm = algorithm != nullptr ? algorithm : &default_algorithm(input, arguments);
-    check_fit(*algorithm, input, arguments);
+    check_options_apply(*algorithm, input, arguments);
     for (const std::string &note : input.notes) {
-        ticker->say("note: " + note);
+        progress->print("note: " + note);
     }
     Planner planner(input.workload, search,
-                    arguments.has("--device") ? arguments.at("--device") : "auto", *ticker);
+                    arguments.has("--device") ? arguments.at("--device") : "auto", *progress);
     for (const Algorithm &one : algorithms) {
         if (compare ? planner.applies(one) : &one == algorithm) {
             planner.run(one);
         }
     }
-    ticker->set("finding the lower bound");
-    const Planned &chosen = planner.results.back();
+    progress->set("finding the lower bound");
+    const PlanResult &chosen = planner.results.back();
     const double bound = lower_bound(input.workload, plan::Dag(input.workload));
-    ticker.reset();
+    progress.reset();
 
-    // The bound can exceed an optimal plan by its rounding.
+    // Rounding can put the bound slightly above an optimal plan's makespan.
     const PlanReport report{file, input, std::min(bound, chosen.schedule.makespan()), chosen,
                             std::span(planner.results).first(compare ? planner.results.size() : 0)};
     if (arguments.has("--json")) {

@@ -11,9 +11,9 @@ namespace hetsched::ctl {
 
 using namespace std::chrono_literals;
 
-Ticker::Ticker() : thread_([this] { run(); }) {}
+ProgressLine::ProgressLine() : thread_([this] { run(); }) {}
 
-Ticker::~Ticker() {
+ProgressLine::~ProgressLine() {
     {
         const std::scoped_lock lock(lock_);
         done_ = true;
@@ -23,23 +23,23 @@ Ticker::~Ticker() {
     thread_.join();
 }
 
-void Ticker::set(std::string activity) {
+void ProgressLine::set(std::string activity) {
     const std::scoped_lock lock(lock_);
     activity_ = std::move(activity);
 }
 
-void Ticker::say(const std::string &line) {
+void ProgressLine::print(const std::string &line) {
     const std::scoped_lock lock(lock_);
     erase();
-    tell(line);
+    print_message(line);
 }
 
-void Ticker::erase() {
+void ProgressLine::erase() {
     std::fputs(shown_ ? "\r\033[K" : "", stderr);
     shown_ = false;
 }
 
-void Ticker::run() {
+void ProgressLine::run() {
     const bool terminal = isatty(STDERR_FILENO) != 0;
     const auto began = std::chrono::steady_clock::now();
     std::unique_lock lock(lock_);

@@ -9,19 +9,19 @@
 
 namespace hetsched::ctl {
 
-/// Silent at first. A terminal then gets one line, kept up to date and erased at the end; anything
-/// else gets a new line every few seconds.
-class Ticker {
+/// A progress indicator that stays silent during short runs. On a terminal it is one line, updated
+/// in place and erased at the end; elsewhere it prints a new line every few seconds.
+class ProgressLine {
   public:
-    Ticker();
-    Ticker(const Ticker &) = delete;
-    Ticker &operator=(const Ticker &) = delete;
-    ~Ticker();
+    ProgressLine();
+    ProgressLine(const ProgressLine &) = delete;
+    ProgressLine &operator=(const ProgressLine &) = delete;
+    ~ProgressLine();
 
     void set(std::string activity);
 
-    /// A line that stays.
-    void say(const std::string &line);
+    /// Prints a message, which is not erased.
+    void print(const std::string &line);
 
   private:
     void run();

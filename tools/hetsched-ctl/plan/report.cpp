@@ -25,11 +25,11 @@ std::string percent(double share) {
     return fmt::format("{:.1f}%", 100 * share);
 }
 
-std::string above(double makespan, double bound) {
+std::string percent_over(double makespan, double bound) {
     return bound > 0 ? percent(makespan / bound - 1) : makespan > 0 ? "-" : percent(0);
 }
 
-std::string took(const Planned &planned) {
+std::string time_text(const PlanResult &planned) {
     return duration_text(static_cast<std::uint64_t>(planned.seconds * 1e9));
 }
 
@@ -45,11 +45,11 @@ void print_comparison(const PlanReport &report) {
                  {"UTILISATION", Table::right},
                  {"MIGRATIONS", Table::right},
                  {"TIME", Table::right}});
-    for (const Planned &one : report.compared) {
+    for (const PlanResult &one : report.compared) {
         const double makespan = one.schedule.makespan();
-        table.add({one.algorithm, number(makespan), above(makespan, report.lower_bound),
+        table.add({one.algorithm, number(makespan), percent_over(makespan, report.lower_bound),
                    percent(mean(utilisation(workload, one.schedule))),
-                   std::to_string(migrations(workload, one.schedule)), took(one)},
+                   std::to_string(migrations(workload, one.schedule)), time_text(one)},
                   &one == &report.chosen ? Style::bold : Style::plain);
     }
     table.print();
@@ -91,7 +91,7 @@ std::string json_string(std::string_view text) {
 }
 
 /// The members that describe one plan.
-std::string json_figures(const plan::Workload &workload, const Planned &planned) {
+std::string json_figures(const plan::Workload &workload, const PlanResult &planned) {
     std::string text = fmt::format(
         R"("algorithm": "{}", "makespan": {}, "seconds": {}, "utilisation": {}, "migrations": {})",
         planned.algorithm, planned.schedule.makespan(), planned.seconds,
@@ -119,7 +119,7 @@ void PlanReport::print_text() const {
         return;
     }
     fmt::print("algorithm    {}{}, in {}{}\n", chosen.algorithm,
-               chosen.device.empty() ? "" : " on " + printable(chosen.device), took(chosen),
+               chosen.device.empty() ? "" : " on " + printable(chosen.device), time_text(chosen),
                chosen.iterations.value_or(0) == 0
                    ? ""
                    : fmt::format(" (to repeat: --seed {} --iterations {})", chosen.seed,
@@ -128,7 +128,7 @@ void PlanReport::print_text() const {
     fmt::print("lower bound  {} ({})\n", number(lower_bound),
                makespan <= lower_bound * (1 + plan::rounding)
                    ? "the plan is optimal"
-                   : fmt::format("the plan is {} longer", above(makespan, lower_bound)));
+                   : fmt::format("the plan is {} longer", percent_over(makespan, lower_bound)));
     fmt::print("utilisation  {}\n", percent(mean(utilisation(workload, chosen.schedule))));
     if (workload.divisible()) {
         fmt::print("migrations   {}\n", migrations(workload, chosen.schedule));

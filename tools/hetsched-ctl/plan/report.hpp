@@ -7,12 +7,13 @@
 
 namespace hetsched::ctl {
 
-struct Planned {
+/// One algorithm's schedule, and how it was made.
+struct PlanResult {
     std::string algorithm;
     plan::Schedule schedule{};
     double seconds = 0;
     std::string device{};                      ///< for the batch planners
-    std::optional<std::uint64_t> iterations{}; ///< for the search, which these two repeat
+    std::optional<std::uint64_t> iterations{}; ///< for the search; with `seed`, repeats it
     std::uint64_t seed = 0;
 };
 
@@ -20,8 +21,8 @@ struct PlanReport {
     const std::string &file;
     const plan::Input &input;
     double lower_bound;
-    const Planned &chosen;
-    std::span<const Planned> compared; ///< empty without --compare
+    const PlanResult &chosen;
+    std::span<const PlanResult> compared; ///< empty without --compare
 
     void print_text() const;
     void print_json() const;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Warns of drivers that a program has loaded where no interceptor stands before them.
+// Warns when a program's device work bypasses the scheduler.
 #pragma once
 
 #include <sys/types.h>
@@ -11,16 +11,17 @@
 
 namespace hetsched::ctl {
 
-/// It reads /proc now and then, and so puts nothing into programs that use no device.
-class Lookout {
+/// Detects drivers that a program has loaded without our interceptor in front of them. It polls
+/// /proc, so that nothing has to be injected into programs that use no device.
+class BypassDetector {
   public:
-    explicit Lookout(pid_t program) : program_(program) {}
+    explicit BypassDetector(pid_t program) : program_(program) {}
 
-    /// How long to wait before the next look.
-    [[nodiscard]] std::chrono::milliseconds pause() const;
+    /// How long to wait before the next check().
+    [[nodiscard]] std::chrono::milliseconds interval() const;
 
-    /// Looks at the program and its descendants, and warns once of each finding.
-    void look();
+    /// Inspects the program and its descendants, and warns once of each finding.
+    void check();
 
   private:
     using Clock = std::chrono::steady_clock;
@@ -32,7 +33,7 @@ class Lookout {
     pid_t program_;
     Clock::time_point began_ = Clock::now();
     std::map<pid_t, Clock::time_point> without_layer_since_;
-    std::set<std::string> said_;
+    std::set<std::string> reported_drivers_;
 };
 
 } // namespace hetsched::ctl

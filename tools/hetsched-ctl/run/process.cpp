@@ -2,7 +2,7 @@
 #include "hetsched-ctl/run/process.hpp"
 
 #include "base/fd.hpp"
-#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/run/bypass_detector.hpp"
 
@@ -23,13 +23,14 @@ namespace {
     std::ranges::transform(command, argv.begin(), [](std::string &word) { return word.data(); });
     execvp(argv[0], argv.data());
     const int error = errno;
-    tell(fmt::format("cannot run {}: {}; check its name, PATH and permissions", quote(command[0]),
-                     std::strerror(error)));
+    print_message(fmt::format("cannot run {}: {}; check its name, PATH and permissions",
+                              quote(command[0]), std::strerror(error)));
     _exit(error == ENOENT ? 127 : 126);
 }
 
-/// It keeps nothing of the program's but standard error, and is in no group that gets its signals.
-[[noreturn]] void look_out(pid_t program, int pidfd) {
+/// The watcher process. It closes all of the program's descriptors but standard error, and starts a
+/// session of its own so that it does not get the program's signals.
+[[noreturn]] void watch_program(pid_t program, int pidfd) {
     setsid();
     prctl(PR_SET_NAME, "hetsched-watch");
     if (dup2(pidfd, STDIN_FILENO) < 0 || chdir("/") != 0) {
@@ -37,16 +38,17 @@ namespace {
     }
     close(STDOUT_FILENO);
     closefrom(STDERR_FILENO + 1);
-    Lookout lookout(program);
+    BypassDetector detector(program);
     for (pollfd end{STDIN_FILENO, POLLIN, 0};
-         poll(&end, 1, static_cast<int>(lookout.pause().count())) == 0;) {
-        lookout.look();
+         poll(&end, 1, static_cast<int>(detector.interval().count())) == 0;) {
+        detector.check();
     }
     _exit(0);
 }
 
-/// A grandchild, so that the program has no child that it did not make.
-void leave_lookout() {
+/// The watcher is an orphaned grandchild, so that the program has no child that it did not make. A
+/// program that would adopt the orphan gets no watcher.
+void start_watcher() {
     const pid_t program = getpid();
     int adopts_orphans = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
@@ -57,7 +59,7 @@ void leave_lookout() {
     const pid_t child = fork();
     if (child == 0) {
         if (fork() == 0) {
-            look_out(program, pidfd.get());
+            watch_program(program, pidfd.get());
         }
         _exit(0);
     }
@@ -67,7 +69,7 @@ void leave_lookout() {
 }
 
 /// Has this process take the signal's default action.
-void succumb(int signal) {
+void raise_with_default_action(int signal) {
     std::signal(signal, SIG_DFL);
     sigset_t only;
     sigemptyset(&only);
@@ -77,8 +79,9 @@ void succumb(int signal) {
     sigprocmask(SIG_BLOCK, &only, nullptr);
 }
 
-/// The terminal signals the whole group, child included; but a hang-up goes to a session's leader.
-bool is_for_child(const siginfo_t &signal, pid_t child) {
+/// Whether to forward a signal. The child gets the terminal's signals by itself, as they go to the
+/// whole process group; but a hang-up goes only to the session's leader.
+bool should_forward(const siginfo_t &signal, pid_t child) {
     if (signal.si_signo == SIGCHLD) {
         return false;
     }
@@ -90,8 +93,8 @@ bool is_for_child(const siginfo_t &signal, pid_t child) {
 
 } // namespace
 
-void become(std::vector<std::string> command) {
-    leave_lookout();
+void exec_program(std::vector<std::string> command) {
+    start_watcher();
     execute(command);
 }
 
@@ -116,40 +119,41 @@ int supervise(std::vector<std::string> command) {
         sigprocmask(SIG_SETMASK, &mask, nullptr);
         execute(command);
     }
-    // A pipe ends when the program closes it.
+    // Close our copies, so that the other end of a pipe notices when the program closes its own.
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
 
-    Lookout lookout(child);
-    for (bool stop_passed = false;;) {
-        const auto pause = lookout.pause().count();
-        const timespec timeout{pause / 1000, pause % 1000 * 1'000'000};
+    BypassDetector detector(child);
+    for (bool stop_forwarded = false;;) {
+        const auto interval = detector.interval().count();
+        const timespec timeout{interval / 1000, interval % 1000 * 1'000'000};
         siginfo_t signal{};
         if (sigtimedwait(&all, &signal, &timeout) < 0) {
-            lookout.look();
-        } else if (is_for_child(signal, child)) {
+            detector.check();
+        } else if (should_forward(signal, child)) {
             kill(child, signal.si_signo);
         }
-        stop_passed = signal.si_signo == SIGTSTP || signal.si_signo == SIGTTIN ||
-                      signal.si_signo == SIGTTOU || (stop_passed && signal.si_signo != SIGCONT);
+        stop_forwarded = signal.si_signo == SIGTSTP || signal.si_signo == SIGTTIN ||
+                         signal.si_signo == SIGTTOU ||
+                         (stop_forwarded && signal.si_signo != SIGCONT);
 
         int status = 0;
-        if (waitpid(child, &status, WNOHANG | (stop_passed ? WUNTRACED : 0)) != child) {
+        if (waitpid(child, &status, WNOHANG | (stop_forwarded ? WUNTRACED : 0)) != child) {
             continue;
         }
         if (!WIFSTOPPED(status)) {
             return status;
         }
         // Job control waits for this process to stop too, and will continue it.
-        stop_passed = false;
-        succumb(WSTOPSIG(status));
+        stop_forwarded = false;
+        raise_with_default_action(WSTOPSIG(status));
     }
 }
 
-void end_like(int status) {
+void exit_with_status(int status) {
     if (WIFSIGNALED(status)) {
         prctl(PR_SET_DUMPABLE, 0); // the core to keep is the child's
-        succumb(WTERMSIG(status));
+        raise_with_default_action(WTERMSIG(status));
     }
     _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }

@@ -8,13 +8,14 @@
 
 namespace hetsched::ctl {
 
-/// Replaces this process, leaving a Lookout beside it.
-[[noreturn]] void become(std::vector<std::string> command);
+/// Replaces this process with the program. A separate process runs a BypassDetector on it.
+[[noreturn]] void exec_program(std::vector<std::string> command);
 
-/// Runs it as a child, looks out for it and passes signals on. Returns waitpid()'s status.
+/// Runs the program as a child, with a BypassDetector, and forwards signals to it. Returns
+/// waitpid()'s status.
 int supervise(std::vector<std::string> command);
 
 /// Exits as the child did, or dies of the same signal.
-[[noreturn]] void end_like(int status);
+[[noreturn]] void exit_with_status(int status);
 
 } // namespace hetsched::ctl

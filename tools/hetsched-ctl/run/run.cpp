@@ -24,20 +24,20 @@ int parse_nice(const std::string &option, const std::string &value) {
     int level = 0;
     const auto parsed = std::from_chars(value.data() + (plus ? 1 : 0), end, level);
     if (parsed.ec != std::errc() || parsed.ptr != end || level < -20 || level > 19) {
-        refuse("{} is {}; give a whole number from -20 to 19", option, quote(value));
+        fail_usage("{} is {}; give a whole number from -20 to 19", option, quote(value));
     }
     return level;
 }
 
 std::string parse_name(const std::string &option, const std::string &value) {
     if (value.empty() || value.size() >= HETSCHED_NAME_LEN) {
-        refuse("{} has {} bytes; give it 1 to {}", option, value.size(), HETSCHED_NAME_LEN - 1);
+        fail_usage("{} has {} bytes; give it 1 to {}", option, value.size(), HETSCHED_NAME_LEN - 1);
     }
     return value;
 }
 
-/// The absolute path of one of the libraries that go into the program.
-std::string library(std::string_view name) {
+/// The absolute path of a library that is injected into the program.
+std::string interceptor_path(std::string_view name) {
     const std::unique_ptr<char, void (*)(void *)> self(realpath("/proc/self/exe", nullptr), free);
     const std::string_view program = self ? self.get() : "";
     const std::string path = fmt::format("{}/{}/{}", program.substr(0, program.rfind('/')),
@@ -54,7 +54,8 @@ std::string library(std::string_view name) {
     return real.get();
 }
 
-/// Ours comes first, which is next to the driver, and so sees the other layers' launches too.
+/// Puts our layer first in OPENCL_LAYERS. The first layer is nearest to the driver, so it also sees
+/// what the other layers launch.
 void add_layer(const std::string &layer) {
     std::string layers = layer;
     const char *before = getenv("OPENCL_LAYERS");
@@ -69,18 +70,18 @@ void add_layer(const std::string &layer) {
 }
 
 void arrange_interceptors() {
-    add_layer(library(intercept::layer_file));
+    add_layer(interceptor_path(intercept::layer_file));
     try {
         if (const std::string driver = intercept::cuda::find_driver(); !driver.empty()) {
-            intercept::cuda::set_up_shim(library(intercept::shim_file), driver);
+            intercept::cuda::set_up_shim(interceptor_path(intercept::shim_file), driver);
         }
     } catch (const std::runtime_error &error) {
-        tell(fmt::format("CUDA work will not be scheduled: {}", error.what()));
+        print_message(fmt::format("CUDA work will not be scheduled: {}", error.what()));
     }
 }
 
-void look_for_host() {
-    // The program may change its folder.
+void check_for_host() {
+    // Make a relative socket path absolute, because the program may change its working directory.
     const std::string setting(detail::host_setting());
     if (!setting.empty() && setting != "kernel" && setting != "embedded" && setting[0] != '/') {
         const std::unique_ptr<char, void (*)(void *)> here(getcwd(nullptr, 0), free);
@@ -94,26 +95,27 @@ void look_for_host() {
     if (host.connection) {
         unsetenv(intercept::no_host_variable);
     } else {
-        tell(host.problem + ". Running unscheduled until then.");
+        print_message(host.problem + ". Running unscheduled until then.");
         setenv(intercept::no_host_variable, "1", 1);
     }
 }
 
-void report(const RunStats &stats) {
+void print_stats(const RunStats &stats) {
     const auto seconds = [](std::uint64_t ns) { return static_cast<double>(ns) / 1e9; };
     const std::uint64_t launches = stats.launches;
     const std::uint64_t unscheduled = stats.unscheduled;
-    tell(fmt::format("held {:.3f} s, waited {:.3f} s, {} {}{}, {}", seconds(stats.held_ns),
-                     seconds(stats.waited_ns), launches, launches == 1 ? "launch" : "launches",
-                     unscheduled != 0 ? fmt::format(" ({} unscheduled)", unscheduled) : "",
-                     counted(stats.grants, "turn")));
+    print_message(fmt::format("held {:.3f} s, waited {:.3f} s, {} {}{}, {}", seconds(stats.held_ns),
+                              seconds(stats.waited_ns), launches,
+                              launches == 1 ? "launch" : "launches",
+                              unscheduled != 0 ? fmt::format(" ({} unscheduled)", unscheduled) : "",
+                              counted(stats.grants, "turn")));
 }
 
-void run(const Arguments &arguments) {
+void run_program(const Arguments &arguments) {
     const auto increment = arguments.parsed("--nice", parse_nice);
     const auto name = arguments.parsed("--name", parse_name);
     if (arguments.command.empty()) {
-        refuse("there is nothing to run; write `hetsched-ctl run -- COMMAND...`");
+        fail_usage("there is nothing to run; write `hetsched-ctl run -- COMMAND...`");
     }
     arrange_interceptors();
     if (increment && setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + *increment) != 0) {
@@ -123,17 +125,17 @@ void run(const Arguments &arguments) {
     if (name) {
         setenv(intercept::name_variable, name->c_str(), 1);
     }
-    look_for_host();
+    check_for_host();
 
     if (!arguments.has("--stats")) {
-        become(arguments.command);
+        exec_program(arguments.command);
     }
     RunStats &outer = RunStats::inherited();
     const RunStats &stats = RunStats::create();
     const int status = supervise(arguments.command);
-    report(stats);
+    print_stats(stats);
     outer.add(stats);
-    end_like(status);
+    exit_with_status(status);
 }
 
 } // namespace
@@ -144,7 +146,7 @@ Command run_command() {
             .options = {{"--nice", "N", "Add N to its nice level, as nice(1) does"},
                         {"--name", "NAME", "What status calls it. Default: the program's name"},
                         {"--stats", nullptr, "Print time held and waited, and launches"}},
-            .run = run,
+            .run = run_program,
             .takes_command = true};
 }
 

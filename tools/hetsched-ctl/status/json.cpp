@@ -3,7 +3,7 @@
 // docs/reference/commands.md lists them.
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "hetsched-ctl/status/status.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -126,7 +126,7 @@ Json unit_json(const UnitView &view) {
         }
     }
     out["idle_with_memory"] = Json::array();
-    for (const hetsched_task &task : view.sitters) {
+    for (const hetsched_task &task : view.idle_with_memory) {
         out["idle_with_memory"].push_back(task_json(task, WaitsFor::nothing));
     }
     out["outsiders"] = view.outsiders ? outsiders_json(*view.outsiders) : Json();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// Asks NVML, which comes with NVIDIA's driver, who else is on each card.
+// Asks NVML, which comes with NVIDIA's driver, which processes use each GPU.
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "hetsched-ctl/status/status.hpp"
 
 #include <dlfcn.h>
 
@@ -14,13 +14,14 @@ constexpr int insufficient_size = 7;
 constexpr unsigned long long not_available = ~0ULL;
 
 /// nvmlProcessInfo_v2_t.
-struct Process {
+struct NvmlProcess {
     unsigned pid;
     unsigned long long memory;
     unsigned gpu_instance;
     unsigned compute_instance;
 };
 
+/// The NVML library, loaded at run time. If it is absent, every query returns nothing.
 class Nvml {
   public:
     Nvml() : started_(call("nvmlInit_v2") == 0) {}
@@ -32,8 +33,9 @@ class Nvml {
         }
     }
 
-    /// Nothing if it does not know the card, or will not tell.
-    [[nodiscard]] std::optional<std::vector<Process>> processes(std::string_view identity) const {
+    /// Nothing if NVML does not know the card, or refuses to list its processes.
+    [[nodiscard]] std::optional<std::vector<NvmlProcess>>
+    processes(std::string_view identity) const {
         void *card = started_ ? find(identity) : nullptr;
         if (card == nullptr) {
             return std::nullopt;
@@ -42,7 +44,7 @@ class Nvml {
                                  "nvmlDeviceGetComputeRunningProcesses_v2"}) {
             int status = insufficient_size;
             for (unsigned room = 64; status == insufficient_size && room <= 65536; room *= 4) {
-                std::vector<Process> found(room);
+                std::vector<NvmlProcess> found(room);
                 unsigned count = room;
                 if (status = call(list, card, &count, found.data()); status == 0) {
                     found.resize(std::min(count, room));
@@ -74,7 +76,7 @@ class Nvml {
     bool started_;
 };
 
-Outsider describe(const Process &process) {
+Outsider to_outsider(const NvmlProcess &process) {
     Outsider outsider{.pid = process.pid};
     std::getline(std::ifstream("/proc/" + std::to_string(process.pid) + "/comm"), outsider.name);
     if (process.memory != not_available) {
@@ -94,9 +96,9 @@ void find_outsiders(Snapshot &snapshot) {
         }
         if (const auto processes = (nvml ? *nvml : nvml.emplace()).processes(identity)) {
             auto &outsiders = view.outsiders.emplace();
-            for (const Process &process : *processes) {
+            for (const NvmlProcess &process : *processes) {
                 if (std::ranges::count(snapshot.pids, process.pid) == 0) {
-                    outsiders.push_back(describe(process));
+                    outsiders.push_back(to_outsider(process));
                 }
             }
         }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl status
+#include "hetsched-ctl/status/status.hpp"
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/parse.hpp"
-#include "hetsched-ctl/common/snapshot.hpp"
 
 #include <limits>
 
@@ -20,7 +20,7 @@ std::uint32_t parse_waiters(const std::string &option, const std::string &value)
 void status(const Arguments &arguments) {
     const auto waiters = arguments.parsed("--waiters", parse_waiters);
     if (waiters && arguments.has("--json")) {
-        refuse("--json always lists every waiter; leave out --waiters");
+        fail_usage("--json always lists every waiter; leave out --waiters");
     }
 
     Snapshot snapshot = Host().snapshot();

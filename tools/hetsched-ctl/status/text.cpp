@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-// Status for people.
+// The text form of `status`.
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/task_text.hpp"
+#include "hetsched-ctl/status/status.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +12,7 @@ namespace {
 
 using detail::text;
 
-constexpr std::size_t indent = 2;
+constexpr std::size_t detail_indent = 2;
 
 void print_host(const Snapshot &snapshot) {
     print_wrapped(fmt::format("host: {} at {}, {} the fair class",
@@ -71,7 +72,7 @@ void print_tasks(const UnitView &view, std::size_t most_waiters) {
                  {"FOR", Table::right, 6},
                  {"USED", Table::right, 6},
                  {"NOTE"}},
-                indent);
+                detail_indent);
     const auto add = [&](const hetsched_task &task) {
         table.add({pid_text(task), printable(user_name(task.uid)), std::to_string(task.nice),
                    printable(text(task.name)), state_name(task.state), duration_text(task.state_ns),
@@ -85,7 +86,7 @@ void print_tasks(const UnitView &view, std::size_t most_waiters) {
     if (shown < view.waiters.size()) {
         print_wrapped(
             fmt::format("and {} more waiting (--waiters all)", view.waiters.size() - shown),
-            Style::faint, indent);
+            Style::faint, detail_indent);
     }
 }
 
@@ -96,7 +97,7 @@ void print_shares(const UnitView &view) {
             print_wrapped(fmt::format("share of {}: weight {}, asked {:.0f}%, recently got {:.0f}%",
                                       printable(user_name(share.uid)), share.weight,
                                       100 * share.asked, 100 * share.got),
-                          Style::plain, indent);
+                          Style::plain, detail_indent);
         }
     }
 }
@@ -107,14 +108,14 @@ void print_outsider(const Outsider &outsider) {
                     outsider.name.empty() ? "a process" : quote(outsider.name), outsider.pid,
                     outsider.memory ? ", with " + size_text(*outsider.memory) + " of the memory"
                                     : ""),
-        Style::warning, indent);
+        Style::warning, detail_indent);
 }
 
 void print_last_revocation(const hetsched_usage &usage) {
     print_wrapped(fmt::format("last revoked: {}, {} ago, {} ({} in all)",
                               quote(text(usage.last_name)), duration_text(usage.last_ago_ns),
                               reason_text(usage.last_reason), usage.revocations),
-                  Style::warning, indent);
+                  Style::warning, detail_indent);
 }
 
 void print_revoked(const std::vector<Revoked> &revoked) {
@@ -124,7 +125,7 @@ void print_revoked(const std::vector<Revoked> &revoked) {
                  {"TASK", Table::elastic},
                  {"UNIT", Table::elastic},
                  {"WHY"}},
-                indent);
+                detail_indent);
     for (const auto &[task, unit] : revoked) {
         table.add({pid_text(task), printable(user_name(task.uid)), printable(text(task.name)),
                    unit.empty() ? "-" : unit, reason_text(task.reason)},
@@ -144,11 +145,11 @@ void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
             print_tasks(view, most_waiters);
             print_shares(view);
         }
-        for (const hetsched_task &task : view.sitters) {
+        for (const hetsched_task &task : view.idle_with_memory) {
             print_wrapped(fmt::format("{} (pid {}) is not queued, but keeps {} of the memory",
                                       quote(detail::text(task.name)), task.pid,
                                       size_text(task.memory)),
-                          Style::warning, 2);
+                          Style::warning, detail_indent);
         }
         if (view.outsiders) {
             std::ranges::for_each(*view.outsiders, print_outsider);

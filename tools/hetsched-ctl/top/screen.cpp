@@ -94,7 +94,7 @@ void TopScreen::add(Snapshot snapshot, std::chrono::steady_clock::time_point now
     std::map<std::uint32_t, History> histories;
     for (const UnitView &view : snapshot.units) {
         History &history = histories[view.unit.id];
-        // A counter that has gone back is a new host's.
+        // A counter that has decreased means that the host has restarted.
         if (const auto old = histories_.find(view.unit.id);
             old != histories_.end() && old->second.busy_ns <= view.usage.busy_ns) {
             history = std::move(old->second);
@@ -141,7 +141,8 @@ std::vector<Line> TopScreen::lines(std::size_t columns, std::size_t rows) const 
         if (lines.size() <= rows || (detail.graph_rows == 1 && detail.waiters <= 2)) {
             return lines;
         }
-        // The graphs shrink with the room for waiters, and not with each that comes and goes.
+        // The graphs' height follows the limit on waiters, not their number, so that it stays
+        // steady as they come and go.
         detail.waiters = std::max<std::size_t>(detail.waiters * 3 / 4, 2);
         detail.graph_rows = std::clamp<std::size_t>(detail.waiters / 2, 1, 5);
     }

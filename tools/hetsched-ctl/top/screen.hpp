@@ -16,6 +16,7 @@ struct Line {
     Style style = Style::plain;
 };
 
+/// The latest snapshot and each unit's history of use, laid out for a terminal.
 class TopScreen {
   public:
     void add(Snapshot snapshot, std::chrono::steady_clock::time_point now);
@@ -26,7 +27,7 @@ class TopScreen {
   private:
     struct History {
         std::uint64_t busy_ns = 0;
-        std::deque<double> use; ///< of all slots, 0 to 1; the latest last
+        std::deque<double> use; ///< busy fraction of all slots, oldest sample first
     };
 
     struct Detail {

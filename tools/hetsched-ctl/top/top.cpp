@@ -18,6 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
+/// The terminal in curses mode, which the destructor restores.
 class Terminal {
   public:
     Terminal() : screen_(newterm(nullptr, stdout, stdin)) {
@@ -50,9 +51,9 @@ class Terminal {
         mvaddnstr(row, 0, line.text.c_str(), COLS);
     }
 
-    /// ERR if none comes in time. A terminal that has gone away gives 'q'.
-    static int key(Clock::duration patience) {
-        const auto ms = std::chrono::ceil<std::chrono::milliseconds>(patience).count();
+    /// The next key, or ERR if none is pressed in time. A terminal that has gone away gives 'q'.
+    static int key(Clock::duration limit) {
+        const auto ms = std::chrono::ceil<std::chrono::milliseconds>(limit).count();
         timeout(static_cast<int>(std::max<std::int64_t>(ms, 0)));
         const int pressed = getch();
         pollfd input{STDIN_FILENO, 0, 0};
@@ -83,7 +84,8 @@ class Terminal {
     bool coloured_ = false;
 };
 
-/// Returns the title. A host that has gone is looked for again at the next sample.
+/// Adds a snapshot to the screen, and returns the title line. If the host has gone, the next call
+/// reconnects.
 Line sample(std::optional<Host> &host, TopScreen &screen) {
     try {
         if (!host) {
@@ -124,7 +126,7 @@ void top(const Arguments &arguments) {
     const std::chrono::nanoseconds interval = arguments.parsed("--interval", parse).value_or(1s);
     std::optional<Host> host(std::in_place);
     if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0) {
-        refuse("top needs a terminal; scripts can use `status --json` or `metrics`");
+        fail_usage("top needs a terminal; scripts can use `status --json` or `metrics`");
     }
 
     const Terminal terminal;

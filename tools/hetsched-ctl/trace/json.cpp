@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Each unit is a process with a thread for each slot; one more process has a thread for each task.
+// A recording in the Trace Event Format. Each unit is a process with a thread for each slot; one
+// more process has a thread for each task.
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/task_text.hpp"
 #include "hetsched-ctl/trace/recording.hpp"
@@ -55,36 +56,36 @@ void write_json(const Recording &recording, std::ostream &to) {
     }
 
     to << R"({"displayTimeUnit": "ms", "traceEvents": [)";
-    for (const Recording::Stretch &stretch : recording.stretches) {
-        if (!stretch.holds && stretch.end == stretch.start) {
+    for (const Recording::Interval &interval : recording.intervals) {
+        if (!interval.holds && interval.end == interval.start) {
             continue;
         }
-        const Recording::Task &task = recording.tasks.at(stretch.task);
-        const std::string unit = recording.unit_name(stretch.unit);
+        const Recording::Task &task = recording.tasks.at(interval.task);
+        const std::string unit = recording.unit_name(interval.unit);
         json event{{"ph", "X"},
-                   {"cat", stretch.holds ? "run" : "wait"},
-                   {"name", (stretch.holds ? "on " : "waiting for ") + unit},
-                   {"ts", us(stretch.start)},
-                   {"dur", us(stretch.end - stretch.start)},
+                   {"cat", interval.holds ? "run" : "wait"},
+                   {"name", (interval.holds ? "on " : "waiting for ") + unit},
+                   {"ts", us(interval.start)},
+                   {"dur", us(interval.end - interval.start)},
                    {"args", {{"unit", unit}, {"pid", task.pid}, {"user", users[task.uid]}}}};
-        on_task(event, stretch.task);
-        if (stretch.holds) {
+        on_task(event, interval.task);
+        if (interval.holds) {
             event["cat"] = "grant";
             event["name"] = task.name;
-            on_track(event, tasks_pid + stretch.unit, unit, stretch.slot,
-                     "slot " + std::to_string(stretch.slot));
+            on_track(event, tasks_pid + interval.unit, unit, interval.slot,
+                     "slot " + std::to_string(interval.slot));
         }
     }
-    for (const Recording::Mark &mark : recording.marks) {
-        const bool moved = mark.type == HETSCHED_EVENT_MIGRATE;
-        const std::string unit = recording.unit_name(mark.unit);
+    for (const Recording::Instant &instant : recording.instants) {
+        const bool moved = instant.type == HETSCHED_EVENT_MIGRATE;
+        const std::string unit = recording.unit_name(instant.unit);
         on_task({{"ph", "i"},
                  {"s", "t"},
                  {"cat", moved ? "migrate" : "revoke"},
-                 {"name", moved ? "from " + recording.unit_name(mark.detail) + " to " + unit
-                                : "lost " + unit + ": " + reason_text(mark.detail)},
-                 {"ts", us(mark.time)}},
-                mark.task);
+                 {"name", moved ? "from " + recording.unit_name(instant.detail) + " to " + unit
+                                : "lost " + unit + ": " + reason_text(instant.detail)},
+                 {"ts", us(instant.time)}},
+                instant.task);
     }
     to << "\n]}\n";
 }

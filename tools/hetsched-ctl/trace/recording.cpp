@@ -8,15 +8,15 @@ namespace hetsched::ctl {
 
 void Recording::begin(std::uint64_t task, std::uint32_t unit, bool holds, std::int64_t time) {
     end(task, time);
-    Stretch stretch{.task = task, .unit = unit, .holds = holds, .start = time};
+    Interval interval{.task = task, .unit = unit, .holds = holds, .start = time};
     if (holds) {
-        std::vector<bool> &slots = taken_[unit];
-        stretch.slot = std::find(slots.begin(), slots.end(), false) - slots.begin();
-        slots.resize(std::max(slots.size(), stretch.slot + 1));
-        slots[stretch.slot] = true;
+        std::vector<bool> &slots = slots_in_use_[unit];
+        interval.slot = std::find(slots.begin(), slots.end(), false) - slots.begin();
+        slots.resize(std::max(slots.size(), interval.slot + 1));
+        slots[interval.slot] = true;
     }
-    open_[task] = stretches.size();
-    stretches.push_back(stretch);
+    open_[task] = intervals.size();
+    intervals.push_back(interval);
 }
 
 void Recording::end(std::uint64_t task, std::int64_t time) {
@@ -24,10 +24,10 @@ void Recording::end(std::uint64_t task, std::int64_t time) {
     if (found == open_.end()) {
         return;
     }
-    Stretch &stretch = stretches[found->second];
-    stretch.end = std::max(time, stretch.start);
-    if (stretch.holds) {
-        taken_[stretch.unit][stretch.slot] = false;
+    Interval &interval = intervals[found->second];
+    interval.end = std::max(time, interval.start);
+    if (interval.holds) {
+        slots_in_use_[interval.unit][interval.slot] = false;
     }
     open_.erase(found);
 }
@@ -53,7 +53,7 @@ void Recording::add(const hetsched_event &event, std::int64_t time) {
         break;
     case HETSCHED_EVENT_MIGRATE:
     case HETSCHED_EVENT_REVOKE:
-        marks.push_back({event.task, event.unit, event.type, event.detail, time});
+        instants.push_back({event.task, event.unit, event.type, event.detail, time});
         break;
     default:
         break;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A host's events, joined into stretches of holding and waiting.
+// A host's events, joined into intervals of holding and waiting.
 #pragma once
 
 #include <linux/hetsched.h>
@@ -11,7 +11,8 @@
 
 namespace hetsched::ctl {
 
-/// Times are nanoseconds from the start of the recording.
+/// Who held and who waited for each unit over time. Times are nanoseconds from the start of the
+/// recording.
 class Recording {
   public:
     struct Task {
@@ -20,7 +21,7 @@ class Recording {
         std::uint32_t uid = 0;
     };
 
-    struct Stretch {
+    struct Interval {
         std::uint64_t task;
         std::uint32_t unit;
         bool holds;           ///< or else waits
@@ -30,7 +31,7 @@ class Recording {
     };
 
     /// A migration or a revocation.
-    struct Mark {
+    struct Instant {
         std::uint64_t task;
         std::uint32_t unit;
         std::uint32_t type;
@@ -42,22 +43,22 @@ class Recording {
     void add(const hetsched_task &task);
     void add(const hetsched_event &event, std::int64_t time);
 
-    /// Ends every stretch: at the end, and where events were lost.
+    /// Ends every open interval. Called at the end of the recording, and where events were lost.
     void close(std::int64_t time);
 
     [[nodiscard]] std::string unit_name(std::uint32_t id) const;
 
     std::map<std::uint32_t, std::string> units;
     std::map<std::uint64_t, Task> tasks;
-    std::vector<Stretch> stretches; ///< in order of their starts
-    std::vector<Mark> marks;
+    std::vector<Interval> intervals; ///< in order of their starts
+    std::vector<Instant> instants;
 
   private:
     void begin(std::uint64_t task, std::uint32_t unit, bool holds, std::int64_t time);
     void end(std::uint64_t task, std::int64_t time);
 
-    std::map<std::uint64_t, std::size_t> open_;        ///< each task's stretch
-    std::map<std::uint32_t, std::vector<bool>> taken_; ///< each unit's slots
+    std::map<std::uint64_t, std::size_t> open_;               ///< by task: index in `intervals`
+    std::map<std::uint32_t, std::vector<bool>> slots_in_use_; ///< by unit
 };
 
 /// In the Trace Event Format, which Perfetto opens.

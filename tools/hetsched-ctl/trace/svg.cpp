@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// A lane for each slot, a colour for each task, and an arrow for each migration.
+// A recording as a Gantt chart: a lane for each slot, a colour for each task, and an arrow for each
+// migration.
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/trace/recording.hpp"
 #include "plan/gantt.hpp"
@@ -18,10 +19,10 @@ void write_svg(const Recording &recording, std::ostream &to) {
     };
     std::map<std::pair<std::uint32_t, std::size_t>, Lane> lanes;
     std::int64_t length = 1;
-    for (const Recording::Stretch &stretch : recording.stretches) {
-        length = std::max(length, stretch.end);
-        if (stretch.holds) {
-            lanes[{stretch.unit, stretch.slot}].busy += stretch.end - stretch.start;
+    for (const Recording::Interval &interval : recording.intervals) {
+        length = std::max(length, interval.end);
+        if (interval.holds) {
+            lanes[{interval.unit, interval.slot}].busy += interval.end - interval.start;
         }
     }
 
@@ -40,21 +41,21 @@ void write_svg(const Recording &recording, std::ostream &to) {
         std::size_t colour;
     };
     std::map<std::uint64_t, Latest> latest; // by task
-    for (const Recording::Stretch &stretch : recording.stretches) {
-        if (!stretch.holds) {
+    for (const Recording::Interval &interval : recording.intervals) {
+        if (!interval.holds) {
             continue;
         }
         const std::size_t bar = chart.bars.size();
-        Latest &last = latest.try_emplace(stretch.task, Latest{bar, stretch.unit, latest.size()})
+        Latest &last = latest.try_emplace(interval.task, Latest{bar, interval.unit, latest.size()})
                            .first->second;
-        if (last.unit != stretch.unit) {
+        if (last.unit != interval.unit) {
             chart.arrows.push_back({last.bar, bar});
         }
-        last = {bar, stretch.unit, last.colour};
-        chart.bars.push_back({.lane = lanes[{stretch.unit, stretch.slot}].index,
-                              .start = static_cast<double>(stretch.start) / ns_in_a_second,
-                              .finish = static_cast<double>(stretch.end) / ns_in_a_second,
-                              .label = recording.tasks.at(stretch.task).name,
+        last = {bar, interval.unit, last.colour};
+        chart.bars.push_back({.lane = lanes[{interval.unit, interval.slot}].index,
+                              .start = static_cast<double>(interval.start) / ns_in_a_second,
+                              .finish = static_cast<double>(interval.end) / ns_in_a_second,
+                              .label = recording.tasks.at(interval.task).name,
                               .colour = last.colour});
     }
     chart.subtitle =

@@ -17,30 +17,33 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto poll_interval = 5ms;
-constexpr std::size_t most_stretches = 5'000'000;
+constexpr auto event_poll_interval = 5ms;
+constexpr std::size_t most_intervals = 5'000'000;
 
 volatile std::sig_atomic_t interrupted = 0;
 
+/// Reads the host's event log into a Recording.
 class Recorder {
   public:
     explicit Recorder(Host &host) : host_(host) {
-        // Tasks are listed between two reads of the log that find the same end, if there are such.
+        // The list of tasks is the starting state only if no event happened while it was read, so
+        // try a few times for a quiet moment.
         std::vector<hetsched_task> tasks;
-        skip();
-        for (int attempt = 0; attempt == 0 || (attempt < 10 && skip()); ++attempt) {
+        skip_events();
+        for (int attempt = 0; attempt == 0 || (attempt < 10 && skip_events()); ++attempt) {
             start_ = Clock::now();
             tasks = host_.tasks();
         }
         for (const hetsched_task &task : tasks) {
             recording.add(task);
         }
-        name_units();
+        read_unit_names();
     }
 
     void poll() {
         for (const hetsched_event &event : host_.events(next_)) {
-            // The host's clock may not be this namespace's.
+            // This process may be in another time namespace than the host, so find the start on the
+            // host's clock from the event's age.
             if (!origin_) {
                 origin_ = event.time_ns + event.ago_ns - elapsed().count();
             }
@@ -49,7 +52,7 @@ class Recorder {
                 recording.close(latest_);
             }
             if (!recording.units.contains(event.unit)) {
-                name_units();
+                read_unit_names();
                 recording.units.try_emplace(event.unit, recording.unit_name(event.unit));
             }
             latest_ = std::max(static_cast<std::int64_t>(event.time_ns - *origin_), latest_);
@@ -64,14 +67,14 @@ class Recorder {
     std::uint64_t lost = 0;
 
   private:
-    /// Returns true if there were events to pass over.
-    bool skip() {
+    /// Returns true if there were events to skip.
+    bool skip_events() {
         const auto events = host_.events(next_);
         next_ = events.empty() ? next_ : events.back().seq + 1;
         return !events.empty();
     }
 
-    void name_units() {
+    void read_unit_names() {
         for (const hetsched_unit &unit : host_.units()) {
             recording.units[unit.id] = detail::text(unit.name);
         }
@@ -93,23 +96,23 @@ void trace(const Arguments &arguments) {
 
     Host host;
     if (!std::ofstream(path, std::ios::app)) {
-        refuse("cannot write {}: {}; name another file", quote(path), std::strerror(errno));
+        fail_usage("cannot write {}: {}; name another file", quote(path), std::strerror(errno));
     }
     for (const int number : {SIGINT, SIGTERM}) {
         std::signal(number, [](int) { interrupted = 1; });
     }
     Recorder recorder(host);
     Recording &recording = recorder.recording;
-    tell("recording; Ctrl-C ends it");
+    print_message("recording; Ctrl-C ends it");
     try {
         do {
-            std::this_thread::sleep_for(poll_interval);
+            std::this_thread::sleep_for(event_poll_interval);
             recorder.poll();
         } while (interrupted == 0 && recorder.elapsed() < length &&
-                 recording.stretches.size() < most_stretches);
+                 recording.intervals.size() < most_intervals);
         recorder.poll();
     } catch (const std::runtime_error &error) {
-        tell(fmt::format("the recording ends early: {}", error.what()));
+        print_message(fmt::format("the recording ends early: {}", error.what()));
     }
     const std::int64_t recorded = recorder.elapsed().count();
     recording.close(recorded);
@@ -120,10 +123,11 @@ void trace(const Arguments &arguments) {
         fail("cannot write {}: {}; name another file", quote(path), std::strerror(errno));
     }
     if (recorder.lost != 0) {
-        tell(fmt::format("{} came too fast, and left gaps", counted(recorder.lost, "event")));
+        print_message(
+            fmt::format("{} came too fast, and left gaps", counted(recorder.lost, "event")));
     }
-    tell(fmt::format("wrote {} of {} to {}", duration_text(recorded),
-                     counted(recording.tasks.size(), "task"), printable(path)));
+    print_message(fmt::format("wrote {} of {} to {}", duration_text(recorded),
+                              counted(recording.tasks.size(), "task"), printable(path)));
 }
 
 } // namespace

@@ -20,20 +20,20 @@ using detail::text;
 void set_identity(hetsched_unit &unit, const std::string &identity) {
     if (!std::ranges::all_of(identity, [](unsigned char c) { return std::isprint(c) != 0; }) ||
         !detail::set_text(unit.identity, identity)) {
-        refuse("--identity cannot be {}; use at most {} printable ASCII characters",
-               quote(identity), HETSCHED_IDENTITY_LEN - 1);
+        fail_usage("--identity cannot be {}; use at most {} printable ASCII characters",
+                   quote(identity), HETSCHED_IDENTITY_LEN - 1);
     }
 }
 
 } // namespace
 
-const hetsched_unit *named(const Units &units, std::string_view name) {
+const hetsched_unit *find_by_name(const Units &units, std::string_view name) {
     const auto found =
         std::ranges::find_if(units, [&](const auto &unit) { return text(unit.name) == name; });
     return found != units.end() ? &*found : nullptr;
 }
 
-const hetsched_unit *identified(const Units &units, std::string_view identity) {
+const hetsched_unit *find_by_identity(const Units &units, std::string_view identity) {
     const auto found = std::ranges::find_if(
         units, [&](const auto &unit) { return text(unit.identity) == identity; });
     return found != units.end() && !identity.empty() ? &*found : nullptr;
@@ -41,32 +41,33 @@ const hetsched_unit *identified(const Units &units, std::string_view identity) {
 
 void set_name(hetsched_unit &unit, const std::string &name) {
     if (!detail::is_plain_name(name, HETSCHED_NAME_LEN - 1)) {
-        refuse("a unit cannot be named {}; use 1 to {} letters, digits and \"_-.\", beginning with "
-               "a letter or digit",
-               quote(name), HETSCHED_NAME_LEN - 1);
+        fail_usage(
+            "a unit cannot be named {}; use 1 to {} letters, digits and \"_-.\", beginning with "
+            "a letter or digit",
+            quote(name), HETSCHED_NAME_LEN - 1);
     }
     detail::set_text(unit.name, name);
 }
 
-const hetsched_unit *counterpart(const Units &units, const hetsched_unit &device) {
-    if (const hetsched_unit *unit = identified(units, text(device.identity))) {
+const hetsched_unit *find_by_device(const Units &units, const hetsched_unit &device) {
+    if (const hetsched_unit *unit = find_by_identity(units, text(device.identity))) {
         return unit;
     }
-    const hetsched_unit *unit = named(units, text(device.name));
+    const hetsched_unit *unit = find_by_name(units, text(device.name));
     const bool same = unit != nullptr && (unit->kinds & device.kinds) != 0 &&
                       (text(unit->identity).empty() || text(device.identity).empty());
     return same ? unit : nullptr;
 }
 
-std::string free_name(const Units &units, std::string name) {
+std::string unused_name(const Units &units, std::string name) {
     const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-    for (unsigned number = 0; named(units, name) != nullptr; ++number) {
+    for (unsigned number = 0; find_by_name(units, name) != nullptr; ++number) {
         name = stem + std::to_string(number);
     }
     return name;
 }
 
-hetsched_unit described_unit(const Arguments &arguments) {
+hetsched_unit unit_from_arguments(const Arguments &arguments) {
     auto unit = detail::sized<hetsched_unit>();
     set_name(unit, arguments.at("NAME"));
     unit.kinds = arguments.parsed("--kind", parse_kinds).value_or(0);
@@ -83,7 +84,7 @@ Units scan_devices() {
     try {
         detail::check_scan_config();
     } catch (const Error &error) {
-        refuse("{}", error.what());
+        fail_usage("{}", error.what());
     }
     return detail::scan_units();
 }

@@ -27,8 +27,8 @@ std::uint64_t parse_hold_limit(const std::string &option, const std::string &val
 
 void check_slices(std::uint64_t slice_ns, std::uint64_t max_slice_ns) {
     if (max_slice_ns < slice_ns) {
-        refuse("--max-slice {} is shorter than the slice of {}; raise it, or lower --slice",
-               duration_text(max_slice_ns), duration_text(slice_ns));
+        fail_usage("--max-slice {} is shorter than the slice of {}; raise it, or lower --slice",
+                   duration_text(max_slice_ns), duration_text(slice_ns));
     }
 }
 
@@ -56,7 +56,7 @@ UnitSettings::UnitSettings(const Arguments &arguments)
       memory_(arguments.parsed("--memory", parse_size)),
       gid_(arguments.parsed("--group", parse_group)), no_group_(arguments.has("--no-group")) {
     if (gid_ && no_group_) {
-        refuse("--group and --no-group contradict each other; give one of them");
+        fail_usage("--group and --no-group contradict each other; give one of them");
     }
     if (slice_ns_ && max_slice_ns_) {
         check_slices(*slice_ns_, *max_slice_ns_);
@@ -66,7 +66,7 @@ UnitSettings::UnitSettings(const Arguments &arguments)
 void UnitSettings::apply(hetsched_unit &unit, const hetsched_info &limits) const {
     unit.slots = slots_.value_or(unit.slots);
     if (unit.slots > limits.max_slots) {
-        refuse("--slots cannot be {}; this host allows 1 to {}", unit.slots, limits.max_slots);
+        fail_usage("--slots cannot be {}; this host allows 1 to {}", unit.slots, limits.max_slots);
     }
     unit.slice_ns = slice_ns_.value_or(unit.slice_ns);
     if (max_slice_ns_) {

@@ -10,7 +10,7 @@
 
 namespace hetsched::ctl {
 
-/// The settings that a command line names. Failures are thrown as UsageError.
+/// The unit settings that a command line gives. Failures are thrown as UsageError.
 class UnitSettings {
   public:
     /// `first`, followed by the options for the settings.
@@ -19,7 +19,7 @@ class UnitSettings {
     /// Checks all that can be checked without a host.
     explicit UnitSettings(const Arguments &arguments);
 
-    /// Changes what was named, in a listed unit or a zeroed one.
+    /// Changes only the given settings, in a unit from the host or in a zeroed new one.
     void apply(hetsched_unit &unit, const hetsched_info &limits) const;
 
   private:

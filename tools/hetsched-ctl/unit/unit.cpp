@@ -5,6 +5,8 @@
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/common/table.hpp"
+#include "hetsched-ctl/common/task_wait.hpp"
+#include "hetsched-ctl/unit/drain.hpp"
 #include "hetsched-ctl/unit/names.hpp"
 #include "hetsched-ctl/unit/settings.hpp"
 
@@ -13,12 +15,12 @@ namespace {
 
 using detail::text;
 
-std::string sort_text(const hetsched_unit &unit) {
+std::string kinds_description(const hetsched_unit &unit) {
     return kinds_text(unit.kinds) +
            ((unit.flags & HETSCHED_UNIT_SIMULATED) != 0 ? ", simulated" : "");
 }
 
-void list(const Arguments & /*none*/) {
+void list_units(const Arguments & /*none*/) {
     const Units units = Host().units();
     if (units.empty()) {
         print_wrapped("There are no units; `hetsched-ctl unit scan` adds this machine's devices.");
@@ -26,7 +28,7 @@ void list(const Arguments & /*none*/) {
     for (const hetsched_unit &unit : units) {
         const bool restricted = (unit.flags & HETSCHED_UNIT_RESTRICTED) != 0;
         print_wrapped(
-            fmt::format("{} ({}): {}, {}, for {}", text(unit.name), sort_text(unit),
+            fmt::format("{} ({}): {}, {}, for {}", text(unit.name), kinds_description(unit),
                         counted(unit.slots, "slot"),
                         unit.memory != 0 ? size_text(unit.memory) + " of memory"
                                          : "no memory limit",
@@ -42,27 +44,27 @@ void list(const Arguments & /*none*/) {
     }
 }
 
-void scan(const Arguments & /*none*/) {
+void add_new_devices(const Arguments & /*none*/) {
     const Units devices = scan_devices();
     Host host;
     Units units = host.units();
     for (hetsched_unit device : devices) {
-        if (const hetsched_unit *unit = counterpart(units, device)) {
+        if (const hetsched_unit *unit = find_by_device(units, device)) {
             fmt::print("{} is there already\n", text(unit->name));
             continue;
         }
-        set_name(device, free_name(units, std::string(text(device.name))));
+        set_name(device, unused_name(units, std::string(text(device.name))));
         host.check(host.call(HETSCHED_UNIT_ADD, device),
                    fmt::format("add unit {}", text(device.name)));
         units.push_back(device);
-        fmt::print("added {} ({}), {}\n", text(device.name), sort_text(device),
+        fmt::print("added {} ({}), {}\n", text(device.name), kinds_description(device),
                    counted(device.slots, "slot"));
     }
 }
 
-void add(const Arguments &arguments) {
+void add_unit(const Arguments &arguments) {
     const std::string &name = arguments.at("NAME");
-    hetsched_unit unit = described_unit(arguments);
+    hetsched_unit unit = unit_from_arguments(arguments);
     const UnitSettings settings(arguments);
 
     Host host;
@@ -70,23 +72,23 @@ void add(const Arguments &arguments) {
     const int error = host.call(HETSCHED_UNIT_ADD, unit);
     if (error == -EEXIST) {
         const Units units = host.units();
-        if (named(units, name) != nullptr) {
-            refuse("unit {0} exists already; choose another name, or change it with "
-                   "`hetsched-ctl unit set {0}`",
-                   name);
+        if (find_by_name(units, name) != nullptr) {
+            fail_usage("unit {0} exists already; choose another name, or change it with "
+                       "`hetsched-ctl unit set {0}`",
+                       name);
         }
-        if (const hetsched_unit *other = identified(units, text(unit.identity))) {
-            refuse("unit {} has that identity already; use that unit, or remove it first",
-                   text(other->name));
+        if (const hetsched_unit *other = find_by_identity(units, text(unit.identity))) {
+            fail_usage("unit {} has that identity already; use that unit, or remove it first",
+                       text(other->name));
         }
     }
     host.check(error, "add unit " + name);
 }
 
-void set(const Arguments &arguments) {
+void set_unit(const Arguments &arguments) {
     const std::string &name = arguments.at("NAME");
     if (arguments.count() == 1) {
-        refuse("no setting is named; see `hetsched-ctl unit set --help`");
+        fail_usage("no setting is named; see `hetsched-ctl unit set --help`");
     }
     const auto kinds = arguments.parsed("--kind", parse_kinds);
     const UnitSettings settings(arguments);
@@ -95,13 +97,13 @@ void set(const Arguments &arguments) {
     hetsched_unit unit = host.unit(name);
     if (kinds.value_or(unit.kinds) != unit.kinds ||
         (arguments.has("--identity") && arguments.at("--identity") != text(unit.identity))) {
-        refuse("a unit's kinds and identity cannot change; remove {} and add it again", name);
+        fail_usage("a unit's kinds and identity cannot change; remove {} and add it again", name);
     }
     settings.apply(unit, host.info());
     host.check(host.call(HETSCHED_UNIT_SET, unit), "change unit " + name);
 }
 
-void remove(const Arguments &arguments) {
+void remove_unit(const Arguments &arguments) {
     const std::string &name = arguments.at("NAME");
     Host host;
     auto target = detail::sized<hetsched_target>();
@@ -122,11 +124,14 @@ Command unit_command() {
                                                 {"--identity", "TEXT", "Must be as it is"}});
     return {.name = "unit",
             .summary = "List, add, change or remove units",
-            .subcommands = {{"list", "Show each unit's settings", {}, list},
-                            {"scan", "Add those of this machine's devices that are new", {}, scan},
-                            {"add", "Add a unit", adding, add},
-                            {"set", "Change the named settings, and no others", setting, set},
-                            {"remove", "Remove a unit, revoking its grants", {name}, remove}}};
+            .subcommands = {
+                {"list", "Show each unit's settings", {}, list_units},
+                {"scan", "Add those of this machine's devices that are new", {}, add_new_devices},
+                {"add", "Add a unit", adding, add_unit},
+                {"set", "Change the named settings, and no others", setting, set_unit},
+                {"remove", "Remove a unit, revoking its grants", {name}, remove_unit},
+                {"drain", "Move away every task that can go elsewhere", {name, wait_option}, drain},
+                {"undrain", "Let tasks come back", {name}, undrain}}};
 }
 
 } // namespace hetsched::ctl

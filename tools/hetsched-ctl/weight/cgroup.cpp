@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/weight/cgroup.hpp"
 
-#include "hetsched-ctl/common/command.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
 
 #include <linux/hetsched.h>
@@ -55,7 +55,7 @@ std::vector<Mount> cgroup_mounts(std::istream &mountinfo) {
         std::string root;
         std::string point;
         std::istringstream(line) >> skipped >> skipped >> skipped >> root >> point;
-        if (point == "/sys/fs/cgroup") { // so "unified" would be an ordinary cgroup
+        if (point == "/sys/fs/cgroup") { // then "unified" below it is an ordinary cgroup
             std::erase_if(mounts, [](const Mount &m) { return m.point.ends_with("/unified"); });
         }
         mounts.push_back({normalised(unescaped(point)), normalised(unescaped(root)), v2});
@@ -67,9 +67,10 @@ std::vector<Mount> cgroup_mounts(std::istream &mountinfo) {
 
 std::string cgroup_path(const std::string &given, std::istream &mountinfo) {
     if (!given.starts_with('/')) {
-        refuse("the cgroup {} does not begin with '/'; give its path from the root of cgroup v2, "
-               "as in /system.slice",
-               quote(given));
+        fail_usage(
+            "the cgroup {} does not begin with '/'; give its path from the root of cgroup v2, "
+            "as in /system.slice",
+            quote(given));
     }
     std::string path = normalised(given);
     Mount innermost;
@@ -80,17 +81,17 @@ std::string cgroup_path(const std::string &given, std::istream &mountinfo) {
         }
     }
     if (!innermost.v2) {
-        refuse("{} is in a cgroup v1 hierarchy; give the v2 path, which follows \"0::\" in "
-               "/proc/PID/cgroup",
-               quote(given));
+        fail_usage("{} is in a cgroup v1 hierarchy; give the v2 path, which follows \"0::\" in "
+                   "/proc/PID/cgroup",
+                   quote(given));
     }
     path = innermost.root + path.substr(innermost.point.size());
     if (path.empty()) {
-        refuse("the root cgroup has no siblings to share with; name a cgroup below it");
+        fail_usage("the root cgroup has no siblings to share with; name a cgroup below it");
     }
     if (path.size() >= HETSCHED_PATH_LEN) {
-        refuse("the cgroup's path has {} bytes; name one of at most {}", path.size(),
-               HETSCHED_PATH_LEN - 1);
+        fail_usage("the cgroup's path has {} bytes; name one of at most {}", path.size(),
+                   HETSCHED_PATH_LEN - 1);
     }
     return path;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Names for cgroups.
+// Normalises cgroup paths.
 #pragma once
 
 #include <istream>
@@ -7,8 +7,8 @@
 
 namespace hetsched::ctl {
 
-/// The "/a/b" that the host wants, for that same form or for a folder under a mount of cgroup v2.
-/// `mountinfo` is as /proc/self/mountinfo. Throws UsageError.
+/// The path from the root of cgroup v2, such as "/a/b". `given` is such a path, or a folder under a
+/// mount of cgroup v2. `mountinfo` has the format of /proc/self/mountinfo. Throws UsageError.
 std::string cgroup_path(const std::string &given, std::istream &mountinfo);
 
 } // namespace hetsched::ctl

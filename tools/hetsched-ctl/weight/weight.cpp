@@ -13,7 +13,7 @@
 namespace hetsched::ctl {
 namespace {
 
-void list() {
+void list_weights() {
     const auto weights = Host().weights();
     if (weights.empty()) {
         fmt::print("No weights are set; the default is {}.\n", HETSCHED_DEFAULT_WEIGHT);
@@ -31,10 +31,10 @@ void list() {
 
 void weight(const Arguments &arguments) {
     if (arguments.count() == 0) {
-        list();
+        list_weights();
         return;
     }
-    hetsched_weight entry = described_weight(arguments);
+    hetsched_weight entry = weight_from_arguments(arguments);
     Host host;
     host.check(host.call(HETSCHED_WEIGHT_SET, entry), "change the weight");
 }
@@ -48,13 +48,13 @@ std::vector<Option> weight_options() {
             {"WEIGHT", "", "1 to 10000; the default is 100"}};
 }
 
-hetsched_weight described_weight(const Arguments &arguments) {
+hetsched_weight weight_from_arguments(const Arguments &arguments) {
     if (arguments.has("--user") == arguments.has("--cgroup")) {
-        refuse("a weight belongs to one user or one cgroup; give either --user or --cgroup");
+        fail_usage("a weight belongs to one user or one cgroup; give either --user or --cgroup");
     }
     if (arguments.has("WEIGHT") == arguments.has("--forget")) {
-        refuse("a weight is either set or forgotten; give a WEIGHT from 1 to {}, or --forget",
-               HETSCHED_MAX_WEIGHT);
+        fail_usage("a weight is either set or forgotten; give a WEIGHT from 1 to {}, or --forget",
+                   HETSCHED_MAX_WEIGHT);
     }
 
     auto entry = detail::sized<hetsched_weight>();

@@ -10,8 +10,8 @@ namespace hetsched::ctl {
 
 std::vector<Option> weight_options();
 
-/// The request that those options make. Throws UsageError.
-hetsched_weight described_weight(const Arguments &arguments);
+/// The argument for HETSCHED_WEIGHT_SET that those options describe. Throws UsageError.
+hetsched_weight weight_from_arguments(const Arguments &arguments);
 
 /// "user alice", "cgroup /a/b".
 std::string owner_text(const hetsched_weight &entry);

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: MIT
+// hetsched-ctl unit drain | undrain
+#pragma once
+
+#include "hetsched-ctl/common/command.hpp"
+
+namespace hetsched::ctl {
+
+void drain(const Arguments &arguments);
+void undrain(const Arguments &arguments);
+
+} // namespace hetsched::ctl
