@@ -2,8 +2,8 @@
 #include "demo_host.hpp"
 
 #include "hetsched-ctl/common/errors.hpp"
+#include "hetsched-ctl/common/status_text.hpp"
 #include "hetsched-ctl/common/table.hpp"
-#include "hetsched-ctl/status/status.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

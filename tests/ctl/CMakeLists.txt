@@ -4,7 +4,8 @@ target_compile_options(ctl-fixture PRIVATE -O0)
 
 # ctl runs on both hosts. The others would only repeat themselves in a guest, slowly.
 hetsched_gtest(ctl THREADS
-  SOURCES commands.cpp status.cpp watching.cpp LINKS ctl-fixture NEEDS hetsched-ctl)
+  SOURCES commands.cpp status.cpp watching.cpp LINKS ctl-fixture
+  NEEDS hetsched-ctl ctl-doctor ctl-svg)
 hetsched_gtest(ctl-standalone THREADS
-  SOURCES standalone.cpp top.cpp values.cpp LINKS ctl-fixture NEEDS hetsched-ctl)
+  SOURCES standalone.cpp top.cpp values.cpp LINKS ctl-fixture NEEDS hetsched-ctl ctl-top)
 hetsched_gtest(config SOURCES config_test.cpp LINKS ctl-fixture NEEDS hetsched-ctl)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 namespace hetsched::ctl::test {
 namespace {
@@ -68,6 +69,19 @@ TEST(Usage, HelpNeedsNoHost) {
     EXPECT_TRUE(fits_a_terminal(nested.out));
 }
 
+TEST(Plugins, OneThatIsMissingOrBrokenGives1AndIsNamed) {
+    const TempDir prefix;
+    std::filesystem::create_directory(prefix.file("bin"));
+    const std::string copy = prefix.file("bin/hetsched-ctl");
+    std::filesystem::copy_file(program("hetsched-ctl"), copy);
+    EXPECT_EQ(run({copy, "plan", "--help"}).status, 0);
+    EXPECT_TRUE(exits_with(run({copy, "plan", "-"}), 1, "lib/hetsched/ctl-plan.so: No such file"));
+
+    std::filesystem::create_directories(prefix.file("lib/hetsched"));
+    write_file(prefix.file("lib/hetsched/ctl-plan.so"), "");
+    EXPECT_TRUE(exits_with(run({copy, "plan", "-"}), 1, "cannot load ctl-plan.so"));
+}
+
 class Serve : public testing::Test {
   protected:
     Process start(const Words &arguments, Options options = {}) {
@@ -97,6 +111,20 @@ TEST_F(Serve, HasItsUnitsBeforeItsSocket) {
     serve.signal(SIGTERM);
     const Result result = serve.finish();
     EXPECT_EQ(result.status, 0) << result.err;
+}
+
+// Without a scan, because an OpenCL driver brings libraries of its own choosing.
+TEST_F(Serve, LoadsNoGraphvizXmlOrNcurses) {
+    const Process serve = start({"--no-scan"});
+    for (const std::string &libraries :
+         {read_file("/proc/" + std::to_string(serve.pid()) + "/maps"),
+          run({"ldd", program("hetsched-ctl")}).out}) {
+        EXPECT_TRUE(contains(libraries, "/libc.so"));
+        for (const char *name : {"/libcgraph", "/libcdt", "/libpugixml", "/libxml", "/libexpat",
+                                 "/libncurses", "/libtinfo"}) {
+            EXPECT_FALSE(contains(libraries, name)) << name;
+        }
+    }
 }
 
 TEST_F(Serve, TheOptionOverridesTheEnvironment) {

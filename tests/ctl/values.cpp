@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // The parts of hetsched-ctl that need no host.
 #include "base/abi.hpp"
+#include "hetsched-ctl/common/cgroup.hpp"
 #include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/common/snapshot.hpp"
-#include "hetsched-ctl/weight/cgroup.hpp"
 
 #include <gtest/gtest.h>
 

@@ -21,4 +21,4 @@ target_include_directories(test-manual-code PRIVATE ${blocks})
 set_source_files_properties(code.c code_test.cpp PROPERTIES
   OBJECT_DEPENDS ${blocks}.stamp COMPILE_OPTIONS -Wno-shadow)
 
-hetsched_script_test(manual-pages pages UNSANITIZED NEEDS hetsched-ctl hetsched-factor hetsched-md5)
+hetsched_script_test(manual-pages pages UNSANITIZED NEEDS ctl-all hetsched-factor hetsched-md5)

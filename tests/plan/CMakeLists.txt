@@ -2,4 +2,4 @@
 hetsched_gtest(plan
   SOURCES command_test.cpp planners_test.cpp readers_test.cpp
   LINKS plan-batch plan-gantt support-plan
-  NEEDS hetsched-ctl)
+  NEEDS hetsched-ctl ctl-plan)

@@ -1,16 +1,41 @@
 # SPDX-License-Identifier: MIT
-# What the demonstration and the tests use too.
+# What the commands share with each other, with the demonstration and with the tests.
 hetsched_library(ctl-common
-  SOURCES weight/cgroup.cpp common/format.cpp common/host.cpp common/parse.cpp common/snapshot.cpp status/text.cpp common/table.cpp common/task_wait.cpp
+  SOURCES common/cgroup.cpp common/format.cpp common/host.cpp common/parse.cpp common/snapshot.cpp
+    common/status_text.cpp common/table.cpp common/task_wait.cpp
   LINKS client fmt::fmt)
 
 hetsched_program(hetsched-ctl
-  SOURCES config/apply.cpp commands.cpp config/config.cpp config/words.cpp doctor/doctor.cpp main.cpp metrics.cpp
-    migrate.cpp plan/plan.cpp plan/report.cpp plan/progress.cpp trace/recording.cpp trace/json.cpp
-    trace/svg.cpp revoke.cpp run/run.cpp run/bypass_detector.cpp run/process.cpp serve.cpp status/status.cpp
-    status/json.cpp status/outsiders.cpp switch.cpp top/top.cpp top/screen.cpp trace/trace.cpp unit/unit.cpp
-    unit/drain.cpp unit/names.cpp unit/settings.cpp weight/weight.cpp
-  LINKS ctl-common intercept-setup plan-gantt plan-read graph-batch runtime CLI11::CLI11 PkgConfig::ncurses)
-target_compile_definitions(hetsched-ctl PRIVATE HETSCHED_VERSION="${PROJECT_VERSION}")
+  SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp plugin.cpp revoke.cpp serve.cpp switch.cpp
+    config/apply.cpp config/config.cpp config/words.cpp
+    doctor/command.cpp plan/command.cpp top/command.cpp
+    run/bypass_detector.cpp run/process.cpp run/run.cpp
+    status/json.cpp status/outsiders.cpp status/status.cpp
+    trace/json.cpp trace/recording.cpp trace/trace.cpp
+    unit/drain.cpp unit/names.cpp unit/settings.cpp unit/unit.cpp
+    weight/weight.cpp
+  LINKS ctl-common devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline")
+
+# hetsched-ctl with all of its plugins, which the program's own target does not build.
+add_custom_target(ctl-all)
+add_dependencies(ctl-all hetsched-ctl)
+
+# lib/hetsched/NAME.so; see plugin.hpp.
+function(ctl_plugin name)
+  add_library(${name} MODULE)
+  hetsched_fill_target(${name} PRIVATE ${ARGN})
+  target_link_libraries(${name} PRIVATE ctl-common)
+  set_target_properties(${name} PROPERTIES PREFIX "")
+  hetsched_export_symbols(${name} plugin.map)
+  hetsched_private_file(${name} .)
+  add_dependencies(ctl-all ${name})
+endfunction()
+
+ctl_plugin(ctl-doctor SOURCES doctor/doctor.cpp LINKS runtime)
+ctl_plugin(ctl-plan
+  SOURCES plan/plan.cpp plan/progress.cpp plan/report.cpp
+  LINKS plan-read graph-batch runtime)
+ctl_plugin(ctl-svg SOURCES trace/svg.cpp LINKS plan)
+ctl_plugin(ctl-top SOURCES top/screen.cpp top/top.cpp LINKS PkgConfig::ncurses)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl doctor
 #include "devices/scan.hpp"
-#include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/table.hpp"
+#include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/unit/names.hpp"
 #include "runtime/task/backend.hpp"
 #include "serve/process.hpp"
@@ -132,7 +132,9 @@ void check_units(const Units &units, const Units &devices) {
     }
 }
 
-void doctor(const Arguments & /*none*/) {
+} // namespace
+
+void hetsched_ctl_run(const Arguments & /*none*/) {
     std::optional<Host> host = check_host();
     check_kernel(host);
     const Units devices = detail::scan_units();
@@ -140,12 +142,6 @@ void doctor(const Arguments & /*none*/) {
     if (host) {
         check_units(host->units(), devices);
     }
-}
-
-} // namespace
-
-Command doctor_command() {
-    return {"doctor", "Say what this machine has, and how to get the rest", {}, doctor};
 }
 
 } // namespace hetsched::ctl

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/command.hpp"
+// hetsched-ctl plan: chooses the algorithms, and runs them.
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/plan/progress.hpp"
 #include "hetsched-ctl/plan/report.hpp"
+#include "hetsched-ctl/plugin.hpp"
 #include "plan/bound.hpp"
 #include "plan/check.hpp"
 #include "plan/independent.hpp"
@@ -295,7 +296,9 @@ void plan_and_report(const Arguments &arguments) {
     }
 }
 
-void run_plan(const Arguments &arguments) {
+} // namespace
+
+void hetsched_ctl_run(const Arguments &arguments) {
     try {
         plan_and_report(arguments);
     } catch (const plan::InputError &error) {
@@ -308,30 +311,6 @@ void run_plan(const Arguments &arguments) {
     } catch (const std::bad_alloc &) {
         fail("there is not enough memory for this workload; plan it in parts, or for fewer units");
     }
-}
-
-} // namespace
-
-Command plan_command() {
-    return {.name = "plan",
-            .summary = "Plan a task graph or a matrix of times",
-            .options = {{"FILE", "", "JSON, matrix, CSV, STG, DOT, DAX or WfCommons; or -", true},
-                        {"--algorithm", "NAME",
-                         "best (the default), heft, cpop, peft, migheft;\nwithout edges also "
-                         "minmin, maxmin, sufferage"},
-                        {"--compare", nullptr, "a table of all the algorithms"},
-                        {"--json", nullptr, "the schedule, for scripts"},
-                        {"--gantt", "FILE.svg", "draw the plan"},
-                        {"--processors", "N", "equal units, where the file names none"},
-                        {"--speeds", "X,Y,...", "a unit for each speed, which divides the times"},
-                        {"--bandwidth", "BYTES", "a second, which divides the sizes: 1e9, 100M"},
-                        {"--time", "T", "how long best searches (250ms)"},
-                        {"--iterations", "N", "instead of --time, for a run that repeats exactly"},
-                        {"--seed", "N", "for the search (1)"},
-                        {"--device", "KIND",
-                         "where minmin, maxmin and sufferage run: auto (the\nfastest), cpu, "
-                         "opencl, cuda or a unit"}},
-            .run = run_plan};
 }
 
 } // namespace hetsched::ctl

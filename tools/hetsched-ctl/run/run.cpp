@@ -3,6 +3,7 @@
 #include "client/connection.hpp"
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/run/process.hpp"
 #include "intercept/cuda/shim_setup.hpp"
 #include "intercept/environment.hpp"
@@ -38,20 +39,12 @@ std::string parse_name(const std::string &option, const std::string &value) {
 
 /// The absolute path of a library that is injected into the program.
 std::string interceptor_path(std::string_view name) {
-    const std::unique_ptr<char, void (*)(void *)> self(realpath("/proc/self/exe", nullptr), free);
-    const std::string_view program = self ? self.get() : "";
-    const std::string path = fmt::format("{}/{}/{}", program.substr(0, program.rfind('/')),
-                                         intercept::library_folder, name);
-    const std::unique_ptr<char, void (*)(void *)> real(realpath(path.c_str(), nullptr), free);
-    if (!real || access(real.get(), R_OK) != 0) {
-        fail("cannot read {}: {}; build it with `make`, and keep bin and lib side by side",
-             printable(path), std::strerror(errno));
-    }
-    if (std::strchr(real.get(), ':') != nullptr) {
+    std::string path = private_file(name);
+    if (path.find(':') != std::string::npos) {
         fail("{} cannot go in a list of paths; move it to a folder with no colon in its name",
-             quote(real.get()));
+             quote(path));
     }
-    return real.get();
+    return path;
 }
 
 /// Puts our layer first in OPENCL_LAYERS. The first layer is nearest to the driver, so it also sees

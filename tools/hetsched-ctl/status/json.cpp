@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Status for scripts. Keys and their values' words are permanent.
-// docs/reference/commands.md lists them.
+// `status --json`. Scripts depend on the keys and on the names of states and reasons, so those
+// never change. docs/reference/commands.md lists them.
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/status/status.hpp"

@@ -4,6 +4,7 @@
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/common/status_text.hpp"
 
 #include <limits>
 

@@ -9,8 +9,6 @@ namespace hetsched::ctl {
 /// Fills in each unit's `outsiders`, if NVML knows the unit's device.
 void find_outsiders(Snapshot &snapshot);
 
-/// Lists at most `most_waiters` waiters for each unit.
-void print_text(const Snapshot &snapshot, std::size_t most_waiters);
 void print_json(const Snapshot &snapshot);
 
 } // namespace hetsched::ctl

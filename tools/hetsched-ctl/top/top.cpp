@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl top: the terminal, the keys and the clock.
-#include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/top/screen.hpp"
 
 #include <poll.h>
@@ -119,7 +119,9 @@ int scroll_by(int key, int page) {
     }
 }
 
-void top(const Arguments &arguments) {
+} // namespace
+
+void hetsched_ctl_run(const Arguments &arguments) {
     const auto parse = [](const std::string &option, const std::string &value) {
         return std::chrono::nanoseconds(parse_duration(option, value, 50ms, 1h));
     };
@@ -154,15 +156,6 @@ void top(const Arguments &arguments) {
                        Style::faint});
         refresh();
     }
-}
-
-} // namespace
-
-Command top_command() {
-    return {"top",
-            "Watch the units, live",
-            {{"--interval", "TIME", "Between samples (default 1s)"}},
-            top};
 }
 
 } // namespace hetsched::ctl

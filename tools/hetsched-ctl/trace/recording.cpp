@@ -66,9 +66,4 @@ void Recording::close(std::int64_t time) {
     }
 }
 
-std::string Recording::unit_name(std::uint32_t id) const {
-    const auto found = units.find(id);
-    return found != units.end() ? found->second : "unit " + std::to_string(id);
-}
-
 } // namespace hetsched::ctl

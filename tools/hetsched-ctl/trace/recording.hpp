@@ -46,7 +46,10 @@ class Recording {
     /// Ends every open interval. Called at the end of the recording, and where events were lost.
     void close(std::int64_t time);
 
-    [[nodiscard]] std::string unit_name(std::uint32_t id) const;
+    [[nodiscard]] std::string unit_name(std::uint32_t id) const {
+        const auto found = units.find(id);
+        return found != units.end() ? found->second : "unit " + std::to_string(id);
+    }
 
     std::map<std::uint32_t, std::string> units;
     std::map<std::uint64_t, Task> tasks;
@@ -63,6 +66,5 @@ class Recording {
 
 /// In the Trace Event Format, which Perfetto opens.
 void write_json(const Recording &recording, std::ostream &to);
-void write_svg(const Recording &recording, std::ostream &to);
 
 } // namespace hetsched::ctl

@@ -2,6 +2,7 @@
 // A recording as a Gantt chart: a lane for each slot, a colour for each task, and an arrow for each
 // migration.
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/trace/recording.hpp"
 #include "plan/gantt.hpp"
 
@@ -11,7 +12,7 @@
 
 namespace hetsched::ctl {
 
-void write_svg(const Recording &recording, std::ostream &to) {
+void hetsched_ctl_write_svg(const Recording &recording, std::ostream &to) {
     constexpr double ns_in_a_second = 1e9;
     struct Lane {
         std::size_t index = 0;

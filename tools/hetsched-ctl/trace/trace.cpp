@@ -4,6 +4,7 @@
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/trace/recording.hpp"
 
 #include <csignal>
@@ -95,6 +96,8 @@ void trace(const Arguments &arguments) {
     const std::string path = arguments.has("FILE") ? arguments.at("FILE") : "hetsched-trace.json";
 
     Host host;
+    // A missing plugin or an unwritable file is reported now, and not after the recording.
+    const RecordingWriter write_recording = path.ends_with(".svg") ? load_svg_writer() : write_json;
     if (!std::ofstream(path, std::ios::app)) {
         fail_usage("cannot write {}: {}; name another file", quote(path), std::strerror(errno));
     }
@@ -118,7 +121,7 @@ void trace(const Arguments &arguments) {
     recording.close(recorded);
 
     std::ofstream file(path);
-    (path.ends_with(".svg") ? write_svg : write_json)(recording, file);
+    write_recording(recording, file);
     if (!file.flush()) {
         fail("cannot write {}: {}; name another file", quote(path), std::strerror(errno));
     }

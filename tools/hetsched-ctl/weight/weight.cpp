@@ -2,11 +2,11 @@
 // hetsched-ctl weight
 #include "hetsched-ctl/weight/weight.hpp"
 
+#include "hetsched-ctl/common/cgroup.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/common/table.hpp"
-#include "hetsched-ctl/weight/cgroup.hpp"
 
 #include <fstream>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-// The text form of `status`.
+#include "hetsched-ctl/common/status_text.hpp"
+
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/task_text.hpp"
-#include "hetsched-ctl/status/status.hpp"
 
 #include <fmt/core.h>
 

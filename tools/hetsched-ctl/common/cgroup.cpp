@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/weight/cgroup.hpp"
+#include "hetsched-ctl/common/cgroup.hpp"
 
 #include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
