@@ -7,5 +7,6 @@ hetsched_gtest(ctl THREADS
   SOURCES commands.cpp status.cpp watching.cpp LINKS ctl-fixture
   NEEDS hetsched-ctl ctl-doctor ctl-svg)
 hetsched_gtest(ctl-standalone THREADS
-  SOURCES standalone.cpp top.cpp values.cpp LINKS ctl-fixture NEEDS hetsched-ctl ctl-top)
+  SOURCES standalone.cpp top.cpp values.cpp LINKS ctl-fixture
+  NEEDS hetsched-ctl ctl-top interceptors)
 hetsched_gtest(config SOURCES config_test.cpp LINKS ctl-fixture NEEDS hetsched-ctl)

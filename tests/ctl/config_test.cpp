@@ -47,6 +47,13 @@ TEST_F(Apply, SetsWhatTheFileNamesAndNothingElse) {
     EXPECT_EQ(host.status()["weights"].size(), 2U);
 }
 
+TEST_F(Apply, AValueAfterAnEqualsSignMayBeEmptyOrLookLikeAnOption) {
+    host.must({"apply",
+               file("unit a --identity= --kind custom\nunit b --identity=--slots --kind custom")});
+    EXPECT_EQ(host.unit("a")["identity"], "");
+    EXPECT_EQ(host.unit("b")["identity"], "--slots");
+}
+
 TEST_F(Apply, AgainDisturbsNobody) {
     add_dev();
     const Process job = holder();
@@ -89,6 +96,8 @@ TEST_F(Apply, AMistakeNamesItsLineAndChangesNothing) {
         {"unit x", "there is no unit x"},
         {"unit x --kind gpu", "there is no kind 'gpu'"},
         {"unit x --kind cpu --slot 2", "there is no option '--slot'"},
+        {"unit x --help", "there is no option '--help'"},
+        {"unit --kind cpu -- x", "there is no option '--'"},
         {"unit x --kind cpu --slots", "--slots has no value"},
         {"unit x --kind --slots 2", "--kind has no value"},
         {"unit x --kind cpu --kind cpu", "--kind is given more than once"},

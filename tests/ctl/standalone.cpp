@@ -69,6 +69,17 @@ TEST(Usage, HelpNeedsNoHost) {
     EXPECT_TRUE(fits_a_terminal(nested.out));
 }
 
+TEST(Usage, RunPassesOnEveryWordAfterTheProgram) {
+    const Words words{"printf", "<%s>",  "--stats", "--help", "--",
+                      "status", "[a,b]", "",        "--name="};
+    for (Words arguments :
+         std::vector<Words>{{"run"}, {"run", "--"}, {"run", "--name", "--", "--nice=0"}}) {
+        arguments.insert(arguments.end(), words.begin(), words.end());
+        EXPECT_EQ(without_host(arguments).out, "<--stats><--help><--><status><[a,b]><><--name=>");
+    }
+    EXPECT_TRUE(exits_with(without_host({"run", "--name=", "echo", "echo"}), 2, "--name"));
+}
+
 TEST(Plugins, OneThatIsMissingOrBrokenGives1AndIsNamed) {
     const TempDir prefix;
     std::filesystem::create_directory(prefix.file("bin"));

@@ -6,7 +6,8 @@ hetsched_library(ctl-common
   LINKS client fmt::fmt)
 
 hetsched_program(hetsched-ctl
-  SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp plugin.cpp revoke.cpp serve.cpp switch.cpp
+  SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp parser.cpp plugin.cpp revoke.cpp serve.cpp
+    switch.cpp
     config/apply.cpp config/config.cpp config/words.cpp
     doctor/command.cpp plan/command.cpp top/command.cpp
     run/bypass_detector.cpp run/process.cpp run/run.cpp
@@ -16,7 +17,7 @@ hetsched_program(hetsched-ctl
     weight/weight.cpp
   LINKS ctl-common devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline")
+set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline")
 
 # hetsched-ctl with all of its plugins, which the program's own target does not build.
 add_custom_target(ctl-all)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What a subcommand is. Only main.cpp knows the parser, which is slow to compile.
+// Describes a command and its options, without the parser's header.
 #pragma once
 
 #include "hetsched-ctl/common/errors.hpp"

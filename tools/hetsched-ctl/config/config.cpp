@@ -5,6 +5,7 @@
 #include "base/fd.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/config/words.hpp"
+#include "hetsched-ctl/parser.hpp"
 #include "hetsched-ctl/unit/names.hpp"
 #include "hetsched-ctl/weight/weight.hpp"
 
@@ -103,10 +104,10 @@ void Config::read_line(unsigned line, const std::vector<std::string> &words) {
         return;
     }
     if (words[0] == "scan") {
-        read_options(words, {});
+        parse_config_line(words, {});
         scan_line_ = line;
     } else if (words[0] == "unit") {
-        const Arguments arguments = read_options(words, unit_options());
+        const Arguments arguments = parse_config_line(words, unit_options());
         const hetsched_unit unit = unit_from_arguments(arguments);
         for (const UnitLine &other : units_) {
             if (text(other.unit.name) == text(unit.name)) {
@@ -116,7 +117,8 @@ void Config::read_line(unsigned line, const std::vector<std::string> &words) {
         }
         units_.push_back({line, unit, UnitSettings(arguments)});
     } else if (words[0] == "weight") {
-        const hetsched_weight entry = weight_from_arguments(read_options(words, weight_options()));
+        const hetsched_weight entry =
+            weight_from_arguments(parse_config_line(words, weight_options()));
         for (const WeightLine &other : weights_) {
             if (same_owner(other.entry, entry)) {
                 fail_usage("line {} is about {} too; keep one of them", other.line,

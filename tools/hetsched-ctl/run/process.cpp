@@ -2,6 +2,7 @@
 #include "hetsched-ctl/run/process.hpp"
 
 #include "base/fd.hpp"
+#include "base/spawn.hpp"
 #include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/run/bypass_detector.hpp"
@@ -11,18 +12,14 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstring>
 
 namespace hetsched::ctl {
 namespace {
 
-[[noreturn]] void execute(std::vector<std::string> &command) {
-    std::vector<char *> argv(command.size() + 1);
-    std::ranges::transform(command, argv.begin(), [](std::string &word) { return word.data(); });
-    execvp(argv[0], argv.data());
-    const int error = errno;
+[[noreturn]] void execute_or_exit(const std::vector<std::string> &command) {
+    const int error = -detail::execute(command);
     print_message(fmt::format("cannot run {}: {}; check its name, PATH and permissions",
                               quote(command[0]), std::strerror(error)));
     _exit(error == ENOENT ? 127 : 126);
@@ -30,11 +27,11 @@ namespace {
 
 /// The watcher process. It closes all of the program's descriptors but standard error, and starts a
 /// session of its own so that it does not get the program's signals.
-[[noreturn]] void watch_program(pid_t program, int pidfd) {
+int watch_program(pid_t program, int pidfd) {
     setsid();
     prctl(PR_SET_NAME, "hetsched-watch");
     if (dup2(pidfd, STDIN_FILENO) < 0 || chdir("/") != 0) {
-        _exit(1);
+        return 1;
     }
     close(STDOUT_FILENO);
     closefrom(STDERR_FILENO + 1);
@@ -43,7 +40,7 @@ namespace {
          poll(&end, 1, static_cast<int>(detector.interval().count())) == 0;) {
         detector.check();
     }
-    _exit(0);
+    return 0;
 }
 
 /// The watcher is an orphaned grandchild, so that the program has no child that it did not make. A
@@ -56,16 +53,10 @@ void start_watcher() {
     if (!pidfd || program == 1 || adopts_orphans != 0) {
         return;
     }
-    const pid_t child = fork();
-    if (child == 0) {
-        if (fork() == 0) {
-            watch_program(program, pidfd.get());
-        }
-        _exit(0);
-    }
-    if (child > 0) {
-        TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-    }
+    detail::wait_for_exit(detail::fork_child([&] {
+        detail::fork_child([&] { return watch_program(program, pidfd.get()); });
+        return 0;
+    }));
 }
 
 /// Has this process take the signal's default action.
@@ -93,31 +84,30 @@ bool should_forward(const siginfo_t &signal, pid_t child) {
 
 } // namespace
 
-void exec_program(std::vector<std::string> command) {
+void exec_program(const std::vector<std::string> &command) {
     start_watcher();
-    execute(command);
+    execute_or_exit(command);
 }
 
-int supervise(std::vector<std::string> command) {
+int supervise(const std::vector<std::string> &command) {
     sigset_t all;
     sigset_t mask;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &mask);
     const auto on_child = std::signal(SIGCHLD, SIG_DFL);
     const pid_t parent = getpid();
-    const pid_t child = fork();
-    if (child < 0) {
-        fail("cannot start a process: {}; raise `ulimit -u`, or leave out --stats",
-             std::strerror(errno));
-    }
-    if (child == 0) {
+    const pid_t child = detail::fork_child([&]() -> int {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != parent) {
             raise(SIGKILL);
         }
         std::signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &mask, nullptr);
-        execute(command);
+        execute_or_exit(command);
+    });
+    if (child < 0) {
+        fail("cannot start a process: {}; raise `ulimit -u`, or leave out --stats",
+             std::strerror(-child));
     }
     // Close our copies, so that the other end of a pipe notices when the program closes its own.
     close(STDIN_FILENO);

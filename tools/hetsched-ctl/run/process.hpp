@@ -9,11 +9,11 @@
 namespace hetsched::ctl {
 
 /// Replaces this process with the program. A separate process runs a BypassDetector on it.
-[[noreturn]] void exec_program(std::vector<std::string> command);
+[[noreturn]] void exec_program(const std::vector<std::string> &command);
 
 /// Runs the program as a child, with a BypassDetector, and forwards signals to it. Returns
 /// waitpid()'s status.
-int supervise(std::vector<std::string> command);
+int supervise(const std::vector<std::string> &command);
 
 /// Exits as the child did, or dies of the same signal.
 [[noreturn]] void exit_with_status(int status);
