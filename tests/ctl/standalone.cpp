@@ -69,6 +69,15 @@ TEST(Usage, HelpNeedsNoHost) {
     EXPECT_TRUE(fits_a_terminal(nested.out));
 }
 
+TEST(Usage, VersionIsTheProjects) {
+    const Result result = without_host({"--version"});
+    EXPECT_EQ(result.status, 0);
+    const std::string name = "hetsched-ctl ";
+    ASSERT_TRUE(result.out.starts_with(name) && result.out.ends_with('\n')) << result.out;
+    const std::string version = result.out.substr(name.size(), result.out.size() - name.size() - 1);
+    EXPECT_TRUE(contains(read_file("CMakeLists.txt"), "project(hetsched VERSION " + version + ' '));
+}
+
 TEST(Usage, RunPassesOnEveryWordAfterTheProgram) {
     const Words words{"printf", "<%s>",  "--stats", "--help", "--",
                       "status", "[a,b]", "",        "--name="};

@@ -40,7 +40,7 @@ TEST_F(Top, ShowsUseSharesAndWhyTasksWaitAndFollowsAResize) {
     start();
     ASSERT_TRUE(shows("100% |"));
     ASSERT_TRUE(shows("###"));
-    for (const char *words : {"1/1 held, 18 waiting", "weight 100   due 100%", "first\\x1b[31m",
+    for (const char *words : {"1/1 held, 18 waiting", "weight 100   asked 100%", "first\\x1b[31m",
                               "asked to yield", "for its turn", "more waiting", "\033[32m"}) {
         EXPECT_TRUE(shows(words));
     }

@@ -17,7 +17,8 @@ hetsched_program(hetsched-ctl
     weight/weight.cpp
   LINKS ctl-common devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
-set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline")
+set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline"
+  COMPILE_DEFINITIONS HETSCHED_VERSION="${PROJECT_VERSION}")
 
 # hetsched-ctl with all of its plugins, which the program's own target does not build.
 add_custom_target(ctl-all)

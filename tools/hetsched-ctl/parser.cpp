@@ -146,6 +146,8 @@ std::vector<std::string> config_words(const std::vector<std::string> &line,
 void run_command_line(const Command &table, int argc, char **argv) {
     CLI::App parser(table.summary, table.name);
     parser.get_formatter()->column_width(28);
+    parser.set_version_flag("--version", "hetsched-ctl " HETSCHED_VERSION,
+                            "Print the version and exit");
     declare(parser, table);
     parser.footer("The host is the one that HETSCHED_HOST names (kernel, or a socket's path),\n"
                   "else /dev/hetsched, else the system socket.");
@@ -153,6 +155,9 @@ void run_command_line(const Command &table, int argc, char **argv) {
         parser.parse(argc, argv);
     } catch (const CLI::CallForHelp &) {
         fmt::print("{}", parser.help());
+        return;
+    } catch (const CLI::CallForVersion &version) {
+        fmt::print("{}\n", version.what());
         return;
     } catch (const CLI::ParseError &error) {
         fail_usage("{}; {}", printable(error.what()), see_help(parser));

@@ -34,7 +34,7 @@ std::optional<Host> check_host() {
     try {
         Host host;
         const bool off = (host.info().state & HETSCHED_HOST_OFF) != 0;
-        print_ok("host", (host.is_kernel() ? "the module, at " : "serve, at ") + host.address());
+        print_ok("host", (host.is_kernel() ? "kernel, at " : "serve, at ") + host.address());
         if (off) {
             print_missing("scheduling", "it is switched off; run `hetsched-ctl on`");
         }

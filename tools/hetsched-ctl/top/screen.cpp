@@ -56,7 +56,7 @@ void add_graph(Lines &lines, const std::deque<double> &use, std::size_t columns,
 void add_shares(Lines &lines, const UnitView &view) {
     for (const Share &share : view.shares) {
         if (share.asked > 0) {
-            lines.push_back({fmt::format("  {:<12.12} weight {:<5} due {:3.0f}%  got {:3.0f}% {}",
+            lines.push_back({fmt::format("  {:<12.12} weight {:<5} asked {:3.0f}%  got {:3.0f}% {}",
                                          printable(user_name(share.uid)), share.weight,
                                          100 * share.asked, 100 * share.got, bar(share.got, 20))});
         }
@@ -77,7 +77,7 @@ void add_tasks(Lines &lines, const UnitView &view, std::size_t columns, std::siz
              task_style(task)});
     };
     lines.push_back(
-        {row("PID", "USER", "NI", "TASK", "STATE", "FOR", "USED", "WHY"), Style::faint});
+        {row("PID", "USER", "NI", "TASK", "STATE", "FOR", "USED", "NOTE"), Style::faint});
     const std::size_t shown = std::min(view.waiters.size(), most_waiters);
     std::ranges::for_each(view.holders, add);
     std::for_each_n(view.waiters.begin(), shown, add);
