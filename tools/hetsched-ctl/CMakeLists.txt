@@ -38,6 +38,6 @@ endfunction()
 ctl_plugin(ctl-doctor SOURCES doctor/doctor.cpp LINKS runtime)
 ctl_plugin(ctl-plan
   SOURCES plan/plan.cpp plan/progress.cpp plan/report.cpp
-  LINKS plan-read graph-batch runtime)
-ctl_plugin(ctl-svg SOURCES trace/svg.cpp LINKS plan)
+  LINKS plan-gantt plan-read graph-batch runtime)
+ctl_plugin(ctl-svg SOURCES trace/svg.cpp LINKS plan-gantt)
 ctl_plugin(ctl-top SOURCES top/screen.cpp top/top.cpp LINKS PkgConfig::ncurses)

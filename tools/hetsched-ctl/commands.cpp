@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The table of subcommands. Each is defined in a file or folder of its name.
+// The table of subcommands.
 #include "hetsched-ctl/common/command.hpp"
 
 namespace hetsched::ctl {

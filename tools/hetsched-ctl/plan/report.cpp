@@ -86,8 +86,11 @@ void print_pieces(const plan::Workload &workload, plan::Schedule schedule) {
     table.print();
 }
 
-std::string json_string(std::string_view text) {
-    return nlohmann::json(detail::valid_utf8(text)).dump();
+/// A name with control characters is written in ASCII, as some of them would be left raw.
+std::string json_string(std::string_view bytes) {
+    const std::string text = detail::valid_utf8(bytes);
+    const bool ascii_only = detail::printable_utf8(text) != text;
+    return nlohmann::json(text).dump(-1, ' ', ascii_only);
 }
 
 /// The members that describe one plan.
@@ -145,7 +148,9 @@ void PlanReport::print_text() const {
     }
 }
 
-// Written row by row: a tree of a million pieces would take longer than planning them.
+// Written row by row: a tree of a million pieces would take longer than planning them. fmt writes
+// the numbers, because nlohmann/json would give whole ones a ".0" that shell scripts cannot
+// compare.
 void PlanReport::print_json() const {
     const plan::Workload &workload = input.workload;
     const auto comma = [](std::size_t index) { return index == 0 ? "" : ","; };
