@@ -6,10 +6,12 @@ option(BUILD_TESTING "Build the tests and the benchmarks" OFF)
 option(HETSCHED_USER_THREADS "Give portable kernels user-level threads (Boost.Context)" ON)
 set(HETSCHED_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
 
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Any other must be one that the dynamic linker searches")
+include(GNUInstallDirs)
+
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
-include(cmake/install.cmake)
 include(lib/portable/hetsched-kernels.cmake)
 
 # The layers, lowest first. Each may link only targets of those before it.
@@ -38,3 +40,7 @@ endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder} obj/${folder})
 endforeach()
+
+if(BUILD_TESTING)
+  include(cmake/lint.cmake)
+endif()

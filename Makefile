@@ -1,31 +1,139 @@
 # SPDX-License-Identifier: MIT
-# Each folder's build.mk adds its own targets; mk/rules.mk says what they can use.
+# The everyday commands. Each installs the Debian packages that it lacks, and calls CMake or CTest.
+# docs/building.md and docs/testing.md describe them, and their variables.
 
 BUILD ?= build
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+USER_THREADS ?= 1
+KDIR ?= /lib/modules/$(shell uname -r)/build
+MODULE_OUT ?= $(BUILD)
+TEST_KERNELS ?= stock-6.12
+CHAOS_EVENTS ?= 10000
+CHAOS_SEED ?= 1
 
-ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
-MAKEFLAGS += -j$(shell nproc)
+BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libcli11-dev libfmt-dev \
+	libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libstb-dev libutf8proc-dev \
+	libxxhash-dev ninja-build nlohmann-json3-dev opencl-c-headers pkgconf scdoc verilator
+RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
+TEST_PACKAGES := $(RUN_PACKAGES) clang clblast-tests clpeak ffmpeg lib32gcc-12-dev libc6-dev-i386 git iproute2 jq \
+	libclang-rt-dev libgmock-dev libgtest-dev libslurm-dev libtbb-dev linux-source-6.12 man-db munge \
+	ocl-icd-opencl-dev oclgrind prometheus python3-pyopencl slurm-client slurmctld slurmd tmux \
+	util-linux xz-utils
+LINT_PACKAGES := clang-22 clang-format clang-tidy-22 perl python3-venv shellcheck sparse yosys
+
+ifeq ($(filter 0 1,$(USER_THREADS)),)
+$(error USER_THREADS is '$(USER_THREADS)'; set it to 1 or 0)
 endif
+
+OPTIONS = -DCMAKE_INSTALL_PREFIX='$(PREFIX:%/=%)' -DCMAKE_INSTALL_LIBDIR='$(LIBDIR:$(PREFIX)/%=%)' \
+	-DHETSCHED_SYSTEMD_DIR='$(SYSTEMD_DIR)' -DHETSCHED_UDEV_DIR='$(UDEV_DIR)' \
+	-DHETSCHED_USER_THREADS=$(USER_THREADS) -DHETSCHED_SANITIZE=$(SANITIZE) \
+	$(if $(CUDA_HOME),-DCUDA_HOME='$(CUDA_HOME)') $(if $(CI),-DCMAKE_COMPILE_WARNING_AS_ERROR=ON)
+
+# $(call build,TARGETS,PACKAGES,CMAKE OPTIONS)
+define build
+	@scripts/install-packages ccache $(BUILD_PACKAGES) $2
+	@cmake -S . -B '$(BUILD)' -G Ninja --log-level=NOTICE $(OPTIONS) $3 >/dev/null
+	@cmake --build '$(BUILD)' $(if $(V),--verbose) --parallel $$(nproc) --target $1
+endef
+build_tests = $(call build,$1,$(TEST_PACKAGES) $2,-DBUILD_TESTING=ON)
+
+# $(call ctest,LABELS): runs the tests that have one of the labels, and counts their results.
+ctest = @scripts/run-tests '$(BUILD)' $1
+guest_kernels = @for kernel in $1; do tests/vm/kernel $$kernel >/dev/null || exit; done
+ldconfig = $(if $(DESTDIR),,$(if $(filter /usr/%,$(LIBDIR)),@[ $$(id -u) != 0 ] || /sbin/ldconfig))
+
 MAKEFLAGS += --no-builtin-rules --no-print-directory
-
-.DEFAULT_GOAL := all
-.DELETE_ON_ERROR:
-.PHONY: all programs clean
-
-include mk/packages.mk mk/rules.mk lib/build.mk
-include $(sort $(wildcard lib/*/build.mk fpga/build.mk))
-include tools/hetsched-ctl/build.mk examples/build.mk demo/build.mk
-include $(sort $(wildcard bench/*/build.mk)) bench/build.mk
-include $(sort $(wildcard tests/*/build.mk))
-include mk/module.mk mk/install.mk mk/deb.mk mk/test.mk mk/lint.mk
+.NOTPARALLEL:
+.PHONY: all bench chaos check-deb check-kernel-deb clean deb demo demo-programs demo-vm format fuzz \
+	fuzz-readers fuzz-state gpu-check gpu-kit install installed-files kernel-deb lint lint-verilog module \
+	packages soak test test-all test-guests test-here test-sanitized test-unmodified uninstall
 
 all:
-	@tools/setup $(BUILD_PACKAGES)
-	@$(MAKE) programs
-
-programs: $(PROGRAMS) $(LIBHETSCHED)
-
+	$(call build,programs)
 clean:
-	rm -rf $(BUILD)
+	rm -rf '$(BUILD)'
+packages:
+	@scripts/install-packages $(PACKAGES)
+module:
+	@scripts/build-module '$(KDIR)' '$(MODULE_OUT)'
 
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+installed-files:
+	@case '$(PREFIX)/:$(LIBDIR)' in /*:/*) ;; *) echo 'make: PREFIX and LIBDIR must be absolute paths' >&2; exit 2;; esac
+	$(call build,programs)
+install: installed-files
+	@umask 022 && rm -f '$(BUILD)/install_manifest.txt' && cmake --install '$(BUILD)'
+	$(ldconfig)
+uninstall: installed-files
+	@packaging/uninstall '$(BUILD)' '$(PREFIX:%/=%)'
+	$(ldconfig)
+deb:
+	@scripts/install-packages $(BUILD_PACKAGES) build-essential debhelper dh-dkms
+	@packaging/make-deb '$(BUILD)/deb' $(BUILD_PACKAGES)
+kernel-deb:
+	@packaging/kernel-deb '$(BUILD)/kernel-deb' '$(KERNEL_CONFIG)' '$(KERNEL_SOURCE)'
+
+demo-programs:
+	$(call build,hetsched-demo,$(RUN_PACKAGES) clpeak)
+demo: demo-programs
+	@$(BUILD)/demo/hetsched-demo
+demo-vm: demo-programs
+	@tests/vm/run -- $(BUILD)/demo/hetsched-demo --module
+bench:
+	$(call build_tests,hetsched-bench)
+	@bench/run $(BUILD) '$(ONLY)' $(ON)
+gpu-kit:
+	$(call build_tests,gpu-kit)
+# Without the build's packages, a kit that was made elsewhere is taken as it is.
+gpu-check:
+	@if [ -d $(BUILD)/gpu-kit ] && ! dpkg -s $(BUILD_PACKAGES) >/dev/null 2>&1; then \
+		echo "gpu-check: using $(BUILD)/gpu-kit as it is, since the build's packages are not all here"; \
+	else $(MAKE) gpu-kit; fi
+	@$(BUILD)/gpu-kit/tests/gpu-check
+
+test:
+	$(call build_tests,test-programs guest-programs fuzzers)
+	$(call guest_kernels,$(TEST_KERNELS))
+	$(call ctest,here fuzz $(TEST_KERNELS))
+test-here:
+	$(call build_tests,test-programs)
+	$(call ctest,here)
+test-guests:
+	$(call build_tests,guest-programs)
+	$(call guest_kernels,$(TEST_KERNELS))
+	$(call ctest,$(TEST_KERNELS))
+test-in-%:
+	@$(MAKE) test-guests TEST_KERNELS=$*
+test-sanitized:
+	@$(MAKE) test-here BUILD=$(BUILD)/asan SANITIZE=address,undefined
+	@$(MAKE) test-here BUILD=$(BUILD)/tsan SANITIZE=thread
+test-all:
+	@$(MAKE) test TEST_KERNELS='debug-6.12 stock-6.12 stock-6.1 patched-6.12 patched-6.1'
+	tests/vm/selftest --kernel debug-6.12
+	tests/vm/check-patches --build-off
+fuzz fuzz-readers fuzz-state:
+	$(call build_tests,fuzzers)
+	$(call ctest,$@)
+test-unmodified:
+	$(call build_tests,test-real-programs,hashcat)
+	THOROUGH=1 $(BUILD)/tests/real-programs
+	tests/vm/run --timeout 30m -- env HETSCHED_HOST=kernel $(BUILD)/tests/real-programs --gtest_filter='*FFmpeg'
+soak:
+	$(call build_tests,test-class)
+	PROPERTY_EVENTS=100000000 $(BUILD)/tests/class --gtest_filter='Property.*'
+chaos:
+	$(call build_tests,guest-programs)
+	@tests/faults/long-run $(BUILD) $(CHAOS_EVENTS) $(CHAOS_SEED)
+check-deb: deb demo-programs
+	@scripts/install-packages lintian systemd
+	@tests/install/deb $(BUILD)
+check-kernel-deb:
+	@tests/install/kernel-deb $(BUILD)
+
+lint lint-verilog:
+	$(call build_tests,$@,$(LINT_PACKAGES))
+	@echo '$@: clean'
+format:
+	@scripts/install-packages clang-format git
+	@scripts/lint reformat

@@ -24,8 +24,17 @@ endif()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -pthread -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
-  $<$<COMPILE_LANGUAGE:C>:-fno-strict-aliasing>)
-add_link_options(-pthread LINKER:--as-needed)
+  -ffunction-sections $<$<COMPILE_LANGUAGE:C>:-fno-strict-aliasing>)
+add_link_options(-pthread LINKER:--as-needed,--gc-sections)
+
+# ccache is told to share its objects between checkouts.
+option(HETSCHED_CCACHE "Use ccache if it is there" ON)
+find_program(CCACHE_PROGRAM ccache)
+if(HETSCHED_CCACHE AND CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE_PROGRAM})
+  set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+endif()
 
 if(HETSCHED_SANITIZE)
   add_compile_options(-fsanitize=${HETSCHED_SANITIZE} -fno-sanitize-recover=all

@@ -67,15 +67,27 @@ function(hetsched_test name)
   hetsched_register_test(${name} ${ARGN})
 endfunction()
 
-# The same, with GoogleTest and tests/support. Optimising a test would double the time of its build.
+# Gives TARGET GoogleTest and nlohmann/json precompiled. Optimising would double the time of its build.
+function(hetsched_use_gtest_headers target)
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} REUSE_FROM precompiled-headers)
+endfunction()
+
+# hetsched_test() with GoogleTest and tests/support.
 function(hetsched_gtest name)
   hetsched_test(${name} ${ARGN})
   target_link_libraries(test-${name} PRIVATE support-gtest)
-  target_compile_options(test-${name} PRIVATE -O0)
+  hetsched_use_gtest_headers(test-${name})
 endfunction()
 
 # A script that prints TAP.
 function(hetsched_script_test name file)
   hetsched_test_file(${name} ${file} ${ARGN})
   hetsched_register_test(${name} ${ARGN})
+endfunction()
+
+# Stands for a test that cannot be built here, so that it is counted.
+function(hetsched_skipped_test name reason)
+  add_test(NAME ${name} COMMAND echo "ok 1 ${name} # SKIP ${reason}")
+  set_tests_properties(${name} PROPERTIES LABELS here)
 endfunction()

@@ -20,12 +20,14 @@ target_compile_options(verilator-runtime PRIVATE -O0)
 set_target_properties(verilator-runtime PROPERTIES UNITY_BUILD ON)
 
 file(GLOB verilog CONFIGURE_DEPENDS rtl/*.v)
+# Verilator writes its inputs' paths into the code.
+file(RELATIVE_PATH rtl ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/rtl)
 foreach(core factor md5)
   # One translation unit for each image compiles fastest, and lets the clock's loop be inlined.
   add_custom_command(OUTPUT ${core}.cc
     COMMAND rm -rf ${core}
-    COMMAND ${VERILATOR_BIN} --default-language 1364-2005 -y ${CMAKE_CURRENT_SOURCE_DIR}/rtl
-      ${CMAKE_CURRENT_SOURCE_DIR}/rtl/${core}_core.v --cc --prefix Vcore --Mdir ${core} -O3
+    COMMAND ${VERILATOR_BIN} --default-language 1364-2005 -y ${rtl} ${rtl}/${core}_core.v
+      --cc --prefix Vcore --Mdir ${core} -O3
       --inline-mult 0 --x-assign fast --x-initial fast --output-split 0 --no-MMD
     COMMAND sh -c "printf '#include \"%s\"\\n' ${core}/*.cpp model.cc >${core}.cc"
     DEPENDS ${verilog}

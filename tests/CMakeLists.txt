@@ -2,6 +2,6 @@
 include_directories(.)
 
 foreach(folder unit kselftest cuda library state ctl faults intercept fpga plan graph portable gpu
-    manual)
+    manual install slurm fuzz vm)
   add_subdirectory(${folder})
 endforeach()

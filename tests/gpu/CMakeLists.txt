@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: MIT
 # `make gpu-check` runs on a card, and `make test` runs the same against the driver's double.
 if(NOT cuda_include)
+  add_custom_target(gpu-kit
+    COMMAND echo "gpu-check: cuda.h was not found; install the CUDA toolkit, or set CUDA_HOME"
+    COMMAND false VERBATIM)
+  hetsched_skipped_test(gpu-check-double "there is no CUDA toolkit here")
   return()
 endif()
 

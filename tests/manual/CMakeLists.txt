@@ -10,6 +10,8 @@ add_custom_command(OUTPUT blocks.stamp
   COMMAND touch ${blocks}.stamp
   DEPENDS extract ${PROJECT_SOURCE_DIR}/README.md ${pages}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_property(GLOBAL APPEND PROPERTY HETSCHED_GENERATED_HEADERS ${blocks}.stamp)
+set_property(GLOBAL APPEND PROPERTY HETSCHED_GENERATED_FOLDERS ${blocks})
 
 hetsched_gtest(manual-code UNSANITIZED
   SOURCES code.c code_test.cpp

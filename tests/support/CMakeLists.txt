@@ -13,9 +13,16 @@ hetsched_library(support-plan SOURCES plan_samples.cpp LINKS plan-read)
 hetsched_library(support-portable SOURCES portable/corners.cpp portable/problems.cpp)
 hetsched_kernels(support-portable portable/kernels.cl portable/language.cl)
 
-hetsched_library(support-gtest SOURCES sample_task.cpp LINKS support GTest::gtest_main GTest::gmock)
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+hetsched_library(precompiled-headers SOURCES ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp
+  LINKS GTest::gmock nlohmann_json::nlohmann_json)
+target_compile_options(precompiled-headers PRIVATE -O0)
+target_precompile_headers(precompiled-headers PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
 
-foreach(target support-cuda support-fpga support-portable support-gtest)
+hetsched_library(support-gtest SOURCES sample_task.cpp LINKS support GTest::gtest_main GTest::gmock)
+hetsched_use_gtest_headers(support-gtest)
+
+foreach(target support-cuda support-fpga support-portable)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 if(HETSCHED_SANITIZE)

@@ -27,7 +27,8 @@ print_help() {
 }
 
 need_packages() {
-	locked "$cache/setup.lock" "$checkout/tools/setup" "$@" || die "cannot install: $*"
+	locked "$cache/setup.lock" env -u MAKEFLAGS make -sC "$checkout" packages PACKAGES="$*" ||
+		die "cannot install: $*"
 }
 
 # A short name for whatever is on standard input.

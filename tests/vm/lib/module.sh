@@ -10,13 +10,7 @@ copy_module() {
 
 build_module() {
 	local out=$1 kdir=$2 copy=$3
-	# Kbuild goes by dates, and would not notice a change to a kernel that was built earlier.
-	if [ "$(readlink "$out.kdir")" != "$kdir" ]; then
-		rm -rf "$out"
-		ln -sfn "$kdir" "$out.kdir"
-	fi
 	: >"$out.log"
-	logged "$out.log" env -u MAKEFLAGS -u MAKELEVEL \
-		make -C "$checkout" -j"$(nproc)" module KDIR="$kdir" MODULE_OUT="$out"
+	logged "$out.log" env -C "$checkout" -u MAKEFLAGS -u MAKELEVEL scripts/build-module "$kdir" "$out"
 	cp "$out/hetsched.ko" "$copy"
 }

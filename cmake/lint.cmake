@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+# The target lint: the checks in scripts/lint, and clang-tidy.
+
+add_custom_target(lint)
+foreach(check format includes kernel-style kernel-test-style patches python shell sparse verilog)
+  add_custom_target(lint-${check} COMMAND scripts/lint ${check} ${PROJECT_BINARY_DIR}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMENT "Linting: ${check}")
+  add_dependencies(lint lint-${check})
+endforeach()
+
+# clang-tidy reads each file alone, whether or not this configuration builds it. From version 22 on
+# it passes over system headers, which halves its time.
+set(HETSCHED_CLANG_VERSION 22 CACHE STRING "Of clang-tidy, and of the clang that precompiles for it")
+
+set(globs)
+foreach(folder bench demo examples lib packaging tests tools)
+  list(APPEND globs ${folder}/*.c ${folder}/*.cpp)
+endforeach()
+file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${globs})
+list(FILTER sources EXCLUDE REGEX "^tests/(kselftest|fuzz|vm)/.*\\.c$")
+
+set(flags -D_GNU_SOURCE -DHETSCHED_VERSION="0" -I. -Iinclude -Iinclude/uapi -Ikernel -Ilib -Itests -Itools)
+foreach(folder IN LISTS cgraph_INCLUDE_DIRS)
+  list(APPEND flags -isystem${folder})
+endforeach()
+if(NOT cuda_include)
+  list(FILTER sources EXCLUDE REGEX "^tests/(cuda/double|gpu)/|^tests/cuda/compile|^lib/runtime/cuda/[^a]")
+elseif(cuda_include STREQUAL /usr/include)
+  list(APPEND flags -DHETSCHED_CUDA)
+else()
+  list(APPEND flags -DHETSCHED_CUDA -isystem${cuda_include})
+endif()
+
+get_property(generated GLOBAL PROPERTY HETSCHED_GENERATED_HEADERS)
+get_property(generated_folders GLOBAL PROPERTY HETSCHED_GENERATED_FOLDERS)
+list(TRANSFORM generated_folders PREPEND -iquote)
+list(APPEND flags ${generated_folders})
+
+set(out ${PROJECT_BINARY_DIR}/obj/tidy)
+set(pch ${out}/precompiled.pch)
+add_custom_command(OUTPUT ${pch}
+  COMMAND clang++-${HETSCHED_CLANG_VERSION} -std=c++20 -D_GNU_SOURCE -fpch-instantiate-templates
+    -MD -MF ${pch}.d -x c++-header -o ${pch} ${PROJECT_SOURCE_DIR}/tests/support/precompiled.hpp
+  DEPFILE ${pch}.d)
+
+set(stamps)
+foreach(source IN LISTS sources)
+  set(stamp ${out}/${source}.clean)
+  if(source MATCHES "\\.c$")
+    set(language -std=gnu11)
+  elseif(source MATCHES "^tests/")
+    set(language -std=c++20 -include-pch ${pch})
+  else()
+    set(language -std=c++20)
+  endif()
+  add_custom_command(OUTPUT ${stamp}
+    COMMAND clang-tidy-${HETSCHED_CLANG_VERSION} --quiet ${source} -- ${language} ${flags}
+      -Wp,-dependency-file,${stamp}.d,-MT,${stamp}
+    COMMAND touch ${stamp}
+    DEPENDS ${source} .clang-tidy ${pch} ${generated}
+    DEPFILE ${stamp}.d
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMENT "clang-tidy ${source}"
+    VERBATIM)
+  list(APPEND stamps ${stamp})
+endforeach()
+add_custom_target(lint-tidy DEPENDS ${stamps})
+add_dependencies(lint lint-tidy)

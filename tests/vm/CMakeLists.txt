@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+# The tests that run on the module, in one boot of each guest. CTest runs them only with `-C guests`.
+add_custom_target(guest-programs)
+if(NOT TARGET abi-module)
+  return()
+endif()
+add_dependencies(guest-programs abi-module abi-module-32 test-by-hand test-chaos test-ctl
+  test-examples-migrate test-faults)
+
+# guest(KERNEL SECONDS PROGRAM...)
+function(guest kernel seconds)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_BINARY_DIR}/tests/)
+  add_test(NAME guest-${kernel} CONFIGURATIONS guests
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --kernel ${kernel} --timeout 30m --
+      ${CMAKE_CURRENT_SOURCE_DIR}/guest/run-each ${ARGN}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(guest-${kernel} PROPERTIES LABELS ${kernel} COST ${seconds} TIMEOUT 3600)
+endfunction()
+
+set(module_tests abi-module faults chaos)
+set(user_space_tests ctl examples-migrate by-hand)
+
+# Starting a program takes a second in the debug guest, so it leaves out the tests that do little
+# else. Compiling for PoCL under emulation is slow too, and one stock guest is enough for it.
+guest(debug-6.12 300 ${module_tests})
+guest(stock-6.1 100 ${module_tests} abi-module-32)
+foreach(kernel stock-6.12 patched-6.12 patched-6.1)
+  guest(${kernel} 200 ${module_tests} abi-module-32 ${user_space_tests})
+endforeach()
