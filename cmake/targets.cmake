@@ -20,7 +20,7 @@ function(hetsched_fill_target target scope)
   target_link_libraries(${target} ${scope} ${given_LINKS})
   get_target_property(type ${target} TYPE)
   if(type STREQUAL EXECUTABLE AND HETSCHED_SANITIZE STREQUAL thread)
-    target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/first_signal.c)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:first-signal>)
   endif()
 endfunction()
 

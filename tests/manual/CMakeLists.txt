@@ -22,5 +22,6 @@ target_include_directories(test-manual-code PRIVATE ${blocks})
 # A block is written for its page, and may reuse a name.
 set_source_files_properties(code.c code_test.cpp PROPERTIES
   OBJECT_DEPENDS ${blocks}.stamp COMPILE_OPTIONS -Wno-shadow)
+set_source_files_properties(code.c PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 hetsched_script_test(manual-pages pages UNSANITIZED NEEDS ctl-all hetsched-factor hetsched-md5)

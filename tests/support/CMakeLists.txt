@@ -2,6 +2,9 @@
 # What the tests, the benchmarks and the demonstration share.
 hetsched_library(support SOURCES files.cpp host.cpp process.cpp LINKS base nlohmann_json::nlohmann_json)
 
+# Every program of a ThreadSanitizer build gets this.
+add_library(first-signal OBJECT EXCLUDE_FROM_ALL first_signal.c)
+
 if(NOT BUILD_TESTING)
   return()
 endif()
