@@ -5,9 +5,9 @@ find_package(OpenCL REQUIRED)
 hetsched_test_program(opencl-load SOURCES intercept/load.cpp LINKS support OpenCL::OpenCL)
 
 hetsched_test_program(hetsched-bench
-  SOURCES cpu.cpp crew.cpp fpga/images.cpp graph/batch.cpp graph/dispatch.cpp
+  SOURCES cpu.cpp fixture.cpp fpga/images.cpp graph/batch.cpp graph/dispatch.cpp
     intercept/unmodified.cpp jobs.cpp latency.cpp main.cpp placement.cpp plan/plan.cpp
-    portable/portable.cpp rig.cpp scale.cpp shares.cpp
+    portable/portable.cpp scale.cpp shares.cpp worker_group.cpp
   LINKS example-jobs hetsched-graph plan-batch support-fpga support-plan support-policy
     support-portable TBB::tbb
   NEEDS fpga-images hetsched-ctl interceptors opencl-load)

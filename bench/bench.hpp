@@ -48,8 +48,8 @@ enum Where : unsigned {
     on_serve = 1,
     on_patched = 2, ///< the module on the patched kernel
     on_plain = 4,   ///< the module on the same kernel without the patch
-    on_machine = 8, ///< as on_serve, for figures that no host affects: the name gets no host
-    counted = 16,   ///< on the patched kernel and without, where the clock counts instructions
+    on_machine = 8, ///< as on_serve, for figures that no host affects; no host in the name
+    counted = 16,   ///< with the patch and without, in guests whose clocks count instructions
     on_both_hosts = on_serve | on_patched,
 };
 
@@ -59,7 +59,7 @@ struct Benchmark {
     void (*run)(const Host &host, const Record &record);
 };
 
-/// A file makes its benchmarks known with one of these, at namespace scope.
+/// Registers a list of benchmarks. Each file defines one, at namespace scope.
 struct Suite {
     explicit Suite(std::vector<Benchmark> (*list)()) { all().push_back(list); }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What the fair-class patch gains for a holder, and what it costs everyone else.
-#include "rig.hpp"
+#include "bench/fixture.hpp"
 
 #include <sched.h>
 #include <unistd.h>
@@ -16,7 +16,7 @@ bool patched() {
     return support::read_file("/proc/self/sched").find("accel.") != std::string::npos;
 }
 
-/// Two drivers share a device that needs 50 us of CPU for each millisecond of its own work.
+/// Two processes share a device, and need 50 us of CPU for each millisecond of its work.
 void hogs(const Host &host, const Record &record) {
     add_unit(host);
     const std::array<Cgroup, 2> cgroups{Cgroup("first"), Cgroup("second")};
@@ -94,11 +94,11 @@ void context_switch(const Host & /*host*/, const Record &record) {
                 {Target::ratio_at_most, 1.02}});
 }
 
-std::vector<Benchmark> benchmarks() {
+std::vector<Benchmark> cpu_benchmarks() {
     return {{"hogs", on_patched | on_plain, hogs}, {"context-switch", counted, context_switch}};
 }
 
-const Suite suite(benchmarks);
+const Suite cpu_suite(cpu_benchmarks);
 
 } // namespace
 } // namespace hetsched::bench

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Real jobs with the scheduler and without it.
-#include "rig.hpp"
+#include "bench/fixture.hpp"
 
+#include "base/cores.hpp"
 #include "examples/factor.hpp"
 #include "examples/md5.hpp"
 
@@ -14,10 +15,10 @@
 namespace hetsched::bench {
 namespace {
 
-using Job = std::function<Report(const Options &)>;
+using ExampleJob = std::function<Report(const Options &)>;
 
 /// Searches the words of six letters for the one at `position`.
-Job md5_job(std::uint64_t position) {
+ExampleJob md5_job(std::uint64_t position) {
     std::string word(6, 'a');
     for (std::size_t i = word.size(); i-- > 0; position /= 26) {
         word[i] = static_cast<char>('a' + position % 26);
@@ -32,7 +33,7 @@ Job md5_job(std::uint64_t position) {
 }
 
 /// Factors the square of the first prime from `size` on.
-Job factor_job(std::uint64_t size) {
+ExampleJob factor_job(std::uint64_t size) {
     std::uint64_t prime = size | 1;
     for (std::uint64_t divisor = 3; divisor * divisor <= prime; divisor += 2) {
         if (prime % divisor == 0) {
@@ -50,23 +51,23 @@ Job factor_job(std::uint64_t size) {
     };
 }
 
-/// An emulator is some thirty times slower.
+/// Shrinks a job under emulation, which is some thirty times slower.
 std::uint64_t scaled(double size) {
     return static_cast<std::uint64_t>(size / (emulated() ? 30 : 1));
 }
 
-void run_scheduled(const Job &job, const Options &options) {
+void run_scheduled(const ExampleJob &job, const Options &options) {
     if (!job(options).scheduled()) {
         throw std::runtime_error("a job ran unscheduled");
     }
 }
 
 /// Compiling is the same with and without a scheduler, so it is done beforehand.
-void prepare(const Host &host) {
+void prepare_jobs(const Host &host) {
     if (host.must({"unit", "scan"}).find("opencl") == std::string::npos) {
         throw Skip("there is no OpenCL device; install pocl-opencl-icd");
     }
-    for (const Job &job : {md5_job(scaled(1e8)), factor_job(scaled(1e9))}) {
+    for (const ExampleJob &job : {md5_job(scaled(1e8)), factor_job(scaled(1e9))}) {
         job(Options().unscheduled().on("opencl"));
     }
 }
@@ -77,11 +78,11 @@ double seconds_for(const std::function<void()> &work) {
     return (now() - start) / one_s;
 }
 
-void alone(const Host &host, const Record &record) {
-    prepare(host);
+void single_job(const Host &host, const Record &record) {
+    prepare_jobs(host);
     for (const auto &[name, size] : {std::pair{"cpu", 2e7}, {"opencl", 4e7}}) {
         const char *kind = name;
-        const Job job = md5_job(scaled(size));
+        const ExampleJob job = md5_job(scaled(size));
         // The machine's speed drifts by more than the difference, so runs are compared in pairs,
         // in alternating order, and the median pair is reported.
         std::vector<std::pair<double, double>> pairs(emulated() ? 31 : 61);
@@ -101,12 +102,12 @@ void alone(const Host &host, const Record &record) {
 
 struct Batch {
     double total = 0;
-    double turnaround = 0; ///< the mean
+    double turnaround = 0; ///< the jobs' mean time to finish
 };
 
 /// Starts `threads` at once. Each calls `run(thread, job)` for one job after another, in order.
-Batch run_batch(const std::vector<Job> &jobs, std::size_t threads,
-                const std::function<void(std::size_t, const Job &)> &run) {
+Batch run_batch(const std::vector<ExampleJob> &jobs, std::size_t threads,
+                const std::function<void(std::size_t, const ExampleJob &)> &run) {
     std::vector<double> ends(jobs.size());
     std::atomic<std::size_t> next = 0;
     const Time start = now();
@@ -128,14 +129,14 @@ Batch run_batch(const std::vector<Job> &jobs, std::size_t threads,
 }
 
 /// Searches and factorings in turn, whose lengths are spread evenly over two orders of magnitude.
-std::vector<Job> mixed_jobs(unsigned count) {
+std::vector<ExampleJob> mixed_jobs(unsigned count) {
     std::vector<double> lengths;
     lengths.reserve(count);
     for (unsigned i = 0; i < count; ++i) {
         lengths.push_back(std::pow(100.0, -1.0 * i / (count - 1)));
     }
     std::ranges::shuffle(lengths, std::minstd_rand(1));
-    std::vector<Job> jobs;
+    std::vector<ExampleJob> jobs;
     jobs.reserve(count);
     for (const double length : lengths) {
         jobs.push_back(jobs.size() % 2 == 0 ? md5_job(scaled(8e7 * length))
@@ -146,15 +147,15 @@ std::vector<Job> mixed_jobs(unsigned count) {
 
 /// In the baseline, each slot takes the next job in order and runs it to its end, with no host.
 void mixed(const Host &host, const Record &record) {
-    prepare(host);
-    const std::size_t cores = std::thread::hardware_concurrency();
+    prepare_jobs(host);
+    const std::size_t cores = detail::usable_cores();
     for (const unsigned count : {25, 75}) {
-        const std::vector<Job> jobs = mixed_jobs(count);
+        const std::vector<ExampleJob> jobs = mixed_jobs(count);
         std::vector<std::pair<Batch, Batch>> pairs(count == 25 ? 11 : 5);
         for (auto &[ours, bare] : pairs) {
-            ours =
-                run_batch(jobs, count, [](std::size_t, const Job &job) { run_scheduled(job, {}); });
-            bare = run_batch(jobs, cores + 1, [&](std::size_t slot, const Job &job) {
+            ours = run_batch(jobs, count,
+                             [](std::size_t, const ExampleJob &job) { run_scheduled(job, {}); });
+            bare = run_batch(jobs, cores + 1, [&](std::size_t slot, const ExampleJob &job) {
                 job(Options().unscheduled().on(slot < cores ? "cpu" : "opencl"));
             });
         }
@@ -168,11 +169,11 @@ void mixed(const Host &host, const Record &record) {
     }
 }
 
-std::vector<Benchmark> benchmarks() {
-    return {{"alone", on_both_hosts, alone}, {"mixed", on_both_hosts, mixed}};
+std::vector<Benchmark> jobs_benchmarks() {
+    return {{"alone", on_both_hosts, single_job}, {"mixed", on_both_hosts, mixed}};
 }
 
-const Suite suite(benchmarks);
+const Suite jobs_suite(jobs_benchmarks);
 
 } // namespace
 } // namespace hetsched::bench

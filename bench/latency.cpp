@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What a checkpoint costs, and how long a waiter waits.
-#include "crew.hpp"
+#include "bench/worker_group.hpp"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -37,41 +37,42 @@ void checkpoint(const Host &host, const Record &record) {
                 {Target::ratio_at_most, 0.1}});
 }
 
-/// Two processes take turns, and time each change.
-class Relay {
+/// Times the hand-overs between two processes that take turns.
+class HandoverTimer {
   public:
     static constexpr unsigned turns = 50;
 
     /// A turn has ten steps.
-    explicit Relay(Time turn) : turn_(turn) {}
+    explicit HandoverTimer(Time turn) : turn_(turn) {}
 
-    /// Runs `lap(self)` in both, and adds the hand-overs' microseconds to `samples`.
-    void run(const std::function<void(unsigned)> &lap, std::vector<double> &samples) {
+    /// Runs `take_turns(self)` in both processes, and adds each hand-over's microseconds to
+    /// `samples`.
+    void run(const std::function<void(unsigned)> &take_turns, std::vector<double> &samples) {
         const auto start = [&](unsigned self) {
             return Process::fork([&] {
-                lap(self);
+                take_turns(self);
                 return 0;
             });
         };
         for (const Process &runner : {start(1), start(2)}) {
             must_finish(runner);
         }
-        samples.insert(samples.end(), track_->times.begin() + 2, track_->times.end());
+        samples.insert(samples.end(), shared_->times.begin() + 2, shared_->times.end());
     }
 
-    [[nodiscard]] bool over() const { return track_->count >= turns; }
-    void leave() const { track_->left_at = now(); }
+    [[nodiscard]] bool over() const { return shared_->count >= turns; }
+    void leave() const { shared_->left_at = now(); }
 
     void arrive(unsigned self) const {
         const Time time = now();
-        if (track_->holder.exchange(self) != self && !over()) {
-            track_->times.at(track_->count++) = (time - track_->left_at.load()) / one_us;
+        if (shared_->holder.exchange(self) != self && !over()) {
+            shared_->times.at(shared_->count++) = (time - shared_->left_at.load()) / one_us;
         }
     }
 
-    /// The least that a hand-over could be: one futex wake.
-    void lap_by_futex(unsigned self) const {
-        auto &token = track_->token;
+    /// The baseline: the cheapest possible hand-over is one futex wake.
+    void turns_by_futex(unsigned self) const {
+        auto &token = shared_->token;
         for (bool last = false; !last;) {
             while (token != self) {
                 syscall(SYS_futex, &token, FUTEX_WAIT, 3 - self, nullptr);
@@ -85,7 +86,7 @@ class Relay {
         }
     }
 
-    void lap_by_checkpoint(unsigned self) const {
+    void turns_by_checkpoint(unsigned self) const {
         const Grant grant;
         for (arrive(self); !over(); arrive(self)) {
             spin(turn_ / 10);
@@ -94,7 +95,7 @@ class Relay {
         }
     }
 
-    void lap_by_release(unsigned self) const {
+    void turns_by_release(unsigned self) const {
         while (!over()) {
             const Grant grant;
             arrive(self);
@@ -104,23 +105,24 @@ class Relay {
     }
 
   private:
-    struct Track {
+    struct SharedTimes {
         std::atomic<unsigned> token = 1, holder, count;
         std::atomic<Time> left_at;
         std::array<double, turns> times;
     };
     Time turn_;
-    Shared<Track> track_;
+    Shared<SharedTimes> shared_;
 };
 
 template <int slice_ms> void hand_over(const Host &host, const Record &record) {
     add_unit(host, {"--slice", std::to_string(slice_ms) + "ms"});
-    const std::array laps{&Relay::lap_by_futex, &Relay::lap_by_checkpoint, &Relay::lap_by_release};
-    std::array<std::vector<double>, laps.size()> samples;
+    const std::array ways{&HandoverTimer::turns_by_futex, &HandoverTimer::turns_by_checkpoint,
+                          &HandoverTimer::turns_by_release};
+    std::array<std::vector<double>, ways.size()> samples;
     for (int round = 0; round < (slice_ms == 1 ? 25 : 8); ++round) {
-        for (std::size_t way = 0; way < laps.size(); ++way) {
-            Relay relay(slice_ms * 1ms);
-            relay.run([&](unsigned self) { (relay.*laps.at(way))(self); }, samples.at(way));
+        for (std::size_t way = 0; way < ways.size(); ++way) {
+            HandoverTimer timer(slice_ms * 1ms);
+            timer.run([&](unsigned self) { (timer.*ways.at(way))(self); }, samples.at(way));
         }
     }
     const Target target{Target::ratio_at_most, host.is_kernel() ? 1.5 : 3};
@@ -131,8 +133,8 @@ template <int slice_ms> void hand_over(const Host &host, const Record &record) {
 
 void waker(const Host &host, const Record &record) {
     add_unit(host, {"--slice", "100ms"});
-    Crew crew;
-    crew.add(0, {});
+    WorkerGroup group;
+    group.add(0, {});
     std::minstd_rand random(1);
     const auto waits = [&](unsigned count, Time work) {
         std::vector<double> samples;
@@ -151,10 +153,11 @@ void waker(const Host &host, const Record &record) {
                    "a waker in debt",
                    "ms",
                    {Target::at_most, emulated() ? 10.0 : 2.0}});
-    crew.finish();
+    group.finish();
 }
 
-/// From SIGKILL to the next holder; the baseline is to the parent's hearing of the death.
+/// The time from SIGKILL until the next task has the unit. The baseline is the time until the
+/// parent learns of the death.
 void killed_holder(const Host &host, const Record &record) {
     add_unit(host, {"--hold-limit", "60s"});
     std::vector<double> granted;
@@ -189,7 +192,7 @@ void killed_holder(const Host &host, const Record &record) {
                      {Target::at_most, 50}});
 }
 
-std::vector<Benchmark> benchmarks() {
+std::vector<Benchmark> latency_benchmarks() {
     return {{"checkpoint", on_both_hosts, checkpoint},
             {"handover/10ms", on_both_hosts, hand_over<10>},
             {"handover/1ms", on_both_hosts, hand_over<1>},
@@ -197,7 +200,7 @@ std::vector<Benchmark> benchmarks() {
             {"killed", on_both_hosts, killed_holder}};
 }
 
-const Suite suite(benchmarks);
+const Suite latency_suite(latency_benchmarks);
 
 } // namespace
 } // namespace hetsched::bench

@@ -6,7 +6,7 @@
 //   hetsched-bench report PREFIX FILE       a table from those lines, and FILE as a list
 //
 // PLACE is serve, kernel, counted, or unpatched for the module on a kernel without the patch.
-#include "bench.hpp"
+#include "bench/bench.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -73,7 +73,7 @@ int run_one(const Benchmark &benchmark, const std::string &place) {
     return 0;
 }
 
-int run(const std::string &place, const std::string &prefix) {
+int run_selected(const std::string &place, const std::string &prefix) {
     int status = 0;
     for (const Benchmark &benchmark : selected(place, prefix)) {
         std::cerr << "bench: " << benchmark.name << " (" << place << ")\n";
@@ -125,7 +125,7 @@ int main(int argc, char **argv) try {
         return 0;
     }
     if (command == "run") {
-        return run(argv[2], argv[3]);
+        return run_selected(argv[2], argv[3]);
     }
     if (command == "report") {
         return report(argv[2], argv[3]);

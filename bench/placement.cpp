@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Placement with right and wrong affinities. The tasks, their migrations and the host are real;
 // the units' speeds are simulated, by steps that sleep.
-#include "bench.hpp"
+#include "bench/bench.hpp"
 
 #include <hetsched/hetsched.hpp>
 #include <nlohmann/json.hpp>
@@ -24,7 +24,7 @@ struct Workload {
     std::uint64_t steps = job_steps;
 };
 
-struct State {
+struct PlacementState {
     std::vector<std::uint32_t> cells = std::vector<std::uint32_t>(1 << 16);
     std::uint64_t done = 0;
 
@@ -32,27 +32,27 @@ struct State {
 };
 
 void run_job(const Workload &work, Kind suits, const Options &options) {
-    const auto step = [&](State &state, Kind kind) {
+    const auto step = [&](PlacementState &state, Kind kind) {
         std::this_thread::sleep_for(fast_step * (kind == suits ? 1 : work.ratio));
         return Progress{++state.done, work.steps};
     };
-    Task<State> task("placement");
-    task.on_cpu([&](State &state) { return step(state, Kind::cpu); });
+    Task<PlacementState> task("placement");
+    task.on_cpu([&](PlacementState &state) { return step(state, Kind::cpu); });
     task.on_opencl(
         "kernel void none() {}",
-        [](auto &device, const State &s) { return device.upload(s.cells); },
-        [&](auto &, State &state, auto &) { return step(state, Kind::opencl); },
-        [](auto &, State &state, auto &cells) { cells.read(state.cells); });
+        [](auto &device, const PlacementState &s) { return device.upload(s.cells); },
+        [&](auto &, PlacementState &state, auto &) { return step(state, Kind::opencl); },
+        [](auto &, PlacementState &state, auto &cells) { cells.read(state.cells); });
     for (const Kind kind : {Kind::cpu, Kind::opencl}) {
         task.affinity(kind, (kind == suits) != work.swapped ? work.ratio : 1);
     }
     prctl(PR_SET_TIMERSLACK, 1);
-    State state;
+    PlacementState state;
     task.run(state, options);
 }
 
 /// Half of the jobs suit each unit.
-std::vector<std::future<void>> start(const Workload &work, const Options &options = {}) {
+std::vector<std::future<void>> start_jobs(const Workload &work, const Options &options = {}) {
     std::vector<std::future<void>> jobs;
     for (int i = 0; i < jobs_for_each_unit; ++i) {
         for (const Kind suits : {Kind::cpu, Kind::opencl}) {
@@ -62,25 +62,25 @@ std::vector<std::future<void>> start(const Workload &work, const Options &option
     return jobs;
 }
 
-double seconds_for(const Workload &work) {
+double seconds_for_workload(const Workload &work) {
     const Time before = now();
-    for (auto &job : start(work)) {
+    for (auto &job : start_jobs(work)) {
         job.get();
     }
     return (now() - before) / one_s;
 }
 
-void prepare(const Host &host) {
+void prepare_placement(const Host &host) {
     host.must({"unit", "add", "cpu", "--kind", "cpu"});
     host.must({"unit", "add", "card", "--kind", "opencl"});
-    seconds_for({1, false, 1}); // compiles
+    seconds_for_workload({1, false, 1}); // compiles
 }
 
 void wrong_affinities(const Host &host, const Record &record) {
-    prepare(host);
+    prepare_placement(host);
     for (const unsigned ratio : {3, 10}) {
-        record(std::to_string(ratio) + "x", {seconds_for({ratio, true}),
-                                             seconds_for({ratio, false}),
+        record(std::to_string(ratio) + "x", {seconds_for_workload({ratio, true}),
+                                             seconds_for_workload({ratio, false}),
                                              "right affinities",
                                              "s",
                                              {Target::ratio_at_most, 1.1}});
@@ -88,15 +88,15 @@ void wrong_affinities(const Host &host, const Record &record) {
 }
 
 void steady(const Host &host, const Record &record) {
-    prepare(host);
+    prepare_placement(host);
     const auto moves = [&] {
         return host.unit("cpu")["migrations"].get<double>() +
                host.unit("card")["migrations"].get<double>();
     };
     std::atomic<bool> stop = false;
     const double at_first = moves();
-    const auto jobs =
-        start({3, true, UINT32_MAX}, Options().stop_when([&](Progress) { return stop.load(); }));
+    const auto jobs = start_jobs({3, true, UINT32_MAX},
+                                 Options().stop_when([&](Progress) { return stop.load(); }));
     std::this_thread::sleep_for(2s);
     const double settled = moves();
     std::this_thread::sleep_for(6s);
@@ -105,12 +105,12 @@ void steady(const Host &host, const Record &record) {
     record("", {later, settled - at_first, "the first 2 s", "moves", {Target::at_most, 0}});
 }
 
-std::vector<Benchmark> benchmarks() {
+std::vector<Benchmark> placement_benchmarks() {
     return {{"placement/wrong", on_serve, wrong_affinities},
             {"placement/steady", on_serve, steady}};
 }
 
-const Suite suite(benchmarks);
+const Suite placement_suite(placement_benchmarks);
 
 } // namespace
 } // namespace hetsched::bench

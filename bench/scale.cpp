@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Many tasks, many units, and many processes starting at once.
-#include "rig.hpp"
+#include "bench/fixture.hpp"
 #include "support/simulated_host.hpp"
 
 #include <unistd.h>
@@ -13,10 +13,10 @@
 namespace hetsched::bench {
 namespace {
 
-/// The class alone, with a made-up clock: ten users' tasks take turns on the first unit.
-class Queue {
+/// The policy alone, on a simulated clock: ten users' tasks take turns on the first unit.
+class SimulatedQueue {
   public:
-    Queue(unsigned waiting, unsigned units) {
+    SimulatedQueue(unsigned waiting, unsigned units) {
         for (unsigned i = 0; i < units; ++i) {
             const unsigned kind = i == 0 ? HETSCHED_KIND_CUSTOM : HETSCHED_KIND_CUDA;
             const u32 id = sim_.add_unit({.kind = kind});
@@ -30,7 +30,7 @@ class Queue {
         }
     }
 
-    /// For each change of holder, with the ticks that lead to it.
+    /// The time for each change of holder, including the ticks that lead to it.
     double nanoseconds() {
         constexpr u64 decisions = 20'000;
         const u64 last = unit_->usage.grants + decisions;
@@ -49,7 +49,8 @@ class Queue {
 };
 
 void decision(const Host & /*host*/, const Record &record) {
-    std::array<Queue, 3> queues{Queue(10, 1), Queue(10'000, 1), Queue(10, 64)};
+    std::array<SimulatedQueue, 3> queues{SimulatedQueue(10, 1), SimulatedQueue(10'000, 1),
+                                         SimulatedQueue(10, 64)};
     std::array<std::vector<double>, 3> samples;
     for (int round = 0; round < 15; ++round) {
         for (std::size_t i = 0; i < queues.size(); ++i) {
@@ -72,7 +73,7 @@ void memory(const Host &host, const Record &record) {
         return 1024 * std::stod(status.substr(status.find("VmRSS:") + std::strlen("VmRSS:")));
     };
 
-    // One thread may wait for only one grant, but can hand it on.
+    // A thread may wait for only one grant, so each is acquired on a new thread.
     std::deque<Grant> grants;
     const auto add_task = [&] {
         std::async(std::launch::async, [&] { grants.emplace_back(); }).get();
@@ -87,40 +88,41 @@ void memory(const Host &host, const Record &record) {
     record("class", {sizeof(hs_task), page, "one page", "B"});
 }
 
-/// From the start signal until the last of them has had the unit.
+/// The time from the start signal until the last of `count` processes has returned from
+/// `first_call`.
 double seconds_for_all(unsigned count, const std::function<void()> &first_call) {
-    std::array<int, 2> gate{};
-    if (pipe(gate.data()) != 0) {
+    std::array<int, 2> start_pipe{};
+    if (pipe(start_pipe.data()) != 0) {
         throw std::system_error(errno, std::generic_category(), "pipe");
     }
-    struct Board {
+    struct SharedCounters {
         std::atomic<unsigned> ready, served;
         std::atomic<Time> last;
     };
-    const Shared<Board> board;
+    const Shared<SharedCounters> counters;
     std::deque<Process> children;
     for (unsigned i = 0; i < count; ++i) {
         children.push_back(Process::fork([&] {
             char nothing = 0;
-            close(gate[1]);
-            ++board->ready;
-            const ssize_t got = read(gate[0], &nothing, 1);
+            close(start_pipe[1]);
+            ++counters->ready;
+            const ssize_t got = read(start_pipe[0], &nothing, 1);
             first_call();
-            if (++board->served == count) {
-                board->last = now();
+            if (++counters->served == count) {
+                counters->last = now();
             }
             return static_cast<int>(got);
         }));
     }
-    const bool ready = support::eventually([&] { return board->ready == count; });
+    const bool ready = support::eventually([&] { return counters->ready == count; });
     const Time start = now();
-    close(gate[0]);
-    close(gate[1]);
+    close(start_pipe[0]);
+    close(start_pipe[1]);
     std::ranges::for_each(children, must_finish);
     if (!ready) {
         throw std::runtime_error("the processes did not start");
     }
-    return (board->last.load() - start) / one_s;
+    return (counters->last.load() - start) / one_s;
 }
 
 void starts(const Host &host, const Record &record) {
@@ -130,13 +132,13 @@ void starts(const Host &host, const Record &record) {
                    host.is_kernel() ? Target{} : Target{Target::at_most, 2}});
 }
 
-std::vector<Benchmark> benchmarks() {
+std::vector<Benchmark> scale_benchmarks() {
     return {{"scale/decision", on_serve, decision},
             {"scale/memory", on_serve, memory},
             {"scale/starts", on_both_hosts, starts}};
 }
 
-const Suite suite(benchmarks);
+const Suite scale_suite(scale_benchmarks);
 
 } // namespace
 } // namespace hetsched::bench

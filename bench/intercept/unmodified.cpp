@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // An unmodified program on PoCL, under `hetsched-ctl run` and without it.
 #include "base/fd.hpp"
-#include "bench/rig.hpp"
-#include "order.hpp"
+#include "bench/fixture.hpp"
+#include "bench/intercept/control.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -16,9 +16,9 @@ constexpr std::uint64_t endless = UINT64_MAX;
 constexpr std::uint32_t deep = 64;
 
 /// Copies of the programs where every user can reach them, and the device as a unit.
-class Site {
+class Installation {
   public:
-    explicit Site(const Host &host) : dir_(host.dir()) {
+    explicit Installation(const Host &host) : dir_(host.dir()) {
         const support::Result copied =
             support::run({"sh", "-c", R"(cd "$0" && cp -a --parents "$@" && chmod -R a+rX "$2")",
                           support::program(".."), "-t", dir_.path(), "bin/hetsched-ctl",
@@ -39,36 +39,37 @@ class Site {
     const support::TempDir &dir_;
 };
 
-class Program {
+class LoadProgram {
   public:
     /// Returns when it has compiled its kernels.
-    Program(const Site &site, bool scheduled, support::Options options = {}) {
+    LoadProgram(const Installation &installation, bool scheduled, support::Options options = {}) {
         static unsigned serial = 0;
-        const std::string path = site.file("order" + std::to_string(serial++));
+        const std::string path = installation.file("control" + std::to_string(serial++));
         support::write_file(path, std::string(page_size(), '\0'));
         chmod(path.c_str(), 0666);
         page_ = Mapping(1, PROT_READ | PROT_WRITE, MAP_SHARED,
                         Fd(open(path.c_str(), O_RDWR | O_CLOEXEC)).get());
-        sem_init(&order().go, 1, 0);
-        sem_init(&order().done, 1, 0);
-        options.env["ORDER"] = path;
+        sem_init(&control().go, 1, 0);
+        sem_init(&control().done, 1, 0);
+        options.env["CONTROL"] = path;
         if (options.uid) {
-            options.env["POCL_CACHE_DIR"] = site.file("pocl" + std::to_string(*options.uid));
+            options.env["POCL_CACHE_DIR"] =
+                installation.file("pocl" + std::to_string(*options.uid));
         }
-        support::Words command{site.file("bench/opencl-load")};
+        support::Words command{installation.file("bench/opencl-load")};
         if (scheduled) {
-            command.insert(command.begin(), {site.file("bin/hetsched-ctl"), "run"});
+            command.insert(command.begin(), {installation.file("bin/hetsched-ctl"), "run"});
         }
-        process_ = Process::spawn(command, Site::on_pocl(options));
+        process_ = Process::spawn(command, Installation::on_pocl(options));
         time({0, 1, 10});
         time({1, 1, 10});
     }
 
-    [[nodiscard]] Order &order() const { return *page_.at<Order>(); }
+    [[nodiscard]] ControlBlock &control() const { return *page_.at<ControlBlock>(); }
 
     void start(const Load &load) const {
-        order().load = load;
-        sem_post(&order().go);
+        control().load = load;
+        sem_post(&control().go);
     }
 
     /// A program that has warned ran unscheduled, and measured nothing.
@@ -81,9 +82,9 @@ class Program {
     Time wait() const {
         for (bool done = false; !done; check()) {
             const timespec limit{std::time(nullptr) + 2, 0};
-            done = sem_timedwait(&order().done, &limit) == 0;
+            done = sem_timedwait(&control().done, &limit) == 0;
         }
-        return Time(order().elapsed_ns);
+        return Time(control().elapsed_ns);
     }
 
     Time time(const Load &load) const {
@@ -97,8 +98,8 @@ class Program {
 };
 
 /// The kernel's rounds for each millisecond.
-double speed(const Site &site) {
-    const Program program(site, false);
+double speed(const Installation &installation) {
+    const LoadProgram program(installation, false);
     constexpr std::uint32_t rounds = 100'000;
     Time least = Time::max();
     for (int i = 0; i < 20; ++i) {
@@ -111,14 +112,15 @@ std::uint32_t rounds(double speed, Time length) {
     return static_cast<std::uint32_t>(speed * (length / one_ms));
 }
 
-/// Two processes take turns at the load, so that the machine's moods touch both; and there are
-/// several such pairs, since processes differ. Gives microseconds for a launch: without us the
-/// median, and with us that times the median ratio of neighbouring turns.
-Figure alone(const Site &site, const Load &load, int turns, double most) {
+/// Microseconds for a launch. A scheduled and an unscheduled process run the load alternately, so
+/// that drift in the machine's speed affects both; there are several such pairs, since processes
+/// differ. The baseline is the unscheduled median, and our figure is that times the median ratio of
+/// neighbouring runs.
+Figure launch_overhead(const Installation &installation, const Load &load, int turns, double most) {
     std::vector<double> plain;
     std::vector<double> ratios;
     for (int pair = 0; pair < 5; ++pair) {
-        const std::array<Program, 2> programs{{{site, false}, {site, true}}};
+        const std::array<LoadProgram, 2> programs{{{installation, false}, {installation, true}}};
         for (int turn = 0; turn < turns; ++turn) {
             std::array<double, 2> times{};
             for (const int which : {turn % 2, 1 - turn % 2}) {
@@ -137,14 +139,14 @@ Figure alone(const Site &site, const Load &load, int turns, double most) {
 }
 
 void long_kernels(const Host &host, const Record &record) {
-    const Site site(host);
-    const std::uint32_t length = rounds(speed(site), 1ms);
-    record("waiting", alone(site, {length, 1, deep}, 12, 1.01));
-    record("queued", alone(site, {length, deep, deep}, 12, 1.01));
+    const Installation installation(host);
+    const std::uint32_t length = rounds(speed(installation), 1ms);
+    record("waiting", launch_overhead(installation, {length, 1, deep}, 12, 1.01));
+    record("queued", launch_overhead(installation, {length, deep, deep}, 12, 1.01));
 }
 
 void empty_kernels(const Host &host, const Record &record) {
-    record("", alone(Site(host), {0, 1, 1000}, 20, 1.05));
+    record("", launch_overhead(Installation(host), {0, 1, 1000}, 20, 1.05));
 }
 
 struct Party {
@@ -152,25 +154,26 @@ struct Party {
     Load load;
 };
 
-/// The first user's percentage of one of Order's totals.
-double share(const Site &site, bool scheduled, const std::array<Party, 2> &parties,
-             std::atomic<std::uint64_t> Order::*total) {
-    std::array<std::list<Program>, 2> programs;
+/// The first user's percentage of one of ControlBlock's totals.
+double first_user_share(const Installation &installation, bool scheduled,
+                        const std::array<Party, 2> &parties,
+                        std::atomic<std::uint64_t> ControlBlock::*total) {
+    std::array<std::list<LoadProgram>, 2> programs;
     for (const unsigned user : {0, 1}) {
         while (programs[user].size() < parties[user].processes) {
-            programs[user].emplace_back(site, scheduled, as_user(user));
+            programs[user].emplace_back(installation, scheduled, as_user(user));
         }
     }
     for (const unsigned user : {0, 1}) {
-        for (const Program &program : programs[user]) {
+        for (const LoadProgram &program : programs[user]) {
             program.start(parties[user].load);
         }
     }
     const auto so_far = [&](unsigned user) {
         double sum = 0;
-        for (const Program &program : programs[user]) {
+        for (const LoadProgram &program : programs[user]) {
             program.check();
-            sum += static_cast<double>(program.order().*total);
+            sum += static_cast<double>(program.control().*total);
         }
         return sum;
     };
@@ -182,23 +185,24 @@ double share(const Site &site, bool scheduled, const std::array<Party, 2> &parti
 }
 
 void one_against_eight(const Host &host, const Record &record) {
-    const Site site(host);
-    const std::uint32_t length = rounds(speed(site), 1ms);
+    const Installation installation(host);
+    const std::uint32_t length = rounds(speed(installation), 1ms);
     const std::array<Party, 2> parties{
         {{1, {length, 1, endless, true}}, {8, {length, deep, endless, true}}}};
-    const double ours = share(site, true, parties, &Order::finished);
+    const double ours = first_user_share(installation, true, parties, &ControlBlock::finished);
     record("", {ours, 50, "share asked", "%", {Target::within, 3}});
     record("unscheduled",
-           {ours, share(site, false, parties, &Order::finished), "unscheduled", "%"});
+           {ours, first_user_share(installation, false, parties, &ControlBlock::finished),
+            "unscheduled", "%"});
 }
 
 void short_against_long(const Host &host, const Record &record) {
-    const Site site(host);
+    const Installation installation(host);
     host.must({"weight", "--user", std::to_string(as_user(0).uid.value_or(0)), "300"});
-    const double pace = speed(site);
-    const std::array<Party, 2> parties{{{1, {rounds(pace, 200us), deep, endless, true}},
-                                        {1, {rounds(pace, 20ms), deep, endless, true}}}};
-    record("", {share(site, true, parties, &Order::device_ns),
+    const double rounds_per_ms = speed(installation);
+    const std::array<Party, 2> parties{{{1, {rounds(rounds_per_ms, 200us), deep, endless, true}},
+                                        {1, {rounds(rounds_per_ms, 20ms), deep, endless, true}}}};
+    record("", {first_user_share(installation, true, parties, &ControlBlock::device_ns),
                 75,
                 "share asked",
                 "%",
@@ -206,10 +210,10 @@ void short_against_long(const Host &host, const Record &record) {
 }
 
 void two_sharing(const Host &host, const Record &record) {
-    const Site site(host);
-    const Load load{rounds(speed(site), 1ms), deep, std::uint64_t{4} * deep};
-    const std::array<Program, 4> programs{
-        {{site, false}, {site, false}, {site, true}, {site, true}}};
+    const Installation installation(host);
+    const Load load{rounds(speed(installation), 1ms), deep, std::uint64_t{4} * deep};
+    const std::array<LoadProgram, 4> programs{
+        {{installation, false}, {installation, false}, {installation, true}, {installation, true}}};
     std::vector<double> in_turn;
     std::vector<double> sharing;
     for (int i = 0; i < 9; ++i) {
@@ -230,7 +234,7 @@ void two_sharing(const Host &host, const Record &record) {
                 {Target::ratio_at_most, 1.05}});
 }
 
-std::vector<Benchmark> benchmarks() {
+std::vector<Benchmark> unmodified_benchmarks() {
     return {{"unmodified/alone", on_serve, long_kernels},
             {"unmodified/launch", on_serve, empty_kernels},
             {"unmodified/users", on_serve, one_against_eight},
@@ -238,7 +242,7 @@ std::vector<Benchmark> benchmarks() {
             {"unmodified/sharing", on_serve, two_sharing}};
 }
 
-const Suite suite(benchmarks);
+const Suite unmodified_suite(unmodified_benchmarks);
 
 } // namespace
 } // namespace hetsched::bench

@@ -18,7 +18,7 @@ namespace {
 using portable::Job;
 using test::Problem;
 
-constexpr int runs = 7;
+constexpr int default_runs = 7;
 
 Options on(std::string_view units) {
     return Options().on(units);
@@ -28,7 +28,7 @@ void add_units(const Host &host) {
     setenv("OCL_ICD_VENDORS", "pocl.icd", 1);
     host.must({"unit", "scan"});
     try {
-        test::map(1).run_plainly(on("opencl"));
+        test::map(1).run_directly(on("opencl"));
     } catch (const Error &error) {
         throw Skip(std::string("PoCL is needed: ") + error.what());
     }
@@ -47,11 +47,12 @@ double time_ms(Job &job, const Options &options) {
 }
 
 /// The least time of each. They take turns, so that a drift in the machine's speed hits all alike.
-std::vector<double> least(const std::vector<std::function<double()>> &rivals, int turns = runs) {
-    std::vector<double> times(rivals.size(), HUGE_VAL);
+std::vector<double> least_times(const std::vector<std::function<double()>> &measurements,
+                                int turns = default_runs) {
+    std::vector<double> times(measurements.size(), HUGE_VAL);
     for (int turn = 0; turn < turns; ++turn) {
-        for (std::size_t i = 0; i < rivals.size(); ++i) {
-            times[i] = std::min(times[i], rivals[i]());
+        for (std::size_t i = 0; i < measurements.size(); ++i) {
+            times[i] = std::min(times[i], measurements[i]());
         }
     }
     return times;
@@ -62,9 +63,9 @@ void against_pocl(const Host &host, const Record &record, Problem problem, doubl
     add_units(host);
     Problem plain = problem;
     Job job = problem.job();
-    const auto pocl = [&] { return plain.run_plainly(on("opencl"), 2) / one_ms; };
+    const auto pocl = [&] { return plain.run_directly(on("opencl"), 2) / one_ms; };
     const auto measure = [&](const std::string &detail, Target goal) {
-        const auto times = least({[&] { return time_ms(job, on("cpu")); }, pocl});
+        const auto times = least_times({[&] { return time_ms(job, on("cpu")); }, pocl});
         if (const std::string differences = problem.differences(plain); !differences.empty()) {
             throw std::runtime_error("the result is not PoCL's: " + differences);
         }
@@ -117,27 +118,30 @@ void barrier_switch(const Host &host, const Record &record) {
     constexpr int count = 50'000;
     Job job;
     job.launch(switches_cl::switches, portable::Range(items).in_groups(items), count);
-    const auto times =
-        least({[&] { return time_ms(job, on("cpu")) * 1e6 / items / count; }, swapcontext_ns});
+    const auto times = least_times(
+        {[&] { return time_ms(job, on("cpu")) * 1e6 / items / count; }, swapcontext_ns});
     record("", {times[0], times[1], "swapcontext", "ns", {Target::ratio_at_most, 0.02}});
 }
 
-/// The CPU has one worker, since a whole launch cannot have more.
+/// The cost of running a launch in pieces. The CPU gets one worker, since an undivided launch
+/// cannot use more.
 void pieces(const Host &host, const Record &record) {
     add_units(host);
     for (const std::string unit : {"cpu", "opencl"}) {
         Problem problem = test::map(1 << (unit == "cpu" ? 22 : 20));
-        Job cut = problem.job();
+        Job in_pieces = problem.job();
         Job whole = problem.job();
-        cut.workers(1);
+        in_pieces.workers(1);
         whole.workers(1).piece_groups(UINT64_MAX);
-        const auto times = least(
-            {[&] { return time_ms(cut, on(unit)); }, [&] { return time_ms(whole, on(unit)); }}, 11);
+        const auto times = least_times({[&] { return time_ms(in_pieces, on(unit)); },
+                                        [&] { return time_ms(whole, on(unit)); }},
+                                       11);
         record(unit, {times[0], times[1], "one whole launch", "ms", {Target::ratio_at_most, 1.02}});
     }
 }
 
-/// The job starts on the slower of the CPU's own code and PoCL, as a wrong affinity has it.
+/// A wrong affinity starts the job on the slower of the CPU's own code and PoCL. Measures how much
+/// of the work ends up on the faster.
 void learns(const Host &host, const Record &record, Problem problem, bool threads) {
     add_units(host);
     const auto once = problem.launches;
@@ -150,7 +154,7 @@ void learns(const Host &host, const Record &record, Problem problem, bool thread
         return job;
     };
     Job trial = lengthen(8);
-    const auto times = least(
+    const auto times = least_times(
         {[&] { return time_ms(trial, on("cpu")); }, [&] { return time_ms(trial, on("opencl")); }},
         2);
     const bool cpu_wins = times[0] < times[1];
@@ -212,14 +216,14 @@ void together(const Host &host, const Record &record) {
     alone.workers(1).prefer_user_threads();
     both.workers(1).prefer_user_threads().together("cpu,opencl");
     const auto times =
-        least({[&] { return time_ms(both, {}); }, [&] { return time_ms(alone, on("cpu")); },
-               [&] { return time_ms(alone, on("opencl")); }},
-              5);
+        least_times({[&] { return time_ms(both, {}); }, [&] { return time_ms(alone, on("cpu")); },
+                     [&] { return time_ms(alone, on("opencl")); }},
+                    5);
     const double sum = 1e3 / times[1] + 1e3 / times[2];
     record("", {1e3 / times[0], sum, "sum of both rates", "1/s", {Target::at_least, 0.85 * sum}});
 }
 
-std::vector<Benchmark> benchmarks() {
+std::vector<Benchmark> portable_benchmarks() {
     return {{"portable/map", on_machine, map},
             {"portable/matmul", on_machine, matmul},
             {"portable/reduce", on_machine, reduce},
@@ -230,7 +234,7 @@ std::vector<Benchmark> benchmarks() {
             {"portable/together", on_machine, together}};
 }
 
-const Suite suite(benchmarks);
+const Suite portable_suite(portable_benchmarks);
 
 } // namespace
 } // namespace hetsched::bench

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Nothing but barriers. They are in a function, so that the work-items are user-level threads.
 
-void meet(void) {
+void synchronise(void) {
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 kernel void switches(int count) {
     for (int i = 0; i < count; ++i)
-        meet();
+        synchronise();
 }

@@ -40,13 +40,15 @@ struct Range {
     std::array<std::size_t, 3> group{};
 };
 
-/// A Report, in which the work of helpers counts as the job's own on the unit that it held.
+/// The Report of a Job. The work of its helper tasks is counted under the unit that the job's own
+/// task held at the time.
 class Outcome : public Report {
   public:
     Outcome(Report report, std::vector<UnitReport> helpers)
         : Report(std::move(report)), helpers_(std::move(helpers)) {}
 
-    /// One for each further task that did some work: on other slots of the CPU, or other units.
+    /// A report for each helper task that did some work, on another slot of the CPU or on another
+    /// unit.
     [[nodiscard]] const std::vector<UnitReport> &helpers() const { return helpers_; }
 
   private:
@@ -82,8 +84,9 @@ class Job {
     /// Calls `body` once, now. What it adds will run `rounds` times.
     HETSCHED_EXPORT Job &repeat(std::uint64_t rounds, const std::function<void()> &body);
 
-    /// Adds a test, which may read this buffer and no other. If it is true, the job leaves the
-    /// repeat() that it is in, or else ends. Any thread of the job may call it, one at a time.
+    /// Adds a test, which may read `buffer` and no other. If the test returns true, the job leaves
+    /// the enclosing repeat(), or ends if there is none. The test may be called on any of the job's
+    /// threads, but never on two at once.
     template <std::ranges::contiguous_range Values>
     Job &leave_if(Values &buffer, const std::function<bool()> &test) {
         return leave_if_with(argument(buffer), test);
@@ -96,7 +99,8 @@ class Job {
     /// The most slots of the CPU to use. The default is one for each core that the process may use.
     HETSCHED_EXPORT Job &workers(unsigned most);
 
-    /// How long a piece should take on a device; 8 ms by default. The CPU aims for a quarter.
+    /// How long a piece, the work between two checkpoints, should take on a device; 8 ms by
+    /// default. On the CPU, pieces take a quarter of this.
     HETSCHED_EXPORT Job &piece_time(std::chrono::nanoseconds time);
 
     /// For tests and baselines: each piece has this many work-groups, or the rest of its launch.
@@ -105,15 +109,17 @@ class Job {
     /// As Task::affinity().
     HETSCHED_EXPORT Job &affinity(Kind kind, unsigned speed);
 
-    /// Uses user-level threads even for kernels that can be cut at their barriers.
+    /// Uses user-level threads on the CPU even for kernels whose barriers could be compiled to
+    /// loops.
     HETSCHED_EXPORT Job &prefer_user_threads(bool prefer = true);
 
     /// On the CPU, puts a guard page after each buffer and each array in local memory, and below
     /// each work-item's stack. HETSCHED_PORTABLE_DEBUG=1 does the same for every job.
     HETSCHED_EXPORT Job &debug(bool debug = true);
 
-    /// Returns with the results in the buffers. Progress counts work-items. If the run is stopped,
-    /// the next carries on; after the end or an exception, the next starts again.
+    /// Runs the job, and leaves the results in the buffers. Progress counts work-items. If a run is
+    /// stopped, the next one resumes it; after a finished run or an exception, the next one starts
+    /// from the beginning.
     HETSCHED_EXPORT Outcome run(const Options &options = {});
 
   private:

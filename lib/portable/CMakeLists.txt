@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 hetsched_program(hetsched-clc
-  SOURCES compiler/check.cpp compiler/cut.cpp compiler/emit.cpp compiler/guards.cpp compiler/main.cpp
-    compiler/parse.cpp compiler/syntax.cpp compiler/text.cpp compiler/tokens.cpp
+  SOURCES compiler/check.cpp compiler/emit.cpp compiler/guards.cpp compiler/main.cpp
+    compiler/parse.cpp compiler/regions.cpp compiler/syntax.cpp compiler/text.cpp compiler/tokens.cpp
   LINKS base CLI11::CLI11 fmt::fmt)
 add_executable(hetsched::clc ALIAS hetsched-clc)
 set_target_properties(hetsched-clc PROPERTIES EXPORT_NAME clc)
@@ -10,8 +10,8 @@ target_compile_options(hetsched-clc PRIVATE -O0)
 
 # All of the library but the user-level threads.
 hetsched_library(portable
-  SOURCES board.cpp cpu/executor.cpp cpu/pages.cpp crew.cpp device.cpp direct.cpp job.cpp launch.cpp
-    sequence.cpp sources.cpp state.cpp
+  SOURCES cpu/executor.cpp cpu/pages.cpp device.cpp direct.cpp job.cpp launch.cpp sequence.cpp
+    sources.cpp state.cpp work_queue.cpp worker_group.cpp
   LINKS base)
 set(embedded prelude/opencl.cl prelude/cuda.cu ../../include/hetsched/portable/vectors.hpp
   ../../include/hetsched/portable/maths.hpp)
@@ -24,14 +24,15 @@ target_link_libraries(hetsched-portable PUBLIC hetsched)
 hetsched_export_symbols(hetsched-portable exports.map)
 if(HETSCHED_USER_THREADS)
   find_library(BOOST_CONTEXT_ARCHIVE libboost_context.a REQUIRED)
-  hetsched_fill_target(hetsched-portable PRIVATE SOURCES cpu/ring.cpp LINKS ${BOOST_CONTEXT_ARCHIVE})
+  hetsched_fill_target(hetsched-portable PRIVATE
+    SOURCES cpu/user_threads.cpp LINKS ${BOOST_CONTEXT_ARCHIVE})
 else()
-  target_sources(hetsched-portable PRIVATE cpu/no_ring.cpp)
+  target_sources(hetsched-portable PRIVATE cpu/no_user_threads.cpp)
 endif()
 
 if(BUILD_TESTING)
   hetsched_test_double(portable-no-threads portable-no-threads/libhetsched-portable.so.1
-    SOURCES $<TARGET_OBJECTS:portable> cpu/no_ring.cpp
+    SOURCES $<TARGET_OBJECTS:portable> cpu/no_user_threads.cpp
     LINKS portable hetsched)
   hetsched_export_symbols(portable-no-threads exports.map)
 endif()

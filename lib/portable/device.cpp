@@ -9,8 +9,9 @@ namespace {
 /// A multiprocessor hides its latencies with up to this many threads.
 constexpr std::uint64_t resident_items = 2048;
 
-/// Drivers hold only so many launches, and the estimates for tiny ones are rough.
-constexpr std::size_t longest_batch = 512;
+/// The most launches in one step. Drivers' queues are limited, and the time estimates for tiny
+/// launches are rough.
+constexpr std::size_t max_batch = 512;
 
 /// Every kernel's first argument; see prelude/.
 struct PieceArgument {
@@ -20,7 +21,7 @@ struct PieceArgument {
     unsigned dimensions;
 };
 
-/// The device's copies of the buffers, and launches on them.
+/// Keeps the device's copies of the buffers, and launches pieces on them.
 template <typename Device> class Launcher {
   public:
     using Memory = decltype(std::declval<Device &>().template allocate<std::byte>(0));
@@ -48,7 +49,7 @@ template <typename Device> class Launcher {
         return sequence_.buffers()[buffer].memory;
     }
 
-    /// An idle piece touches no buffer.
+    /// With `idle`, the kernel returns at once and gets no buffers.
     void launch(const Piece &piece, bool idle = false) {
         const Operation &launch = *piece.launch;
         PieceArgument where{{}, idle ? 1U : 0U, launch.groups, launch.dimensions};
@@ -92,25 +93,26 @@ template <typename Device> class Launcher {
     std::vector<std::unique_ptr<Memory>> copies_;
 };
 
-template <typename Device> class Alone final : public untyped::Loaded {
+/// A job that runs on one device, and keeps its buffers there.
+template <typename Device> class DeviceJob final : public untyped::Loaded {
   public:
-    Alone(Device &device, const Sequence &sequence, const Tuning &tuning, Cursor &cursor,
-          Pace &pace)
+    DeviceJob(Device &device, const Sequence &sequence, const Tuning &tuning, Cursor &cursor,
+              ChunkSizer &sizer)
         : launcher_(device, sequence), sequence_(sequence), tuning_(tuning), saved_(cursor),
-          cursor_(cursor), pace_(pace), changed_(sequence.buffers().size()) {
+          cursor_(cursor), sizer_(sizer), changed_(sequence.buffers().size()) {
         for (std::size_t i = 0; i < changed_.size(); ++i) {
             launcher_.copy(i).write_bytes(launcher_.host(i));
         }
     }
 
-    /// A piece of a long launch, or as many short launches as take the same time.
+    /// Runs one piece of a long launch, or as many short launches as take the same time.
     Progress step() override {
         const auto start = Clock::now();
         std::vector<Piece> batch;
-        for (Seconds left = tuning_.piece_time; at_launch() && batch.size() < longest_batch;) {
+        for (Seconds left = tuning_.piece_time; at_launch() && batch.size() < max_batch;) {
             const Piece piece = next_piece(left);
             const Seconds expected =
-                pace_.group_time(*piece.launch) * static_cast<double>(piece.count);
+                sizer_.group_time(*piece.launch) * static_cast<double>(piece.count);
             const bool last = tuning_.piece_groups != 0 || expected == Seconds::zero() ||
                               expected > left ||
                               piece.first + piece.count < piece.launch->group_count();
@@ -124,9 +126,9 @@ template <typename Device> class Alone final : public untyped::Loaded {
             }
         }
         launcher_.finish();
-        pace_.learn(batch, Clock::now() - start);
+        sizer_.record(batch, Clock::now() - start);
         while (!sequence_.ended(cursor_) && !at_launch()) {
-            test();
+            run_test();
         }
         return sequence_.progress(cursor_);
     }
@@ -151,8 +153,9 @@ template <typename Device> class Alone final : public untyped::Loaded {
         std::uint64_t count = tuning_.piece_groups;
         if (count == 0) {
             const std::uint64_t width = launcher_.width(launch);
-            count = std::max(pace_.groups(launch, budget) / width, std::uint64_t{1}) * width;
-            // Whole rows need one launch, and a short tail is not worth another.
+            count = std::max(sizer_.groups(launch, budget) / width, std::uint64_t{1}) * width;
+            // End on a row boundary, since whole rows fit in one driver launch. Take a short
+            // remainder too, which is not worth a launch of its own.
             if (const std::uint64_t row = launch.groups[0]; count >= 2 * row) {
                 count -= (cursor_.group + count) % row;
             }
@@ -174,13 +177,13 @@ template <typename Device> class Alone final : public untyped::Loaded {
         }
     }
 
-    void test() {
+    void run_test() {
         const std::size_t buffer = sequence_.at(cursor_).tested;
         if (changed_[buffer]) {
             launcher_.copy(buffer).read_bytes(launcher_.host(buffer));
             changed_[buffer] = false;
         }
-        sequence_.decide(cursor_, launcher_.host(buffer));
+        sequence_.run_test(cursor_, launcher_.host(buffer));
     }
 
     Launcher<Device> launcher_;
@@ -188,13 +191,14 @@ template <typename Device> class Alone final : public untyped::Loaded {
     const Tuning &tuning_;
     Cursor &saved_;
     Cursor cursor_;
-    Pace &pace_;
-    std::vector<bool> changed_; ///< for each buffer, since the host's copy was current
+    ChunkSizer &sizer_;
+    std::vector<bool> changed_; ///< for each buffer: whether the host's copy is out of date
 };
 
-template <typename Device> class Sharing final : public Executor {
+/// Runs pieces of a shared launch on a device, copying only their parts of the outputs.
+template <typename Device> class DeviceExecutor final : public Executor {
   public:
-    Sharing(Device &device, const Sequence &sequence)
+    DeviceExecutor(Device &device, const Sequence &sequence)
         : launcher_(device, sequence), versions_(sequence.buffers().size(), UINT64_MAX) {}
 
     [[nodiscard]] bool is_host() const override { return false; }
@@ -212,7 +216,8 @@ template <typename Device> class Sharing final : public Executor {
         }
     }
 
-    /// The kernel may read its part of an output, or leave some of it alone.
+    /// Outputs are copied in as well as out, because the kernel may read its part of one, or leave
+    /// some of it unchanged.
     void run(const Piece &piece) override {
         each_part(piece,
                   [](auto &copy, Bytes part, std::size_t at) { copy.write_bytes(part, at); });
@@ -245,7 +250,8 @@ template <typename Device> class Sharing final : public Executor {
 } // namespace
 
 void warm_up(opencl::Device &device, const Sequence &sequence) {
-    // PoCL compiles apart for grids of fewer than 65535 items, unless it has met a larger one.
+    // PoCL compiles a separate version for grids of fewer than 65535 items, unless it has already
+    // run a larger one.
     constexpr std::uint64_t large_grid = 65536;
     Launcher launcher(device, sequence);
     std::set<std::size_t> shapes;
@@ -260,19 +266,19 @@ void warm_up(opencl::Device &device, const Sequence &sequence) {
 
 template <typename Device>
 std::unique_ptr<untyped::Loaded> load_on(Device &device, const Sequence &sequence,
-                                         const Tuning &tuning, Cursor &cursor, Pace &pace) {
-    return std::make_unique<Alone<Device>>(device, sequence, tuning, cursor, pace);
+                                         const Tuning &tuning, Cursor &cursor, ChunkSizer &sizer) {
+    return std::make_unique<DeviceJob<Device>>(device, sequence, tuning, cursor, sizer);
 }
 
 template <typename Device>
 std::unique_ptr<Executor> device_executor(Device &device, const Sequence &sequence) {
-    return std::make_unique<Sharing<Device>>(device, sequence);
+    return std::make_unique<DeviceExecutor<Device>>(device, sequence);
 }
 
 template std::unique_ptr<untyped::Loaded> load_on(opencl::Device &, const Sequence &,
-                                                  const Tuning &, Cursor &, Pace &);
+                                                  const Tuning &, Cursor &, ChunkSizer &);
 template std::unique_ptr<untyped::Loaded> load_on(cuda::Device &, const Sequence &, const Tuning &,
-                                                  Cursor &, Pace &);
+                                                  Cursor &, ChunkSizer &);
 template std::unique_ptr<Executor> device_executor(opencl::Device &, const Sequence &);
 template std::unique_ptr<Executor> device_executor(cuda::Device &, const Sequence &);
 

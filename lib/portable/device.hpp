@@ -11,15 +11,18 @@ namespace hetsched::portable::detail {
 opencl::Source opencl_source(const Program &program);
 cuda::Source cuda_source(const Program &program);
 
-/// Launches each kernel with nothing to do, since some drivers compile for each size of group.
+/// Launches each kernel once with nothing to do, because some drivers compile it again for each
+/// work-group size.
 void warm_up(opencl::Device &device, const Sequence &sequence);
 
-/// The job alone on the device, where its buffers stay until save(). That also sets `cursor`.
+/// Loads the whole job on one device. Its buffers stay there until save(), which also updates
+/// `cursor`.
 template <typename Device>
 std::unique_ptr<untyped::Loaded> load_on(Device &device, const Sequence &sequence,
-                                         const Tuning &tuning, Cursor &cursor, Pace &pace);
+                                         const Tuning &tuning, Cursor &cursor, ChunkSizer &sizer);
 
-/// The device as one of several units. Each piece's results come back at once.
+/// An executor for a device that shares launches with other units. It copies each piece's results
+/// back at once.
 template <typename Device>
 std::unique_ptr<Executor> device_executor(Device &device, const Sequence &sequence);
 

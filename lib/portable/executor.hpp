@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-// What a member of a crew needs from its unit.
+// The interface through which a worker runs pieces on its unit.
 #pragma once
 
-#include "portable/pace.hpp"
+#include "portable/chunk_sizer.hpp"
 
 namespace hetsched::portable::detail {
 
-/// A job's choices.
+/// The settings that Job's methods choose.
 struct Tuning {
     Seconds piece_time{8e-3};
     std::uint64_t piece_groups = 0; ///< 0 to size pieces by time
@@ -16,7 +16,7 @@ struct Tuning {
     std::vector<std::string> together;
 };
 
-/// Runs pieces for one thread, from the host's buffers and into them.
+/// Runs pieces for one thread. Inputs come from the host's buffers, and results go back to them.
 class Executor {
   public:
     Executor() = default;
@@ -29,8 +29,8 @@ class Executor {
     /// Fewer groups than this leave part of the unit idle.
     [[nodiscard]] virtual std::uint64_t width(const Operation &launch) const = 0;
 
-    /// Makes the copies that do not depend on a piece's size. `versions` has a number for each
-    /// buffer, which changes after each launch that writes it.
+    /// Does the setup that every piece of `launch` needs, such as copying its inputs. `versions`
+    /// has a number for each buffer, which changes after each launch that writes the buffer.
     virtual void prepare(const Operation &launch, std::span<const std::uint64_t> versions) = 0;
 
     virtual void run(const Piece &piece) = 0;

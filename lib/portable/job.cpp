@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The public class, and how a job becomes a task.
-#include "portable/crew.hpp"
 #include "portable/device.hpp"
 #include "portable/state.hpp"
+#include "portable/worker_group.hpp"
 
 #include <cstdlib>
 
@@ -14,8 +14,8 @@ struct JobData {
     State state;
     Tuning tuning;
     std::map<Kind, unsigned> affinities;
-    bool stopped = false;    ///< the next run carries on
-    std::string fingerprint; ///< from before the first of those runs
+    bool stopped = false;    ///< the last run was stopped, so the next resumes it
+    std::string fingerprint; ///< taken at the start, and kept across resumed runs
 };
 
 namespace {
@@ -33,7 +33,7 @@ bool debug_by_environment() {
 }
 
 /// A kernel that needs a stack for each work-item, or null.
-const Kernel *uncut_kernel(const Sequence &sequence) {
+const Kernel *kernel_needing_threads(const Sequence &sequence) {
     for (const Operation *operation : sequence.operations()) {
         if (operation->kernel != nullptr && operation->kernel->baseline.loops == nullptr) {
             return operation->kernel;
@@ -52,21 +52,19 @@ void check_sharing(const Sequence &sequence, const Tuning &tuning) {
     }
 }
 
+/// One call of Job::run(): the task, with its code for each kind of unit.
 class Run {
   public:
     Run(JobData &job, const Options &options)
         : job_(job), sequence_(job.state.sequence), tuning_(job.tuning), options_(options),
-          uncut_(uncut_kernel(sequence_)), venture_{job.name,
-                                                    sequence_,
-                                                    tuning_,
-                                                    options_,
-                                                    job.state.cursor,
-                                                    uncut_ == nullptr || has_user_threads()},
+          needs_threads_(kernel_needing_threads(sequence_)),
+          context_{job.name, sequence_,        tuning_,
+                   options_, job.state.cursor, needs_threads_ == nullptr || has_user_threads()},
           task_(job.name) {
         tuning_.debug = debug_by_environment() || tuning_.debug;
         std::uint64_t bytes = 0;
         for (const Buffer &buffer : sequence_.buffers()) {
-            bytes += buffer.home.size();
+            bytes += buffer.original.size();
         }
         options_.memory(bytes);
         if (sequence_.program() == nullptr) {
@@ -76,7 +74,7 @@ class Run {
             check_sharing(sequence_, tuning_);
             options_.on(tuning_.together.front());
         }
-        give_code(task_, venture_, true, std::bind_front(&Run::loader, this));
+        add_code(task_, context_, true, std::bind_front(&Run::loader, this));
         set_affinities();
         task_.problem(job.fingerprint);
     }
@@ -88,37 +86,38 @@ class Run {
         }
         try {
             Report report = task_.run(job_.state.erased(), options_);
-            return {std::move(report), std::move(venture_.helpers)};
+            return {std::move(report), std::move(context_.helpers)};
         } catch (const Error &error) {
-            if (venture_.has_cpu_code ||
+            if (context_.has_cpu_code ||
                 (error.code() != Errc::usage && error.code() != Errc::no_unit)) {
                 throw;
             }
             throw Error(error.code(),
-                        error.what() + std::string(" (kernel ") + uncut_->name +
+                        error.what() + std::string(" (kernel ") + needs_threads_->name +
                             " needs user-level threads on the CPU, and this build has none; use a "
                             "CPU OpenCL device such as PoCL, or build with USER_THREADS=1)");
         }
     }
 
   private:
-    untyped::Loader loader(Kind kind, const Equip &equip) {
-        return [this, kind, equip](void *device, void *) {
-            Pace &pace = paces_.try_emplace(device, sequence_.shapes()).first->second;
+    untyped::Loader loader(Kind kind, const ExecutorFactory &make_executor) {
+        return [this, kind, make_executor](void *device, void *) {
+            ChunkSizer &sizer = sizers_.try_emplace(device, sequence_.shapes()).first->second;
             if (kind == Kind::cpu || !tuning_.together.empty()) {
-                return lead_crew(venture_, equip(device), pace);
+                return make_worker_group(context_, make_executor(device), sizer);
             }
             return kind == Kind::opencl ? load_on(*static_cast<opencl::Device *>(device), sequence_,
-                                                  tuning_, job_.state.cursor, pace)
+                                                  tuning_, job_.state.cursor, sizer)
                                         : load_on(*static_cast<cuda::Device *>(device), sequence_,
-                                                  tuning_, job_.state.cursor, pace);
+                                                  tuning_, job_.state.cursor, sizer);
         };
     }
 
-    /// The first guess is that a CPU's OpenCL driver beats user-level threads, but not loops.
+    /// Until speeds are measured, assume that an OpenCL driver for the CPU is faster than
+    /// user-level threads, and slower than plain loops.
     void set_affinities() {
         task_.affinity(Kind::cpu, 2, 2);
-        task_.affinity(Kind::opencl, gpu_affinity, uncut_ != nullptr ? 3 : 1);
+        task_.affinity(Kind::opencl, gpu_affinity, needs_threads_ != nullptr ? 3 : 1);
         task_.affinity(Kind::cuda, gpu_affinity + 1, gpu_affinity + 1);
         for (const auto &[kind, speed] : job_.affinities) {
             task_.affinity(kind, speed, speed);
@@ -129,10 +128,10 @@ class Run {
     Sequence &sequence_;
     Tuning tuning_;
     Options options_;
-    const Kernel *uncut_;
-    Venture venture_;
+    const Kernel *needs_threads_;
+    RunContext context_;
     untyped::Task task_;
-    std::map<void *, Pace> paces_; ///< by device
+    std::map<void *, ChunkSizer> sizers_; ///< by device
 };
 
 } // namespace
@@ -181,7 +180,8 @@ Job &Job::together(std::string_view units) {
     for (std::size_t start = 0; start < units.size(); start += names.back().size() + 1) {
         names.emplace_back(units.substr(start, units.find(',', start) - start));
     }
-    // The first leads, and one that leads on the CPU brings the other slots in.
+    // The job's own task runs on the first unit. Only a task on the CPU starts workers for the
+    // CPU's other slots, so the CPU goes first.
     if (std::erase(names, "cpu") != 0) {
         names.insert(names.begin(), "cpu");
     }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Checks a launch when it is recorded, against limits that hold on every kind of unit, so that no
-// mistake waits for a migration to show itself.
+// Checks a launch when it is recorded, against limits that hold on every kind of unit, so that a
+// mistake shows at once and not only after a migration.
 #include "portable/launch.hpp"
 
 #include <algorithm>
@@ -13,8 +13,8 @@ namespace {
 
 using std::to_string;
 
-constexpr std::size_t usual_group_items = 256;
-constexpr std::size_t most_group_depth = 64; ///< CUDA's
+constexpr std::size_t default_group_items = 256;
+constexpr std::size_t max_group_depth = 64; ///< CUDA's
 
 [[noreturn]] void refuse(const std::string &message) {
     throw Error(Errc::usage, message);
@@ -39,9 +39,9 @@ std::array<std::size_t, 3> choose_group(const Kernel &kernel, const Range &range
         return given ? range.group : required;
     }
     std::array<std::size_t, 3> group{};
-    std::size_t room = usual_group_items;
+    std::size_t room = default_group_items;
     for (unsigned d = 0; d < 3; ++d) {
-        group[d] = d == 2 ? std::min(room, most_group_depth) : room;
+        group[d] = d == 2 ? std::min(room, max_group_depth) : room;
         while (range.items[d] % group[d] != 0) {
             --group[d];
         }
@@ -66,7 +66,7 @@ void set_range(Operation &launch, const Range &range) {
         launch.local[d] = std::min<std::size_t>(group[d], most_group_items + 1);
         launch.groups[d] = range.items[d] / group[d];
     }
-    if (launch.group_items() > most_group_items || group[2] > most_group_depth) {
+    if (launch.group_items() > most_group_items || group[2] > max_group_depth) {
         refuse("groups of " + show(group, range.dimensions) +
                " are too large; use at most 1024 work-items, and a depth of 64");
     }
@@ -177,7 +177,7 @@ Binding bind_buffer(Sequence &sequence, const Operation &launch, const Parameter
     }
     const Bytes memory =
         given.temporary
-            ? sequence.keep(given.data, given.bytes)
+            ? sequence.keep_copy(given.data, given.bytes)
             : Bytes(static_cast<std::byte *>(const_cast<void *>(given.data)), given.bytes);
     if (reinterpret_cast<std::uintptr_t>(memory.data()) % type.alignment != 0) {
         refuse("it is not aligned to " + to_string(type.alignment) +
@@ -203,7 +203,7 @@ Binding bind_argument(Sequence &sequence, const Operation &launch, const Paramet
     return {.local_bytes = given.bytes};
 }
 
-void check_together(const Operation &launch) {
+void check_across_arguments(const Operation &launch) {
     std::size_t local = 0;
     for (const Type &variable :
          std::span(launch.kernel->variables, launch.kernel->variable_count)) {
@@ -249,7 +249,7 @@ void add_launch(Sequence &sequence, const Kernel &kernel, const Range &range,
             launch.bindings.push_back(bind_argument(sequence, launch, *parameter, arguments[i]));
         }
         parameter = nullptr;
-        check_together(launch);
+        check_across_arguments(launch);
         if (launch.group_count() != 0) {
             sequence.add(std::move(launch));
         }

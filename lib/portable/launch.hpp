@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A launch's range, apart from its arguments.
+// Chooses and checks the work-groups of a launch.
 #pragma once
 
 #include "portable/sequence.hpp"

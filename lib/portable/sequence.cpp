@@ -8,9 +8,9 @@ namespace hetsched::portable::detail {
 namespace {
 
 /// CUDA's limit on a grid's height and depth.
-constexpr std::uint64_t most_rows = 65535;
+constexpr std::uint64_t max_rows = 65535;
 
-constexpr std::uint64_t most_work = std::uint64_t{1} << 63;
+constexpr std::uint64_t max_work = std::uint64_t{1} << 63;
 
 } // namespace
 
@@ -27,7 +27,7 @@ Box Operation::box(std::uint64_t first, std::uint64_t most) const {
         first /= groups[d];
     }
     for (unsigned d = 0; d < 3 && most != 0; ++d) {
-        box.count[d] = std::min<std::uint64_t>(d == 0 ? most : std::min(most, most_rows),
+        box.count[d] = std::min<std::uint64_t>(d == 0 ? most : std::min(most, max_rows),
                                                groups[d] - box.first[d]);
         most = box.count[d] == groups[d] ? most / groups[d] : 0;
     }
@@ -48,7 +48,7 @@ void Sequence::add(Operation operation) {
                                      "; #include both in one file, or use two jobs");
     }
     const std::uint64_t work = operation.group_count() * operation.group_items();
-    if (rounds_being_recorded() > (most_work - total()) / work) {
+    if (rounds_being_recorded() > (max_work - total()) / work) {
         throw Error(Errc::usage, "the job has over 2^63 work-items in all; repeat it less often");
     }
     if (!repeating_ && (blocks_.empty() || blocks_.back().is_repeat)) {
@@ -95,7 +95,7 @@ std::size_t Sequence::buffer_for(Bytes memory) {
     const auto after = addresses_.lower_bound(memory.data() + memory.size());
     if (after != addresses_.begin()) {
         const std::size_t index = std::prev(after)->second;
-        const Bytes known = buffers_[index].home;
+        const Bytes known = buffers_[index].original;
         if (known.data() == memory.data() && known.size() == memory.size()) {
             return index;
         }
@@ -105,17 +105,17 @@ std::size_t Sequence::buffer_for(Bytes memory) {
         }
     }
     addresses_[memory.data()] = buffers_.size();
-    buffers_.push_back({.home = memory, .memory = memory});
+    buffers_.push_back({.original = memory, .memory = memory});
     return buffers_.size() - 1;
 }
 
 void Sequence::drop_buffers(std::size_t first) {
     for (; buffers_.size() > first; buffers_.pop_back()) {
-        addresses_.erase(buffers_.back().home.data());
+        addresses_.erase(buffers_.back().original.data());
     }
 }
 
-Bytes Sequence::keep(const void *data, std::size_t bytes) {
+Bytes Sequence::keep_copy(const void *data, std::size_t bytes) {
     auto &copy = kept_.emplace_back((bytes + sizeof(Aligned) - 1) / sizeof(Aligned));
     std::memcpy(copy.data(), data, bytes);
     return std::as_writable_bytes(std::span(copy)).first(bytes);
@@ -135,7 +135,7 @@ std::string Sequence::describe() const {
     std::string text;
     const auto note = [&](auto... numbers) { ((text += std::to_string(numbers) + ' '), ...); };
     for (const Buffer &buffer : buffers_) {
-        note(buffer.home.size());
+        note(buffer.original.size());
     }
     for (const Block &block : blocks_) {
         note(block.rounds, block.is_repeat, block.operations.size());
@@ -152,7 +152,7 @@ std::string Sequence::describe() const {
     return text;
 }
 
-bool Sequence::holds(const Cursor &cursor) const {
+bool Sequence::is_valid(const Cursor &cursor) const {
     if (cursor.block >= blocks_.size()) {
         return ended(cursor) && (cursor.round | cursor.operation | cursor.group) == 0;
     }
@@ -182,11 +182,11 @@ void Sequence::advance(Cursor &cursor) const {
     }
 }
 
-void Sequence::decide(Cursor &cursor, std::span<const std::byte> current) const {
+void Sequence::run_test(Cursor &cursor, std::span<const std::byte> current) const {
     const Operation &operation = at(cursor);
     const Buffer &buffer = buffers_[operation.tested];
-    if (buffer.written && current.data() != buffer.home.data()) {
-        std::ranges::copy(current, buffer.home.begin());
+    if (buffer.written && current.data() != buffer.original.data()) {
+        std::ranges::copy(current, buffer.original.begin());
     }
     if (operation.test()) {
         cursor = {.block = blocks_[cursor.block].is_repeat ? cursor.block + 1 : blocks_.size()};

@@ -13,8 +13,8 @@ namespace hetsched::portable::detail {
 using Bytes = std::span<std::byte>;
 
 struct Buffer {
-    Bytes home;           ///< the user's memory
-    Bytes memory;         ///< the host's copy of the state: `home`, except when debugging
+    Bytes original;       ///< the user's memory
+    Bytes memory;         ///< what the job works on: `original`, or a guarded copy when debugging
     bool written = false; ///< by any launch
 };
 
@@ -28,7 +28,7 @@ struct Binding {
     std::size_t local_bytes = 0;
 };
 
-/// A launch or, with no kernel, a test.
+/// One step of a job: a launch or, if `kernel` is null, a test from Job::leave_if().
 struct Operation {
     const Kernel *kernel = nullptr;
     unsigned dimensions = 1;
@@ -39,7 +39,7 @@ struct Operation {
     std::uint64_t start = 0; ///< the work before it in its round
 
     std::function<bool()> test;
-    std::size_t tested = 0; ///< a buffer
+    std::size_t tested = 0; ///< the index of the buffer that the test reads
 
     [[nodiscard]] std::uint64_t group_count() const {
         return std::uint64_t{groups[0]} * groups[1] * groups[2];
@@ -56,7 +56,8 @@ struct Operation {
     /// Whether all of its outputs are split.
     [[nodiscard]] bool is_shareable() const;
 
-    /// The largest box that starts at group `first` and has at most `most`, counting along x first.
+    /// The largest box that starts at group `first` and has at most `most` groups, counting along x
+    /// first.
     [[nodiscard]] Box box(std::uint64_t first, std::uint64_t most) const;
 };
 
@@ -86,18 +87,19 @@ struct Piece {
     }
 };
 
+/// A job's recorded operations, and the buffers that they use.
 class Sequence {
   public:
     // Recording. A call that throws adds nothing.
     void add(Operation operation);
     void repeat(std::uint64_t rounds, const std::function<void()> &body);
 
-    /// The index of the buffer that is this memory, which becomes one if it is not. Throws Error
-    /// if it is part of another.
+    /// The index of the buffer for `memory`, which is added if it is new. Throws Error if it partly
+    /// overlaps another.
     std::size_t buffer_for(Bytes memory);
 
     /// A copy that lives as long as the sequence.
-    Bytes keep(const void *data, std::size_t bytes);
+    Bytes keep_copy(const void *data, std::size_t bytes);
 
     /// Forgets the buffers from this index on.
     void drop_buffers(std::size_t first);
@@ -115,21 +117,22 @@ class Sequence {
     [[nodiscard]] std::size_t shapes() const { return shapes_.size(); }
     [[nodiscard]] std::vector<const Operation *> operations() const;
 
-    /// Everything but the buffers' contents, as bytes.
+    /// A description of everything but the buffers' contents, for State::fingerprint().
     [[nodiscard]] std::string describe() const;
 
-    [[nodiscard]] bool holds(const Cursor &cursor) const;
+    [[nodiscard]] bool is_valid(const Cursor &cursor) const;
     [[nodiscard]] bool ended(const Cursor &cursor) const { return cursor.block == blocks_.size(); }
     [[nodiscard]] const Operation &at(const Cursor &cursor) const {
         return blocks_[cursor.block].operations[cursor.operation];
     }
     [[nodiscard]] Progress progress(const Cursor &cursor) const;
 
-    /// To the start of the next operation.
+    /// Moves the cursor to the start of the next operation.
     void advance(Cursor &cursor) const;
 
-    /// Makes the test at the cursor, and moves on. `current` is the tested buffer's contents.
-    void decide(Cursor &cursor, std::span<const std::byte> current) const;
+    /// Runs the test at the cursor, and moves the cursor by its result. `current` is the tested
+    /// buffer's contents.
+    void run_test(Cursor &cursor, std::span<const std::byte> current) const;
 
   private:
     struct Block {

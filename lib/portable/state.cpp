@@ -11,36 +11,36 @@
 namespace hetsched::portable::detail {
 namespace {
 
-void put(std::ostream &to, std::span<const std::byte> bytes) {
+void write_bytes(std::ostream &to, std::span<const std::byte> bytes) {
     to.write(reinterpret_cast<const char *>(bytes.data()), std::ssize(bytes));
 }
 
-void get(std::istream &from, Bytes bytes) {
+void read_bytes(std::istream &from, Bytes bytes) {
     if (!from.read(reinterpret_cast<char *>(bytes.data()), std::ssize(bytes))) {
         throw std::runtime_error("the job's buffers are larger than what was saved");
     }
 }
 
-void write(const void *object, std::ostream &to) {
+void write_state(const void *object, std::ostream &to) {
     const auto &state = *static_cast<const State *>(object);
-    put(to, std::as_bytes(std::span(&state.cursor, 1)));
+    write_bytes(to, std::as_bytes(std::span(&state.cursor, 1)));
     for (const Buffer &buffer : state.sequence.buffers()) {
         if (buffer.written) {
-            put(to, buffer.memory);
+            write_bytes(to, buffer.memory);
         }
     }
 }
 
-void read(void *object, std::istream &from) {
+void read_state(void *object, std::istream &from) {
     auto &state = *static_cast<State *>(object);
     Cursor cursor;
-    get(from, std::as_writable_bytes(std::span(&cursor, 1)));
-    if (!state.sequence.holds(cursor)) {
+    read_bytes(from, std::as_writable_bytes(std::span(&cursor, 1)));
+    if (!state.sequence.is_valid(cursor)) {
         throw std::runtime_error("the job has no such work-group as was saved");
     }
     for (const Buffer &buffer : state.sequence.buffers()) {
         if (buffer.written) {
-            get(from, buffer.memory);
+            read_bytes(from, buffer.memory);
         }
     }
     state.cursor = cursor;
@@ -49,7 +49,7 @@ void read(void *object, std::istream &from) {
 } // namespace
 
 untyped::State State::erased() {
-    return {this, write, read};
+    return {this, write_state, read_state};
 }
 
 std::string State::fingerprint() const {
@@ -63,17 +63,17 @@ std::string State::fingerprint() const {
     }
     XXH64_hash_t hash = XXH64(text.data(), text.size(), 0);
     for (const Buffer &buffer : sequence.buffers()) {
-        hash = XXH64(buffer.home.data(), buffer.home.size(), hash);
+        hash = XXH64(buffer.original.data(), buffer.original.size(), hash);
     }
     return "kernels and inputs with hash " + std::to_string(hash);
 }
 
 GuardedBuffers::GuardedBuffers(Sequence &sequence) : sequence_(sequence) {
     for (const Buffer &buffer : sequence.buffers()) {
-        Pages &copy = copies_.emplace_back(Pages::guarded(buffer.home.size()));
-        std::ranges::copy(buffer.home, copy.bytes().begin());
+        Pages &copy = copies_.emplace_back(Pages::guarded(buffer.original.size()));
+        std::ranges::copy(buffer.original, copy.bytes().begin());
         if (!buffer.written) {
-            copy.freeze();
+            copy.make_read_only();
         }
     }
     for (std::size_t i = 0; i < copies_.size(); ++i) {
@@ -84,9 +84,9 @@ GuardedBuffers::GuardedBuffers(Sequence &sequence) : sequence_(sequence) {
 GuardedBuffers::~GuardedBuffers() {
     for (Buffer &buffer : sequence_.buffers()) {
         if (buffer.written) {
-            std::ranges::copy(buffer.memory, buffer.home.begin());
+            std::ranges::copy(buffer.memory, buffer.original.begin());
         }
-        buffer.memory = buffer.home;
+        buffer.memory = buffer.original;
     }
 }
 

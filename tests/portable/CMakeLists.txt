@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 hetsched_gtest(portable THREADS
   SOURCES job_test.cpp mistakes_test.cpp results_test.cpp
-  LINKS support-cuda support-portable hetsched-portable portable
+  LINKS support-cuda support-portable hetsched-portable
   NEEDS cuda-double hetsched-ctl portable-no-threads)
 hetsched_kernels(test-portable probes.cl)
 

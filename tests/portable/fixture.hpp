@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// A host with a CPU of three slots, PoCL's device and, given a CUDA toolkit, a card of the
-// double's.
+// The fixture: a host with a CPU of three slots, PoCL's device and, if a CUDA toolkit is installed,
+// a card that the CUDA double simulates.
 #pragma once
 
 #include "support/cuda_double.hpp"

@@ -146,7 +146,7 @@ TEST_F(Portable, JobsThatDoNotFitTogetherEvictEachOther) {
     std::array<Cells, 2> cells{Cells(6400), Cells(6400)};
     std::atomic<int> evicted = 0;
     const auto run = [&](Cells &mine) {
-        // Each goes on until both have lost their memory once.
+        // Each job runs until both have been evicted once.
         Job job = mixing(mine, 1 << 30);
         for (bool counted = false; evicted < 2;) {
             const auto end = std::chrono::steady_clock::now() + 100ms;
@@ -218,17 +218,17 @@ TEST_F(Portable, ThereIsAWorkerForEachGrantedSlot) {
 }
 
 TEST_F(Portable, UnitsShareASplitLaunch) {
-    std::vector<std::pair<std::string, Kind>> teams{{"opencl,cpu", Kind::opencl}};
+    std::vector<std::pair<std::string, Kind>> unit_lists{{"opencl,cpu", Kind::opencl}};
     if (cuda::missing().empty()) {
-        teams.emplace_back("opencl0,gpu0", Kind::cuda);
+        unit_lists.emplace_back("opencl0,gpu0", Kind::cuda);
     }
-    for (const auto &[team, helper] : teams) {
-        const auto tune = [&team = team](Job &job) { job.together(team).piece_groups(100); };
+    for (const auto &[units, helper] : unit_lists) {
+        const auto tune = [&units = units](Job &job) { job.together(units).piece_groups(100); };
         EXPECT_TRUE(support::eventually([&, helper = helper] {
             const auto end = std::chrono::steady_clock::now() + 50ms;
             const auto enough = [&] { return std::chrono::steady_clock::now() > end; };
             return helped_on(mix_until({}, tune, enough), helper) != 0;
-        })) << team;
+        })) << units;
     }
 }
 

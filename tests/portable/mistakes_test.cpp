@@ -99,7 +99,7 @@ TEST_F(Portable, MismatchedBarriersAreAnError) {
     }
 }
 
-/// In a child, which needs no host of the fixture's.
+/// Runs in a death test's child, unscheduled, so it needs no host.
 void run_debugging(Job &job) {
     const rlimit no_core{};
     setrlimit(RLIMIT_CORE, &no_core);

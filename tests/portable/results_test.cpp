@@ -3,9 +3,11 @@
 #include "fixture.hpp"
 #include "support/portable/problems.hpp"
 
-#include "portable/device.hpp"
+#include <hetsched/portable/direct.hpp>
 
+#include <deque>
 #include <iostream>
+#include <map>
 
 /// PoCL leaks a little whenever it compiles.
 extern "C" HETSCHED_EXPORT const char *__lsan_default_suppressions() {
@@ -14,7 +16,7 @@ extern "C" HETSCHED_EXPORT const char *__lsan_default_suppressions() {
 
 namespace hetsched::test {
 
-void PrintTo(const Named &named, std::ostream *to) {
+void PrintTo(const NamedProblem &named, std::ostream *to) {
     *to << named.name;
 }
 
@@ -29,12 +31,12 @@ namespace {
     return true;
 }();
 
-struct Results : Portable, testing::WithParamInterface<Named> {
+struct Results : Portable, testing::WithParamInterface<NamedProblem> {
     const Problem &expected() {
         static std::map<std::string, Problem> known;
         const auto [entry, fresh] = known.try_emplace(GetParam().name, GetParam().make());
         if (fresh) {
-            entry->second.run_plainly(on("opencl"));
+            entry->second.run_directly(on("opencl"));
         }
         return entry->second;
     }
@@ -53,7 +55,7 @@ struct Results : Portable, testing::WithParamInterface<Named> {
         return outcome;
     }
 
-    /// One worker, so that each visit is exactly one piece.
+    /// Uses one worker, so that the job runs exactly one piece between migrations.
     void check_migrating(const std::string &units, std::uint64_t piece) {
         std::uint64_t pieces = 0;
         for (const auto &[kernel, range, arguments] : GetParam().make().launches) {
@@ -100,7 +102,7 @@ TEST_P(Results, OnTheCudaDouble) {
     check_migrating(runs_on_cpu() ? "cpu,opencl,cuda" : "opencl,cuda", 3);
 }
 
-std::string name_of(const testing::TestParamInfo<Named> &info) {
+std::string name_of(const testing::TestParamInfo<NamedProblem> &info) {
     return info.param.name;
 }
 
@@ -110,14 +112,14 @@ INSTANTIATE_TEST_SUITE_P(Corners, Results, testing::ValuesIn(corners()), name_of
 TEST_F(Portable, NvrtcCompilesEverySource) {
     NEEDS_CUDA();
     for (const auto &list : {eight_kernels(), corners()}) {
-        const portable::Program &program = *list.front().make().launches.front().kernel->program;
-        EXPECT_EQ(cuda::compile_for_real(portable::detail::cuda_source(program)), "");
+        const portable::Kernel &kernel = *list.front().make().launches.front().kernel;
+        EXPECT_EQ(cuda::compile_for_real(portable::cuda_source(kernel)), "");
     }
 }
 
 TEST_F(Portable, OnlyBarriersInFunctionsNeedThreads) {
     for (const auto &list : {eight_kernels(), corners()}) {
-        for (const Named &one : list) {
+        for (const NamedProblem &one : list) {
             EXPECT_EQ(one.make().launches.front().kernel->baseline.loops == nullptr,
                       std::string(one.name) == "scan")
                 << one.name;
@@ -126,7 +128,7 @@ TEST_F(Portable, OnlyBarriersInFunctionsNeedThreads) {
 }
 
 TEST_F(Portable, TheBaselineInstructionSetGivesTheSame) {
-    for (const Named &one : eight_kernels()) {
+    for (const NamedProblem &one : eight_kernels()) {
         Problem wide = one.make();
         Problem plain = one.make();
         std::deque<portable::Kernel> kernels;
@@ -154,7 +156,7 @@ TEST_F(Portable, WithoutThreadsSuchKernelsGoToOpenCl) {
     }
     Problem scan = eight_kernels()[3].make();
     Problem expected = scan;
-    expected.run_plainly(on("opencl"));
+    expected.run_directly(on("opencl"));
     EXPECT_EQ(scan.job().run(on("cpu,opencl")).units().at(0).name, "opencl0");
     EXPECT_EQ(scan.differences(expected), "");
     EXPECT_TRUE(fails([&] { scan.job().run(on("cpu")); }, "kernel scan needs user-level threads"));

@@ -8,7 +8,8 @@
 #include <type_traits>
 #include <utility>
 
-// Each entry point is flattened. GCC stops doing that at a function that is always_inline.
+// Not always_inline: each entry point has the attribute `flatten`, and GCC stops flattening at an
+// always_inline function.
 #define HS_FUNCTION inline
 #define HS_UNROLL _Pragma("GCC unroll 16")
 #define HS_LIBC(name) __builtin_##name
@@ -67,12 +68,12 @@ HS_FUNCTION unsigned long high_product_64(unsigned long a, unsigned long b) {
 
 namespace hetsched::portable::language {
 
-/// Ids are signed, so that the compiler knows that they do not wrap.
+/// The running work-item. Its ids are signed, so that the compiler knows that they do not wrap.
 struct Item {
     int global[3], local[3], group[3], size[3], groups[3];
     unsigned dimensions;
     Thread *thread;
-    bool plain = false; ///< it is known to pass the kernel's tests against its bounds
+    bool plain = false; ///< the kernel's bounds checks are known to pass for this item
 
     HS_FUNCTION explicit Item(const Call &call, Thread *on = nullptr)
         : global{}, local{}, group{}, size{known(call.local[0]), known(call.local[1]),
@@ -197,7 +198,8 @@ HS_FUNCTION auto with_arguments(void (*)(const Item &, P...), const Call &call, 
     (std::index_sequence_for<P...>{});
 }
 
-// Work-items are plain if their global id along x is below each of a kernel's limits.
+// These compute a kernel's limits. Item::plain is set where the global id along x is below all of
+// them.
 template <typename T> HS_FUNCTION int hs_below(T bound) {
     return bound <= 0 ? 0 : bound < __INT_MAX__ ? static_cast<int>(bound) : __INT_MAX__;
 }
@@ -205,8 +207,9 @@ template <typename T> HS_FUNCTION int hs_if_positive(T bound) {
     return bound <= 0 ? 0 : __INT_MAX__;
 }
 
-/// Calls `body(index)` for a block of `extent` items that starts at the item's group. The compiler
-/// may take them as independent unless they have private arrays, which would then be shared.
+/// Calls `body(index)` for a block of `extent` items that starts at the item's group. `Independent`
+/// lets the compiler vectorise across items. It must be false if they have private arrays, which
+/// the lanes would then share.
 template <bool Independent, typename Body, typename... Limits>
 HS_FUNCTION void each_item(Item &item, const int (&extent)[3], Body body, Limits... limits) {
     const int first = Item::known(item.group[0] * item.size[0]);
@@ -259,7 +262,8 @@ template <typename Body> HS_FUNCTION void each_group(Item &item, const Box box, 
     }
 }
 
-/// A kernel with no barrier. One that cannot tell groups apart runs the box as one group.
+/// Runs a kernel that has no barrier. If it never reads a local or group id, the whole box runs as
+/// one group.
 template <auto Function, bool Independent, bool SeesGroups, typename... Limits>
 HS_FUNCTION Stop hs_loops(const Call &call, Box box, Limits... limits) {
     with_arguments(Function, call, [&](auto &&...arguments) {
@@ -277,24 +281,25 @@ HS_FUNCTION Stop hs_loops(const Call &call, Box box, Limits... limits) {
     return {};
 }
 
-/// A kernel that has been cut at its barriers. Cut::hs_run<Site>() takes one item from that site, 0
-/// being the start, to its next stop, and returns that. Variables that differ between items live in
-/// Cut::hs_Frames; those that do not are read from one Cut::hs_Uniform and written to the next.
-template <auto Function, bool Independent, typename Cut, int... Sites>
+/// Runs a kernel that is divided into regions at its barriers. Regions::hs_run<Site>() runs one
+/// item from that barrier, or from the start for site 0, and returns the site at which it stops.
+/// Variables that differ between items live in Regions::hs_Frames; the others are read from one
+/// Regions::hs_Uniform and written to the next.
+template <auto Function, bool Independent, typename Regions, int... Sites>
 HS_FUNCTION Stop hs_regions(const Call &call, const Box &box) {
     return with_arguments(Function, call, [&](auto &&...arguments) {
         Item item(call);
-        auto &frames = *static_cast<typename Cut::hs_Frames *>(call.frames);
+        auto &frames = *static_cast<typename Regions::hs_Frames *>(call.frames);
         const int extent[3] = {item.size[0], item.size[1], item.size[2]};
-        typename Cut::hs_Uniform after{};
+        typename Regions::hs_Uniform after{};
         Stop stop;
         const auto region = [&]<int Site>() {
             const auto before = after;
             int lowest = __INT_MAX__;
             int highest = 0;
             each_item<Independent>(item, extent, [&](long index) {
-                const int site =
-                    Cut::template hs_run<Site>(item, frames, index, before, after, arguments...);
+                const int site = Regions::template hs_run<Site>(item, frames, index, before, after,
+                                                                arguments...);
                 lowest = min(lowest, site);
                 highest = max(highest, site);
             });
@@ -317,7 +322,8 @@ HS_FUNCTION Stop hs_regions(const Call &call, const Box &box) {
     });
 }
 
-/// The kernel's end is one more barrier, after which the worker has set the next group.
+/// The body of a work-item's user-level thread. The kernel's end acts as one more barrier, during
+/// which the worker sets the next group.
 template <auto Function> HS_FUNCTION void hs_thread(Thread::Transfer start) {
     Thread &thread = *Thread::arrive(start).next;
     with_arguments(Function, *thread.call, [&](auto &&...arguments) {

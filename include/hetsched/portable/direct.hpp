@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Portable kernels in a Task that has a state and checkpoints of its own. Each launch runs whole.
+// Portable kernels in a Task that has a state and checkpoints of its own. A launch is not divided
+// into pieces.
 #pragma once
 
 #include <hetsched/cuda.hpp>

@@ -9,7 +9,7 @@ using Size = decltype(sizeof 0);
 
 inline constexpr unsigned layout = 1;
 
-/// What every kind of unit can give one work-group.
+/// Limits on one work-group that every kind of unit can meet.
 inline constexpr unsigned most_group_items = 1024;
 inline constexpr unsigned most_local_bytes = 48 * 1024;
 
@@ -50,7 +50,7 @@ struct Stop {
     unsigned group[3] = {};
 };
 
-/// A work-item on a user-level thread, in a ring with the rest of its group and their worker.
+/// A work-item's user-level thread. The threads of a group and their worker form a circular list.
 struct Thread {
     struct Transfer {
         void *context;
@@ -65,10 +65,10 @@ struct Thread {
     const Call *call;
     const unsigned *group;
 
-    /// Returns when every other member of the ring has had a turn.
+    /// Switches to the next thread. Returns when every other thread in the list has run once.
     void pass() { arrive(jump(next->context, this)); }
 
-    /// Notes where the previous member will carry on, and returns it.
+    /// Saves the context of the thread that switched to this one, and returns that thread.
     static Thread &arrive(Transfer transfer) {
         auto &previous = *static_cast<Thread *>(transfer.from);
         previous.context = transfer.context;
@@ -90,9 +90,10 @@ struct Program {
 /// A kernel's code for one level of the CPU's instruction set.
 struct Code {
     /// Runs work-items in loops, and ends early if they stop at different barriers. Null if the
-    /// kernel cannot be cut at its barriers.
+    /// kernel's barriers cannot be compiled to loops.
     Stop (*loops)(const Call &call, const Box &box);
-    /// Runs one work-item of group after group, and never returns. Null if it has no barrier.
+    /// Runs the same work-item of one group after another, and never returns. Null if the kernel
+    /// has no barrier.
     void (*thread)(Thread::Transfer start);
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// OpenCL C's built-in functions in C++17. It follows vectors.hpp, and NVRTC reads it too. Its
-// includer defines HS_LIBC(name), the C library's function, and HS_LIBM(name), the same for those
-// that a CPU has in vector form.
+// OpenCL C's built-in functions in C++17. It is included after vectors.hpp, and NVRTC reads it too.
+// Its includer defines HS_LIBC(name) as the C library's function, and HS_LIBM(name) likewise for
+// the functions that a CPU has in vector form.
 #ifndef HETSCHED_PORTABLE_MATHS_HPP
 #define HETSCHED_PORTABLE_MATHS_HPP
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The subset's boundary. What is not refused here and is not in the subset has no declaration in
-// C++, so the compiler refuses it.
+// Rejects code outside the portable subset. Anything else outside it has no declaration in the
+// generated C++, so the C++ compiler rejects it.
 #include "syntax.hpp"
 
 #include <algorithm>
@@ -8,12 +8,12 @@
 namespace hetsched::clc {
 namespace {
 
-struct Absence {
+struct Unsupported {
     std::string_view words; ///< one that ends in * is a prefix
     std::string_view remedy;
 };
 
-constexpr Absence absences[] = {
+constexpr Unsupported unsupported[] = {
     {"image1d_* image2d_* image3d_* sampler_t read_image* write_image* get_image_* read_only "
      "write_only __read_only __write_only",
      "use a buffer in place of an image"},
@@ -47,77 +47,81 @@ bool matches(const Token &token, std::string_view words) {
 
 void check_token(const Syntax &s, Index i) {
     const Token &token = s[i];
-    for (const auto &[words, remedy] : absences) {
+    for (const auto &[words, remedy] : unsupported) {
         if (matches(token, words)) {
-            throw Refusal(token, "'" + token.text + "' is outside the portable subset; " +
-                                     std::string(remedy));
+            throw CompileError(token, "'" + token.text + "' is outside the portable subset; " +
+                                          std::string(remedy));
         }
     }
     if (token.text.starts_with('"')) {
-        throw Refusal(token, "strings are outside the portable subset; use an array of char");
+        throw CompileError(token, "strings are outside the portable subset; use an array of char");
     }
     if ((token.is("long") && s[i + 1].among("long double")) ||
         (token.kind == Token::number &&
          (token.text.ends_with("ll") || token.text.ends_with("LL")))) {
-        throw Refusal(token, "no type is wider than long and double, which have 64 bits");
+        throw CompileError(token, "no type is wider than long and double, which have 64 bits");
     }
     if (token.is("[") && s[i - 1].kind != Token::word && !s[i - 1].among(") ] *")) {
-        throw Refusal(token, "'[' must follow an array or a pointer; give elements in order");
+        throw CompileError(token, "'[' must follow an array or a pointer; give elements in order");
     }
 }
 
 void check_kernel_parameter(const Syntax &s, const Variable &parameter) {
     const Token &at = s[parameter.specifiers.begin];
     if (parameter.is_array || parameter.pointers > 1 || s[parameter.declarator.begin].is("(")) {
-        throw Refusal(at, "a kernel's parameter is a value or a plain pointer; write 'type *name'");
+        throw CompileError(
+            at, "a kernel's parameter is a value or a plain pointer; write 'type *name'");
     }
     if (parameter.pointers == 1 && s.find(parameter.specifiers, "global local constant") == 0) {
-        throw Refusal(at, "a kernel's pointer needs an address space: global, constant or local");
+        throw CompileError(at,
+                           "a kernel's pointer needs an address space: global, constant or local");
     }
     if (parameter.pointers == 0 && s.has(parameter, "bool size_t ptrdiff_t")) {
-        throw Refusal(at, "this type's size differs between devices; use int, uint or ulong");
+        throw CompileError(at, "this type's size differs between devices; use int, uint or ulong");
     }
 }
 
 void check_variable(const Syntax &s, const Function &function, const Variable &variable) {
     const Token &name = s[variable.name];
     if (s.find(variable.specifiers, "static") != 0) {
-        throw Refusal(name, "a function has no static variables; make it constant, outside");
+        throw CompileError(name, "a function has no static variables; make it constant, outside");
     }
     if (variable.pointers == 0 && s.find(variable.specifiers, "global") != 0) {
-        throw Refusal(name, "only a pointer can be declared global; pass a buffer");
+        throw CompileError(name, "only a pointer can be declared global; pass a buffer");
     }
     if (!s.is_local(variable)) {
         return;
     }
     if (!function.is_kernel || variable.scope.end != function.body.end - 1) {
-        throw Refusal(name, "local memory is declared in a kernel's outermost block only");
+        throw CompileError(name, "local memory is declared in a kernel's outermost block only");
     }
     if (!variable.initialiser.empty()) {
-        throw Refusal(name, "local memory has no initialiser; assign to it, then call barrier");
+        throw CompileError(name,
+                           "local memory has no initialiser; assign to it, then call barrier");
     }
     if (std::ranges::any_of(function.variables, [&](const Variable *other) {
             return other->specifiers.begin == variable.specifiers.begin && other->pointers != 0;
         })) {
-        throw Refusal(name, "declare local memory and pointers to it in separate statements");
+        throw CompileError(name, "declare local memory and pointers to it in separate statements");
     }
 }
 
 void check_function(const Syntax &s, const Function &function) {
     const Token &name = s[function.name];
     if (!function.body.empty() && s.function(name.text) != &function) {
-        throw Refusal(name, "'" + name.text + "' is defined again later; give each its own name");
+        throw CompileError(name,
+                           "'" + name.text + "' is defined again later; give each its own name");
     }
     if (function.is_kernel && !s[function.name - 1].is("void")) {
-        throw Refusal(name, "a kernel returns void; write results to a buffer");
+        throw CompileError(name, "a kernel returns void; write results to a buffer");
     }
     for (const Variable *parameter : function.parameters) {
         if (parameter->name == 0 && !function.body.empty()) {
-            throw Refusal(s[parameter->specifiers.begin], "this parameter needs a name");
+            throw CompileError(s[parameter->specifiers.begin], "this parameter needs a name");
         }
         if (parameter->pointers == 0 && !parameter->is_array &&
             s.find(parameter->specifiers, "global local constant") != 0) {
-            throw Refusal(s[parameter->specifiers.begin], "a value has no address space");
+            throw CompileError(s[parameter->specifiers.begin], "a value has no address space");
         }
         if (function.is_kernel) {
             check_kernel_parameter(s, *parameter);
@@ -129,13 +133,14 @@ void check_function(const Syntax &s, const Function &function) {
     for (const Index call : function.calls) {
         const Function *callee = s.function(s[call].text);
         if (callee != nullptr && callee->is_kernel) {
-            throw Refusal(s[call], "a kernel cannot be called; move its work to a function");
+            throw CompileError(s[call], "a kernel cannot be called; move its work to a function");
         }
         if (callee != nullptr && callee->body.empty()) {
-            throw Refusal(s[call], "'" + s[call].text + "' is never defined; #include its source");
+            throw CompileError(s[call],
+                               "'" + s[call].text + "' is never defined; #include its source");
         }
     }
-    static_cast<void>(s.reach(function));
+    static_cast<void>(s.reachable(function));
 }
 
 } // namespace
@@ -149,12 +154,14 @@ void check_words(const Syntax &s) {
 void check(const Syntax &s) {
     for (const Variable *global : s.globals) {
         if (global->is_type && s.is_local(*global)) {
-            throw Refusal(s[global->name], "write 'local' on the variable, and not in a typedef");
+            throw CompileError(s[global->name],
+                               "write 'local' on the variable, and not in a typedef");
         }
         if (!global->is_type && (s.find(global->specifiers, "constant") == 0 ||
                                  global->initialiser.empty() || global->pointers != 0)) {
-            throw Refusal(s[global->name], "a variable outside a function must be constant data "
-                                           "with a value; pass anything else in a buffer");
+            throw CompileError(s[global->name],
+                               "a variable outside a function must be constant data "
+                               "with a value; pass anything else in a buffer");
         }
     }
     for (const Variable *member : s.members) {
@@ -164,7 +171,7 @@ void check(const Syntax &s) {
                                : matches(s[type], "long* ulong* double*")        ? 8
                                                                                  : 4;
         if (member->pointers == 0 && s.lanes(type) * bytes > 16) {
-            throw Refusal(s[type], "a struct holds no vector of over 16 bytes; use an array");
+            throw CompileError(s[type], "a struct holds no vector of over 16 bytes; use an array");
         }
     }
     for (const Function &function : s.functions) {
@@ -173,7 +180,7 @@ void check(const Syntax &s) {
     if (std::ranges::none_of(s.functions, [](const Function &function) {
             return function.is_kernel && !function.body.empty();
         })) {
-        throw Refusal(s.source.tokens.back(), "the file defines no kernel");
+        throw CompileError(s.source.tokens.back(), "the file defines no kernel");
     }
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "emit.hpp"
 
-#include "cut.hpp"
 #include "guards.hpp"
+#include "regions.hpp"
 
 #include <fmt/core.h>
 
@@ -15,7 +15,7 @@ using fmt::format;
 
 constexpr std::string_view notice = "// Made by hetsched-clc from {}. Edit that file instead.\n";
 
-/// The user's names hide the language's.
+/// The user's code goes in an inner namespace, so that its names hide the built-in ones.
 constexpr std::string_view open_language = "\nnamespace hetsched::portable::language {\n"
                                            "namespace {\n";
 constexpr std::string_view close_language = "\n}\n}\n";
@@ -105,7 +105,7 @@ std::string for_cuda(const Syntax &s) {
 }
 
 /// Turns the kernel's `local` variables into parameters, which refer to the worker's local buffer.
-/// Returns the names of their types, which `before` gains.
+/// Appends a typedef for each to `before`, and returns the typedefs' names.
 std::vector<std::string> hoist_local_memory(const Syntax &s, const Function &kernel, Text &text,
                                             std::string &before) {
     std::vector<std::string> types;
@@ -133,7 +133,7 @@ std::vector<std::string> hoist_local_memory(const Syntax &s, const Function &ker
 /// Whether work-items in one loop may be taken to touch different memory: see each_item().
 bool independent(const Syntax &s, const Function &kernel) {
     const auto in_memory = [&](const Variable *one) { return one->escapes && !s.is_local(*one); };
-    return std::ranges::none_of(s.reach(kernel), [&](const Function *function) {
+    return std::ranges::none_of(s.reachable(kernel), [&](const Function *function) {
         return std::ranges::any_of(function->variables, in_memory) ||
                std::ranges::any_of(function->parameters, in_memory);
     });
@@ -149,8 +149,8 @@ std::string entry_points(const Syntax &s, const Function &kernel, const Text &te
     std::string frame_bytes = "0";
     if (!barriers) {
         loops = format("hs_loops<{}, {}>", arguments, s.calls(kernel, "get_local_id get_group_id"));
-    } else if (const auto cut = cut_at_barriers(s, kernel, text, "hs_cut_" + name)) {
-        code += *cut;
+    } else if (const auto regions = build_regions(s, kernel, text, "hs_cut_" + name)) {
+        code += *regions;
         loops = format("hs_regions<{}, hs_cut_{}", arguments, name);
         for (const Index barrier : s.barriers) {
             loops += kernel.body.holds(barrier) ? format(", {}", s.site(barrier)) : "";

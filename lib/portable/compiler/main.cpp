@@ -226,7 +226,7 @@ void translate(const Request &request) {
 
 int main(int argc, char **argv) try {
     hetsched::clc::translate(hetsched::clc::read_arguments(argc, argv));
-} catch (const hetsched::clc::Refusal &refusal) {
+} catch (const hetsched::clc::CompileError &refusal) {
     std::cerr << refusal.what() << '\n';
     return 2;
 } catch (const hetsched::clc::Exit &exit) {

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view qualifiers = "const volatile restrict global local constant private";
 constexpr std::string_view storage_classes = "typedef static extern inline kernel register";
 constexpr std::string_view other_types = "void bool signed unsigned size_t ptrdiff_t";
-constexpr unsigned deepest = 1000;
+constexpr unsigned max_depth = 1000;
 
 class Parser {
   public:
@@ -35,7 +35,7 @@ class Parser {
 
     void expect(const std::string &spelling) {
         if (!accept(spelling)) {
-            throw Refusal(here(), "expected '" + spelling + "' before '" + here().text + "'");
+            throw CompileError(here(), "expected '" + spelling + "' before '" + here().text + "'");
         }
     }
 
@@ -95,7 +95,8 @@ class Parser {
             } else if (typed) {
                 return {begin, at_};
             } else {
-                throw Refusal(here(), "'" + here().text + "' is not a type of the portable subset");
+                throw CompileError(here(),
+                                   "'" + here().text + "' is not a type of the portable subset");
             }
             typed = true;
         }
@@ -119,7 +120,7 @@ class Parser {
             expect(")");
         }
         if (here().is("(") && (bracketed || variable.name == 0)) {
-            throw Refusal(here(), "pointers to functions are outside the portable subset");
+            throw CompileError(here(), "pointers to functions are outside the portable subset");
         }
         while (accept("[")) {
             variable.is_array = !bracketed || variable.pointers == 0;
@@ -138,7 +139,7 @@ class Parser {
         do {
             Variable &variable = declarator(type);
             if (variable.name == 0) {
-                throw Refusal(here(), "expected a name before '" + here().text + "'");
+                throw CompileError(here(), "expected a name before '" + here().text + "'");
             }
             if (here().is("(") && &list == &s_.globals && !variable.is_type) {
                 return function(variable);
@@ -228,8 +229,8 @@ class Parser {
 
     void statement() {
         const Index begin = at_;
-        if (++depth_ > deepest) {
-            throw Refusal(here(), "statements are nested too deeply; move some to a function");
+        if (++depth_ > max_depth) {
+            throw CompileError(here(), "statements are nested too deeply; move some to a function");
         }
         if (here().is("{")) {
             block();
@@ -272,7 +273,7 @@ class Parser {
         span.end = at_;
         for (Index i = span.begin; i < span.end; ++i) {
             if (s_[i].is(";")) {
-                throw Refusal(s_[i], "a statement cannot be part of an expression");
+                throw CompileError(s_[i], "a statement cannot be part of an expression");
             }
             if (s_[i].kind != Token::word || s_[i - 1].among(". -> struct union enum")) {
                 continue;
@@ -290,7 +291,7 @@ class Parser {
         return span;
     }
 
-    /// When in doubt, the variable changes or escapes.
+    /// Records a use. If the use is unclear, the variable is assumed to change or escape.
     void note_use(Variable &variable, Index use) {
         variable.uses.push_back(use);
         variable.escapes = variable.escapes || variable.is_array;

@@ -13,7 +13,8 @@ void visit(const Syntax &syntax, const Function &from, std::vector<const Functio
     for (const Index call : from.calls) {
         const Function *callee = syntax.function(syntax[call].text);
         if (std::ranges::count(path, callee) != 0) {
-            throw Refusal(syntax[call], "recursion is outside the portable subset; use a loop");
+            throw CompileError(syntax[call],
+                               "recursion is outside the portable subset; use a loop");
         }
         if (callee != nullptr && std::ranges::count(found, callee) == 0) {
             visit(syntax, *callee, path, found);
@@ -75,7 +76,7 @@ const Function *Syntax::function(std::string_view name) const {
     return found;
 }
 
-std::vector<const Function *> Syntax::reach(const Function &from) const {
+std::vector<const Function *> Syntax::reachable(const Function &from) const {
     std::vector<const Function *> path;
     std::vector<const Function *> found;
     visit(*this, from, path, found);
@@ -83,7 +84,7 @@ std::vector<const Function *> Syntax::reach(const Function &from) const {
 }
 
 bool Syntax::calls(const Function &from, std::string_view names) const {
-    return std::ranges::any_of(reach(from), [&](const Function *one) {
+    return std::ranges::any_of(reachable(from), [&](const Function *one) {
         return std::ranges::any_of(one->calls,
                                    [&](Index call) { return (*this)[call].among(names); });
     });

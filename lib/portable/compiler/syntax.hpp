@@ -49,8 +49,8 @@ struct Syntax {
     std::vector<Function> functions;
     std::vector<Variable *> globals;
     std::vector<Variable *> members;
-    std::map<Index, const Variable *> meaning; ///< of each name that stands for a variable or type
-    std::vector<Index> barriers;               ///< a site is a position in this, plus 1
+    std::map<Index, const Variable *> meaning; ///< the variable or typedef that a token names
+    std::vector<Index> barriers;               ///< a barrier's site is its position here, plus 1
 
     const Token &operator[](Index index) const { return source.tokens[index]; }
 
@@ -69,10 +69,10 @@ struct Syntax {
     /// The definition, else a prototype, else null.
     [[nodiscard]] const Function *function(std::string_view name) const;
 
-    /// The function and all that it calls. Throws Refusal if one calls itself.
-    [[nodiscard]] std::vector<const Function *> reach(const Function &from) const;
+    /// The function and all that it calls. Throws CompileError if one calls itself.
+    [[nodiscard]] std::vector<const Function *> reachable(const Function &from) const;
 
-    /// Whether one of those calls any of these built-in functions.
+    /// Whether `from`, or any function that it reaches, calls one of these built-in functions.
     [[nodiscard]] bool calls(const Function &from, std::string_view names) const;
 
     [[nodiscard]] int site(Index barrier) const;
@@ -84,8 +84,9 @@ unsigned lanes_of(std::string_view type);
 /// Fills in the rest of `syntax` from its source.
 void parse(Syntax &syntax);
 
-/// These throw Refusal at the first thing outside the subset that C++ would let pass, or
-/// would explain badly. The first needs only the tokens, and comes before parse().
+/// These throw CompileError at the first construct outside the portable subset that the C++
+/// compiler would accept, or would explain badly. check_words() needs only the tokens, and runs
+/// before parse().
 void check_words(const Syntax &syntax);
 void check(const Syntax &syntax);
 

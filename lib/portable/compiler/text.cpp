@@ -159,7 +159,8 @@ void Text::rename_builtin(Index i) {
         }
         if ((type.starts_with("float") || type.starts_with("double")) &&
             (saturate || rounding.among("_rtz _rtp _rtn"))) {
-            throw Refusal(s_[i], "the portable subset converts to floating point to nearest only");
+            throw CompileError(s_[i],
+                               "the portable subset converts to floating point to nearest only");
         }
         words_[i] = "hs_convert<" + type + (saturate ? ",true,'" : ",false,'") +
                     (rest.empty() ? 'z' : rest.back()) + "'>";

@@ -10,8 +10,8 @@ enum class Target { opencl, cuda, cpu };
 
 class Text {
   public:
-    /// Starts with the changes that need no more than a token's neighbours. Among them, functions
-    /// get a first parameter, `hs_item`, that says which work-item is running.
+    /// Makes the changes that depend only on a token's neighbours. For example, each function gets
+    /// a first parameter, `hs_item`, that says which work-item is running.
     Text(const Syntax &syntax, Target target);
 
     std::string &operator[](Index token) { return words_[token]; }
@@ -23,7 +23,7 @@ class Text {
     [[nodiscard]] std::string print(Span span) const;
     [[nodiscard]] std::string print() const { return print({1, words_.size() - 1}); }
 
-    /// On one line.
+    /// The span's text on one line, with no #line directives.
     [[nodiscard]] std::string join(Span span) const;
 
     /// The #line directive for a token.

@@ -17,7 +17,7 @@ bool in_word(char c) {
 }
 
 /// Takes one token off the front of `rest`.
-void read(std::string_view &rest, Token &token) {
+void read_token(std::string_view &rest, Token &token) {
     std::size_t size = 1;
     if (is_digit(rest[0]) || (rest[0] == '.' && rest.size() > 1 && is_digit(rest[1]))) {
         token.kind = Token::number;
@@ -36,7 +36,7 @@ void read(std::string_view &rest, Token &token) {
             size += rest[size] == '\\' ? 2 : 1;
         }
         if (size++ >= rest.size()) {
-            throw Refusal(token, "this quotation mark is never closed");
+            throw CompileError(token, "this quotation mark is never closed");
         }
     } else {
         token.kind = Token::symbol;
@@ -53,7 +53,7 @@ void read(std::string_view &rest, Token &token) {
     }
 }
 
-/// `next` has the line's place, and whatever pragma waits for a token.
+/// `next` holds the line's file and number, and any pragma that applies to the next token.
 std::vector<Token> split(std::string_view line, Token &next) {
     std::vector<Token> tokens;
     for (std::string_view rest = line;;) {
@@ -62,7 +62,7 @@ std::vector<Token> split(std::string_view line, Token &next) {
             return tokens;
         }
         next.column = line.size() - rest.size() + 1;
-        read(rest, tokens.emplace_back(next));
+        read_token(rest, tokens.emplace_back(next));
         next.unroll = -1;
     }
 }
@@ -91,8 +91,9 @@ void directive(std::string_view line, Token &next, Source &source) {
                                "cl_khr_global_int32_base_atomics cl_khr_local_int32_base_atomics "
                                "cl_khr_global_int32_extended_atomics "
                                "cl_khr_local_int32_extended_atomics")) {
-        throw Refusal(words[0], "this pragma is outside the portable subset, which has unroll, "
-                                "FP_CONTRACT, and the extensions for doubles and 32-bit atomics");
+        throw CompileError(words[0],
+                           "this pragma is outside the portable subset, which has unroll, "
+                           "FP_CONTRACT, and the extensions for doubles and 32-bit atomics");
     }
 }
 
@@ -104,8 +105,8 @@ void pair_brackets(std::vector<Token> &tokens) {
         } else if (tokens[i].among(") ] }")) {
             const char *opener = tokens[i].is(")") ? "(" : tokens[i].is("]") ? "[" : "{";
             if (open.empty() || !tokens[open.back()].is(opener)) {
-                throw Refusal(tokens[i],
-                              "this '" + tokens[i].text + "' closes no '" + opener + "'");
+                throw CompileError(tokens[i],
+                                   "this '" + tokens[i].text + "' closes no '" + opener + "'");
             }
             tokens[i].partner = open.back();
             tokens[open.back()].partner = i;
@@ -113,7 +114,7 @@ void pair_brackets(std::vector<Token> &tokens) {
         }
     }
     if (!open.empty()) {
-        throw Refusal(tokens[open.back()], "this bracket is never closed");
+        throw CompileError(tokens[open.back()], "this bracket is never closed");
     }
 }
 
@@ -125,12 +126,13 @@ void read_attributes(const std::vector<Token> &tokens, Span list, Token &owner) 
         if (name.is("reqd_work_group_size")) {
             for (Index d = 0; d < 3; ++d) {
                 if (last != i + 7 || number_in(tokens[i + 2 + 2 * d]) == 0) {
-                    throw Refusal(name, "reqd_work_group_size needs three decimal numbers");
+                    throw CompileError(name, "reqd_work_group_size needs three decimal numbers");
                 }
                 owner.required_group[d] = number_in(tokens[i + 2 + 2 * d]);
             }
         } else if (!name.among(", work_group_size_hint vec_type_hint always_inline unused")) {
-            throw Refusal(name, "attribute '" + name.text + "' is outside the portable subset");
+            throw CompileError(name,
+                               "attribute '" + name.text + "' is outside the portable subset");
         }
         i = last;
     }

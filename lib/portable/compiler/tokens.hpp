@@ -40,9 +40,9 @@ struct Token {
     [[nodiscard]] std::string place() const;
 };
 
-/// The source is wrong. what() is in a compiler's form.
-struct Refusal : std::runtime_error {
-    Refusal(const Token &at, const std::string &message)
+/// A mistake in the user's source. what() has the form "file:line:column: error: message".
+struct CompileError : std::runtime_error {
+    CompileError(const Token &at, const std::string &message)
         : runtime_error(at.place() + ": error: " + message) {}
 };
 

@@ -2,7 +2,7 @@
 // One worker on the CPU. It runs whole work-groups, one after another, in one local buffer.
 #include "portable/executor.hpp"
 
-#include "portable/cpu/ring.hpp"
+#include "portable/cpu/user_threads.hpp"
 
 namespace hetsched::portable::detail {
 namespace {
@@ -36,8 +36,8 @@ class CpuExecutor final : public Executor {
   public:
     CpuExecutor(const Sequence &sequence, const Tuning &tuning)
         : sequence_(sequence), debug_(tuning.debug),
-          prefers_ring_((tuning.prefer_user_threads || debug_) && has_user_threads()),
-          ring_(debug_) {}
+          prefers_user_threads_((tuning.prefer_user_threads || debug_) && has_user_threads()),
+          user_threads_(debug_) {}
 
     [[nodiscard]] bool is_host() const override { return true; }
     [[nodiscard]] std::uint64_t width(const Operation &) const override { return 1; }
@@ -49,7 +49,7 @@ class CpuExecutor final : public Executor {
 
     const Sequence &sequence_;
     const bool debug_;
-    const bool prefers_ring_;
+    const bool prefers_user_threads_;
     const bool wide_ = has_wide_instructions();
 
     const Operation *prepared_ = nullptr;
@@ -58,7 +58,7 @@ class CpuExecutor final : public Executor {
     std::size_t local_used_ = 0;
     std::vector<Pages> guarded_locals_;
     Pages frames_;
-    Ring ring_;
+    UserThreads user_threads_;
 };
 
 void *CpuExecutor::local_memory(std::size_t bytes) {
@@ -110,10 +110,12 @@ void CpuExecutor::run(const Piece &piece) {
                     slots_.data(),
                     frames_.bytes().data()};
     const Code &code = wide_ ? launch.kernel->wide : launch.kernel->baseline;
-    const bool in_ring = code.loops == nullptr || (prefers_ring_ && code.thread != nullptr);
+    const bool on_user_threads =
+        code.loops == nullptr || (prefers_user_threads_ && code.thread != nullptr);
     for (std::uint64_t done = 0; done < piece.count;) {
         const Box box = launch.box(piece.first + done, piece.count - done);
-        const Stop stop = in_ring ? ring_.run(code, call, box) : code.loops(call, box);
+        const Stop stop =
+            on_user_threads ? user_threads_.run(code, call, box) : code.loops(call, box);
         if (stop.highest != 0) {
             throw mismatch(*launch.kernel, stop);
         }

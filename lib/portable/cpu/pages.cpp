@@ -21,7 +21,7 @@ Pages::Pages(std::size_t bytes) {
     if (start == MAP_FAILED) {
         throw std::bad_alloc();
     }
-    // It is used sparsely, so clearing huge pages would cost more than they save.
+    // The mapping is used sparsely, so clearing huge pages would cost more than they save.
     madvise(start, bytes, MADV_NOHUGEPAGE);
     mapping_ = {static_cast<std::byte *>(start), Unmap{bytes}};
     usable_ = {mapping_.get(), bytes};
@@ -49,7 +49,7 @@ void Pages::guard(std::size_t offset) {
     protect(mapping_.get() + offset, page_size(), PROT_NONE);
 }
 
-void Pages::freeze() {
+void Pages::make_read_only() {
     protect(mapping_.get() + page_size(), mapping_.get_deleter().size - 2 * page_size(), PROT_READ);
 }
 

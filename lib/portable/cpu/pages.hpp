@@ -8,13 +8,14 @@
 
 namespace hetsched::portable::detail {
 
-/// Zeroed, and backed only where it is touched. Throws std::bad_alloc.
+/// An anonymous mapping: zeroed, and backed by memory only where it is touched. Throws
+/// std::bad_alloc.
 class Pages {
   public:
     Pages() = default;
     explicit Pages(std::size_t bytes);
 
-    /// `bytes` that end at a guard page, and begin within a page of another.
+    /// A mapping of `bytes` that ends at a guard page, and begins less than a page after another.
     static Pages guarded(std::size_t bytes);
 
     static std::size_t page_size();
@@ -25,7 +26,7 @@ class Pages {
     void guard(std::size_t offset);
 
     /// For guarded() pages: makes any write a fault.
-    void freeze();
+    void make_read_only();
 
   private:
     struct Unmap {

@@ -59,7 +59,7 @@ Problem winding() {
 
 } // namespace
 
-std::vector<Named> corners() {
+std::vector<NamedProblem> corners() {
     return {{"ids", ids},
             {"integers", integers},
             {"reals", reals},

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The corners of the subset. The tests compare each kernel's results with an OpenCL driver's.
+// The subset's corner cases. The tests compare each kernel's results with an OpenCL driver's.
 
 #define PUT(value) *out++ = (value)
 #define PUT4(value) vstore4(value, 0, out), out += 4
@@ -87,7 +87,7 @@ kernel void atomics(global const uint *in, volatile global uint *out, global int
         seen = was;
 }
 
-// Every kind of variable that cutting at barriers has to keep.
+// Every kind of variable that must survive a barrier when the CPU runs work-items in loops.
 kernel void winding(global const uint *in, global uint *out, uint seed, int rounds) {
     local uint ring[16];
     local uint shared;

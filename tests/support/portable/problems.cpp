@@ -16,9 +16,9 @@ using portable::Local;
 using portable::Range;
 using Clock = std::chrono::steady_clock;
 
-class Plain final : public untyped::Loaded {
+class DirectRun final : public untyped::Loaded {
   public:
-    Plain(opencl::Device &device, Problem &problem, int runs, Clock::duration &least)
+    DirectRun(opencl::Device &device, Problem &problem, int runs, Clock::duration &least)
         : device_(device), problem_(problem), runs_(runs), least_(least) {}
 
     Progress step() override {
@@ -166,11 +166,12 @@ portable::Job Problem::job(bool split) {
     return job;
 }
 
-std::chrono::nanoseconds Problem::run_plainly(const Options &options, int runs) {
+std::chrono::nanoseconds Problem::run_directly(const Options &options, int runs) {
     auto least = Clock::duration::max();
     untyped::Task task("plain");
     task.on_opencl({launches.front().kernel->program->source, "-w"}, [&](void *device, void *) {
-        return std::make_unique<Plain>(*static_cast<opencl::Device *>(device), *this, runs, least);
+        return std::make_unique<DirectRun>(*static_cast<opencl::Device *>(device), *this, runs,
+                                           least);
     });
     static_cast<void>(task.run(
         {this, [](const void *, std::ostream &) {}, [](void *, std::istream &) {}}, options));
@@ -223,7 +224,7 @@ Problem reduce(std::size_t items, std::size_t group) {
     return p;
 }
 
-std::vector<Named> eight_kernels() {
+std::vector<NamedProblem> eight_kernels() {
     return {{"map", [] { return map(1001); }},
             {"matmul", [] { return matmul(64); }},
             {"reduce", [] { return reduce(2816, 256); }},

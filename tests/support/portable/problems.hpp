@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Launches with their data, which can run as a job or plainly on an OpenCL driver. The tests, the
+// Launches with their data, which can run as a job or directly on an OpenCL driver. The tests, the
 // GPU check and the benchmarks share them.
 #pragma once
 
@@ -29,7 +29,7 @@ struct Problem {
     std::vector<Array> arrays;
     std::vector<Launch> launches;
 
-    // The random ones are the same in every run; reals are from 0 to 1.
+    // These add an array. Random values are the same in every run; reals are from 0 to 1.
     Index zeros(std::size_t count, bool is_real = false);
     Index integers(std::size_t count);
     Index reals(std::size_t count);
@@ -39,21 +39,21 @@ struct Problem {
         return {bytes.begin(), bytes.end()};
     }
 
-    /// It refers to `arrays`.
+    /// A job of the launches. It refers to `arrays`.
     portable::Job job(bool split = false);
 
     /// Runs the source as it was written, each launch whole, on an OpenCL unit. Returns the least
     /// time that the launches took in `runs` runs, without compiling or copying.
-    std::chrono::nanoseconds run_plainly(const Options &options, int runs = 1);
+    std::chrono::nanoseconds run_directly(const Options &options, int runs = 1);
 
     /// The first difference, or nothing. Integers must be equal, and reals within `tolerance`.
     [[nodiscard]] std::string differences(const Problem &expected) const;
 };
 
-/// Of the expected value, or of 1 if that is smaller.
+/// Relative to the expected value, or to 1 if the value is smaller.
 inline constexpr double tolerance = 1e-4;
 
-struct Named {
+struct NamedProblem {
     const char *name;
     Problem (*make)();
 };
@@ -63,9 +63,9 @@ Problem matmul(std::size_t side);
 Problem reduce(std::size_t items, std::size_t group);
 
 /// Small sizes of the eight kernels.
-std::vector<Named> eight_kernels();
+std::vector<NamedProblem> eight_kernels();
 
-/// The corners of the language.
-std::vector<Named> corners();
+/// Kernels for the language's corner cases.
+std::vector<NamedProblem> corners();
 
 } // namespace hetsched::test

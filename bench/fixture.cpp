@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "rig.hpp"
+#include "bench/fixture.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-// Sizes pieces by how long earlier ones took on the same unit.
 #pragma once
 
 #include "portable/sequence.hpp"
@@ -12,11 +11,13 @@ namespace hetsched::portable::detail {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-class Pace {
+/// Chooses how many work-groups go into a piece, from how long earlier pieces took on the same
+/// unit.
+class ChunkSizer {
   public:
-    explicit Pace(std::size_t shapes) : estimates_(shapes) {}
+    explicit ChunkSizer(std::size_t shapes) : estimates_(shapes) {}
 
-    /// Zero until a piece has been timed.
+    /// The estimated time of one work-group; zero until a piece has been timed.
     [[nodiscard]] Seconds group_time(const Operation &launch) const {
         return estimates_[launch.shape].group_time;
     }
@@ -32,9 +33,9 @@ class Pace {
             budget / estimate.group_time, 1.0, growth * static_cast<double>(estimate.largest)));
     }
 
-    /// Pieces that were timed together share the error of their estimates. One that has no
-    /// estimate must be alone.
-    void learn(std::span<const Piece> pieces, Seconds taken) {
+    /// Updates the estimates from pieces that together took `taken`, scaling each by the same
+    /// factor. A piece whose shape has no estimate yet must be the only one.
+    void record(std::span<const Piece> pieces, Seconds taken) {
         taken = std::max(taken, Seconds(1e-9));
         Seconds expected{};
         for (const Piece &piece : pieces) {
@@ -57,8 +58,8 @@ class Pace {
 
     struct Estimate {
         Seconds group_time{};
-        std::uint64_t largest = 0;
-        std::uint64_t batch = 0;
+        std::uint64_t largest = 0; ///< the most groups in a timed piece
+        std::uint64_t batch = 0;   ///< the last call of record() that changed it
     };
 
     std::vector<Estimate> estimates_;

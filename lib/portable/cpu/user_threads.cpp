@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-// A barrier jumps straight to the next work-item, and the last one to the worker, which checks that
-// all have stopped at the same place. Kernels have no destructors, so a thread is simply left where
-// it is when its box is done.
-#include "portable/cpu/ring.hpp"
+// The threads form a circular list. At a barrier each work-item switches straight to the next, and
+// the last one to the worker, which checks that all stopped at the same barrier. Kernels have no
+// destructors, so the threads are abandoned without unwinding once the box is done.
+#include "portable/cpu/user_threads.hpp"
 
 #include <hetsched/portable.hpp>
 
@@ -20,20 +20,22 @@ bool has_user_threads() {
 namespace detail {
 namespace {
 
-// The class `fiber` would add a stack's allocation to each thread and an unwinding to its end, and
-// its header to each kernel's build. These two functions are what it is made of.
+// Boost's public `fiber` class would allocate a stack for each thread, unwind it at the end, and
+// add its header to each kernel's build. So this file calls make_fcontext() and jump_fcontext(), on
+// which `fiber` is built.
 namespace context = boost::context::detail;
 
 static_assert(sizeof(context::transfer_t) == sizeof(Thread::Transfer));
 
-/// The build allows a kernel 32 KiB. The rest is for the C library and for signal handlers.
+/// kernel-flags limits a kernel's frame to 32 KiB. The rest is for the C library and for signal
+/// handlers.
 constexpr std::size_t stack_bytes = std::size_t{64} * 1024;
 
 /// Each stack starts this much further into its page than the last, to use other cache sets.
 constexpr std::size_t stagger = std::size_t{3} * 64;
 constexpr std::size_t cache_way = 4096;
 
-/// An odd number of pages spreads the stacks over the TLB's sets too.
+/// The distance between stacks. An odd number of pages spreads them over the TLB's sets too.
 std::size_t stride() {
     const std::size_t page = Pages::page_size();
     return (((stack_bytes + cache_way + page - 1) / page + 1) | 1) * page;
@@ -45,17 +47,17 @@ template <typename To, typename From> To as(From *function) {
 
 } // namespace
 
-Ring::~Ring() {
-    clean_stacks();
+UserThreads::~UserThreads() {
+    unpoison_stacks();
 }
 
-/// Frames that never returned have left their red zones behind.
-void Ring::clean_stacks() {
+/// Clears the red zones that AddressSanitizer left in frames that never returned.
+void UserThreads::unpoison_stacks() {
     ASAN_UNPOISON_MEMORY_REGION(stacks_.bytes().data(), stacks_.bytes().size());
 }
 
-void Ring::reserve(std::size_t items) {
-    clean_stacks();
+void UserThreads::reserve(std::size_t items) {
+    unpoison_stacks();
     if (stacks_.bytes().size() < items * stride()) {
         Pages larger(items * stride());
         for (std::size_t i = 0; guarded_ && i < items; ++i) {
@@ -66,7 +68,7 @@ void Ring::reserve(std::size_t items) {
     threads_.resize(items + 1);
 }
 
-void Ring::start(const Code &code, const Call &call) {
+void UserThreads::start(const Code &code, const Call &call) {
     const unsigned *size = call.local;
     const unsigned items = size[0] * size[1] * size[2];
     reserve(items);
@@ -89,7 +91,7 @@ void Ring::start(const Code &code, const Call &call) {
     }
 }
 
-Stop Ring::run_group() {
+Stop UserThreads::run_group() {
     const auto items = std::span(threads_).first(threads_.size() - 1);
     for (;;) {
         threads_.back().pass();
@@ -107,7 +109,7 @@ Stop Ring::run_group() {
     }
 }
 
-Stop Ring::run(const Code &code, const Call &call, const Box &box) {
+Stop UserThreads::run(const Code &code, const Call &call, const Box &box) {
     start(code, call);
     const auto within = [&](int d) { return group_[d] - box.first[d] < box.count[d]; };
     for (group_[2] = box.first[2]; within(2); ++group_[2]) {

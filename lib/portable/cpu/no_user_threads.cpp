@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Takes the place of ring.cpp in a build without user-level threads.
-#include "portable/cpu/ring.hpp"
+// Replaces user_threads.cpp in a build without user-level threads.
+#include "portable/cpu/user_threads.hpp"
 
 #include <hetsched/portable.hpp>
 
@@ -10,9 +10,9 @@ bool has_user_threads() {
     return false;
 }
 
-detail::Ring::~Ring() = default;
+detail::UserThreads::~UserThreads() = default;
 
-Stop detail::Ring::run(const Code &, const Call &, const Box &) {
+Stop detail::UserThreads::run(const Code &, const Call &, const Box &) {
     throw Error(Errc::usage, "this build has no user-level threads; build with USER_THREADS=1");
 }
 

@@ -1,24 +1,25 @@
 // SPDX-License-Identifier: MIT
-#include "portable/board.hpp"
+#include "portable/work_queue.hpp"
 
 #include <thread>
 
 namespace hetsched::portable::detail {
 namespace {
 
-/// The next launch usually starts sooner than a sleeping thread could wake.
-constexpr std::chrono::microseconds longest_spin{50};
+/// A waiting worker spins this long first, because the next launch usually starts sooner than a
+/// sleeping thread could wake.
+constexpr std::chrono::microseconds max_spin{50};
 
-/// Below these, a piece costs more to start than it gains in balance.
-constexpr Seconds least_host_piece{10e-6};
-constexpr Seconds least_device_piece{1e-3};
+/// A piece shorter than this costs more to start than it gains in load balance.
+constexpr Seconds min_host_piece{10e-6};
+constexpr Seconds min_device_piece{1e-3};
 
 } // namespace
 
-Board::Board(const Sequence &sequence, const Tuning &tuning, Cursor &cursor)
+WorkQueue::WorkQueue(const Sequence &sequence, const Tuning &tuning, Cursor &cursor)
     : sequence_(sequence), tuning_(tuning), cursor_(cursor), versions_(sequence.buffers().size()) {}
 
-Board::Lock Board::lock() {
+WorkQueue::Lock WorkQueue::lock() {
     for (int tries = 0; tries < 200; ++tries) {
         if (Lock held(mutex_, std::try_to_lock); held) {
             return held;
@@ -27,58 +28,59 @@ Board::Lock Board::lock() {
     return Lock(mutex_);
 }
 
-void Board::announce() {
+void WorkQueue::notify_change() {
     ++changes_;
     changed_.notify_all();
 }
 
-void Board::wait(Lock &held, Clock::time_point deadline) {
+void WorkQueue::wait(Lock &held, Clock::time_point deadline) {
     const std::uint64_t seen = changes_;
     held.unlock();
-    for (const auto end = Clock::now() + longest_spin; changes_ == seen && Clock::now() < end;) {
+    for (const auto end = Clock::now() + max_spin; changes_ == seen && Clock::now() < end;) {
         std::this_thread::yield();
     }
     held = lock();
     changed_.wait_until(held, deadline, [&] { return changes_ != seen; });
 }
 
-void Board::idle(Seconds time) {
+void WorkQueue::wait_for_close(Seconds time) {
     Lock held = lock();
     changed_.wait_for(held, time, [&] { return is_closed(); });
 }
 
-void Board::close(const std::exception_ptr &failure) {
+void WorkQueue::close(const std::exception_ptr &failure) {
     const Lock held = lock();
     failure_ = failure_ ? failure_ : failure;
     closed_ = true;
-    announce();
+    notify_change();
 }
 
-void Board::throw_any_failure() {
+void WorkQueue::throw_any_failure() {
     const Lock held = lock();
     if (failure_) {
         std::rethrow_exception(failure_);
     }
 }
 
-/// How many groups to take now; 0 to leave them to others. Near the end of a launch that is the
-/// member's part of the rest, by measured rates, so that all finish together.
-std::uint64_t Board::share(const Hand &hand, const Operation &launch, Seconds budget) const {
+/// How many groups `worker` should take now; 0 leaves them to the others. Near the end of a launch
+/// it takes a part of the rest in proportion to its measured rate, so that all finish together.
+std::uint64_t WorkQueue::next_piece_size(const Worker &worker, const Operation &launch,
+                                         Seconds budget) const {
     const std::uint64_t left = launch.group_count() - cursor_.group;
-    const bool is_host = hand.executor->is_host();
+    const bool is_host = worker.executor->is_host();
     const bool in_slabs = !tuning_.together.empty() && launch.is_shareable();
     if (left == 0 || (!is_host && !in_slabs)) {
         return 0;
     }
-    const Seconds group_time = hand.pace.group_time(launch);
+    const Seconds group_time = worker.sizer.group_time(launch);
     const std::uint64_t least =
-        std::max(hand.executor->width(launch), in_slabs ? launch.slab_groups() : 1);
-    std::uint64_t count = std::max(hand.pace.groups(launch, budget), least);
+        std::max(worker.executor->width(launch), in_slabs ? launch.slab_groups() : 1);
+    std::uint64_t count = std::max(worker.sizer.groups(launch, budget), least);
 
-    double others = 0; // their rate, in multiples of this member's
-    for (const Hand *other : stepping_) {
-        if (const Seconds theirs = other->pace.group_time(launch);
-            other != &hand && theirs > Seconds::zero()) {
+    double others = 0; // their rate, in multiples of this worker's
+    for (const Worker *other : stepping_) {
+        if (const Seconds theirs = other->sizer.group_time(launch);
+            other != &worker && theirs > Seconds::zero()) {
             others += group_time / theirs;
         }
     }
@@ -89,9 +91,9 @@ std::uint64_t Board::share(const Hand &hand, const Operation &launch, Seconds bu
             static_cast<double>(std::min(least, left)) * others > 2 * static_cast<double>(left)) {
             return 0;
         }
-        // Half of it, since the others' rates are only estimates.
+        // Take only half of this worker's part, since the others' rates are estimates.
         const double part = static_cast<double>(left) / (1 + others);
-        const double worthwhile = (is_host ? least_host_piece : least_device_piece) / group_time;
+        const double worthwhile = (is_host ? min_host_piece : min_device_piece) / group_time;
         const double fair = std::max(part / 2, is_host ? worthwhile : std::min(part, worthwhile));
         count = std::clamp(static_cast<std::uint64_t>(fair), least, count);
     }
@@ -100,61 +102,61 @@ std::uint64_t Board::share(const Hand &hand, const Operation &launch, Seconds bu
     return (cursor_.group + count + slab - 1) / slab * slab - cursor_.group;
 }
 
-void Board::run(Lock &held, Hand &hand, std::uint64_t count) {
+void WorkQueue::run(Lock &held, Worker &worker, std::uint64_t count) {
     const Operation &launch = sequence_.at(cursor_);
     const Piece piece{&launch, cursor_.round, cursor_.group, count};
     cursor_.group += count;
     in_flight_ += count;
     held.unlock();
 
-    hand.executor->prepare(launch, versions_);
+    worker.executor->prepare(launch, versions_);
     const auto start = Clock::now();
-    hand.executor->run(piece);
+    worker.executor->run(piece);
     const Seconds taken = Clock::now() - start;
 
     held = lock();
-    hand.pace.learn({&piece, 1}, taken);
-    hand.work += count * launch.group_items();
+    worker.sizer.record({&piece, 1}, taken);
+    worker.work += count * launch.group_items();
     in_flight_ -= count;
     if (in_flight_ == 0 && cursor_.group == launch.group_count()) {
         finish_launch();
     }
     if (in_flight_ == 0) {
-        announce();
+        notify_change();
     }
 }
 
-void Board::finish_launch() {
+void WorkQueue::finish_launch() {
     for (const Binding &binding : sequence_.at(cursor_).bindings) {
         if (binding.writes && binding.buffer) {
             ++versions_[*binding.buffer];
         }
     }
     sequence_.advance(cursor_);
-    make_tests();
+    run_tests();
 }
 
-void Board::make_tests() {
+void WorkQueue::run_tests() {
     while (!sequence_.ended(cursor_) && sequence_.at(cursor_).kernel == nullptr) {
-        sequence_.decide(cursor_, sequence_.buffers()[sequence_.at(cursor_).tested].memory);
+        sequence_.run_test(cursor_, sequence_.buffers()[sequence_.at(cursor_).tested].memory);
     }
 }
 
-Progress Board::step(Hand &hand) {
-    const Seconds budget = tuning_.piece_time / (hand.executor->is_host() ? 4 : 1);
+Progress WorkQueue::step(Worker &worker) {
+    const Seconds budget = tuning_.piece_time / (worker.executor->is_host() ? 4 : 1);
     const auto deadline = Clock::now() + std::chrono::ceil<Clock::duration>(budget);
     Lock held = lock();
-    stepping_.push_back(&hand);
+    stepping_.push_back(&worker);
     try {
         if (!closed_) {
-            make_tests();
+            run_tests();
         }
         while (!closed_ && !sequence_.ended(cursor_)) {
-            const std::uint64_t count = share(hand, sequence_.at(cursor_), budget);
+            const std::uint64_t count = next_piece_size(worker, sequence_.at(cursor_), budget);
             if (count == 0) {
                 wait(held, deadline);
             } else {
-                run(held, hand, count);
+                run(held, worker, count);
             }
             // Another full piece would make the step too long.
             if ((count != 0 && tuning_.piece_groups != 0) ||
@@ -168,9 +170,9 @@ Progress Board::step(Hand &hand) {
         }
         failure_ = failure_ ? failure_ : std::current_exception();
         closed_ = true;
-        announce();
+        notify_change();
     }
-    std::erase(stepping_, &hand);
+    std::erase(stepping_, &worker);
     if (failure_) {
         std::rethrow_exception(failure_);
     }

@@ -2,7 +2,7 @@
 // The things that benchmarks set up: a unit, grants, cgroups and children.
 #pragma once
 
-#include "bench.hpp"
+#include "bench/bench.hpp"
 
 #include <hetsched/hetsched.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The kernel becomes a function that jumps to the barrier where the item last stopped, and returns
-// at the next. The jump is a template's argument, so each stretch is compiled alone. A jump may not
+// at the next. The jump is a template's argument, so each region is compiled alone. A jump may not
 // pass a declaration, so every variable with a barrier in its scope moves to the function's top.
-#include "cut.hpp"
+#include "regions.hpp"
 
 #include <algorithm>
 
@@ -10,11 +10,11 @@ namespace hetsched::clc {
 namespace {
 
 /// Where a moved variable lives.
-enum class Home {
+enum class Storage {
     scratch,    ///< its value crosses no barrier
     recomputed, ///< it follows from ids and arguments; the compiler can then see unit strides
     uniform,    ///< all items of a group agree on it, as on the counter of a loop with a barrier
-    frame,      ///< an array has an element for each item
+    frame,      ///< each item has its own copy, in an array
 };
 
 /// What an expression's value depends on, at most.
@@ -24,9 +24,9 @@ struct Inputs {
     bool anything = false;
 };
 
-class Cutter {
+class RegionBuilder {
   public:
-    Cutter(const Syntax &syntax, const Function &kernel, Text text)
+    RegionBuilder(const Syntax &syntax, const Function &kernel, Text text)
         : s_(syntax), kernel_(kernel), text_(std::move(text)) {
         std::ranges::copy_if(s_.barriers, std::back_inserter(barriers_),
                              [&](Index barrier) { return kernel.body.holds(barrier); });
@@ -44,11 +44,11 @@ class Cutter {
 
     [[nodiscard]] bool crosses(const Variable &variable) const;
     [[nodiscard]] Inputs inputs(Span expression, const Variable *self) const;
-    Home choose(const Variable &variable);
-    std::string settle(const Variable &variable, Home home);
+    Storage choose(const Variable &variable);
+    std::string declare(const Variable &variable, Storage storage);
     void move(const Variable &variable);
     void keep_parameter(const Variable &parameter);
-    void cut(Index barrier);
+    void replace_barrier(Index barrier);
 
     static std::string name_of(const Variable &variable) {
         return "hs_v" + std::to_string(variable.name);
@@ -63,7 +63,7 @@ class Cutter {
     std::string types_, frames_, uniform_, top_;
 };
 
-bool Cutter::possible() const {
+bool RegionBuilder::possible() const {
     const auto is_statement = [&](Index barrier) {
         return kernel_.statements.contains(barrier) && s_[s_[barrier + 1].partner + 1].is(";");
     };
@@ -71,8 +71,8 @@ bool Cutter::possible() const {
         const Function *callee = s_.function(s_[call].text);
         return callee != nullptr && s_.calls(*callee, "barrier");
     };
-    // Its type must make sense outside the function.
-    const auto is_stuck = [&](const Variable *variable) {
+    // A variable can move only if its type can be written outside the function.
+    const auto cannot_move = [&](const Variable *variable) {
         const auto used = s_.meaning.lower_bound(variable->declarator.begin);
         return moves(*variable) &&
                ((variable->is_array && s_[variable->name + 2].is("]")) ||
@@ -80,10 +80,10 @@ bool Cutter::possible() const {
     };
     return !kernel_.declares_types && std::ranges::all_of(barriers_, is_statement) &&
            std::ranges::none_of(kernel_.calls, hides_barrier) &&
-           std::ranges::none_of(kernel_.variables, is_stuck);
+           std::ranges::none_of(kernel_.variables, cannot_move);
 }
 
-bool Cutter::crosses(const Variable &variable) const {
+bool RegionBuilder::crosses(const Variable &variable) const {
     return std::ranges::any_of(barriers_, [&](Index barrier) {
         return variable.scope.holds(barrier) && std::ranges::any_of(variable.uses, [&](Index use) {
                    return use > barrier || std::ranges::any_of(kernel_.loops, [&](Span loop) {
@@ -94,8 +94,9 @@ bool Cutter::crosses(const Variable &variable) const {
     });
 }
 
-/// The expression may be computed early, so one that could trap depends on anything.
-Inputs Cutter::inputs(Span expression, const Variable *self) const {
+/// The expression may be computed earlier than the source says, so one that could trap counts as
+/// depending on anything.
+Inputs RegionBuilder::inputs(Span expression, const Variable *self) const {
     Inputs found;
     for (Index i = expression.begin; i < expression.end; ++i) {
         const Token &token = s_[i];
@@ -123,40 +124,40 @@ Inputs Cutter::inputs(Span expression, const Variable *self) const {
     return found;
 }
 
-Home Cutter::choose(const Variable &variable) {
+Storage RegionBuilder::choose(const Variable &variable) {
     if (variable.escapes || variable.is_array) {
-        return Home::frame;
+        return Storage::frame;
     }
     const Inputs first = inputs(variable.initialiser, nullptr);
     if (!variable.initialiser.empty() && !first.anything && variable.pointers == 0) {
         if (variable.changes.empty() && !first.counter) {
             known_[&variable] = first;
-            return Home::recomputed;
+            return Storage::recomputed;
         }
         const Inputs step = inputs(variable.loop_step, &variable);
         if (!first.item && !step.item && !step.anything &&
             std::ranges::all_of(variable.changes,
                                 [&](Index change) { return variable.loop_step.holds(change); })) {
             known_[&variable] = {.counter = true};
-            return Home::uniform;
+            return Storage::uniform;
         }
     }
-    return crosses(variable) ? Home::frame : Home::scratch;
+    return crosses(variable) ? Storage::frame : Storage::scratch;
 }
 
-/// Declares the variable in its home, and returns its new spelling.
-std::string Cutter::settle(const Variable &variable, Home home) {
+/// Declares the variable in `storage`, and returns its new spelling.
+std::string RegionBuilder::declare(const Variable &variable, Storage storage) {
     std::string name = name_of(variable);
     const std::string type = name + "_type";
     const std::string declaration = "hs_plain<" + type + "> " + name;
     types_ += text_.alias(variable, type);
-    if (home == Home::frame) {
+    if (storage == Storage::frame) {
         frames_ += "hs_each<" + type + "> " + name + ";\n";
         name = "hs_frames." + name + "[hs_index]";
-    } else if (home == Home::recomputed) {
+    } else if (storage == Storage::recomputed) {
         top_ += text_.at(variable.name) + declaration + " = " + text_.join(variable.initialiser) +
                 ";\n";
-    } else if (home == Home::uniform) {
+    } else if (storage == Storage::uniform) {
         uniform_ += declaration + ";\n";
         top_ += declaration + " = hs_before." + name + ";\n";
         uniforms_.push_back(&variable);
@@ -169,13 +170,13 @@ std::string Cutter::settle(const Variable &variable, Home home) {
     return name;
 }
 
-/// The declaration becomes an assignment.
-void Cutter::move(const Variable &variable) {
-    const Home home = choose(variable);
-    const std::string name = settle(variable, home);
+/// Moves the variable, and turns its old declaration into an assignment.
+void RegionBuilder::move(const Variable &variable) {
+    const Storage storage = choose(variable);
+    const std::string name = declare(variable, storage);
     const Span value = variable.initialiser;
     text_.erase(variable.declarator);
-    if (value.empty() || home == Home::recomputed) {
+    if (value.empty() || storage == Storage::recomputed) {
         text_.erase({variable.declarator.end, std::max(variable.declarator.end, value.end)});
         text_[variable.name] = "void()";
     } else if (s_[value.begin].is("{")) {
@@ -187,12 +188,12 @@ void Cutter::move(const Variable &variable) {
     }
 }
 
-void Cutter::keep_parameter(const Variable &parameter) {
-    top_ += "if (hs_from == 0) " + settle(parameter, Home::frame) + " = " + text_[parameter.name] +
-            ";\n";
+void RegionBuilder::keep_parameter(const Variable &parameter) {
+    top_ += "if (hs_from == 0) " + declare(parameter, Storage::frame) + " = " +
+            text_[parameter.name] + ";\n";
 }
 
-void Cutter::cut(Index barrier) {
+void RegionBuilder::replace_barrier(Index barrier) {
     const std::string site = std::to_string(s_.site(barrier));
     std::string stop = "{";
     for (const Variable *variable : uniforms_) {
@@ -205,7 +206,7 @@ void Cutter::cut(Index barrier) {
     top_ += "if (hs_from == " + site + ") goto hs_site" + site + ";\n";
 }
 
-std::string Cutter::write(const std::string &name) {
+std::string RegionBuilder::write(const std::string &name) {
     for (const Variable *parameter : kernel_.parameters) {
         if (parameter->escapes || !parameter->changes.empty()) {
             keep_parameter(*parameter);
@@ -222,7 +223,7 @@ std::string Cutter::write(const std::string &name) {
         text_.erase(span);
     }
     for (const Index barrier : barriers_) {
-        cut(barrier);
+        replace_barrier(barrier);
     }
     for (const Index keyword : kernel_.returns) {
         text_[keyword] = "return 0";
@@ -241,10 +242,10 @@ std::string Cutter::write(const std::string &name) {
 
 } // namespace
 
-std::optional<std::string> cut_at_barriers(const Syntax &syntax, const Function &kernel, Text text,
-                                           const std::string &name) {
-    Cutter cutter(syntax, kernel, std::move(text));
-    return cutter.possible() ? std::optional(cutter.write(name)) : std::nullopt;
+std::optional<std::string> build_regions(const Syntax &syntax, const Function &kernel, Text text,
+                                         const std::string &name) {
+    RegionBuilder builder(syntax, kernel, std::move(text));
+    return builder.possible() ? std::optional(builder.write(name)) : std::nullopt;
 }
 
 } // namespace hetsched::clc

@@ -13,10 +13,10 @@ struct Load {
     std::uint32_t rounds;   ///< the kernel's length; zero for an empty one
     std::uint32_t depth;    ///< launches that the program keeps enqueued
     std::uint64_t launches; ///< to make in all
-    bool counts = false;    ///< keeps Order's totals up to date, which takes events
+    bool counts = false;    ///< updates ControlBlock's totals, which needs events
 };
 
-struct Order {
+struct ControlBlock {
     sem_t go;
     sem_t done;
     Load load;

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+// How several workers share the work-groups of one launch.
+#pragma once
+
+#include "portable/executor.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+namespace hetsched::portable::detail {
+
+/// One task's means of running pieces, for as long as the task is loaded on a unit.
+struct Worker {
+    std::unique_ptr<Executor> executor;
+    ChunkSizer &sizer;      ///< guarded by the queue's lock
+    std::uint64_t work = 0; ///< the work-items that it has run
+};
+
+/// A thread-safe queue that hands out the current launch in pieces.
+///
+/// Each worker is a task that holds a slot. It has a piece only while it is inside step(), so a
+/// worker that is waiting for its slot delays no other.
+class WorkQueue {
+  public:
+    /// Nothing else may use `cursor` until the queue is destroyed.
+    WorkQueue(const Sequence &sequence, const Tuning &tuning, Cursor &cursor);
+
+    /// Runs pieces on `worker` for about Tuning::piece_time. Returns the job's progress, counting
+    /// only finished launches and pieces. If any worker has failed, throws that failure.
+    Progress step(Worker &worker);
+
+    /// Stops handing out pieces. Only the first failure is kept.
+    void close(const std::exception_ptr &failure = nullptr);
+    void throw_any_failure();
+
+    [[nodiscard]] bool is_closed() const { return closed_; }
+
+    /// Returns after `time`, or sooner if the queue closes.
+    void wait_for_close(Seconds time);
+
+  private:
+    using Lock = std::unique_lock<std::mutex>;
+
+    Lock lock();
+    [[nodiscard]] std::uint64_t next_piece_size(const Worker &worker, const Operation &launch,
+                                                Seconds budget) const;
+    void run(Lock &held, Worker &worker, std::uint64_t count);
+    void finish_launch();
+    void run_tests();
+    void notify_change();
+    void wait(Lock &held, Clock::time_point deadline);
+
+    const Sequence &sequence_;
+    const Tuning &tuning_;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::atomic<std::uint64_t> changes_ = 0; ///< written under the lock
+    std::atomic<bool> closed_ = false;       ///< likewise
+
+    // Under the lock.
+    Cursor &cursor_;                       ///< the first group that nobody has taken
+    std::uint64_t in_flight_ = 0;          ///< groups taken and not yet finished
+    std::vector<const Worker *> stepping_; ///< the workers that are in step()
+    std::vector<std::uint64_t> versions_;  ///< of buffers; fixed while groups are in flight
+    std::exception_ptr failure_;
+};
+
+} // namespace hetsched::portable::detail
