@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 hetsched_program(hetsched-clc
   SOURCES compiler/check.cpp compiler/emit.cpp compiler/guards.cpp compiler/main.cpp
-    compiler/parse.cpp compiler/regions.cpp compiler/syntax.cpp compiler/text.cpp compiler/tokens.cpp
+    compiler/options.cpp compiler/parse.cpp compiler/regions.cpp compiler/syntax.cpp
+    compiler/text.cpp compiler/tokens.cpp
   LINKS base CLI11::CLI11 fmt::fmt)
 add_executable(hetsched::clc ALIAS hetsched-clc)
 set_target_properties(hetsched-clc PROPERTIES EXPORT_NAME clc)

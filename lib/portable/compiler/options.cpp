@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+#include "options.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <functional>
+#include <iostream>
+
+namespace hetsched::clc {
+namespace {
+
+using Setter = std::function<void(const std::string &)>;
+
+/// Adds an option that calls `set` each time that it is given, in the command line's order.
+CLI::Option *add_option(CLI::App &app, const std::string &names, const Setter &set) {
+    return app.add_option_function(names, set)
+        ->trigger_on_parse()
+        ->check([](const std::string &value) -> std::string {
+            return value.find_first_not_of(" \t\n\v\f\r") == std::string::npos ? "it needs a value"
+                                                                               : "";
+        });
+}
+
+/// CLI11 matches only whole names, so a long option's abbreviations are a second, hidden option.
+CLI::Option *add_long_option(CLI::App &app, const std::string &name,
+                             const std::string &abbreviations, const Setter &set) {
+    add_option(app, abbreviations, set)->group("");
+    return add_option(app, name, set);
+}
+
+void declare_options(CLI::App &app, Options &options) {
+    const auto store = [](auto &field) -> Setter {
+        return [&field](const std::string &value) { field = value; };
+    };
+    const auto pass_on = [&options](const char *flag) -> Setter {
+        return
+            [&options, flag](const std::string &value) { options.flags.push_back(flag + value); };
+    };
+    app.add_option("FILE", options.file, "The file of OpenCL C")->required()->type_name("");
+    add_option(app, "-I", pass_on("-I"))
+        ->type_name("FOLDER")
+        ->description("Search this folder for #include; may be repeated");
+    add_option(app, "-D", pass_on("-D"))
+        ->type_name("NAME[=VALUE]")
+        ->description("Define a macro; may be repeated");
+    add_option(app, "-o", store(options.prefix))
+        ->type_name("PREFIX")
+        ->description("The start of the outputs' names; default FILE");
+    add_long_option(app, "--cxx", "--cx", store(options.cxx))
+        ->type_name("COMMAND")
+        ->description("The compiler whose preprocessor to use;\ndefault $CXX, else c++");
+    add_long_option(app, "--clang", "--cl,--cla,--clan", store(options.clang))
+        ->type_name("COMMAND")
+        ->description("Also check the file as OpenCL C with this;\n"
+                      "default clang, if it is installed;\n`none` for no such check");
+    add_long_option(app, "--namespace",
+                    "--n,--na,--nam,--name,--names,--namesp,--namespa,--namespac",
+                    store(options.space))
+        ->type_name("NAME")
+        ->description("The C++ namespace for the kernels;\ndefault NAME_cl for the file NAME.cl");
+    app.add_flag_callback("--h,--he,--hel", [] { throw CLI::CallForHelp(); })->group("");
+}
+
+std::string namespace_for(const std::string &file) {
+    std::string name = file.substr(file.rfind('/') + 1);
+    std::ranges::replace_if(
+        name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+    return std::isalpha(static_cast<unsigned char>(name[0])) != 0 ? name : "cl_" + name;
+}
+
+} // namespace
+
+Options parse_options(int argc, char **argv) {
+    Options options;
+    if (const char *cxx = std::getenv("CXX"); cxx != nullptr && *cxx != '\0') {
+        options.cxx = cxx;
+    }
+    CLI::App app("Writes PREFIX.hpp, PREFIX.cpp and, for make, PREFIX.d.", "hetsched-clc");
+    declare_options(app, options);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::CallForHelp &) {
+        std::cout << app.help();
+        throw Exit{0, ""};
+    } catch (const CLI::RequiredError &) {
+        throw Exit{2, "give one file of OpenCL C; see hetsched-clc --help"};
+    } catch (const CLI::ParseError &error) {
+        throw Exit{2, error.what() + std::string("; see hetsched-clc --help")};
+    }
+    if (options.prefix.empty()) {
+        options.prefix = options.file;
+    }
+    if (options.space.empty()) {
+        options.space = namespace_for(options.file);
+    }
+    return options;
+}
+
+} // namespace hetsched::clc
