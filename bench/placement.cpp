@@ -18,7 +18,7 @@ constexpr auto fast_step = 500us;
 constexpr unsigned job_steps = 3000;
 constexpr int jobs_for_each_unit = 2;
 
-struct Workload {
+struct PlacementLoad {
     unsigned ratio; ///< of a job's speeds on the two units
     bool swapped;   ///< each job declares them the wrong way round
     std::uint64_t steps = job_steps;
@@ -31,7 +31,7 @@ struct PlacementState {
     void serialize(auto &archive) { archive(cells, done); }
 };
 
-void run_job(const Workload &work, Kind suits, const Options &options) {
+void run_job(const PlacementLoad &work, Kind suits, const Options &options) {
     const auto step = [&](PlacementState &state, Kind kind) {
         std::this_thread::sleep_for(fast_step * (kind == suits ? 1 : work.ratio));
         return Progress{++state.done, work.steps};
@@ -52,7 +52,7 @@ void run_job(const Workload &work, Kind suits, const Options &options) {
 }
 
 /// Half of the jobs suit each unit.
-std::vector<std::future<void>> start_jobs(const Workload &work, const Options &options = {}) {
+std::vector<std::future<void>> start_jobs(const PlacementLoad &work, const Options &options = {}) {
     std::vector<std::future<void>> jobs;
     for (int i = 0; i < jobs_for_each_unit; ++i) {
         for (const Kind suits : {Kind::cpu, Kind::opencl}) {
@@ -62,7 +62,7 @@ std::vector<std::future<void>> start_jobs(const Workload &work, const Options &o
     return jobs;
 }
 
-double seconds_for_workload(const Workload &work) {
+double seconds_for_load(const PlacementLoad &work) {
     const Time before = now();
     for (auto &job : start_jobs(work)) {
         job.get();
@@ -73,14 +73,14 @@ double seconds_for_workload(const Workload &work) {
 void prepare_placement(const Host &host) {
     host.must({"unit", "add", "cpu", "--kind", "cpu"});
     host.must({"unit", "add", "card", "--kind", "opencl"});
-    seconds_for_workload({1, false, 1}); // compiles
+    seconds_for_load({1, false, 1}); // compiles
 }
 
 void wrong_affinities(const Host &host, const Record &record) {
     prepare_placement(host);
     for (const unsigned ratio : {3, 10}) {
-        record(std::to_string(ratio) + "x", {seconds_for_workload({ratio, true}),
-                                             seconds_for_workload({ratio, false}),
+        record(std::to_string(ratio) + "x", {seconds_for_load({ratio, true}),
+                                             seconds_for_load({ratio, false}),
                                              "right affinities",
                                              "s",
                                              {Target::ratio_at_most, 1.1}});

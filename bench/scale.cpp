@@ -64,7 +64,7 @@ void decision(const Host & /*host*/, const Record &record) {
 }
 
 /// How much `serve` grows for each task that holds a grant. Most of it is the flag's page.
-void memory(const Host &host, const Record &record) {
+void task_memory(const Host &host, const Record &record) {
     constexpr unsigned count = 200;
     add_unit(host, {"--slots", std::to_string(count)});
     const auto resident = [&] {
@@ -134,7 +134,7 @@ void starts(const Host &host, const Record &record) {
 
 std::vector<Benchmark> scale_benchmarks() {
     return {{"scale/decision", on_serve, decision},
-            {"scale/memory", on_serve, memory},
+            {"scale/memory", on_serve, task_memory},
             {"scale/starts", on_both_hosts, starts}};
 }
 

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <functional>
 #include <iostream>
+#include <span>
 
 namespace hetsched::clc {
 namespace {
@@ -66,6 +67,33 @@ void declare_options(CLI::App &app, Options &options) {
     app.add_flag_callback("--h,--he,--hel", [] { throw CLI::CallForHelp(); })->group("");
 }
 
+Exit usage_error(const std::string &message) {
+    return {2, message + "; see hetsched-clc --help"};
+}
+
+void parse_arguments(CLI::App &app, int argc, char **argv) {
+    // After "--name=", CLI11 would take the next argument as the value.
+    for (const std::string word : std::span(argv, argc)) {
+        if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+            throw usage_error(word + ": it needs a value");
+        }
+    }
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::CallForHelp &) {
+        std::cout << app.help();
+        throw Exit{0, ""};
+    } catch (const CLI::ParseError &error) {
+        for (const std::string &word : app.remaining()) {
+            if (word.starts_with('-') && word != "--") {
+                throw usage_error("unknown option " + word);
+            }
+        }
+        const bool about_files = error.get_name() == "RequiredError" || app.remaining_size() != 0;
+        throw usage_error(about_files ? "give one file of OpenCL C" : error.what());
+    }
+}
+
 std::string namespace_for(const std::string &file) {
     std::string name = file.substr(file.rfind('/') + 1);
     std::ranges::replace_if(
@@ -82,16 +110,7 @@ Options parse_options(int argc, char **argv) {
     }
     CLI::App app("Writes PREFIX.hpp, PREFIX.cpp and, for make, PREFIX.d.", "hetsched-clc");
     declare_options(app, options);
-    try {
-        app.parse(argc, argv);
-    } catch (const CLI::CallForHelp &) {
-        std::cout << app.help();
-        throw Exit{0, ""};
-    } catch (const CLI::RequiredError &) {
-        throw Exit{2, "give one file of OpenCL C; see hetsched-clc --help"};
-    } catch (const CLI::ParseError &error) {
-        throw Exit{2, error.what() + std::string("; see hetsched-clc --help")};
-    }
+    parse_arguments(app, argc, argv);
     if (options.prefix.empty()) {
         options.prefix = options.file;
     }
