@@ -12,6 +12,9 @@ hetsched_test_program(hetsched-bench
     support-portable TBB::tbb
   NEEDS fpga-images hetsched-ctl interceptors opencl-load)
 hetsched_share_headers(hetsched-bench)
+# These three define or import names that the other files use too.
+set_source_files_properties(graph/batch.cpp graph/dispatch.cpp plan/plan.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 hetsched_kernels(hetsched-bench portable/switches.cl)
 
 set_target_properties(hetsched-bench opencl-load PROPERTIES
