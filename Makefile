@@ -16,10 +16,10 @@ BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libcli
 	libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libstb-dev libutf8proc-dev \
 	libxxhash-dev ninja-build nlohmann-json3-dev opencl-c-headers pkgconf scdoc verilator
 RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
-TEST_PACKAGES := $(RUN_PACKAGES) clang clblast-tests clpeak ffmpeg lib32gcc-12-dev libc6-dev-i386 git iproute2 jq \
-	libclang-rt-dev libgmock-dev libgtest-dev libslurm-dev libtbb-dev linux-source-6.12 man-db munge \
-	ocl-icd-opencl-dev oclgrind prometheus python3-pyopencl slurm-client slurmctld slurmd tmux \
-	util-linux xz-utils
+TEST_PACKAGES := $(RUN_PACKAGES) clang clblast-tests clpeak ffmpeg git iproute2 jq libc6-dev-i386 \
+	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libclang-rt-dev libgmock-dev libgtest-dev \
+	libslurm-dev libtbb-dev linux-source-6.12 man-db munge ocl-icd-opencl-dev oclgrind prometheus \
+	python3-pyopencl slurm-client slurmctld slurmd tmux util-linux xz-utils
 LINT_PACKAGES := clang-22 clang-format clang-tidy-22 perl python3-venv shellcheck sparse yosys
 
 ifeq ($(filter 0 1,$(USER_THREADS)),)
@@ -29,7 +29,7 @@ endif
 OPTIONS = -DCMAKE_INSTALL_PREFIX='$(PREFIX:%/=%)' -DCMAKE_INSTALL_LIBDIR='$(LIBDIR:$(PREFIX)/%=%)' \
 	-DHETSCHED_SYSTEMD_DIR='$(SYSTEMD_DIR)' -DHETSCHED_UDEV_DIR='$(UDEV_DIR)' \
 	-DHETSCHED_USER_THREADS=$(USER_THREADS) -DHETSCHED_SANITIZE=$(SANITIZE) \
-	$(if $(CUDA_HOME),-DCUDA_HOME='$(CUDA_HOME)') $(if $(CI),-DCMAKE_COMPILE_WARNING_AS_ERROR=ON)
+	$(if $(CUDA_HOME),-DCUDA_HOME='$(CUDA_HOME)') -DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(CI),ON,OFF)
 
 # $(call build,TARGETS,PACKAGES,CMAKE OPTIONS)
 define build

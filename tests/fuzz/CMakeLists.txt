@@ -4,10 +4,10 @@
 add_custom_target(fuzzers)
 set(HETSCHED_FUZZ_CC clang CACHE STRING "The compiler that builds the fuzzers")
 
-# fuzzer(NAME SOURCES FILE... LIKE TARGET [OPTIONS...] [RUN OPTION...]): TARGET has the same code
+# fuzzer(NAME LIKE TARGET SOURCES FILE... DEPENDS FILE... OPTIONS FLAG...): TARGET has the same code
 # without instrumentation. It gives the include path, and is rebuilt when a header changes.
 function(fuzzer name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "LIKE;SHARE" "SOURCES;OPTIONS;DEPENDS;RUN")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" LIKE "SOURCES;OPTIONS;DEPENDS")
   set(program ${PROJECT_BINARY_DIR}/fuzz/${name})
   add_custom_command(OUTPUT ${program}
     COMMAND ${HETSCHED_FUZZ_CC} -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
@@ -17,8 +17,8 @@ function(fuzzer name)
     COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(fuzz-${name} DEPENDS ${program})
   add_dependencies(fuzzers fuzz-${name})
-  add_test(NAME fuzz-${name} CONFIGURATIONS guests
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${program} ${given_SHARE} ${given_RUN}
+  add_test(NAME fuzz-${name} CONFIGURATIONS full
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${program}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(fuzz-${name} PROPERTIES LABELS "fuzz;fuzz-${name}" TIMEOUT 0)
 endfunction()
@@ -41,28 +41,25 @@ endfunction()
 file(GLOB own CONFIGURE_DEPENDS *.c)
 file(GLOB own_headers CONFIGURE_DEPENDS *.h)
 sources_of(policy policy_sources)
-fuzzer(requests SHARE 100 LIKE policy
+fuzzer(requests LIKE policy
   SOURCES ${own} ${policy_sources}
   DEPENDS ${own_headers}
-  OPTIONS -std=gnu11 -Wall -Wextra -Wshadow $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror>
-  RUN -max_len=1024 -len_control=20 -timeout=10)
+  OPTIONS -std=gnu11 -Wall -Wextra -Wshadow $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror>)
 
 sources_of(plan-read reader_sources)
 set(entry ${PROJECT_SOURCE_DIR}/tests/plan/fuzz/readers.cpp)
 join_sources(readers ${reader_sources} ${entry})
-fuzzer(readers SHARE 50 LIKE plan-read
+fuzzer(readers LIKE plan-read
   SOURCES ${readers}
   DEPENDS ${entry} plan base-utf8
   OPTIONS --driver-mode=g++ -std=c++20 -D_GLIBCXX_ASSERTIONS -fno-sanitize-coverage=trace-cmp
     $<TARGET_FILE:plan> $<TARGET_FILE:base-utf8> $<TARGET_FILE:fmt::fmt> $<TARGET_FILE:pugixml::shared>
-    ${cgraph_LINK_LIBRARIES} ${utf8proc_LINK_LIBRARIES}
-  RUN -max_len=2048 -timeout=30 -entropic=0 -detect_leaks=0 tests/plan/data)
+    ${cgraph_LINK_LIBRARIES} ${utf8proc_LINK_LIBRARIES})
 
 set(entry ${PROJECT_SOURCE_DIR}/tests/state/fuzz.cpp)
 set(folder ${PROJECT_SOURCE_DIR}/lib/runtime/state)
 join_sources(state ${folder}/bytes.cpp ${folder}/format.cpp ${folder}/stream.cpp ${entry})
-fuzzer(state SHARE 30 LIKE runtime
+fuzzer(state LIKE runtime
   SOURCES ${state}
   DEPENDS ${entry}
-  OPTIONS --driver-mode=g++ -std=c++20
-  RUN -timeout=10 -seed_inputs=tests/state/version-1.state)
+  OPTIONS --driver-mode=g++ -std=c++20)

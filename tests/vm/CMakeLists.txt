@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The tests that run on the module, in one boot of each guest. CTest runs them only with `-C guests`.
+# The tests that run on the module, in one boot of each guest. CTest runs them only with `-C full`.
 add_custom_target(guest-programs)
 if(NOT TARGET abi-module)
   return()
@@ -10,7 +10,7 @@ add_dependencies(guest-programs abi-module abi-module-32 test-by-hand test-chaos
 # guest(KERNEL SECONDS PROGRAM...)
 function(guest kernel seconds)
   list(TRANSFORM ARGN PREPEND ${PROJECT_BINARY_DIR}/tests/)
-  add_test(NAME guest-${kernel} CONFIGURATIONS guests
+  add_test(NAME guest-${kernel} CONFIGURATIONS full
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --kernel ${kernel} --timeout 30m --
       ${CMAKE_CURRENT_SOURCE_DIR}/guest/run-each ${ARGN}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
