@@ -69,7 +69,7 @@ endfunction()
 
 # Gives TARGET GoogleTest and nlohmann/json precompiled. Optimising would double the time of its build.
 function(hetsched_use_gtest_headers target)
-  target_compile_options(${target} PRIVATE -O0)
+  target_compile_options(${target} PRIVATE -O0 -fPIC)
   target_precompile_headers(${target} REUSE_FROM precompiled-headers)
 endfunction()
 
