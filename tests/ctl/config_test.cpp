@@ -102,6 +102,7 @@ TEST_F(Apply, AMistakeNamesItsLineAndChangesNothing) {
         {"unit x --kind --slots 2", "--kind has no value"},
         {"unit x --kind cpu --kind cpu", "--kind is given more than once"},
         {"unit x --kind cpu --no-group=1", "--no-group takes no value"},
+        {"unit x --kind cpu --no-group=true", "--no-group takes no value"},
         {"unit x --kind cpu --slots 4000000000", "--slots cannot be 4000000000"},
         {"unit x --kind cpu --slice 10", "--slice cannot be '10'"},
         {"unit x --kind cpu --identity 'serial 7'", "unit rig has that identity"},

@@ -105,19 +105,26 @@ void dispatch(const CLI::App &parser, const Command &command, std::span<char *co
     command.run(arguments);
 }
 
-/// A line's words after its keyword, as CLI11 takes them: last first. In the file, a word that
-/// begins with "--" is never a value, and "--option=" gives an empty one.
+/// A line's words after its keyword, as CLI11 takes them: last first. The file's rules differ from
+/// CLI11's: a flag takes no value, a word that begins with "--" is never a value, and "--option="
+/// gives an empty one.
 std::vector<std::string> config_words(const std::vector<std::string> &line,
                                       const std::vector<Option> &options) {
     std::vector<std::string> words;
     for (auto word = line.rbegin(); word + 1 != line.rend(); ++word) {
-        const auto option = std::ranges::find(options, *word, &Option::name);
-        if (word->starts_with("--") && option != options.end() && option->value != nullptr &&
-            (words.empty() || words.back().starts_with("--"))) {
-            fail_usage("{} has no value; follow it with {}", option->name, option->value);
+        const std::string name = word->substr(0, word->find('='));
+        const auto option = std::ranges::find(options, name, &Option::name);
+        if (name.starts_with("--") && option != options.end()) {
+            const bool value_follows = !words.empty() && !words.back().starts_with("--");
+            if (option->value == nullptr && name != *word) {
+                fail_usage("{} takes no value; leave it out", name);
+            }
+            if (option->value != nullptr && name == *word && !value_follows) {
+                fail_usage("{} has no value; follow it with {}", name, option->value);
+            }
         }
         if (has_empty_value(*word)) {
-            words.insert(words.end(), {"", word->substr(0, word->size() - 1)});
+            words.insert(words.end(), {"", name});
         } else {
             words.push_back(*word);
         }
@@ -189,8 +196,6 @@ Arguments parse_config_line(const std::vector<std::string> &words,
             }
         } else if (results.size() > 1) {
             fail_usage("{} is given more than once; keep one", option.name);
-        } else if (option.value == nullptr && results.front() != "true") {
-            fail_usage("{} takes no value; leave it out", option.name);
         } else {
             arguments.set(option.name, results.front());
         }
