@@ -19,7 +19,7 @@ inline bool is_plain_name(std::string_view text, std::size_t longest) {
 }
 
 /// The text in quotes, shortened, and with nothing that a terminal would act on.
-inline std::string shown(std::string_view text, std::size_t longest = 70) {
+inline std::string safely_quoted(std::string_view text, std::size_t longest = 70) {
     std::string safe(text.substr(0, longest));
     std::ranges::replace_if(
         safe, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');

@@ -68,25 +68,27 @@ class Parser {
             return;
         }
         if (text.find('=') == text.npos) {
-            refuse("cannot understand " + shown(text) + "; write [UNIT] or KEY = VALUE");
+            refuse("cannot understand " + safely_quoted(text) + "; write [UNIT] or KEY = VALUE");
         }
         const auto key = trim(take(text, "="));
         if (board_ == nullptr) {
-            refuse(shown(key) + " belongs to no unit; put a line such as [board0] before it");
+            refuse(safely_quoted(key) +
+                   " belongs to no unit; put a line such as [board0] before it");
         }
         if (!keys_.insert(key).second) {
-            refuse(shown(key) + " is given twice for " + board_->name + "; remove one");
+            refuse(safely_quoted(key) + " is given twice for " + board_->name + "; remove one");
         }
         set(key, trim(text));
     }
 
     void begin_section(std::string_view name) {
         if (!is_plain_name(name, HETSCHED_NAME_LEN - 1) || parse_kind(name)) {
-            refuse("a unit cannot be named " + shown(name) +
+            refuse("a unit cannot be named " + safely_quoted(name) +
                    "; use 1 to 31 letters, digits and \"_-.\" that are not a kind's name");
         }
         if (!sections_.insert(name).second) {
-            refuse("there is a section " + shown(name) + " already; merge them, or rename one");
+            refuse("there is a section " + safely_quoted(name) +
+                   " already; merge them, or rename one");
         }
         board_ = name == simulator_name ? &config_.simulator
                                         : &config_.boards.emplace_back(defaults(name));
@@ -135,7 +137,7 @@ class Parser {
         } else if (key == "size" && real) {
             board_->size = number(key, value, 4, 1U << 30);
         } else {
-            refuse(board_->name + " has no setting " + shown(key) + "; use " +
+            refuse(board_->name + " has no setting " + safely_quoted(key) + "; use " +
                    (real ? "device, images, loader, map, size, timeout or record"
                          : "images, reconfigure or record"));
         }
@@ -143,7 +145,7 @@ class Parser {
 
     [[nodiscard]] std::string absolute(std::string_view key, std::string_view value) const {
         if (!value.starts_with('/')) {
-            refuse(std::string(key) + " cannot be " + shown(value) +
+            refuse(std::string(key) + " cannot be " + safely_quoted(value) +
                    "; give a path that begins with /");
         }
         return std::string(value);
@@ -151,7 +153,7 @@ class Parser {
 
     void check_braces(std::string_view value) const {
         if (expand(value, {}).find_first_of("{}") != std::string::npos) {
-            refuse("only {name} and {file} can be in braces; correct " + shown(value));
+            refuse("only {name} and {file} can be in braces; correct " + safely_quoted(value));
         }
     }
 
@@ -180,8 +182,8 @@ class Parser {
         const auto [end, error] =
             std::from_chars(value.data() + (hex ? 2 : 0), last, result, hex ? 16 : 10);
         if (error != std::errc() || end != last || result < least || result > most) {
-            refuse(std::string(key) + " cannot be " + shown(value) + "; give a number from " +
-                   std::to_string(least) + " to " + std::to_string(most));
+            refuse(std::string(key) + " cannot be " + safely_quoted(value) +
+                   "; give a number from " + std::to_string(least) + " to " + std::to_string(most));
         }
         return result;
     }
@@ -194,7 +196,7 @@ class Parser {
         const std::string_view suffix(end, last);
         const double scale = suffix == "s" ? 1e9 : suffix == "ms" ? 1e6 : suffix == "us" ? 1e3 : 0;
         if (scale == 0 || !(amount * scale >= least_ns && amount * scale <= 3600e9)) {
-            refuse(std::string(key) + " cannot be " + shown(value) +
+            refuse(std::string(key) + " cannot be " + safely_quoted(value) +
                    "; give a time of at most 3600s with its unit, as in 500us, 300ms or 2s");
         }
         return std::chrono::nanoseconds(static_cast<std::int64_t>(amount * scale));

@@ -30,7 +30,7 @@ bool is_only_simulated() {
 void check_image_name(const fpga::Image &image) {
     if ((!image.name.empty() || image.binaries.empty()) &&
         !is_plain_name(image.name, longest_image_name)) {
-        throw Error(Errc::usage, "an FPGA image cannot be named " + shown(image.name) +
+        throw Error(Errc::usage, "an FPGA image cannot be named " + safely_quoted(image.name) +
                                      "; use 1 to 64 letters, digits and \"_-.\", beginning with a "
                                      "letter or digit");
     }
@@ -46,7 +46,7 @@ std::unique_ptr<Session> open_board(std::string_view unit, std::string_view boar
     }
     const auto found = std::ranges::find(config.boards, board, &BoardConfig::name);
     if (found == config.boards.end()) {
-        throw Error(Errc::no_unit, config.path + " has no board " + shown(board) +
+        throw Error(Errc::no_unit, config.path + " has no board " + safely_quoted(board) +
                                        "; describe it there, or add the simulated FPGA with "
                                        "`hetsched-ctl unit scan`");
     }

@@ -117,12 +117,12 @@ Progress decode_state(int fd, const StateTag &tag, const untyped::State &state) 
     }
     FileReader body(fd, header_size, size - trailer_size);
     if (const std::string task = get_bytes(body, task_size); task != tag.task) {
-        reject_file("belongs to another task: " + shown(task, longest_shown) + ", not " +
-                    shown(tag.task, longest_shown));
+        reject_file("belongs to another task: " + safely_quoted(task, longest_shown) + ", not " +
+                    safely_quoted(tag.task, longest_shown));
     }
     if (const std::string problem = get_bytes(body, problem_size); problem != tag.problem) {
-        reject_file("was saved for another problem: " + shown(problem, longest_shown) + ", not " +
-                    shown(tag.problem, longest_shown));
+        reject_file("was saved for another problem: " + safely_quoted(problem, longest_shown) +
+                    ", not " + safely_quoted(tag.problem, longest_shown));
     }
     try {
         read_state(state, body);
