@@ -12,7 +12,6 @@ include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
-include(lib/portable/hetsched-kernels.cmake)
 
 # The layers, lowest first. Each may link only targets of those before it.
 set(folders

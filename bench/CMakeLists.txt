@@ -19,3 +19,8 @@ hetsched_kernels(hetsched-bench portable/switches.cl)
 
 set_target_properties(hetsched-bench opencl-load PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
+# No test runs the benchmarks or the demonstration, but both must build.
+if(NOT HETSCHED_SANITIZE)
+  add_dependencies(test-programs hetsched-bench hetsched-demo programs)
+endif()

@@ -70,21 +70,29 @@ function(hetsched_private_file target subfolder)
   install(TARGETS ${target} DESTINATION lib/hetsched/${subfolder} COMPONENT tools)
 endfunction()
 
-# hetsched_add_kernels() for this build. Whatever links TARGET can include the headers too.
+# Compiles each FILE.cl into TARGET, which can include FILE.cl.hpp, as can whatever links it. Unlike
+# hetsched_add_kernels(), this keeps the checkout's path out of the program.
 function(hetsched_kernels target)
-  hetsched_add_kernels(${target} ${ARGN})
-  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels)
-  target_include_directories(${target} INTERFACE ${folder})
-  target_link_libraries(${target} INTERFACE hetsched-portable)
-  set_property(GLOBAL APPEND PROPERTY HETSCHED_GENERATED_FOLDERS ${folder})
-  foreach(kernel IN LISTS ARGN)
-    cmake_path(GET kernel FILENAME name)
+  file(STRINGS ${PROJECT_SOURCE_DIR}/lib/portable/kernel-flags flags REGEX "^-")
+  if(HETSCHED_SANITIZE)
     # Instrumented loops are not vectorised anyway, and their frames are larger.
-    if(HETSCHED_SANITIZE)
-      set_property(SOURCE ${folder}/${name}.cpp APPEND PROPERTY COMPILE_OPTIONS
-        -O1 -Wno-frame-larger-than)
-    endif()
-    set_property(SOURCE ${folder}/${name}.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+    list(APPEND flags -O1 -Wno-frame-larger-than)
+  endif()
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels)
+  file(MAKE_DIRECTORY ${folder})
+  foreach(kernel IN LISTS ARGN)
+    file(RELATIVE_PATH source ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${kernel})
+    cmake_path(GET kernel FILENAME name)
+    add_custom_command(OUTPUT ${folder}/${name}.cpp ${folder}/${name}.hpp
+      COMMAND hetsched-clc --cxx ${CMAKE_CXX_COMPILER} -o ${folder}/${name} ${source}
+      DEPENDS ${kernel} hetsched-clc
+      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    target_sources(${target} PRIVATE ${folder}/${name}.cpp ${folder}/${name}.hpp)
+    set_source_files_properties(${folder}/${name}.cpp PROPERTIES
+      COMPILE_OPTIONS "${flags}" SKIP_PRECOMPILE_HEADERS ON)
     set_property(GLOBAL APPEND PROPERTY HETSCHED_GENERATED_HEADERS ${folder}/${name}.hpp)
   endforeach()
+  set_property(GLOBAL APPEND PROPERTY HETSCHED_GENERATED_FOLDERS ${folder})
+  target_include_directories(${target} PUBLIC ${folder})
+  target_link_libraries(${target} PUBLIC hetsched-portable)
 endfunction()

@@ -4,7 +4,6 @@ hetsched_program(hetsched-clc
     compiler/options.cpp compiler/parse.cpp compiler/regions.cpp compiler/syntax.cpp
     compiler/text.cpp compiler/tokens.cpp
   LINKS base CLI11::CLI11 fmt::fmt)
-add_executable(hetsched::clc ALIAS hetsched-clc)
 set_target_properties(hetsched-clc PROPERTIES EXPORT_NAME clc)
 # It takes milliseconds however it is built, and everything with a kernel waits for it.
 target_compile_options(hetsched-clc PRIVATE -O0)

@@ -86,17 +86,16 @@ TEST_F(Portable, TheDefaultGroupDividesAnyRange) {
 }
 
 TEST_F(Portable, MismatchedBarriersAreAnError) {
-    const std::string file = probes_cl::leaves_early.program->file;
-    ASSERT_TRUE(file.ends_with("tests/portable/probes.cl")) << file;
     for (const bool threads : {false, true}) {
         Cells cells(64);
         const auto run = [&](Job &job) { job.prefer_user_threads(threads).run(on("cpu")); };
         EXPECT_TRUE(fails(
             [&] { run(Job().launch(probes_cl::leaves_early, Range(64).in_groups(16), cells)); },
-            "in group (2, 0, 0), some work-items reached the barrier at " + file +
-                ":24:5 and others the kernel's end"));
-        EXPECT_TRUE(fails([&] { run(Job().launch(probes_cl::parts_ways, 8)); },
-                          "probes.cl:32:9 and others the barrier at " + file + ":30:9"));
+            "in group (2, 0, 0), some work-items reached the barrier at "
+            "tests/portable/probes.cl:24:5 and others the kernel's end"));
+        EXPECT_TRUE(
+            fails([&] { run(Job().launch(probes_cl::parts_ways, 8)); },
+                  "probes.cl:32:9 and others the barrier at tests/portable/probes.cl:30:9"));
     }
 }
 
