@@ -14,8 +14,8 @@ hetsched_library(plan-read
   LINKS plan nlohmann_json::nlohmann_json PkgConfig::cgraph pugixml::pugixml)
 
 hetsched_library(plan-batch
-  SOURCES batch/batch.cpp batch/direct.cpp batch/queues.cpp batch/scan.cpp batch/shortlists.cpp
-    batch/team.cpp
+  SOURCES batch/batch.cpp batch/direct.cpp batch/parallel_for.cpp batch/queues.cpp batch/scan.cpp
+    batch/shortlists.cpp
   LINKS base highway-headers)
 # Highway has this file include itself, once for each instruction set.
 set_source_files_properties(batch/scan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

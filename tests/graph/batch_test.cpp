@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The batch planners on the CPU.
+#include "plan/batch/parallel_for.hpp"
 #include "plan/batch/planner.hpp"
-#include "plan/batch/team.hpp"
 #include "support/matrices.hpp"
 
 #include <gtest/gtest.h>
@@ -144,17 +144,17 @@ TEST(Batch, ReportsProgressAndCanBeCancelled) {
                  std::runtime_error);
 }
 
-TEST(Team, DoesEachItemOnceAndPassesOnAnException) {
-    Team team;
+TEST(ParallelFor, DoesEachItemOnceAndPassesOnAnException) {
+    ParallelFor parallel;
     std::vector<int> counts(40);
     for (std::size_t round = 0; round < 40 * counts.size(); ++round) {
-        team.for_each(round % counts.size(), [&](std::size_t item) { ++counts[item]; });
+        parallel.for_each(round % counts.size(), [&](std::size_t item) { ++counts[item]; });
     }
     for (std::size_t item = 0; item < counts.size(); ++item) {
         EXPECT_EQ(counts[item], 40 * (39 - item));
     }
-    EXPECT_THROW(team.for_each(9, [](std::size_t) { throw std::bad_alloc(); }), std::bad_alloc);
-    EXPECT_NO_THROW(team.for_each(9, [](std::size_t) {}));
+    EXPECT_THROW(parallel.for_each(9, [](std::size_t) { throw std::bad_alloc(); }), std::bad_alloc);
+    EXPECT_NO_THROW(parallel.for_each(9, [](std::size_t) {}));
 }
 
 } // namespace

@@ -2,8 +2,8 @@
 // Min-Min. A machine's load never changes the order of its tasks, so each machine has a queue by
 // time. Most tasks go elsewhere before they come to the front, so a queue is only distributed into
 // buckets at first, and what is left of a bucket is sorted when the front reaches it.
+#include "plan/batch/parallel_for.hpp"
 #include "plan/batch/planner.hpp"
-#include "plan/batch/team.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -114,7 +114,7 @@ QueuePlanner::QueuePlanner(const Matrix &matrix, const Schedule &so_far)
     const std::size_t groups = (matrix.machines + columns_at_once - 1) / columns_at_once;
     const auto bucket_group = [&](std::size_t group) { bucket_columns(group * columns_at_once); };
     if (groups > 1 && matrix.times.size() >= entries_worth_threads) {
-        Team().for_each(groups, bucket_group);
+        ParallelFor().for_each(groups, bucket_group);
     } else {
         for (std::size_t group = 0; group < groups; ++group) {
             bucket_group(group);

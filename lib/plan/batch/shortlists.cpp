@@ -4,9 +4,9 @@
 // machines (its shortlist) and a lower bound for the rest (the floor) go on bounding its key. A
 // step updates the tasks that list its machine, and a task's list is made again only if its bound
 // is no longer exact and could still win. Rounding is monotonic, so the bounds hold in doubles.
+#include "plan/batch/parallel_for.hpp"
 #include "plan/batch/planner.hpp"
 #include "plan/batch/scan.hpp"
-#include "plan/batch/team.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -213,7 +213,7 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
         for (const std::uint32_t task : inexact_) {
             remove_from_index(task);
         }
-        team_.for_each((inexact_.size() + each - 1) / each, [&](std::size_t item) {
+        parallel_.for_each((inexact_.size() + each - 1) / each, [&](std::size_t item) {
             const std::size_t end = std::min((item + 1) * each, inexact_.size());
             for (std::size_t i = item * each; i < end; ++i) {
                 prefetch(inexact_[std::min(i + 1, end - 1)]);
@@ -267,7 +267,7 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
     std::vector<double> ceilings_;             ///< for each block, at least its highest key
     std::vector<std::uint64_t> tasks_listing_; ///< for each machine, the set of tasks that list it
     std::vector<std::uint32_t> inexact_;       ///< tasks whose keys are only bounds, and could win
-    Team team_;
+    ParallelFor parallel_;
 };
 
 } // namespace

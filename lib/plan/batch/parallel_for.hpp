@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-// A parallel loop that is cheap enough to start for every step of a planner.
 #pragma once
 
 #include <atomic>
@@ -12,21 +11,23 @@
 
 namespace hetsched::plan::batch {
 
+/// A parallel loop that is cheap enough to start for every step of a planner.
+///
 /// The caller works too, and waits only for items that a helper has begun: on a busy machine it
 /// does them all. Helpers start at the first loop. One thread at a time may call it.
-class Team {
+class ParallelFor {
   public:
-    Team() = default;
-    Team(const Team &) = delete;
-    Team &operator=(const Team &) = delete;
-    ~Team();
+    ParallelFor() = default;
+    ParallelFor(const ParallelFor &) = delete;
+    ParallelFor &operator=(const ParallelFor &) = delete;
+    ~ParallelFor();
 
     /// Calls body(0) to body(count - 1), and then rethrows an exception from one of them.
     void for_each(std::size_t count, const std::function<void(std::size_t)> &body);
 
   private:
-    void hire();
-    void help();
+    void start_helpers();
+    void run_helper();
     void take_items();
 
     /// The loop's count in the high half, and the next item in the low half. Taking an item
@@ -36,7 +37,7 @@ class Team {
     const std::function<void(std::size_t)> *body_ = nullptr;
     std::mutex failure_lock_;
     std::exception_ptr failure_;
-    bool hired_ = false;
+    bool started_ = false;
     std::vector<std::thread> helpers_;
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "plan/batch/team.hpp"
+#include "plan/batch/parallel_for.hpp"
 
-#include <sched.h>
+#include "base/cores.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -14,47 +14,45 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Beyond this, the planners wait for memory and not for cores.
-constexpr int most_threads = 8;
+constexpr unsigned most_threads = 8;
 
 /// Longer than the gap between two steps' loops, so that a helper is rarely woken by the kernel.
 constexpr auto spin_time = 200us;
 
-/// A count of 0, with room for late helpers to add to it.
-constexpr std::uint64_t dismissed = 1U << 31;
+/// The ticket that tells helpers to exit: a count of 0, with room for late helpers to add to it.
+constexpr std::uint64_t stop_ticket = 1U << 31;
 
 bool has_items(std::uint64_t ticket) {
     return static_cast<std::uint32_t>(ticket) < ticket >> 32;
 }
 
-bool is_dismissal(std::uint64_t ticket) {
+bool is_stop_ticket(std::uint64_t ticket) {
     return ticket >> 31 == 1;
 }
 
 } // namespace
 
-Team::~Team() {
-    ticket_.store(dismissed);
+ParallelFor::~ParallelFor() {
+    ticket_.store(stop_ticket);
     ticket_.notify_all();
     for (std::thread &helper : helpers_) {
         helper.join();
     }
 }
 
-void Team::hire() {
-    hired_ = true;
-    cpu_set_t allowed;
-    const int cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : most_threads;
+void ParallelFor::start_helpers() {
+    started_ = true;
+    const unsigned cores = detail::usable_cores();
     try {
-        for (int i = 1; i < std::min(cores, most_threads); ++i) {
-            helpers_.emplace_back([this] { help(); });
+        for (unsigned i = 1; i < std::min(cores, most_threads); ++i) {
+            helpers_.emplace_back([this] { run_helper(); });
         }
     } catch (const std::system_error &) {
         // At the limit on threads, fewer will do.
     }
 }
 
-void Team::take_items() {
+void ParallelFor::take_items() {
     while (has_items(ticket_.load(std::memory_order_relaxed))) {
         const std::uint64_t ticket = ticket_.fetch_add(1, std::memory_order_acquire);
         if (!has_items(ticket)) {
@@ -70,11 +68,11 @@ void Team::take_items() {
     }
 }
 
-void Team::help() {
+void ParallelFor::run_helper() {
     auto last_busy = std::chrono::steady_clock::now();
     for (;;) {
         const std::uint64_t ticket = ticket_.load(std::memory_order_relaxed);
-        if (is_dismissal(ticket)) {
+        if (is_stop_ticket(ticket)) {
             return;
         }
         if (has_items(ticket)) {
@@ -88,9 +86,9 @@ void Team::help() {
     }
 }
 
-void Team::for_each(std::size_t count, const std::function<void(std::size_t)> &body) {
-    if (!hired_) {
-        hire();
+void ParallelFor::for_each(std::size_t count, const std::function<void(std::size_t)> &body) {
+    if (!started_) {
+        start_helpers();
     }
     body_ = &body;
     finished_.store(0, std::memory_order_relaxed);
