@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: MIT
-find_package(TBB REQUIRED)
 find_package(OpenCL REQUIRED)
 
 hetsched_test_program(opencl-load SOURCES intercept/load.cpp LINKS support OpenCL::OpenCL)
