@@ -7,6 +7,8 @@ option(HETSCHED_USER_THREADS "Give portable kernels user-level threads (Boost.Co
 set(HETSCHED_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
 
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Any other must be one that the dynamic linker searches")
+# Otherwise GNUInstallDirs takes "lib" for its own default, and replaces it when the prefix changes.
+unset(_GNUInstallDirs_LAST_CMAKE_INSTALL_PREFIX CACHE)
 include(GNUInstallDirs)
 
 include(cmake/compiler.cmake)

@@ -13,12 +13,13 @@ CHAOS_EVENTS ?= 10000
 CHAOS_SEED ?= 1
 
 BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libcli11-dev libfmt-dev \
-	libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libstb-dev libutf8proc-dev \
-	libxxhash-dev ninja-build nlohmann-json3-dev opencl-c-headers pkgconf scdoc verilator
+	libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libstb-dev libtbb-dev \
+	libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev opencl-c-headers pkgconf scdoc \
+	verilator
 RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
 TEST_PACKAGES := $(RUN_PACKAGES) clang clblast-tests clpeak ffmpeg git iproute2 jq libc6-dev-i386 \
 	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libclang-rt-dev libgmock-dev libgtest-dev \
-	libslurm-dev libtbb-dev linux-source-6.12 man-db munge ocl-icd-opencl-dev oclgrind prometheus \
+	libslurm-dev linux-source-6.12 man-db munge ocl-icd-opencl-dev oclgrind prometheus \
 	python3-pyopencl slurm-client slurmctld slurmd tmux util-linux xz-utils
 LINT_PACKAGES := clang-22 clang-format clang-tidy-22 perl python3-venv shellcheck sparse yosys
 

@@ -41,11 +41,9 @@ foreach(script common.sh driver-programs examples pytorch runtime-program)
 endforeach()
 hetsched_test_file(gpu-check run)
 
-# The tests in tests/cuda take the same code through the sanitizers.
-hetsched_script_test(gpu-check-double run UNSANITIZED NEEDS cuda-double gpu-programs)
-
 add_custom_target(gpu-kit
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack ${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR}/gpu-kit ${checks}
-    tests/gpu-check tests/gpu-checks tests/gpu-common.sh tests/cuda-launcher ${runtime_program}
-  WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack ${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR}/gpu-kit)
 add_dependencies(gpu-kit gpu-programs)
+
+# The tests in tests/cuda take the same code through the sanitizers.
+hetsched_script_test(gpu-check-double on-double UNSANITIZED NEEDS cuda-double gpu-programs)

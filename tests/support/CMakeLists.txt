@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # What the tests, the benchmarks and the demonstration share.
 hetsched_library(support SOURCES files.cpp host.cpp process.cpp LINKS base nlohmann_json::nlohmann_json)
+target_compile_options(support PRIVATE -O0)
 
 # Every program of a ThreadSanitizer build gets this.
 add_library(first-signal OBJECT EXCLUDE_FROM_ALL first_signal.c)

@@ -1,4 +1,9 @@
 # SPDX-License-Identifier: MIT
+# Nothing here is hot, and -O2 takes half as long again to compile.
+if(NOT CMAKE_BUILD_TYPE AND NOT HETSCHED_SANITIZE)
+  add_compile_options(-O1)
+endif()
+
 # What the commands share with each other, with the demonstration and with the tests.
 hetsched_library(ctl-common
   SOURCES common/cgroup.cpp common/format.cpp common/host.cpp common/parse.cpp common/snapshot.cpp
