@@ -15,6 +15,12 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
+# The first step of an installation checks its prefix, which `cmake --install --prefix` can change.
+install(CODE "
+  set(LIBDIR \"${CMAKE_INSTALL_LIBDIR}\")
+  set(VERSION ${PROJECT_VERSION})
+  include(\"${PROJECT_SOURCE_DIR}/packaging/install-time.cmake\")" ALL_COMPONENTS)
+
 # The layers, lowest first. Each may link only targets of those before it.
 set(folders
   include

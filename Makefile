@@ -21,7 +21,8 @@ TEST_PACKAGES := $(RUN_PACKAGES) clang clblast-tests clpeak ffmpeg git iproute2 
 	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libclang-rt-dev libgmock-dev libgtest-dev \
 	libslurm-dev linux-source-6.12 man-db munge ocl-icd-opencl-dev oclgrind prometheus \
 	python3-pyopencl slurm-client slurmctld slurmd tmux util-linux xz-utils
-LINT_PACKAGES := clang-22 clang-format clang-tidy-22 perl python3-venv shellcheck sparse yosys
+LINT_PACKAGES := clang-22 clang-format clang-tidy-22 linux-source-6.1 perl python3-venv shellcheck \
+	sparse yosys
 
 ifeq ($(filter 0 1,$(USER_THREADS)),)
 $(error USER_THREADS is '$(USER_THREADS)'; set it to 1 or 0)

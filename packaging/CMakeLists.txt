@@ -17,12 +17,6 @@ endif()
 set(source ${PROJECT_SOURCE_DIR})
 set(share share/hetsched)
 
-# The prefix is not known until then, since `cmake --install --prefix` can change it.
-install(CODE "
-  set(LIBDIR \"${CMAKE_INSTALL_LIBDIR}\")
-  set(VERSION ${PROJECT_VERSION})
-  include(\"${CMAKE_CURRENT_SOURCE_DIR}/install-time.cmake\")" ALL_COMPONENTS)
-
 # install_template(COMPONENT FILE DESTINATION): fills in @PREFIX@, @LIBDIR@ and @VERSION@.
 function(install_template component file destination)
   cmake_path(ABSOLUTE_PATH file)

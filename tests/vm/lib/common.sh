@@ -27,8 +27,7 @@ print_help() {
 }
 
 need_packages() {
-	locked "$cache/setup.lock" env -u MAKEFLAGS make -sC "$checkout" packages PACKAGES="$*" ||
-		die "cannot install: $*"
+	env -u MAKEFLAGS make -sC "$checkout" packages PACKAGES="$*" || die "cannot install: $*"
 }
 
 # A short name for whatever is on standard input.
