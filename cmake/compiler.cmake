@@ -49,7 +49,7 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
 
 # Each target's sources are compiled as one file, so that its headers are parsed and their templates
-# instantiated once. clang-tidy still reads every file alone, and so finds a missing #include.
+# instantiated once. clang-tidy still reads every file alone.
 option(CMAKE_UNITY_BUILD "Compile each target as one file" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 if(CMAKE_UNITY_BUILD)

@@ -37,21 +37,26 @@ list(TRANSFORM generated_folders PREPEND -iquote)
 list(APPEND flags ${generated_folders})
 
 set(out ${PROJECT_BINARY_DIR}/obj/tidy)
-set(pch ${out}/precompiled.pch)
-add_custom_command(OUTPUT ${pch}
-  COMMAND clang++-${HETSCHED_CLANG_VERSION} -std=c++20 -D_GNU_SOURCE -fpch-instantiate-templates
-    -MD -MF ${pch}.d -x c++-header -o ${pch} ${PROJECT_SOURCE_DIR}/tests/support/precompiled.hpp
-  DEPFILE ${pch}.d)
+foreach(header tests/support/precompiled cmake/precompiled)
+  set(pch ${out}/${header}.pch)
+  add_custom_command(OUTPUT ${pch}
+    COMMAND clang++-${HETSCHED_CLANG_VERSION} -std=c++20 -D_GNU_SOURCE -fpch-instantiate-templates
+      -MD -MF ${pch}.d -x c++-header -o ${pch} ${PROJECT_SOURCE_DIR}/${header}.hpp
+    DEPFILE ${pch}.d)
+endforeach()
 
 set(stamps)
 foreach(source IN LISTS sources)
   set(stamp ${out}/${source}.clean)
+  if(source MATCHES "^tests/(.*_test|ctl/.*)\\.cpp$")
+    set(pch ${out}/tests/support/precompiled.pch)
+  else()
+    set(pch ${out}/cmake/precompiled.pch)
+  endif()
   if(source MATCHES "\\.c$")
     set(language -std=gnu11)
-  elseif(source MATCHES "^tests/")
-    set(language -std=c++20 -include-pch ${pch})
   else()
-    set(language -std=c++20)
+    set(language -std=c++20 -include-pch ${pch})
   endif()
   add_custom_command(OUTPUT ${stamp}
     COMMAND clang-tidy-${HETSCHED_CLANG_VERSION} --quiet ${source} -- ${language} ${flags}

@@ -35,7 +35,7 @@ endfunction()
 
 # Copies FILE to tests/NAME, from where a script finds the programs. NEEDS as above.
 function(hetsched_test_file name file)
-  cmake_parse_arguments(PARSE_ARGV 2 given "" "" NEEDS)
+  cmake_parse_arguments(PARSE_ARGV 2 given "THREADS;UNSANITIZED" SECONDS NEEDS)
   configure_file(${file} ${PROJECT_BINARY_DIR}/tests/${name} COPYONLY)
   add_custom_target(test-${name})
   if(given_NEEDS)

@@ -7,7 +7,7 @@ hetsched_gtest(cuda-backend THREADS
   LINKS hetsched support-cuda
   NEEDS cuda-double hetsched-ctl)
 
-hetsched_gtest(cuda-examples
+hetsched_gtest(cuda-examples SECONDS 20
   SOURCES examples_test.cpp heat_test.cpp
   LINKS example-heat example-jobs support-cuda
   NEEDS cuda-double hetsched-ctl hetsched-factor hetsched-heat hetsched-md5)

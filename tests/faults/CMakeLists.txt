@@ -2,7 +2,7 @@
 # Faults among real jobs: on serve here, and on the module in the guests.
 hetsched_library(faults-jobs SOURCES job.cpp test_host.cpp LINKS runtime support)
 
-hetsched_gtest(faults THREADS
+hetsched_gtest(faults SECONDS 15 THREADS
   SOURCES fork_test.cpp holders_test.cpp machine_test.cpp recovery_test.cpp serve_test.cpp
     sharing_test.cpp
   LINKS faults-jobs

@@ -7,7 +7,7 @@ target_compile_options(intercept-fixture PRIVATE -O0)
 hetsched_test_program(subject SOURCES subject.cpp LINKS support OpenCL::OpenCL)
 target_compile_options(subject PRIVATE -O0)
 
-hetsched_gtest(intercept THREADS
+hetsched_gtest(intercept SECONDS 30 THREADS
   SOURCES gate_test.cpp layer_test.cpp run_test.cpp
   LINKS gate intercept-fixture
   NEEDS hetsched hetsched-ctl interceptors subject)

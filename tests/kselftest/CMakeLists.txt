@@ -17,7 +17,7 @@ include_directories(SYSTEM ${CMAKE_CURRENT_BINARY_DIR})
 set_source_files_properties(module.c serve.c PROPERTIES COMPILE_OPTIONS -O0)
 
 set(common calls.c fixture.c lists.c process.c)
-hetsched_test(abi-serve THREADS
+hetsched_test(abi-serve SECONDS 20 THREADS
   SOURCES ${common} host_serve.cpp serve.c
   LINKS client serve
   NEEDS kselftest-harness)

@@ -12,5 +12,5 @@ hetsched_gtest(library-scan THREADS
   NEEDS scan-cuda scan-opencl)
 
 set(examples hetsched-ctl hetsched-factor hetsched-md5 hetsched-recurrence)
-hetsched_gtest(examples SOURCES examples_test.cpp NEEDS ${examples})
+hetsched_gtest(examples SECONDS 60 SOURCES examples_test.cpp NEEDS ${examples})
 hetsched_gtest(examples-migrate THREADS SOURCES examples_migrate_test.cpp NEEDS ${examples})

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
-hetsched_gtest(portable THREADS
+hetsched_gtest(portable SECONDS 20 THREADS
   SOURCES job_test.cpp mistakes_test.cpp results_test.cpp
   LINKS support-cuda support-portable hetsched-portable
   NEEDS cuda-double hetsched-ctl portable-no-threads)
 hetsched_kernels(test-portable probes.cl)
 
-hetsched_script_test(portable-building building NEEDS hetsched-clc hetsched-portable)
+hetsched_script_test(portable-building building SECONDS 20 NEEDS hetsched-clc hetsched-portable)
 
 hetsched_test_program(portable-gpu SOURCES gpu_check.cpp LINKS support-portable)

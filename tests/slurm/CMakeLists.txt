@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: MIT
-hetsched_script_test(slurm run UNSANITIZED NEEDS hetsched-ctl hetsched-md5)
+hetsched_script_test(slurm run SECONDS 25 UNSANITIZED NEEDS hetsched-ctl hetsched-md5)

@@ -4,6 +4,13 @@
 
 build_packages=(bc bison ccache flex gcc libc6-dev libelf-dev make patch perl xz-utils)
 
+# The debug guest leaves the sanitizers out of folders that never see the module's memory, since they
+# nearly double the time to compile. Kbuild expands this in each folder; "n" means no.
+unrelated='arch/x86/events/% arch/x86/kernel/apic/% arch/x86/kernel/cpu/% arch/x86/pci/% crypto/% net/%'
+unrelated+=' drivers/acpi/% drivers/pci/% drivers/pnp/% drivers/tty/% drivers/virtio/%'
+unrelated+=' fs/9p/% fs/netfs/% fs/overlayfs/% kernel/events/% kernel/irq/% lib/crypto/%'
+unless_unrelated="\$(if \$(filter $unrelated,\$(obj)/),n)"
+
 # built_kernel NAME SERIES patched|unpatched FRAGMENT...: prints the kernel's folder.
 built_kernel() {
 	local name=$1 series=$2 patches=$3 version key dir
@@ -65,6 +72,7 @@ kernel_make() {
 		cc='ccache gcc'
 	fi
 	logged "$dir/build.log" env -i PATH="$PATH" \
+		KASAN_SANITIZE="$unless_unrelated" UBSAN_SANITIZE="$unless_unrelated" \
 		CCACHE_DIR="$cache/ccache" CCACHE_MAXSIZE=1G CCACHE_DEPEND=1 \
 		CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime \
 		make -C "$dir" O=build -j"$(nproc)" CC="$cc" "$@"
