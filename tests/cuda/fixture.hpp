@@ -30,7 +30,7 @@ struct Cuda : testing::Test {
 };
 
 /// Runs a task of one step.
-void on_card(const Source &source, const std::function<void(Device &)> &step,
+void on_card(const Source &kernels, const std::function<void(Device &)> &step,
              const std::string &unit = "gpu0");
 
 /// What `body` throws.
