@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.25...3.31)
 project(hetsched VERSION 1.1.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests and the benchmarks" OFF)

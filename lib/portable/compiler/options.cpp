@@ -27,13 +27,6 @@ CLI::Option *add_option(CLI::App &app, const std::string &names, const Setter &s
         });
 }
 
-/// CLI11 matches only whole names, so a long option's abbreviations are a second, hidden option.
-CLI::Option *add_long_option(CLI::App &app, const std::string &name,
-                             const std::string &abbreviations, const Setter &set) {
-    add_option(app, abbreviations, set)->group("");
-    return add_option(app, name, set);
-}
-
 void declare_options(CLI::App &app, Options &options) {
     const auto store = [](auto &field) -> Setter {
         return [&field](const std::string &value) { field = value; };
@@ -52,19 +45,16 @@ void declare_options(CLI::App &app, Options &options) {
     add_option(app, "-o", store(options.prefix))
         ->type_name("PREFIX")
         ->description("The start of the outputs' names; default FILE");
-    add_long_option(app, "--cxx", "--cx", store(options.cxx))
+    add_option(app, "--cxx", store(options.cxx))
         ->type_name("COMMAND")
         ->description("The compiler whose preprocessor to use;\ndefault $CXX, else c++");
-    add_long_option(app, "--clang", "--cl,--cla,--clan", store(options.clang))
+    add_option(app, "--clang", store(options.clang))
         ->type_name("COMMAND")
         ->description("Also check the file as OpenCL C with this;\n"
                       "default clang, if it is installed;\n`none` for no such check");
-    add_long_option(app, "--namespace",
-                    "--n,--na,--nam,--name,--names,--namesp,--namespa,--namespac",
-                    store(options.space))
+    add_option(app, "--namespace", store(options.space))
         ->type_name("NAME")
         ->description("The C++ namespace for the kernels;\ndefault NAME_cl for the file NAME.cl");
-    app.add_flag_callback("--h,--he,--hel", [] { throw CLI::CallForHelp(); })->group("");
 }
 
 Exit usage_error(const std::string &message) {
