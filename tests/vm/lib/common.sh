@@ -4,6 +4,7 @@
 
 vm_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 checkout=${vm_dir%/tests/vm}
+# shellcheck disable=SC2034 # the other files use it
 cache=$(realpath -m "${HETSCHED_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hetsched}")
 
 say() {
