@@ -17,12 +17,15 @@ BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libcli
 	libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev opencl-c-headers pkgconf scdoc \
 	verilator
 RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
-TEST_PACKAGES := $(RUN_PACKAGES) clang clblast-tests clpeak ffmpeg git iproute2 jq libc6-dev-i386 \
-	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libclang-rt-dev libgmock-dev libgtest-dev \
-	libslurm-dev linux-source-6.12 man-db munge ocl-icd-opencl-dev oclgrind prometheus \
-	python3-pyopencl slurm-client slurmctld slurmd tmux util-linux xz-utils
-LINT_PACKAGES := clang-22 clang-format clang-tidy-22 linux-source-6.1 perl python3-venv shellcheck \
-	sparse yosys
+# What CMake needs to configure the tests. The next lists are for building and running them.
+TEST_LIBRARIES := libgmock-dev libgtest-dev ocl-icd-opencl-dev
+FUZZ_PACKAGES := clang libclang-rt-dev
+TEST_PACKAGES := $(RUN_PACKAGES) $(FUZZ_PACKAGES) clblast-tests clpeak ffmpeg git iproute2 jq \
+	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libc6-dev-i386 libslurm-dev \
+	linux-source-6.12 man-db munge oclgrind prometheus python3-pyopencl slurm-client slurmctld slurmd \
+	tmux util-linux xz-utils
+LINT_PACKAGES := clang-22 clang-format clang-tidy-22 git libclang-rt-22-dev libslurm-dev \
+	linux-source-6.1 linux-source-6.12 perl python3-venv shellcheck sparse yosys
 
 ifeq ($(filter 0 1,$(USER_THREADS)),)
 $(error USER_THREADS is '$(USER_THREADS)'; set it to 1 or 0)
@@ -39,7 +42,7 @@ define build
 	@cmake -S . -B '$(BUILD)' -G Ninja --log-level=NOTICE $(OPTIONS) $3 >/dev/null
 	@cmake --build '$(BUILD)' $(if $(V),--verbose) --parallel $$(nproc) --target $1
 endef
-build_tests = $(call build,$1,$(TEST_PACKAGES) $2,-DBUILD_TESTING=ON)
+build_tests = $(call build,$1,$(TEST_LIBRARIES) $2,-DBUILD_TESTING=ON)
 
 # $(call ctest,LABELS): runs the tests that have one of the labels, and counts their results.
 ctest = @scripts/run-tests '$(BUILD)' $1
@@ -83,7 +86,7 @@ demo: demo-programs
 demo-vm: demo-programs
 	@tests/vm/run -- $(BUILD)/demo/hetsched-demo --module
 bench:
-	$(call build_tests,hetsched-bench)
+	$(call build_tests,hetsched-bench,$(RUN_PACKAGES))
 	@bench/run $(BUILD) '$(ONLY)' $(ON)
 gpu-kit:
 	$(call build_tests,gpu-kit)
@@ -95,14 +98,14 @@ gpu-check:
 	@$(BUILD)/gpu-kit/tests/gpu-check
 
 test:
-	$(call build_tests,test-programs guest-programs fuzzers)
+	$(call build_tests,test-programs guest-programs fuzzers,$(TEST_PACKAGES))
 	$(call guest_kernels,$(TEST_KERNELS))
 	$(call ctest,here fuzz $(TEST_KERNELS))
 test-here:
-	$(call build_tests,test-programs)
+	$(call build_tests,test-programs,$(TEST_PACKAGES))
 	$(call ctest,here)
 test-guests:
-	$(call build_tests,guest-programs)
+	$(call build_tests,guest-programs,$(TEST_PACKAGES))
 	$(call guest_kernels,$(TEST_KERNELS))
 	$(call ctest,$(TEST_KERNELS))
 test-in-%:
@@ -115,17 +118,17 @@ test-all:
 	tests/vm/selftest --kernel debug-6.12
 	tests/vm/check-patches --build-off
 fuzz fuzz-readers fuzz-state:
-	$(call build_tests,fuzzers)
+	$(call build_tests,fuzzers,$(FUZZ_PACKAGES))
 	$(call ctest,$@)
 test-unmodified:
-	$(call build_tests,test-real-programs,hashcat)
+	$(call build_tests,test-real-programs,$(TEST_PACKAGES) hashcat)
 	THOROUGH=1 $(BUILD)/tests/real-programs
 	tests/vm/run --timeout 30m -- env HETSCHED_HOST=kernel $(BUILD)/tests/real-programs --gtest_filter='*FFmpeg'
 soak:
 	$(call build_tests,test-class)
 	PROPERTY_EVENTS=100000000 $(BUILD)/tests/class --gtest_filter='Property.*'
 chaos:
-	$(call build_tests,guest-programs)
+	$(call build_tests,guest-programs,$(TEST_PACKAGES))
 	@tests/faults/long-run $(BUILD) $(CHAOS_EVENTS) $(CHAOS_SEED)
 check-deb: deb demo-programs
 	@scripts/install-packages lintian systemd
