@@ -3,7 +3,7 @@
 #pragma once
 
 #include <csignal>
-#include <initializer_list>
+#include <span>
 
 namespace hetsched::detail {
 
@@ -17,7 +17,7 @@ class SignalsBlocked {
         sigfillset(&all);
         pthread_sigmask(SIG_BLOCK, &all, &before_);
     }
-    explicit SignalsBlocked(std::initializer_list<int> signals) {
+    explicit SignalsBlocked(std::span<const int> signals) {
         sigset_t some;
         sigemptyset(&some);
         for (const int signal : signals) {

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Identifying OpenCL and CUDA devices. The interceptors link only this part.
 hetsched_library(devices-identify
-  SOURCES cuda.cpp hardware.cpp identity.cpp opencl.cpp opencl_loader.cpp
+  SOURCES cuda.cpp hardware.cpp identity.cpp opencl.cpp opencl_loader.cpp signal_guard.cpp
   LINKS base opencl-headers)
 
 hetsched_library(devices

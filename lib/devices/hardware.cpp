@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "devices/hardware.hpp"
 
-#include "base/signals.hpp"
 #include "devices/cuda.hpp"
 #include "devices/opencl.hpp"
 #include "devices/opencl_loader.hpp"
+#include "devices/signal_guard.hpp"
 
 #include <unistd.h>
 
@@ -56,8 +56,7 @@ void merge_into(Hardware &known, const Hardware &seen) {
 }
 
 std::vector<Hardware> discover() {
-    // Drivers start threads, which inherit this mask and so leave the program's signals alone.
-    const SignalsBlocked blocked{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2};
+    const DriverSignalGuard guard;
     drivers_owner = getpid();
     std::vector<std::vector<Hardware>> platforms;
     if (const OpenCl *loader = opencl_loader()) {

@@ -3,6 +3,7 @@
 #include "base/abi.hpp"
 #include "devices/hardware.hpp"
 #include "devices/scan.hpp"
+#include "devices/signal_guard.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 
@@ -58,6 +59,40 @@ std::vector<std::string> scan(const support::Words &doubles, support::Options op
 
 Hardware card(std::uint32_t kinds, std::string uuid, std::string pci, std::string position = "p") {
     return {{std::move(uuid), std::move(pci), std::move(position)}, kinds, DeviceType::gpu};
+}
+
+void do_nothing(int /*signal*/) {}
+
+sighandler_t handler_of(int signal) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    return action.sa_handler;
+}
+
+TEST(Scan, TheRealOpenClDriverLeavesSignalHandlersAlone) {
+    const auto child = [] {
+        std::signal(SIGTERM, do_nothing);
+        std::signal(SIGHUP, SIG_IGN);
+        std::signal(SIGUSR1, SIG_DFL);
+        std::cout << std::boolalpha << "devices " << !local_hardware().empty() << ", handled "
+                  << (handler_of(SIGTERM) == do_nothing) << ", ignored "
+                  << (handler_of(SIGHUP) == SIG_IGN) << ", default "
+                  << (handler_of(SIGUSR1) == SIG_DFL) << std::flush;
+        return 0;
+    };
+    EXPECT_EQ(support::Process::fork(child).finish().out,
+              "devices true, handled true, ignored true, default true");
+}
+
+TEST(Scan, AHandlerThatTheProgramInstallsMeanwhileStays) {
+    const auto child = [] {
+        {
+            const DriverSignalGuard guard;
+            std::signal(SIGTERM, do_nothing);
+        }
+        return handler_of(SIGTERM) == do_nothing ? 0 : 1;
+    };
+    EXPECT_EQ(support::Process::fork(child).finish().status, 0);
 }
 
 TEST(Scan, TheCpuComesFirstWithASlotForEachCore) {

@@ -25,17 +25,13 @@ class StopOnSignal {
   public:
     explicit StopOnSignal(serve::Server &server) {
         target = &server;
-        install();
-    }
-    StopOnSignal(const StopOnSignal &) = delete;
-    StopOnSignal &operator=(const StopOnSignal &) = delete;
-    ~StopOnSignal() { target = nullptr; }
-
-    static void install() {
         std::signal(SIGINT, handle);
         std::signal(SIGTERM, handle);
         std::signal(SIGPIPE, SIG_IGN);
     }
+    StopOnSignal(const StopOnSignal &) = delete;
+    StopOnSignal &operator=(const StopOnSignal &) = delete;
+    ~StopOnSignal() { target = nullptr; }
 
   private:
     static void handle(int /*signal*/) {
@@ -129,7 +125,6 @@ void serve(const Arguments &arguments) {
                                   ? configure(server, Config(arguments.at("--config")))
                               : arguments.has("--no-scan") ? ""
                                                            : add_scanned_units(server);
-    StopOnSignal::install(); // some OpenCL drivers put in handlers of their own as they load
     server.listen(path);
 
     print_message(
