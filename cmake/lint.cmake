@@ -36,12 +36,17 @@ get_property(generated_folders GLOBAL PROPERTY HETSCHED_GENERATED_FOLDERS)
 list(TRANSFORM generated_folders PREPEND -iquote)
 list(APPEND flags ${generated_folders})
 
+# An upgraded header keeps its package's date, which may be older than the precompiled header's.
+# clang-tidy would then refuse the precompiled header, and nothing would rebuild it.
+file(GLOB installed_packages /var/lib/dpkg/status)
+
 set(out ${PROJECT_BINARY_DIR}/obj/tidy)
 foreach(header tests/support/precompiled cmake/precompiled)
   set(pch ${out}/${header}.pch)
   add_custom_command(OUTPUT ${pch}
     COMMAND clang++-${HETSCHED_CLANG_VERSION} -std=c++20 -D_GNU_SOURCE -fpch-instantiate-templates
       -MD -MF ${pch}.d -x c++-header -o ${pch} ${PROJECT_SOURCE_DIR}/${header}.hpp
+    DEPENDS ${installed_packages}
     DEPFILE ${pch}.d)
 endforeach()
 
