@@ -74,6 +74,7 @@
 #define HETSCHED_REVOKE		_IO(HETSCHED_IOCTL_TYPE, 0x0c)
 #define HETSCHED_MIGRATE	_IO(HETSCHED_IOCTL_TYPE, 0x0d)
 #define HETSCHED_SWITCH		_IO(HETSCHED_IOCTL_TYPE, 0x0e)
+#define HETSCHED_RULE_SET	_IO(HETSCHED_IOCTL_TYPE, 0x0f)
 
 #define HETSCHED_MAX_ARG	4096	/* bytes in one argument */
 #define HETSCHED_MAX_LIST	65536	/* bytes that one HETSCHED_LIST returns */
@@ -113,6 +114,7 @@ struct hetsched_page {
 #define HETSCHED_FEATURE_FAIR_CLASS	(1 << 2) /* the kernel has CONFIG_SCHED_ACCEL */
 #define HETSCHED_FEATURE_TRIALS		(1 << 3) /* HETSCHED_HINT_TRY */
 #define HETSCHED_FEATURE_WATCH		(1 << 4) /* the lists of accounts and events */
+#define HETSCHED_FEATURE_RULES		(1 << 5) /* HETSCHED_RULE_SET and its list */
 
 #define HETSCHED_HOST_OFF		(1 << 0)
 
@@ -365,6 +367,7 @@ struct hetsched_target {
 enum hetsched_group_type {
 	HETSCHED_GROUP_USER	= 0,
 	HETSCHED_GROUP_CGROUP	= 1,
+	HETSCHED_GROUP_GID	= 2,	/* the members of a Unix group, together */
 };
 
 /**
@@ -385,6 +388,49 @@ struct hetsched_weight {
 	__u32 uid;
 	__u32 weight;
 	__u32 pad;
+	char path[HETSCHED_PATH_LEN];
+};
+
+enum hetsched_setting {
+	/* 1 to HETSCHED_MAX_WEIGHT. */
+	HETSCHED_SETTING_WEIGHT		= 0,
+	/*
+	 * Parts in HETSCHED_WHOLE_UNIT of each unit's time for which the party
+	 * goes before all others. Beyond that it is ordinary.
+	 */
+	HETSCHED_SETTING_PRIORITY	= 1,
+	/* The most parts of each unit's time that it gets, even if the unit is idle. */
+	HETSCHED_SETTING_TIME_LIMIT	= 2,
+};
+
+#define HETSCHED_WHOLE_UNIT	1000000	/* all the time of all a unit's slots */
+
+/**
+ * struct hetsched_rule - HETSCHED_RULE_SET, and a record of HETSCHED_LIST_RULES
+ * @size: sizeof(struct hetsched_rule)
+ * @flags: zero
+ * @type: enum hetsched_group_type: what kind of party the rule is for
+ * @id: a user's or a Unix group's; zero for a cgroup
+ * @setting: enum hetsched_setting
+ * @pad: zero
+ * @value: as @setting says, or zero to forget the rule
+ * @unit: the name of the only unit on which the rule holds, which need not exist
+ *	yet; empty for every unit. A rule for one unit overrides one for all.
+ * @path: as in struct hetsched_weight
+ *
+ * A party has at most one rule for each @setting and @unit. A weight for a user
+ * or a cgroup on every unit is the entry that HETSCHED_WEIGHT_SET makes, and only
+ * those rules are also in HETSCHED_LIST_WEIGHTS.
+ */
+struct hetsched_rule {
+	__u32 size;
+	__u32 flags;
+	__u32 type;
+	__u32 id;
+	__u32 setting;
+	__u32 pad;
+	__aligned_u64 value;
+	char unit[HETSCHED_NAME_LEN];
 	char path[HETSCHED_PATH_LEN];
 };
 
@@ -410,6 +456,7 @@ enum hetsched_list_what {
 	HETSCHED_LIST_WEIGHTS	= 4,	/* struct hetsched_weight */
 	HETSCHED_LIST_ACCOUNTS	= 5,	/* struct hetsched_account */
 	HETSCHED_LIST_EVENTS	= 6,	/* struct hetsched_event */
+	HETSCHED_LIST_RULES	= 7,	/* struct hetsched_rule */
 };
 
 /**
@@ -494,6 +541,8 @@ enum hetsched_state {
 #define HETSCHED_TASK_STOPPED		(1 << 1) /* its process is stopped or frozen */
 #define HETSCHED_TASK_RESIDENT		(1 << 2) /* has state on the unit */
 #define HETSCHED_TASK_NO_ROOM		(1 << 3) /* waits for memory */
+#define HETSCHED_TASK_LIMITED		(1 << 4) /* waits because of a time limit */
+#define HETSCHED_TASK_PRIORITY		(1 << 5) /* goes before others at present */
 
 /**
  * struct hetsched_task - a task, as listed
@@ -545,7 +594,7 @@ struct hetsched_task {
  * @parent: the parent group's id; zero at the top level of the unit
  * @unit: the unit's id
  * @type: enum hetsched_group_type
- * @uid: for a user
+ * @uid: for a user; for a Unix group, its gid
  * @weight: in force, 1 to HETSCHED_MAX_WEIGHT
  * @running: holders in it, at any depth
  * @waiting: waiters in it, at any depth
