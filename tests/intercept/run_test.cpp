@@ -101,6 +101,15 @@ TEST(RunOptions, OtherLayersAreKeptAndOursIsThereOnce) {
     EXPECT_EQ(std::ranges::count(layers, ':'), 2);
 }
 
+TEST(RunOptions, EachRunIsAJobAndANestedOneJoinsIt) {
+    const Host host;
+    const Words print{"printenv", "HETSCHED_RUN_JOB"};
+    const std::string first = support::run(under_run(print)).out;
+    EXPECT_NE(std::stoull(first), 0U);
+    EXPECT_NE(support::run(under_run(print)).out, first);
+    EXPECT_EQ(support::run(under_run(print), {.env = {{"HETSCHED_RUN_JOB", "77"}}}).out, "77\n");
+}
+
 TEST(RunOptions, TheyEndAtTheProgramEvenWithoutDashes) {
     const Host host;
     EXPECT_EQ(host.must({"run", "--name", "echo", "--nice=1", "echo", "--stats", "-x"}),

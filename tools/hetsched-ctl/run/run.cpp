@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <random>
 
 namespace hetsched::ctl {
 namespace {
@@ -73,6 +74,16 @@ void arrange_interceptors() {
     }
 }
 
+/// Makes the program and its descendants one job. A `run` inside another stays in the outer job.
+void join_job() {
+    if (const char *outer = getenv(intercept::job_variable); outer != nullptr && *outer != '\0') {
+        return;
+    }
+    std::random_device entropy;
+    const std::uint64_t job = std::uniform_int_distribution<std::uint64_t>(1)(entropy);
+    setenv(intercept::job_variable, std::to_string(job).c_str(), 1);
+}
+
 void check_for_host() {
     // Make a relative socket path absolute, because the program may change its working directory.
     const std::string setting(detail::host_setting());
@@ -118,6 +129,7 @@ void run_program(const Arguments &arguments) {
     if (name) {
         setenv(intercept::name_variable, name->c_str(), 1);
     }
+    join_job();
     check_for_host();
 
     if (!arguments.has("--stats")) {
