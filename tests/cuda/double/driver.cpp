@@ -176,13 +176,9 @@ CUstream Call::stream(CUstream handle) const {
     return handle;
 }
 
-void Call::submit(CUstream stream, Action action, std::vector<Mark> after) const {
+std::vector<Mark> Call::implicit_waits(CUstream stream) const {
     Driver &d = driver();
-    if (stream->capture != nullptr) {
-        require(!stream->capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-        stream->capture->actions.push_back(std::move(action));
-        return;
-    }
+    std::vector<Mark> after;
     CUstream legacy = stream->context->legacy;
     if (stream == legacy) {
         for (auto &other : d.streams) {
@@ -198,6 +194,17 @@ void Call::submit(CUstream stream, Action action, std::vector<Mark> after) const
             after.push_back({other, other->queued});
         }
     }
+    return after;
+}
+
+void Call::submit(CUstream stream, Action action, std::vector<Mark> after) const {
+    Driver &d = driver();
+    if (stream->capture != nullptr) {
+        require(!stream->capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+        stream->capture->actions.push_back(std::move(action));
+        return;
+    }
+    std::ranges::copy(implicit_waits(stream), std::back_inserter(after));
     if (stream->queue.empty()) {
         d.busy.push_back(stream);
     }

@@ -20,6 +20,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -77,9 +78,11 @@ struct CUstream_st {
 
 struct CUevent_st {
     CUcontext context;
+    bool timed;
     bool alive = true;
     cuda_double::Mark mark{};
-    CUgraph capture = nullptr; ///< in which it was last recorded
+    std::shared_ptr<cuda_double::Clock::time_point> time{}; ///< at which `mark` was reached
+    CUgraph capture = nullptr;                              ///< in which it was last recorded
 };
 
 namespace cuda_double {
@@ -136,6 +139,10 @@ class Call {
 
     /// Resolves the special handles.
     CUstream stream(CUstream handle) const;
+
+    /// What the legacy stream's rules put before the stream's next operation. Fails, and
+    /// invalidates the capture, if that would be a stream that is being captured.
+    std::vector<Mark> implicit_waits(CUstream stream) const;
 
     /// Queues, or captures.
     void submit(CUstream stream, Action action, std::vector<Mark> after = {}) const;

@@ -12,7 +12,10 @@ void *find(const std::string &name, int version, cuuint64_t flags) {
     Dl_info self{};
     dladdr(reinterpret_cast<void *>(&find), &self);
     void *library = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
-    const bool has_second = name != "cuGetProcAddress" || version >= 12000;
+    const bool has_second = version >= (name == "cuGetProcAddress"       ? 12000
+                                        : name == "cuEventElapsedTime"   ? 12080
+                                        : name == "cuStreamBeginCapture" ? 10010
+                                                                         : 0);
     const bool own_stream = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0;
     for (const std::string suffix : {"_v2_ptsz", "_ptsz", "_v2", ""}) {
         void *function = dlsym(library, (name + suffix).c_str());

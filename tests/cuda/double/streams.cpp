@@ -36,6 +36,11 @@ CUresult await_stream(const char *function, CUstream handle, bool block) {
     return api(function, [&](Call &call) {
         CUstream stream = call.stream(handle);
         refuse_in(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        for (const Mark &mark : call.implicit_waits(stream)) {
+            if (stream == stream->context->legacy) {
+                await(call, mark, stream->context, block);
+            }
+        }
         await(call, {stream, stream->queued}, stream->context, block);
     });
 }
@@ -47,7 +52,33 @@ CUresult await_event(const char *function, CUevent event, bool block) {
     });
 }
 
+/// Into `graph`, or into a new one if that is null.
+CUresult begin_capture(const char *function, CUstream handle, CUgraph graph,
+                       CUstreamCaptureMode mode) {
+    return api(function, [&](Call &call) {
+        CUstream stream = call.stream(handle);
+        require(stream != stream->context->legacy, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        require(stream->capture == nullptr, CUDA_ERROR_ILLEGAL_STATE);
+        stream->capture = graph != nullptr ? graph : &driver().graphs.emplace_back();
+        stream->capture->origin = stream;
+        stream->capture->thread = gettid();
+        stream->capture->mode = mode;
+    });
+}
+
 } // namespace
+
+// cuda.h gives the first versions' names to the second.
+DOUBLE_EXPORT CUresult first_stream_destroy(CUstream stream) asm("cuStreamDestroy");
+DOUBLE_EXPORT CUresult first_begin_capture(CUstream stream) asm("cuStreamBeginCapture");
+DOUBLE_EXPORT CUresult first_elapsed_time(float *ms, CUevent start,
+                                          CUevent end) asm("cuEventElapsedTime");
+DOUBLE_EXPORT CUresult second_elapsed_time(float *ms, CUevent start,
+                                           CUevent end) asm("cuEventElapsedTime_v2");
+// Before CUDA 12.3, the header has neither this function nor the type of its fourth parameter.
+DOUBLE_EXPORT CUresult capture_to_graph(CUstream stream, CUgraph graph, const void *, const void *,
+                                        std::size_t, CUstreamCaptureMode mode) //
+    asm("cuStreamBeginCaptureToGraph");
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
     return api(__func__, [&](Call &call) {
@@ -60,6 +91,10 @@ CUresult cuStreamDestroy(CUstream hStream) {
         require(call.stream(hStream) == hStream, CUDA_ERROR_INVALID_HANDLE);
         hStream->alive = false;
     });
+}
+
+CUresult first_stream_destroy(CUstream stream) {
+    return cuStreamDestroy(stream);
 }
 
 CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {
@@ -76,6 +111,10 @@ DOUBLE_EXPORT CUresult cuStreamSynchronize_ptsz(CUstream stream) {
 
 CUresult cuStreamQuery(CUstream hStream) {
     return await_stream(__func__, hStream, false);
+}
+
+DOUBLE_EXPORT CUresult cuStreamQuery_ptsz(CUstream stream) {
+    return cuStreamQuery(per_thread(stream));
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned) {
@@ -116,9 +155,10 @@ CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *
     });
 }
 
-CUresult cuEventCreate(CUevent *phEvent, unsigned) {
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {
     return api(__func__, [&](Call &call) {
-        *phEvent = &driver().events.emplace_back(CUevent_st{call.context()});
+        *phEvent = &driver().events.emplace_back(
+            CUevent_st{call.context(), (Flags & CU_EVENT_DISABLE_TIMING) == 0});
     });
 }
 
@@ -132,7 +172,11 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
         require(live(hEvent)->context == stream->context, CUDA_ERROR_INVALID_HANDLE);
         hEvent->capture = stream->capture;
         if (stream->capture == nullptr) {
-            call.submit(stream, {});
+            hEvent->time = std::make_shared<Clock::time_point>();
+            call.submit(stream, [time = hEvent->time] {
+                *time = Clock::now();
+                return CUDA_SUCCESS;
+            });
             hEvent->mark = {stream, stream->queued};
         }
     });
@@ -146,17 +190,54 @@ CUresult cuEventSynchronize(CUevent hEvent) {
     return await_event(__func__, hEvent, true);
 }
 
+CUresult second_elapsed_time(float *ms, CUevent start, CUevent end) {
+    return api("cuEventElapsedTime", [&](Call &call) {
+        for (CUevent event : {start, end}) {
+            refuse_in(live(event)->capture, CUDA_ERROR_CAPTURED_EVENT);
+            require(event->timed && event->time && event->context == start->context,
+                    CUDA_ERROR_INVALID_HANDLE);
+        }
+        await(call, start->mark, start->context, false);
+        await(call, end->mark, end->context, false);
+        *ms = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+    });
+}
+
+CUresult first_elapsed_time(float *ms, CUevent start, CUevent end) {
+    return second_elapsed_time(ms, start, end);
+}
+
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     return api(__func__, [&](Call &) { std::swap(*mode, capture_mode()); });
 }
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
-    return api(__func__, [&](Call &call) {
-        CUstream stream = call.stream(hStream);
-        require(stream != stream->context->legacy, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-        require(stream->capture == nullptr, CUDA_ERROR_ILLEGAL_STATE);
-        stream->capture = &driver().graphs.emplace_back(CUgraph_st{{}, stream, gettid(), mode});
-    });
+    return begin_capture(__func__, hStream, nullptr, mode);
+}
+
+DOUBLE_EXPORT CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode) {
+    return cuStreamBeginCapture(per_thread(stream), mode);
+}
+
+CUresult first_begin_capture(CUstream stream) {
+    return cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
+DOUBLE_EXPORT CUresult cuStreamBeginCapture_ptsz(CUstream stream) {
+    return first_begin_capture(per_thread(stream));
+}
+
+CUresult capture_to_graph(CUstream stream, CUgraph graph, const void *, const void *, std::size_t,
+                          CUstreamCaptureMode mode) {
+    return graph == nullptr ? CUDA_ERROR_INVALID_VALUE
+                            : begin_capture("cuStreamBeginCaptureToGraph", stream, graph, mode);
+}
+
+DOUBLE_EXPORT CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
+                                                        const void *nodes, const void *edges,
+                                                        std::size_t count,
+                                                        CUstreamCaptureMode mode) {
+    return capture_to_graph(per_thread(stream), graph, nodes, edges, count, mode);
 }
 
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
@@ -164,6 +245,8 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
         CUgraph graph = call.stream(hStream)->capture;
         require(graph != nullptr, CUDA_ERROR_ILLEGAL_STATE);
         require(graph->origin == call.stream(hStream), CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+        require(graph->thread == gettid() || graph->mode == CU_STREAM_CAPTURE_MODE_RELAXED,
+                CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
         graph->origin = nullptr;
         for (auto &stream : driver().streams) {
             stream.capture = stream.capture == graph ? nullptr : stream.capture;
@@ -171,6 +254,10 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
         *phGraph = graph->invalidated ? nullptr : graph;
         require(!graph->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     });
+}
+
+DOUBLE_EXPORT CUresult cuStreamEndCapture_ptsz(CUstream stream, CUgraph *graph) {
+    return cuStreamEndCapture(per_thread(stream), graph);
 }
 
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus) {
@@ -185,6 +272,10 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
                          : stream->capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
                                                         : CU_STREAM_CAPTURE_STATUS_ACTIVE;
     });
+}
+
+CUresult cuGraphCreate(CUgraph *phGraph, unsigned) {
+    return api(__func__, [&](Call &) { *phGraph = &driver().graphs.emplace_back(); });
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long) {
