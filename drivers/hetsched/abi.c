@@ -27,3 +27,4 @@ HS_ASSERT_END(task, migrations, 136);
 HS_ASSERT_END(group, recent_ns, 64);
 HS_ASSERT_END(account, revocations, 64);
 HS_ASSERT_END(event, name, 96);
+HS_ASSERT_END(rule, path, 320);

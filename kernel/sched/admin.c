@@ -14,8 +14,6 @@
 #define HS_MIN_HOLD_LIMIT	(1ULL * NSEC_PER_MSEC)
 #define HS_MAX_SETTING		(3600ULL * NSEC_PER_SEC)
 
-#define HS_ALNUM "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-
 static bool hs_names_are_valid(struct hetsched_unit *config)
 {
 	const char *c;
@@ -26,8 +24,7 @@ static bool hs_names_are_valid(struct hetsched_unit *config)
 	for (c = config->identity; *c; c++)
 		if (*c < ' ' || *c > '~')
 			return false;
-	return strspn(config->name, HS_ALNUM) &&
-	       !config->name[strspn(config->name, HS_ALNUM "_-.")];
+	return hs_is_unit_name(config->name);
 }
 
 /* Fills in the defaults, and checks the result. */
@@ -266,7 +263,7 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	memset(hs, 0, sizeof(*hs));
 	hs->ops = ops;
 	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION |
-		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH;
+		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH | HETSCHED_FEATURE_RULES;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;
 	INIT_LIST_HEAD(&hs->dirty);
@@ -280,5 +277,5 @@ void hs_destroy(struct hs_sched *hs)
 {
 	while (hs->nr_units)
 		hs_unit_free(hs_unit_next(hs, NULL));
-	hs_weight_free_all(hs);
+	hs_rule_free_all(hs);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Each unit's hierarchy of groups, which mirrors its tasks' cgroups and users,
- * and the per-user quotas.
+ * Each unit's hierarchy of groups, which mirrors its tasks' cgroups, Unix
+ * groups and users, and the per-user quotas.
  *
  * A group outlives its last task until its siblings have caught up with it.
  * Otherwise a process could escape its debt by exiting after an overrun.
@@ -116,22 +116,20 @@ static int hs_group_descend(struct hs_group **at, struct hs_user *creator, u32 t
 static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
 			 const struct hs_identity *who, struct hs_group **found)
 {
-	const struct hs_level last = {
-		.id = user->uid.key,
-		.weight = hs_user_weight(unit->hs, user->uid.key),
-	};
 	u64 old_ids = unit->hs->last_id;
 	struct hs_group *group = &unit->root;
 	int err = 0;
 	u32 i;
 
-	if (who->depth > HS_MAX_DEPTH)
+	if (who->depth > HS_MAX_DEPTH || who->nr_parties > HS_MAX_BUDGETS)
 		return -ELOOP;
 
 	for (i = 0; !err && i < who->depth; i++)
 		err = hs_group_descend(&group, user, HETSCHED_GROUP_CGROUP, &who->level[i]);
+	if (!err && who->unix_group.weight)
+		err = hs_group_descend(&group, user, HETSCHED_GROUP_GID, &who->unix_group);
 	if (!err)
-		err = hs_group_descend(&group, user, HETSCHED_GROUP_USER, &last);
+		err = hs_group_descend(&group, user, HETSCHED_GROUP_USER, &who->user);
 	if (!err && !group->account)
 		err = hs_account_get(unit, user->uid.key, &group->account);
 
@@ -161,8 +159,7 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 	struct hs_group *group;
 	int err;
 
-	who.depth = 0;
-	task->hs->ops->identify(task, &who);
+	hs_task_identify(task, unit, &who);
 	err = hs_group_find(unit, task->user, &who, &group);
 	if (err)
 		return err;
@@ -248,6 +245,7 @@ void hs_group_free_all(struct hs_unit *unit)
 
 	while (unit->root.refs) {
 		struct rb_node *child = group->children[HETSCHED_GROUP_USER].rb_node ?:
+					group->children[HETSCHED_GROUP_GID].rb_node ?:
 					group->children[HETSCHED_GROUP_CGROUP].rb_node;
 		struct hs_group *parent = group->se.parent;
 

@@ -29,6 +29,13 @@ struct hs_identity {
 		u64 id;
 		u32 weight;
 	} level[HS_MAX_DEPTH];
+
+	/* The rest belongs to the policy: what the rules for @unit make of the task. */
+	const struct hs_unit *unit;
+	struct hs_level unix_group;	/* none if its weight is zero */
+	struct hs_level user;
+	u32 nr_parties;			/* can exceed HS_MAX_BUDGETS, like @depth */
+	struct hs_party *parties[HS_MAX_BUDGETS]; /* with priority or a time limit */
 };
 
 /* The host's callbacks. None may sleep, or call into the policy except as noted. */
@@ -80,6 +87,7 @@ union hs_arg {
 	struct hetsched_unit unit;
 	struct hetsched_target target;
 	struct hetsched_weight weight;
+	struct hetsched_rule rule;
 	struct hetsched_switch power;
 };
 
@@ -149,12 +157,12 @@ int hs_handle(struct hs_task *task, struct hs_request *req, u64 now);
 int hs_wait_check(struct hs_task *task, struct hs_request *req);
 int hs_wait_abort(struct hs_task *task, struct hs_request *req, int error, u64 now);
 
-/* Has an administrator set a weight for any cgroup? If not, paths do not matter. */
+/* Has an administrator set a rule for any cgroup? If not, paths do not matter. */
 bool hs_has_named_cgroups(const struct hs_sched *hs);
 /*
- * Applies the administrator's weights for the cgroups along a task's v2 @path.
+ * Applies the administrator's rules for the cgroups along a task's v2 @path.
  * The first @aligned levels of @who are the path's first components; weights
- * there are overridden, and other named cgroups become new levels.
+ * there are overridden, and other cgroups with weights become new levels.
  */
 void hs_add_named_cgroups(struct hs_sched *hs, struct hs_identity *who,
 			  const char *path, u32 aligned);

@@ -9,6 +9,7 @@ union hs_record {
 	struct hetsched_task task;
 	struct hetsched_group group;
 	struct hetsched_weight weight;
+	struct hetsched_rule rule;
 	struct hetsched_account account;
 	struct hetsched_event event;
 };
@@ -100,6 +101,14 @@ void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 				   (task->state == HS_LAPSED ? task->clock : task->unit->clock);
 }
 
+/* A party's uid or gid, as the viewer knows it. A cgroup has neither. */
+static u32 hs_show_id(struct hs_task *viewer, u32 type, u64 name)
+{
+	if (type == HETSCHED_GROUP_USER)
+		return viewer->hs->ops->view_uid(viewer, name);
+	return type == HETSCHED_GROUP_GID ? viewer->hs->ops->view_gid(viewer, name) : 0;
+}
+
 static void hs_show_group(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
 {
 	struct hs_group *group = container_of(index, struct hs_group, id);
@@ -111,8 +120,7 @@ static void hs_show_group(struct hs_task *viewer, struct hs_index *index, union 
 	out->parent = group->se.parent->id.key;
 	out->unit = group->unit->config.id;
 	out->type = group->type;
-	if (group->type == HETSCHED_GROUP_USER)
-		out->uid = viewer->hs->ops->view_uid(viewer, group->name.key);
+	out->uid = hs_show_id(viewer, group->type, group->name.key);
 	out->weight = group->se.weight / (HS_WEIGHT_UNIT / HETSCHED_DEFAULT_WEIGHT);
 	out->running = group->se.nr_running;
 	out->waiting = group->se.nr_waiting;
@@ -122,11 +130,26 @@ static void hs_show_group(struct hs_task *viewer, struct hs_index *index, union 
 
 static void hs_show_weight(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
 {
+	const struct hs_rule *rule = container_of(index, struct hs_rule, weight_id);
 	struct hetsched_weight *out = &record->weight;
 
-	*out = container_of(index, struct hs_weight, id)->entry;
-	if (out->type == HETSCHED_GROUP_USER)
-		out->uid = viewer->hs->ops->view_uid(viewer, out->uid);
+	out->type = rule->party->type;
+	out->uid = hs_show_id(viewer, out->type, rule->party->name.key);
+	out->weight = rule->value;
+	memcpy(out->path, rule->party->path, sizeof(out->path));
+}
+
+static void hs_show_rule(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+{
+	const struct hs_rule *rule = container_of(index, struct hs_rule, id);
+	struct hetsched_rule *out = &record->rule;
+
+	out->type = rule->party->type;
+	out->id = hs_show_id(viewer, out->type, rule->party->name.key);
+	out->setting = rule->setting;
+	out->value = rule->value;
+	memcpy(out->unit, rule->unit, sizeof(out->unit));
+	memcpy(out->path, rule->party->path, sizeof(out->path));
 }
 
 static void hs_show_account(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
@@ -172,6 +195,7 @@ static const struct hs_listing {
 	[HETSCHED_LIST_WEIGHTS]	= HS_LISTING(weights, weight),
 	[HETSCHED_LIST_ACCOUNTS] = HS_LISTING(accounts, account),
 	[HETSCHED_LIST_EVENTS]	= { .size = sizeof(struct hetsched_event) },
+	[HETSCHED_LIST_RULES]	= HS_LISTING(rules, rule),
 };
 
 /*

@@ -33,10 +33,23 @@
 /* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
 #define HS_PROTECT_SWITCHES	10
 
-struct hs_weight {
-	struct hs_index id;		/* in hs_sched.weights */
-	struct hs_index name;		/* uid, or hash of the path */
-	struct hetsched_weight entry;
+/* A user, a Unix group or a cgroup that has rules. */
+struct hs_party {
+	struct hs_index name;		/* uid, gid or hash of the path, in hs_sched.parties */
+	struct rb_root rules;
+	u64 id;
+	u32 type;
+	char path[HETSCHED_PATH_LEN];
+};
+
+struct hs_rule {
+	struct hs_index id;		/* in hs_sched.rules */
+	struct hs_index weight_id;	/* in hs_sched.weights, if it belongs there */
+	struct hs_index name;		/* hash of the setting and unit, in party->rules */
+	struct hs_party *party;
+	u32 setting;
+	u32 value;
+	char unit[HETSCHED_NAME_LEN];	/* empty for every unit */
 };
 
 /* The result of scanning a unit's residents, reused for the waiters of one dispatch. */
@@ -68,6 +81,13 @@ static inline bool hs_clean_string(char *field, size_t size)
 
 	memset(field + len, 0, size - len);
 	return len < size;
+}
+
+#define HS_ALNUM "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+static inline bool hs_is_unit_name(const char *name)
+{
+	return strspn(name, HS_ALNUM) && !name[strspn(name, HS_ALNUM "_-.")];
 }
 
 /* index.c: trees ordered by a number */
@@ -103,10 +123,12 @@ void hs_event(struct hs_task *task, u32 type, u32 detail);
 void hs_record_revocation(struct hs_task *task, u32 reason);
 const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq);
 
-/* weight.c: the administrator's weights */
-u32 hs_user_weight(const struct hs_sched *hs, u32 uid);
+/* rule.c: the administrator's rules */
+u32 hs_party_setting(const struct hs_party *party, const struct hs_unit *unit, u32 setting);
+void hs_task_identify(struct hs_task *task, const struct hs_unit *unit, struct hs_identity *who);
+int hs_rule_set(struct hs_task *task, struct hs_request *req);
 int hs_weight_set(struct hs_task *task, struct hs_request *req);
-void hs_weight_free_all(struct hs_sched *hs);
+void hs_rule_free_all(struct hs_sched *hs);
 
 /* group.c: the hierarchy of cgroups and users */
 struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid);

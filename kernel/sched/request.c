@@ -23,7 +23,7 @@ static int hs_info(struct hs_task *task, struct hs_request *req)
 	arg->max_tasks = HS_MAX_TASKS;
 	arg->max_groups = HS_MAX_GROUPS;
 	arg->max_depth = HS_MAX_DEPTH;
-	arg->max_weights = HS_MAX_WEIGHTS;
+	arg->max_weights = HS_MAX_RULES;
 	return 0;
 }
 
@@ -65,8 +65,7 @@ static int hs_register(struct hs_task *task)
 	struct hs_identity who;
 	struct hs_user *user;
 
-	who.depth = 0;
-	hs->ops->identify(task, &who);
+	hs_task_identify(task, NULL, &who);
 	user = hs_user_get(hs, who.uid);
 	if (!user)
 		return -ENOMEM;
@@ -204,6 +203,7 @@ static const struct hs_command {
 	HS_COMMAND(REVOKE, target, 24, hs_admin_revoke, HS_ADMIN, 0),
 	HS_COMMAND(MIGRATE, target, 24, hs_admin_migrate, HS_ADMIN, 0),
 	HS_COMMAND(SWITCH, switch, 8, hs_admin_switch, HS_ADMIN, HETSCHED_SWITCH_OFF),
+	HS_COMMAND(RULE_SET, rule, 320, hs_rule_set, HS_ADMIN, 0),
 };
 
 bool hs_command_exists(u32 command)

@@ -30,10 +30,14 @@
 #define HS_MAX_TASKS	4096	/* for each user */
 #define HS_MAX_GROUPS	16384	/* created by each user */
 #define HS_MAX_DEPTH	32
-#define HS_MAX_WEIGHTS	65536
+#define HS_MAX_RULES	65536
+#define HS_MAX_GIDS	1024	/* Unix groups with rules */
+#define HS_MAX_BUDGETS	16	/* parties with priority or a time limit, of one task */
 #define HS_MAX_ACCOUNTS	65536
 #define HS_LOG_EVENTS	4096	/* a power of two */
 #define HS_RATES	8	/* units for which a task's rate is remembered */
+
+#define HS_GROUP_TYPES	(HETSCHED_GROUP_GID + 1)
 
 /* A node of a red-black tree that is ordered by @key. */
 struct hs_index {
@@ -67,7 +71,7 @@ struct hs_entity {
 	u32 nr_running;			/* slots being charged, at any depth */
 };
 
-/* A cgroup, a user or the root, on one unit. Only users have tasks. */
+/* A cgroup, a Unix group, a user or the root, on one unit. Only users have tasks. */
 struct hs_group {
 	struct hs_entity se;
 	struct rb_root_cached waiters;	/* children with queued tasks, by vruntime */
@@ -83,9 +87,9 @@ struct hs_group {
 	struct hs_unit *unit;
 	struct hs_user *creator;	/* the user whose quota it counts against */
 	struct hs_index id;		/* in hs_sched.groups */
-	struct hs_index name;		/* cgroup id or uid, in parent->children */
+	struct hs_index name;		/* cgroup id, gid or uid, in parent->children */
 	struct hs_index active;		/* uid, in unit->active_users while active */
-	struct rb_root children[2];	/* for each enum hetsched_group_type */
+	struct rb_root children[HS_GROUP_TYPES];
 	struct list_head busy_node;	/* in unit->busy while se.nr_running */
 	struct list_head empty_node;	/* in hs_sched.empty while !refs */
 	u64 empty_at;			/* when it joined the tail of that list */
@@ -268,7 +272,7 @@ struct hs_task {
 	u64 migrations;
 };
 
-/* The scheduler: all the units, tasks and weights of one host. */
+/* The scheduler: all the units, tasks and rules of one host. */
 struct hs_sched {
 	const struct hs_ops *ops;
 	struct hs_log *log;
@@ -277,10 +281,11 @@ struct hs_sched {
 	u64 next_tick;			/* HS_NEVER while there is nothing to do */
 	u64 next_round;			/* when housekeeping is next due */
 	u64 features;
-	u64 last_id;			/* shared by tasks, groups, weights, accounts */
+	u64 last_id;			/* shared by tasks, groups, rules, accounts */
 	u32 last_unit;
 	u32 nr_units;
-	u32 nr_weights;
+	u32 nr_rules;
+	u32 nr_parties[HS_GROUP_TYPES];
 	u32 nr_accounts;
 	u32 nr_active;			/* tasks that hold or wait */
 	bool off;
@@ -290,8 +295,9 @@ struct hs_sched {
 	struct rb_root groups;
 	struct rb_root users;
 	struct rb_root accounts;
-	struct rb_root weights;
-	struct rb_root weights_by_name[2]; /* for each enum hetsched_group_type */
+	struct rb_root rules;
+	struct rb_root weights;		/* the rules in HETSCHED_LIST_WEIGHTS */
+	struct rb_root parties[HS_GROUP_TYPES];
 	struct list_head dirty;		/* units that hs_schedule() must visit */
 	struct list_head idle;		/* units with a free slot, during one event */
 	struct list_head empty;		/* groups with no refs, the oldest first */

@@ -296,6 +296,12 @@ int Server::set_weight(const hetsched_weight &entry) {
     request.arg.weight = entry;
     return loop_->administer(request);
 }
+int Server::set_rule(const hetsched_rule &rule) {
+    hs_request request{};
+    request.command = HETSCHED_RULE_SET;
+    request.arg.rule = rule;
+    return loop_->administer(request);
+}
 hetsched_info Server::limits() {
     hs_request request{};
     request.command = HETSCHED_INFO;

@@ -22,6 +22,8 @@ class Server {
     /// As HETSCHED_UNIT_ADD: 0 or a negative errno.
     int add_unit(hetsched_unit unit);
 
+    /// As HETSCHED_RULE_SET.
+    int set_rule(const hetsched_rule &rule);
     /// As HETSCHED_WEIGHT_SET.
     int set_weight(const hetsched_weight &entry);
 
