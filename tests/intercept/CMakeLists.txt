@@ -12,9 +12,14 @@ hetsched_gtest(intercept SECONDS 30 THREADS
   LINKS gate intercept-fixture
   NEEDS hetsched hetsched-ctl interceptors subject)
 
+# PyPI's PyOpenCL brings its own ICD loader, ocl-icd 2.3.5. Without PyPI, its test is skipped.
+add_custom_target(pip-pyopencl
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/install-wheels ${PROJECT_BINARY_DIR}/tests/pip-pyopencl
+    pyopencl==2026.1.5 || true)
+
 # Real programs cannot load a layer that was built with a sanitizer.
 hetsched_test_file(sum.py sum.py)
 hetsched_gtest(real-programs UNSANITIZED
   SOURCES programs_test.cpp
   LINKS intercept-fixture
-  NEEDS hetsched-ctl interceptors)
+  NEEDS hetsched-ctl interceptors pip-pyopencl)

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace hetsched::test {
 namespace {
@@ -79,6 +80,36 @@ TEST_F(Programs, FFmpeg) {
 TEST_F(Programs, PyOpenCl) {
     EXPECT_EQ(compare({"/usr/bin/python3", built("tests/sum.py")}),
               std::to_string(51 * 999 * 1000 / 2) + '\n');
+}
+
+/// The wheel has a newer loader than the system's, which starts and stops layers differently.
+class PipPyOpenCl : public Programs {
+  protected:
+    void SetUp() override {
+        if (!std::filesystem::exists(built("tests/pip-pyopencl/installed"))) {
+            GTEST_SKIP()
+                << "pip could not install PyOpenCL; build the target pip-pyopencl to see why";
+        }
+    }
+
+    const std::string python = built("tests/pip-pyopencl/bin/python");
+};
+
+TEST_F(PipPyOpenCl, IsScheduled) {
+    EXPECT_EQ(compare({python, built("tests/sum.py")}), std::to_string(51 * 999 * 1000 / 2) + '\n');
+}
+
+TEST_F(PipPyOpenCl, ItsLoaderOutlivesDlclose) {
+    const Result result = support::run(under_run({python, "-c", R"(
+import _ctypes, ctypes, glob, sysconfig
+[path] = glob.glob(sysconfig.get_path("platlib") + "/pyopencl/.libs/libOpenCL*")
+loader = ctypes.CDLL(path)
+assert loader.clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint())) == 0
+_ctypes.dlclose(loader._handle)
+print(path.split("/")[-1] in open("/proc/self/maps").read())
+)"}),
+                                       options);
+    EXPECT_EQ(result.out, "True\n") << result.err;
 }
 
 } // namespace
