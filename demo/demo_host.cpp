@@ -31,7 +31,7 @@ support::Host::Kind prepare_to_start(support::Host::Kind kind) {
     if (kind == support::Host::Kind::kernel) {
         setenv("HETSCHED_HOST", "kernel", 1);
         ctl::Host module;
-        if (!module.units().empty() || !module.weights().empty()) {
+        if (!module.units().empty() || !module.rules().all().empty()) {
             ctl::fail("the module is in use; `make demo-vm` runs on one of its own");
         }
     }

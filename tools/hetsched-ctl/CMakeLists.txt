@@ -6,7 +6,8 @@ endif()
 
 # What the commands share with each other, with the demonstration and with the tests.
 hetsched_library(ctl-common
-  SOURCES common/cgroup.cpp common/format.cpp common/host.cpp common/parse.cpp common/snapshot.cpp
+  SOURCES common/cgroup.cpp common/format.cpp common/host.cpp common/parse.cpp
+    common/rule_warnings.cpp common/rules.cpp common/shares.cpp common/snapshot.cpp
     common/status_text.cpp common/table.cpp common/task_wait.cpp
   LINKS client fmt::fmt)
 
@@ -16,10 +17,10 @@ hetsched_program(hetsched-ctl
     config/apply.cpp config/config.cpp config/words.cpp
     doctor/command.cpp plan/command.cpp top/command.cpp
     run/bypass_detector.cpp run/process.cpp run/run.cpp
+    rule/commands.cpp
     status/json.cpp status/outsiders.cpp status/status.cpp
     trace/json.cpp trace/recording.cpp trace/trace.cpp
     unit/drain.cpp unit/names.cpp unit/settings.cpp unit/unit.cpp
-    weight/weight.cpp
   LINKS ctl-common devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline"

@@ -14,6 +14,8 @@ Command plan_command();
 Command serve_command();
 Command unit_command();
 Command weight_command();
+Command priority_command();
+Command limit_command();
 Command apply_command();
 Command migrate_command();
 Command revoke_command();
@@ -26,7 +28,7 @@ Command command_table() {
             .run = status_command().run,
             .subcommands = {status_command(), top_command(), trace_command(), metrics_command(),
                             doctor_command(), run_command(), plan_command(), serve_command(),
-                            unit_command(), weight_command(), apply_command(), migrate_command(),
+                            unit_command(), weight_command(), priority_command(), limit_command(), apply_command(), migrate_command(),
                             revoke_command(), off_command(), on_command()}};
 }
 

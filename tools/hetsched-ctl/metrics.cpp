@@ -84,6 +84,46 @@ void print_accounts(const Series<hetsched_account> &users) {
           as_count<&Account::revocations>}});
 }
 
+/// What priorities and time limits are doing to a unit's or a user's tasks.
+struct TaskCounts {
+    unsigned limited = 0;
+    unsigned priority = 0;
+
+    void add(const hetsched_task &task) {
+        limited += (task.flags & HETSCHED_TASK_LIMITED) != 0 ? 1 : 0;
+        priority += (task.flags & HETSCHED_TASK_PRIORITY) != 0 ? 1 : 0;
+    }
+};
+
+void print_task_counts(const std::string &prefix, const std::map<std::string, TaskCounts> &counts) {
+    const std::string limited = prefix + "_limited_tasks";
+    const std::string priority = prefix + "_priority_tasks";
+    print_metrics<TaskCounts>(
+        {counts.begin(), counts.end()},
+        {{limited.c_str(), "Waiters that a time limit holds back.", as_count<&TaskCounts::limited>},
+         {priority.c_str(), "Holders and waiters that go first at present.",
+          as_count<&TaskCounts::priority>}});
+}
+
+/// A series for each rule. The label `unit` is empty for a rule that holds on every unit.
+void print_rules(const Rules &rules) {
+    const std::array<Metric<hetsched_rule>, 3> by_setting{
+        {{"rule_weight", "A party's weight.", value_number},
+         {"rule_priority_ratio", "The part of a unit's time in which it goes first.", value_number},
+         {"rule_time_limit_ratio", "The most of a unit's time that it gets.", value_number}}};
+    for (std::uint32_t setting = 0; setting < by_setting.size(); ++setting) {
+        std::map<std::string, hetsched_rule> series; // two ids may have one name
+        for (const hetsched_rule &rule : rules.all()) {
+            if (rule.setting == setting) {
+                series[fmt::format("{},{},{}", label("unit", detail::text(rule.unit)),
+                                   label("type", party_type(rule)),
+                                   label("party", party_name(rule)))] = rule;
+            }
+        }
+        print_metrics<hetsched_rule>({series.begin(), series.end()}, {by_setting[setting]});
+    }
+}
+
 void accumulate(hetsched_account &sum, const hetsched_account &more) {
     sum.running += more.running;
     sum.waiting += more.waiting;
@@ -112,17 +152,30 @@ void metrics(const Arguments & /*none*/) {
     // Users outside the caller's namespace all have one uid, and a series may appear only once.
     std::map<std::string, hetsched_account> by_user;
     std::map<std::string, hetsched_account> by_unit;
+    std::map<std::string, TaskCounts> tasks_by_user;
+    std::map<std::string, TaskCounts> tasks_by_unit;
+    const auto user_labels = [&](const auto &record) {
+        return fmt::format("{},uid=\"{}\",{}", labels[record.unit], record.uid,
+                           label("user", user_name(record.uid)));
+    };
     for (const auto &[id, unit] : labels) {
         by_unit[unit] = {};
+        tasks_by_unit[unit] = {};
     }
     for (const hetsched_account &account : host.accounts()) {
         if (labels.contains(account.unit)) {
-            accumulate(by_user[fmt::format("{},uid=\"{}\",{}", labels[account.unit], account.uid,
-                                           label("user", user_name(account.uid)))],
-                       account);
+            accumulate(by_user[user_labels(account)], account);
             accumulate(by_unit[labels[account.unit]], account);
+            tasks_by_user[user_labels(account)] = {};
         }
     }
+    for (const hetsched_task &task : host.tasks()) {
+        if (labels.contains(task.unit) && task.state != HETSCHED_STATE_IDLE) {
+            tasks_by_user[user_labels(task)].add(task);
+            tasks_by_unit[labels[task.unit]].add(task);
+        }
+    }
+    const Rules rules = host.rules();
 
     print_metrics<hetsched_info>(
         {{label("host", host.is_kernel() ? "kernel" : "serve"), info}},
@@ -133,7 +186,10 @@ void metrics(const Arguments & /*none*/) {
     print_metrics<hetsched_account>({by_unit.begin(), by_unit.end()},
                                     {{"unit_wait_seconds_total", "Time queued, over all tasks.",
                                       as_seconds<&hetsched_account::wait_ns>}});
+    print_task_counts("unit", tasks_by_unit);
     print_accounts({by_user.begin(), by_user.end()});
+    print_task_counts("user", tasks_by_user);
+    print_rules(rules);
 }
 
 } // namespace

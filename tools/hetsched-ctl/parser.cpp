@@ -69,12 +69,20 @@ std::vector<std::string> program_words(const CLI::App &parser, std::span<char *c
     return {program, words.end()};
 }
 
+/// "30 %" is two words, and the second would be reported as of no use.
+void check_for_percent_sign(const std::string &extra) {
+    if (extra == "%") {
+        fail_usage("there is a space before '%'; leave it out, as in 30%");
+    }
+}
+
 void dispatch(const CLI::App &parser, const Command &command, std::span<char *const> words,
               const std::string &remedy) {
     for (const std::string &extra : parser.remaining()) {
         if (extra == "--") {
             continue;
         }
+        check_for_percent_sign(extra);
         const char *problem = extra.starts_with('-')        ? "there is no option"
                               : command.subcommands.empty() ? "there is no use for"
                                                             : "there is no command";
@@ -134,6 +142,7 @@ std::vector<std::string> config_words(const std::vector<std::string> &line,
 
 [[noreturn]] void fail_on_extra_word(const std::string &word, const std::string &keyword,
                                      const std::vector<Option> &options) {
+    check_for_percent_sign(word);
     if (!word.starts_with('-')) {
         fail_usage("there is no use for {}; see hetsched.conf(5) for the form of `{}`", quote(word),
                    keyword);

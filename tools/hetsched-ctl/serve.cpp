@@ -68,7 +68,7 @@ std::string add_scanned_units(serve::Server &server) {
     return names;
 }
 
-/// Applies the file's units and weights, and returns the units' names.
+/// Applies the file's units and rules, and returns the units' names.
 std::string configure(serve::Server &server, const Config &config) {
     const auto check = [](int error) {
         if (error != 0) {
@@ -81,9 +81,10 @@ std::string configure(serve::Server &server, const Config &config) {
         check(server.add_unit(change.after));
         names += fmt::format("{}{}", names.empty() ? "" : ", ", detail::text(change.after.name));
     }
-    for (const Config::WeightChange &change : changes.weights) {
-        check(server.set_weight(change.after));
+    for (const Config::RuleChange &change : changes.rules) {
+        check(server.set_rule(change.after));
     }
+    changes.print_warnings({});
     return names;
 }
 
@@ -146,7 +147,7 @@ Command serve_command() {
             "Be the host, in the foreground, without the module",
             {{"--socket", "PATH", "Default: as HETSCHED_HOST, else /run/hetsched.sock"},
              {"--no-scan", nullptr, "Start with no units"},
-             {"--config", "FILE", "Start with the file's units and weights"}},
+             {"--config", "FILE", "Start with the file's units and rules"}},
             serve};
 }
 

@@ -42,6 +42,10 @@ std::string size_text(std::uint64_t bytes) {
     return scaled_text(bytes, size_scales);
 }
 
+std::string percent_text(std::uint64_t parts) {
+    return fmt::format("{:.12g}%", 100 * static_cast<double>(parts) / HETSCHED_WHOLE_UNIT);
+}
+
 std::string printable(std::string_view bytes) {
     std::string result;
     for (const char byte : bytes) {
@@ -110,8 +114,13 @@ std::string user_name(std::uint32_t uid) {
 }
 
 std::string group_name(std::uint32_t gid) {
-    const group *entry = getgrgid(gid);
-    return entry != nullptr ? entry->gr_name : std::to_string(gid);
+    static std::map<std::uint32_t, std::string> known;
+    const auto [entry, is_new] = known.try_emplace(gid);
+    if (is_new) {
+        const group *found = getgrgid(gid);
+        entry->second = found != nullptr ? found->gr_name : std::to_string(gid);
+    }
+    return entry->second;
 }
 
 void print_message(std::string_view message) {

@@ -30,6 +30,9 @@ inline constexpr std::array<Scale, 5> size_scales{
 std::string duration_text(std::uint64_t ns);
 std::string size_text(std::uint64_t bytes);
 
+/// Parts in HETSCHED_WHOLE_UNIT, exactly: "30%", "12.5%".
+std::string percent_text(std::uint64_t parts);
+
 /// Printable ASCII only: any other byte becomes \xNN, and a backslash is doubled.
 std::string printable(std::string_view bytes);
 

@@ -73,8 +73,32 @@ std::vector<hetsched_group> Host::groups() {
     return list<hetsched_group>(HETSCHED_LIST_GROUPS, "list the groups");
 }
 
-std::vector<hetsched_weight> Host::weights() {
-    return list<hetsched_weight>(HETSCHED_LIST_WEIGHTS, "list the weights");
+Rules Host::rules() {
+    if ((info().features & HETSCHED_FEATURE_RULES) != 0) {
+        return Rules(list<hetsched_rule>(HETSCHED_LIST_RULES, "list the rules"));
+    }
+    std::vector<hetsched_rule> rules;
+    for (const auto &weight : list<hetsched_weight>(HETSCHED_LIST_WEIGHTS, "list the weights")) {
+        hetsched_rule &rule = rules.emplace_back(detail::sized<hetsched_rule>());
+        rule.type = weight.type;
+        rule.id = weight.uid;
+        rule.value = weight.weight;
+        detail::set_text(rule.path, detail::text(weight.path));
+    }
+    return Rules(std::move(rules));
+}
+
+int Host::set_rule(hetsched_rule rule) {
+    if (!is_plain_weight(rule)) {
+        return call(HETSCHED_RULE_SET, rule);
+    }
+    // After an upgrade, the module of the release before may stay loaded until the next boot.
+    auto weight = detail::sized<hetsched_weight>();
+    weight.type = rule.type;
+    weight.uid = rule.id;
+    weight.weight = static_cast<std::uint32_t>(rule.value);
+    detail::set_text(weight.path, detail::text(rule.path));
+    return call(HETSCHED_WEIGHT_SET, weight);
 }
 
 std::vector<hetsched_account> Host::accounts() {
@@ -90,7 +114,7 @@ Snapshot Host::snapshot() {
     result.kernel = is_kernel();
     result.address = address();
     result.info = info();
-    result.weights = weights();
+    result.rules = rules();
     // Counters are read after the tasks, so that they explain any revoked task that is shown.
     const auto all_units = units();
     const auto all_tasks = tasks();

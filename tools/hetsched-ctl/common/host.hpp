@@ -32,8 +32,13 @@ class Host {
     std::vector<hetsched_usage> usage();
     std::vector<hetsched_task> tasks();
     std::vector<hetsched_group> groups();
-    std::vector<hetsched_weight> weights();
     std::vector<hetsched_account> accounts();
+
+    /// From a host without HETSCHED_FEATURE_RULES, these are its weights.
+    Rules rules();
+
+    /// Returns 0 or a negative errno.
+    [[nodiscard]] int set_rule(hetsched_rule rule);
 
     /// The events that are still in the host's log, from sequence number `first` on.
     std::vector<hetsched_event> events(std::uint64_t first);

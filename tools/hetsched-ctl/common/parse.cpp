@@ -93,6 +93,40 @@ std::uint64_t parse_size(const std::string &option, const std::string &value) {
     return *bytes;
 }
 
+std::uint64_t parse_percent(const std::string &option, const std::string &value) {
+    constexpr std::uint64_t percent = HETSCHED_WHOLE_UNIT / 100;
+    constexpr std::array<Scale, 2> scales{{{"%", percent}, {" %", percent}}};
+    const auto refuse = [&](const std::string &why) {
+        fail_usage("{} cannot be {}{}", option, quote(value), why);
+    };
+    std::string text = value;
+    const std::size_t comma = text.find(',');
+    if (comma != text.npos) {
+        text[comma] = '.';
+    }
+    const auto parts = parse_scaled(text, scales);
+    const auto bare = parse_scaled(text + '%', scales);
+    if (!parts && !bare) {
+        refuse("; give a percentage, as in 30% or 12.5%");
+    } else if (text.find_first_of("123456789") == text.npos) {
+        refuse(", which could mean no time or no setting; give more than 0%, or --forget to remove "
+               "the setting");
+    } else if (bare && *bare <= percent) {
+        refuse(fmt::format(", which could mean {}% or {}; write the one that you mean", text,
+                           percent_text(*bare * 100)));
+    } else if (bare) {
+        refuse(fmt::format("; write the percent sign, as in {}",
+                           percent_text(std::min<std::uint64_t>(*bare, HETSCHED_WHOLE_UNIT))));
+    } else if (comma != text.npos && text.find_first_of(" %") - comma == 4 && text[0] != '0') {
+        refuse(", where the comma could mark thousands; write a decimal point, as in 12.5%");
+    } else if (*parts > HETSCHED_WHOLE_UNIT) {
+        refuse("; give at most 100%, which is all the time of all a unit's slots");
+    } else if (*parts == 0) {
+        refuse("; give at least " + percent_text(1));
+    }
+    return parts.value_or(0);
+}
+
 std::uint32_t parse_kinds(const std::string &option, const std::string &value) {
     std::uint32_t mask = 0;
     for (std::size_t start = 0; start <= value.size();) {

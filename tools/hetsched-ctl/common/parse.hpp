@@ -20,6 +20,9 @@ std::uint64_t parse_duration(const std::string &option, const std::string &value
 /// "512M", "1.5G" or "8GiB", in powers of 1024; or "0". Returns bytes.
 std::uint64_t parse_size(const std::string &option, const std::string &value);
 
+/// "30%", "12.5%" or "12,5 %": above zero, and at most 100%. Returns parts in HETSCHED_WHOLE_UNIT.
+std::uint64_t parse_percent(const std::string &option, const std::string &value);
+
 /// "cuda,opencl". Returns a mask.
 std::uint32_t parse_kinds(const std::string &option, const std::string &value);
 

@@ -9,51 +9,6 @@
 namespace hetsched::ctl {
 namespace {
 
-bool is_active(const hetsched_group &group) {
-    return group.running != 0 || group.waiting != 0;
-}
-
-std::vector<Share> shares_on(std::uint32_t unit, const std::vector<hetsched_group> &all) {
-    std::map<std::uint64_t, const hetsched_group *> groups;
-    std::map<std::uint64_t, double> active_weight; // by parent
-    for (const hetsched_group &group : all) {
-        if (group.unit == unit) {
-            groups[group.id] = &group;
-            active_weight[group.parent] += is_active(group) ? group.weight : 0;
-        }
-    }
-    const auto asked = [&](const hetsched_group &user) {
-        double part = 1;
-        for (std::uint64_t id = user.id; id != 0; id = groups[id]->parent) {
-            if (!groups.contains(id) || !is_active(*groups[id])) {
-                return 0.0;
-            }
-            part *= groups[id]->weight / active_weight[groups[id]->parent];
-        }
-        return part;
-    };
-
-    std::map<std::uint32_t, Share> users;
-    double recent = 0;
-    for (const auto &[id, group] : groups) {
-        if (group->type == HETSCHED_GROUP_USER) {
-            Share &share = users[group->uid];
-            share.uid = group->uid;
-            share.weight = group->weight;
-            share.asked += asked(*group);
-            share.got += static_cast<double>(group->recent_ns);
-            share.runtime_ns += group->runtime_ns;
-            recent += static_cast<double>(group->recent_ns);
-        }
-    }
-    std::vector<Share> shares;
-    for (auto &[uid, share] : users) {
-        share.got = recent > 0 ? share.got / recent : 0;
-        shares.push_back(share);
-    }
-    return shares;
-}
-
 void sort_longest_first(std::vector<hetsched_task> &tasks) {
     std::sort(tasks.begin(), tasks.end(), [](const hetsched_task &a, const hetsched_task &b) {
         return a.state_ns != b.state_ns ? a.state_ns > b.state_ns : a.id < b.id;
@@ -65,6 +20,9 @@ void sort_longest_first(std::vector<hetsched_task> &tasks) {
 WaitsFor UnitView::waits_for(const hetsched_task &task) const {
     if (task.state != HETSCHED_STATE_WAITING) {
         return WaitsFor::nothing;
+    }
+    if ((task.flags & HETSCHED_TASK_LIMITED) != 0) {
+        return WaitsFor::limit;
     }
     if ((task.flags & HETSCHED_TASK_NO_ROOM) != 0) {
         return WaitsFor::memory;
@@ -83,8 +41,12 @@ void Snapshot::join(const std::vector<hetsched_unit> &listed,
     for (const hetsched_unit &unit : listed) {
         const auto counters = std::ranges::find(usage, unit.id, &hetsched_usage::unit);
         if (counters != usage.end()) {
-            views[unit.id] = {
-                .unit = unit, .usage = *counters, .shares = shares_on(unit.id, groups)};
+            const GroupTree tree(unit.id, groups);
+            views[unit.id] = {.unit = unit,
+                              .usage = *counters,
+                              .shares = tree.shares(HETSCHED_GROUP_USER),
+                              .group_shares = tree.shares(HETSCHED_GROUP_GID),
+                              .share_tree = tree.rows()};
         }
     }
     for (const hetsched_task &task : tasks) {

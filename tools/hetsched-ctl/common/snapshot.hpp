@@ -2,7 +2,8 @@
 // The state of a host, arranged by unit for `status` and `top`.
 #pragma once
 
-#include <linux/hetsched.h>
+#include "hetsched-ctl/common/rules.hpp"
+#include "hetsched-ctl/common/shares.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -11,16 +12,7 @@
 
 namespace hetsched::ctl {
 
-/// One user's part of one unit, over all the cgroups that they have tasks in.
-struct Share {
-    std::uint32_t uid = 0;
-    std::uint32_t weight = 0;
-    double asked = 0; ///< 0 to 1, by the weights of the groups that hold or wait now
-    double got = 0;   ///< 0 to 1, of the time recently charged on the unit
-    std::uint64_t runtime_ns = 0;
-};
-
-enum class WaitsFor { nothing, slot, memory, late_holder };
+enum class WaitsFor { nothing, slot, memory, late_holder, limit };
 
 /// A process that uses a GPU outside the scheduler: it has no task on the host.
 struct Outsider {
@@ -36,7 +28,9 @@ struct UnitView {
     std::vector<hetsched_task> holders{}; ///< late ones too; longest holder first
     std::vector<hetsched_task> waiters{}; ///< longest waiter first
     std::vector<hetsched_task> idle_with_memory{};
-    std::vector<Share> shares{}; ///< by uid
+    std::vector<Share> shares{};       ///< of users, by uid
+    std::vector<Share> group_shares{}; ///< of Unix groups, by gid
+    std::vector<ShareRow> share_tree{};
     /// Unset if NVML gave no answer for this unit.
     std::optional<std::vector<Outsider>> outsiders{};
 
@@ -54,7 +48,8 @@ struct Snapshot {
     hetsched_info info{};
     std::vector<UnitView> units;
     std::vector<Revoked> revoked;
-    std::vector<hetsched_weight> weights;
+    Rules rules;
+    std::vector<std::string> warnings; ///< about the rules; only `status` looks for them
     std::vector<unsigned> pids; ///< of every task, idle ones too
 
     [[nodiscard]] bool off() const { return (info.state & HETSCHED_HOST_OFF) != 0; }

@@ -92,13 +92,24 @@ void print_tasks(const UnitView &view, std::size_t most_waiters) {
 
 void print_shares(const UnitView &view) {
     constexpr double visible = 0.005;
-    for (const Share &share : view.shares) {
+    for (const auto &[share, is_member] : view.share_tree) {
         if (share.asked > 0 || share.got >= visible) {
             print_wrapped(fmt::format("share of {}: weight {}, asked {:.0f}%, recently got {:.0f}%",
-                                      printable(user_name(share.uid)), share.weight,
-                                      100 * share.asked, 100 * share.got),
-                          Style::plain, detail_indent);
+                                      share.label(), share.weight, 100 * share.asked,
+                                      100 * share.got),
+                          Style::plain, is_member ? 2 * detail_indent : detail_indent);
         }
+    }
+}
+
+void print_warnings(const std::vector<std::string> &warnings) {
+    constexpr std::size_t most = 5;
+    for (std::size_t i = 0; i < std::min(warnings.size(), most); ++i) {
+        print_wrapped("warning: " + warnings[i], Style::warning);
+    }
+    if (warnings.size() > most) {
+        print_wrapped(fmt::format("and {} more (`hetsched-ctl doctor`)", warnings.size() - most),
+                      Style::faint);
     }
 }
 
@@ -145,6 +156,9 @@ void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
             print_tasks(view, most_waiters);
             print_shares(view);
         }
+        for (const std::string &line : snapshot.rules.time_summary(text(view.unit.name))) {
+            print_wrapped(line, Style::plain, detail_indent);
+        }
         for (const hetsched_task &task : view.idle_with_memory) {
             print_wrapped(fmt::format("{} (pid {}) is not queued, but keeps {} of the memory",
                                       quote(detail::text(task.name)), task.pid,
@@ -161,6 +175,10 @@ void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
     if (!snapshot.revoked.empty()) {
         fmt::print("\n");
         print_revoked(snapshot.revoked);
+    }
+    if (!snapshot.warnings.empty()) {
+        fmt::print("\n");
+        print_warnings(snapshot.warnings);
     }
 }
 

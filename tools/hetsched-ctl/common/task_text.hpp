@@ -34,9 +34,12 @@ inline const char *task_note(const UnitView &view, const hetsched_task &task) {
     if ((task.flags & HETSCHED_TASK_STOPPED) != 0) {
         return "stopped";
     }
+    const bool priority = (task.flags & HETSCHED_TASK_PRIORITY) != 0;
     switch (view.waits_for(task)) {
     case WaitsFor::slot:
-        return "for its turn";
+        return priority ? "with priority" : "for its turn";
+    case WaitsFor::limit:
+        return "for time limit";
     case WaitsFor::memory:
         return "for memory";
     case WaitsFor::late_holder:
@@ -47,7 +50,10 @@ inline const char *task_note(const UnitView &view, const hetsched_task &task) {
     if (task.state == HETSCHED_STATE_LATE) {
         return "past hold limit";
     }
-    return (task.flags & HETSCHED_TASK_ASKED) != 0 ? "asked to yield" : "";
+    if ((task.flags & HETSCHED_TASK_ASKED) != 0) {
+        return "asked to yield";
+    }
+    return priority ? "with priority" : "";
 }
 
 inline Style task_style(const hetsched_task &task) {

@@ -3,7 +3,6 @@
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/config/config.hpp"
-#include "hetsched-ctl/weight/weight.hpp"
 #include "serve/server.hpp"
 
 #include <functional>
@@ -16,20 +15,22 @@ std::string action(const Config::UnitChange &change) {
                        detail::text(change.after.name));
 }
 
-std::string action(const Config::WeightChange &change) {
-    return change.after.weight == 0 ? "forget the weight of " + owner_text(change.after)
-                                    : fmt::format("give {} the weight {}", owner_text(change.after),
-                                                  change.after.weight);
+std::string action(const Config::RuleChange &change) {
+    const hetsched_rule &rule = change.after;
+    return rule.value == 0 ? "forget " + rule_text(rule)
+                           : fmt::format("give {} the {} {}{}", party_text(rule),
+                                         setting_name(rule.setting), value_text(rule),
+                                         on_unit_text(rule));
 }
 
 void print_changes(const Config::Changes &changes, std::string_view prefix) {
     for (const auto &change : changes.units) {
         fmt::print("{}{}\n", prefix, action(change));
     }
-    for (const auto &change : changes.weights) {
+    for (const auto &change : changes.rules) {
         fmt::print("{}{}\n", prefix, action(change));
     }
-    if (changes.units.empty() && changes.weights.empty()) {
+    if (changes.units.empty() && changes.rules.empty()) {
         fmt::print("nothing to change\n");
     }
 }
@@ -60,10 +61,9 @@ class Transaction {
         }
     }
 
-    void make(const Config::WeightChange &change) {
-        hetsched_weight entry = change.after;
-        host_.check(host_.call(HETSCHED_WEIGHT_SET, entry), action(change));
-        undo_with(HETSCHED_WEIGHT_SET, change.before);
+    void make(const Config::RuleChange &change) {
+        host_.check(host_.set_rule(change.after), action(change));
+        undo_.emplace_back([this, rule = change.before] { return host_.set_rule(rule); });
     }
 
     void commit() { undo_.clear(); }
@@ -78,16 +78,20 @@ class Transaction {
 };
 
 Config::HostState state_of(Host &host) {
-    return {host.info(), host.units(), host.weights()};
+    return {host.info(), host.units(), host.rules()};
 }
 
 /// If no host is running, the file is checked against an empty one.
 void dry_run(const Config &config) {
     if (detail::connect_shared().connection) {
         Host host;
-        print_changes(config.changes(state_of(host)), "would ");
+        const Config::Changes changes = config.changes(state_of(host));
+        print_changes(changes, "would ");
+        changes.print_warnings(host.snapshot());
     } else {
-        print_changes(config.changes({serve::Server().limits()}), "a new host would ");
+        const Config::Changes changes = config.changes({serve::Server().limits()});
+        print_changes(changes, "a new host would ");
+        changes.print_warnings({});
     }
 }
 
@@ -99,10 +103,11 @@ void apply(const Arguments &arguments) {
     }
     Host host;
     const Config::Changes changes = config.changes(state_of(host));
+    Snapshot before = host.snapshot();
     Transaction transaction(host);
-    // Weights come first: rolling one back disturbs no task, and a new unit's first grant obeys
+    // Rules come first: rolling one back disturbs no task, and a new unit's first grant obeys
     // them.
-    for (const auto &change : changes.weights) {
+    for (const auto &change : changes.rules) {
         transaction.make(change);
     }
     for (const auto &change : changes.units) {
@@ -110,13 +115,14 @@ void apply(const Arguments &arguments) {
     }
     transaction.commit();
     print_changes(changes, "");
+    changes.print_warnings(std::move(before));
 }
 
 } // namespace
 
 Command apply_command() {
     return {"apply",
-            "Set units and weights from a file: all, or none",
+            "Set units and rules from a file: all, or none",
             {{"FILE", "", "Default: /etc/hetsched/hetsched.conf"},
              {"--check", nullptr, "Only say what would change, or what is wrong"}},
             apply};

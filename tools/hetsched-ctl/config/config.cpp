@@ -4,10 +4,11 @@
 #include "base/abi.hpp"
 #include "base/fd.hpp"
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/rule_warnings.hpp"
 #include "hetsched-ctl/config/words.hpp"
 #include "hetsched-ctl/parser.hpp"
+#include "hetsched-ctl/rule/commands.hpp"
 #include "hetsched-ctl/unit/names.hpp"
-#include "hetsched-ctl/weight/weight.hpp"
 
 #include <fcntl.h>
 
@@ -44,10 +45,6 @@ const std::vector<Option> &unit_options() {
     static const auto options = UnitSettings::options(
         {{"NAME", "", "", true}, {"--kind", "KINDS", ""}, {"--identity", "TEXT", ""}});
     return options;
-}
-
-bool same_owner(const hetsched_weight &a, const hetsched_weight &b) {
-    return a.type == b.type && a.uid == b.uid && text(a.path) == text(b.path);
 }
 
 /// The unit that a line stands for, which is added to `units` if the line describes a new one.
@@ -116,18 +113,17 @@ void Config::read_line(unsigned line, const std::vector<std::string> &words) {
             }
         }
         units_.push_back({line, unit, UnitSettings(arguments)});
-    } else if (words[0] == "weight") {
-        const hetsched_weight entry =
-            weight_from_arguments(parse_config_line(words, weight_options()));
-        for (const WeightLine &other : weights_) {
-            if (same_owner(other.entry, entry)) {
-                fail_usage("line {} is about {} too; keep one of them", other.line,
-                           owner_text(entry));
+    } else if (const auto options = rule_options(words[0]); !options.empty()) {
+        for (const auto &rule : rules_from_arguments(words[0], parse_config_line(words, options))) {
+            const auto [other, is_new] = rule_lines_.try_emplace(Rules::key(rule), line);
+            if (!is_new) {
+                fail_usage("line {} is about {}{} too, with the same setting; keep one of them",
+                           other->second, party_text(rule), on_unit_text(rule));
             }
+            rules_.push_back({line, rule});
         }
-        weights_.push_back({line, entry});
     } else {
-        fail_usage("a line cannot begin with {}; use scan, unit, weight or #", quote(words[0]));
+        fail_usage("a line cannot begin with {}; use scan, unit, weight, priority, limit or #", quote(words[0]));
     }
 }
 
@@ -171,26 +167,39 @@ std::vector<Config::UnitChange> Config::unit_changes(const HostState &host) cons
     return changes;
 }
 
-std::vector<Config::WeightChange> Config::weight_changes(const HostState &host) const {
-    std::vector<WeightChange> changes;
-    std::size_t count = host.weights.size();
-    for (const WeightLine &line : weights_) {
-        const auto found = std::ranges::find_if(
-            host.weights, [&](const auto &entry) { return same_owner(entry, line.entry); });
-        hetsched_weight before = line.entry;
-        before.weight = found != host.weights.end() ? found->weight : 0;
-        if (before.weight != line.entry.weight) {
-            count += before.weight == 0 ? 1 : 0;
-            count -= line.entry.weight == 0 ? 1 : 0;
-            at_line(line.line, [&] { check_count(count, host.limits.max_weights, "weight"); });
-            changes.push_back({before, line.entry});
+std::vector<Config::RuleChange> Config::rule_changes(const HostState &host) const {
+    std::vector<RuleChange> changes;
+    std::size_t count = host.rules.all().size();
+    for (const RuleLine &line : rules_) {
+        const hetsched_rule *found = host.rules.find(line.rule);
+        hetsched_rule before = line.rule;
+        before.value = found != nullptr ? found->value : 0;
+        if (before.value != line.rule.value) {
+            count += before.value == 0 ? 1 : 0;
+            count -= line.rule.value == 0 ? 1 : 0;
+            check_supported(host.limits, line.rule);
+            at_line(line.line, [&] { check_count(count, host.limits.max_weights, "rule"); });
+            changes.push_back({before, line.rule});
         }
     }
     return changes;
 }
 
+void Config::Changes::print_warnings(Snapshot before) const {
+    std::vector<hetsched_rule> changed;
+    std::ranges::transform(rules, std::back_inserter(changed), &RuleChange::after);
+    Snapshot after = std::move(before);
+    after.rules = after.rules.with(changed);
+    for (const UnitChange &change : units) {
+        if (!change.before) {
+            after.units.push_back({.unit = change.after});
+        }
+    }
+    print_rule_warnings(after, changed);
+}
+
 Config::Changes Config::changes(const HostState &host) const {
-    return {unit_changes(host), weight_changes(host)};
+    return {unit_changes(host), rule_changes(host)};
 }
 
 } // namespace hetsched::ctl

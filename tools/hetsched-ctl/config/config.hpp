@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-// The configuration file, which sets units and weights with the options of the command line.
+// The configuration file, which sets units and rules with the options of the command line.
 #pragma once
 
+#include "hetsched-ctl/common/snapshot.hpp"
 #include "hetsched-ctl/unit/settings.hpp"
 
 namespace hetsched::ctl {
@@ -12,11 +13,11 @@ inline constexpr const char *system_config = "/etc/hetsched/hetsched.conf";
 /// here changes a host.
 class Config {
   public:
-    /// A host's limits, and its current units and weights.
+    /// A host's limits, and its current units and rules.
     struct HostState {
         hetsched_info limits;
         std::vector<hetsched_unit> units{};
-        std::vector<hetsched_weight> weights{};
+        Rules rules{};
     };
 
     /// `before` is empty for a unit that is new.
@@ -25,15 +26,18 @@ class Config {
         hetsched_unit after;
     };
 
-    /// A weight of zero is one that is not set.
-    struct WeightChange {
-        hetsched_weight before;
-        hetsched_weight after;
+    /// A rule whose value is zero is not set.
+    struct RuleChange {
+        hetsched_rule before;
+        hetsched_rule after;
     };
 
     struct Changes {
         std::vector<UnitChange> units;
-        std::vector<WeightChange> weights;
+        std::vector<RuleChange> rules;
+
+        /// Warns on standard error about the changed rules, given the host as it is before them.
+        void print_warnings(Snapshot before) const;
     };
 
     /// Reads the file, and checks all that does not depend on a host.
@@ -49,14 +53,14 @@ class Config {
         UnitSettings settings;
     };
 
-    struct WeightLine {
+    struct RuleLine {
         unsigned line;
-        hetsched_weight entry;
+        hetsched_rule rule;
     };
 
     void read_line(unsigned line, const std::vector<std::string> &words);
     [[nodiscard]] std::vector<UnitChange> unit_changes(const HostState &host) const;
-    [[nodiscard]] std::vector<WeightChange> weight_changes(const HostState &host) const;
+    [[nodiscard]] std::vector<RuleChange> rule_changes(const HostState &host) const;
 
     /// Runs `action`, and prefixes any UsageError that it throws with "FILE:LINE: ".
     template <typename Action> void at_line(unsigned line, Action action) const;
@@ -64,7 +68,8 @@ class Config {
     std::string path_;
     std::optional<unsigned> scan_line_;
     std::vector<UnitLine> units_;
-    std::vector<WeightLine> weights_;
+    std::vector<RuleLine> rules_;
+    std::map<Rules::Key, unsigned> rule_lines_;
 };
 
 } // namespace hetsched::ctl

@@ -3,6 +3,7 @@
 #include "devices/scan.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
+#include "hetsched-ctl/common/rule_warnings.hpp"
 #include "hetsched-ctl/common/table.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/unit/names.hpp"
@@ -132,6 +133,21 @@ void check_units(const Units &units, const Units &devices) {
     }
 }
 
+void check_rules(const Snapshot &snapshot) {
+    const std::vector<std::string> warnings = rule_warnings(snapshot, snapshot.rules.all());
+    for (const std::string &warning : warnings) {
+        const auto remedy = warning.rfind("; ");
+        print_wrapped("warning  rules: " + warning.substr(0, remedy), Style::warning);
+        print_wrapped("To do: " + warning.substr(remedy + 2), Style::plain, 9);
+    }
+    if ((snapshot.info.features & HETSCHED_FEATURE_RULES) == 0) {
+        print_missing("rules", "the host is from before release 1.1, and has no priorities or "
+                               "limits; upgrade it, then reload the module or restart `serve`");
+    } else if (warnings.empty() && !snapshot.rules.all().empty()) {
+        print_ok("rules", counted(snapshot.rules.all().size(), "rule"));
+    }
+}
+
 } // namespace
 
 void hetsched_ctl_run(const Arguments & /*none*/) {
@@ -141,6 +157,7 @@ void hetsched_ctl_run(const Arguments & /*none*/) {
     check_back_ends(devices);
     if (host) {
         check_units(host->units(), devices);
+        check_rules(host->snapshot());
     }
 }
 

@@ -30,6 +30,8 @@ Json waits_for_json(WaitsFor cause) {
         return "memory";
     case WaitsFor::late_holder:
         return "late_holder";
+    case WaitsFor::limit:
+        return "limit";
     case WaitsFor::nothing:
         break;
     }
@@ -48,6 +50,7 @@ Json task_json(const hetsched_task &task, WaitsFor cause) {
     out["state_ns"] = task.state_ns;
     out["waits_for"] = waits_for_json(cause);
     out["asked_to_yield"] = (task.flags & HETSCHED_TASK_ASKED) != 0;
+    out["priority"] = (task.flags & HETSCHED_TASK_PRIORITY) != 0;
     out["stopped"] = (task.flags & HETSCHED_TASK_STOPPED) != 0;
     out["resident"] = (task.flags & HETSCHED_TASK_RESIDENT) != 0;
     out["memory_bytes"] = task.memory;
@@ -62,12 +65,29 @@ Json task_json(const hetsched_task &task, WaitsFor cause) {
 
 Json share_json(const Share &share) {
     Json out;
-    out["uid"] = share.uid;
-    out["user"] = user_name(share.uid);
+    if (share.type == HETSCHED_GROUP_USER) {
+        out["uid"] = share.id;
+        out["user"] = user_name(share.id);
+    } else {
+        out["gid"] = share.id;
+        out["group"] = group_name(share.id);
+    }
     out["weight"] = share.weight;
     out["asked"] = share.asked;
     out["got"] = share.got;
     out["runtime_ns"] = share.runtime_ns;
+    return out;
+}
+
+Json group_shares_json(const UnitView &view) {
+    Json out = Json::array();
+    for (const auto &[share, is_member] : view.share_tree) {
+        if (share.type == HETSCHED_GROUP_GID) {
+            out.emplace_back(share_json(share))["shares"] = Json::array();
+        } else if (is_member) {
+            out.back()["shares"].push_back(share_json(share));
+        }
+    }
     return out;
 }
 
@@ -119,6 +139,7 @@ Json unit_json(const UnitView &view) {
     for (const Share &share : view.shares) {
         out["shares"].push_back(share_json(share));
     }
+    out["group_shares"] = group_shares_json(view);
     out["tasks"] = Json::array();
     for (const auto *tasks : {&view.holders, &view.waiters}) {
         for (const hetsched_task &task : *tasks) {
@@ -133,17 +154,25 @@ Json unit_json(const UnitView &view) {
     return out;
 }
 
-Json weight_json(const hetsched_weight &weight) {
+Json party_json(const hetsched_rule &rule) {
     Json out;
-    if (weight.type == HETSCHED_GROUP_USER) {
-        out["type"] = "user";
-        out["uid"] = weight.uid;
-        out["user"] = user_name(weight.uid);
+    out["type"] = party_type(rule);
+    if (rule.type == HETSCHED_GROUP_CGROUP) {
+        out["path"] = party_name(rule);
     } else {
-        out["type"] = "cgroup";
-        out["path"] = text(weight.path);
+        out[rule.type == HETSCHED_GROUP_USER ? "uid" : "gid"] = rule.id;
+        out[party_type(rule)] = party_name(rule);
     }
-    out["weight"] = weight.weight;
+    return out;
+}
+
+Json rule_json(const hetsched_rule &rule) {
+    constexpr std::array names{"weight", "priority", "time_limit"};
+    Json out = party_json(rule);
+    out["unit"] = text(rule.unit).empty() ? Json() : Json(text(rule.unit));
+    out["setting"] = rule.setting < names.size() ? names[rule.setting] : "unknown";
+    out["value"] =
+        rule.setting == HETSCHED_SETTING_WEIGHT ? Json(rule.value) : Json(value_number(rule));
     return out;
 }
 
@@ -178,9 +207,14 @@ void print_json(const Snapshot &snapshot) {
         out["revoked"].push_back(std::move(entry));
     }
     out["weights"] = Json::array();
-    for (const hetsched_weight &weight : snapshot.weights) {
-        out["weights"].push_back(weight_json(weight));
+    out["rules"] = Json::array();
+    for (const hetsched_rule &rule : snapshot.rules.all()) {
+        if (is_plain_weight(rule)) {
+            out["weights"].emplace_back(party_json(rule))["weight"] = rule.value;
+        }
+        out["rules"].push_back(rule_json(rule));
     }
+    out["warnings"] = snapshot.warnings;
     const bool ascii_only = true; // so that it is safe on a terminal too
     fmt::print("{}\n", out.dump(2, ' ', ascii_only, Json::error_handler_t::replace));
 }

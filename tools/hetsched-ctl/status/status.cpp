@@ -4,6 +4,7 @@
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/common/rule_warnings.hpp"
 #include "hetsched-ctl/common/status_text.hpp"
 
 #include <limits>
@@ -26,6 +27,7 @@ void status(const Arguments &arguments) {
 
     Snapshot snapshot = Host().snapshot();
     find_outsiders(snapshot);
+    snapshot.warnings = rule_warnings(snapshot, snapshot.rules.all());
     if (arguments.has("--json")) {
         print_json(snapshot);
     } else {

@@ -54,10 +54,10 @@ void add_graph(Lines &lines, const std::deque<double> &use, std::size_t columns,
 }
 
 void add_shares(Lines &lines, const UnitView &view) {
-    for (const Share &share : view.shares) {
+    for (const auto &[share, is_member] : view.share_tree) {
         if (share.asked > 0) {
-            lines.push_back({fmt::format("  {:<12.12} weight {:<5} asked {:3.0f}%  got {:3.0f}% {}",
-                                         printable(user_name(share.uid)), share.weight,
+            lines.push_back({fmt::format("  {:<16.16} weight {:<5} asked {:3.0f}%  got {:3.0f}% {}",
+                                         (is_member ? "  " : "") + share.label(), share.weight,
                                          100 * share.asked, 100 * share.got, bar(share.got, 20))});
         }
     }
@@ -128,6 +128,9 @@ std::vector<Line> TopScreen::lay_out(std::size_t columns, Detail detail) const {
         }
         if (active) {
             add_shares(lines, view);
+            for (const std::string &line : snapshot_.rules.time_summary(text(view.unit.name))) {
+                lines.push_back({"  " + line});
+            }
             add_tasks(lines, view, columns, detail.waiters);
         }
     }

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/common/rules.hpp"
+
+#include "base/abi.hpp"
+#include "hetsched-ctl/common/errors.hpp"
+#include "hetsched-ctl/common/format.hpp"
+
+#include <utility>
+
+namespace hetsched::ctl {
+
+const char *party_type(const hetsched_rule &rule) {
+    constexpr std::array names{"user", "cgroup", "group"};
+    return rule.type < names.size() ? names[rule.type] : "unknown";
+}
+
+std::string party_name(const hetsched_rule &rule) {
+    switch (rule.type) {
+    case HETSCHED_GROUP_USER:
+        return user_name(rule.id);
+    case HETSCHED_GROUP_GID:
+        return group_name(rule.id);
+    default:
+        return std::string(detail::text(rule.path));
+    }
+}
+
+std::string party_text(const hetsched_rule &rule) {
+    return fmt::format("{} {}", party_type(rule), printable(party_name(rule)));
+}
+
+const char *setting_name(std::uint32_t setting) {
+    constexpr std::array names{"weight", "priority", "time limit"};
+    return setting < names.size() ? names[setting] : "unknown";
+}
+
+std::string value_text(const hetsched_rule &rule) {
+    const bool is_percent =
+        rule.setting == HETSCHED_SETTING_PRIORITY || rule.setting == HETSCHED_SETTING_TIME_LIMIT;
+    return is_percent ? percent_text(rule.value) : std::to_string(rule.value);
+}
+
+std::string on_unit_text(const hetsched_rule &rule) {
+    return rule.unit[0] != '\0' ? " on " + printable(detail::text(rule.unit)) : "";
+}
+
+std::string rule_text(const hetsched_rule &rule) {
+    return fmt::format("the {} of {}{}", setting_name(rule.setting), party_text(rule),
+                       on_unit_text(rule));
+}
+
+double value_number(const hetsched_rule &rule) {
+    const auto value = static_cast<double>(rule.value);
+    return rule.setting == HETSCHED_SETTING_WEIGHT ? value : value / HETSCHED_WHOLE_UNIT;
+}
+
+bool is_plain_weight(const hetsched_rule &rule) {
+    return rule.setting == HETSCHED_SETTING_WEIGHT && rule.unit[0] == '\0' &&
+           (rule.type == HETSCHED_GROUP_USER || rule.type == HETSCHED_GROUP_CGROUP);
+}
+
+void check_supported(const hetsched_info &host, const hetsched_rule &rule) {
+    if ((host.features & HETSCHED_FEATURE_RULES) == 0 && !is_plain_weight(rule)) {
+        fail("cannot set {}: the running host is from before release 1.1, and has only weights "
+             "for users and cgroups on all units; upgrade it, then reload the module or restart "
+             "`hetsched-ctl serve`",
+             rule_text(rule));
+    }
+}
+
+Rules::Key Rules::key(const hetsched_rule &rule) {
+    return {rule.setting, rule.type, rule.id, std::string(detail::text(rule.path)),
+            std::string(detail::text(rule.unit))};
+}
+
+Rules::Rules(std::vector<hetsched_rule> rules) {
+    // A later rule replaces an earlier one with the same key, and a value of zero forgets it.
+    std::map<Key, std::size_t> latest;
+    for (std::size_t i = 0; i < rules.size(); ++i) {
+        const auto [entry, is_new] = latest.try_emplace(key(rules[i]), i);
+        if (!is_new) {
+            rules[entry->second].value = std::exchange(rules[i].value, 0);
+        }
+    }
+    for (const hetsched_rule &rule : rules) {
+        if (rule.value != 0) {
+            index_[key(rule)] = rules_.size();
+            rules_.push_back(rule);
+        }
+    }
+}
+
+const hetsched_rule *Rules::find(const hetsched_rule &like) const {
+    const auto found = index_.find(key(like));
+    return found != index_.end() ? &rules_[found->second] : nullptr;
+}
+
+const hetsched_rule *Rules::in_force(hetsched_rule party, std::uint32_t setting,
+                                     std::string_view unit) const {
+    party.setting = setting;
+    detail::set_text(party.unit, unit);
+    if (const hetsched_rule *rule = find(party)) {
+        return rule;
+    }
+    detail::set_text(party.unit, "");
+    return find(party);
+}
+
+std::vector<hetsched_rule> Rules::in_force(std::uint32_t setting, std::string_view unit) const {
+    std::vector<hetsched_rule> found;
+    for (const hetsched_rule &rule : rules_) {
+        if (rule.setting == setting && in_force(rule, setting, unit) == &rule) {
+            found.push_back(rule);
+        }
+    }
+    return found;
+}
+
+std::vector<std::string> Rules::time_summary(std::string_view unit) const {
+    constexpr std::size_t most = 8;
+    std::vector<std::string> lines;
+    for (const auto setting : {HETSCHED_SETTING_PRIORITY, HETSCHED_SETTING_TIME_LIMIT}) {
+        const std::vector<hetsched_rule> rules = in_force(setting, unit);
+        if (rules.empty()) {
+            continue;
+        }
+        std::string &line = lines.emplace_back(setting_name(setting));
+        for (std::size_t i = 0; i < std::min(rules.size(), most); ++i) {
+            line += fmt::format("{} {} for {}", i == 0 ? ":" : ",", value_text(rules[i]),
+                                party_text(rules[i]));
+        }
+        if (rules.size() > most) {
+            line += fmt::format(", and {} more", rules.size() - most);
+        }
+    }
+    return lines;
+}
+
+Rules Rules::with(const std::vector<hetsched_rule> &changes) const {
+    std::vector<hetsched_rule> rules = rules_;
+    rules.insert(rules.end(), changes.begin(), changes.end());
+    return Rules(std::move(rules));
+}
+
+} // namespace hetsched::ctl

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/common/shares.hpp"
+
+#include "hetsched-ctl/common/format.hpp"
+
+#include <set>
+
+namespace hetsched::ctl {
+namespace {
+
+bool is_active(const hetsched_group &group) {
+    return group.running != 0 || group.waiting != 0;
+}
+
+} // namespace
+
+std::string Share::label() const {
+    return printable(type == HETSCHED_GROUP_USER ? user_name(id) : "group " + group_name(id));
+}
+
+GroupTree::GroupTree(std::uint32_t unit, const std::vector<hetsched_group> &all) {
+    for (const hetsched_group &group : all) {
+        if (group.unit == unit) {
+            groups_[group.id] = &group;
+            active_weight_[group.parent] += is_active(group) ? group.weight : 0;
+            if (group.type == HETSCHED_GROUP_USER) {
+                recent_ns_ += static_cast<double>(group.recent_ns);
+            }
+        }
+    }
+}
+
+double GroupTree::asked(const hetsched_group &group) const {
+    double part = 1;
+    for (std::uint64_t id = group.id; id != 0;) {
+        const auto level = groups_.find(id);
+        if (level == groups_.end() || !is_active(*level->second)) {
+            return 0;
+        }
+        id = level->second->parent;
+        part *= level->second->weight / static_cast<double>(active_weight_.at(id));
+    }
+    return part;
+}
+
+std::vector<Share> GroupTree::sum_by_id(const Groups &groups) const {
+    std::map<std::uint32_t, Share> by_id;
+    std::set<std::uint32_t> with_siblings;
+    for (const hetsched_group *group : groups) {
+        Share &share = by_id[group->uid];
+        share.type = group->type;
+        share.id = group->uid;
+        share.weight = group->weight;
+        share.asked += asked(*group);
+        share.got += static_cast<double>(group->recent_ns);
+        share.runtime_ns += group->runtime_ns;
+        if (is_active(*group) && active_weight_.at(group->parent) != group->weight) {
+            with_siblings.insert(group->uid);
+        }
+    }
+    constexpr double all_but_rounding = 1 - 1e-9;
+    std::vector<Share> shares;
+    for (auto &[id, share] : by_id) {
+        share.got = recent_ns_ > 0 ? std::min(share.got / recent_ns_, 1.0) : 0;
+        share.isolated =
+            share.asked > 0 && share.asked < all_but_rounding && !with_siblings.contains(id);
+        shares.push_back(share);
+    }
+    return shares;
+}
+
+std::vector<Share> GroupTree::shares(std::uint32_t type) const {
+    Groups groups;
+    for (const auto &[id, group] : groups_) {
+        if (group->type == type) {
+            groups.push_back(group);
+        }
+    }
+    return sum_by_id(groups);
+}
+
+std::vector<ShareRow> GroupTree::rows() const {
+    Groups ungrouped;
+    std::map<std::uint32_t, Groups> members; // by gid
+    for (const auto &[id, group] : groups_) {
+        if (group->type == HETSCHED_GROUP_USER) {
+            const auto parent = groups_.find(group->parent);
+            const bool is_member =
+                parent != groups_.end() && parent->second->type == HETSCHED_GROUP_GID;
+            (is_member ? members[parent->second->uid] : ungrouped).push_back(group);
+        }
+    }
+    std::vector<ShareRow> rows;
+    for (const Share &user : sum_by_id(ungrouped)) {
+        rows.push_back({user});
+    }
+    for (const Share &group : shares(HETSCHED_GROUP_GID)) {
+        rows.push_back({group});
+        for (const Share &user : sum_by_id(members[group.id])) {
+            rows.push_back({user, true});
+        }
+    }
+    return rows;
+}
+
+} // namespace hetsched::ctl
