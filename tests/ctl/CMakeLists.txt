@@ -4,9 +4,9 @@ target_compile_options(ctl-fixture PRIVATE -O0)
 
 # ctl runs on both hosts. The others would only repeat themselves in a guest, slowly.
 hetsched_gtest(ctl
-  SOURCES commands.cpp status.cpp watching.cpp LINKS ctl-fixture
+  SOURCES commands.cpp rules.cpp status.cpp watching.cpp LINKS ctl-fixture
   NEEDS hetsched-ctl ctl-doctor ctl-svg)
 hetsched_gtest(ctl-standalone
-  SOURCES standalone.cpp top.cpp values.cpp LINKS ctl-fixture
+  SOURCES rule_warnings.cpp standalone.cpp top.cpp values.cpp LINKS ctl-fixture
   NEEDS hetsched-ctl ctl-top interceptors)
 hetsched_gtest(config SOURCES config_test.cpp LINKS ctl-fixture NEEDS hetsched-ctl)

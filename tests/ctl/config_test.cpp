@@ -28,7 +28,7 @@ class Apply : public WithHost {
         return path;
     }
 
-    std::string settings() { return host.must({"unit", "list"}) + host.must({"weight"}); }
+    std::string settings() { return host.must({"unit", "list"}) + host.status()["rules"].dump(); }
 };
 
 TEST_F(Apply, SetsWhatTheFileNamesAndNothingElse) {
@@ -45,6 +45,29 @@ TEST_F(Apply, SetsWhatTheFileNamesAndNothingElse) {
 
     host.must({"apply", file("weight --user 61002 --forget")});
     EXPECT_EQ(host.status()["weights"].size(), 2U);
+}
+
+TEST_F(Apply, APartyMayHaveALineForEachSettingAndUnit) {
+    const std::string path = file("priority --group 61003 30%\n"
+                                  "limit --group 61003 --time '12,5 %' --unit rig\n"
+                                  "limit --group 61003 --time=50%\n"
+                                  "weight --group 61003 --unit rig 7\n"
+                                  "unit rig --kind custom\n");
+    const Result check = without_host({"apply", "--check", path});
+    const Result result = host.ctl({"apply", path});
+    EXPECT_EQ(result.out, "add unit rig\n"
+                          "give group 61003 the priority 30%\n"
+                          "give group 61003 the time limit 12.5% on rig\n"
+                          "give group 61003 the time limit 50%\n"
+                          "give group 61003 the weight 7 on rig\n");
+    for (const std::string &warnings : {check.err, result.err}) {
+        EXPECT_TRUE(contains(warnings, "above its time limit on rig"));
+        EXPECT_FALSE(contains(warnings, "such a unit")) << "the file adds it";
+    }
+    EXPECT_EQ(host.must({"apply", path}), "nothing to change\n");
+    EXPECT_EQ(host.must({"apply", file("limit --group 61003 --unit rig --forget")}),
+              "forget the time limit of group 61003 on rig\n");
+    EXPECT_EQ(host.status()["rules"].size(), 3U);
 }
 
 TEST_F(Apply, AValueAfterAnEqualsSignMayBeEmptyOrLookLikeAnOption) {
@@ -115,6 +138,9 @@ TEST_F(Apply, AMistakeNamesItsLineAndChangesNothing) {
         {"weight --user no-such-user 1", "there is no user"},
         {"weight --cgroup a 1", "the cgroup 'a' does not begin"},
         {"weight", "a weight belongs to"},
+        {"priority --user 0 0.3", "the priority cannot be '0.3'"},
+        {"limit --user 0 --time 30 %", "there is a space before '%'"},
+        {"limit --user 0 --memory 1G", "there is no option '--memory'"},
         {std::string("scan\0", 5), "the line has a zero byte"}};
     for (const auto &[line, cause] : mistakes) {
         const std::string path = file(good + ("\n" + line));
@@ -134,8 +160,19 @@ TEST_F(Apply, RefusesMoreThanTheHostHasRoomFor) {
     EXPECT_TRUE(host.status()["units"].empty());
 }
 
-/// Passes one client's calls on to `serve`, and runs `meddle` before the first that adds a unit.
-void relay(const Fd &listener, const std::string &to, std::function<void()> before_first_add) {
+Fd listen_at(const std::string &path) {
+    Fd listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+    const sockaddr_un address = wire::address(path).value();
+    EXPECT_EQ(bind(listener.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address),
+              0);
+    EXPECT_EQ(listen(listener.get(), 1), 0);
+    return listener;
+}
+
+/// Passes one client's calls on to `serve`, and runs `before_first_add` before the first that adds
+/// a unit. With `as_release_1_0`, it hides the host's support for rules.
+void relay(const Fd &listener, const std::string &to, std::function<void()> before_first_add,
+           bool as_release_1_0 = false) {
     const Fd client(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     const Fd server(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
     const sockaddr_un address = wire::address(to).value();
@@ -152,6 +189,16 @@ void relay(const Fd &listener, const std::string &to, std::function<void()> befo
         std::memcpy(message.data(), &request, sizeof request);
         ASSERT_EQ(send(server.get(), message.data(), size, 0), size);
         size = recv(server.get(), message.data(), message.size(), 0);
+        if (as_release_1_0) {
+            EXPECT_NE(request.command, HETSCHED_RULE_SET);
+        }
+        if (as_release_1_0 && request.command == HETSCHED_INFO) {
+            hetsched_info info{};
+            char *in_reply = message.data() + size - sizeof info;
+            std::memcpy(&info, in_reply, sizeof info);
+            info.features &= ~HETSCHED_FEATURE_RULES;
+            std::memcpy(in_reply, &info, sizeof info);
+        }
         ASSERT_EQ(send(client.get(), message.data(), size, 0), size);
     }
 }
@@ -163,15 +210,11 @@ TEST_F(Apply, TakesItAllBackIfTheHostRefusesTheLastChange) {
     add_dev();
     host.must({"weight", "--user", "61001", "7"});
     const std::string path = host.dir().file("relay");
-    const Fd listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-    const sockaddr_un address = wire::address(path).value();
-    ASSERT_EQ(bind(listener.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address),
-              0);
-    ASSERT_EQ(listen(listener.get(), 1), 0);
+    const Fd listener = listen_at(path);
     const std::string before = settings();
 
     const Process apply = Process::spawn(
-        {program("hetsched-ctl"), "apply", file(std::string(good) + "\nunit taken --kind custom")},
+        {program("hetsched-ctl"), "apply", file(std::string(good) + "\nlimit --user 61001 --time 5%\nunit taken --kind custom")},
         {.env = {{"HETSCHED_HOST", path}}});
     relay(listener, host.address(), [&] {
         EXPECT_NE(settings(), before);
@@ -180,6 +223,29 @@ TEST_F(Apply, TakesItAllBackIfTheHostRefusesTheLastChange) {
     EXPECT_TRUE(exits_with(apply.finish(), 2, "add unit taken"));
     host.must({"unit", "remove", "taken"});
     EXPECT_EQ(settings(), before);
+}
+
+TEST_F(Apply, AHostWithoutRulesKeepsItsWeightsAndRefusesTheRestByName) {
+    if (host.is_kernel()) {
+        GTEST_SKIP() << "the relay needs a socket";
+    }
+    const std::string path = host.dir().file("relay");
+    const Fd listener = listen_at(path);
+    const auto on_old_host = [&](Words words) {
+        words.insert(words.begin(), program("hetsched-ctl"));
+        const Process ctl = Process::spawn(words, {.env = {{"HETSCHED_HOST", path}}});
+        relay(listener, host.address(), nullptr, true);
+        return ctl.finish();
+    };
+    EXPECT_EQ(on_old_host({"weight", "--user", "61001", "7"}).status, 0);
+    for (const Words &words :
+         std::vector<Words>{{"priority", "--user", "0", "5%"},
+                            {"weight", "--group", "0", "5"},
+                            {"weight", "--user", "0", "--unit", "dev", "5"},
+                            {"apply", file("weight --user 61001 8\nlimit --user 0 --time 5%")}}) {
+        EXPECT_TRUE(exits_with(on_old_host(words), 1, "host is from before release 1.1"));
+    }
+    EXPECT_EQ(on_old_host({"weight"}).out, "WEIGHT  TYPE  NAME\n     7  user  61001\n");
 }
 
 TEST_F(Apply, RefusesWhatIsNoFileOfText) {
@@ -206,7 +272,7 @@ TEST_F(Apply, TheShippedFileIsGoodAndSoAreItsExamples) {
     EXPECT_TRUE(contains(host.must({"apply", "--check", file(shipped)}), "would add unit cpu\n"));
 
     host.must({"unit", "add", "gpu0", "--kind", "cuda"});
-    for (const char *example : {"\n#unit", "\n#weight"}) {
+    for (const char *example : {"\n#unit", "\n#weight", "\n#priority", "\n#limit"}) {
         for (std::size_t at = 0; (at = shipped.find(example)) != shipped.npos;) {
             shipped.erase(at + 1, 1);
         }
@@ -216,7 +282,8 @@ TEST_F(Apply, TheShippedFileIsGoodAndSoAreItsExamples) {
 
 TEST(ServeWithConfig, HasItAllWhenItSaysThatItIsReady) {
     const TempDir dir;
-    write_file(dir.file("conf"), "unit rig --kind custom\nweight --user 61001 300\n");
+    write_file(dir.file("conf"), "unit rig --kind custom\nweight --user 61001 300\n"
+"limit --user 61001 --time 25%\n");
     const Fd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     const sockaddr_un address = wire::address(dir.file("notify")).value();
     ASSERT_EQ(bind(manager.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address), 0);
@@ -233,6 +300,7 @@ TEST(ServeWithConfig, HasItAllWhenItSaysThatItIsReady) {
     ASSERT_EQ(status["units"].size(), 1U);
     EXPECT_EQ(status["units"][0]["name"], "rig");
     EXPECT_EQ(status["weights"][0]["weight"], 300);
+    EXPECT_EQ(status["rules"][1]["value"], 0.25);
 }
 
 TEST(ServeWithConfig, DoesNotStartOnAMistake) {

@@ -2,6 +2,8 @@
 // hetsched-ctl top, in a tmux server of the test's own.
 #include "ctl/fixture.hpp"
 
+#include <unistd.h>
+
 namespace hetsched::ctl::test {
 namespace {
 
@@ -66,6 +68,15 @@ TEST_F(Top, WorksWithoutColourAndOutlivesTheHost) {
     EXPECT_TRUE(shows("The host has gone"));
     host.restart_serve();
     EXPECT_TRUE(shows("There are no units"));
+}
+
+TEST_F(Top, ShowsALimitAndWhoWaitsForIt) {
+    add_dev();
+    const auto job = holder();
+    host.must({"limit", "--user", std::to_string(geteuid()), "--time", "0.01%"});
+    start();
+    EXPECT_TRUE(shows("time limit: 0.01% for user"));
+    EXPECT_TRUE(shows("for time limit"));
 }
 
 TEST_F(Top, NeedsATerminal) {

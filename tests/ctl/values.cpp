@@ -50,6 +50,32 @@ TEST(Sizes, ArePowersOf1024) {
     }
 }
 
+TEST(Percentages, AreExactAndPrintAsTheyParse) {
+    for (const char *text : {"100%", "30%", "12.5%", "33.3333%", "0.0001%"}) {
+        EXPECT_EQ(percent_text(parse_percent("--time", text)), text);
+    }
+    for (const char *text : {"12.5%", "12.50 %", "12,5%", "12,5 %", "12.50009%"}) {
+        EXPECT_EQ(parse_percent("--time", text), 125'000U) << text;
+    }
+}
+
+TEST(Percentages, RefuseAnythingDoubtfulWithItsReason) {
+    const std::pair<const char *, const char *> cases[] = {
+        {"30", "as in 30%"},         {"0.3", "0.3% or 30%"},    {"1", "1% or 100%"},
+        {"0", "--forget"},           {"0.0%", "--forget"},      {"150%", "at most 100%"},
+        {"100.01%", "at most 100%"}, {"1,000%", "thousands"},   {"0.00001%", "at least 0.0001%"},
+        {"", "a percentage"},        {"%", "a percentage"},     {"-5%", "a percentage"},
+        {"30%%", "a percentage"},    {"1e1%", "a percentage"},  {"1,2,3%", "a percentage"},
+        {"10ms", "a percentage"},    {"1844674407370956%", "a percentage"}};
+    for (const auto &[text, reason] : cases) {
+        try {
+            ADD_FAILURE() << text << " gave " << parse_percent("--time", text);
+        } catch (const UsageError &error) {
+            EXPECT_NE(std::strstr(error.what(), reason), nullptr) << error.what();
+        }
+    }
+}
+
 TEST(Amounts, PrintInAFormThatParses) {
     EXPECT_EQ(duration_text(10'000'000), "10ms");
     EXPECT_EQ(duration_text(1'234'000'000), "1.23s");
