@@ -4,7 +4,7 @@ hetsched.conf(5)
 
 # NAME
 
-hetsched.conf - this machine's units and weights
+hetsched.conf - this machine's units, weights, priorities and limits
 
 # DESCRIPTION
 
@@ -13,7 +13,7 @@ _hetsched.service_ reads _/etc/hetsched/hetsched.conf_ when it starts and when i
 and nothing is changed. Running tasks are not disturbed.
 
 Blanks separate words, except within single or double quotes. A word that begins with *#* starts a
-comment. Each unit, user and cgroup may have one line, and the order of the lines does not matter.
+comment. Each unit and each rule may have one line, and the order of the lines does not matter.
 
 *scan*
 	Adds the CPU and each device that is found. Without it, there are only the units that the file
@@ -24,11 +24,20 @@ comment. Each unit, user and cgroup may have one line, and the order of the line
 	the unit is added if it is not there. With *--identity* too, it stands for that device in place
 	of the unit that the scan would add.
 
-*weight* (*--user* _NAME_OR_UID_ | *--cgroup* _PATH_) (_WEIGHT_ | *--forget*)
+*weight* _PARTY_ [*--unit* _NAME_] (_WEIGHT_ | *--forget*)
 	Sets a weight from 1 to 10000, or goes back to the default of 100.
 
+*priority* _PARTY_ [*--unit* _NAME_] (_PERCENT_ | *--forget*)
+	Lets the party go before all others for up to that part of each unit's time.
+
+*limit* _PARTY_ [*--unit* _NAME_] (*--time* _PERCENT_ | *--forget*)
+	Gives the party at most that part of each unit's time, even while the unit is idle.
+
+A _PARTY_ is *--user* _NAME_OR_UID_, *--group* _NAME_OR_GID_ or *--cgroup* _PATH_. See RULES in
+*hetsched-ctl*(1).
+
 What the file does not name stays as it is. So taking out a line or a setting undoes nothing until
-the host starts anew; to undo it now, give the default.
+the host starts anew; to undo it now, give the default, or *--forget*.
 
 # EXAMPLES
 
@@ -38,6 +47,9 @@ unit gpu0 --slice 20ms --group video
 unit rig --kind custom --overrun wait
 weight --user alice 300
 weight --cgroup /batch.slice 20
+weight --group ml --unit gpu0 200
+priority --user web 30%
+limit --cgroup /batch.slice --time 25%
 ```
 
 # SEE ALSO

@@ -137,8 +137,8 @@ TEST_F(Privilege, APlainUserMayLookButNotChange) {
                                                      {"unit", "set", "dev", "--slots", "2"},
                                                      {"unit", "remove", "dev"},
                                                      {"weight", "--user", "0", "5"},
-{"priority", "--user", "61001", "5%"},
-{"limit", "--user", "61001", "--forget"},
+                                                     {"priority", "--user", "61001", "5%"},
+                                                     {"limit", "--user", "61001", "--forget"},
                                                      {"revoke", "--unit", "dev"},
                                                      {"off"}}) {
         EXPECT_TRUE(exits_with(host.ctl(arguments, {.uid = alice}), 1, "run this as root"));

@@ -214,7 +214,8 @@ TEST_F(Apply, TakesItAllBackIfTheHostRefusesTheLastChange) {
     const std::string before = settings();
 
     const Process apply = Process::spawn(
-        {program("hetsched-ctl"), "apply", file(std::string(good) + "\nlimit --user 61001 --time 5%\nunit taken --kind custom")},
+        {program("hetsched-ctl"), "apply",
+         file(std::string(good) + "\nlimit --user 61001 --time 5%\nunit taken --kind custom")},
         {.env = {{"HETSCHED_HOST", path}}});
     relay(listener, host.address(), [&] {
         EXPECT_NE(settings(), before);
@@ -283,7 +284,7 @@ TEST_F(Apply, TheShippedFileIsGoodAndSoAreItsExamples) {
 TEST(ServeWithConfig, HasItAllWhenItSaysThatItIsReady) {
     const TempDir dir;
     write_file(dir.file("conf"), "unit rig --kind custom\nweight --user 61001 300\n"
-"limit --user 61001 --time 25%\n");
+                                 "limit --user 61001 --time 25%\n");
     const Fd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     const sockaddr_un address = wire::address(dir.file("notify")).value();
     ASSERT_EQ(bind(manager.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address), 0);

@@ -60,13 +60,23 @@ TEST(Percentages, AreExactAndPrintAsTheyParse) {
 }
 
 TEST(Percentages, RefuseAnythingDoubtfulWithItsReason) {
-    const std::pair<const char *, const char *> cases[] = {
-        {"30", "as in 30%"},         {"0.3", "0.3% or 30%"},    {"1", "1% or 100%"},
-        {"0", "--forget"},           {"0.0%", "--forget"},      {"150%", "at most 100%"},
-        {"100.01%", "at most 100%"}, {"1,000%", "thousands"},   {"0.00001%", "at least 0.0001%"},
-        {"", "a percentage"},        {"%", "a percentage"},     {"-5%", "a percentage"},
-        {"30%%", "a percentage"},    {"1e1%", "a percentage"},  {"1,2,3%", "a percentage"},
-        {"10ms", "a percentage"},    {"1844674407370956%", "a percentage"}};
+    const std::pair<const char *, const char *> cases[] = {{"30", "as in 30%"},
+                                                           {"0.3", "0.3% or 30%"},
+                                                           {"1", "1% or 100%"},
+                                                           {"0", "--forget"},
+                                                           {"0.0%", "--forget"},
+                                                           {"150%", "at most 100%"},
+                                                           {"100.01%", "at most 100%"},
+                                                           {"1,000%", "thousands"},
+                                                           {"0.00001%", "at least 0.0001%"},
+                                                           {"", "a percentage"},
+                                                           {"%", "a percentage"},
+                                                           {"-5%", "a percentage"},
+                                                           {"30%%", "a percentage"},
+                                                           {"1e1%", "a percentage"},
+                                                           {"1,2,3%", "a percentage"},
+                                                           {"10ms", "a percentage"},
+                                                           {"1844674407370956%", "a percentage"}};
     for (const auto &[text, reason] : cases) {
         try {
             ADD_FAILURE() << text << " gave " << parse_percent("--time", text);

@@ -28,8 +28,9 @@ Command command_table() {
             .run = status_command().run,
             .subcommands = {status_command(), top_command(), trace_command(), metrics_command(),
                             doctor_command(), run_command(), plan_command(), serve_command(),
-                            unit_command(), weight_command(), priority_command(), limit_command(), apply_command(), migrate_command(),
-                            revoke_command(), off_command(), on_command()}};
+                            unit_command(), weight_command(), priority_command(), limit_command(),
+                            apply_command(), migrate_command(), revoke_command(), off_command(),
+                            on_command()}};
 }
 
 } // namespace hetsched::ctl

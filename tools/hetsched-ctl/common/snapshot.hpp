@@ -50,7 +50,7 @@ struct Snapshot {
     std::vector<Revoked> revoked;
     Rules rules;
     std::vector<std::string> warnings; ///< about the rules; only `status` looks for them
-    std::vector<unsigned> pids; ///< of every task, idle ones too
+    std::vector<unsigned> pids;        ///< of every task, idle ones too
 
     [[nodiscard]] bool off() const { return (info.state & HETSCHED_HOST_OFF) != 0; }
     [[nodiscard]] bool fair_class() const {

@@ -17,10 +17,10 @@ std::string action(const Config::UnitChange &change) {
 
 std::string action(const Config::RuleChange &change) {
     const hetsched_rule &rule = change.after;
-    return rule.value == 0 ? "forget " + rule_text(rule)
-                           : fmt::format("give {} the {} {}{}", party_text(rule),
-                                         setting_name(rule.setting), value_text(rule),
-                                         on_unit_text(rule));
+    return rule.value == 0
+               ? "forget " + rule_text(rule)
+               : fmt::format("give {} the {} {}{}", party_text(rule), setting_name(rule.setting),
+                             value_text(rule), on_unit_text(rule));
 }
 
 void print_changes(const Config::Changes &changes, std::string_view prefix) {

@@ -123,7 +123,8 @@ void Config::read_line(unsigned line, const std::vector<std::string> &words) {
             rules_.push_back({line, rule});
         }
     } else {
-        fail_usage("a line cannot begin with {}; use scan, unit, weight, priority, limit or #", quote(words[0]));
+        fail_usage("a line cannot begin with {}; use scan, unit, weight, priority, limit or #",
+                   quote(words[0]));
     }
 }
 
