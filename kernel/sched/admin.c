@@ -89,9 +89,12 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	unit->root.type = HETSCHED_GROUP_CGROUP;
 	INIT_LIST_HEAD(&unit->tasks);
 	INIT_LIST_HEAD(&unit->holders);
-	INIT_LIST_HEAD(&unit->lapsed);
+	INIT_LIST_HEAD(&unit->overlapped);
 	INIT_LIST_HEAD(&unit->queued);
 	INIT_LIST_HEAD(&unit->parked);
+	INIT_LIST_HEAD(&unit->throttled);
+	INIT_LIST_HEAD(&unit->dirty_budgets);
+	INIT_LIST_HEAD(&unit->urgent);
 	INIT_LIST_HEAD(&unit->residents);
 	INIT_LIST_HEAD(&unit->kept);
 	INIT_LIST_HEAD(&unit->busy);
@@ -155,6 +158,7 @@ static void hs_unit_free(struct hs_unit *unit)
 	}
 
 	hs_group_free_all(unit);
+	hs_budget_free_all(unit);
 	hs_account_free_all(unit);
 	list_del(&unit->dirty_node);
 	hs->ops->free(hs, unit);

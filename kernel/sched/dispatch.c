@@ -5,7 +5,7 @@
 /* How many of a unit's tasks one tick refreshes. The lists are rotated. */
 #define HS_QUEUED_BATCH	4
 #define HS_PARKED_BATCH	32
-#define HS_LAPSED_BATCH	32
+#define HS_LATE_BATCH	32
 
 static void hs_grant(struct hs_task *task)
 {
@@ -41,7 +41,7 @@ static void hs_dispatch(struct hs_unit *unit)
 	struct hs_evict_scan scan = { .valid = false };
 	struct hs_task *task;
 
-	while (hs_has_free_slot(unit) && (task = hs_fair_pick(unit))) {
+	while (hs_has_free_slot(unit) && (task = hs_pick(unit))) {
 		task->stopped = unit->hs->ops->stopped(task);
 		if (task->stopped) {
 			hs_task_set_state(task, HS_PARKED);
@@ -56,11 +56,19 @@ static void hs_dispatch(struct hs_unit *unit)
 static void hs_schedule_unit(struct hs_unit *unit)
 {
 	struct hs_sched *hs = unit->hs;
+	struct hs_index *timer;
+	u64 gap_ends;
 
-	hs_gaps_expire(unit, hs->now);
-	do
+	do {
+		hs_throttle(unit);
+		gap_ends = hs_gaps_expire(unit, hs->now);
 		hs_dispatch(unit);
-	while (hs_check_holders(unit));
+	} while (!list_empty(&unit->dirty_budgets) || hs_check_holders(unit));
+
+	timer = hs_index_from(&unit->budget_timers, 0);
+	if (timer)
+		unit->next_tick = min_t(u64, unit->next_tick, timer->key);
+	unit->next_tick = min_t(u64, unit->next_tick, gap_ends);
 	hs->next_tick = min_t(u64, hs->next_tick, unit->next_tick);
 
 	list_del_init(&unit->dirty_node);
@@ -97,7 +105,7 @@ void hs_schedule(struct hs_sched *hs)
 }
 
 /*
- * Picks up renices, cgroup moves, new weights and stops. Checking for a stop is
+ * Picks up renices, cgroup moves, new rules and stops. Checking for a stop is
  * expensive in user space, so between housekeeping rounds it is done only for
  * holders that have been asked to yield.
  */
@@ -123,6 +131,8 @@ static void hs_refresh_waiters(struct list_head *list, u32 batch, bool round)
 		list_move_tail(&task->state_node, list);
 		hs_refresh(task, round);
 		hs_task_set_state(task, HS_QUEUED);
+		if (round)
+			hs_check_starved(task);
 	}
 }
 
@@ -136,14 +146,15 @@ static void hs_refresh_holder(struct hs_task *task, bool round)
 		hs_refresh(task, round);
 }
 
-static void hs_refresh_lapsed(struct hs_unit *unit)
+static void hs_refresh_overlapped(struct hs_unit *unit)
 {
-	u32 batch = min_t(u32, unit->nr_lapsed, HS_LAPSED_BATCH);
+	u32 batch = min_t(u32, unit->nr_overlapped, HS_LATE_BATCH);
 
 	while (batch--) {
-		struct hs_task *task = list_first_entry(&unit->lapsed, struct hs_task, state_node);
+		struct hs_task *task = list_first_entry(&unit->overlapped, struct hs_task,
+							state_node);
 
-		list_move_tail(&task->state_node, &unit->lapsed);
+		list_move_tail(&task->state_node, &unit->overlapped);
 		hs_update_task(task);
 		hs_refresh_holder(task, true);
 	}
@@ -159,10 +170,13 @@ static void hs_unit_tick(struct hs_unit *unit, bool round)
 	hs_refresh_waiters(&unit->queued, min_t(u32, hs_nr_queued(unit), HS_QUEUED_BATCH), round);
 
 	if (round) {
-		hs_refresh_lapsed(unit);
+		hs_refresh_overlapped(unit);
 		hs_refresh_waiters(&unit->parked, min_t(u32, unit->nr_parked, HS_PARKED_BATCH),
 				   round);
+		hs_refresh_waiters(&unit->throttled,
+				   min_t(u32, unit->nr_throttled, HS_PARKED_BATCH), round);
 		/* Decay, with a half-life of about 4 s. */
+		unit->longest_delay -= unit->longest_delay >> 6;
 		unit->longest_turn -= unit->longest_turn >> 6;
 		unit->longest_turn = max_t(u64, unit->longest_turn, unit->config.slice_ns);
 	}

@@ -14,7 +14,8 @@ static bool hs_can_evict(struct hs_task *task)
 		return false;
 	if (task->state == HS_RUNNING)
 		return task->hs->now >= task->slice_end;
-	return task->state == HS_QUEUED;
+	/* A time limit must not keep memory from others, so saving may exceed it. */
+	return task->state == HS_QUEUED || task->state == HS_THROTTLED;
 }
 
 /* False if the pending evictions already make room, or if no evictions could. */

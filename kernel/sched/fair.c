@@ -242,11 +242,44 @@ void hs_fair_charge_one(struct hs_entity *se, u64 delta)
 	hs_set_vruntime(se, se->vruntime + hs_to_virtual(delta, se->weight));
 }
 
-/* Charges @se and each group above it; hs_fair_update() must follow. */
-void hs_fair_charge(struct hs_entity *se, u64 delta)
+/*
+ * Returns the vruntime of @se once it is charged @span while it is inactive. It
+ * gets no more credit than it would on waking. If no sibling is active either,
+ * the time is taken from nobody, so min_vruntime advances with it.
+ */
+static u64 hs_advance_inactive(struct hs_entity *se, u64 span)
 {
-	for (; se->parent; se = &se->parent->se)
-		hs_fair_charge_one(se, delta);
+	struct hs_group *parent = se->parent;
+	u64 floor = parent->min_vruntime - hs_to_virtual(HS_SLEEPER_CREDIT, se->weight);
+	u64 vruntime = hs_max_vruntime(se->vruntime + span, floor);
+
+	if (!hs_first_waiter(parent) && list_empty(&parent->runners) &&
+	    hs_before(parent->min_vruntime, vruntime))
+		parent->min_vruntime += min_t(u64, span, vruntime - parent->min_vruntime);
+	return vruntime;
+}
+
+/*
+ * Charges @se and each group above it, whether or not they are active. No charge
+ * makes one of them owe more than @max_lead of real time; pass HS_NEVER for no
+ * bound. hs_fair_update() must follow.
+ */
+void hs_fair_charge(struct hs_entity *se, u64 delta, u64 max_lead)
+{
+	for (; se->parent; se = &se->parent->se) {
+		u64 span = hs_to_virtual(delta, se->weight);
+		u64 vruntime = hs_is_active(se) ? se->vruntime + span :
+						  hs_advance_inactive(se, span);
+
+		if (max_lead != HS_NEVER) {
+			const struct hs_entity *owed = hs_first_waiter(se->parent) ?: se;
+			u64 limit = se->parent->min_vruntime + hs_to_virtual(max_lead, owed->weight);
+
+			if (hs_before(limit, vruntime))
+				vruntime = hs_max_vruntime(se->vruntime, limit);
+		}
+		hs_set_vruntime(se, vruntime);
+	}
 }
 
 /*
@@ -254,20 +287,23 @@ void hs_fair_charge(struct hs_entity *se, u64 delta)
  * its siblings without being owed anything. If it later asked for more, it
  * would have the whole unit until it had caught up. So limit its lag to one
  * turn behind the first waiter or, if none waits, behind the runner that is
- * furthest ahead.
+ * furthest ahead. That one may have had its turn on many slots at once, and all
+ * of that time is really owed.
  */
 static void hs_limit_lag(struct hs_group *group)
 {
 	struct hs_entity *ahead = hs_first_waiter(group);
 	struct hs_entity *se;
 	u64 floor;
+	u32 slots;
 
 	if (!ahead)
 		list_for_each_entry(se, &group->runners, run_node)
 			if (!ahead || hs_before(ahead->vruntime, se->vruntime))
 				ahead = se;
 
-	floor = ahead->vruntime - hs_to_virtual(group->unit->longest_turn, ahead->weight);
+	slots = min_t(u32, ahead->nr_waiting + ahead->nr_running, group->unit->config.slots);
+	floor = ahead->vruntime - hs_to_virtual(group->unit->longest_turn * slots, ahead->weight);
 	list_for_each_entry(se, &group->runners, run_node)
 		if (!se->nr_waiting)
 			se->vruntime = hs_max_vruntime(se->vruntime, floor);

@@ -121,9 +121,6 @@ static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
 	int err = 0;
 	u32 i;
 
-	if (who->depth > HS_MAX_DEPTH || who->nr_parties > HS_MAX_BUDGETS)
-		return -ELOOP;
-
 	for (i = 0; !err && i < who->depth; i++)
 		err = hs_group_descend(&group, user, HETSCHED_GROUP_CGROUP, &who->level[i]);
 	if (!err && who->unix_group.weight)
@@ -145,9 +142,9 @@ static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
 
 /*
  * Reads the task's identity, and puts the task in the matching group on @unit
- * with the current weights. Only an idle task or a waiter can change units, and
- * the caller must update the unit's state lists. On failure the task stays
- * where it was.
+ * with the current weights and budgets. Only an idle task can change units. The
+ * caller must have called hs_update_curr(), and must try to queue a throttled
+ * task afterwards. On failure the task stays where it was.
  */
 int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 {
@@ -160,10 +157,13 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 	int err;
 
 	hs_task_identify(task, unit, &who);
-	err = hs_group_find(unit, task->user, &who, &group);
+	if (who.depth > HS_MAX_DEPTH || who.nr_parties > HS_MAX_BUDGETS)
+		return -ELOOP;
+	err = hs_budgets_prepare(unit, &who) ?: hs_group_find(unit, task->user, &who, &group);
 	if (err)
 		return err;
 
+	hs_budgets_attach(task, unit, &who);
 	task->nice = who.nice;
 	hs_fair_reweight(se, hs_nice_weight(who.nice));
 	if (group == old)
@@ -190,6 +190,7 @@ void hs_group_detach(struct hs_task *task)
 {
 	if (!task->unit)
 		return;
+	hs_budgets_detach(task);
 	hs_group_put(task->se.parent);
 	list_del_init(&task->unit_node);
 	task->se.parent = NULL;

@@ -32,7 +32,7 @@ static void hs_show_usage(struct hs_task *viewer, struct hs_index *index, union 
 	*out = unit->usage;
 	out->unit = unit->config.id;
 	out->running = unit->nr_held;
-	out->waiting = hs_nr_queued(unit) + unit->nr_parked;
+	out->waiting = hs_nr_queued(unit) + unit->nr_parked + unit->nr_throttled;
 	if (out->revocations)
 		out->last_ago_ns = viewer->hs->now - unit->revoked_at;
 }
@@ -60,6 +60,10 @@ static void hs_fill_task(struct hs_task *task, struct hetsched_task *out)
 		out->flags |= HETSCHED_TASK_STOPPED;
 	else if (task->state == HS_PARKED)
 		out->flags |= HETSCHED_TASK_NO_ROOM;
+	if (task->state == HS_THROTTLED)
+		out->flags |= HETSCHED_TASK_LIMITED;
+	if (task->state != HS_IDLE && hs_has_priority(task))
+		out->flags |= HETSCHED_TASK_PRIORITY;
 	if (task->resident)
 		out->flags |= HETSCHED_TASK_RESIDENT;
 
@@ -98,7 +102,7 @@ void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 	hs_fill_task(task, out);
 	if (hs_holds(task) && !task->stopped)
 		out->runtime_ns += task->hs->now -
-				   (task->state == HS_LAPSED ? task->clock : task->unit->clock);
+				   (task->state == HS_OVERLAPPED ? task->clock : task->unit->clock);
 }
 
 /* A party's uid or gid, as the viewer knows it. A cgroup has neither. */

@@ -146,6 +146,24 @@ static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
 }
 
 /*
+ * The share of a slot that the task's time limits allow on @unit, in 1/1024. A
+ * limit is known once one of the party's tasks has been there.
+ */
+static u32 hs_limited_share(const struct hs_task *task, const struct hs_unit *unit)
+{
+	const struct hs_budget_link *link;
+	u64 parts = HETSCHED_WHOLE_UNIT;
+
+	hs_for_each_link(link, task) {
+		const struct hs_budget *budget = hs_budget_find(unit, link->budget->party.key);
+
+		if (budget && budget->limit.parts)
+			parts = min_t(u64, parts, (u64)budget->limit.parts * unit->config.slots);
+	}
+	return max_t(u32, div_u64(parts << HS_SHARE_SHIFT, HETSCHED_WHOLE_UNIT), 1);
+}
+
+/*
  * Never returns zero, so that a unit that is draining, or that gives the task
  * no share, can still be chosen as a last resort.
  */
@@ -153,7 +171,8 @@ static u64 hs_throughput(const struct hs_task *task, const struct hs_unit *unit)
 {
 	if (unit->config.flags & HETSCHED_UNIT_DRAINING)
 		return 1;
-	return 2 + hs_speed(task, unit) * hs_share(task, unit);
+	return 2 + hs_speed(task, unit) *
+		   min_t(u32, hs_share(task, unit), hs_limited_share(task, unit));
 }
 
 /* Chooses a unit for a task that has no state on any. */

@@ -26,8 +26,10 @@
 #define HS_REFRESH		(10ULL * NSEC_PER_MSEC)
 /* The period of housekeeping: balancing, parked tasks and empty groups. */
 #define HS_ROUND		(100ULL * NSEC_PER_MSEC)
-/* How long a holder is still charged after it has become late. */
-#define HS_LATE_CHARGE		(2ULL * NSEC_PER_SEC)
+/* The most credit that priority or a time limit can save up, for each slot. */
+#define HS_MAX_CREDIT		(100ULL * NSEC_PER_MSEC)
+/* The most that overruns can make a party owe. A hung program must not cost days. */
+#define HS_MAX_DEBT		(600ULL * NSEC_PER_SEC)
 /* Slices are this many switch costs long, so that switching takes 2%. */
 #define HS_SLICE_SWITCHES	50
 /* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
@@ -39,6 +41,7 @@ struct hs_party {
 	struct rb_root rules;
 	u64 id;
 	u32 type;
+	u32 nr_budgeted;		/* rules for priority or a time limit */
 	char path[HETSCHED_PATH_LEN];
 };
 
@@ -74,6 +77,15 @@ static inline u32 hs_nr_queued(const struct hs_unit *unit)
 	return unit->root.se.nr_waiting;
 }
 
+/* Does a task with priority wait for a slot? */
+static inline bool hs_has_urgent(const struct hs_unit *unit)
+{
+	return unit->urgent.next != &unit->urgent;
+}
+
+#define hs_for_each_link(link, task) \
+	for (link = (task)->budgets; link < (task)->budgets + (task)->nr_budgets; link++)
+
 /* Checks that a string ends within its field, and clears what follows it. */
 static inline bool hs_clean_string(char *field, size_t size)
 {
@@ -108,7 +120,7 @@ void hs_fair_move(struct hs_entity *se, struct hs_group *parent);
 void hs_fair_add_nr(struct hs_entity *se, int waiting, int running);
 void hs_fair_reweight(struct hs_entity *se, u32 weight);
 void hs_fair_charge_one(struct hs_entity *se, u64 delta);
-void hs_fair_charge(struct hs_entity *se, u64 delta);
+void hs_fair_charge(struct hs_entity *se, u64 delta, u64 max_lead);
 void hs_fair_update(struct hs_unit *unit);
 struct hs_task *hs_fair_pick(struct hs_unit *unit);
 bool hs_fair_is_first(const struct hs_entity *se, u64 margin);
@@ -123,12 +135,41 @@ void hs_event(struct hs_task *task, u32 type, u32 detail);
 void hs_record_revocation(struct hs_task *task, u32 reason);
 const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq);
 
-/* rule.c: the administrator's rules */
+/* party.c: the rules that apply to a task */
+u64 hs_hash(const char *text, size_t len);
+struct hs_party *hs_party_find(const struct hs_sched *hs, u32 type, u64 name);
+u64 hs_rule_key(u32 setting, const char *unit);
+struct hs_rule *hs_rule_find(const struct hs_party *party, u32 setting, const char *unit);
 u32 hs_party_setting(const struct hs_party *party, const struct hs_unit *unit, u32 setting);
 void hs_task_identify(struct hs_task *task, const struct hs_unit *unit, struct hs_identity *who);
-int hs_rule_set(struct hs_task *task, struct hs_request *req);
-int hs_weight_set(struct hs_task *task, struct hs_request *req);
-void hs_rule_free_all(struct hs_sched *hs);
+
+/* bucket.c: the arithmetic of priority and time limits */
+void hs_bucket_set(struct hs_bucket *bucket, u32 parts, u32 slots);
+u64 hs_bucket_small_cap(const struct hs_bucket *bucket, u32 slots);
+void hs_bucket_spend(struct hs_bucket *bucket, s64 delta);
+void hs_bucket_refill(struct hs_bucket *bucket, u64 elapsed, u32 slots, u64 cap);
+u64 hs_bucket_next_change(const struct hs_bucket *bucket, u32 slots, u32 held);
+
+/* allow.c: what a task's budgets allow it, as of the last hs_update_curr() */
+bool hs_has_limit(const struct hs_task *task);
+bool hs_is_throttled(const struct hs_task *task);
+bool hs_has_priority_rule(const struct hs_task *task);
+bool hs_has_priority(const struct hs_task *task);
+bool hs_budget_admits(const struct hs_budget *budget);
+struct hs_budget_link *hs_find_throttle(struct hs_task *task);
+
+/* budget.c: each party's priority and time limit on each unit */
+struct hs_budget *hs_budget_find(const struct hs_unit *unit, u64 party);
+void hs_budget_set_timer(struct hs_budget *budget, u64 latest);
+void hs_budget_reload(struct hs_budget *budget, const struct hs_party *party);
+void hs_budget_free_all(struct hs_unit *unit);
+void hs_budgets_refill(struct hs_unit *unit);
+int hs_budgets_prepare(struct hs_unit *unit, const struct hs_identity *who);
+void hs_budgets_attach(struct hs_task *task, struct hs_unit *unit, const struct hs_identity *who);
+void hs_budgets_detach(struct hs_task *task);
+void hs_budgets_count(struct hs_task *task, int sign);
+void hs_spend_priority(struct hs_task *task, s64 delta, bool overdraw);
+void hs_spend_limits(struct hs_task *task, u64 delta);
 
 /* group.c: the hierarchy of cgroups and users */
 struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid);
@@ -146,15 +187,27 @@ u64 hs_slice_slack(const struct hs_unit *unit);
 void hs_slice_start(struct hs_task *task);
 void hs_slice_end(struct hs_task *task);
 
-/* state.c: a task's state, and charging for time */
+/* pick.c: which task goes next */
+struct hs_task *hs_pick(struct hs_unit *unit);
+bool hs_is_next(const struct hs_task *task, u64 margin);
+void hs_check_starved(struct hs_task *task);
+void hs_end_starved(struct hs_task *task);
+
+/* charge.c: charging for time */
 void hs_update_clock(struct hs_sched *hs, u64 now);
 void hs_update_curr(struct hs_unit *unit);
 void hs_update_task(struct hs_task *task);
+void hs_charge_task(struct hs_task *task, u64 delta);
 void hs_charge_pending(struct hs_task *task);
+
+/* state.c: a task's state */
 void hs_update_attention(struct hs_task *task);
 void hs_set_offer(struct hs_task *task, struct hs_unit *unit);
 void hs_update_movable(struct hs_task *task);
 void hs_task_set_state(struct hs_task *task, enum hs_state state);
+
+/* throttle.c: holding waiters back for a time limit */
+void hs_throttle(struct hs_unit *unit);
 
 /* memory.c: accounting of a unit's memory */
 u64 hs_memory_available(const struct hs_unit *unit);
@@ -175,9 +228,11 @@ void hs_slice_extend(struct hs_task *task);
 void hs_wakeup_preempt(struct hs_task *waker);
 bool hs_check_preempt(struct hs_task *task);
 bool hs_check_holders(struct hs_unit *unit);
+
+/* gap.c: keeping a slot between two grants */
 void hs_gap_begin(struct hs_task *task);
 void hs_gap_end(struct hs_task *task);
-void hs_gaps_expire(struct hs_unit *unit, u64 now);
+u64 hs_gaps_expire(struct hs_unit *unit, u64 now);
 
 /* task.c: enqueue, cancel, revoke and release */
 int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit);
@@ -216,6 +271,11 @@ int hs_unit_remove(struct hs_task *task, struct hs_request *req);
 int hs_admin_revoke(struct hs_task *task, struct hs_request *req);
 int hs_admin_migrate(struct hs_task *task, struct hs_request *req);
 int hs_admin_switch(struct hs_task *task, struct hs_request *req);
+
+/* rule.c: setting and forgetting rules */
+int hs_rule_set(struct hs_task *task, struct hs_request *req);
+int hs_weight_set(struct hs_task *task, struct hs_request *req);
+void hs_rule_free_all(struct hs_sched *hs);
 
 /* list.c: HETSCHED_LIST */
 int hs_list(struct hs_task *task, struct hs_request *req);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Taking a slot from its holder: slice expiry, wake-up preemption and overruns.
- * Also the short gaps across which a user keeps a slot.
  *
  * A holder is asked to yield exactly while its slice is over and it would not
- * be picked again. The request is withdrawn when that is no longer true.
+ * be picked again, or a waiter has priority over it, or it is over its time
+ * limit. The request is withdrawn when that is no longer true.
  */
 #include "policy.h"
 
@@ -17,9 +17,9 @@ void hs_slice_extend(struct hs_task *task)
 	u64 length = task->cut_short ? hs_switch_costs(task, HS_PROTECT_SWITCHES) :
 				       hs_slice_length(task);
 
-	if (task->evict)
-		return;
 	hs_update_curr(task->unit);
+	if (task->evict || hs_has_urgent(task->unit))
+		return;
 	task->slice_end = max_t(u64, task->slice_end, task->state_at + length);
 }
 
@@ -27,12 +27,14 @@ void hs_slice_extend(struct hs_task *task)
  * A waker that is owed time shortens the slice of the holder that owes it most.
  * If switches are expensive, frequent wakers could keep the unit busy with
  * switching. So the holder keeps the slot for HS_PROTECT_SWITCHES switch costs,
- * and the waker is charged as many.
+ * and the waker is charged as many. A waker with priority need only do this to
+ * holders that have priority too, and does not wait for their switch costs.
  */
 void hs_wakeup_preempt(struct hs_task *waker)
 {
 	struct hs_task *holder, *victim = NULL;
 	struct hs_unit *unit = waker->unit;
+	bool priority = hs_has_priority(waker);
 	u64 most = HS_GRANULARITY;
 	u64 protection, end;
 
@@ -42,7 +44,7 @@ void hs_wakeup_preempt(struct hs_task *waker)
 	list_for_each_entry(holder, &unit->holders, state_node) {
 		u64 owed;
 
-		if (holder->state != HS_RUNNING)
+		if (holder->state != HS_RUNNING || hs_has_priority(holder) != priority)
 			continue;
 		owed = hs_fair_owed(waker, holder);
 		if (owed <= HS_GRANULARITY)
@@ -57,7 +59,7 @@ void hs_wakeup_preempt(struct hs_task *waker)
 	if (!victim)
 		return;
 
-	protection = hs_switch_costs(victim, HS_PROTECT_SWITCHES);
+	protection = priority ? 0 : hs_switch_costs(victim, HS_PROTECT_SWITCHES);
 	end = max_t(u64, unit->hs->now, victim->state_at + protection);
 	if (end < victim->slice_end) {
 		victim->slice_end = end;
@@ -73,6 +75,18 @@ void hs_wakeup_preempt(struct hs_task *waker)
 					      hs_switch_costs(waker, HS_PROTECT_SWITCHES));
 }
 
+/*
+ * When a holder that is over its time limit must yield. If it would have to pay
+ * for a switch, it may first run up enough debt to make the switch worthwhile.
+ */
+static u64 hs_throttle_time(const struct hs_task *task)
+{
+	if (!hs_is_throttled(task))
+		return HS_NEVER;
+	return hs_nr_queued(task->unit) ?
+	       task->state_at + hs_switch_costs(task, HS_PROTECT_SWITCHES) : 0;
+}
+
 /* Asks a holder to yield, or stops asking. Returns whether it should yield. */
 bool hs_check_preempt(struct hs_task *task)
 {
@@ -83,9 +97,15 @@ bool hs_check_preempt(struct hs_task *task)
 	if (task->state != HS_RUNNING)
 		return true;
 
+	/* Every such holder is asked, and the first to answer provides the slot. */
+	if (hs_has_urgent(unit) && !hs_has_priority(task) && !hs_has_free_slot(unit))
+		ask = true;
+	if (now >= hs_throttle_time(task))
+		ask = true;
+
 	if (!ask && hs_nr_queued(unit) && now >= task->slice_end) {
 		/* A stopped holder is not charged, and would stay first for ever. */
-		ask = task->stopped || !hs_fair_is_first(&task->se, 0);
+		ask = task->stopped || !hs_is_next(task, 0);
 		if (!ask)
 			hs_slice_start(task);
 	}
@@ -104,8 +124,6 @@ static void hs_overrun(struct hs_task *task)
 {
 	u32 mode = task->unit->config.overrun;
 
-	if (task->state == HS_RUNNING)
-		task->late_at = task->hs->now;
 	hs_set_offer(task, NULL);
 
 	if (mode == HETSCHED_OVERRUN_SHARE) {
@@ -154,7 +172,7 @@ static u64 hs_next_check(const struct hs_task *task)
 	if (task->state != HS_RUNNING || !hs_nr_queued(unit))
 		return HS_NEVER;
 	if (!task->asked)
-		return task->slice_end;
+		return min_t(u64, task->slice_end, hs_throttle_time(task));
 	if (limit <= now)
 		return HS_NEVER;
 	return min_t(u64, limit, check > now ? check : now + HS_REFRESH);
@@ -171,10 +189,6 @@ bool hs_check_holders(struct hs_unit *unit)
 	u32 dying = 0;
 
 	unit->next_tick = HS_NEVER;
-	if (unit->nr_kept)
-		unit->next_tick = list_first_entry(&unit->kept, struct hs_group,
-						   kept_node)->released_at + HS_SHORT_GAP;
-
 	list_for_each_entry(task, &unit->holders, state_node) {
 		hs_check_preempt(task);
 		dying += task->killed && task->state == HS_STUCK;
@@ -187,66 +201,4 @@ bool hs_check_holders(struct hs_unit *unit)
 		return false;
 	hs_overrun(overdue);
 	return true;
-}
-
-/*
- * A task that releases between short bursts would lose the slot each time until
- * the next holder's checkpoint, however much time it is owed. So a user who is
- * owed time, and whose last gap was short, keeps the slot for up to
- * HS_SHORT_GAP and is charged for it. Called for a running task that is about
- * to release.
- */
-void hs_gap_begin(struct hs_task *task)
-{
-	struct hs_group *group = task->se.parent;
-	struct hs_unit *unit = task->unit;
-
-	if (!list_empty(&group->kept_node))
-		return;
-	hs_update_curr(unit);
-	group->released_at = task->hs->now;
-
-	if (group->short_gap && hs_nr_queued(unit) &&
-	    unit->nr_held + unit->nr_kept <= unit->config.slots &&
-	    hs_fair_is_first(&task->se, HS_GRANULARITY)) {
-		list_add_tail(&group->kept_node, &unit->kept);
-		unit->nr_kept++;
-		hs_fair_add_nr(&group->se, 0, 1);
-	}
-}
-
-static void hs_free_kept_slot(struct hs_group *group)
-{
-	list_del_init(&group->kept_node);
-	group->unit->nr_kept--;
-	hs_fair_add_nr(&group->se, 0, -1);
-}
-
-/* Called for an idle task that is about to be queued. */
-void hs_gap_end(struct hs_task *task)
-{
-	struct hs_group *group = task->se.parent;
-	u64 gap = task->hs->now - group->released_at;
-
-	if (!group->released_at)
-		return;
-	group->released_at = 0;
-	group->short_gap = gap < HS_SHORT_GAP;
-	if (!list_empty(&group->kept_node)) {
-		hs_fair_charge_one(&task->se, min_t(u64, gap, HS_SHORT_GAP));
-		hs_free_kept_slot(group);
-	}
-}
-
-/* Frees the kept slots whose time is up at @now. */
-void hs_gaps_expire(struct hs_unit *unit, u64 now)
-{
-	struct hs_group *group, *next;
-
-	list_for_each_entry_safe(group, next, &unit->kept, kept_node) {
-		if (now - group->released_at < HS_SHORT_GAP)
-			break;
-		group->short_gap = false;
-		hs_free_kept_slot(group);
-	}
 }

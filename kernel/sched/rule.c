@@ -1,147 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * The administrator's rules, and the parties that they are for: users, Unix
- * groups and cgroups. A task picks up its parties when it is next identified.
- * Cgroups are named by path and units by name, so that a rule can be set before
- * either exists, and still applies if one is recreated.
+ * Setting and forgetting rules. Cgroups are named by path and units by name, so
+ * that a rule can be set before either exists, and still applies if one is
+ * recreated.
  */
 #include "policy.h"
-
-#define HS_FNV_BASIS	0xcbf29ce484222325ULL
-#define HS_FNV_PRIME	0x100000001b3ULL
-
-/* Set in the id of a level that is named by path, so that it matches no cgroup id. */
-#define HS_NAMED_LEVEL	(1ULL << 63)
-
-static u64 hs_hash(const char *text, size_t len)
-{
-	u64 hash = HS_FNV_BASIS;
-
-	while (len--)
-		hash = (hash ^ (u8)*text++) * HS_FNV_PRIME;
-	return hash;
-}
-
-static struct hs_party *hs_party_find(const struct hs_sched *hs, u32 type, u64 name)
-{
-	struct hs_index *index = hs_index_find(&hs->parties[type], name);
-
-	return index ? container_of(index, struct hs_party, name) : NULL;
-}
-
-static u64 hs_rule_key(u32 setting, const char *unit)
-{
-	return hs_hash(unit, strlen(unit)) << 8 | setting;
-}
-
-/* The rule that is found may be for another unit, whose name has the same hash. */
-static struct hs_rule *hs_rule_find(const struct hs_party *party, u32 setting, const char *unit)
-{
-	struct hs_index *index = hs_index_find(&party->rules, hs_rule_key(setting, unit));
-
-	return index ? container_of(index, struct hs_rule, name) : NULL;
-}
-
-/* Returns the value in force on @unit, or zero if there is none. */
-u32 hs_party_setting(const struct hs_party *party, const struct hs_unit *unit, u32 setting)
-{
-	const struct hs_rule *rule = hs_rule_find(party, setting, unit->config.name);
-
-	if (!rule || strcmp(rule->unit, unit->config.name))
-		rule = hs_rule_find(party, setting, "");
-	return rule ? rule->value : 0;
-}
-
-/* Notes that the task belongs to @party, and returns the party's weight or zero. */
-static u32 hs_add_party(struct hs_identity *who, struct hs_party *party)
-{
-	if (hs_party_setting(party, who->unit, HETSCHED_SETTING_PRIORITY) ||
-	    hs_party_setting(party, who->unit, HETSCHED_SETTING_TIME_LIMIT)) {
-		if (who->nr_parties < HS_MAX_BUDGETS)
-			who->parties[who->nr_parties] = party;
-		who->nr_parties++;
-	}
-	return hs_party_setting(party, who->unit, HETSCHED_SETTING_WEIGHT);
-}
-
-bool hs_has_named_cgroups(const struct hs_sched *hs)
-{
-	return hs->nr_parties[HETSCHED_GROUP_CGROUP];
-}
-
-void hs_add_named_cgroups(struct hs_sched *hs, struct hs_identity *who,
-			  const char *path, u32 aligned)
-{
-	u32 component = 0;
-	size_t len;
-
-	if (!who->unit)
-		return;
-	for (len = 1; len < HETSCHED_PATH_LEN && path[len - 1]; len++) {
-		struct hs_party *party;
-		u32 at = component;
-		u32 weight;
-
-		if (path[len] && path[len] != '/')
-			continue;
-		component++;
-
-		party = hs_party_find(hs, HETSCHED_GROUP_CGROUP, hs_hash(path, len));
-		if (!party || party->path[len] || memcmp(party->path, path, len))
-			continue;
-		weight = hs_add_party(who, party);
-		if (!weight)
-			continue;
-
-		if (at >= aligned)
-			at = who->depth++;
-		if (at >= HS_MAX_DEPTH)
-			return;
-		if (component > aligned)
-			who->level[at].id = party->id | HS_NAMED_LEVEL;
-		who->level[at].weight = weight;
-	}
-}
-
-/*
- * A member of several Unix groups with weights is in the heaviest, and of equal
- * ones in that with the lowest gid. The primary group has no say, because a
- * user could then take a share in each group with newgrp(1).
- */
-static void hs_add_unix_groups(struct hs_task *task, struct hs_identity *who)
-{
-	struct rb_node *node;
-
-	for (node = rb_first(&task->hs->parties[HETSCHED_GROUP_GID]); node; node = rb_next(node)) {
-		struct hs_party *party = rb_entry(node, struct hs_party, name.node);
-		u32 weight;
-
-		if (!task->hs->ops->in_group(task, party->name.key))
-			continue;
-		weight = hs_add_party(who, party);
-		if (weight > who->unix_group.weight)
-			who->unix_group = (struct hs_level){ party->name.key, weight };
-	}
-}
-
-/* Asks the host who the task is, and applies the rules for @unit unless that is NULL. */
-void hs_task_identify(struct hs_task *task, const struct hs_unit *unit, struct hs_identity *who)
-{
-	struct hs_party *party;
-
-	who->unit = unit;
-	who->depth = 0;
-	who->nr_parties = 0;
-	who->unix_group.weight = 0;
-	task->hs->ops->identify(task, who);
-	if (!unit)
-		return;
-
-	hs_add_unix_groups(task, who);
-	party = hs_party_find(task->hs, HETSCHED_GROUP_USER, task->user->uid.key);
-	who->user.id = task->user->uid.key;
-	who->user.weight = (party ? hs_add_party(who, party) : 0) ?: HETSCHED_DEFAULT_WEIGHT;
-}
 
 /* A path can only ever match in the form in which the kernel prints it. */
 static bool hs_path_is_canonical(const char *path)
@@ -219,6 +82,7 @@ static struct hs_rule *hs_rule_add(struct hs_sched *hs, struct hs_party *party,
 	hs_index_add(&hs->rules, &rule->id, ++hs->last_id);
 	if (hs_rule_is_plain_weight(rule))
 		hs_index_add(&hs->weights, &rule->weight_id, rule->id.key);
+	party->nr_budgeted += rule->setting != HETSCHED_SETTING_WEIGHT;
 	hs->nr_rules++;
 	return rule;
 }
@@ -229,8 +93,24 @@ static void hs_rule_free(struct hs_sched *hs, struct hs_rule *rule)
 		rb_erase(&rule->weight_id.node, &hs->weights);
 	rb_erase(&rule->id.node, &hs->rules);
 	rb_erase(&rule->name.node, &rule->party->rules);
+	rule->party->nr_budgeted -= rule->setting != HETSCHED_SETTING_WEIGHT;
 	hs->nr_rules--;
 	hs->ops->free(hs, rule);
+}
+
+/* Makes a change of priority or time limit take effect for tasks that already have one. */
+static void hs_reload_budgets(struct hs_sched *hs, const struct hs_party *party)
+{
+	struct hs_unit *unit;
+
+	hs_for_each_unit(unit, hs) {
+		struct hs_budget *budget = hs_budget_find(unit, party->id);
+
+		if (budget) {
+			hs_update_curr(unit);
+			hs_budget_reload(budget, party);
+		}
+	}
 }
 
 static int hs_rule_apply(struct hs_sched *hs, struct hetsched_rule *arg)
@@ -267,6 +147,8 @@ static int hs_rule_apply(struct hs_sched *hs, struct hetsched_rule *arg)
 		rule->value = arg->value;
 	else
 		hs_rule_free(hs, rule);
+	if (arg->setting != HETSCHED_SETTING_WEIGHT)
+		hs_reload_budgets(hs, party);
 	hs_party_put(hs, party);
 	return err;
 }

@@ -29,6 +29,7 @@ void hs_slice_start(struct hs_task *task)
 	if (task->unit->next_tick - task->slice_end <= hs_slice_slack(task->unit))
 		task->slice_end = task->unit->next_tick;
 	task->cut_short = false;
+	task->boosted = hs_has_priority(task);
 	task->ask_expires_at = 0;
 	hs_update_longest_turn(task->unit, task->slice_end - task->hs->now);
 }
@@ -41,7 +42,10 @@ void hs_slice_end(struct hs_task *task)
 		u64 delay = min_t(u64, task->hs->now - task->asked_at, unit->config.hold_limit_ns);
 
 		hs_update_longest_turn(unit, hs_slice_length(task) + delay);
+		if (!hs_has_priority_rule(task))
+			unit->longest_delay = max_t(u64, unit->longest_delay, delay);
 	}
 	task->asked = false;
+	task->boosted = false;
 	task->killed = false;
 }

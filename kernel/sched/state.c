@@ -1,104 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * A task's state, and the accounting of time that precedes every change to it.
- * Nothing here decides which task runs. types.h has a diagram of the states.
+ * A task's state. Nothing here decides which task runs. types.h has a diagram
+ * of the states.
  */
 #include "policy.h"
 
-void hs_update_clock(struct hs_sched *hs, u64 now)
-{
-	hs->now = max_t(u64, hs->now, now);
-}
-
-/* Counts runtime for the listings and the host. It has no effect on scheduling. */
-static void hs_add_runtime(struct hs_task *task, u64 delta)
-{
-	task->runtime += delta;
-	hs_group_add_time(task->se.parent, delta);
-	task->hs->ops->account(task, delta);
-}
-
-static void hs_charge_holder(struct hs_task *task, u64 delta)
-{
-	struct hs_account *account = task->se.parent->account;
-	struct hs_sched *hs = task->hs;
-
-	if (!task->stopped) {
-		hs_add_runtime(task, delta);
-		if (task->state != HS_OVERLAPPED) {
-			task->unit->usage.busy_ns += delta;
-			if (account)
-				account->counts.busy_ns += delta;
-		}
-		if (task->se.nr_running)
-			hs_fair_charge(&task->se, delta);
-	} else if (task->state == HS_RUNNING && task->asked) {
-		/*
-		 * Charge this when the holder resumes or exits. Otherwise it
-		 * could block the slot for free by stopping itself.
-		 */
-		task->pending_charge += delta;
-	}
-
-	/*
-	 * Stop charging a late holder after a while, because it may never
-	 * yield: its debt would grow until its user's other tasks starved. It
-	 * then leaves the runners, so that it does not hold min_vruntime back.
-	 */
-	if (task->state == HS_RUNNING ||
-	    (!task->stopped && hs->now - task->late_at < HS_LATE_CHARGE))
-		return;
-	if (task->state == HS_OVERLAPPED) {
-		task->clock = hs->now;
-		hs_task_set_state(task, HS_LAPSED);
-	} else if (task->se.nr_running) {
-		hs_fair_add_nr(&task->se, 0, -1);
-	}
-}
-
-/* Charges every slot of the unit up to now, and marks it dirty for hs_schedule(). */
-void hs_update_curr(struct hs_unit *unit)
-{
-	struct hs_sched *hs = unit->hs;
-	u64 delta = hs->now - unit->clock;
-	struct hs_task *task, *next;
-	struct hs_group *group;
-
-	if (list_empty(&unit->dirty_node))
-		list_add_tail(&unit->dirty_node, &hs->dirty);
-	if (!delta)
-		return;
-	unit->clock = hs->now;
-
-	list_for_each_entry_safe(task, next, &unit->holders, state_node)
-		hs_charge_holder(task, delta);
-	list_for_each_entry(group, &unit->kept, kept_node)
-		hs_fair_charge(&group->se, min_t(u64, delta, HS_SHORT_GAP));
-	hs_fair_update(unit);
-}
-
-/* hs_update_curr() skips lapsed holders. This also counts @task's time if it is one. */
-void hs_update_task(struct hs_task *task)
-{
-	hs_update_curr(task->unit);
-	if (task->state != HS_LAPSED)
-		return;
-	if (!task->stopped)
-		hs_add_runtime(task, task->hs->now - task->clock);
-	task->clock = task->hs->now;
-}
-
-/* Applies the charge that was deferred for a holder. */
-void hs_charge_pending(struct hs_task *task)
-{
-	if (task->pending_charge)
-		hs_fair_charge(&task->se, task->pending_charge);
-	task->pending_charge = 0;
-}
-
 bool hs_task_waits(const struct hs_task *task)
 {
-	return task->state == HS_QUEUED || task->state == HS_PARKED;
+	return task->state != HS_IDLE && !hs_holds(task);
 }
 
 void hs_update_attention(struct hs_task *task)
@@ -165,8 +74,11 @@ static void hs_update_counts(struct hs_task *task, int sign)
 		unit->nr_held += sign;
 	if (task->state == HS_STUCK)
 		unit->nr_stuck += sign;
-	if (task->state == HS_LAPSED)
-		unit->nr_lapsed += sign;
+	if (task->state == HS_OVERLAPPED)
+		unit->nr_overlapped += sign;
+	if (task->state == HS_THROTTLED)
+		unit->nr_throttled += sign;
+	hs_budgets_count(task, sign);
 }
 
 static void hs_task_end_grant(struct hs_task *task)
@@ -181,7 +93,8 @@ static void hs_task_end_grant(struct hs_task *task)
 
 /*
  * The one place where a task's state, and its place in lists and trees, change.
- * A task that is known to be stopped is parked instead of queued.
+ * Instead of being queued, a task that is known to be stopped is parked, and one
+ * that a time limit holds back is throttled.
  */
 void hs_task_set_state(struct hs_task *task, enum hs_state state)
 {
@@ -193,16 +106,24 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 
 	if (state == HS_QUEUED && task->stopped)
 		state = HS_PARKED;
+	if (state == HS_QUEUED && task->nr_budgets) {
+		hs_update_task(task);
+		if (hs_find_throttle(task))
+			state = HS_THROTTLED;
+	}
 	if (state == task->state)
 		return;
 	hs_update_task(task);
+	if (unit->starved == task && state != HS_RUNNING)
+		hs_end_starved(task);
 
 	hs_update_counts(task, -1);
 	task->state = state;
+	task->clock = hs->now;
 	hs_update_counts(task, 1);
 
 	waiting = (state == HS_QUEUED) - (int)task->se.nr_waiting;
-	running = (hs_holds(task) && state != HS_LAPSED) - (int)task->se.nr_running;
+	running = (hs_holds(task) && state != HS_OVERLAPPED) - (int)task->se.nr_running;
 	if (waiting || running)
 		hs_fair_add_nr(&task->se, waiting, running);
 
@@ -212,8 +133,10 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 		list_move_tail(&task->state_node, &unit->queued);
 	else if (state == HS_PARKED)
 		list_move_tail(&task->state_node, &unit->parked);
-	else if (state == HS_LAPSED)
-		list_move_tail(&task->state_node, &unit->lapsed);
+	else if (state == HS_THROTTLED)
+		list_move_tail(&task->state_node, &unit->throttled);
+	else if (state == HS_OVERLAPPED)
+		list_move_tail(&task->state_node, &unit->overlapped);
 	else if (!held)
 		list_move_tail(&task->state_node, &unit->holders);
 

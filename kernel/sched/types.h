@@ -58,6 +58,38 @@ struct hs_log {
 	struct hetsched_event events[HS_LOG_EVENTS];
 };
 
+/* A token bucket of slot time. */
+struct hs_bucket {
+	s64 credit;			/* negative for debt */
+	u32 parts;			/* of HETSCHED_WHOLE_UNIT; zero if there is no rule */
+	bool open;			/* has credit to spend: see hs_bucket_refill() */
+};
+
+/* What is left of one party's priority and time limit on one unit. */
+struct hs_budget {
+	struct hs_unit *unit;
+	struct hs_index party;		/* the party's id, in unit->budgets */
+	struct hs_index timer;		/* in unit->budget_timers, unless its key is zero */
+	struct list_head dirty_node;	/* in unit->dirty_budgets */
+	struct list_head urgent_node;	/* in unit->urgent */
+	struct list_head queued;	/* links of its queued tasks, the oldest first */
+	struct list_head throttled;	/* links of the tasks that wait for it */
+	struct hs_bucket priority;
+	struct hs_bucket limit;
+	u64 clock;			/* the buckets are refilled up to this time */
+	u32 refs;			/* tasks */
+	u32 nr_queued;
+	u32 nr_held;			/* slots */
+	bool forgotten;			/* the party has no such rule left, on any unit */
+};
+
+/* A task's membership of a party that has a budget. */
+struct hs_budget_link {
+	struct hs_budget *budget;
+	struct hs_task *task;
+	struct list_head node;		/* in budget->queued or throttled */
+};
+
 /* A scheduling entity: a task in its user's group, or a group in its parent. */
 struct hs_entity {
 	struct hs_group *parent;
@@ -97,9 +129,12 @@ struct hs_group {
 	u32 type;
 	u32 depth;
 
-	/* A user can keep a slot across a short gap between grants: see hs_gap_begin(). */
+	/* A user can keep a slot across a gap between grants: see gap.c. */
 	struct list_head kept_node;	/* in unit->kept */
 	u64 released_at;		/* start of the current gap, or zero */
+	u64 keep_for;			/* how long after that the slot is kept */
+	u64 mean_gap;			/* a moving average; zero before the first gap */
+	u64 prepaid_by;			/* id of the task whose priority paid for keep_for */
 	bool short_gap;			/* the last gap was under HS_SHORT_GAP */
 
 	struct hs_account *account;	/* for a user's group; may be NULL */
@@ -116,28 +151,38 @@ struct hs_unit {
 	struct hs_group root;
 
 	struct list_head tasks;		/* all whose group is here, idle ones too */
-	struct list_head holders;	/* except lapsed ones, which can be very many */
-	struct list_head lapsed;
+	struct list_head holders;	/* except overlapped ones, which can be very many */
+	struct list_head overlapped;
 	struct list_head queued;	/* waiters that can be picked */
 	struct list_head parked;	/* waiters that are stopped or do not fit */
+	struct list_head throttled;	/* waiters that a time limit holds back */
 	struct list_head residents;	/* tasks that use memory here */
-	struct list_head kept;		/* groups that keep a slot, in order of expiry */
+	struct list_head kept;		/* groups that keep a slot */
 	struct list_head busy;		/* groups that are being charged */
 	struct list_head dirty_node;	/* in hs_sched.dirty */
 	struct list_head idle_node;	/* in hs_sched.idle */
 	struct rb_root active_users;	/* users' groups that hold or wait, by uid */
 	struct rb_root accounts;
+	struct rb_root budgets;
+	struct rb_root budget_timers;	/* budgets, by when a bucket will open or close */
+	struct list_head dirty_budgets;	/* those that hs_throttle() must visit */
+	struct list_head urgent;	/* those with priority left, and queued tasks */
+	struct hs_task *starved;	/* queued or running out of turn: see pick.c */
 	u32 nr_users;			/* in active_users */
 	u32 nr_held;			/* slots with a holder */
 	u32 nr_kept;			/* slots kept across a gap */
 	u32 nr_stuck;			/* slots with a late holder */
-	u32 nr_lapsed;
+	u32 nr_overlapped;
 	u32 nr_parked;
+	u32 nr_throttled;
 	u32 nr_offers;			/* offers of this unit to tasks elsewhere */
 
 	u64 clock;			/* holders are charged up to this time */
 	u64 next_tick;
 	u64 longest_turn;		/* decaying maximum of slice + yield delay */
+	u64 longest_delay;		/* the same of the delay alone, without priority */
+	u64 priority_at;		/* a party with a priority rule was last active */
+	u64 starved_after;		/* no task is picked as starved before this */
 	u64 revoked_at;
 	struct hetsched_usage usage;
 };
@@ -153,21 +198,21 @@ struct hs_user {
 /*
  * A task's states. hs_task_set_state() makes every transition.
  *
- *                      +-- waiters --------------+
- *         1: enqueue   |            2            |
- *   IDLE --------------+-> QUEUED ----> PARKED   |
- *    ^ ^               |     |    <----          |
- *    | |  4: cancel    |     |      3            |
- *    | +---------------+     |                   |
- *    |                 +-----|--------------^----+
- *    |              5: grant |              | 6: yield
- *    |                 +-----v--------------+--------------- holders --+
- *    |                 |             8                    10           |
- *    |    7: release   |  RUNNING ---------> OVERLAPPED ------> LAPSED |
- *    +-----------------+     |                   ^                     |
- *                      |     |  8             9  |                     |
- *                      |     +-----> STUCK ------+                     |
- *                      +-----------------------------------------------+
+ *                      +-- waiters -----------------------------+
+ *         1: enqueue   |            2                           |
+ *   IDLE --------------+-> QUEUED ----> PARKED      THROTTLED   |
+ *    ^ ^               |    | ^   <----               ^  |      |
+ *    | |  4: cancel    |    | |     3              10 |  | 11   |
+ *    | +---------------+    | +-----------------------+--+      |
+ *    |                 +----|---------------^-------------------+
+ *    |             5: grant |               | 6: yield
+ *    |                 +----v---------------+-------- holders --+
+ *    |                 |             8                          |
+ *    |    7: release   |  RUNNING ---------> OVERLAPPED         |
+ *    +-----------------+     |                   ^              |
+ *                      |     |  8             9  |              |
+ *                      |     +-----> STUCK ------+              |
+ *                      +----------------------------------------+
  *
  * An arrow that starts at a box starts at any state in it.
  *
@@ -181,15 +226,16 @@ struct hs_user {
  *  5. A slot is free, and the task is next to run or must save its state to
  *     make room for the one that is.
  *  6. It yields at a checkpoint or commits to a move, or its grant is revoked
- *     before it was reported. It becomes QUEUED, or PARKED if it is stopped.
+ *     before it was reported. It becomes QUEUED, unless 2 or 10 applies.
  *  7. It releases, closes or exits, or its grant is revoked: by an
  *     administrator, by the unit's removal, or by switching scheduling off.
  *  8. Another task is queued, and the holder has not yielded within the hold
  *     limit. Overrun mode "share" leads to OVERLAPPED, and at once if the holder
  *     is stopped; "wait" and "kill" lead to STUCK.
  *  9. An administrator changes the mode to "share" before the holder is killed.
- * 10. It has been late for HS_LATE_CHARGE, or is stopped. A STUCK holder then
- *     stops being charged too, but keeps its state.
+ * 10. One of its parties has used up its time limit. Whatever would make the
+ *     task QUEUED then makes it THROTTLED.
+ * 11. All of its parties have credit again.
  *
  * The order of the values matters: hs_holds() is true from HS_RUNNING on.
  */
@@ -197,10 +243,10 @@ enum hs_state {
 	HS_IDLE,	/* neither holds nor waits */
 	HS_QUEUED,	/* waits, and can be picked */
 	HS_PARKED,	/* waits, and cannot be picked */
+	HS_THROTTLED,	/* waits for a time limit, and cannot be picked */
 	HS_RUNNING,	/* holds a slot */
 	HS_STUCK,	/* late to yield, and still occupies its slot */
 	HS_OVERLAPPED,	/* late to yield, and its slot was freed for another task */
-	HS_LAPSED,	/* as HS_OVERLAPPED, but no longer charged */
 };
 
 /* One client of the scheduler. It holds or waits for at most one slot. */
@@ -212,7 +258,7 @@ struct hs_task {
 	struct hs_entity se;
 	struct hs_unit *unit;		/* of se.parent */
 	struct list_head unit_node;	/* in unit->tasks */
-	struct list_head state_node;	/* in unit->holders, lapsed, queued or parked */
+	struct list_head state_node;	/* in the unit's list for its state */
 	struct list_head user_node;	/* in user->holders */
 	struct list_head resident_node;	/* in unit->residents */
 	struct list_head movable_node;	/* in hs_sched.movable */
@@ -237,13 +283,16 @@ struct hs_task {
 	u64 slice_end;
 	u64 asked_at;			/* when it was asked to yield */
 	u64 ask_expires_at;		/* a new request before then keeps asked_at */
-	u64 late_at;			/* when it overran the hold limit */
-	u64 clock;			/* if lapsed, runtime is counted up to here */
+	u64 clock;			/* if overlapped, it is charged up to here */
 	u64 refresh_at;			/* when a tick may next ask the host about it */
 	u64 pending_charge;		/* time that it cost others, not yet charged */
 	bool asked;			/* it should yield at its next checkpoint */
 	bool cut_short;			/* a waker has shortened its slice */
+	bool boosted;			/* its slice began with priority */
 	bool killed;
+
+	u32 nr_budgets;
+	struct hs_budget_link budgets[HS_MAX_BUDGETS];
 
 	bool resident;			/* has state on its unit */
 	bool was_resident;		/* resident before its latest grant */

@@ -77,7 +77,7 @@ static void hs_wait_enter(struct hs_task *task, struct hs_request *req)
 	if (hs_holds(task))
 		hs_charge_pending(task);
 	task->stopped = false;
-	if (task->state == HS_PARKED)
+	if (hs_task_waits(task))
 		hs_task_set_state(task, HS_QUEUED);
 }
 

@@ -295,6 +295,8 @@ void host_check_lists(struct fake_host *host)
 				continue;
 			states[task->state]++;
 			memory += task->flags & HETSCHED_TASK_RESIDENT ? task->memory : 0;
+			require(!(task->flags & HETSCHED_TASK_LIMITED) ||
+				task->state == HETSCHED_STATE_WAITING);
 			require(task->runtime_ns + task->wait_ns <= host->now);
 		}
 		require(unit->waiting == states[HETSCHED_STATE_WAITING]);

@@ -69,6 +69,21 @@ static void generate_weight(struct input *in, struct hetsched_weight *weight)
 		strcpy(weight->path, cgroup_paths[choice / 2 % ARRAY_SIZE(cgroup_paths)]);
 }
 
+static void generate_rule(struct fake_host *host, struct input *in, struct hetsched_rule *rule)
+{
+	u8 party = byte(in), choice = byte(in);
+
+	rule->type = party % 3;
+	rule->setting = choice % 3;
+	rule->value = magnitude(in, rule->setting == HETSCHED_SETTING_WEIGHT ? 14 : 20);
+	if (rule->type == HETSCHED_GROUP_CGROUP)
+		strcpy(rule->path, cgroup_paths[party / 3 % ARRAY_SIZE(cgroup_paths)]);
+	else
+		rule->id = party / 3 % 3;
+	if (choice / 3 % 2)
+		snprintf(rule->unit, sizeof(rule->unit), "u%u", recent_unit(host, in));
+}
+
 static void generate(struct fake_host *host, struct client *client, struct input *in,
 		     struct hs_request *req)
 {
@@ -76,7 +91,7 @@ static void generate(struct fake_host *host, struct client *client, struct input
 
 	switch (req->command) {
 	case HETSCHED_LIST:
-		arg->list.what = byte(in) % (HETSCHED_LIST_EVENTS + 1);
+		arg->list.what = byte(in) % (HETSCHED_LIST_RULES + 1);
 		arg->list.record_size = magnitude(in, 10) * 8;
 		arg->list.count = byte(in);
 		arg->list.cursor = byte(in);
@@ -112,6 +127,9 @@ static void generate(struct fake_host *host, struct client *client, struct input
 		break;
 	case HETSCHED_WEIGHT_SET:
 		generate_weight(in, &arg->weight);
+		break;
+	case HETSCHED_RULE_SET:
+		generate_rule(host, in, &arg->rule);
 		break;
 	case HETSCHED_UNIT_REMOVE:
 	case HETSCHED_REVOKE:
@@ -165,10 +183,10 @@ static void step(struct fake_host *host, struct input *in)
 	struct client *client = &host->clients[first % NR_CLIENTS];
 
 	switch (action) {
-	case 0 ... 14:
+	case 0 ... 15:
 		request(host, client, in, action, VALID);
 		break;
-	case 15 ... 18:
+	case 16 ... 18:
 		request(host, client, in, _IOC_NR(HETSCHED_CHECKPOINT), VALID);
 		break;
 	case 19:
@@ -215,13 +233,25 @@ static void populate(struct fake_host *host)
 	}
 }
 
+/* Gives user 1 a time limit and Unix group 2 priority, of about a quarter each. */
+static void add_rules(struct fake_host *host)
+{
+	static const u8 limit[] = { 3, 2, 19 }, priority[] = { 8, 1, 19 };
+
+	request(host, host->clients, SCRIPT(limit), _IOC_NR(HETSCHED_RULE_SET), VALID);
+	request(host, host->clients, SCRIPT(priority), _IOC_NR(HETSCHED_RULE_SET), VALID);
+}
+
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	struct input in = { data, size ? data + size : data };
 	static struct fake_host host;
+	u8 start = byte(&in);
 
 	host_begin(&host);
-	if (byte(&in) % 4)
+	if (start & 4)
+		add_rules(&host);
+	if (start % 4)
 		populate(&host);
 	while (in.next < in.end)
 		step(&host, &in);

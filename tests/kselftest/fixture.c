@@ -28,6 +28,7 @@ const struct command commands[NR_COMMANDS] = {
 	COMMAND(REVOKE, target, PAD(target), .for_admins = true),
 	COMMAND(MIGRATE, target, PAD(target), .for_admins = true),
 	COMMAND(SWITCH, switch, .flags = HETSCHED_SWITCH_OFF, .for_admins = true),
+	COMMAND(RULE_SET, rule, PAD(rule), .for_admins = true),
 };
 
 static void fixture_task(struct fixture *fixture)
@@ -93,6 +94,9 @@ void fixture_begin(struct fixture *fixture, unsigned int command)
 		break;
 	case HETSCHED_WEIGHT_SET:
 		arg->weight = SIZED(hetsched_weight, .uid = ALICE, .weight = 300);
+		break;
+	case HETSCHED_RULE_SET:
+		arg->rule = SIZED(hetsched_rule, .id = ALICE, .value = 300);
 		break;
 	case HETSCHED_REVOKE:
 		arg->target = SIZED(hetsched_target, .task = fixture->task.id);

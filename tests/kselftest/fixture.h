@@ -18,7 +18,7 @@ struct command {
 	bool for_admins;
 };
 
-#define NR_COMMANDS 15
+#define NR_COMMANDS 16
 extern const struct command commands[NR_COMMANDS];
 
 #define for_each_command(c) \
@@ -38,6 +38,7 @@ union argument {
 	struct hetsched_unit unit;
 	struct hetsched_target target;
 	struct hetsched_weight weight;
+	struct hetsched_rule rule;
 	unsigned char bytes[HETSCHED_MAX_ARG + 8];
 };
 

@@ -60,8 +60,8 @@ DEFINE_LOOKUP(group, HETSCHED_LIST_GROUPS, __u64, id)
 
 char *describe_host(void)
 {
-	struct hetsched_weight *weight;
 	struct hetsched_usage *usage;
+	struct hetsched_rule *rule;
 	struct hetsched_unit *unit;
 	struct hetsched_task *task;
 	size_t count, length;
@@ -80,8 +80,9 @@ char *describe_host(void)
 	for_each_record(task, HETSCHED_LIST_TASKS)
 		fprintf(out, "#   task %llu %s: unit %u, state %u, switches %llu\n",
 			task->id, task->name, task->unit, task->state, task->switches);
-	for_each_record(weight, HETSCHED_LIST_WEIGHTS)
-		fprintf(out, "#   weight %u %s: %u\n", weight->uid, weight->path, weight->weight);
+	for_each_record(rule, HETSCHED_LIST_RULES)
+		fprintf(out, "#   rule %u %u %s, unit %s: setting %u is %llu\n", rule->type,
+			rule->id, rule->path, rule->unit, rule->setting, rule->value);
 	fclose(out);
 	return text;
 }
@@ -99,7 +100,7 @@ bool host_unchanged(const char *before)
 
 void reset_host(void)
 {
-	struct hetsched_weight *weight;
+	struct hetsched_rule *rule;
 	struct hetsched_unit *unit;
 	int fd = open_file();
 	size_t count;
@@ -107,9 +108,9 @@ void reset_host(void)
 	require(!set_switch(0));
 	for_each_record(unit, HETSCHED_LIST_UNITS)
 		require(!remove_unit(unit->id));
-	for_each_record(weight, HETSCHED_LIST_WEIGHTS) {
-		weight->weight = 0;
-		require(!host_call(fd, HETSCHED_WEIGHT_SET, weight));
+	for_each_record(rule, HETSCHED_LIST_RULES) {
+		rule->value = 0;
+		require(!host_call(fd, HETSCHED_RULE_SET, rule));
 	}
 	host_close(fd);
 }

@@ -9,6 +9,7 @@
 #include "cases/moves.h"
 #include "cases/lists.h"
 #include "cases/users.h"
+#include "cases/rules.h"
 #include "cases/limits.h"
 
 #include "cases/device.h"

@@ -9,4 +9,5 @@
 #include "cases/moves.h"
 #include "cases/lists.h"
 #include "cases/users.h"
+#include "cases/rules.h"
 #include "cases/limits.h"

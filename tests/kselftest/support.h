@@ -132,11 +132,11 @@ struct hetsched_usage listed_usage(__u32 unit);
 struct hetsched_task listed_task(__u64 id);
 struct hetsched_group listed_group(__u64 id);
 
-/* Units, weights, tasks and queues as text, without what changes with time. */
+/* Units, rules, tasks and queues as text, without what changes with time. */
 char *describe_host(void);
 /* Prints both descriptions if they differ. */
 bool host_unchanged(const char *before);
-/* Switches on, and removes every unit and weight. */
+/* Switches on, and removes every unit and rule. */
 void reset_host(void);
 
 #endif

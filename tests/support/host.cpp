@@ -50,13 +50,13 @@ int reset_module() {
         target.unit = unit.id;
         return ioctl(fd, HETSCHED_UNIT_REMOVE, &target);
     };
-    const auto forget_weight = [fd](hetsched_weight weight) {
-        weight.weight = 0;
-        return ioctl(fd, HETSCHED_WEIGHT_SET, &weight);
+    const auto forget_rule = [fd](hetsched_rule rule) {
+        rule.value = 0;
+        return ioctl(fd, HETSCHED_RULE_SET, &rule);
     };
     auto on = sized<hetsched_switch>();
     const bool done = drain<hetsched_unit>(fd, HETSCHED_LIST_UNITS, remove_unit) &&
-                      drain<hetsched_weight>(fd, HETSCHED_LIST_WEIGHTS, forget_weight) &&
+                      drain<hetsched_rule>(fd, HETSCHED_LIST_RULES, forget_rule) &&
                       ioctl(fd, HETSCHED_SWITCH, &on) == 0;
     const int error = done ? 0 : errno;
     close(fd);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "support/simulated_host.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
 #include <utility>
@@ -50,7 +51,11 @@ const hs_ops Sim::host_ops{
         },
     .stopped = [](hs_task *task) { return of(task).paused; },
     .orphaned = nullptr,
-    .in_group = [](hs_task *task, u32 gid) { return of(task).identity.uid == gid; },
+    .in_group = 
+        [](hs_task *task, u32 gid) {
+            const Identity &known = of(task).identity;
+            return known.uid == gid || std::ranges::count(known.gids, gid) != 0;
+        },
     .hold = [](hs_task *task, bool holds) { of(task).holds = holds; },
     .wake = [](hs_task *task) { of(task).sim->woken_.push_back(&of(task)); },
     .attention = [](hs_task *task, bool raised) { of(task).attention = raised; },
@@ -132,6 +137,17 @@ void Sim::set_weight(const std::string &cgroup, u32 weight) {
     arg.weight = weight;
     set_text(arg.path, cgroup);
     must(request(HETSCHED_WEIGHT_SET, arg));
+}
+
+void Sim::set_rule(const Party &party, u32 setting, u64 value) {
+    hetsched_rule arg{};
+    arg.type = party.type;
+    arg.id = party.id;
+    arg.setting = setting;
+    arg.value = value;
+    set_text(arg.path, party.path);
+    set_text(arg.unit, party.unit);
+    must(request(HETSCHED_RULE_SET, arg));
 }
 
 Task &Sim::open(const Identity &identity, const Requirements &requirements) {

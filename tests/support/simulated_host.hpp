@@ -25,6 +25,15 @@ struct Identity {
     s32 nice = 0;
     std::vector<hs_identity::hs_level> levels{};
     std::string cgroup = "/";
+    std::vector<u32> gids{}; ///< besides the one that equals `uid`
+};
+
+/// Whom a rule is for, and on which unit.
+struct Party {
+    u32 type = HETSCHED_GROUP_USER;
+    u32 id = 0;
+    std::string path{};
+    std::string unit{}; ///< the units are named unit1, unit2 and so on; empty for all
 };
 
 struct Unit {
@@ -79,6 +88,7 @@ class Sim : private hs_sched {
     [[nodiscard]] hs_unit *unit(u32 id);
     void set_weight(u32 uid, u32 weight);
     void set_weight(const std::string &cgroup, u32 weight);
+    void set_rule(const Party &party, u32 setting, u64 value);
 
     /// The reference is good until close().
     Task &open(const Identity &identity = {}, const Requirements &requirements = {});

@@ -6,5 +6,5 @@ if(HETSCHED_SANITIZE)
 endif()
 
 hetsched_gtest(class
-  SOURCES placement_test.cpp property_test.cpp shares_test.cpp slices_test.cpp
+  SOURCES budgets_test.cpp placement_test.cpp property_test.cpp shares_test.cpp slices_test.cpp
   LINKS unit-events)

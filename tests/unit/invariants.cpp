@@ -23,6 +23,7 @@ void InvariantChecker::check(const std::vector<u32> &units) {
     for (const u32 id : units) {
         if (hs_unit *unit = sim_.unit(id)) {
             check_unit(*unit);
+            check_budgets(*unit);
             check_free_slot(*unit);
         }
     }
@@ -73,12 +74,47 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
     before = now;
 }
 
+void InvariantChecker::check_budgets(const hs_unit &unit) {
+    bool urgent = false;
+    bool ordinary_holder_goes_on = false;
+    for (const auto &owned : sim_.all()) {
+        const Task *task = owned.get();
+        if (task->unit != &unit) {
+            continue;
+        }
+        const bool throttled = hs_is_throttled(task);
+        require(!throttled || task->state != HS_QUEUED, "a task over its limit is not queued");
+        require(throttled || task->state != HS_THROTTLED, "only a spent limit holds a task back");
+        require(!throttled || task->state != HS_RUNNING || task->attention ||
+                    task->hint.switch_ns != 0,
+                "a holder over its limit is asked to yield");
+        urgent |= task->state == HS_QUEUED && hs_has_priority(task);
+        ordinary_holder_goes_on |=
+            task->state == HS_RUNNING && !hs_has_priority(task) && !task->attention;
+    }
+    require(urgent == hs_has_urgent(&unit), "the unit knows whether a waiter has priority");
+    require(!urgent || (!ordinary_holder_goes_on && unit.nr_kept == 0),
+            "a waiter with priority waits only for a checkpoint");
+
+    for (hs_index *index = hs_index_from(&unit.budgets, 0); index != nullptr;
+         index = hs_index_from(&unit.budgets, index->key + 1)) {
+        const hs_budget &budget = *container_of(index, hs_budget, party);
+        // The number of slots may have been lowered since the last refill.
+        require(std::max(budget.priority.credit, budget.limit.credit) <=
+                    Time(100ms).count() * std::max(unit.config.slots, 4U),
+                "credit is bounded");
+        require(budget.refs == 0 || budget.limit.parts == 0 || budget.limit.open ||
+                    budget.timer.key >= sim_.sched().next_tick,
+                "a spent limit will be looked at again");
+    }
+}
+
 void InvariantChecker::check_free_slot(hs_unit &unit) {
     const u64 now = sim_.time().count();
     for (const list_head *node = unit.kept.next; node != &unit.kept; node = node->next) {
         const hs_group *group = container_of(node, hs_group, kept_node);
-        require(now - group->released_at <= static_cast<u64>(Time(2ms).count()),
-                "a slot is kept for 2 ms at most");
+        require(now - group->released_at <= group->keep_for && Time(group->keep_for) <= 22ms,
+                "a slot is kept only briefly");
     }
     if (unit.nr_held + unit.nr_kept >= unit.config.slots || unit.config.flags != 0) {
         return;
@@ -89,7 +125,7 @@ void InvariantChecker::check_free_slot(hs_unit &unit) {
     for (const auto &task : sim_.all()) {
         if (task->state != HS_QUEUED || task->resident || task->offer != 0 ||
             task->hint.move_ns != 0 || task->rates[0].unit != 0 || task->setup.memory != 0 ||
-            unit.nr_offers != 0 || unit.nr_stuck != 0) {
+            unit.nr_offers != 0 || unit.nr_stuck != 0 || task->nr_budgets != 0) {
             continue;
         }
         const u32 *affinity = task->setup.affinity;

@@ -25,6 +25,7 @@ class InvariantChecker {
     };
 
     void check_unit(const hs_unit &unit);
+    void check_budgets(const hs_unit &unit);
     void check_free_slot(hs_unit &unit);
 
     Sim &sim_;

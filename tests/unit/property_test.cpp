@@ -128,5 +128,32 @@ TEST(Property, LagIsBoundedInAnyHierarchy) {
     });
 }
 
+TEST(Property, LimitsAndPriorityHoldAgainstAnyRivals) {
+    for_each_seed(4, [](u64 seed) {
+        std::mt19937_64 random(seed);
+        const u32 slots = 1 + random() % 4;
+        const double limit = 2 + static_cast<double>(random() % 20);
+        const double priority = 5 + static_cast<double>(random() % 60);
+
+        JobSim sim;
+        sim.add_unit({.slots = slots, .slice = 1ms * (1 + random() % 20)});
+        sim.set_rule({.id = 1}, HETSCHED_SETTING_TIME_LIMIT, std::lround(limit * 10000));
+        sim.set_rule({.id = 2}, HETSCHED_SETTING_PRIORITY, std::lround(priority * 10000));
+        // By weight alone, user 1 would get nearly everything and user 2 nothing.
+        sim.set_weight(1, 10000);
+        sim.set_weight(2, 1);
+        sim.set_weight(3, 1000);
+        for (const u32 uid : {1U, 2U, 3U}) {
+            for (u64 count = slots + random() % 4; count > 0; --count) {
+                sim.start({.uid = uid}, {.step = 500us + 1us * (random() % 40000)});
+            }
+        }
+        sim.measure(20s);
+        EXPECT_NEAR(sim.user_share(1), limit, 1);
+        EXPECT_NEAR(sim.user_share(2), priority, 1);
+        EXPECT_GT(sim.busy(), 99.0 * slots);
+    });
+}
+
 } // namespace
 } // namespace hetsched::sim

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "unit/random_events.hpp"
 
+#include <array>
+
 namespace hetsched::sim {
 namespace {
 
 constexpr std::size_t max_tasks = 14;
 constexpr unsigned kinds = 3;
+constexpr std::array cgroups{"/a", "/a/b", "/a/b/c", "/d"};
 
 } // namespace
 
@@ -18,6 +21,10 @@ RandomEvents::RandomEvents(u64 seed) : random_(seed) {
     };
     for (u64 count = 1 + below(4); count > 0; --count) {
         add_unit();
+    }
+    // Some seeds start with no rule, and some with many.
+    for (u64 count = below(3) * below(8); count > 0; --count) {
+        change_rule();
     }
     open_task();
 }
@@ -36,6 +43,8 @@ Identity RandomEvents::random_identity() {
     for (u64 depth = below(4); depth > 0; --depth) {
         identity.levels.push_back({below(2), static_cast<u32>(one_in(4) ? 1 + below(10000) : 100)});
     }
+    identity.cgroup = cgroups[below(cgroups.size())];
+    identity.gids = {static_cast<u32>(below(8))};
     return identity;
 }
 
@@ -100,10 +109,34 @@ void RandomEvents::disturb(Task &task) {
     }
 }
 
+void RandomEvents::change_rule() {
+    Party party{.type = static_cast<u32>(below(HS_GROUP_TYPES))};
+    if (party.type == HETSCHED_GROUP_CGROUP) {
+        party.path = cgroups[below(cgroups.size())];
+    } else {
+        party.id = below(4);
+    }
+    if (one_in(3)) {
+        party.unit = sim_.unit(units_[below(units_.size())])->config.name;
+    }
+    const u32 setting = below(3);
+    const u64 most = setting == HETSCHED_SETTING_WEIGHT ? HETSCHED_MAX_WEIGHT : HETSCHED_WHOLE_UNIT;
+    sim_.set_rule(party, setting, one_in(3) ? 0 : 1 + below(one_in(8) ? 10 : most));
+}
+
+void RandomEvents::forget_rules() {
+    while (hs_index *index = hs_index_from(&sim_.sched().rules, 0)) {
+        const hs_rule &rule = *container_of(index, hs_rule, id);
+        const hs_party &party = *rule.party;
+        const u32 id = party.type == HETSCHED_GROUP_CGROUP ? 0 : party.name.key;
+        sim_.set_rule({party.type, id, party.path, rule.unit}, rule.setting, 0);
+    }
+}
+
 void RandomEvents::administer(Task &task) {
     const std::size_t which = below(units_.size());
     hetsched_target target{};
-    switch (below(8)) {
+    switch (below(11)) {
     case 0:
         target.task = task.id.key;
         sim_.request(HETSCHED_REVOKE, target);
@@ -127,6 +160,11 @@ void RandomEvents::administer(Task &task) {
         break;
     case 4:
         sim_.set_weight(below(4), below(10001));
+        break;
+    case 5:
+    case 6:
+    case 7:
+        change_rule();
         break;
     default: {
         hetsched_unit config = sim_.unit(units_[which])->config;
@@ -179,6 +217,8 @@ void RandomEvents::shift(u64 offset) {
 }
 
 void RandomEvents::drain() {
+    // A time limit may rightly keep a task waiting for hours.
+    forget_rules();
     // Each task ends as soon as it has had a turn, or is not waiting for one.
     for (int round = 0; !sim_.all().empty(); ++round) {
         require(round < 100, "nobody starves");
@@ -192,9 +232,6 @@ void RandomEvents::drain() {
         sim_.run(20ms);
     }
     sim_.run(10s);
-    for (u32 uid = 0; uid < 4; ++uid) {
-        sim_.set_weight(uid, 0);
-    }
     require(sim_.objects == static_cast<long>(units_.size() + sim_.sched().nr_accounts),
             "only the units and their accounts are left");
     require(sim_.sched().next_tick == HS_NEVER, "an idle host does not tick");

@@ -37,6 +37,8 @@ class RandomEvents {
     void act(Task &task);
     void disturb(Task &task);
     void administer(Task &task);
+    void change_rule();
+    void forget_rules();
 
     std::mt19937_64 random_;
     Sim sim_;

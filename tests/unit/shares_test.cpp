@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Nested shares: cgroups, then users, then tasks. The Rule tests cover the six ways in which plain
+// Nested shares: cgroups, then users, then tasks. The Rule tests cover the ways in which plain
 // minimum-virtual-runtime scheduling fails on devices.
 #include "unit/job.hpp"
 
@@ -128,6 +128,50 @@ TEST_F(Shares, AStreamOfNewCgroupsDoesNotStarveAnOldOne) {
     EXPECT_GT(sim.share(old), 20);
 }
 
+TEST_F(Shares, OfAUnixGroupAreDividedAmongItsMembers) {
+    sim.add_unit();
+    sim.set_rule({HETSCHED_GROUP_GID, 50}, HETSCHED_SETTING_WEIGHT, 100);
+    sim.set_weight(1, 300);
+    sim.start({.uid = 1, .gids = {50}});
+    sim.start({.uid = 2, .gids = {50}});
+    sim.start({.uid = 3});
+    sim.measure(4s);
+    EXPECT_NEAR(sim.user_share(1), 37.5, 0.5);
+    EXPECT_NEAR(sim.user_share(3), 50, 0.5);
+}
+
+TEST_F(Shares, OfAMemberOfSeveralUnixGroupsComeFromTheHeaviestAlone) {
+    sim.add_unit();
+    sim.set_rule({HETSCHED_GROUP_GID, 50}, HETSCHED_SETTING_WEIGHT, 100);
+    sim.set_rule({HETSCHED_GROUP_GID, 51}, HETSCHED_SETTING_WEIGHT, 300);
+    sim.set_rule({HETSCHED_GROUP_GID, 52}, HETSCHED_SETTING_WEIGHT, 300);
+    sim.start({.uid = 1, .gids = {50, 51, 52}});
+    sim.start({.uid = 2, .gids = {50}});
+    sim.start({.uid = 3, .gids = {51}});
+    sim.measure(4s);
+    EXPECT_NEAR(sim.user_share(1), 37.5, 0.5);
+    EXPECT_NEAR(sim.user_share(2), 25, 0.5);
+}
+
+TEST_F(Shares, FollowAWeightForTheirUnitBeforeOneForAll) {
+    for (Party party : {Party{.id = 1}, Party{HETSCHED_GROUP_GID, 1},
+                        Party{HETSCHED_GROUP_CGROUP, 0, "/lab"}}) {
+        JobSim fresh;
+        fresh.set_rule(party, HETSCHED_SETTING_WEIGHT, 300);
+        party.unit = "unit2";
+        fresh.set_rule(party, HETSCHED_SETTING_WEIGHT, 900);
+        party.unit = "unit1";
+        fresh.add_unit();
+        fresh.start({.uid = 1, .cgroup = "/lab"});
+        fresh.start({.uid = 2});
+        fresh.measure(4s);
+        EXPECT_NEAR(fresh.user_share(1), 75, 0.5) << party.type;
+        fresh.set_rule(party, HETSCHED_SETTING_WEIGHT, 25);
+        fresh.measure(4s);
+        EXPECT_NEAR(fresh.user_share(1), 20, 1) << party.type;
+    }
+}
+
 using Rule = Shares;
 
 TEST_F(Rule, AnEmptyGroupKeepsItsDebt) {
@@ -252,14 +296,82 @@ TEST_F(Shares, DoNotGrowByClaimingExpensiveSwitches) {
     EXPECT_NEAR(sim.user_share(1), 50, 1);
 }
 
-TEST_F(Rule, TheDebtOfALateHolderIsCapped) {
+TEST_F(Rule, EveryMomentOfALateHolderIsCharged) {
+    for (const u32 mode : {HETSCHED_OVERRUN_SHARE, HETSCHED_OVERRUN_WAIT}) {
+        JobSim fresh;
+        fresh.add_unit({.overrun = mode});
+        Job &late = fresh.start({.uid = 1}, {.step = 1h});
+        fresh.start({.uid = 2});
+        fresh.start({.uid = 3});
+        fresh.run(60s);
+        EXPECT_GT(late.task().se.parent->account->counts.busy_ns, Time(59800ms).count()) << mode;
+        late.quit();
+
+        // The others have had 29 s each beside it, or nothing, and now catch up.
+        const Job &next = fresh.start({.uid = 1});
+        fresh.measure(mode == HETSCHED_OVERRUN_SHARE ? 61s : 119s);
+        EXPECT_EQ(next.worked, 0s) << mode;
+        fresh.run(2s);
+        fresh.measure(3s);
+        EXPECT_NEAR(fresh.share(next), 33.3, 1) << mode;
+    }
+}
+
+TEST_F(Rule, ALateHolderOwesNothingForTimeThatNobodyWanted) {
+    sim.add_unit();
+    Job &late = sim.start({.uid = 1}, {.step = 2h});
+    Job &brief = sim.start({.uid = 2});
+    sim.run(3s);
+    brief.quit();
+    sim.run(1h);
+    sim.start({.uid = 1});
+    sim.start({.uid = 3});
+    late.quit();
+    sim.run(3s);
+    sim.measure(2s);
+    EXPECT_NEAR(sim.user_share(1), 50, 1);
+}
+
+TEST_F(Rule, AHolderThatHangsForHoursOwesTenMinutes) {
+    sim.add_unit({.overrun = HETSCHED_OVERRUN_WAIT});
+    Job &late = sim.start({.uid = 1}, {.step = 24h});
+    sim.start({.uid = 2}, {.step = 100ms});
+    sim.run(2h);
+    late.quit();
+    sim.start({.uid = 1}, {.step = 100ms});
+    sim.measure(599s);
+    EXPECT_EQ(sim.user_share(1), 0);
+    sim.run(2s);
+    sim.measure(20s);
+    EXPECT_NEAR(sim.user_share(1), 50, 1);
+}
+
+TEST_F(Rule, ALateHoldersSiblingsGetASliceNowAndThen) {
     sim.add_unit({.hold_limit = 100ms});
     sim.start({.uid = 1}, {.step = 1h});
     sim.start({.uid = 1});
     sim.start({.uid = 2});
-    sim.run(2500ms);
-    sim.measure(2s);
-    EXPECT_NEAR(sim.user_share(1), 50, 1);
+    sim.start({.uid = 3});
+    sim.measure(20s);
+    EXPECT_GT(sim.user_share(1), 0.5);
+    EXPECT_LT(sim.user_share(1), 5);
+}
+
+TEST_F(Rule, LongStepsGainNothingOnSeveralSlots) {
+    for (const u32 slots : {1U, 2U, 3U, 8U, 16U, 64U}) {
+        for (const u32 tasks : {slots, slots - slots / 4, 2 * slots}) {
+            JobSim fresh;
+            fresh.add_unit({.slots = slots});
+            for (u32 i = 0; i < tasks; ++i) {
+                fresh.start({.uid = 1}, {.step = 100ms + i * 10us});
+            }
+            for (u32 i = 0; i < tasks; ++i) {
+                fresh.start({.uid = 2}, {.step = 4ms + i * 1us});
+            }
+            fresh.measure(4s);
+            EXPECT_NEAR(fresh.user_share(2), 50, 2) << slots << " slots, " << tasks << " tasks";
+        }
+    }
 }
 
 TEST_F(Rule, AUserWhoHadOneOfSeveralSlotsCannotThenTakeThemAll) {

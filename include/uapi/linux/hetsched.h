@@ -34,9 +34,10 @@
  *		memory there revoked, and it cannot continue. It holds nothing.
  * ESRCH	No such task.
  * EEXIST	A unit has that name or identity already.
- * ENOSPC	The table of units, or of weights, is full.
+ * ENOSPC	The table of units, or of rules, is full.
  * EDQUOT	The user is at the limit of tasks, or of groups.
- * ELOOP	The caller's groups nest deeper than the limit.
+ * ELOOP	The caller's groups nest deeper than the limit, or it is in more
+ *		than 16 parties that have priority or a time limit.
  * ENXIO	The file is not a task: HETSCHED_SETUP comes first.
  * EBUSY	The task holds a grant or waits, and the command needs it not to.
  * EDEADLK	The call could block, and the thread holds a grant that the call
@@ -129,7 +130,7 @@ struct hetsched_page {
  * @max_tasks: out: of one user
  * @max_groups: out: groups that one user's tasks may create
  * @max_depth: out: cgroups that carry a weight, from the root down to a task
- * @max_weights: out: entries made by HETSCHED_WEIGHT_SET
+ * @max_weights: out: rules, including those made by HETSCHED_WEIGHT_SET
  * @pad: zero
  */
 struct hetsched_info {
@@ -374,7 +375,7 @@ enum hetsched_group_type {
  * struct hetsched_weight - HETSCHED_WEIGHT_SET, and a record of HETSCHED_LIST_WEIGHTS
  * @size: sizeof(struct hetsched_weight)
  * @flags: zero
- * @type: enum hetsched_group_type
+ * @type: HETSCHED_GROUP_USER or HETSCHED_GROUP_CGROUP
  * @uid: for a user; else zero
  * @weight: 1 to HETSCHED_MAX_WEIGHT, or zero to forget the entry
  * @pad: zero
@@ -413,14 +414,26 @@ enum hetsched_setting {
  * @id: a user's or a Unix group's; zero for a cgroup
  * @setting: enum hetsched_setting
  * @pad: zero
- * @value: as @setting says, or zero to forget the rule
+ * @value: as @setting says and at most HETSCHED_WHOLE_UNIT, or zero to forget it
  * @unit: the name of the only unit on which the rule holds, which need not exist
  *	yet; empty for every unit. A rule for one unit overrides one for all.
  * @path: as in struct hetsched_weight
  *
  * A party has at most one rule for each @setting and @unit. A weight for a user
  * or a cgroup on every unit is the entry that HETSCHED_WEIGHT_SET makes, and only
- * those rules are also in HETSCHED_LIST_WEIGHTS.
+ * those rules are also in HETSCHED_LIST_WEIGHTS. At most 1024 Unix groups can
+ * have rules.
+ *
+ * A task is in the Unix groups that the opener of its file was in. Those with
+ * weights are a level between cgroups and users; a member of several is in the
+ * heaviest, and of equal ones in that with the lowest gid.
+ *
+ * Priority and time limits count a party's tasks on a unit together, wherever
+ * they are among the groups. Every limit of every party that a task is in
+ * applies, and overrides priority. The priority of any one party is enough.
+ * Either saves up at most 100 ms for each slot. Time taken beyond either by not
+ * yielding is a debt, of at most 10 minutes for each slot, which only time or
+ * forgetting the rule clears.
  */
 struct hetsched_rule {
 	__u32 size;
@@ -441,7 +454,7 @@ struct hetsched_rule {
  * @size: sizeof(struct hetsched_switch)
  * @flags: HETSCHED_SWITCH_OFF, or zero for on
  *
- * Switching off revokes every grant and ends every wait. Units and weights stay.
+ * Switching off revokes every grant and ends every wait. Units and rules stay.
  */
 struct hetsched_switch {
 	__u32 size;
@@ -587,7 +600,7 @@ struct hetsched_task {
 };
 
 /**
- * struct hetsched_group - a user or a cgroup on one unit, as listed
+ * struct hetsched_group - a user, Unix group or cgroup on one unit, as listed
  * @size: bytes that the host filled
  * @flags: zero
  * @id: never reused
@@ -596,8 +609,8 @@ struct hetsched_task {
  * @type: enum hetsched_group_type
  * @uid: for a user; for a Unix group, its gid
  * @weight: in force, 1 to HETSCHED_MAX_WEIGHT
- * @running: holders in it, at any depth
- * @waiting: waiters in it, at any depth
+ * @running: slots that it is being charged for, at any depth
+ * @waiting: waiters in it that can be picked, at any depth
  * @runtime_ns: time charged to it
  * @recent_ns: the same, halved every second
  *
@@ -627,7 +640,7 @@ struct hetsched_group {
  * @uid: the user who is charged
  * @running: holders
  * @waiting: waiters
- * @busy_ns: time for which slots were held, summed over the slots
+ * @busy_ns: time holding grants, late ones too, summed over the tasks
  * @wait_ns: time waiting, summed over the tasks
  * @grants: so far
  * @migrations: tasks that came from another unit

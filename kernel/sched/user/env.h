@@ -74,6 +74,7 @@ static inline type max_##type(type a, type b)		\
 
 ENV_COMPARISONS(s32)
 ENV_COMPARISONS(u32)
+ENV_COMPARISONS(s64)
 ENV_COMPARISONS(u64)
 
 #define min_t(type, a, b) min_##type(a, b)

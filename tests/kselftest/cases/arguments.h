@@ -9,7 +9,7 @@ TEST_F(arguments, unknown_commands_are_refused)
 {
 	union argument arg = { .info = SIZED(hetsched_info) };
 
-	EXPECT_EQ(-ENOTTY, call_once(HETSCHED_SWITCH + 1, &arg));
+	EXPECT_EQ(-ENOTTY, call_once(HETSCHED_INFO + NR_COMMANDS, &arg));
 	EXPECT_EQ(-ENOTTY, call_once(_IO(HETSCHED_IOCTL_TYPE + 1, 0), &arg));
 	EXPECT_EQ(-ENOTTY, call_once(_IOWR(HETSCHED_IOCTL_TYPE, 0, struct hetsched_info), &arg));
 	EXPECT_EQ(0, call_once(HETSCHED_INFO, &arg));
@@ -251,7 +251,7 @@ TEST_F(arguments, lists_check_each_field)
 	struct fixture f;
 
 	fixture_begin(&f, HETSCHED_LIST);
-	EXPECT_EQ(-EOPNOTSUPP, call_with(&f, list.what, HETSCHED_LIST_EVENTS + 1));
+	EXPECT_EQ(-EOPNOTSUPP, call_with(&f, list.what, HETSCHED_LIST_RULES + 1));
 	EXPECT_EQ(-EINVAL, call_with(&f, list.count, 0));
 	EXPECT_EQ(-EINVAL, call_with(&f, list.record_size, 0));
 	EXPECT_EQ(-EINVAL, call_with(&f, list.record_size, 12));

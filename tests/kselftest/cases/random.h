@@ -50,7 +50,7 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 
 	switch (c->number) {
 	case HETSCHED_LIST:
-		arg->list = list_into(sink, below(w, HETSCHED_LIST_EVENTS + 1), 8 << below(w, 6),
+		arg->list = list_into(sink, below(w, HETSCHED_LIST_RULES + 1), 8 << below(w, 6),
 				      1 + below(w, 8));
 		break;
 	case HETSCHED_SETUP:
@@ -82,6 +82,12 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 		break;
 	case HETSCHED_WEIGHT_SET:
 		arg->weight.weight = below(w, 3) * 500;
+		break;
+	case HETSCHED_RULE_SET:
+		arg->rule.type = below(w, 2) * HETSCHED_GROUP_GID;
+		arg->rule.setting = below(w, HETSCHED_SETTING_TIME_LIMIT + 1);
+		arg->rule.value = below(w, 3) * (arg->rule.setting ? 400000 : 500);
+		arg->rule.unit[0] = below(w, 2) * ('a' + unit);
 		break;
 	case HETSCHED_MIGRATE:
 		arg->target = SIZED(hetsched_target, .task = task, .unit = random_units[unit]);

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Charging for time, which precedes every change to a unit or to a task's state. */
+#include "policy.h"
+
+void hs_update_clock(struct hs_sched *hs, u64 now)
+{
+	hs->now = max_t(u64, hs->now, now);
+}
+
+/*
+ * Time taken by priority counts towards a party's share, but the party is
+ * entitled to it even beyond that share. So it causes at most this much debt,
+ * which does not starve the party once it is ordinary.
+ */
+static u64 hs_priority_lead(const struct hs_unit *unit)
+{
+	return (HS_MAX_CREDIT + unit->longest_turn) * unit->config.slots;
+}
+
+/* Charges everything but the unit's own counter. */
+static void hs_charge(struct hs_task *task, u64 delta)
+{
+	struct hs_group *group = task->se.parent;
+	bool late = task->state > HS_RUNNING;
+	struct hs_unit *unit = task->unit;
+	u64 max_lead = HS_NEVER;
+
+	task->runtime += delta;
+	hs_group_add_time(group, delta);
+	if (group->account)
+		group->account->counts.busy_ns += delta;
+	task->hs->ops->account(task, delta);
+
+	if (late)
+		max_lead = HS_MAX_DEBT;
+	else if (task->boosted || hs_has_priority(task))
+		max_lead = hs_priority_lead(unit);
+	hs_fair_charge(&task->se, delta, max_lead);
+
+	/* Long steps or slices must not stretch a little priority into a lot. */
+	hs_spend_priority(task, delta, task->boosted && (late || hs_nr_queued(unit)));
+	hs_spend_limits(task, delta);
+}
+
+static void hs_charge_holder(struct hs_task *task, u64 delta)
+{
+	if (!task->stopped) {
+		task->unit->usage.busy_ns += delta;
+		hs_charge(task, delta);
+	} else if (task->state == HS_RUNNING && task->asked) {
+		/*
+		 * Charge this when the holder resumes or exits. Otherwise it
+		 * could block the slot for free by stopping itself.
+		 */
+		task->pending_charge += delta;
+	} else if (task->state == HS_STUCK && task->se.nr_running) {
+		/* A runner that is not charged would hold min_vruntime back. */
+		hs_fair_add_nr(&task->se, 0, -1);
+	}
+}
+
+/* Charges every slot of the unit up to now, and marks it dirty for hs_schedule(). */
+void hs_update_curr(struct hs_unit *unit)
+{
+	struct hs_sched *hs = unit->hs;
+	u64 delta = hs->now - unit->clock;
+	struct hs_group *group;
+	struct hs_task *task;
+
+	if (list_empty(&unit->dirty_node))
+		list_add_tail(&unit->dirty_node, &hs->dirty);
+	if (!delta)
+		return;
+	unit->clock = hs->now;
+
+	list_for_each_entry(task, &unit->holders, state_node)
+		hs_charge_holder(task, delta);
+	list_for_each_entry(group, &unit->kept, kept_node)
+		hs_fair_charge(&group->se, min_t(u64, delta, group->keep_for),
+			       group->prepaid_by ? hs_priority_lead(unit) : HS_NEVER);
+	hs_fair_update(unit);
+	hs_budgets_refill(unit);
+}
+
+/*
+ * hs_update_curr() skips overlapped holders, of which there can be any number.
+ * This also charges @task if it is one, and housekeeping calls it for each.
+ */
+void hs_update_task(struct hs_task *task)
+{
+	u64 delta = task->hs->now - task->clock;
+
+	hs_update_curr(task->unit);
+	if (task->state != HS_OVERLAPPED || !delta)
+		return;
+	task->clock = task->hs->now;
+	if (!task->stopped) {
+		hs_charge(task, delta);
+		hs_budgets_refill(task->unit);
+	}
+}
+
+/*
+ * Charges a task that has a unit, in any state, for time that it used there
+ * without a slot: runtime, counters, virtual runtime and budgets.
+ */
+void hs_charge_task(struct hs_task *task, u64 delta)
+{
+	struct hs_unit *unit = task->unit;
+
+	hs_update_curr(unit);
+	unit->usage.busy_ns += delta;
+	hs_charge(task, delta);
+	hs_fair_update(unit);
+	hs_budgets_refill(unit);
+}
+
+/* Applies the charge that was deferred for a holder. */
+void hs_charge_pending(struct hs_task *task)
+{
+	if (task->pending_charge)
+		hs_fair_charge(&task->se, task->pending_charge, HS_NEVER);
+	task->pending_charge = 0;
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Which queued task goes next: one with priority, then one that a late holder
+ * starves, and then the one that virtual runtime chooses.
+ */
+#include "policy.h"
+
+/* A pick compares the oldest few waiters of the first few parties with priority. */
+#define HS_URGENT_PARTIES	4
+#define HS_URGENT_TASKS		8
+
+/* A task is starved after this wait, and such tasks get one part in HS_STARVED_PARTS. */
+#define HS_STARVED_WAIT		(1ULL * NSEC_PER_SEC)
+#define HS_STARVED_PARTS	20
+
+/* Returns the waiter with priority that is owed most, or NULL. */
+static struct hs_task *hs_pick_urgent(struct hs_unit *unit)
+{
+	int parties = HS_URGENT_PARTIES;
+	struct hs_budget *budget;
+	struct hs_task *best;
+
+	if (!hs_has_urgent(unit))
+		return NULL;
+	best = hs_fair_pick(unit);
+	if (hs_has_priority(best))
+		return best;
+
+	best = NULL;
+	list_for_each_entry(budget, &unit->urgent, urgent_node) {
+		int tasks = HS_URGENT_TASKS;
+		struct hs_budget_link *link;
+
+		list_for_each_entry(link, &budget->queued, node) {
+			if (!best || hs_fair_owed(link->task, best))
+				best = link->task;
+			if (!--tasks)
+				break;
+		}
+		if (!--parties)
+			break;
+	}
+	return best;
+}
+
+static struct hs_task *hs_pick_starved(struct hs_unit *unit)
+{
+	return unit->starved && unit->starved->state == HS_QUEUED ? unit->starved : NULL;
+}
+
+/* Returns the queued task that should run next, or NULL. */
+struct hs_task *hs_pick(struct hs_unit *unit)
+{
+	return hs_pick_urgent(unit) ?: hs_pick_starved(unit) ?: hs_fair_pick(unit);
+}
+
+/* Would a holder be picked if it were queued, with @margin of real time to spare? */
+bool hs_is_next(const struct hs_task *task, u64 margin)
+{
+	const struct hs_task *urgent = hs_pick_urgent(task->unit);
+
+	if (hs_has_priority(task))
+		return !urgent || hs_fair_owed(task, urgent) > margin;
+	return !urgent && !hs_pick_starved(task->unit) && hs_fair_is_first(&task->se, margin);
+}
+
+/*
+ * A late holder is charged for as long as it holds, and its groups may then never
+ * be first again. Their other tasks would wait for ever, even one that the holder
+ * is waiting for. So while a holder is late, a task that has waited long gets a
+ * slice out of turn now and then.
+ */
+void hs_check_starved(struct hs_task *task)
+{
+	struct hs_unit *unit = task->unit;
+	u64 now = task->hs->now;
+
+	if ((unit->nr_overlapped || unit->nr_stuck) && !unit->starved &&
+	    task->state == HS_QUEUED && now >= unit->starved_after &&
+	    now - task->queued_at >= HS_STARVED_WAIT)
+		unit->starved = task;
+}
+
+/* Called when unit->starved is about to stop waiting without a grant, or to stop running. */
+void hs_end_starved(struct hs_task *task)
+{
+	struct hs_unit *unit = task->unit;
+	u64 now = task->hs->now;
+
+	if (task->state == HS_RUNNING)
+		unit->starved_after = now + HS_STARVED_PARTS *
+				      min_t(u64, now - task->state_at,
+					    hs_slice_length(task) + unit->config.hold_limit_ns);
+	unit->starved = NULL;
+}
