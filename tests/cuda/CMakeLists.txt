@@ -17,6 +17,12 @@ hetsched_gtest(cuda-shim THREADS
   LINKS hetsched support-cuda
   NEEDS cuda-double hetsched-ctl hetsched-factor interceptors)
 
+hetsched_library(card-model SOURCES double/card/model.cpp double/card/shared_model.cpp)
+
+# card-programs does the same for a user of support/simulated_card.hpp.
+add_custom_target(card-programs)
+add_dependencies(card-programs hetsched-ctl interceptors)
+
 if(NOT cuda_include)
   return()
 endif()
@@ -26,19 +32,30 @@ hetsched_test_program(cuda-compile SOURCES compile.cpp LINKS runtime)
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
 hetsched_test_double(double-driver cuda-double/libcuda.so.1
   SOURCES double/contexts.cpp double/driver.cpp double/grid.cpp double/launch.cpp double/lookup.cpp
-    double/memory.cpp double/streams.cpp
-  LINKS cuda-headers ${BOOST_CONTEXT_LIBRARY})
+    double/memory.cpp double/simulated.cpp double/streams.cpp
+  LINKS card-model cuda-headers ${BOOST_CONTEXT_LIBRARY})
 hetsched_test_double(double-nvrtc cuda-double/libnvrtc.so.13
   SOURCES double/nvrtc.cpp LINKS cuda-headers support)
 hetsched_test_double(double-nvml cuda-double/libnvidia-ml.so.1
   SOURCES double/nvml.cpp LINKS cuda-headers)
 
 foreach(target double-driver double-nvrtc double-nvml)
-  target_compile_options(${target} PRIVATE -O0)
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
 endforeach()
+# The driver is optimised: on a simulated card, a call must take less than it is said to cost.
+target_compile_options(double-nvrtc PRIVATE -O0)
+target_compile_options(double-nvml PRIVATE -O0)
 # Sanitizers lose their way on fibers, and see nothing of the kernels anyway.
 set_source_files_properties(double/grid.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+
+hetsched_test_program(cuda-tenant SOURCES tenant.cpp LINKS cuda-headers double-driver)
+add_dependencies(card-programs cuda-tenant)
+
+hetsched_gtest(cuda-card SECONDS 3
+  SOURCES card_model_test.cpp card_test.cpp
+  LINKS cuda-headers double-driver support-card
+  NEEDS card-programs)
+set_property(TARGET test-cuda-card APPEND PROPERTY INSTALL_RPATH $ORIGIN/cuda-double)
 
 foreach(header abi.hpp prelude.cuh)
   configure_file(double/${header} ${PROJECT_BINARY_DIR}/tests/cuda-double/${header} COPYONLY)

@@ -12,6 +12,7 @@ endif()
 
 hetsched_library(support-policy SOURCES simulated_host.cpp LINKS serve)
 hetsched_library(support-cuda SOURCES cuda_double.cpp LINKS base public-headers cuda-headers)
+hetsched_library(support-card SOURCES simulated_card.cpp LINKS card-model support)
 hetsched_library(support-fpga SOURCES fpga_job.cpp LINKS support)
 hetsched_library(support-plan SOURCES plan_samples.cpp LINKS plan-read)
 hetsched_library(support-portable SOURCES portable/corners.cpp portable/problems.cpp)
@@ -26,7 +27,7 @@ target_precompile_headers(precompiled-headers PRIVATE "$<$<COMPILE_LANGUAGE:CXX>
 hetsched_library(support-gtest SOURCES sample_task.cpp LINKS support GTest::gtest_main GTest::gmock)
 hetsched_use_gtest_headers(support-gtest)
 
-foreach(target support-cuda support-fpga support-portable)
+foreach(target support-card support-cuda support-fpga support-portable)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 if(HETSCHED_SANITIZE)

@@ -7,6 +7,10 @@ namespace cuda_double {
 /// A "cubin" is this, and then the path of a shared object.
 inline constexpr char image_mark[] = "CUDA double: ";
 
+/// The image of a module for a simulated card. It has a kernel of every name, whose one parameter
+/// is a card::Kernel.
+inline constexpr char simulated_image[] = "CUDA double, simulated";
+
 inline constexpr unsigned warp_size = 32;
 inline constexpr unsigned shared_bytes = 100 * 1024;
 

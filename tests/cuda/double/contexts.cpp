@@ -2,6 +2,7 @@
 // Cards and contexts. Card N is on bus 0x40 + N, and its UUID repeats that number.
 #include "cuda/double/abi.hpp"
 #include "cuda/double/driver.hpp"
+#include "cuda/double/simulated.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -27,6 +28,7 @@ void destroy(Call &call, CUcontext context) {
         event.alive = event.alive && event.context != context;
     }
     free_memory_of(context);
+    simulated::close(context);
     *context = {.card = context->card, .alive = false, .retained = context->retained};
 }
 
@@ -155,6 +157,10 @@ CUresult cuCtxSetCurrent(CUcontext ctx) {
 }
 
 CUresult cuCtxGetCurrent(CUcontext *pctx) {
+    if (does_nothing && !context_stack().empty()) {
+        *pctx = context_stack().back();
+        return CUDA_SUCCESS;
+    }
     return api(__func__,
                [&](Call &) { *pctx = context_stack().empty() ? nullptr : context_stack().back(); });
 }

@@ -2,6 +2,8 @@
 // Starting, faults, and the thread that stands for the cards.
 #include "cuda/double/driver.hpp"
 
+#include "cuda/double/simulated.hpp"
+
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -15,7 +17,8 @@
 namespace cuda_double {
 namespace {
 
-constexpr int most_cards = 4;
+using card::most_cards;
+
 std::atomic<pid_t> started_in{0};
 thread_local bool is_engine = false;
 
@@ -31,6 +34,23 @@ Fault parse_fault(const std::string &text) {
     return {text.substr(0, text.find(':')), std::stol(text.substr(text.find(':') + 1)),
             text.find('+') != std::string::npos,
             static_cast<CUresult>(std::stoi(text.substr(text.rfind(':') + 1)))};
+}
+
+/// Without _v2 or _ptsz.
+std::string_view base_name(const char *function) {
+    return {function, std::strcspn(function, "_")};
+}
+
+/// For cards that are not simulated.
+Action action_of(Command command) {
+    if (const auto *timestamp = std::get_if<Timestamp>(&command)) {
+        return [time = timestamp->time] {
+            *time = Clock::now();
+            return CUDA_SUCCESS;
+        };
+    }
+    require(std::holds_alternative<Action>(command), CUDA_ERROR_NOT_SUPPORTED);
+    return std::get<Action>(std::move(command));
 }
 
 bool loses_context(CUresult code) {
@@ -95,8 +115,13 @@ void start() {
     d.memory = std::stoull(setting("CUDA_DOUBLE_MEMORY", "1073741824"));
     d.lag = std::chrono::microseconds(std::stol(setting("CUDA_DOUBLE_LAG_US", "0")));
     d.fault = parse_fault(setting("CUDA_DOUBLE_FAULT", ""));
+    does_nothing = std::getenv("CUDA_DOUBLE_NOTHING") != nullptr;
     if (!d.cards.empty()) {
-        std::thread(engine).detach();
+        if (const char *path = std::getenv("CUDA_DOUBLE_CARD")) {
+            simulated::start(path, std::stoi(setting("CUDA_DOUBLE_TAG", "0")));
+        } else {
+            std::thread(engine).detach();
+        }
         started_in = getpid();
     }
 }
@@ -137,14 +162,28 @@ bool blocks_legacy(const CUstream_st &other, CUcontext context) {
     return other.context == context && other.blocking && other.capture != nullptr;
 }
 
-Call::Call(const char *function) : function_(function) {
+Call::Cost::Cost(const char *function) {
+    require(started_in != 0, CUDA_ERROR_NOT_INITIALIZED);
+    if (simulated::is_on()) {
+        simulated::enter(base_name(function));
+    }
+}
+
+Call::Cost::~Cost() {
+    if (simulated::is_on()) {
+        simulated::leave();
+    }
+}
+
+Call::Call(const char *function) : function_(function), cost_(function) {
     require(started_in == getpid(), CUDA_ERROR_NOT_INITIALIZED);
     if (is_engine) {
         violation(std::string(function) + " was called from a host function");
     }
     lock_ = std::unique_lock(driver().mutex);
-    const std::string name(function, std::strcspn(function, "_"));
-    ++driver().calls[name];
+    const std::string_view name = base_name(function);
+    const auto counted = driver().calls.find(name);
+    ++(counted != driver().calls.end() ? counted->second : driver().calls[std::string(name)]);
     Fault &fault = driver().fault;
     if (name == fault.function &&
         (--fault.countdown == 0 || (fault.repeats && fault.countdown < 0))) {
@@ -189,22 +228,27 @@ std::vector<Mark> Call::implicit_waits(CUstream stream) const {
         }
     }
     for (CUstream other : d.busy) {
-        if (other->context == stream->context && other->blocking && stream->blocking &&
-            (stream == legacy || other == legacy)) {
+        if (other != stream && other->context == stream->context && other->blocking &&
+            stream->blocking && (stream == legacy || other == legacy)) {
             after.push_back({other, other->queued});
         }
     }
     return after;
 }
 
-void Call::submit(CUstream stream, Action action, std::vector<Mark> after) const {
+void Call::submit(CUstream stream, Command command, std::vector<Mark> after) const {
     Driver &d = driver();
     if (stream->capture != nullptr) {
         require(!stream->capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-        stream->capture->actions.push_back(std::move(action));
+        stream->capture->commands.push_back(std::move(command));
         return;
     }
     std::ranges::copy(implicit_waits(stream), std::back_inserter(after));
+    if (simulated::is_on()) {
+        simulated::submit(lock_, stream, command, after);
+        return;
+    }
+    Action action = action_of(std::move(command));
     if (stream->queue.empty()) {
         d.busy.push_back(stream);
     }
@@ -213,9 +257,18 @@ void Call::submit(CUstream stream, Action action, std::vector<Mark> after) const
     d.work.notify_one();
 }
 
+bool Call::poll(Mark mark) {
+    if (simulated::is_on()) {
+        simulated::poll(mark);
+    }
+    return mark.reached();
+}
+
 void Call::wait(Mark mark) {
     Driver &d = driver();
-    if (!mark.reached()) {
+    if (simulated::is_on()) {
+        simulated::wait(lock_, mark);
+    } else if (!mark.reached()) {
         ++d.waiters;
         d.work.notify_one();
         d.progress.wait(lock_, [&] { return mark.reached(); });

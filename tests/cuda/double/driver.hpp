@@ -8,7 +8,13 @@
 //   CUDA_DOUBLE_LAG_US    how long work that nobody waits for is put off; 0
 //   CUDA_DOUBLE_FAULT     FUNCTION:N:CODE fails the Nth call, and FUNCTION:N+:CODE the later ones
 //                         too; a code in the 700s loses the context
+//   CUDA_DOUBLE_CARD      a file from support/simulated_card.hpp. Work goes to the simulated cards
+//                         in it, which run no copies, host functions or compiled kernels
+//   CUDA_DOUBLE_TAG       a number under which those cards count this process's usage; 0
+//   CUDA_DOUBLE_NOTHING   if set, a launch and the questions that precede one return at once
 #pragma once
+
+#include "cuda/double/card/model.hpp"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #pragma GCC visibility push(default)
@@ -23,6 +29,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <variant>
 #include <vector>
 
 /// For a function that cuda.h does not declare.
@@ -32,6 +39,13 @@ namespace cuda_double {
 
 using Clock = std::chrono::steady_clock;
 using Action = std::function<CUresult()>;
+
+struct Timestamp {
+    std::shared_ptr<Clock::time_point> time;
+};
+
+/// What a stream can be given. An empty Action only waits.
+using Command = std::variant<Action, Timestamp, card::Kernel>;
 
 /// A point in a stream.
 struct Mark {
@@ -56,10 +70,11 @@ struct CUctx_st {
     CUresult lost = CUDA_SUCCESS;
     CUstream legacy = nullptr;
     std::map<pid_t, CUstream> per_thread{};
+    int on_card = -1; ///< its index in the simulation
 };
 
 struct CUgraph_st {
-    std::vector<cuda_double::Action> actions{};
+    std::vector<cuda_double::Command> commands{};
     CUstream origin = nullptr; ///< while it is being captured
     pid_t thread = 0;
     CUstreamCaptureMode mode{};
@@ -74,6 +89,10 @@ struct CUstream_st {
     std::deque<cuda_double::Operation> queue{};
     std::uint64_t queued = 0;
     std::uint64_t done = 0;
+
+    int on_card = -1;       ///< its index in the simulation
+    std::uint64_t base = 0; ///< the simulation's count when this stream's was zero
+    std::deque<std::pair<std::uint64_t, cuda_double::Timestamp>> timestamps{};
 };
 
 struct CUevent_st {
@@ -111,7 +130,7 @@ struct Driver {
     std::size_t memory = 0;
     Clock::duration lag{};
     Fault fault;
-    std::map<std::string, long> calls;
+    std::map<std::string, long, std::less<>> calls;
 
     std::map<int, CUctx_st> primary; ///< by card
     std::deque<CUctx_st> contexts;
@@ -121,6 +140,9 @@ struct Driver {
     std::deque<CUgraph_st> graphs;
     std::map<CUdeviceptr, Allocation> allocations;
 };
+
+/// CUDA_DOUBLE_NOTHING; set by cuInit().
+inline bool does_nothing = false;
 
 Driver &driver();
 std::vector<CUcontext> &context_stack();
@@ -145,8 +167,10 @@ class Call {
     std::vector<Mark> implicit_waits(CUstream stream) const;
 
     /// Queues, or captures.
-    void submit(CUstream stream, Action action, std::vector<Mark> after = {}) const;
+    void submit(CUstream stream, Command command, std::vector<Mark> after = {}) const;
 
+    /// Whether the mark has been reached by now.
+    static bool poll(Mark mark);
     void wait(Mark mark);
     void wait(CUcontext context);
 
@@ -154,8 +178,17 @@ class Call {
     void check_capture_allows() const;
 
   private:
+    /// Charges the call to the thread's clock, on a simulated card. It outlives the lock.
+    struct Cost {
+        explicit Cost(const char *function);
+        Cost(const Cost &) = delete;
+        Cost &operator=(const Cost &) = delete;
+        ~Cost();
+    };
+
     const char *function_;
-    std::unique_lock<std::mutex> lock_;
+    Cost cost_;
+    mutable std::unique_lock<std::mutex> lock_;
 };
 
 inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {
@@ -167,8 +200,12 @@ inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALU
 template <typename Body> CUresult api(const char *function, Body body) {
     try {
         Call call(function);
-        body(call);
-        return CUDA_SUCCESS;
+        if constexpr (std::is_void_v<decltype(body(call))>) {
+            body(call);
+            return CUDA_SUCCESS;
+        } else {
+            return body(call); // for answers too frequent to throw
+        }
     } catch (const CUresult code) {
         return code;
     }

@@ -20,13 +20,14 @@ struct CUfunc_st {
 
 struct CUmod_st {
     CUcontext context;
-    void *library;
+    void *library; ///< null for simulated kernels
     std::map<std::string, CUfunc_st> functions{};
 };
 
 namespace {
 
 constexpr unsigned most_block_threads = 1024;
+constexpr Kernel simulated_kernel{nullptr, 1, {sizeof(card::Kernel)}, {alignof(card::Kernel)}};
 
 std::size_t offset_of(const Kernel &kernel, std::size_t parameter) {
     std::size_t offset = 0;
@@ -49,6 +50,15 @@ void launch(const Call &call, CUfunction function, Triple blocks, Triple threads
     require(blocks.x - 1 < 0x7fffffff && blocks.y - 1 < 65535 && blocks.z - 1 < 65535);
     require(shared <= static_cast<unsigned>(function->most_shared));
 
+    if (function->grid.kernel == &simulated_kernel) {
+        require(arguments != nullptr);
+        const auto &kernel = *static_cast<const card::Kernel *>(arguments[0]);
+        require(kernel.length >= card::Time{} &&
+                (kernel.spin != card::Kernel::Spin::for_peers ||
+                 (kernel.key < card::most_groups && kernel.peers != 0)));
+        call.submit(stream, kernel);
+        return;
+    }
     Grid grid = function->grid;
     grid.blocks = blocks;
     grid.threads = threads;
@@ -82,12 +92,13 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOpt
         for (unsigned i = 0; i < numOptions; ++i) {
             given[options[i]] = optionValues[i];
         }
-        if (library == nullptr) {
+        const bool known = library != nullptr || text == simulated_image;
+        if (!known) {
             std::snprintf(static_cast<char *>(given[CU_JIT_ERROR_LOG_BUFFER]),
                           reinterpret_cast<std::size_t>(given[CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]),
                           "not an image from NVRTC's double");
         }
-        require(library != nullptr, CUDA_ERROR_INVALID_PTX);
+        require(known, CUDA_ERROR_INVALID_PTX);
         static auto *const modules = new std::deque<CUmod_st>;
         *module = &modules->emplace_back(CUmod_st{call.context(), library});
     });
@@ -99,13 +110,17 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
     const auto symbol = [&](const std::string &which) {
-        return dlsym(hmod->library, which.c_str());
+        return hmod->library != nullptr ? dlsym(hmod->library, which.c_str()) : nullptr;
     };
     Grid grid{};
     grid.kernel = static_cast<const Kernel *>(symbol(std::string("double_kernel_") + name));
     grid.thread = static_cast<const Thread **>(symbol("double_thread"));
     grid.shared = static_cast<unsigned char *>(symbol("double_shared"));
-    const bool found = grid.kernel != nullptr && symbol(name) != nullptr; // not if it is mangled
+    bool found = grid.kernel != nullptr && symbol(name) != nullptr; // not if it is mangled
+    if (hmod->library == nullptr) {
+        grid.kernel = &simulated_kernel;
+        found = true;
+    }
     return api(__func__, [&](Call &call) {
         require(hmod->context == call.context(), CUDA_ERROR_INVALID_CONTEXT);
         require(found, CUDA_ERROR_NOT_FOUND);
@@ -145,6 +160,9 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra) {
+    if (does_nothing) {
+        return CUDA_SUCCESS;
+    }
     return api(__func__, [&](Call &call) {
         require(extra == nullptr, CUDA_ERROR_NOT_SUPPORTED);
         launch(call, f, {gridDimX, gridDimY, gridDimZ}, {blockDimX, blockDimY, blockDimZ},

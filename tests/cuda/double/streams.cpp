@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Streams, events and captures.
 #include "cuda/double/driver.hpp"
+#include "cuda/double/simulated.hpp"
 
 #include <unistd.h>
 
@@ -23,13 +24,13 @@ void refuse_in(CUgraph capture, CUresult code) {
     }
 }
 
-void await(Call &call, Mark mark, CUcontext context, bool block) {
+CUresult await(Call &call, Mark mark, CUcontext context, bool block) {
     call.check_capture_allows();
     if (block) {
         call.wait(mark);
     }
     require(context->lost == CUDA_SUCCESS, context->lost);
-    require(mark.reached(), CUDA_ERROR_NOT_READY);
+    return Call::poll(mark) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult await_stream(const char *function, CUstream handle, bool block) {
@@ -37,18 +38,19 @@ CUresult await_stream(const char *function, CUstream handle, bool block) {
         CUstream stream = call.stream(handle);
         refuse_in(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
         for (const Mark &mark : call.implicit_waits(stream)) {
-            if (stream == stream->context->legacy) {
-                await(call, mark, stream->context, block);
+            if (stream == stream->context->legacy &&
+                await(call, mark, stream->context, block) != CUDA_SUCCESS) {
+                return CUDA_ERROR_NOT_READY;
             }
         }
-        await(call, {stream, stream->queued}, stream->context, block);
+        return await(call, {stream, stream->queued}, stream->context, block);
     });
 }
 
 CUresult await_event(const char *function, CUevent event, bool block) {
     return api(function, [&](Call &call) {
         refuse_in(live(event)->capture, CUDA_ERROR_CAPTURED_EVENT);
-        await(call, event->mark, event->context, block);
+        return await(call, event->mark, event->context, block);
     });
 }
 
@@ -90,6 +92,7 @@ CUresult cuStreamDestroy(CUstream hStream) {
     return api(__func__, [&](Call &call) {
         require(call.stream(hStream) == hStream, CUDA_ERROR_INVALID_HANDLE);
         hStream->alive = false;
+        simulated::close(hStream);
     });
 }
 
@@ -98,6 +101,9 @@ CUresult first_stream_destroy(CUstream stream) {
 }
 
 CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {
+    if (does_nothing) {
+        return cuCtxGetCurrent(pctx);
+    }
     return api(__func__, [&](Call &call) { *pctx = call.stream(hStream)->context; });
 }
 
@@ -173,10 +179,7 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
         hEvent->capture = stream->capture;
         if (stream->capture == nullptr) {
             hEvent->time = std::make_shared<Clock::time_point>();
-            call.submit(stream, [time = hEvent->time] {
-                *time = Clock::now();
-                return CUDA_SUCCESS;
-            });
+            call.submit(stream, hEvent->timed ? Command(Timestamp{hEvent->time}) : Command());
             hEvent->mark = {stream, stream->queued};
         }
     });
@@ -197,9 +200,13 @@ CUresult second_elapsed_time(float *ms, CUevent start, CUevent end) {
             require(event->timed && event->time && event->context == start->context,
                     CUDA_ERROR_INVALID_HANDLE);
         }
-        await(call, start->mark, start->context, false);
-        await(call, end->mark, end->context, false);
+        for (CUevent event : {start, end}) {
+            if (await(call, event->mark, event->context, false) != CUDA_SUCCESS) {
+                return CUDA_ERROR_NOT_READY;
+            }
+        }
         *ms = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+        return CUDA_SUCCESS;
     });
 }
 
@@ -261,6 +268,10 @@ DOUBLE_EXPORT CUresult cuStreamEndCapture_ptsz(CUstream stream, CUgraph *graph) 
 }
 
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus) {
+    if (does_nothing) {
+        *captureStatus = CU_STREAM_CAPTURE_STATUS_NONE;
+        return CUDA_SUCCESS;
+    }
     return api(__func__, [&](Call &call) {
         CUstream stream = call.stream(hStream);
         if (stream == stream->context->legacy) {
@@ -281,15 +292,25 @@ CUresult cuGraphCreate(CUgraph *phGraph, unsigned) {
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long) {
     return api(__func__, [&](Call &) {
         require(hGraph != nullptr);
-        *phGraphExec = reinterpret_cast<CUgraphExec>(hGraph);
+        CUgraph instance = &driver().graphs.emplace_back();
+        // A graph takes little room in the launch queue, so simulated kernels are joined.
+        for (card::Kernel *last = nullptr; const Command &command : hGraph->commands) {
+            const auto *kernel = std::get_if<card::Kernel>(&command);
+            if (last != nullptr && kernel != nullptr && kernel->spin == card::Kernel::Spin::never) {
+                last->length += kernel->length;
+            } else {
+                last = std::get_if<card::Kernel>(&instance->commands.emplace_back(command));
+            }
+        }
+        *phGraphExec = reinterpret_cast<CUgraphExec>(instance);
     });
 }
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     return api(__func__, [&](Call &call) {
         require(hGraphExec != nullptr);
-        for (const Action &action : reinterpret_cast<CUgraph>(hGraphExec)->actions) {
-            call.submit(call.stream(hStream), action);
+        for (const Command &command : reinterpret_cast<CUgraph>(hGraphExec)->commands) {
+            call.submit(call.stream(hStream), command);
         }
     });
 }
