@@ -24,7 +24,7 @@ inline constexpr std::chrono::duration<double, std::nano> one_ns = 1ns, one_us =
                                                           one_s = 1s;
 
 struct Target {
-    enum Type { none, ratio_at_most, at_most, at_least, within } type = none;
+    enum Type { none, ratio_at_most, ratio_at_least, at_most, at_least, within } type = none;
     double value = 0;
 };
 
@@ -34,6 +34,7 @@ struct Figure {
     std::string baseline_name;
     std::string unit;
     Target target{};
+    bool simulated = false; ///< measured on a simulated card
 };
 
 /// Thrown by a benchmark that cannot run here, with the reason.
@@ -56,7 +57,7 @@ enum Where : unsigned {
 struct Benchmark {
     std::string name;
     unsigned where;
-    void (*run)(const Host &host, const Record &record);
+    std::function<void(const Host &host, const Record &record)> run;
 };
 
 /// Registers a list of benchmarks. Each file defines one, at namespace scope.

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <cmath>
 #include <fstream>
 #include <iostream>
 
@@ -43,6 +44,8 @@ void judge(const Figure &figure, json &row) {
     };
     if (type == Target::ratio_at_most) {
         set("ratio <=", figure.ours / figure.baseline <= value);
+    } else if (type == Target::ratio_at_least) {
+        set("ratio >=", figure.ours / figure.baseline >= value);
     } else if (type == Target::at_most) {
         set("<=", figure.ours <= value);
     } else if (type == Target::at_least) {
@@ -61,7 +64,8 @@ int run_one(const Benchmark &benchmark, const std::string &place) {
                  {"baseline_name", figure.baseline_name},
                  {"ratio", figure.ours / figure.baseline},
                  {"unit", figure.unit},
-                 {"emulated", emulated()}};
+                 {"emulated", emulated()},
+                 {"simulated", figure.simulated}};
         judge(figure, row);
         std::cout << row << std::endl;
     };
@@ -86,6 +90,11 @@ int run_selected(const std::string &place, const std::string &prefix) {
     return status;
 }
 
+/// JSON has null for the result of a division by zero.
+double number(const json &value) {
+    return value.is_null() ? NAN : value.get<double>();
+}
+
 int report(const std::string &prefix, const std::string &file) {
     std::vector<json> rows;
     for (std::string line; std::getline(std::cin, line);) {
@@ -98,17 +107,23 @@ int report(const std::string &prefix, const std::string &file) {
         throw std::runtime_error("cannot write " + file);
     }
 
-    fmt::print("{:40} {:>9} {:>9} {:5} {:20} {:>6}  {}\n", "NAME", "OURS", "BASELINE", "UNIT",
-               "BASELINE IS", "RATIO", "TARGET");
+    const auto label = [](const json &row) {
+        return row["name"].get<std::string>() + (row["emulated"] ? " *" : "") +
+               (row["simulated"] ? " +" : "");
+    };
+    std::size_t width = 40;
     for (const json &row : rows) {
-        fmt::print("{:40} {:9.4g} {:9.5g} {:5} {:20} {:6.3f}  {}{}\n",
-                   row["name"].get<std::string>() + (row["emulated"] ? " *" : ""),
-                   row["ours"].get<double>(), row["baseline"].get<double>(),
-                   row["unit"].get<std::string>(), row["baseline_name"].get<std::string>(),
-                   row["ratio"].get<double>(), row.value("target", ""),
-                   row.value("met", true) ? "" : "  MISSED");
+        width = std::max(width, label(row).size());
     }
-    fmt::print("* under emulation. The figures are in {}.\n", file);
+    fmt::print("{:{}} {:>9} {:>9} {:5} {:20} {:>6}  {}\n", "NAME", width, "OURS", "BASELINE",
+               "UNIT", "BASELINE IS", "RATIO", "TARGET");
+    for (const json &row : rows) {
+        fmt::print("{:{}} {:9.4g} {:9.5g} {:5} {:20} {:6.3f}  {}{}\n", label(row), width,
+                   number(row["ours"]), number(row["baseline"]), row["unit"].get<std::string>(),
+                   row["baseline_name"].get<std::string>(), number(row["ratio"]),
+                   row.value("target", ""), row.value("met", true) ? "" : "  MISSED");
+    }
+    fmt::print("* under emulation; + on a simulated card. The figures are in {}.\n", file);
     return 0;
 }
 

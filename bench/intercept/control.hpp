@@ -5,15 +5,19 @@
 #include <semaphore.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 
 namespace hetsched::bench {
 
 struct Load {
-    std::uint32_t rounds;   ///< the kernel's length; zero for an empty one
-    std::uint32_t depth;    ///< launches that the program keeps enqueued
-    std::uint64_t launches; ///< to make in all
-    bool counts = false;    ///< updates ControlBlock's totals, which needs events
+    std::uint32_t rounds;             ///< the kernel's length; zero for an empty one
+    std::uint32_t depth;              ///< launches that the program keeps enqueued
+    std::uint64_t launches;           ///< to make in all
+    bool counts = false;              ///< updates ControlBlock's totals, which needs events
+    std::chrono::nanoseconds pause{}; ///< after each launch, if it counts
+    /// The launches go behind a kernel that waits for the host, and only their queueing is timed.
+    bool parks = false;
 };
 
 struct ControlBlock {

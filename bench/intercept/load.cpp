@@ -6,6 +6,8 @@
 
 #include <chrono>
 #include <deque>
+#include <optional>
+#include <thread>
 
 namespace {
 
@@ -38,6 +40,7 @@ void run_counting(const Queue &queue, const Load &load, ControlBlock &control) {
             ++control.finished;
             must(clReleaseEvent(enqueued.front()));
         }
+        std::this_thread::sleep_for(load.pause);
     }
 }
 
@@ -56,6 +59,42 @@ void run(const Queue &queue, cl_kernel nothing, const Load &load) {
     }
 }
 
+/// A kernel that spins until the host sets a flag. A driver for the CPU shares that memory.
+class Parking {
+  public:
+    explicit Parking(const Context &cl) {
+        const char *text = "kernel void park(volatile global int *flag) { while (!*flag); }";
+        cl_program program = clCreateProgramWithSource(cl.context, 1, &text, nullptr, nullptr);
+        must(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
+        kernel_ = clCreateKernel(program, "park", nullptr);
+        cl_mem flag =
+            clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, sizeof flag_, &flag_, nullptr);
+        must(clSetKernelArg(kernel_, 0, sizeof(cl_mem), &flag));
+    }
+
+    /// How long the queueing took. It lets the kernel go after a second, should a launch be held.
+    std::chrono::nanoseconds queue_behind(const Queue &queue, const Load &load) {
+        constexpr std::chrono::seconds patience(1);
+        const std::size_t one = 1;
+        flag_ = 0;
+        must(clEnqueueNDRangeKernel(queue.handle, kernel_, 1, nullptr, &one, &one, 0, nullptr,
+                                    nullptr));
+        const auto parked = std::chrono::steady_clock::now();
+        for (std::uint64_t i = 0; i < load.launches; ++i) {
+            queue.launch(1);
+            flag_ = std::chrono::steady_clock::now() - parked > patience ? 1 : 0;
+        }
+        const auto took = std::chrono::steady_clock::now() - parked;
+        flag_ = 1;
+        queue.finish();
+        return took;
+    }
+
+  private:
+    alignas(4096) std::atomic<cl_int> flag_ = 0;
+    cl_kernel kernel_;
+};
+
 } // namespace
 
 int main() {
@@ -68,15 +107,21 @@ int main() {
     Queue bare(context, 0, 0, width);
     Queue profiled(context, CL_QUEUE_PROFILING_ENABLE, 0, width);
     cl_kernel nothing = clCreateKernel(context.program, "nothing", nullptr);
+    std::optional<Parking> parking;
 
     while (sem_wait(&control.go) == 0) {
         const Load load = control.load;
         Queue &queue = load.counts ? profiled : bare;
         queue.rounds = load.rounds;
-        const auto began = std::chrono::steady_clock::now();
-        load.counts ? run_counting(queue, load, control) : run(queue, nothing, load);
-        queue.finish();
-        control.elapsed_ns = (std::chrono::steady_clock::now() - began).count();
+        if (load.parks) {
+            Parking &parked = parking ? *parking : parking.emplace(context);
+            control.elapsed_ns = parked.queue_behind(queue, load).count();
+        } else {
+            const auto began = std::chrono::steady_clock::now();
+            load.counts ? run_counting(queue, load, control) : run(queue, nothing, load);
+            queue.finish();
+            control.elapsed_ns = (std::chrono::steady_clock::now() - began).count();
+        }
         sem_post(&control.done);
     }
 }
