@@ -10,11 +10,12 @@ void hs_update_clock(struct hs_sched *hs, u64 now)
 /*
  * Time taken by priority counts towards a party's share, but the party is
  * entitled to it even beyond that share. So it causes at most this much debt,
- * which does not starve the party once it is ordinary.
+ * which does not starve the party once it is ordinary. That is enough for an
+ * ordinary turn followed by one with priority, neither of which is forgiven.
  */
 static u64 hs_priority_lead(const struct hs_unit *unit)
 {
-	return (HS_MAX_CREDIT + unit->longest_turn) * unit->config.slots;
+	return (HS_MAX_CREDIT + 2 * unit->longest_turn) * unit->config.slots;
 }
 
 /* Charges everything but the unit's own counter. */

@@ -124,7 +124,7 @@ static int hs_hint(struct hs_task *task, struct hs_request *req)
 {
 	const struct hetsched_hint *arg = &req->arg.hint;
 	struct hs_unit *unit = hs_unit_find(task->hs, arg->unit);
-	bool costlier = arg->switch_ns > task->hint.switch_ns;
+	bool new_cost = arg->switch_ns != task->hint.switch_ns;
 
 	if (arg->pad)
 		return -EOPNOTSUPP;
@@ -134,7 +134,7 @@ static int hs_hint(struct hs_task *task, struct hs_request *req)
 	task->hint.left_ns = min_t(u64, arg->left_ns, HS_MAX_HINT);
 	task->hint.switch_ns = min_t(u64, arg->switch_ns, HS_MAX_HINT);
 	task->hint.move_ns = min_t(u64, arg->move_ns, HS_MAX_HINT);
-	if (costlier && task->state == HS_RUNNING)
+	if (new_cost && task->state == HS_RUNNING)
 		hs_slice_extend(task);
 	hs_update_movable(task);
 
