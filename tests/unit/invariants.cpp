@@ -19,6 +19,9 @@ void InvariantChecker::check(const std::vector<u32> &units) {
         require(task->holds == (task->state >= HS_RUNNING), "the host knows who holds");
         require(!task->holds || task->resident, "a holder has room");
         require(task->state != HS_STUCK || task->attention, "a late holder's flag is up");
+        if (task->nr_budgets != 0) {
+            budgeted_at_[task->id.key] = sim_.time();
+        }
     }
     for (const u32 id : units) {
         if (hs_unit *unit = sim_.unit(id)) {
@@ -125,7 +128,12 @@ void InvariantChecker::check_free_slot(hs_unit &unit) {
     for (const auto &task : sim_.all()) {
         if (task->state != HS_QUEUED || task->resident || task->offer != 0 ||
             task->hint.move_ns != 0 || task->rates[0].unit != 0 || task->setup.memory != 0 ||
-            unit.nr_offers != 0 || unit.nr_stuck != 0 || task->nr_budgets != 0) {
+            unit.nr_offers != 0 || unit.nr_stuck != 0) {
+            continue;
+        }
+        // A time limit may be the reason, and is reconsidered in the round after it ends.
+        if (const auto found = budgeted_at_.find(task->id.key);
+            found != budgeted_at_.end() && sim_.time() <= found->second + 100ms) {
             continue;
         }
         const u32 *affinity = task->setup.affinity;

@@ -30,6 +30,7 @@ class InvariantChecker {
 
     Sim &sim_;
     std::map<u32, Snapshot> snapshots_;
+    std::map<u64, Time> budgeted_at_; ///< when each task last had a budget
 };
 
 } // namespace hetsched::sim
