@@ -24,6 +24,7 @@ add_custom_target(card-programs)
 add_dependencies(card-programs hetsched-ctl interceptors)
 
 if(NOT cuda_include)
+  hetsched_skipped_test(cuda-card "there is no CUDA toolkit here")
   return()
 endif()
 
@@ -31,8 +32,8 @@ hetsched_test_program(cuda-compile SOURCES compile.cpp LINKS runtime)
 
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
 hetsched_test_double(double-driver cuda-double/libcuda.so.1
-  SOURCES double/contexts.cpp double/driver.cpp double/grid.cpp double/launch.cpp double/lookup.cpp
-    double/memory.cpp double/simulated.cpp double/streams.cpp
+  SOURCES double/contexts.cpp double/driver.cpp double/graphs.cpp double/grid.cpp double/launch.cpp
+    double/lookup.cpp double/memory.cpp double/simulated.cpp double/streams.cpp
   LINKS card-model cuda-headers ${BOOST_CONTEXT_LIBRARY})
 hetsched_test_double(double-nvrtc cuda-double/libnvrtc.so.13
   SOURCES double/nvrtc.cpp LINKS cuda-headers support)

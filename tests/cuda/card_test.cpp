@@ -184,6 +184,25 @@ TEST_F(Card, AQueryInvalidatesACaptureThatItTouches) {
     in_child(body, true);
 }
 
+TEST_F(Card, ADriverThatDoesNothingRunsNothing) {
+    const Host host;
+    const CardPrograms programs(host);
+    const Tenant tenant(
+        programs, card,
+        {.work = "long", .scheduled = false, .env = {{"CUDA_DOUBLE_NOTHING", "1"}}});
+    tenant.wait_for_steps(10);
+    EXPECT_EQ(tenant.usage().kernels, 0);
+}
+
+TEST_F(Card, AFileThatIsNoCardIsNamed) {
+    const Result result = run({program("../tests/cuda-tenant"), "tiny"},
+                              {.env = {{"CUDA_DOUBLE_CARD", "/dev/null"},
+                                       {"CUDA_VISIBLE_DEVICES", "0"},
+                                       {"LD_LIBRARY_PATH", program("../tests/cuda-double")}}});
+    EXPECT_EQ(result.status, 128 + SIGABRT);
+    EXPECT_NE(result.err.find("/dev/null is no simulated card"), std::string::npos) << result.err;
+}
+
 TEST_F(Card, EveryKindOfTenantMakesStepsBesideTheOthers) {
     const Host host;
     const CardPrograms programs(host, 2);
