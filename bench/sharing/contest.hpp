@@ -22,7 +22,7 @@ class Contest {
   public:
     enum Side { driver, scheduled };
 
-    Contest(const Host &host, const support::card::Parameters &parameters, int cards);
+    Contest(const Host &its_host, const support::card::Parameters &corner, int cards);
 
     [[nodiscard]] std::vector<Outcome> run(Side side, const Plans &plans, Time length) const;
 
