@@ -20,7 +20,10 @@ _hetsched_value() {
 	local kinds='cpu opencl cuda fpga'
 	case $2 in
 	--kind) _hetsched_offer "$kinds custom" ;;
-	--on | --device) _hetsched_offer "$kinds $(_hetsched_units "$1")" ;;
+	--on | --device)
+		[[ $1 != *hetsched-ctl || ${COMP_WORDS[1]} != run ]] || kinds=auto
+		_hetsched_offer "$kinds $(_hetsched_units "$1")"
+		;;
 	--unit) _hetsched_offer "$(_hetsched_units "$1")" ;;
 	--overrun) _hetsched_offer 'share wait kill' ;;
 	--user) _hetsched_offer "$(compgen -u)" ;;

@@ -80,16 +80,13 @@ Hardware describe(const OpenCl &cl, cl_device_id device, std::string position) {
     return found;
 }
 
-/// The answer of clGetPlatformIDs or clGetDeviceIDs.
-template <typename T, typename Query, typename... Args>
-std::vector<T> query_list(Query query, Args... args) {
-    cl_uint count = 0;
-    if (query(args..., 0, nullptr, &count) != CL_SUCCESS || count == 0) {
-        return {};
-    }
-    std::vector<T> list(count);
-    if (query(args..., count, list.data(), nullptr) != CL_SUCCESS) {
-        return {};
+/// Undoes what our layer does under `run --on`: it moves one entry of a list to the front.
+template <typename T, typename Query>
+std::vector<T> in_driver_order(std::vector<T> list, Query get_info) {
+    cl_uint index = 0;
+    if (list.size() > 1 && query_value(get_info, list.front(), query_driver_index, index) &&
+        index < list.size()) {
+        std::rotate(list.begin(), list.begin() + 1, list.begin() + index + 1);
     }
     return list;
 }
@@ -106,7 +103,8 @@ std::string platform_name(const OpenCl &cl, cl_platform_id platform) {
 
 std::vector<std::vector<Hardware>> discover_opencl(const OpenCl &cl) {
     std::multimap<std::string, cl_platform_id> by_name;
-    for (auto *platform : query_list<cl_platform_id>(cl.clGetPlatformIDs)) {
+    for (auto *platform :
+         in_driver_order(query_list<cl_platform_id>(cl.clGetPlatformIDs), cl.clGetPlatformInfo)) {
         by_name.emplace(platform_name(cl, platform), platform);
     }
 
@@ -114,8 +112,9 @@ std::vector<std::vector<Hardware>> discover_opencl(const OpenCl &cl) {
     std::map<std::string, unsigned> next_index; // shared by platforms that have the same name
     for (const auto &[name, platform] : by_name) {
         auto &devices = platforms.emplace_back();
-        for (auto *device :
-             query_list<cl_device_id>(cl.clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
+        for (auto *device : in_driver_order(
+                 query_list<cl_device_id>(cl.clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL),
+                 cl.clGetDeviceInfo)) {
             auto position = "opencl:" + name + ':' + std::to_string(next_index[name]++);
             cl_bool available = CL_FALSE;
             if (query_value(cl.clGetDeviceInfo, device, CL_DEVICE_AVAILABLE, available) &&

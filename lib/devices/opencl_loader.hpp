@@ -8,6 +8,7 @@
 #include <CL/cl.h>
 
 #include <string>
+#include <vector>
 
 namespace hetsched::detail {
 
@@ -57,6 +58,20 @@ bool query_value(Query query, Object object, cl_uint what, T &value) {
 
 template <typename T> bool device_info(cl_device_id device, cl_device_info what, T &value) {
     return query_value(opencl_loader()->clGetDeviceInfo, device, what, value);
+}
+
+/// The answer of clGetPlatformIDs or clGetDeviceIDs.
+template <typename T, typename Query, typename... Args>
+std::vector<T> query_list(Query query, Args... args) {
+    cl_uint count = 0;
+    if (query(args..., 0, nullptr, &count) != CL_SUCCESS || count == 0) {
+        return {};
+    }
+    std::vector<T> list(count);
+    if (query(args..., count, list.data(), nullptr) != CL_SUCCESS) {
+        return {};
+    }
+    return list;
 }
 
 /// The answer of a clGet*Info function that gives text; empty if it fails.

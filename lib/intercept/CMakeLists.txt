@@ -22,6 +22,7 @@ injected_library(hetsched-gate exports.map SOURCES $<TARGET_OBJECTS:gate> LINKS 
 injected_library(hetsched-opencl exports.map
   SOURCES opencl/commands.cpp opencl/devices.cpp opencl/event_work.cpp opencl/extensions.cpp
     opencl/held.cpp opencl/launch.cpp opencl/layer.cpp
+    opencl/device_order.cpp
   LINKS hetsched-gate client devices-identify intercept-setup)
 
 # The shim needs no toolkit. It is linked against an empty library with the driver's alias, and

@@ -14,6 +14,8 @@ inline constexpr const char *name_variable = "HETSCHED_RUN_NAME";
 /// The job that the process belongs to: a 64-bit decimal number other than 0. A Slurm job's
 /// processes go by SLURM_JOB_ID instead.
 inline constexpr const char *job_variable = "HETSCHED_RUN_JOB";
+/// The device that OpenCL lists first: its identities, the most reliable first, between spaces.
+inline constexpr const char *device_variable = "HETSCHED_RUN_DEVICE";
 /// The path of the RunStats.
 inline constexpr const char *stats_variable = "HETSCHED_RUN_STATS";
 /// Set if the user has been told that there is no host.

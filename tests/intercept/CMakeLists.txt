@@ -12,6 +12,17 @@ hetsched_gtest(intercept SECONDS 30 THREADS
   LINKS gate intercept-fixture
   NEEDS hetsched hetsched-ctl interceptors subject)
 
+hetsched_test_program(first-device SOURCES first_device.cpp LINKS devices-identify OpenCL::OpenCL)
+hetsched_test_double(listing-driver listing-driver/libcuda.so.1 SOURCES listing_driver.cpp)
+
+hetsched_gtest(placement UNSANITIZED SECONDS 15
+  SOURCES estimate_test.cpp placement_test.cpp ${PROJECT_SOURCE_DIR}/tools/hetsched-ctl/run/estimate.cpp
+  LINKS ctl-common intercept-fixture support-cuda
+  NEEDS cuda-double first-device hetsched-ctl interceptors listing-driver)
+if(cuda_include)
+  add_dependencies(test-placement cuda-launcher)
+endif()
+
 # PyPI's PyOpenCL brings its own ICD loader, ocl-icd 2.3.5. Without PyPI, its test is skipped.
 add_custom_target(pip-pyopencl
   COMMAND ${PROJECT_SOURCE_DIR}/scripts/install-wheels ${PROJECT_BINARY_DIR}/tests/pip-pyopencl

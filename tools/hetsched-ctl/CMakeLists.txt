@@ -16,8 +16,9 @@ hetsched_program(hetsched-ctl
     switch.cpp
     config/apply.cpp config/config.cpp config/words.cpp
     doctor/command.cpp plan/command.cpp top/command.cpp
-    run/bypass_detector.cpp run/process.cpp run/run.cpp
     rule/commands.cpp
+    run/bypass_detector.cpp run/estimate.cpp run/placement.cpp run/process.cpp run/reservation.cpp
+    run/run.cpp run/visible_devices.cpp
     status/json.cpp status/outsiders.cpp status/status.cpp
     trace/json.cpp trace/recording.cpp trace/trace.cpp
     unit/drain.cpp unit/names.cpp unit/settings.cpp unit/unit.cpp

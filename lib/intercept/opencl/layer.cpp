@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What the ICD loader calls.
+#include "intercept/opencl/device_order.hpp"
 #include "intercept/opencl/launch.hpp"
 
 #include <dlfcn.h>
@@ -59,6 +60,7 @@ cl_int initialise(const void *loader, cl_uint num_entries, const cl_icd_dispatch
     *num_entries_ret = std::min(num_entries, entries);
     std::memcpy(&opencl::next, target_dispatch, *num_entries_ret * sizeof(void *));
     table = opencl::next;
+    opencl::wrap_device_order(table);
     opencl::wrap_launches(table);
     opencl::wrap_commands(table);
     opencl::wrap_extensions(table);

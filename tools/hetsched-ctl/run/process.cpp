@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/run/process.hpp"
 
-#include "base/fd.hpp"
 #include "base/spawn.hpp"
 #include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/run/bypass_detector.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -25,38 +25,29 @@ namespace {
     _exit(error == ENOENT ? 127 : 126);
 }
 
-/// The watcher process. It closes all of the program's descriptors but standard error, and starts a
-/// session of its own so that it does not get the program's signals.
-int watch_program(pid_t program, int pidfd) {
-    setsid();
-    prctl(PR_SET_NAME, "hetsched-watch");
-    if (dup2(pidfd, STDIN_FILENO) < 0 || chdir("/") != 0) {
+int watch_program(pid_t program) {
+    if (chdir("/") != 0) {
         return 1;
     }
-    close(STDOUT_FILENO);
-    closefrom(STDERR_FILENO + 1);
     BypassDetector detector(program);
-    for (pollfd end{STDIN_FILENO, POLLIN, 0};
-         poll(&end, 1, static_cast<int>(detector.interval().count())) == 0;) {
+    while (!program_ends_within(detector.interval())) {
         detector.check();
     }
     return 0;
 }
 
-/// The watcher is an orphaned grandchild, so that the program has no child that it did not make. A
-/// program that would adopt the orphan gets no watcher.
-void start_watcher() {
-    const pid_t program = getpid();
-    int adopts_orphans = 0;
-    prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
-    const Fd pidfd(static_cast<int>(syscall(SYS_pidfd_open, program, 0)));
-    if (!pidfd || program == 1 || adopts_orphans != 0) {
-        return;
+/// Leaves a companion only the pidfd as its input, `output`, and standard error. It gets a session
+/// of its own, so that it does not get the program's signals.
+bool detach(int pidfd, int output) {
+    setsid();
+    // Either may have a standard descriptor's number, if `run` was started without that one.
+    pidfd = fcntl(pidfd, F_DUPFD, STDERR_FILENO + 1);
+    if (dup2(output, STDOUT_FILENO) < 0) {
+        close(STDOUT_FILENO);
     }
-    detail::wait_for_exit(detail::fork_child([&] {
-        detail::fork_child([&] { return watch_program(program, pidfd.get()); });
-        return 0;
-    }));
+    const bool moved = dup2(pidfd, STDIN_FILENO) >= 0;
+    closefrom(STDERR_FILENO + 1);
+    return moved;
 }
 
 /// Has this process take the signal's default action.
@@ -84,8 +75,31 @@ bool should_forward(const siginfo_t &signal, pid_t child) {
 
 } // namespace
 
+// The companion is an orphaned grandchild, so that the program has no child that it did not make.
+void start_companion(const char *name, Fd output, const std::function<int(pid_t)> &body) {
+    const pid_t program = getpid();
+    int adopts_orphans = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
+    const Fd pidfd(static_cast<int>(syscall(SYS_pidfd_open, program, 0)));
+    if (!pidfd || program == 1 || adopts_orphans != 0) {
+        return;
+    }
+    detail::wait_for_exit(detail::fork_child([&] {
+        detail::fork_child([&] {
+            prctl(PR_SET_NAME, name);
+            return detach(pidfd.get(), output.get()) ? body(program) : 1;
+        });
+        return 0;
+    }));
+}
+
+bool program_ends_within(std::chrono::milliseconds time) {
+    pollfd end{STDIN_FILENO, POLLIN, 0};
+    return poll(&end, 1, static_cast<int>(time.count())) != 0;
+}
+
 void exec_program(const std::vector<std::string> &command) {
-    start_watcher();
+    start_companion("hetsched-watch", Fd(), watch_program);
     execute_or_exit(command);
 }
 

@@ -4,6 +4,7 @@
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/plugin.hpp"
+#include "hetsched-ctl/run/placement.hpp"
 #include "hetsched-ctl/run/process.hpp"
 #include "intercept/cuda/shim_setup.hpp"
 #include "intercept/environment.hpp"
@@ -121,6 +122,9 @@ void run_program(const Arguments &arguments) {
     if (arguments.command.empty()) {
         fail_usage("there is nothing to run; write `hetsched-ctl run -- COMMAND...`");
     }
+    if (arguments.has("--on")) {
+        place_program(arguments.at("--on"));
+    }
     arrange_interceptors();
     if (increment && setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + *increment) != 0) {
         fail("cannot lower the nice level: {}; run this as root, or give --nice 0 to 19",
@@ -146,13 +150,15 @@ void run_program(const Arguments &arguments) {
 } // namespace
 
 Command run_command() {
-    return {.name = "run",
-            .summary = "Schedule an unmodified OpenCL or CUDA program",
-            .options = {{"--nice", "N", "Add N to its nice level, as nice(1) does"},
-                        {"--name", "NAME", "What status calls it. Default: the program's name"},
-                        {"--stats", nullptr, "Print time held and waited, and launches"}},
-            .run = run_program,
-            .takes_command = true};
+    return {
+        .name = "run",
+        .summary = "Schedule an unmodified OpenCL or CUDA program",
+        .options = {{"--on", "auto|UNIT", "Start it on that card, or where it should finish first"},
+                    {"--nice", "N", "Add N to its nice level, as nice(1) does"},
+                    {"--name", "NAME", "What status calls it. Default: the program's name"},
+                    {"--stats", nullptr, "Print time held and waited, and launches"}},
+        .run = run_program,
+        .takes_command = true};
 }
 
 } // namespace hetsched::ctl
