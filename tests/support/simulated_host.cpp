@@ -51,7 +51,7 @@ const hs_ops Sim::host_ops{
         },
     .stopped = [](hs_task *task) { return of(task).paused; },
     .orphaned = nullptr,
-    .in_group = 
+    .in_group =
         [](hs_task *task, u32 gid) {
             const Identity &known = of(task).identity;
             return known.uid == gid || std::ranges::count(known.gids, gid) != 0;

@@ -154,8 +154,8 @@ TEST_F(Shares, OfAMemberOfSeveralUnixGroupsComeFromTheHeaviestAlone) {
 }
 
 TEST_F(Shares, FollowAWeightForTheirUnitBeforeOneForAll) {
-    for (Party party : {Party{.id = 1}, Party{HETSCHED_GROUP_GID, 1},
-                        Party{HETSCHED_GROUP_CGROUP, 0, "/lab"}}) {
+    for (Party party :
+         {Party{.id = 1}, Party{HETSCHED_GROUP_GID, 1}, Party{HETSCHED_GROUP_CGROUP, 0, "/lab"}}) {
         JobSim fresh;
         fresh.set_rule(party, HETSCHED_SETTING_WEIGHT, 300);
         party.unit = "unit2";
