@@ -19,7 +19,11 @@ endforeach()
 file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${globs})
 list(FILTER sources EXCLUDE REGEX "^tests/(kselftest|fuzz|vm)/.*\\.c$")
 
-set(flags -D_GNU_SOURCE -DHETSCHED_VERSION="0" -I. -Iinclude -Iinclude/uapi -Ikernel -Ilib -Itests -Itools)
+# Paths are absolute, since Ninja reads those in a dependency file from the build folder.
+set(flags -D_GNU_SOURCE -DHETSCHED_VERSION="0" -I${PROJECT_SOURCE_DIR})
+foreach(folder include include/uapi kernel lib tests tools)
+  list(APPEND flags -I${PROJECT_SOURCE_DIR}/${folder})
+endforeach()
 foreach(folder IN LISTS cgraph_INCLUDE_DIRS)
   list(APPEND flags -isystem${folder})
 endforeach()
@@ -64,8 +68,8 @@ foreach(source IN LISTS sources)
     set(language -std=c++20 -include-pch ${pch})
   endif()
   add_custom_command(OUTPUT ${stamp}
-    COMMAND clang-tidy-${HETSCHED_CLANG_VERSION} --quiet ${source} -- ${language} ${flags}
-      -Wp,-dependency-file,${stamp}.d,-MT,${stamp}
+    COMMAND clang-tidy-${HETSCHED_CLANG_VERSION} --quiet ${PROJECT_SOURCE_DIR}/${source} --
+      ${language} ${flags} -Wp,-dependency-file,${stamp}.d,-MT,${stamp}
     COMMAND touch ${stamp}
     DEPENDS ${source} .clang-tidy ${pch} ${generated}
     DEPFILE ${stamp}.d
