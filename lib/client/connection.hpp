@@ -42,8 +42,13 @@ class Connection {
 
     /// Whether the host wants a HETSCHED_CHECKPOINT, or has died. Makes no system call.
     [[nodiscard]] bool attention() const {
-        return (__atomic_load_n(flag_, __ATOMIC_RELAXED) |
+        return (__atomic_load_n(&shown_->attention, __ATOMIC_RELAXED) |
                 (__atomic_load_n(liveness_, __ATOMIC_RELAXED) & host_died)) != 0;
+    }
+
+    /// The page's HETSCHED_SHARING_* flags; zero until map(). Makes no system call.
+    [[nodiscard]] std::uint32_t sharing() const {
+        return __atomic_load_n(&shown_->sharing, __ATOMIC_RELAXED);
     }
 
     /// Reads a whole list; `what` is the enum hetsched_list_what that has records of type T.
@@ -70,20 +75,20 @@ class Connection {
   protected:
     explicit Connection(HostKind kind) : kind_(kind) {}
 
-    /// Tells attention() which words to read. With a null `flag`, it is always true. A null
+    /// Tells attention() what to read. With a null `page`, it is always true. A null
     /// `liveness` is for a host that cannot die.
-    void set_attention_words(const std::uint32_t *flag, const std::uint32_t *liveness) {
-        flag_ = flag != nullptr ? flag : &raised;
-        liveness_ = liveness != nullptr ? liveness : &raised;
+    void set_pages(const hetsched_page *page, const std::uint32_t *liveness) {
+        shown_ = page != nullptr ? page : &unmapped;
+        liveness_ = liveness != nullptr ? liveness : &unmapped.attention;
     }
 
   private:
     static constexpr std::uint32_t host_died = 0x40000000; // FUTEX_OWNER_DIED
-    static constexpr std::uint32_t raised = 1;
+    static constexpr hetsched_page unmapped{.attention = 1, .pad = 0, .sharing = 0};
 
     HostKind kind_;
-    const std::uint32_t *flag_ = &raised;
-    const std::uint32_t *liveness_ = &raised;
+    const hetsched_page *shown_ = &unmapped;
+    const std::uint32_t *liveness_ = &unmapped.attention;
 };
 
 /// A connection, or why there is none.

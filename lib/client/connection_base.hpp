@@ -25,7 +25,7 @@ class ConnectionBase : public Connection {
     // A forked child does not inherit the mappings, and must not unmap them: it may have mapped
     // something else at their addresses.
     PrivateFd fd_{[this] {
-        set_attention_words(nullptr, nullptr);
+        set_pages(nullptr, nullptr);
         page_.release();
         liveness_.release();
     }};

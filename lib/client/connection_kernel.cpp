@@ -28,7 +28,7 @@ class KernelConnection final : public ConnectionBase {
         if (!page_) {
             return -errno;
         }
-        set_attention_words(&page_.at<hetsched_page>()->attention, nullptr);
+        set_pages(page_.at<hetsched_page>(), nullptr);
         return 0;
     }
 };

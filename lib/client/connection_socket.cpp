@@ -69,8 +69,7 @@ class SocketConnection final : public ConnectionBase {
             return -ENOMEM;
         }
         page_ = std::move(page);
-        set_attention_words(&page_.at<hetsched_page>()->attention,
-                            liveness_.at<std::uint32_t>(wire::liveness_offset()));
+        set_pages(page_.at<hetsched_page>(), liveness_.at<std::uint32_t>(wire::liveness_offset()));
         return 0;
     }
 

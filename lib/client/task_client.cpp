@@ -56,7 +56,7 @@ TaskClient::TaskClient(TaskRequest request, Connector connector)
 
 TaskClient::~TaskClient() {
     release();
-    if (cached_.connection && !cached_.target.empty()) {
+    if (cached_.connection && !cached_.target.empty() && request_.job == 0) {
         try {
             keep_idle(std::move(cached_));
         } catch (const std::bad_alloc &) {
@@ -131,6 +131,10 @@ int TaskClient::set_up() {
     if (error == 0 && (info.state & HETSCHED_HOST_OFF) != 0) {
         error = -ESHUTDOWN;
     }
+    if (request_.job != 0 && (info.features & HETSCHED_FEATURE_OVERLAP) != 0) {
+        setup.flags |= HETSCHED_SETUP_OVERLAP;
+        setup.job = request_.job;
+    }
     error = error != 0 ? error : host.list(HETSCHED_LIST_UNITS, cached_.units);
     error = error != 0 ? error : choose_units(setup);
     error = error != 0 ? error : host.call(HETSCHED_SETUP, &setup);
@@ -182,12 +186,29 @@ int TaskClient::call_and_wait(unsigned command, hetsched_wait &arg) {
     }
 }
 
+/// Waits by polling while the caller has something to attend to, and then by blocking.
+int TaskClient::call_and_attend(unsigned command, hetsched_wait &arg) {
+    arg.flags |= HETSCHED_WAIT_NONBLOCK;
+    for (bool ready = true; const auto nap = request_.while_waiting();) {
+        if (const int error = ready ? cached_.connection->call(command, &arg) : -EAGAIN;
+            error != -EAGAIN && error != -EINTR) {
+            return error;
+        }
+        pollfd host{cached_.connection->fd(), POLLIN, 0};
+        const timespec limit{nap->count() / std::nano::den, nap->count() % std::nano::den};
+        ready = ppoll(&host, 1, &limit, nullptr) > 0;
+    }
+    arg.flags &= ~HETSCHED_WAIT_NONBLOCK;
+    return call_and_wait(command, arg);
+}
+
 int TaskClient::wait(unsigned command, unsigned flags) {
     auto arg = sized<hetsched_wait>();
     arg.flags = flags;
     arg.seq = command == HETSCHED_ACQUIRE ? 0 : seq_;
     lock_.drop();
-    int error = call_and_wait(command, arg);
+    int error =
+        request_.while_waiting ? call_and_attend(command, arg) : call_and_wait(command, arg);
     if (error == 0 && find_unit(cached_.units, arg.unit) == nullptr) {
         error = cached_.connection->list(HETSCHED_LIST_UNITS, cached_.units);
     }
@@ -265,7 +286,7 @@ int TaskClient::take_unit_lock(bool saved) {
 }
 
 int TaskClient::acquire() {
-    if (!cached_.connection && !request_.filter_units) {
+    if (!cached_.connection && !request_.filter_units && request_.job == 0) {
         cached_ = take_idle(target());
     }
     const int error = join();
@@ -353,6 +374,18 @@ void TaskClient::hint(hetsched_hint hint) {
         hint.unit = hint.unit != 0 ? hint.unit : grant_.unit.id;
         cached_.connection->call(HETSCHED_HINT, &hint);
     }
+}
+
+std::uint32_t TaskClient::sharing() const {
+    if (grant_.scheduled) {
+        return cached_.connection->sharing();
+    }
+    return lock_.held() ? 0 : HETSCHED_SHARING_OVERLAP | HETSCHED_SHARING_ALONE;
+}
+
+bool TaskClient::report(hetsched_report &report) {
+    report.size = sizeof report;
+    return cached_.connection && cached_.connection->call(HETSCHED_REPORT, &report) == 0;
 }
 
 void TaskClient::release() {

@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 
 namespace hetsched::detail {
 
@@ -33,6 +34,13 @@ struct TaskRequest {
 
     /// Polled during waits. Once it is true, calls give -ECANCELED, and only release() is left.
     std::function<bool()> cancelled;
+
+    /// If not zero, the task can overlap with others, and belongs to this job.
+    std::uint64_t job = 0;
+
+    /// Called during a wait, for as long as it returns the time until its next call. It may call
+    /// report(). Not for use with `cancelled`.
+    std::function<std::optional<std::chrono::nanoseconds>()> while_waiting;
 };
 
 /// What a task holds.
@@ -65,6 +73,14 @@ class TaskClient {
         return grant_.scheduled ? cached_.connection->attention() : retry_is_due();
     }
 
+    /// HETSCHED_SHARING_*. With no host, a task is alone unless the unit's lock makes it take
+    /// turns.
+    [[nodiscard]] std::uint32_t sharing() const;
+
+    /// Fills in `size`. Returns whether the host took it. It leaves attention() and sharing() safe
+    /// to call from another thread.
+    bool report(hetsched_report &report);
+
     /// Yields if asked to, and answers an eviction. `saved`: the task has no state on the unit, so
     /// the new grant may be for another unit.
     int checkpoint(bool saved);
@@ -94,6 +110,7 @@ class TaskClient {
     int set_up();
     bool is_cancelled();
     int call_and_wait(unsigned command, hetsched_wait &arg);
+    int call_and_attend(unsigned command, hetsched_wait &arg);
     int wait(unsigned command, unsigned flags);
     int join();
     int respond(unsigned command, unsigned flags, bool saved);

@@ -5,7 +5,8 @@
 hetsched_library(intercept-setup SOURCES run_stats.cpp cuda/shim_setup.cpp LINKS base)
 
 hetsched_library(gate
-  SOURCES admission.cpp device_lease.cpp gate.cpp in_flight_launches.cpp release_thread.cpp
+  SOURCES admission.cpp device_lease.cpp gate.cpp gate_thread.cpp in_flight_launches.cpp
+    kernel_times.cpp polling.cpp usage_meter.cpp
   LINKS client devices-identify intercept-setup)
 
 # None is ever unloaded, because threads and drivers' callbacks live in it.

@@ -2,8 +2,6 @@
 // When a launch may go ahead.
 #include "intercept/device_gate.hpp"
 
-#include "client/shared_symbol.hpp"
-
 #include <pthread.h>
 
 #include <algorithm>
@@ -15,10 +13,12 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Limits the harm when a kernel's time depends on its arguments, and jumps.
-constexpr std::size_t most_in_flight = 128;
-/// Work that is this late may be waiting for a later launch. Half of the default hold limit.
-constexpr Time patience = 1s;
-constexpr Time patience_in_a_hurry = 1ms;
+constexpr std::size_t most_items = 128;
+constexpr Time shallow_window = 500us;
+/// A job with no slot is in nobody's way. This only keeps it within reach of a request to yield.
+constexpr Time window_beside = 20ms;
+/// How long a coupled job may take to reach the end of its step.
+constexpr Time longest_step = 500ms;
 
 /// A launch is no cancellation point, but the waits in it would be.
 class NotCancelled {
@@ -35,189 +35,156 @@ class NotCancelled {
 } // namespace
 
 Gate::Gate(const Device &device, Shared &shared, Gate *older)
-    : device_(device), older_(older), shared_(shared), lease_(device), slice_(lease_.slice()),
-      last_cost_(slice_) {}
+    : device_(device), older_(older), shared_(shared),
+      lease_(device, [this] { return while_queued(); }), slice_(lease_.slice()) {}
 
-/// The work in flight, which is what a newcomer waits for on top of the slice.
+/// The most work in flight, which is what the next holder has to wait for or to run beside.
 Time Gate::window() const {
-    return std::clamp<Time>(contended_ ? slice_ / 2 : slice_, 1ms, 50ms);
+    if (sharing(HETSCHED_SHARING_SHALLOW)) {
+        return shallow_window;
+    }
+    if (sharing(HETSCHED_SHARING_DRAIN)) {
+        return std::clamp<Time>(slice_ / 2, 1ms, 50ms);
+    }
+    const bool beside = sharing(HETSCHED_SHARING_OVERLAP) && !sharing(HETSCHED_SHARING_SLOT);
+    return beside ? window_beside : std::clamp<Time>(slice_, 1ms, 50ms);
 }
 
-/// Alone, the device always has the next launch at hand, however long they are.
-std::size_t Gate::least_in_flight() const {
-    return contended_ ? 0 : 1;
-}
-
-void Gate::measure_room() {
-    const std::size_t count = in_flight_.size() - in_flight_.lasting() + guards_;
-    const Time load = in_flight_.load() + last_cost_ * guards_;
+bool Gate::has_room(Clock::time_point now) {
+    const unsigned launching = guards_;
+    const std::size_t count = launches_.size() + launching;
+    const Time load = launches_.remaining(now) + last_cost_ * launching;
     const unsigned part = full_ ? 2 : 1;
-    full_ =
-        count > least_in_flight() && (load * part >= window() || count * part >= most_in_flight);
+    full_ = count != 0 && (load * part > window() || count * part > most_items);
+    return !full_;
 }
 
-Clock::time_point Gate::stalls_at(bool in_a_hurry) const {
-    const Time next = in_flight_.due(1) - in_flight_.progress();
-    return in_flight_.progress() + (in_a_hurry ? std::min(next, window()) + patience_in_a_hurry
-                                               : 2 * next + patience * (1 << stalls_));
+/// Leaves the state `metered` if the host asks. The tasks of a coupled job must all stop at the
+/// same point, or one leaves a kernel behind that spins until the next turn. They all have nothing
+/// in flight where a step ends.
+void Gate::check_attention(Lock &lock, Clock::time_point now) {
+    if (fresh_ || !lease_.attention()) {
+        asked_at_.reset();
+        return;
+    }
+    asked_at_ = asked_at_.value_or(now);
+    if ((lease_.sharing() & HETSCHED_SHARING_COUPLED) != 0 && now - *asked_at_ < longest_step) {
+        poll(lock, {.lanes = true});
+        if (state_ != State::metered || fresh_ || in_flight()) {
+            return;
+        }
+    }
+    state_ = State::yielding;
+    needed_.notify_one();
 }
 
 bool Gate::enter(bool in_callback) {
     Lock lock(mutex_);
-    if (calling_ || delegated_ || !lease_.held() || full_ || asked()) {
+    const Clock::time_point now = Clock::now();
+    if (state_ == State::metered) {
+        check_attention(lock, now);
+    }
+    if (state_ != State::metered || !has_room(now)) {
         const NotCancelled not_cancelled;
         ++waiters_;
-        wait_for_turn(lock, in_callback);
+        wait_to_launch(lock, in_callback);
         --waiters_;
+        meter_.waited(Clock::now() - now);
     }
-    const bool tracked = !shared_.exiting && lease_.needs_drain();
+    if (!in_flight()) {
+        launches_.restart(Clock::now());
+    }
     fresh_ = false;
-    ++entries_;
-    if (guards_++ != 0 || waiters_ != 0) {
-        measure_room();
-    }
-    return tracked;
+    ++guards_;
+    return state_ != State::alone && !shared_.exiting;
 }
 
-void Gate::wait_for_turn(Lock &lock, bool in_callback) {
-    for (bool polled = false; !shared_.exiting;) {
-        if (calling_ || delegated_) {
-            changed_.wait(lock);
-            continue;
+void Gate::wait_to_launch(Lock &lock, bool in_callback) {
+    start_thread();
+    for (bool polled = false; !shared_.exiting && state_ != State::alone;) {
+        const Clock::time_point now = Clock::now();
+        if (state_ == State::metered) {
+            check_attention(lock, now);
         }
-        const bool yielding = !lease_.held() || (asked() && in_flight_.lasting() == 0);
-        if (yielding && drained()) {
-            get_turn(lock);
-            continue;
+        if (state_ != State::metered && !std::exchange(wanted_, true)) {
+            needed_.notify_one();
         }
-        measure_room();
-        if (!yielding && (!full_ || in_callback || fresh_)) {
+        if (state_ == State::metered && (fresh_ || in_callback || has_room(now))) {
             return;
         }
+
         if (!std::exchange(polled, true)) {
-            poll(lock, {});
+            poll(lock,
+                 {.most = launches_.stalled() ? 1 : SIZE_MAX, .lanes = launches_.size() == 0});
             continue;
         }
         polled = false;
-        if (slack_ != 0) {
-            --slack_;
+        // The work in flight may be waiting for this very launch. It is charged all the same.
+        if (stalled(now) && (granted() || sharing(HETSCHED_SHARING_OVERLAP))) {
             return;
         }
-
-        const bool in_a_hurry = shared_.callbacks != 0;
-        const Clock::time_point now = Clock::now();
-        const Clock::time_point limit = stalls_at(in_a_hurry);
-        if (now < limit) {
-            wait_for_work(lock,
-                          yielding ? in_flight_.size()
-                                   : in_flight_.excess(window() / 2 - 1ns, most_in_flight / 2 - 1,
-                                                       least_in_flight()),
-                          limit);
-        } else if (yielding && in_a_hurry) {
-            // What is left waits for the callback, and so leaves the device to others.
-            get_turn(lock);
+        if (state_ == State::metered) {
+            wait_for_room(lock, now);
         } else {
-            // Holding on beyond the hold limit is for the unit's overrun mode to judge.
-            stalls_ = std::min<std::size_t>(stalls_ + 1, 10);
-            slack_ = std::size_t{1} << (2 * stalls_);
-            in_flight_.give_up(now);
+            changed_.wait(lock);
         }
     }
 }
 
-/// Returns when the oldest `count` may be done, or anything else may have changed.
-void Gate::wait_for_work(Lock &lock, std::size_t count, Clock::time_point limit) {
-    const std::uint64_t wakes = wakes_;
-    const Clock::time_point due = in_flight_.due(count);
-    const bool wakes_us = poll(lock, {.flush = true, .awaited = count});
-    if (wakes_ != wakes) {
-        return;
-    }
-    // Even a driver that calls back may do so late, or not after a failure.
-    const Clock::time_point now = Clock::now();
-    const Time left = due - now;
-    const Time nap = wakes_us ? std::clamp<Time>(std::chrono::abs(left) * 5 / 4 + 1ms, 1ms, 50ms)
-                              : std::clamp<Time>(left > 0ns ? left / 2 : -left / 8, 20us, 1ms);
-    changed_.wait_until(lock, std::min(now + nap, limit));
+void Gate::wait_for_room(Lock &lock, Clock::time_point now) {
+    // Room also comes as the oldest launch runs, so that the next is there before it ends.
+    const Time excess = launches_.remaining(now) - window() / 2;
+    const bool running = now < launches_.due(1) && excess > 0ns;
+    wait_for_work(lock, launches_.excess(window() / 2, most_items / 2),
+                  now + (running ? excess : 2ms));
 }
 
-/// The launching thread asks by itself where it can: that saves two wake-ups, and makes it the one
-/// that the fair-class patch favours. But a thread that holds a grant may not wait for another.
-void Gate::get_turn(Lock &lock) {
-    thread_local const Gate *asks_for = nullptr;
-    if (asks_for == nullptr) {
-        asks_for = this;
-    }
-    start_release_thread();
-    if (!has_release_thread_) {
-        return;
-    }
-    if (asks_for == this && !detail::library_is_loaded()) {
-        call_host(lock, &DeviceLease::take);
-    } else {
-        delegated_ = true;
-        needed_.notify_one();
-    }
+bool Gate::wants_work(const Launch &launch) {
+    const Lock lock(mutex_);
+    return launches_.wants_work(launch, Clock::now());
 }
 
-void Gate::call_host(Lock &lock, void (DeviceLease::*call)()) {
-    const bool taking = call == &DeviceLease::take;
-    const bool had_turn = lease_.held();
-    const bool was_asked = lease_.granted() && lease_.attention();
-    const Clock::time_point began = Clock::now();
-    calling_ = true;
-    lock.unlock();
-    shared_.queued += taking ? 1 : 0;
-    (lease_.*call)();
-    shared_.queued -= taking ? 1 : 0;
-    lock.lock();
-    calling_ = delegated_ = false;
-
-    const Clock::time_point now = Clock::now();
-    if (was_asked || (taking && lease_.granted() && entries_ != 0 && now - began > short_gap)) {
-        contended_ = true;
-        contended_at_ = now;
+void Gate::list_lane(Lane &lane, Clock::time_point now) {
+    if (!lane.listed_.exchange(true)) {
+        lanes_.push_back(lane.shared_from_this());
     }
-    if (taking) {
-        long_gaps_ = !had_turn && entries_ != 0 && began - in_flight_.progress() >= short_gap;
-        in_flight_.restart(now);
-        slack_ = stalls_ = 0;
-        needed_.notify_one();
-    }
-    fresh_ = taking && waiters_ != 0;
-    covered_ = lease_.scheduled();
-    slice_ = lease_.slice();
-    ++wakes_;
-    changed_.notify_all();
+    active_at_ = now;
 }
 
-void Gate::launched(const Launch &launch, std::unique_ptr<Work> work) {
+void Gate::launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work, bool metered) {
     stats_.launches.fetch_add(1, std::memory_order_relaxed);
-    const Clock::time_point now = Clock::now();
-    Lock lock(mutex_);
-    if (!covered_) {
+    if (!covered_.load(std::memory_order_relaxed)) {
         stats_.unscheduled.fetch_add(1, std::memory_order_relaxed);
     }
-    last_cost_ = 0ns;
-    if (work) {
-        last_cost_ = in_flight_.add(launch, std::move(work), slice_, now);
+    // Whoever polls clears launched_ before it asks the lane, and listed_ before it looks at
+    // launched_ again. So it has either seen this launch, or the lane stays or is put on the list.
+    const bool watched = work != nullptr;
+    if (!watched && !lane.launched_) {
+        lane.launched_ = true;
     }
-    // Earlier launches are cleared away now, while the device is busy with this one.
-    if (in_flight_.size() > 1) {
-        poll(lock, {.most = std::min<std::size_t>(in_flight_.size() - 1, 2)});
+    if ((!metered && !watched && lane.listed_) || shared_.exiting) {
+        return;
     }
-}
 
-void Gate::leave() {
-    const Lock lock(mutex_);
-    --guards_;
-    if (in_flight_.size() == 0) {
-        in_flight_.restart(Clock::now());
+    Lock lock(mutex_);
+    const Clock::time_point now = Clock::now();
+    active_at_ = now;
+    if (!watched) {
+        list_lane(lane, now);
+        if (!metered) {
+            return;
+        }
     }
-    measure_room();
-    if (waiters_ != 0) {
-        ++wakes_;
-        changed_.notify_all();
+    const Time unknown = sharing(HETSCHED_SHARING_OVERLAP) ? window() / 4 : 2 * window();
+    const std::optional<Time> cost =
+        launches_.add(launch, lane.in_order() ? &lane : nullptr, std::move(work), unknown, now);
+    last_cost_ = cost.value_or(unknown);
+    meter_.launched(cost, now);
+    if (watched) {
+        // Earlier launches are cleared away now, while the device is busy with this one.
+        poll(lock, {.most = std::min<std::size_t>(launches_.size() - 1, 4)});
+        meter_.end_stretch(launches_.size() <= 1 && !sharing(HETSCHED_SHARING_ALONE) &&
+                           crowd_.others > 0.1);
     }
 }
 

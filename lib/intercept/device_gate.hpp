@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-// The gate of one device. admission.cpp has the launching threads' side, and release_thread.cpp
-// that of the gate's own thread.
+// The gate of one device. admission.cpp has the launching threads' side, gate_thread.cpp that of
+// the gate's own thread, and polling.cpp what both use to find out which work has ended.
 #pragma once
 
 #include "base/fork.hpp"
 #include "intercept/device_lease.hpp"
-#include "intercept/run_stats.hpp"
+#include "intercept/in_flight_launches.hpp"
+#include "intercept/usage_meter.hpp"
 
 #include <condition_variable>
 #include <mutex>
@@ -15,7 +16,7 @@ namespace hetsched::intercept {
 /// What the gates of a process have in common.
 struct Shared {
     std::atomic<bool> exiting;
-    std::atomic<unsigned> polling;   ///< threads that may be inside a Work
+    std::atomic<unsigned> polling;   ///< threads that may be inside a Work or a Lane
     std::atomic<unsigned> callbacks; ///< InCallback objects
     std::atomic<unsigned> queued;    ///< gates that wait for the host
 };
@@ -23,10 +24,11 @@ struct Shared {
 /// The gate of one device. A launch waits in the thread that makes it: holding it back inside the
 /// driver, behind an event of ours, gives wrong results or hangs on some drivers. So a waiting
 /// thread may be the very one that the work in flight needs, and no wait for that work is without a
-/// limit.
+/// limit. Only the gate's own thread calls the host.
 ///
-/// The mutex guards every field, and is never held in a call to the driver or in a wait for the
-/// host. Instead, `polling_` and `calling_` each let one thread in.
+/// The mutex guards every field that is not atomic, and is never held in a call to the driver or to
+/// the host. Launching threads read the lease only in the state `metered`, in which the gate's
+/// thread does not change it. docs/interception.md draws the states.
 class Gate {
   public:
     Gate(const Device &device, Shared &shared, Gate *older);
@@ -39,44 +41,81 @@ class Gate {
     /// True in a forked child, which must not use it.
     [[nodiscard]] bool inherited() const { return generation_ != detail::fork_generation(); }
 
-    /// For LaunchGuard. enter() returns whether to track launches.
+    /// For LaunchGuard, which calls enter() if this fails. Either the gate's thread sees the guard
+    /// after it has changed the state, or this sees the new state.
+    bool try_enter_alone() {
+        if (state_ != State::alone) {
+            return false;
+        }
+        ++guards_;
+        if (state_ == State::alone) {
+            return true;
+        }
+        --guards_;
+        return false;
+    }
+    /// Returns whether the launch is metered.
     bool enter(bool in_callback);
-    void launched(const Launch &launch, std::unique_ptr<Work> work);
-    void leave();
+    bool wants_work(const Launch &launch);
+    void launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work, bool metered);
+    void leave() { --guards_; }
 
     /// Takes no lock.
     void account() { lease_.account(); }
 
     void wake();
-    void collect(const std::function<bool(Work &)> &doomed);
+    void collect();
 
   private:
     using Lock = std::unique_lock<std::mutex>;
 
-    struct Poll {
-        std::size_t most = SIZE_MAX; ///< of the oldest items
-        bool flush = false;
-        std::size_t awaited = 0; ///< asks for a wake() from the last of so many
-        const std::function<bool(Work &)> *doomed = nullptr;
+    enum class State {
+        idle,     ///< no grant, and none asked for
+        queued,   ///< the gate's thread is in a call that gives the grant back, or waits for one
+        alone,    ///< launches go by unseen
+        metered,  ///< launches go by while there is room
+        yielding, ///< the host wants the grant back, and launches wait
     };
 
-    [[nodiscard]] bool asked() const { return !fresh_ && lease_.attention(); }
-    [[nodiscard]] bool drained() const {
-        return !lease_.needs_drain() || (guards_ == 0 && in_flight_.size() == 0);
-    }
-    [[nodiscard]] Time window() const;
-    [[nodiscard]] std::size_t least_in_flight() const;
-    [[nodiscard]] Clock::time_point stalls_at(bool in_a_hurry) const;
-    void measure_room();
-    void wait_for_turn(Lock &lock, bool in_callback);
-    void wait_for_work(Lock &lock, std::size_t count, Clock::time_point limit);
-    void get_turn(Lock &lock);
-    void call_host(Lock &lock, void (DeviceLease::*call)());
-    bool poll(Lock &lock, const Poll &how);
+    struct Poll {
+        std::size_t most = SIZE_MAX; ///< of the oldest items
+        bool lanes = false;          ///< asks the lanes too
+        bool flush = false;
+        std::size_t awaited = 0; ///< asks for a wake() from the last of so many
+    };
 
-    void start_release_thread();
-    void run_release_thread();
-    void tend(Lock &lock);
+    [[nodiscard]] bool sharing(std::uint32_t flag) const { return (sharing_ & flag) != 0; }
+    [[nodiscard]] bool granted() const { return state_ != State::idle && state_ != State::queued; }
+    [[nodiscard]] bool in_flight() const {
+        return guards_ != 0 || launches_.size() != 0 || !lanes_.empty();
+    }
+
+    // admission.cpp
+    [[nodiscard]] Time window() const;
+    bool has_room(Clock::time_point now);
+    void check_attention(Lock &lock, Clock::time_point now);
+    void wait_to_launch(Lock &lock, bool in_callback);
+    void wait_for_room(Lock &lock, Clock::time_point now);
+    void list_lane(Lane &lane, Clock::time_point now);
+
+    // polling.cpp
+    bool poll(Lock &lock, const Poll &how);
+    bool poll_items(const Poll &how);
+    void retire_polled();
+    bool stalled(Clock::time_point now);
+    void wait_for_work(Lock &lock, std::size_t count, Clock::time_point limit);
+
+    // gate_thread.cpp
+    void start_thread();
+    void run_thread();
+    void tick(Lock &lock);
+    void report(Lock &lock, bool at_once);
+    [[nodiscard]] Time tick_interval() const;
+    [[nodiscard]] Time idle_limit() const;
+    [[nodiscard]] bool may_yield();
+    void call_host(Lock &lock, bool wanted);
+    void follow_host();
+    std::optional<Time> while_queued();
 
     const Device device_;
     Gate *const older_;
@@ -84,37 +123,45 @@ class Gate {
     Shared &shared_;
     RunStats &stats_ = RunStats::inherited();
 
+    std::atomic<State> state_ = State::idle; ///< changed under the mutex
+    std::atomic<unsigned> guards_ = 0;
+    std::atomic<bool> covered_ = false; ///< lease_.scheduled()
+
     std::mutex mutex_;
-    std::condition_variable changed_; ///< for launching threads
-    std::condition_variable needed_;  ///< for the release thread
+    std::condition_variable changed_; ///< for threads that wait for a grant or for work to end
+    std::condition_variable needed_;  ///< for the gate's thread, between ticks
+    std::uint64_t wakes_ = 0;         ///< counts wake() and progress
+    bool has_thread_ = false;
+
     DeviceLease lease_;
-    InFlightLaunches in_flight_;
-
-    bool has_release_thread_ = false;
-    bool calling_ = false;   ///< a thread has lease_ to itself
-    bool delegated_ = false; ///< the release thread is to take a turn
-    bool polling_ = false;
-    std::vector<InFlightLaunches::Item *> polled_; ///< the polling thread's
-    std::vector<std::unique_ptr<Work>> finished_;  ///< likewise
-
-    unsigned guards_ = 0;
+    std::uint32_t sharing_ = 0; ///< lease_.sharing(), as last seen
+    Time slice_;                ///< likewise
+    Crowd crowd_;
     unsigned waiters_ = 0;
-    std::uint64_t entries_ = 0;
-    std::uint64_t wakes_ = 0;
-    bool fresh_ = false;   ///< the turn has had no launch yet, and is owed one
-    bool full_ = false;    ///< from a full window until half of it is free
-    bool covered_ = false; ///< lease_.scheduled(), which can be read during a call
-    Time slice_;           ///< likewise
-    Time last_cost_;
+    bool wanted_ = false; ///< a launch has come that had no grant
+    bool fresh_ = false;  ///< the grant has had no launch yet, and is owed one
+    bool full_ = false;   ///< from a full window until half of it is free
+    std::optional<Clock::time_point> asked_at_; ///< when the host's request to yield was first seen
 
-    bool contended_ = false; ///< somebody else has wanted the unit lately
-    Clock::time_point contended_at_;
-    bool long_gaps_ = false; ///< the program did not come back soon after its last burst
-    std::size_t stalls_ = 0; ///< since the last progress
-    std::size_t slack_ = 0;  ///< launches to let by, because of a stall
+    InFlightLaunches launches_;
+    std::vector<std::shared_ptr<Lane>> lanes_; ///< with launches that had no Work
+    Time last_cost_{};
+    Clock::time_point active_at_; ///< when work was last known to be in flight
+    Time last_pause_{};           ///< before the latest grant
+
+    UsageMeter meter_;
+    Clock::time_point sampled_at_;
+    Clock::time_point reported_at_;
+    std::uint32_t reported_flags_ = 0;
+
+    /// What the one thread that is polling has to itself.
+    struct Polled {
+        bool active = false;
+        std::vector<InFlightLaunches::Item *> items;
+        std::vector<Lane *> lanes; ///< those that are idle, once they have been asked
+        std::vector<std::unique_ptr<Work>> finished;
+        std::vector<std::shared_ptr<Lane>> dropped;
+    } polled_;
 };
-
-/// How long a unit is kept with nothing in flight: the gap that the policy too counts as short.
-inline constexpr Time short_gap = std::chrono::milliseconds(2);
 
 } // namespace hetsched::intercept

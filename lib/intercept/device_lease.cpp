@@ -24,6 +24,19 @@ detail::Connected connect_shared_only(bool /*fresh*/) {
     return detail::connect_shared();
 }
 
+/// The job of this process: Slurm's, or that of the outermost `run`, or else one of its own.
+std::uint64_t job_number() {
+    for (const char *variable : {"SLURM_JOB_ID", job_variable}) {
+        const char *value = getenv(variable);
+        if (const std::uint64_t job = value != nullptr ? strtoull(value, nullptr, 10) : 0) {
+            return job;
+        }
+    }
+    // A pid alone is not enough, since containers repeat them.
+    static const auto started = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
+    return started << 22 | static_cast<std::uint64_t>(getpid());
+}
+
 const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_unit> &units) {
     for (const std::string *identity : {&device.id.uuid, &device.id.pci, &device.id.position}) {
         for (const hetsched_unit &unit : units) {
@@ -68,6 +81,8 @@ bool DeviceLease::find_unit() {
         detail::TaskRequest request;
         request.name = name != nullptr ? name : "";
         request.wanted = unit_;
+        request.job = job_number();
+        request.while_waiting = while_waiting_;
         client_.emplace(std::move(request), connect_shared_only);
     }
     return client_.has_value();
@@ -90,7 +105,7 @@ bool DeviceLease::program_holds_unit() {
         seen = look();
     }
     if (!seen) {
-        return detail::UnitLock::exists(unit_) && !needs_drain(); // the lock may be the program's
+        return detail::UnitLock::exists(unit_) && !has_client(); // the lock may be the program's
     }
     const hetsched_unit *unit = unit_of(device_, units);
     const auto held = std::ranges::count_if(tasks, [&, self = getpid()](const hetsched_task &task) {
@@ -107,13 +122,13 @@ void DeviceLease::go_without_grant(State state, Time length) {
 }
 
 void DeviceLease::take() {
-    if (!had_grant_ && !needs_drain() && !find_unit()) {
+    if (!had_grant_ && !has_client() && !find_unit()) {
         return go_without_grant(State::unscheduled, retry_interval);
     }
     if (program_holds_unit()) {
         return go_without_grant(State::own_grant, own_grant_interval);
     }
-    if (needs_drain() && !granted()) {
+    if (has_client() && !granted()) {
         // The host that comes back may have another name for the device.
         const std::string before = unit_;
         find_unit();
@@ -122,7 +137,9 @@ void DeviceLease::take() {
 
     held_.stop();
     const Clock::time_point began = Clock::now();
-    const int error = needs_drain() ? client_->checkpoint(false) : client_->acquire();
+    waiting_ = true;
+    const int error = has_client() ? client_->checkpoint(false) : client_->acquire();
+    waiting_ = false;
     if (error != 0) {
         warn_once(client_->problem());
         had_grant_ = false;
@@ -133,9 +150,24 @@ void DeviceLease::take() {
     if (had_grant_) {
         slice_ = Time(client_->grant().unit.slice_ns);
         RunStats::inherited().waited_ns += (Clock::now() - began).count();
-        held_.start();
+        time_slot();
         ++RunStats::inherited().grants;
     }
+}
+
+void DeviceLease::time_slot() {
+    held_.stop();
+    if (granted() && !waiting_ &&
+        (sharing() & (HETSCHED_SHARING_OVERLAP | HETSCHED_SHARING_SLOT)) !=
+            HETSCHED_SHARING_OVERLAP) {
+        held_.start();
+    }
+}
+
+bool DeviceLease::report(hetsched_report &report) {
+    RunStats::inherited().held_ns += report.device_ns;
+    time_slot();
+    return client_ && client_->report(report);
 }
 
 void DeviceLease::release() {

@@ -3,30 +3,42 @@
 #pragma once
 
 #include "client/task_client.hpp"
-#include "intercept/in_flight_launches.hpp"
+#include "intercept/clock.hpp"
+#include "intercept/gate.hpp"
 #include "intercept/run_stats.hpp"
 
 namespace hetsched::intercept {
 
 /// A lease on one device. It is either a grant on the unit or, if no grant is available or needed,
-/// permission to launch without one for a while. Nothing here fails. Not thread-safe.
+/// permission to launch without one for a while. Nothing here fails. Not thread-safe, except
+/// that the const functions may be called during report().
 class DeviceLease {
   public:
-    explicit DeviceLease(Device device) : device_(std::move(device)) {}
+    /// See TaskRequest::while_waiting.
+    using WhileWaiting = std::function<std::optional<Time>()>;
+
+    DeviceLease(Device device, WhileWaiting while_waiting)
+        : device_(std::move(device)), while_waiting_(std::move(while_waiting)) {}
 
     [[nodiscard]] bool held() const { return state_ != State::none; }
 
-    /// Whether it must be given up only with nothing in flight.
-    [[nodiscard]] bool needs_drain() const { return state_ == State::client; }
-
     /// Whether some grant covers the launches.
     [[nodiscard]] bool scheduled() const { return state_ == State::own_grant || granted(); }
-    [[nodiscard]] bool granted() const { return needs_drain() && client_->grant().scheduled; }
+    [[nodiscard]] bool granted() const { return has_client() && client_->grant().scheduled; }
 
     /// Whether take() is due again. It must be held. Makes no system call.
     [[nodiscard]] bool attention() const {
-        return needs_drain() ? client_->attention() : Clock::now() >= retry_at_;
+        return has_client() ? client_->attention() : Clock::now() >= retry_at_;
     }
+
+    /// HETSCHED_SHARING_*. It must be held. Makes no system call.
+    [[nodiscard]] std::uint32_t sharing() const {
+        return has_client() ? client_->sharing()
+                            : HETSCHED_SHARING_OVERLAP | HETSCHED_SHARING_ALONE;
+    }
+
+    /// Whether take() has ever given a grant.
+    [[nodiscard]] bool has_run() const { return had_grant_; }
 
     /// The unit's base slice.
     [[nodiscard]] Time slice() const { return slice_; }
@@ -34,6 +46,9 @@ class DeviceLease {
     /// Waits for a turn, after yielding the one held if the host still wants that.
     void take();
     void release();
+
+    /// Returns whether a host took it.
+    bool report(hetsched_report &report);
 
     /// Brings the time held up to date in the RunStats. Only this function is safe from any thread.
     void account() { held_.flush(); }
@@ -46,19 +61,23 @@ class DeviceLease {
         unscheduled, ///< there is no host, or it has no unit to give
     };
 
+    [[nodiscard]] bool has_client() const { return state_ == State::client; }
+    void time_slot();
     bool find_unit();
     bool program_holds_unit();
     void go_without_grant(State state, Time length);
     void warn_once(const std::string &problem);
 
     Device device_;
+    WhileWaiting while_waiting_;
     State state_ = State::none;
     std::string unit_;
     std::optional<detail::TaskClient> client_;
+    bool waiting_ = false;   ///< inside a call that waits for a grant
     bool had_grant_ = false; ///< the client's last call gave a grant
     std::unique_ptr<detail::Connection> observer_;
     Clock::time_point retry_at_;
-    Stopwatch held_{RunStats::inherited().held_ns};
+    Stopwatch held_{RunStats::inherited().held_ns}; ///< runs while the grant has a slot
     Time slice_ = std::chrono::milliseconds(10);
     std::string last_warning_;
 };

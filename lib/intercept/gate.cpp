@@ -76,23 +76,27 @@ Gate &gate_for(const Device &device) {
 }
 
 LaunchGuard::LaunchGuard(Gate &gate)
-    : gate_(usable(gate)), tracked_(gate_.enter(callback_depth != 0)) {}
+    : gate_(usable(gate)), metered_(!gate_.try_enter_alone() && gate_.enter(callback_depth != 0)) {}
 
 LaunchGuard::~LaunchGuard() {
     gate_.leave();
 }
 
-void LaunchGuard::launched(const Launch &launch, std::unique_ptr<Work> work) {
-    gate_.launched(launch, tracked_ ? std::move(work) : nullptr);
+bool LaunchGuard::wants_work(const Lane & /*lane*/, const Launch &launch) const {
+    return gate_.wants_work(launch);
+}
+
+void LaunchGuard::launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work) {
+    gate_.launched(lane, launch, std::move(work), metered_);
 }
 
 void wake(Gate &gate) {
     gate.wake();
 }
 
-void collect(const std::function<bool(Work &)> &doomed) {
+void collect() {
     for (Gate *gate = gates().newest; gate != nullptr; gate = gate->older()) {
-        gate->collect(doomed);
+        gate->collect();
     }
 }
 

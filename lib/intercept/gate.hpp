@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 // What an interceptor puts around each launch of an unmodified program:
 //
-//     LaunchGuard pass(gate_for(device));              // waits for this process's turn
-//     if (driver_launch(...) == success)
-//         pass.launched({code, size, queue}, pass.tracked() ? watch_it() : nullptr);
+//     LaunchGuard guard(lane.gate());                // waits until the launch may go ahead
+//     const bool watch = guard.metered() && guard.wants_work(lane, what);
+//     if (driver_launch(...) == success)             // between two events, if `watch`
+//         guard.launched(lane, what, watch ? make_work() : nullptr);
 //
 // It lives in libhetsched-gate.so, so that a process has one gate for each device, through however
 // many APIs it reaches it. Everything here is thread-safe, and may be used again after a fork.
@@ -11,9 +12,11 @@
 
 #include "devices/identity.hpp"
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
-#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #define HETSCHED_GATE_API __attribute__((visibility("default")))
@@ -34,9 +37,36 @@ HETSCHED_GATE_API Gate &gate_for(const Device &device);
 
 /// A description of a launch. The gate predicts its time from earlier launches like it.
 struct Launch {
-    std::uint64_t code = 0;     ///< the same for each launch of one kernel or graph
-    std::uint64_t size = 1;     ///< work-items or threads
-    const void *lane = nullptr; ///< launches in one lane end in order; null for no order
+    std::uint64_t code = 0; ///< the same for each launch of one kernel or graph
+    std::uint64_t size = 1; ///< work-items or threads
+};
+
+/// A stream or a queue. It must be owned by a shared_ptr. The gate keeps a reference from a launch
+/// until it has seen the lane idle, so a lane may outlive the driver's object.
+class HETSCHED_GATE_API Lane : public std::enable_shared_from_this<Lane> {
+  public:
+    /// `in_order`: launches end in the order in which they were made.
+    Lane(Gate &gate, bool in_order) : gate_(gate), in_order_(in_order) {}
+    Lane(const Lane &) = delete;
+    Lane &operator=(const Lane &) = delete;
+    virtual ~Lane() = default;
+
+    /// Whether all launches so far have ended. It is asked only after a launch that got no Work,
+    /// every few milliseconds, and is called as a Work is. It must not block, and must hand
+    /// gathered launches to the device. True after a failure too, and if it cannot be known.
+    virtual bool idle() = 0;
+
+    [[nodiscard]] Gate &gate() const { return gate_; }
+    [[nodiscard]] bool in_order() const { return in_order_; }
+
+  private:
+    friend class Gate;
+    friend class InFlightLaunches;
+
+    Gate &gate_;
+    const bool in_order_;
+    std::atomic<bool> listed_ = false;   ///< its gate has it among the lanes to ask
+    std::atomic<bool> launched_ = false; ///< since the gate last asked
 };
 
 /// A launch that may still be running. The gate calls it and destroys it with no lock held, from
@@ -49,6 +79,10 @@ class HETSCHED_GATE_API Work {
     /// Must not block. True after a failure too. Once true, it is not asked again.
     virtual bool done() = 0;
 
+    /// Once it is done: the time from its start to its end, not counting the wait for earlier
+    /// launches in its lane. Other processes' time slices may be in it.
+    virtual std::optional<std::chrono::nanoseconds> duration() = 0;
+
     /// Someone waits for it: a driver that gathers launches must hand this one to the device.
     virtual void flush() {}
 
@@ -58,9 +92,9 @@ class HETSCHED_GATE_API Work {
 };
 
 /// Permission to launch, held for as long as the object lives. The constructor waits until the
-/// process holds the device's unit, has not been asked to yield it, and has room for more work in
-/// flight. It waits for the process's own work only while that makes progress. The unit is kept
-/// while a LaunchGuard lives or any Work is not done.
+/// process has a grant on the device's unit and room for more work in flight, unless its work in
+/// flight has stopped making progress. While the process is alone on the unit, a guard takes no
+/// lock and reads no clock.
 class HETSCHED_GATE_API LaunchGuard {
   public:
     explicit LaunchGuard(Gate &gate);
@@ -68,23 +102,27 @@ class HETSCHED_GATE_API LaunchGuard {
     LaunchGuard &operator=(const LaunchGuard &) = delete;
     ~LaunchGuard();
 
-    /// False if the gate has no use for a Work, as when there is no host.
-    [[nodiscard]] bool tracked() const { return tracked_; }
+    /// False if the gate has no use for a description or a Work: the process is alone on the unit,
+    /// or there is no host.
+    [[nodiscard]] bool metered() const { return metered_; }
 
-    /// Counts a launch that the driver accepted. Null `work`: it has ended, or cannot be watched.
-    void launched(const Launch &launch, std::unique_ptr<Work> work);
+    /// Whether the gate needs a Work for this launch, if metered(). It asks for few of them when
+    /// kernels are short. An interceptor for which they are cheap may give one for every launch.
+    [[nodiscard]] bool wants_work(const Lane &lane, const Launch &launch) const;
+
+    /// Counts a launch that the driver accepted. With a null `work`, the lane tells when it ends.
+    void launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work);
 
   private:
     Gate &gate_;
-    bool tracked_;
+    bool metered_;
 };
 
 /// Has the gate look at its work again. Safe in a driver's callback.
 HETSCHED_GATE_API void wake(Gate &gate);
 
-/// Destroys, in every gate, the Work that is done and any that `doomed` picks: for example before
-/// the context of its events is destroyed. Must not be called from a Work's own functions.
-HETSCHED_GATE_API void collect(const std::function<bool(Work &)> &doomed = {});
+/// Destroys, in every gate, the Work that is done. Must not be called from a Work's own functions.
+HETSCHED_GATE_API void collect();
 
 /// Marks the time for which the driver runs one of the program's callbacks. The driver may finish
 /// nothing until the callback returns, so meanwhile the gates hardly wait for work in flight.

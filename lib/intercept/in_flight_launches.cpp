@@ -8,115 +8,120 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Time least_cost = 1us;
-constexpr Time most_cost = 1h;
-
-Time scaled(Time time, double factor) {
-    const auto product = std::chrono::duration<double, std::nano>(time) * factor;
-    return product < most_cost ? std::max(std::chrono::duration_cast<Time>(product), least_cost)
-                               : most_cost;
-}
+/// The longest time slice that a driver is taken to have, with its switch.
+constexpr Time driver_slice = 4500us;
+/// An event costs the program about as much as a launch, so short launches share one.
+constexpr Time item_cost = 250us;
+constexpr Time item_interval = 500us;
+constexpr Time stall_margin = 2ms;
+/// For a kernel that has not been timed. XLA's kernel waits 100 ms for the host.
+constexpr Time first_patience = 40ms;
 
 } // namespace
 
-std::size_t Costs::slot(std::uint64_t code, std::uint64_t size) {
-    constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
-    return ((code * golden + size) * golden) >> (64 - bits);
+Time Crowd::round() const {
+    return scaled(driver_slice, std::max(others, 1.0));
 }
 
-std::optional<Time> Costs::predict(const Launch &launch) const {
-    const Entry &same = by_size_[slot(launch.code, launch.size)];
-    if (same.code == launch.code && same.size == launch.size) {
-        return same.cost;
+bool InFlightLaunches::wants_work(const Launch &launch, Clock::time_point now) const {
+    const auto known = times_.predict(launch);
+    return !known || !known->settled || tail_ + known->cost >= item_cost ||
+           now - last_item_at_ >= item_interval;
+}
+
+std::optional<Time> InFlightLaunches::add(const Launch &launch, const void *lane,
+                                          std::unique_ptr<Work> work, Time unknown,
+                                          Clock::time_point now) {
+    const auto known = times_.predict(launch);
+    if (stalled_) {
+        stalled_ = now;
     }
-    const Entry &like = by_code_[slot(launch.code, 0)];
-    if (like.code != launch.code || like.size == 0) {
-        return std::nullopt;
+    if (work) {
+        const Time cost = tail_ + (known ? known->cost : unknown);
+        items_.push_back({launch, lane, cost,
+                          known ? std::optional(tail_ + known->typical) : std::nullopt,
+                          std::move(work)});
+        load_ += cost;
+        tail_ = {};
+        last_item_at_ = now;
+    } else if (known) {
+        tail_ += known->cost;
     }
-    return scaled(like.cost,
-                  std::max(1.0, static_cast<double>(launch.size) / static_cast<double>(like.size)));
+    return known ? std::optional(known->cost) : std::nullopt;
 }
 
-void Costs::learn(const Launch &launch, Time taken) {
-    Entry &same = by_size_[slot(launch.code, launch.size)];
-    const bool known = same.code == launch.code && same.size == launch.size;
-    same = {launch.code, launch.size, known ? (same.cost + taken) / 2 : taken};
-    by_code_[slot(launch.code, 0)] = same;
+void InFlightLaunches::learn(const Item &item, const Crowd &crowd, Clock::time_point now) {
+    Time taken = *item.duration;
+    if (taken > 2 * crowd.round()) {
+        taken = scaled(taken, 1 / crowd.slowdown());
+    }
+    // A stalled kernel that ends as soon as the program has had its way was waiting for it. To
+    // learn it as long would make the next wait longer still. One that runs on is merely long.
+    if (stalled_ && &item == &items_.front()) {
+        taken = std::min(taken, 4 * (now - *stalled_ - crowd.round()));
+    }
+    times_.learn(item.launch, taken);
 }
 
-Time InFlightLaunches::add(Launch launch, std::unique_ptr<Work> work, Time unknown,
-                           Clock::time_point now) {
-    launch.size = std::max<std::uint64_t>(launch.size, 1);
-    const Time cost = costs_.predict(launch).value_or(unknown);
-    items_.push_back({launch, cost, now, std::move(work)});
-    load_ += cost;
-    return cost;
-}
-
-void InFlightLaunches::retire(std::size_t count, Clock::time_point now,
+void InFlightLaunches::retire(std::size_t count, const Crowd &crowd, Clock::time_point now,
                               std::vector<std::unique_ptr<Work>> &out) {
     const auto end = items_.begin() + static_cast<std::ptrdiff_t>(count);
-    Time predicted{};
-    Clock::time_point began = now;
-    bool overtaking = false;
     for (auto item = items_.begin(); item != end; ++item) {
         if (item->done) {
-            predicted += item->cost;
-            overtaking = overtaking || !item->overdue;
-            began = std::min(began, std::max(item->since, progress_));
-        }
-    }
-    if (predicted == 0ns) {
-        return;
-    }
-    // Launches that are found done together share the time as they were predicted to.
-    const double factor = std::chrono::duration<double>(now - began) / predicted;
-    for (auto item = items_.begin(); item != end; ++item) {
-        if (item->done) {
-            costs_.learn(item->launch, scaled(item->cost, factor));
+            if (item->duration) {
+                learn(*item, crowd, now);
+            }
+            load_ -= item->cost;
             out.push_back(std::move(item->work));
-            lasting_ -= item->lasting ? 1 : 0;
-        } else if (overtaking && item->overdue && !item->lasting) {
-            item->lasting = true;
-            ++lasting_;
-            load_ -= item->cost - least_cost;
-            item->cost = least_cost;
         }
+    }
+    if (count != 0 && items_.front().done) {
+        restart(now);
     }
     items_.erase(std::remove_if(items_.begin(), end, [](const Item &item) { return item.done; }),
                  end);
-    load_ -= predicted;
-    progress_ = now;
 }
 
-void InFlightLaunches::give_up(Clock::time_point now) {
-    for (Item &item : items_) {
-        item.overdue = true;
+void InFlightLaunches::restart(Clock::time_point now) {
+    began_ = now;
+    stalled_.reset();
+}
+
+bool InFlightLaunches::overdue(const Crowd &crowd, Clock::time_point now) const {
+    if (!items_.empty() && !items_.front().typical) {
+        return true;
     }
-    // So work that needed a later launch is learnt as short, and does not fill the window again.
-    restart(now);
+    const Time cost = items_.empty() ? tail_ : items_.front().cost;
+    return now - began_ > scaled(cost, crowd.slowdown()) + crowd.round();
 }
 
-std::size_t InFlightLaunches::excess(Time load, std::size_t count, std::size_t least) const {
+Clock::time_point InFlightLaunches::stalls_at(const Crowd &crowd) const {
+    const std::optional<Time> typical = items_.empty() ? tail_ : items_.front().typical;
+    if (!typical) {
+        return began_ + first_patience;
+    }
+    // The next holder may have started, and not yet be among the others.
+    return began_ + scaled(*typical, 1.25 * (crowd.slowdown() + 1)) + crowd.round() + stall_margin;
+}
+
+Time InFlightLaunches::remaining(Clock::time_point now) const {
+    return load_ + tail_ - (items_.empty() ? 0ns : std::min(now - began_, items_.front().cost));
+}
+
+std::size_t InFlightLaunches::excess(Time load, std::size_t count) const {
     std::size_t ended = 0;
-    std::size_t others = size() - lasting_;
-    for (Time left = load_; others > least && (left > load || others > count); ++ended) {
-        left -= items_[ended].cost;
-        others -= items_[ended].lasting ? 0 : 1;
+    for (Time left = load_ + tail_; ended < size() && (left > load || size() - ended > count);) {
+        left -= items_[ended++].cost;
     }
     return ended;
 }
 
 Clock::time_point InFlightLaunches::due(std::size_t count) const {
-    Clock::time_point time = progress();
+    Clock::time_point time = began_;
     for (std::size_t i = 0; i < std::min(count, size()); ++i) {
         time += items_[i].cost;
     }
     return time;
-}
-
-Clock::time_point InFlightLaunches::progress() const {
-    return items_.empty() ? progress_ : std::max(progress_, items_.front().since);
 }
 
 } // namespace hetsched::intercept

@@ -1,92 +1,92 @@
 // SPDX-License-Identifier: MIT
-// The launches in flight on one device, and how long they should take.
+// The launches in flight on one device, how long they should take, and whether they progress.
 #pragma once
 
-#include "intercept/gate.hpp"
+#include "intercept/kernel_times.hpp"
 
-#include <array>
-#include <chrono>
 #include <deque>
-#include <optional>
 #include <vector>
 
 namespace hetsched::intercept {
 
-using Clock = std::chrono::steady_clock;
-using Time = std::chrono::nanoseconds;
+/// How the device is shared at the moment, which decides how long work may take.
+struct Crowd {
+    double others = 0; ///< how many other processes have work on the device, on average
 
-/// Recent times of launches, in a table of fixed size.
-class Costs {
-  public:
-    /// From launches of the same code and size; else from the same code's last, scaled up.
-    [[nodiscard]] std::optional<Time> predict(const Launch &launch) const;
-    void learn(const Launch &launch, Time taken);
-
-  private:
-    struct Entry {
-        std::uint64_t code = 0;
-        std::uint64_t size = 0; ///< zero in an unused entry
-        Time cost{};
-    };
-    static constexpr unsigned bits = 10;
-    static std::size_t slot(std::uint64_t code, std::uint64_t size);
-
-    std::array<Entry, 1U << bits> by_size_{};
-    std::array<Entry, 1U << bits> by_code_{};
+    /// How many times longer a long kernel takes than it would alone.
+    [[nodiscard]] double slowdown() const { return 1 + others; }
+    /// The longest wait for the driver to come back to this process.
+    [[nodiscard]] Time round() const;
 };
 
-/// The launches that have not been seen to end, oldest first. Their times are measured between the
-/// moments at which they are seen to be done, since a driver's own figures can be dummies. It calls
-/// no Work, and has no clock or lock.
+/// The launches that have not been seen to end, oldest first. A launch with a Work is an Item. One
+/// without is counted in the next Item, or until then in the tail. It calls no Work, and has no
+/// clock or lock.
 class InFlightLaunches {
   public:
     struct Item {
         Launch launch;
-        Time cost;
-        Clock::time_point since;
+        const void *lane; ///< null if its launches end in any order
+        Time cost;        ///< with the launches before it that had no Work
+        std::optional<Time> typical;
         std::unique_ptr<Work> work;
-        bool overdue = false;
-        bool lasting = false;
         // For whoever polls. References to items stay valid until retire().
         bool done = false;
         bool flushed = false;
         std::optional<bool> wakes{};
+        std::optional<Time> duration{};
     };
 
-    /// `unknown` is the cost of code that has not been measured. Returns the cost assumed.
-    Time add(Launch launch, std::unique_ptr<Work> work, Time unknown, Clock::time_point now);
+    /// Whether this launch should get a Work: to be timed, or to show progress.
+    [[nodiscard]] bool wants_work(const Launch &launch, Clock::time_point now) const;
+
+    /// Returns the launch's predicted cost. If there is none, it counts as `unknown`.
+    std::optional<Time> add(const Launch &launch, const void *lane, std::unique_ptr<Work> work,
+                            Time unknown, Clock::time_point now);
 
     /// Learns from the items that are done among the first `count`, and moves their Work to `out`.
-    void retire(std::size_t count, Clock::time_point now, std::vector<std::unique_ptr<Work>> &out);
+    void retire(std::size_t count, const Crowd &crowd, Clock::time_point now,
+                std::vector<std::unique_ptr<Work>> &out);
 
-    /// How many of the oldest must end to leave at most `count` that take at most `load`, or else
-    /// at most `least`.
-    [[nodiscard]] std::size_t excess(Time load, std::size_t count, std::size_t least) const;
+    /// The oldest work begins now: nothing was in flight, or what was has ended.
+    void restart(Clock::time_point now);
+    /// Every lane is idle.
+    void clear_tail() { tail_ = {}; }
 
-    /// When the oldest `count` should be done.
+    /// Whether the oldest work is taking longer than its predicted cost can explain.
+    [[nodiscard]] bool overdue(const Crowd &crowd, Clock::time_point now) const;
+
+    /// When the oldest work should be taken to wait for something, perhaps for a later launch.
+    [[nodiscard]] Clock::time_point stalls_at(const Crowd &crowd) const;
+
+    /// Marks the oldest work as stalled, until it ends.
+    void set_stalled(Clock::time_point now) { stalled_ = stalled_.value_or(now); }
+    [[nodiscard]] bool stalled() const { return stalled_.has_value(); }
+
+    /// The device time that the launches still need.
+    [[nodiscard]] Time remaining(Clock::time_point now) const;
+
+    /// How many of the oldest items must end to leave at most `count` that take at most `load`.
+    [[nodiscard]] std::size_t excess(Time load, std::size_t count) const;
+
+    /// When the oldest `count` items should be done.
     [[nodiscard]] Clock::time_point due(std::size_t count) const;
 
-    /// When the oldest began, as far as is known; with none, when the last was seen to end.
-    [[nodiscard]] Clock::time_point progress() const;
-
-    /// Leaves the time until `now` out of what is learnt.
-    void restart(Clock::time_point now) { progress_ = now; }
-
-    /// Stops expecting what is in flight to end by itself. Any of it that a later launch then
-    /// overtakes is lasting: it may run for as long as the program does.
-    void give_up(Clock::time_point now);
-    [[nodiscard]] std::size_t lasting() const { return lasting_; }
-
+    [[nodiscard]] Clock::time_point began() const { return began_; }
     [[nodiscard]] std::size_t size() const { return items_.size(); }
-    [[nodiscard]] Time load() const { return load_; }
     Item &operator[](std::size_t index) { return items_[index]; }
 
   private:
+    void learn(const Item &item, const Crowd &crowd, Clock::time_point now);
+
     std::deque<Item> items_;
-    Time load_{};
-    std::size_t lasting_ = 0;
-    Clock::time_point progress_;
-    Costs costs_;
+    Time load_{}; ///< of the items
+    Time tail_{};
+    Clock::time_point began_; ///< when the oldest work became the oldest
+    Clock::time_point last_item_at_;
+    /// While the oldest work is stalled: since when, or since the last launch that was let by.
+    std::optional<Clock::time_point> stalled_;
+    KernelTimes times_;
 };
 
 } // namespace hetsched::intercept

@@ -67,6 +67,7 @@
 #define HETSCHED_CHECKPOINT	_IO(HETSCHED_IOCTL_TYPE, 0x05)
 #define HETSCHED_MOVE		_IO(HETSCHED_IOCTL_TYPE, 0x06)
 #define HETSCHED_RELEASE	_IO(HETSCHED_IOCTL_TYPE, 0x07)
+#define HETSCHED_REPORT		_IO(HETSCHED_IOCTL_TYPE, 0x10)
 /* For administrators. */
 #define HETSCHED_UNIT_ADD	_IO(HETSCHED_IOCTL_TYPE, 0x08)
 #define HETSCHED_UNIT_SET	_IO(HETSCHED_IOCTL_TYPE, 0x09)
@@ -97,17 +98,34 @@ enum hetsched_kind {
 	HETSCHED_KIND_CUSTOM	= 4,
 };
 
+/* The unit allows overlap: the task may yield with work in flight. */
+#define HETSCHED_SHARING_OVERLAP	(1 << 0)
+/* No other job is on the unit, and no limit applies: nothing need be held back. */
+#define HETSCHED_SHARING_ALONE		(1 << 1)
+/* The grant takes a slot. It is charged by the clock, so release it when idle. */
+#define HETSCHED_SHARING_SLOT		(1 << 2)
+/* A task that cannot overlap has waited lately: finish the work, then yield. */
+#define HETSCHED_SHARING_DRAIN		(1 << 3)
+/* Another party with priority has been active lately: keep little in flight. */
+#define HETSCHED_SHARING_SHALLOW	(1 << 4)
+/* The task has priority, and others are held back until it releases. */
+#define HETSCHED_SHARING_PRIORITY	(1 << 5)
+/* The job's tasks wait for each other: yield where a step ends. */
+#define HETSCHED_SHARING_COUPLED	(1 << 6)
+
 /**
  * struct hetsched_page - what mmap() of one page at offset 0 shows, read-only
  * @attention: not zero when the holder should call HETSCHED_CHECKPOINT. While
  *	it is zero, a checkpoint needs no system call.
  * @pad: zero
+ * @sharing: HETSCHED_SHARING_*, for a holder with HETSCHED_SETUP_OVERLAP
  *
  * The mapping cannot be made writable, and a forked child does not inherit it.
  */
 struct hetsched_page {
 	__u32 attention;
 	__u32 pad;
+	__u32 sharing;
 };
 
 #define HETSCHED_FEATURE_OFFERS		(1 << 0)
@@ -116,6 +134,7 @@ struct hetsched_page {
 #define HETSCHED_FEATURE_TRIALS		(1 << 3) /* HETSCHED_HINT_TRY */
 #define HETSCHED_FEATURE_WATCH		(1 << 4) /* the lists of accounts and events */
 #define HETSCHED_FEATURE_RULES		(1 << 5) /* HETSCHED_RULE_SET and its list */
+#define HETSCHED_FEATURE_OVERLAP	(1 << 6) /* HETSCHED_SETUP_OVERLAP, HETSCHED_REPORT */
 
 #define HETSCHED_HOST_OFF		(1 << 0)
 
@@ -150,6 +169,14 @@ struct hetsched_info {
 /* The answers, besides HETSCHED_ANSWER_RUN, that a task understands. */
 #define HETSCHED_SETUP_OFFERS		(1 << 0)
 #define HETSCHED_SETUP_EVICTION		(1 << 1)
+/*
+ * The task stands for all of its process's work on one unit, and that work can
+ * share the device with other processes'. In overrun mode "share" it may get a
+ * grant that takes no slot. It must call HETSCHED_REPORT while it holds a grant
+ * or has work in flight. Its nice level and cgroup are the main thread's. It
+ * names exactly one unit, has no memory, and takes no other flag.
+ */
+#define HETSCHED_SETUP_OVERLAP		(1 << 2)
 
 /**
  * struct hetsched_setup - HETSCHED_SETUP: make the file a task, or redefine it
@@ -162,6 +189,8 @@ struct hetsched_info {
  *	HETSCHED_MAX_AFFINITY; zero where it cannot run. One must not be zero.
  * @units: ids of the only units to use, ended by zero unless full; all zero for
  *	any unit of the right kind
+ * @job: with HETSCHED_SETUP_OVERLAP, any number but zero: a user's tasks with
+ *	the same one get their turns together. Else zero.
  *
  * A task that holds a grant or waits gets EBUSY. The task keeps its id, its
  * virtual runtime and its counters, and no longer has state on any unit.
@@ -174,6 +203,7 @@ struct hetsched_setup {
 	char name[HETSCHED_NAME_LEN];
 	__u32 affinity[HETSCHED_KIND_SLOTS];
 	__u32 units[HETSCHED_SETUP_UNITS];
+	__aligned_u64 job;
 };
 
 /*
@@ -287,6 +317,43 @@ struct hetsched_leave {
 	__u32 size;
 	__u32 flags;
 	__aligned_u64 seq;
+};
+
+#define HETSCHED_LOAD_SCALE		1024
+
+/* The task yields, or has yielded, with work still on the device. */
+#define HETSCHED_REPORT_IN_FLIGHT	(1 << 0)
+/* It can fill the device by itself, and so takes turns with others that can. */
+#define HETSCHED_REPORT_SATURATING	(1 << 1)
+/* It fills the device in bursts, for at least half of the time. */
+#define HETSCHED_REPORT_BURSTY		(1 << 2)
+/* Its work is not progressing, and may be waiting for another task of its job. */
+#define HETSCHED_REPORT_STALLED		(1 << 3)
+
+/**
+ * struct hetsched_report - HETSCHED_REPORT: how an overlapping task uses its unit
+ * @size: sizeof(struct hetsched_report)
+ * @flags: HETSCHED_REPORT_*
+ * @device_ns: device time used since the last report, other than while the task
+ *	had a slot. It is charged, up to the time that has passed.
+ * @busy: the part of recent time for which it had work on the device
+ * @demand: the part of the device that it would use if it never had to wait
+ * @others: out: the sum of @busy over the unit's other tasks
+ * @pad: zero
+ *
+ * Parts are out of HETSCHED_LOAD_SCALE, and are clamped. Report about every 10 ms,
+ * and when the flags change. A task with no slot that is silent for the unit's
+ * hold limit loses its grant. The call never waits. Without
+ * HETSCHED_SETUP_OVERLAP it gives EINVAL.
+ */
+struct hetsched_report {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 device_ns;
+	__u32 busy;
+	__u32 demand;
+	__u32 others;
+	__u32 pad;
 };
 
 /* What happens to a holder that does not yield within the hold limit. */

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: MIT
+// The gate's own thread, which samples the work in flight and makes every call to the host.
+#include "base/signals.hpp"
+#include "base/warn.hpp"
+#include "intercept/device_gate.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+namespace hetsched::intercept {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Time report_interval = 10ms;
+constexpr Time report_interval_alone = 20ms;
+/// How long a slot is kept with nothing in flight: the gap that the policy too counts as short.
+constexpr Time short_gap = 2ms;
+/// Longer than the gaps within one request, and short against the request itself.
+constexpr Time priority_gap = 300us;
+/// A grant with no slot is in nobody's way, and asking for it again would delay a launch.
+constexpr Time idle_beside = 100ms;
+/// A longer time between samples means that the process was stopped.
+constexpr Time longest_sample = 100ms;
+
+} // namespace
+
+void Gate::start_thread() {
+    if (has_thread_ || shared_.exiting) {
+        return;
+    }
+    const detail::SignalsBlocked blocked;
+    try {
+        std::thread([this] { run_thread(); }).detach();
+        has_thread_ = true;
+    } catch (const std::system_error &error) {
+        detail::warn(std::string("cannot start a thread (") + error.what() +
+                     "), so this process runs unscheduled; raise `ulimit -u`");
+        shared_.exiting = true;
+    }
+}
+
+/// The host's page and most drivers' events can only be polled.
+Time Gate::tick_interval() const {
+    if (state_ == State::alone) {
+        return 5ms;
+    }
+    if (sharing(HETSCHED_SHARING_PRIORITY) && granted()) {
+        return priority_gap;
+    }
+    if (sharing(HETSCHED_SHARING_DRAIN)) {
+        return waiters_ != 0 && state_ == State::metered ? 2ms : 500us;
+    }
+    return sharing(HETSCHED_SHARING_OVERLAP) ? 2ms : 5ms;
+}
+
+Time Gate::idle_limit() const {
+    if (sharing(HETSCHED_SHARING_PRIORITY)) {
+        return priority_gap;
+    }
+    if (sharing(HETSCHED_SHARING_OVERLAP) && !sharing(HETSCHED_SHARING_SLOT)) {
+        return idle_beside;
+    }
+    // A program that did not come back soon after its last burst will not do so now.
+    return last_pause_ >= short_gap && !sharing(HETSCHED_SHARING_OVERLAP) ? 0ns : short_gap;
+}
+
+void Gate::tick(Lock &lock) {
+    poll(lock, {.lanes = true, .flush = true});
+    const Clock::time_point now = Clock::now();
+    const bool busy = in_flight();
+    if (busy) {
+        active_at_ = now;
+    }
+    const bool alone = state_ == State::alone;
+    if (alone) {
+        launches_.restart(now);
+    } else if (stalled(now) && waiters_ != 0) {
+        changed_.notify_all();
+    }
+
+    const bool has_slot =
+        !sharing(HETSCHED_SHARING_OVERLAP) || (granted() && sharing(HETSCHED_SHARING_SLOT));
+    meter_.sample({.length = std::min(now - std::exchange(sampled_at_, now), longest_sample),
+                   .in_flight = busy,
+                   .held = waiters_ != 0,
+                   .by_clock = alone || launches_.overdue(crowd_, now),
+                   .has_slot = has_slot || !covered_,
+                   .slowdown = crowd_.slowdown()},
+                  now);
+    lease_.account();
+}
+
+void Gate::report(Lock &lock, bool at_once) {
+    const Clock::time_point now = Clock::now();
+    const bool left_over = in_flight() && !granted();
+    const std::uint32_t flags = meter_.kind() | (left_over ? HETSCHED_REPORT_IN_FLIGHT : 0) |
+                                (in_flight() && launches_.stalled() ? HETSCHED_REPORT_STALLED : 0);
+    const Time interval = state_ == State::alone ? report_interval_alone : report_interval;
+    const bool due =
+        at_once || (!granted() && !left_over) ? meter_.owes() : now - reported_at_ >= interval;
+    if (!sharing(HETSCHED_SHARING_OVERLAP) || (!due && flags == reported_flags_)) {
+        return;
+    }
+    hetsched_report figures = meter_.take_report();
+    figures.flags = reported_flags_ = flags;
+    reported_at_ = now;
+    lock.unlock();
+    const bool taken = lease_.report(figures);
+    lock.lock();
+    crowd_.others = taken ? static_cast<double>(figures.others) / HETSCHED_LOAD_SCALE : 0;
+}
+
+/// Takes over what the host's page says, while there is a grant.
+void Gate::follow_host() {
+    sharing_ = lease_.sharing();
+    if (state_ == State::alone && (!sharing(HETSCHED_SHARING_ALONE) || lease_.attention())) {
+        state_ = State::metered;
+    } else if (state_ == State::metered && sharing(HETSCHED_SHARING_ALONE) && !lease_.attention()) {
+        state_ = State::alone;
+        changed_.notify_all();
+    }
+}
+
+bool Gate::may_yield() {
+    if (!in_flight() || (sharing(HETSCHED_SHARING_OVERLAP) && !sharing(HETSCHED_SHARING_DRAIN))) {
+        return true;
+    }
+    // Work that waits for a callback leaves the device to others. Work that waits for a launch on a
+    // unit that we are queued for would deadlock with a job that holds that unit and wants this
+    // one. Any other is for the unit's overrun mode to judge.
+    return stalled(Clock::now()) && (shared_.callbacks != 0 || shared_.queued != 0);
+}
+
+/// Gives back the grant, if there is one, and waits for another if it is `wanted`.
+void Gate::call_host(Lock &lock, bool wanted) {
+    const bool had_grant = granted();
+    if (wanted) {
+        last_pause_ = had_grant || !lease_.has_run() ? 0ns : Clock::now() - active_at_;
+    }
+    state_ = State::queued;
+    if (had_grant) {
+        report(lock, true);
+    }
+    lock.unlock();
+    if (wanted) {
+        ++shared_.queued;
+        lease_.take();
+        --shared_.queued;
+    } else {
+        lease_.release();
+    }
+    lock.lock();
+
+    asked_at_.reset();
+    if (!wanted) {
+        state_ = State::idle;
+        return;
+    }
+    const Clock::time_point now = Clock::now();
+    active_at_ = sampled_at_ = reported_at_ = now;
+    reported_flags_ &= ~HETSCHED_REPORT_IN_FLIGHT;
+    covered_ = lease_.scheduled();
+    slice_ = lease_.slice();
+    wanted_ = false;
+    fresh_ = waiters_ != 0;
+    state_ = State::metered;
+    follow_host();
+    ++wakes_;
+    changed_.notify_all();
+}
+
+/// Work that is left over from the last grant is still charged, and may stall.
+std::optional<Time> Gate::while_queued() {
+    Lock lock(mutex_);
+    if (!sharing(HETSCHED_SHARING_OVERLAP) || shared_.exiting) {
+        return std::nullopt;
+    }
+    tick(lock);
+    report(lock, false);
+    const bool left_over = in_flight() || (reported_flags_ & HETSCHED_REPORT_IN_FLIGHT) != 0;
+    return left_over ? std::optional(tick_interval()) : std::nullopt;
+}
+
+void Gate::run_thread() {
+    pthread_setname_np(pthread_self(), "hetsched-gate");
+    Lock lock(mutex_);
+    while (!shared_.exiting) {
+        if (state_ == State::idle && wanted_) {
+            call_host(lock, true);
+        } else if (state_ == State::idle && !in_flight() &&
+                   (reported_flags_ & HETSCHED_REPORT_IN_FLIGHT) == 0) {
+            needed_.wait(lock);
+            sampled_at_ = Clock::now();
+            continue;
+        } else if (state_ == State::yielding) {
+            sharing_ = lease_.sharing();
+            if (may_yield()) {
+                call_host(lock, wanted_ || waiters_ != 0);
+                continue;
+            }
+            wait_for_work(lock, launches_.size(), Clock::now() + tick_interval());
+            tick(lock);
+            report(lock, false);
+            continue;
+        }
+
+        needed_.wait_for(lock, tick_interval(), [&] {
+            return state_ == State::yielding || (state_ == State::idle && wanted_);
+        });
+        tick(lock);
+        report(lock, false);
+        if (state_ == State::alone || state_ == State::metered) {
+            follow_host();
+        }
+        const Clock::time_point now = Clock::now();
+        if (state_ == State::metered) {
+            check_attention(lock, now);
+        }
+        if (granted() && !in_flight() && waiters_ == 0 && now - active_at_ >= idle_limit()) {
+            state_ = State::yielding;
+        }
+    }
+
+    // The process may take a while yet to exit, and its launches now go by.
+    state_ = State::idle;
+    changed_.notify_all();
+    lock.unlock();
+    lease_.release();
+}
+
+} // namespace hetsched::intercept

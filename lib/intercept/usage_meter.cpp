@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+#include "intercept/usage_meter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace hetsched::intercept {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A shorter time between launches is taken to be the program's own. A longer one may include a
+/// wait for the device, so there the samples tell how much was idle.
+constexpr Time longest_launch_gap = 1ms;
+/// No driver switches to another process in a shorter gap.
+constexpr Time no_switch_gap = 100us;
+/// A job is judged by the times at which it has work, so a longer pause counts as this much.
+constexpr Time longest_pause = 20ms;
+constexpr Time least_history = 20ms;
+constexpr Time most_history = 300ms;
+/// With shorter kernels, the CPU is the limit, and events cannot time them.
+constexpr Time launch_bound_cost = 20us;
+/// How far costs and samples may drift apart before the excess is dropped.
+constexpr Time most_drift = 20ms;
+constexpr Time busy_average = 20ms;
+constexpr Time demand_average = 100ms;
+
+double ratio(Time part, Time whole) {
+    return std::chrono::duration<double>(part) / whole;
+}
+
+void average(double &mean, double value, Time length, Time span) {
+    mean += (value - mean) * ratio(length, length + span);
+}
+
+std::uint32_t as_load(double part) {
+    return static_cast<std::uint32_t>(std::clamp(part, 0.0, 1.0) * HETSCHED_LOAD_SCALE);
+}
+
+} // namespace
+
+void UsageMeter::launched(std::optional<Time> cost, Clock::time_point now) {
+    const Time gap = std::max(now - std::exchange(last_launch_, now), 0ns);
+    const Time pause = std::exchange(pause_, 0ns);
+    const Time idle = std::max(gap - backlog_, 0ns);
+    backlog_ = std::max(backlog_ - gap, 0ns) + cost.value_or(0ns);
+    if (!cost) {
+        return;
+    }
+    if (gap < longest_launch_gap) {
+        solo_.short_gaps += idle;
+        stretch_gaps_ += idle < no_switch_gap ? idle : 0ns;
+    } else {
+        solo_.pauses += std::min(pause, longest_pause);
+    }
+    solo_.device += *cost;
+    ++solo_.launches;
+    uncharged_ += *cost;
+}
+
+void UsageMeter::end_stretch(bool kept_up) {
+    uncharged_ += kept_up ? stretch_gaps_ : 0ns;
+    stretch_gaps_ = 0ns;
+}
+
+void UsageMeter::classify() {
+    const Time total = solo_.device + solo_.short_gaps + solo_.pauses;
+    if (total < least_history) {
+        return;
+    }
+    const double demand = ratio(solo_.device, total);
+    const bool launch_bound = solo_.device < solo_.launches * launch_bound_cost;
+    const std::uint32_t before = std::exchange(kind_, 0);
+    if (!launch_bound && demand >= (before == HETSCHED_REPORT_SATURATING ? 0.85 : 0.92)) {
+        kind_ = HETSCHED_REPORT_SATURATING;
+    } else if (!launch_bound && demand >= (before != 0 ? 0.45 : 0.52) &&
+               solo_.pauses > solo_.short_gaps) {
+        kind_ = HETSCHED_REPORT_BURSTY;
+    }
+    if (total > most_history) {
+        solo_ = {solo_.device / 2, solo_.short_gaps / 2, solo_.pauses / 2, solo_.launches / 2};
+    }
+}
+
+void UsageMeter::sample(const Sample &sample, Clock::time_point now) {
+    if (sample.length <= 0ns) {
+        return;
+    }
+    const bool busy = sample.in_flight || now - last_launch_ < no_switch_gap;
+    if (busy) {
+        allowance_ += scaled(sample.length, 1 / sample.slowdown);
+    } else if (!sample.held) {
+        pause_ += sample.length;
+    }
+
+    const Time equal_part = scaled(sample.length, 1 / sample.slowdown);
+    const Time charge =
+        std::min(allowance_, std::max(uncharged_, busy && sample.by_clock ? equal_part : 0ns));
+    allowance_ = std::min(allowance_ - charge, most_drift);
+    uncharged_ = std::max(uncharged_ - charge, 0ns);
+    if (!sample.in_flight) {
+        backlog_ = 0ns;
+        uncharged_ = std::min(uncharged_, most_drift);
+    }
+    owed_ += sample.has_slot ? 0ns : charge;
+
+    if (busy || !sample.held) {
+        average(busy_, busy ? 1 : 0, sample.length, busy_average);
+        average(used_, ratio(charge, sample.length), sample.length, demand_average);
+        average(idle_, busy ? 0 : 1, sample.length, demand_average);
+    }
+    classify();
+}
+
+hetsched_report UsageMeter::take_report() {
+    hetsched_report report{};
+    report.flags = kind_;
+    report.device_ns = static_cast<std::uint64_t>(std::exchange(owed_, 0ns).count());
+    report.busy = as_load(busy_);
+    report.demand = as_load(used_ > 0 ? used_ / (used_ + idle_) : 0);
+    return report;
+}
+
+} // namespace hetsched::intercept
