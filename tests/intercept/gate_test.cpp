@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-// The gate, with made-up work that can only be polled. Gates last as long as their process, so each
-// test forks a process of its own.
+// The gate on units where work must not overlap, with made-up work. Gates last as long as their
+// process, so each test forks a process of its own.
+#include "fake_device.hpp"
 #include "fixture.hpp"
 
 #include "intercept/environment.hpp"
-#include "intercept/in_flight_launches.hpp"
 #include "intercept/run_stats.hpp"
 
 #include <gtest/gtest.h>
@@ -18,27 +18,6 @@ namespace hetsched::test {
 namespace {
 
 using namespace intercept;
-
-class FakeWork final : public Work {
-  public:
-    explicit FakeWork(
-        std::function<bool()> is_done, std::function<void()> on_flush = [] {})
-        : is_done_(std::move(is_done)), on_flush_(std::move(on_flush)) {}
-    bool done() override { return is_done_(); }
-    void flush() override { on_flush_(); }
-
-  private:
-    std::function<bool()> is_done_;
-    std::function<void()> on_flush_;
-};
-
-Gate &card(const std::string &name) {
-    return gate_for({2, {"uuid:" + name, "", ""}});
-}
-
-template <typename... Args> void launch(Gate &gate, Args... args) {
-    LaunchGuard(gate).launched({}, std::make_unique<FakeWork>(args...));
-}
 
 int forever() {
     std::puts("launched");
@@ -80,12 +59,14 @@ TEST_F(Gates, WorkInFlightIsBoundedByItsTime) {
     const Process program = Process::fork([] {
         Clock::time_point free_at;
         Time furthest{};
+        const auto lane = std::make_shared<FakeLane>(card("a"));
         for (int i = 0; i < 100; ++i) {
             LaunchGuard guard(card("a"));
             free_at = std::max(free_at, Clock::now()) + 3ms;
             furthest = std::max(furthest, free_at - Clock::now());
             guard.launched(
-                {}, std::make_unique<FakeWork>([free_at] { return Clock::now() >= free_at; }));
+                *lane, {},
+                std::make_unique<FakeWork>([free_at] { return Clock::now() >= free_at; }, 3ms));
         }
         return static_cast<int>(std::min<Time>(furthest, 100ms) / 1ms);
     });
@@ -97,11 +78,11 @@ TEST_F(Gates, WorkInFlightIsBoundedByItsTime) {
 TEST_F(Gates, TheUnitIsKeptUntilTheWorkIsDone) {
     const Process program = Process::fork([&] {
         launch(
-            card("a"), [&] { return marked("done"); }, [&] { mark("flushed"); });
+            card("a"), [&] { return marked("done"); }, 1us, [&] { mark("flushed"); });
         return forever();
     });
     ASSERT_TRUE(eventually([&] { return marked("flushed"); }));
-    const Process next = Process::fork([] { return LaunchGuard(card("a")).tracked() ? 0 : 1; });
+    const Process next = Process::fork([] { return LaunchGuard(card("a")).metered() ? 0 : 1; });
     ASSERT_TRUE(host.reaches(next.pid(), "waiting"));
     EXPECT_FALSE(next.wait(100ms));
     mark("done");
@@ -131,7 +112,7 @@ TEST_F(Gates, AKernelThatNeverEndsHoldsUpOtherLaunchesOnlyOnce) {
         return 0;
     });
     ASSERT_TRUE(host.reaches(program.pid(), "running"));
-    const Process next = Process::fork([] { return LaunchGuard(card("a")).tracked() ? 0 : 1; });
+    const Process next = Process::fork([] { return LaunchGuard(card("a")).metered() ? 0 : 1; });
     ASSERT_TRUE(host.reaches(next.pid(), "waiting"));
     mark("asked");
     EXPECT_EQ(program.finish().status, 0);
@@ -172,16 +153,6 @@ TEST_F(Gates, ACallbackYieldsThoughWorkWaitsForIt) {
     EXPECT_TRUE(host.reaches(program.pid(), "waiting"));
 }
 
-TEST_F(Gates, DoomedWorkIsForgotten) {
-    const Process program = Process::fork([] {
-        launch(card("a"), [] { return false; });
-        collect([](Work &) { return true; });
-        return forever();
-    });
-    ASSERT_TRUE(program.prints("launched"));
-    EXPECT_TRUE(host.reaches(program.pid(), ""));
-}
-
 TEST_F(Gates, AForkedChildQueuesByItself) {
 #ifdef __SANITIZE_THREAD__
     GTEST_SKIP() << "ThreadSanitizer allows no threads after such a fork";
@@ -215,33 +186,6 @@ TEST_F(Gates, TimeHeldIsCountedUpToTheExit) {
     EXPECT_GE(stats.held_ns, std::stoull(result.out));
     ASSERT_TRUE(host.reaches(program.pid(), ""));
     EXPECT_LE(stats.held_ns, busy_ns(host, "a"));
-}
-
-TEST(InFlightLaunches, LearnsEachKernelsTimeAndScalesItToNewSizes) {
-    InFlightLaunches launches;
-    Clock::time_point now{1s};
-    std::vector<std::unique_ptr<Work>> finished;
-    const auto run = [&](Launch what, Time length) {
-        const Time predicted = launches.add(what, nullptr, 10ms, now);
-        launches[0].done = true;
-        launches.retire(1, now += length, finished);
-        now += 1s;
-        return predicted;
-    };
-    EXPECT_EQ(run({1, 100}, 2ms), 10ms);
-    EXPECT_EQ(run({2, 100}, 50ms), 10ms);
-    EXPECT_EQ(run({1, 100}, 4ms), 2ms);
-    EXPECT_EQ(run({1, 400}, 5ms), 12ms);
-    EXPECT_EQ(run({1, 100}, 3ms), 3ms);
-
-    for (int i = 0; i < 4; ++i) {
-        launches.add({1, 100}, nullptr, 10ms, now);
-    }
-    EXPECT_EQ(launches.load(), 12ms);
-    EXPECT_EQ(launches.due(2), now + 6ms);
-    EXPECT_EQ(launches.excess(5ms, 100, 0), 3U);
-    EXPECT_EQ(launches.excess(1h, 3, 0), 1U);
-    EXPECT_EQ(launches.excess(0ms, 100, 1), 3U);
 }
 
 } // namespace
