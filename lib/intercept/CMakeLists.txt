@@ -22,8 +22,8 @@ injected_library(hetsched-gate exports.map SOURCES $<TARGET_OBJECTS:gate> LINKS 
 
 injected_library(hetsched-opencl exports.map
   SOURCES opencl/commands.cpp opencl/devices.cpp opencl/event_work.cpp opencl/extensions.cpp
-    opencl/held.cpp opencl/launch.cpp opencl/layer.cpp
     opencl/device_order.cpp
+    opencl/held.cpp opencl/launch.cpp opencl/layer.cpp opencl/queue_lane.cpp
   LINKS hetsched-gate client devices-identify intercept-setup)
 
 # The shim needs no toolkit. It is linked against an empty library with the driver's alias, and
@@ -33,8 +33,8 @@ add_library(hetsched-cuda-driver SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
 set_target_properties(hetsched-cuda-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 injected_library(hetsched-cuda cuda/exports.map
-  SOURCES cuda/context.cpp cuda/driver.cpp cuda/launch.cpp cuda/lifetime.cpp
-    cuda/lookup.cpp
+  SOURCES cuda/capture.cpp cuda/context.cpp cuda/driver.cpp cuda/launch.cpp cuda/lifetime.cpp
+    cuda/lookup.cpp cuda/stream_lane.cpp cuda/thread_state.cpp
   LINKS hetsched-gate client devices-identify intercept-setup
     -Wl,--push-state,--no-as-needed hetsched-cuda-driver -Wl,--pop-state)
 set_target_properties(hetsched-cuda PROPERTIES NO_SONAME ON)

@@ -12,42 +12,10 @@ namespace hetsched::intercept::cuda {
 namespace {
 
 constexpr unsigned event_without_timing = 2;
-constexpr int capture_mode_relaxed = 2;
 
 struct Contexts {
     std::mutex mutex;
     std::map<ContextHandle, std::shared_ptr<Context>> known;
-};
-
-/// Puts this thread in the relaxed capture mode for a while. Otherwise, querying an event would
-/// invalidate a graph capture that any thread has begun in the default mode.
-class RelaxedCaptureMode {
-  public:
-    RelaxedCaptureMode() { exchange(); }
-    RelaxedCaptureMode(const RelaxedCaptureMode &) = delete;
-    RelaxedCaptureMode &operator=(const RelaxedCaptureMode &) = delete;
-    ~RelaxedCaptureMode() { exchange(); }
-
-  private:
-    void exchange() { HETSCHED_REAL(cuThreadExchangeStreamCaptureMode)(&mode_); }
-
-    int mode_ = capture_mode_relaxed;
-};
-
-class PushedContext {
-  public:
-    explicit PushedContext(ContextHandle context)
-        : pushed_(HETSCHED_REAL(cuCtxPushCurrent_v2)(context) == success) {}
-    PushedContext(const PushedContext &) = delete;
-    PushedContext &operator=(const PushedContext &) = delete;
-    ~PushedContext() {
-        if (ContextHandle ours = nullptr; pushed_) {
-            HETSCHED_REAL(cuCtxPopCurrent_v2)(&ours);
-        }
-    }
-
-  private:
-    bool pushed_;
 };
 
 Device identify(int card) {
@@ -62,46 +30,23 @@ std::optional<int> card_of(ContextHandle context) {
 
 } // namespace
 
-class Context::EventWork final : public Work {
-  public:
-    EventWork(std::shared_ptr<Context> context, Event event)
-        : context_(std::move(context)), event_(event) {}
-    EventWork(const EventWork &) = delete;
-    EventWork &operator=(const EventWork &) = delete;
-    ~EventWork() override {
-        const std::lock_guard lock(context_->pool_mutex_);
-        context_->idle_.push_back(event_);
-    }
-
-    bool done() override {
-        const std::shared_lock alive(context_->lifetime_mutex_);
-        if (context_->forgotten_) {
-            return true;
-        }
-        const RelaxedCaptureMode relaxed;
-        const PushedContext current(context_->handle);
-        return HETSCHED_REAL(cuEventQuery)(event_) != not_ready;
-    }
-
-  private:
-    std::shared_ptr<Context> context_;
-    Event event_;
-};
+bool executes(Stream stream) {
+    int capturing = 0;
+    const Result result = real::cuStreamIsCapturing(stream, &capturing);
+    return (result == success || result == not_found) && capturing == 0;
+}
 
 Context::Context(ContextHandle context, int card, const Device &identity)
     : handle(context), device(card), uuid(identity.id.uuid), gate(gate_for(identity)) {}
 
-std::shared_ptr<Context> Context::of(Stream stream) {
-    ContextHandle context = nullptr;
-    if (HETSCHED_REAL(cuStreamGetCtx)(stream, &context) != success) {
-        return nullptr;
-    }
+std::shared_ptr<Context> Context::of(ContextHandle context) {
     auto &contexts = detail::per_process<Contexts>();
     std::unique_lock lock(contexts.mutex);
     if (const auto found = contexts.known.find(context); found != contexts.known.end()) {
         return found->second;
     }
     lock.unlock();
+    real::find_all();
     const auto card = card_of(context);
     if (!card) {
         return nullptr;
@@ -130,23 +75,24 @@ void Context::forget(const std::function<bool(const Context &)> &matches) {
         const RelaxedCaptureMode relaxed;
         context->forgotten_ = true;
         for (Event event : context->all_) {
-            HETSCHED_REAL(cuEventDestroy_v2)(event);
+            real::cuEventDestroy_v2(event);
         }
     }
 }
 
-Event Context::take_event() {
+Event Context::take_event(EventKind kind) {
     std::unique_lock lock(pool_mutex_);
     Event event = nullptr;
-    if (!idle_.empty()) {
-        event = idle_.back();
-        idle_.pop_back();
+    if (auto &spare = spare_[static_cast<int>(kind)]; !spare.empty()) {
+        event = spare.back();
+        spare.pop_back();
         return event;
     }
     lock.unlock();
     const RelaxedCaptureMode relaxed;
     const PushedContext current(handle);
-    if (HETSCHED_REAL(cuEventCreate)(&event, event_without_timing) != success) {
+    if (real::cuEventCreate(&event, kind == EventKind::timed ? 0U : event_without_timing) !=
+        success) {
         return nullptr;
     }
     lock.lock();
@@ -154,14 +100,43 @@ Event Context::take_event() {
     return event;
 }
 
-std::unique_ptr<Work> Context::watch(Stream stream) {
-    const std::shared_lock alive(lifetime_mutex_);
-    Event event = forgotten_ ? nullptr : take_event();
-    if (event == nullptr) {
-        return nullptr;
+PooledEvent::~PooledEvent() {
+    if (event_ != nullptr) {
+        const std::lock_guard lock(context_->pool_mutex_);
+        context_->spare_[static_cast<int>(kind_)].push_back(event_);
     }
-    auto work = std::make_unique<EventWork>(shared_from_this(), event);
-    return HETSCHED_REAL(cuEventRecord)(event, stream) == success ? std::move(work) : nullptr;
+}
+
+bool PooledEvent::reserve() {
+    const std::shared_lock alive(context_->lifetime_mutex_);
+    if (event_ == nullptr && !context_->forgotten()) {
+        event_ = context_->take_event(kind_);
+    }
+    return event_ != nullptr;
+}
+
+bool PooledEvent::record(Stream stream) {
+    if (event_ == nullptr && !reserve()) {
+        return false;
+    }
+    const std::shared_lock alive(context_->lifetime_mutex_);
+    return !context_->forgotten() && executes(stream) &&
+           real::cuEventRecord(event_, stream) == success;
+}
+
+bool PooledEvent::reached() const {
+    return event_ == nullptr ||
+           context_->query([&] { return real::cuEventQuery(event_); }) != not_ready;
+}
+
+std::optional<std::chrono::nanoseconds> PooledEvent::since(const PooledEvent &start) const {
+    float elapsed = 0;
+    if (context_->query([&] { return real::cuEventElapsedTime(&elapsed, start.event_, event_); }) !=
+        success) {
+        return std::nullopt;
+    }
+    return std::chrono::round<std::chrono::nanoseconds>(
+        std::chrono::duration<double, std::milli>(std::max(elapsed, 0.0F)));
 }
 
 } // namespace hetsched::intercept::cuda

@@ -11,11 +11,18 @@ void *real_driver() {
     return dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-void *Real::find() {
+bool Real::find() {
     void *driver = real_driver();
     void *function = driver != nullptr ? dlsym(driver, name_) : nullptr;
     function_.store(function, std::memory_order_relaxed);
-    return function;
+    missing_.store(driver != nullptr && function == nullptr, std::memory_order_relaxed);
+    return function != nullptr;
+}
+
+void real::find_all() {
+#define HETSCHED_FIND(name) name.exists();
+    HETSCHED_LOCKED_CALLS(HETSCHED_FIND)
+#undef HETSCHED_FIND
 }
 
 } // namespace hetsched::intercept::cuda

@@ -9,6 +9,7 @@ namespace hetsched::intercept::cuda {
 
 using Result = int;
 inline constexpr Result success = 0;
+inline constexpr Result invalid_context = 201;
 inline constexpr Result not_found = 500;
 inline constexpr Result not_ready = 600;
 
@@ -43,6 +44,10 @@ inline Stream handle_of(DefaultStream stream) {
     return reinterpret_cast<Stream>(stream); // NOLINT(performance-no-int-to-ptr)
 }
 
+inline Stream resolve(Stream stream, DefaultStream default_stream) {
+    return stream != nullptr ? stream : handle_of(default_stream);
+}
+
 /// The handle of the real driver, for dlsym(). It takes the dynamic linker's lock.
 void *real_driver();
 
@@ -52,21 +57,38 @@ class Real {
   public:
     constexpr explicit Real(const char *name) : name_(name) {}
 
-    /// The arguments must have exactly the function's types.
+    /// The arguments must have exactly the function's types. `not_found` if the driver lacks it.
     template <typename... Args> Result operator()(Args... args) {
-        void *function = function_.load(std::memory_order_relaxed);
-        if (function == nullptr && (function = find()) == nullptr) {
-            return not_found;
-        }
-        return reinterpret_cast<Result (*)(Args...)>(function)(args...);
+        return exists() ? reinterpret_cast<Result (*)(Args...)>(
+                              function_.load(std::memory_order_relaxed))(args...)
+                        : not_found;
+    }
+
+    bool exists() {
+        return function_.load(std::memory_order_relaxed) != nullptr ||
+               (!missing_.load(std::memory_order_relaxed) && find());
     }
 
   private:
-    void *find();
+    bool find();
 
     const char *name_;
     std::atomic<void *> function_{nullptr};
+    std::atomic<bool> missing_{false};
 };
+
+/// The functions that the shim calls with a lock held. find_all() must come first.
+namespace real {
+#define HETSCHED_LOCKED_CALLS(each)                                                                \
+    each(cuCtxPopCurrent_v2) each(cuCtxPushCurrent_v2) each(cuEventCreate) each(cuEventDestroy_v2) \
+        each(cuEventElapsedTime) each(cuEventQuery) each(cuEventRecord) each(cuStreamIsCapturing)  \
+            each(cuStreamQuery) each(cuThreadExchangeStreamCaptureMode)
+#define HETSCHED_DECLARE(name) inline constinit Real name(#name);
+HETSCHED_LOCKED_CALLS(HETSCHED_DECLARE)
+#undef HETSCHED_DECLARE
+
+void find_all();
+} // namespace real
 
 /// As an expression, the driver's function of that name.
 #define HETSCHED_REAL(name)                                                                        \

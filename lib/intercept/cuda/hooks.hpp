@@ -5,6 +5,8 @@
 
 #include "intercept/cuda/driver.hpp"
 
+#include <cstddef>
+
 namespace hetsched::intercept::cuda {
 
 using HostFunction = void (*)(void *data);
@@ -30,7 +32,16 @@ HETSCHED_HOOK cuLaunch(void *);
 HETSCHED_HOOK cuLaunchGrid(void *, int, int);
 HETSCHED_HOOK cuLaunchGridAsync(void *, int, int, Stream);
 
+// capture.cpp
+HETSCHED_HOOKS(cuStreamBeginCapture, (Stream));
+HETSCHED_HOOKS(cuStreamBeginCapture_v2, (Stream, int));
+HETSCHED_HOOKS(cuStreamBeginCaptureToGraph,
+               (Stream, void *, const void *, const void *, std::size_t, int));
+HETSCHED_HOOKS(cuStreamEndCapture, (Stream, void **));
+
 // lifetime.cpp
+HETSCHED_HOOK cuStreamDestroy(Stream);
+HETSCHED_HOOK cuStreamDestroy_v2(Stream);
 HETSCHED_HOOK cuCtxDestroy(ContextHandle);
 HETSCHED_HOOK cuCtxDestroy_v2(ContextHandle);
 HETSCHED_HOOK cuCtxDetach(ContextHandle);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Every way to start work on a card, each through the gate.
-#include "intercept/cuda/context.hpp"
 #include "intercept/cuda/hooks.hpp"
+#include "intercept/cuda/thread_state.hpp"
+#include "intercept/cuda/timed_work.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -10,50 +11,63 @@
 namespace hetsched::intercept::cuda {
 namespace {
 
-/// Set while the driver launches, in case it does so through its own exported names.
-thread_local bool launching = false;
+/// Null if the launch needs no gate: it is being captured, the driver will refuse its stream, or it
+/// is the driver's own call to an exported name.
+StreamLane *lane_for(ThreadState &thread, Stream stream) {
+    const bool skip = thread.launching || (StreamLane::queries_suspended() && !executes(stream));
+    return skip ? nullptr : thread.lane(stream);
+}
 
-template <typename Call> Result call_driver(Call call) {
-    launching = true;
+template <typename Call> Result call_driver(ThreadState &thread, Call call) {
+    thread.launching = true;
     const Result result = call();
-    launching = false;
+    thread.launching = false;
     return result;
 }
 
-/// False during a capture, when nothing runs, and for a stream that the driver will refuse.
-bool will_execute(Stream stream) {
-    int capturing = 0;
-    return !launching && HETSCHED_REAL(cuStreamIsCapturing)(stream, &capturing) == success &&
-           capturing == 0;
+Launch describe(const void *code, std::uint64_t threads) {
+    return {reinterpret_cast<std::uintptr_t>(code), std::max<std::uint64_t>(threads, 1)};
 }
 
-Stream resolve(Stream stream, DefaultStream default_stream) {
-    return stream != nullptr ? stream : handle_of(default_stream);
-}
+/// One launch on its way through the gate. The driver is called between start() and finish().
+class GatedLaunch {
+  public:
+    GatedLaunch(StreamLane &lane, const Launch &what)
+        : lane_(lane), what_(what), guard_(lane.gate()) {}
 
-void record_launch(LaunchGuard &guard, Context &context, const void *code, std::uint64_t threads,
-                   Stream stream) {
-    const void *lane = stream;
-    if (stream == handle_of(DefaultStream::legacy)) {
-        lane = &context;
-    } else if (stream == handle_of(DefaultStream::per_thread)) {
-        lane = &launching;
+    void start() {
+        if (guard_.metered() && guard_.wants_work(lane_, what_)) {
+            work_ = TimedWork::start(lane_.context(), lane_.stream());
+        }
     }
-    guard.launched(
-        {reinterpret_cast<std::uintptr_t>(code), std::max<std::uint64_t>(threads, 1), lane},
-        guard.tracked() ? context.watch(stream) : nullptr);
-}
+
+    void finish() {
+        if (work_ && !work_->stop(lane_.stream())) {
+            work_.reset();
+        }
+        lane_.after_launch();
+        guard_.launched(lane_, what_, std::move(work_));
+    }
+
+  private:
+    StreamLane &lane_;
+    Launch what_;
+    LaunchGuard guard_;
+    std::unique_ptr<TimedWork> work_;
+};
 
 template <typename Call>
 Result gated(const void *code, std::uint64_t threads, Stream stream, Call call) {
-    const auto context = will_execute(stream) ? Context::of(stream) : nullptr;
-    if (!context) {
+    ThreadState &thread = ThreadState::current();
+    StreamLane *lane = lane_for(thread, stream);
+    if (lane == nullptr) {
         return call();
     }
-    LaunchGuard guard(context->gate);
-    const Result result = call_driver(call);
+    GatedLaunch launch(*lane, describe(code, threads));
+    launch.start();
+    const Result result = call_driver(thread, call);
     if (result == success) {
-        record_launch(guard, *context, code, threads, stream);
+        launch.finish();
     }
     return result;
 }
@@ -95,7 +109,8 @@ template <typename... Leading> struct Callback {
     /// gets the program's function unwrapped.
     template <typename... Rest>
     Result add(Real &real, DefaultStream default_stream, Stream stream, Rest... rest) const {
-        if (function == nullptr || !will_execute(resolve(stream, default_stream))) {
+        if (function == nullptr || ThreadState::current().launching ||
+            !executes(resolve(stream, default_stream))) {
             return real(stream, function, data, rest...);
         }
         auto *copy = new Callback(*this);
@@ -179,32 +194,31 @@ Result cuLaunchCooperativeKernelMultiDevice(LaunchParameters *list, unsigned siz
         return HETSCHED_REAL(cuLaunchCooperativeKernelMultiDevice)(list, size, flags);
     };
     struct Part {
-        std::shared_ptr<Context> context;
-        const LaunchParameters *launch;
+        std::shared_ptr<StreamLane> lane;
+        Launch what;
     };
+    ThreadState &thread = ThreadState::current();
     std::vector<Part> parts;
-    for (const auto &launch : std::span(list, list != nullptr ? size : 0)) {
-        Stream stream = resolve(launch.config.stream, DefaultStream::legacy);
-        auto context = will_execute(stream) ? Context::of(stream) : nullptr;
-        if (!context || std::ranges::any_of(parts, [&](const Part &part) {
-                return &part.context->gate == &context->gate;
+    for (const auto &[function, config, arguments] : std::span(list, list != nullptr ? size : 0)) {
+        StreamLane *lane = lane_for(thread, resolve(config.stream, DefaultStream::legacy));
+        if (lane == nullptr || std::ranges::any_of(parts, [&](const Part &part) {
+                return &part.lane->gate() == &lane->gate();
             })) {
             return call(); // the driver refuses this
         }
-        parts.push_back({std::move(context), &launch});
+        parts.push_back({std::static_pointer_cast<StreamLane>(lane->shared_from_this()),
+                         describe(function, config.grid.volume() * config.block.volume())});
     }
-    std::ranges::sort(parts, {}, [](const Part &part) { return part.context->uuid; });
+    std::ranges::sort(parts, {}, [](const Part &part) { return part.lane->context()->uuid; });
 
-    std::deque<LaunchGuard> guards;
+    std::deque<GatedLaunch> launches;
     for (const Part &part : parts) {
-        guards.emplace_back(part.context->gate);
+        launches.emplace_back(*part.lane, part.what);
     }
-    const Result result = call_driver(call);
-    for (std::size_t i = 0; result == success && i < parts.size(); ++i) {
-        const LaunchConfig &config = parts[i].launch->config;
-        record_launch(guards[i], *parts[i].context, parts[i].launch->function,
-                      config.grid.volume() * config.block.volume(),
-                      resolve(config.stream, DefaultStream::legacy));
+    std::ranges::for_each(launches, &GatedLaunch::start);
+    const Result result = call_driver(thread, call);
+    if (result == success) {
+        std::ranges::for_each(launches, &GatedLaunch::finish);
     }
     return result;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-// Every way to destroy a context. The shim destroys its own events first.
-#include "intercept/cuda/context.hpp"
+// Every way to destroy a stream or a context. The shim stops using it first.
 #include "intercept/cuda/hooks.hpp"
+#include "intercept/cuda/stream_lane.hpp"
 
 #include <array>
 
@@ -31,6 +31,16 @@ Result release(Real &real, int card) {
 }
 
 } // namespace
+
+Result cuStreamDestroy(Stream stream) {
+    StreamLane::retire(stream);
+    return HETSCHED_REAL(cuStreamDestroy)(stream);
+}
+
+Result cuStreamDestroy_v2(Stream stream) {
+    StreamLane::retire(stream);
+    return HETSCHED_REAL(cuStreamDestroy_v2)(stream);
+}
 
 Result cuCtxDestroy(ContextHandle context) {
     return destroy(HETSCHED_REAL(cuCtxDestroy), context);

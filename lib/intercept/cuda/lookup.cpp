@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // cuGetProcAddress, through which CUDA's runtime finds every function, this one included.
 #include "intercept/cuda/hooks.hpp"
-#include "intercept/gate.hpp"
+#include "intercept/cuda/stream_lane.hpp"
 
 #include <string_view>
 
@@ -37,6 +37,14 @@ constexpr Hook hooks[] = {
     {"cuGraphLaunch", address<cuGraphLaunch>, address<cuGraphLaunch_ptsz>},
     {"cuLaunchHostFunc", address<cuLaunchHostFunc>, address<cuLaunchHostFunc_ptsz>},
     {"cuStreamAddCallback", address<cuStreamAddCallback>, address<cuStreamAddCallback_ptsz>},
+    {"cuStreamBeginCapture", address<cuStreamBeginCapture_v2>,
+     address<cuStreamBeginCapture_v2_ptsz>, 10010},
+    {"cuStreamBeginCapture", address<cuStreamBeginCapture>, address<cuStreamBeginCapture_ptsz>},
+    {"cuStreamBeginCaptureToGraph", address<cuStreamBeginCaptureToGraph>,
+     address<cuStreamBeginCaptureToGraph_ptsz>},
+    {"cuStreamEndCapture", address<cuStreamEndCapture>, address<cuStreamEndCapture_ptsz>},
+    {"cuStreamDestroy", address<cuStreamDestroy_v2>, nullptr, 4000},
+    {"cuStreamDestroy", address<cuStreamDestroy>},
     {"cuCtxDestroy", address<cuCtxDestroy_v2>, nullptr, 4000},
     {"cuCtxDestroy", address<cuCtxDestroy>},
     {"cuCtxDetach", address<cuCtxDetach>},
@@ -77,6 +85,10 @@ Result substitute(Result result, const char *name, void **function, int version,
             *function = per_thread ? hook.per_thread() : hook.function();
             return result;
         }
+    }
+    if (name == std::string_view("cuStreamBeginCapture") ||
+        name == std::string_view("cuStreamDestroy")) {
+        StreamLane::suspend_queries(); // for good: the shim will not see these calls
     }
     if (starts_work(name)) {
         warn_unscheduled(name + (" of CUDA version " + std::to_string(version)));

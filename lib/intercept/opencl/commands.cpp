@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // The calls that launch nothing, but that launches can wait for, or that wait for launches.
-#include "intercept/opencl/event_work.hpp"
 #include "intercept/opencl/launch.hpp"
 
 #include <tuple>
@@ -85,9 +84,27 @@ cl_int wait_for_events(cl_uint count, const cl_event *events) {
     return next.clWaitForEvents(count, events);
 }
 
+template <auto entry, typename Properties>
+cl_command_queue create_queue(cl_context context, cl_device_id device, Properties properties,
+                              cl_int *status) {
+    cl_command_queue queue = (next.*entry)(context, device, properties, status);
+    if (queue != nullptr) {
+        QueueLane::created(queue);
+    }
+    return queue;
+}
+
+cl_int retain_queue(cl_command_queue queue) {
+    const cl_int status = next.clRetainCommandQueue(queue);
+    if (status == CL_SUCCESS) {
+        QueueLane::retained(queue);
+    }
+    return status;
+}
+
 /// Events that the gates still have would keep the queue and its context alive.
 cl_int release_queue(cl_command_queue queue) {
-    before_release(queue);
+    QueueLane::before_release(queue);
     collect();
     const InlineRunGuard guard(queue);
     return next.clReleaseCommandQueue(queue);
@@ -142,6 +159,9 @@ void wrap_commands(cl_icd_dispatch &table) {
     table.clFlush = flush;
     table.clFinish = finish;
     table.clWaitForEvents = wait_for_events;
+    table.clCreateCommandQueue = create_queue<&T::clCreateCommandQueue>;
+    table.clCreateCommandQueueWithProperties = create_queue<&T::clCreateCommandQueueWithProperties>;
+    table.clRetainCommandQueue = retain_queue;
     table.clReleaseCommandQueue = release_queue;
     table.clReleaseContext = release_context;
     table.clSetEventCallback = set_event_callback;

@@ -1,90 +1,116 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/opencl/event_work.hpp"
 
-#include <atomic>
-#include <mutex>
-#include <unordered_map>
+#include <algorithm>
 
 namespace hetsched::intercept::opencl {
 namespace {
 
-/// Queues that have had a launch and no release since, which are therefore alive.
-class Queues {
-  public:
-    void launched(cl_command_queue queue) {
-        if (marked_ != queue) {
-            const std::lock_guard lock(mutex_);
-            unflushed_[queue] = true;
-            marked_ = queue;
-        }
+using std::chrono::nanoseconds;
+using Instant = std::atomic<nanoseconds>;
+
+/// Moves an instant forward to now. Returns its old value, and now.
+std::pair<nanoseconds, nanoseconds> advance(Instant &instant) {
+    const nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+    nanoseconds before = instant;
+    while (before < now && !instant.compare_exchange_weak(before, now)) {
     }
-
-    void flush(cl_command_queue queue, bool forget) {
-        std::unique_lock lock(mutex_);
-        const auto found = unflushed_.find(queue);
-        if (found == unflushed_.end()) {
-            return;
-        }
-        const bool due = found->second && next.clRetainCommandQueue(queue) == CL_SUCCESS;
-        found->second = false;
-        marked_ = nullptr;
-        if (forget) {
-            unflushed_.erase(found);
-        }
-        lock.unlock(); // a flush may run callbacks
-        if (due) {
-            next.clFlush(queue);
-            next.clReleaseCommandQueue(queue);
-        }
-    }
-
-  private:
-    std::mutex mutex_;
-    std::unordered_map<cl_command_queue, bool> unflushed_;
-    std::atomic<cl_command_queue> marked_{}; ///< one of those that are unflushed, or null
-};
-
-Queues &queues() {
-    static auto *const instance = new Queues;
-    return *instance;
+    return {before, now};
 }
 
-/// The event is polled, and gets a callback only if someone waits: a callback on every launch would
-/// delay the program's own wake-up.
+/// Has the driver call `action` when the event ends. False if it refuses.
+template <typename Action> bool when_ended(cl_event event, Action action) {
+    const auto relay = [](cl_event, cl_int, void *data) {
+        (*std::unique_ptr<Action>(static_cast<Action *>(data)))();
+    };
+    auto *copy = new Action(std::move(action));
+    const bool set = next.clSetEventCallback(event, CL_COMPLETE, relay, copy) == CL_SUCCESS;
+    if (!set) {
+        delete copy;
+    }
+    return set;
+}
+
+/// What a Work shares with the driver's callbacks.
+struct Timing {
+    Instant start;
+    std::shared_ptr<Instant> lane_end;
+    std::once_flag once;
+    nanoseconds duration{};
+    std::atomic<bool> ended = false;
+    std::atomic<Gate *> waiter = nullptr;
+
+    /// Called by the callback, and by a poll that is ahead of it.
+    void end() {
+        std::call_once(once, [this] {
+            const auto [previous, now] = advance(*lane_end);
+            duration = std::max(now - std::max(previous, start.load()), nanoseconds{});
+            ended = true;
+        });
+    }
+};
+
 class EventWork final : public Work {
   public:
-    EventWork(cl_command_queue queue, cl_event event) : queue_(queue), event_(event) {}
-    EventWork(const EventWork &) = delete;
-    EventWork &operator=(const EventWork &) = delete;
-    ~EventWork() override { next.clReleaseEvent(event_); }
-
-    bool done() override {
-        cl_int status = CL_COMPLETE;
-        query_value(next.clGetEventInfo, event_, CL_EVENT_COMMAND_EXECUTION_STATUS, status);
-        return status <= CL_COMPLETE;
+    EventWork(const Enqueued &launch, nanoseconds start, std::span<const cl_event> waits)
+        : lane_(launch.lane), event_(launch.event) {
+        timing_->start = start;
+        timing_->lane_end = lane_->last_end;
+        for (cl_event awaited : waits) {
+            if (!has_ended(awaited)) {
+                when_ended(awaited, [timing = timing_] { advance(timing->start); });
+            }
+        }
+        timed_ = when_ended(event_.get(), [timing = timing_] {
+            timing->end();
+            if (Gate *gate = timing->waiter) {
+                wake(*gate);
+            }
+        });
     }
 
-    void flush() override { queues().flush(queue_, false); }
+    bool done() override {
+        if (!timing_->ended && has_ended(event_.get())) {
+            timing_->end();
+        }
+        return timing_->ended;
+    }
+
+    std::optional<nanoseconds> duration() override {
+        return timed_ ? std::optional(timing_->duration) : std::nullopt;
+    }
+
+    void flush() override { lane_->flush(); }
 
     bool wake_when_done(Gate &gate) override {
-        const auto on_done = [](cl_event, cl_int, void *data) { wake(*static_cast<Gate *>(data)); };
-        return next.clSetEventCallback(event_, CL_COMPLETE, on_done, &gate) == CL_SUCCESS;
+        timing_->waiter = &gate;
+        if (timing_->ended) {
+            wake(gate);
+        }
+        return timed_;
     }
 
   private:
-    cl_command_queue queue_;
-    cl_event event_;
+    std::shared_ptr<QueueLane> lane_;
+    SharedEvent event_;
+    std::shared_ptr<Timing> timing_ = std::make_shared<Timing>();
+    bool timed_ = false;
 };
 
 } // namespace
 
-std::unique_ptr<Work> watch(cl_command_queue queue, cl_event event) {
-    queues().launched(queue);
-    return std::make_unique<EventWork>(queue, event);
-}
-
-void before_release(cl_command_queue queue) {
-    queues().flush(queue, true);
+void submit(LaunchGuard &guard, const Enqueued &launch, std::chrono::steady_clock::time_point start,
+            std::span<const cl_event> waits) {
+    QueueLane &lane = *launch.lane;
+    const SharedEvent previous = launch.event ? lane.add(launch.event) : nullptr;
+    const bool timed = guard.metered() && launch.event;
+    // The queue may be full of launches from before the gate began to meter.
+    if (!lane.timing.exchange(timed) && timed && previous && !has_ended(previous.get())) {
+        when_ended(previous.get(), [end = lane.last_end] { advance(*end); });
+    }
+    guard.launched(lane, launch.what,
+                   timed ? std::make_unique<EventWork>(launch, start.time_since_epoch(), waits)
+                         : nullptr);
 }
 
 } // namespace hetsched::intercept::opencl

@@ -16,7 +16,7 @@ struct Node {
     cl_command_queue queue = nullptr; ///< null for a user event
     std::size_t waits = 0;
     std::vector<Node *> followers{};
-    HeldLaunch launch{};
+    Enqueued launch{};
 };
 
 struct Queue {
@@ -120,7 +120,7 @@ bool holds(const Command &command) {
     return !graph().awaited_by(command).empty();
 }
 
-bool add(const Command &command, cl_event event, HeldLaunch *launch) {
+bool add(const Command &command, cl_event event, Enqueued *launch) {
     if (!any()) {
         return false;
     }
@@ -150,23 +150,23 @@ std::vector<Gate *> gates_behind(cl_event user_event) {
     const std::lock_guard lock(graph().mutex);
     std::vector<Gate *> gates;
     for (const Node *node : graph().freed_by(user_event)) {
-        if (node->launch.gate != nullptr && std::ranges::count(gates, node->launch.gate) == 0) {
-            gates.push_back(node->launch.gate);
+        if (node->launch.lane && std::ranges::count(gates, &node->launch.lane->gate()) == 0) {
+            gates.push_back(&node->launch.lane->gate());
         }
     }
     std::ranges::sort(gates, {}, rank_of);
     return gates;
 }
 
-std::vector<HeldLaunch> set(cl_event user_event) {
+std::vector<Enqueued> set(cl_event user_event) {
     Graph &all = graph();
     const std::lock_guard lock(all.mutex);
-    std::vector<HeldLaunch> launches;
+    std::vector<Enqueued> launches;
     for (Node *node : all.freed_by(user_event)) {
         for (Node *follower : node->followers) {
             --follower->waits;
         }
-        if (node->launch.gate != nullptr) {
+        if (node->launch.lane) {
             launches.push_back(std::move(node->launch));
         }
         all.drop(node);

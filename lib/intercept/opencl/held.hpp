@@ -5,7 +5,7 @@
 // through the gate when the program sets the last event that holds it.
 #pragma once
 
-#include "intercept/opencl/driver.hpp"
+#include "intercept/opencl/event_work.hpp"
 
 #include <span>
 #include <vector>
@@ -25,12 +25,6 @@ struct Command {
     Order order = Order::plain;
 };
 
-struct HeldLaunch {
-    Gate *gate = nullptr;
-    Launch launch;
-    std::unique_ptr<Work> work;
-};
-
 /// All thread-safe. Events are known by address only, so that their lifetimes do not change.
 namespace held {
 
@@ -43,13 +37,13 @@ bool holds(const Command &command);
 
 /// Notes a command that the driver has accepted; `event` may be null. If it is held, this takes
 /// over `launch` and returns true.
-bool add(const Command &command, cl_event event, HeldLaunch *launch = nullptr);
+bool add(const Command &command, cl_event event, Enqueued *launch = nullptr);
 
 /// The gates of the launches that set() would return, in an order that all processes share.
 std::vector<Gate *> gates_behind(cl_event user_event);
 
 /// Returns the launches that nothing holds any more.
-std::vector<HeldLaunch> set(cl_event user_event);
+std::vector<Enqueued> set(cl_event user_event);
 
 } // namespace held
 } // namespace hetsched::intercept::opencl

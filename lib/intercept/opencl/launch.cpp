@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/opencl/launch.hpp"
 
-#include "intercept/opencl/event_work.hpp"
-
 #include <array>
 #include <map>
 
@@ -72,12 +70,13 @@ cl_int set_user_event(cl_event event, cl_int status) {
             guards.try_emplace(gate, *gate);
         }
     }
-    std::vector<HeldLaunch> freed = held::set(event);
+    const std::vector<Enqueued> freed = held::set(event);
+    const auto start = std::chrono::steady_clock::now();
     const cl_int result = next.clSetUserEventStatus(event, status);
     if (status == CL_COMPLETE) {
-        for (HeldLaunch &one : freed) {
-            LaunchGuard &guard = guards.try_emplace(one.gate, *one.gate).first->second;
-            guard.launched(one.launch, std::move(one.work));
+        for (const Enqueued &one : freed) {
+            Gate &gate = one.lane->gate();
+            submit(guards.try_emplace(&gate, gate).first->second, one, start);
         }
     }
     return result;
@@ -87,41 +86,45 @@ cl_int set_user_event(cl_event event, cl_int status) {
 
 cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *event,
               const std::function<cl_int(cl_event *)> &enqueue) {
-    const std::optional<Target> target = target_of(command.queue);
-    if (!target) {
+    const std::shared_ptr<QueueLane> lane = QueueLane::of(command.queue);
+    if (!lane) {
         return enqueue(event);
     }
-    if (target->runs_in_caller) {
-        // The work runs in a later call, under that one's LaunchGuard.
-        LaunchGuard guard(*target->gate);
+    if (lane->runs_in_caller) {
+        // The work runs in a later call, under that one's LaunchGuard. The lane gets no event, so
+        // it is always idle, and the gate's thread never enters the driver.
+        LaunchGuard guard(lane->gate());
         const cl_int status = enqueue(event);
         if (status == CL_SUCCESS) {
-            guard.launched(what, nullptr);
+            guard.launched(*lane, what, nullptr);
         }
         return status;
     }
 
     std::optional<LaunchGuard> guard;
     if (!held::holds(command)) {
-        guard.emplace(*target->gate);
+        guard.emplace(lane->gate());
     }
-    const bool watched = !guard || guard->tracked() || held::any();
+    const auto start = std::chrono::steady_clock::now();
     cl_event own = nullptr;
-    cl_event *made = event == nullptr && watched ? &own : event;
+    cl_event *made = event != nullptr ? event : &own;
+    // A program may pass one variable both as the wait list and for the new event.
+    const std::vector<cl_event> waits(command.waits.begin(), command.waits.end());
     if (const cl_int status = enqueue(made); status != CL_SUCCESS) {
         return status;
     }
 
     // The device is at work by now, so these queries delay nothing.
-    what.code = kernel != nullptr ? code_of(kernel) : what.code;
-    what.lane = is_in_order(command.queue) ? command.queue : nullptr;
-    HeldLaunch launched{target->gate, what, nullptr};
-    if (watched && (event == nullptr || next.clRetainEvent(*event) == CL_SUCCESS)) {
-        launched.work = watch(command.queue, *made);
+    Enqueued launched{lane, what, nullptr};
+    if (kernel != nullptr && (!guard || guard->metered())) {
+        launched.what.code = code_of(kernel);
+    }
+    if (*made != nullptr && (event == nullptr || next.clRetainEvent(*event) == CL_SUCCESS)) {
+        launched.event = adopt(*made);
     }
     // Another thread may have set or added a user event meanwhile.
-    if (!held::add(command, made != nullptr ? *made : nullptr, &launched)) {
-        (guard ? *guard : guard.emplace(*target->gate)).launched(what, std::move(launched.work));
+    if (!held::add({command.queue, waits, command.order}, *made, &launched)) {
+        submit(guard ? *guard : guard.emplace(lane->gate()), launched, start, waits);
     }
     return CL_SUCCESS;
 }

@@ -4,6 +4,8 @@
 
 #include "intercept/opencl/held.hpp"
 
+#include <functional>
+
 namespace hetsched::intercept::opencl {
 
 /// A malformed list counts as empty; the driver will refuse it.
@@ -12,7 +14,7 @@ inline std::span<const cl_event> wait_list(cl_uint count, const cl_event *events
 }
 
 /// Makes one launch through its gate. `enqueue` calls the driver with the place for an event.
-/// If `kernel` is not null, what.code is taken from it.
+/// If `kernel` is not null, what.code is taken from it when the gate needs that.
 cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *event,
               const std::function<cl_int(cl_event *)> &enqueue);
 
