@@ -28,3 +28,6 @@ HS_ASSERT_END(group, recent_ns, 64);
 HS_ASSERT_END(account, revocations, 64);
 HS_ASSERT_END(event, name, 96);
 HS_ASSERT_END(rule, path, 320);
+HS_ASSERT_END(page, sharing, 12);
+HS_ASSERT_END(setup, job, 352);
+HS_ASSERT_END(report, pad, 32);

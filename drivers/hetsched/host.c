@@ -101,6 +101,11 @@ static void hs_attention(struct hs_task *task, bool raised)
 	WRITE_ONCE(hs_file_of(task)->page->attention, raised);
 }
 
+static void hs_sharing(struct hs_task *task, u32 flags)
+{
+	WRITE_ONCE(hs_file_of(task)->page->sharing, flags);
+}
+
 static void hs_account(struct hs_task *task, u64 delta_ns)
 {
 	sched_accel_account(hs_file_of(task)->thread, delta_ns);
@@ -121,6 +126,7 @@ static const struct hs_ops hs_kernel_ops = {
 	.hold		= hs_hold,
 	.wake		= hs_wake,
 	.attention	= hs_attention,
+	.sharing	= hs_sharing,
 	.account	= hs_account,
 	.kill		= hs_kill,
 	.trace		= hs_trace,

@@ -57,12 +57,13 @@ static int hs_sleep(struct hs_file *file, struct hs_request *req) __must_hold(&h
 
 static int hs_run(struct hs_file *file, struct hs_request *req)
 {
-	struct task_struct *old = NULL;
+	struct task_struct *thread, *old = NULL;
 	u64 now = hs_host_lock();
 	int ret;
 
-	if (hs_command_waits(req->command) && file->thread != current)
-		old = hs_swap_thread(file, get_task_struct(current));
+	thread = hs_task_is_process(&file->task) ? current->group_leader : current;
+	if (hs_command_waits(req->command) && file->thread != thread)
+		old = hs_swap_thread(file, get_task_struct(thread));
 	ret = hs_handle(&file->task, req, now);
 	/* If the policy rejected the call, restore the previous thread. */
 	if (old && !hs_is_last_caller(&file->task, req))

@@ -95,6 +95,7 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	INIT_LIST_HEAD(&unit->throttled);
 	INIT_LIST_HEAD(&unit->dirty_budgets);
 	INIT_LIST_HEAD(&unit->urgent);
+	INIT_LIST_HEAD(&unit->sharers);
 	INIT_LIST_HEAD(&unit->residents);
 	INIT_LIST_HEAD(&unit->kept);
 	INIT_LIST_HEAD(&unit->busy);
@@ -154,6 +155,7 @@ static void hs_unit_free(struct hs_unit *unit)
 			continue;
 		task->state_lost = used;
 		hs_memory_drop(task);
+		hs_sharer_remove(task);
 		hs_group_detach(task);
 	}
 
@@ -267,7 +269,8 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	memset(hs, 0, sizeof(*hs));
 	hs->ops = ops;
 	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION |
-		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH | HETSCHED_FEATURE_RULES;
+		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH | HETSCHED_FEATURE_RULES |
+		       HETSCHED_FEATURE_OVERLAP;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;
 	INIT_LIST_HEAD(&hs->dirty);

@@ -46,6 +46,10 @@ static void hs_charge(struct hs_task *task, u64 delta)
 static void hs_charge_holder(struct hs_task *task, u64 delta)
 {
 	if (!task->stopped) {
+		u64 refund = hs_is_sharer(task) ? min_t(u64, delta, task->unit->refund) : 0;
+
+		task->unit->refund -= refund;
+		delta -= refund;
 		task->unit->usage.busy_ns += delta;
 		hs_charge(task, delta);
 	} else if (task->state == HS_RUNNING && task->asked) {

@@ -7,49 +7,31 @@
 #define HS_PARKED_BATCH	32
 #define HS_LATE_BATCH	32
 
-static void hs_grant(struct hs_task *task)
-{
-	struct hs_unit *unit = task->unit;
-	struct hs_sched *hs = task->hs;
-
-	task->seq++;
-	task->grant_reported = false;
-	task->refresh_at = hs->now + min_t(u64, HS_REFRESH, unit->config.slice_ns);
-	task->switches++;
-	unit->usage.grants++;
-	if (task->last_unit && task->last_unit != unit->config.id &&
-	    (task->setup.flags & HETSCHED_SETUP_OFFERS)) {
-		task->migrations++;
-		unit->usage.migrations++;
-		hs_event(task, HETSCHED_EVENT_MIGRATE, task->last_unit);
-	}
-	task->last_unit = unit->config.id;
-
-	hs_memory_take(task);
-	hs_task_set_state(task, HS_RUNNING);
-	hs_slice_start(task);
-	hs_order_renew(task);
-	/* It runs out of turn, only to save its state, and so gets no slice. */
-	if (task->evict)
-		task->slice_end = hs->now;
-	hs_charge_pending(task);
-	hs->ops->wake(task);
-}
-
 static void hs_dispatch(struct hs_unit *unit)
 {
 	struct hs_evict_scan scan = { .valid = false };
 	struct hs_task *task;
 
+	hs_overlap_admit(unit);
 	while (hs_has_free_slot(unit) && (task = hs_pick(unit))) {
 		task->stopped = unit->hs->ops->stopped(task);
 		if (task->stopped) {
 			hs_task_set_state(task, HS_PARKED);
 			continue;
 		}
+		if (!hs_overlap_allows(task)) {
+			if (task->state == HS_QUEUED)
+				break;
+			continue;
+		}
 		task = hs_memory_admit(task, &scan);
-		if (task)
-			hs_grant(task);
+		if (!task)
+			continue;
+		hs_grant(task, HS_RUNNING);
+		if (hs_is_sharer(task)) {
+			hs_job_start_turn(task);
+			hs_overlap_admit(unit);
+		}
 	}
 }
 
@@ -63,7 +45,8 @@ static void hs_schedule_unit(struct hs_unit *unit)
 		hs_throttle(unit);
 		gap_ends = hs_gaps_expire(unit, hs->now);
 		hs_dispatch(unit);
-	} while (!list_empty(&unit->dirty_budgets) || hs_check_holders(unit));
+	} while (!list_empty(&unit->dirty_budgets) || hs_check_holders(unit) ||
+		 hs_overlap_check(unit));
 
 	timer = hs_index_from(&unit->budget_timers, 0);
 	if (timer)
@@ -72,7 +55,7 @@ static void hs_schedule_unit(struct hs_unit *unit)
 	hs->next_tick = min_t(u64, hs->next_tick, unit->next_tick);
 
 	list_del_init(&unit->dirty_node);
-	if (hs_has_free_slot(unit))
+	if (hs_has_room(unit))
 		list_move_tail(&unit->idle_node, &hs->idle);
 	else
 		list_del_init(&unit->idle_node);
@@ -142,7 +125,7 @@ static void hs_refresh_holder(struct hs_task *task, bool round)
 
 	if (round && ops->orphaned && ops->orphaned(task))
 		hs_task_release(task);
-	else if (round || task->hs->now >= task->slice_end)
+	else if (round || task->hs->now >= task->slice_end || task->state == HS_BESIDE)
 		hs_refresh(task, round);
 }
 
@@ -160,6 +143,16 @@ static void hs_refresh_overlapped(struct hs_unit *unit)
 	}
 }
 
+/* Refreshes the sharers that the unit's other lists leave out. */
+static void hs_refresh_sharers(struct hs_unit *unit, bool round)
+{
+	struct hs_task *task;
+
+	list_for_each_entry(task, &unit->sharers, sharer_node)
+		if (task->state == HS_BESIDE && (round || task->asked))
+			hs_refresh_holder(task, round);
+}
+
 static void hs_unit_tick(struct hs_unit *unit, bool round)
 {
 	struct hs_task *task, *next;
@@ -167,6 +160,7 @@ static void hs_unit_tick(struct hs_unit *unit, bool round)
 	hs_update_curr(unit);
 	list_for_each_entry_safe(task, next, &unit->holders, state_node)
 		hs_refresh_holder(task, round);
+	hs_refresh_sharers(unit, round);
 	hs_refresh_waiters(&unit->queued, min_t(u32, hs_nr_queued(unit), HS_QUEUED_BATCH), round);
 
 	if (round) {

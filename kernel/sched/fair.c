@@ -282,6 +282,17 @@ void hs_fair_charge(struct hs_entity *se, u64 delta, u64 max_lead)
 	}
 }
 
+/* Returns the child being charged that is furthest ahead. There must be one. */
+static struct hs_entity *hs_last_runner(struct hs_group *group)
+{
+	struct hs_entity *se, *last = NULL;
+
+	list_for_each_entry(se, &group->runners, run_node)
+		if (!last || hs_before(last->vruntime, se->vruntime))
+			last = se;
+	return last;
+}
+
 /*
  * With several slots, a child that has all the slots it can use falls behind
  * its siblings without being owed anything. If it later asked for more, it
@@ -298,9 +309,7 @@ static void hs_limit_lag(struct hs_group *group)
 	u32 slots;
 
 	if (!ahead)
-		list_for_each_entry(se, &group->runners, run_node)
-			if (!ahead || hs_before(ahead->vruntime, se->vruntime))
-				ahead = se;
+		ahead = hs_last_runner(group);
 
 	slots = min_t(u32, ahead->nr_waiting + ahead->nr_running, group->unit->config.slots);
 	floor = ahead->vruntime - hs_to_virtual(group->unit->longest_turn * slots, ahead->weight);
@@ -309,12 +318,45 @@ static void hs_limit_lag(struct hs_group *group)
 			se->vruntime = hs_max_vruntime(se->vruntime, floor);
 }
 
+/*
+ * With one slot, tasks that run beside its holder fall behind in the same way. But
+ * the holder is owed all of its lag, so the floor is set by it and the waiters.
+ */
+static void hs_limit_lag_beside(struct hs_group *group)
+{
+	struct hs_entity *ahead = hs_first_waiter(group);
+	struct hs_entity *se;
+	u64 floor;
+
+	if (group->curr && (!ahead || hs_before(group->curr->vruntime, ahead->vruntime)))
+		ahead = group->curr;
+	if (!ahead)
+		ahead = hs_last_runner(group);
+	group->curr = NULL;
+
+	floor = ahead->vruntime - hs_to_virtual(HS_OVERLAP_TURN, ahead->weight);
+	list_for_each_entry(se, &group->runners, run_node)
+		if (!se->nr_waiting)
+			se->vruntime = hs_max_vruntime(se->vruntime, floor);
+}
+
 void hs_fair_update(struct hs_unit *unit)
 {
+	bool beside = unit->config.slots == 1 && unit->nr_beside;
 	struct hs_group *group;
+	struct hs_entity *se;
+
+	/* For the length of this call, group->curr leads to the slot's holder. */
+	if (beside && !list_empty(&unit->holders)) {
+		se = &list_first_entry(&unit->holders, struct hs_task, state_node)->se;
+		for (; se->parent && se->nr_running; se = &se->parent->se)
+			se->parent->curr = se;
+	}
 
 	list_for_each_entry(group, &unit->busy, busy_node) {
-		if (unit->config.slots > 1)
+		if (beside)
+			hs_limit_lag_beside(group);
+		else if (unit->config.slots > 1)
 			hs_limit_lag(group);
 		hs_update_min(group);
 	}
@@ -347,21 +389,48 @@ bool hs_fair_is_first(const struct hs_entity *se, u64 margin)
 	return true;
 }
 
+/* Moves *@a and *@b up to the children of their common ancestor. */
+static void hs_find_siblings(const struct hs_entity **a, const struct hs_entity **b)
+{
+	while ((*a)->parent != (*b)->parent) {
+		if ((*a)->parent->depth > (*b)->parent->depth)
+			*a = &(*a)->parent->se;
+		else
+			*b = &(*b)->parent->se;
+	}
+}
+
 /* The real time that @holder owes @waker, compared below their common ancestor. */
 u64 hs_fair_owed(const struct hs_task *waker, const struct hs_task *holder)
 {
 	const struct hs_entity *a = &waker->se;
 	const struct hs_entity *b = &holder->se;
 
-	while (a->parent != b->parent) {
-		if (a->parent->depth > b->parent->depth)
-			a = &a->parent->se;
-		else
-			b = &b->parent->se;
-	}
+	hs_find_siblings(&a, &b);
 	if (!hs_before(a->vruntime, b->vruntime))
 		return 0;
 	return hs_to_real(b->vruntime - a->vruntime, a->weight);
+}
+
+/* Has @task's side run for more than @margin since it drew level with @other's? */
+bool hs_fair_leads(const struct hs_task *task, const struct hs_task *other, u64 margin)
+{
+	const struct hs_entity *a = &task->se;
+	const struct hs_entity *b = &other->se;
+
+	hs_find_siblings(&a, &b);
+	return hs_before(b->vruntime + hs_to_virtual(margin, a->weight), a->vruntime);
+}
+
+/* With @task running, would its side have more tasks running for its weight than @other's? */
+bool hs_fair_outnumbers(const struct hs_task *task, const struct hs_task *other)
+{
+	const struct hs_entity *a = &task->se;
+	const struct hs_entity *b = &other->se;
+
+	hs_find_siblings(&a, &b);
+	return (u64)(a->nr_running + !task->se.nr_running) * b->weight >
+	       (u64)b->nr_running * a->weight;
 }
 
 bool hs_fair_in_debt(const struct hs_entity *se)

@@ -62,6 +62,8 @@ struct hs_ops {
 	void (*wake)(struct hs_task *task);
 	/* Sets or clears the attention flag in the task's shared page. */
 	void (*attention)(struct hs_task *task, bool raised);
+	/* Sets the HETSCHED_SHARING_* flags there. */
+	void (*sharing)(struct hs_task *task, u32 flags);
 	void (*account)(struct hs_task *task, u64 delta_ns);
 	void (*kill)(struct hs_task *task);
 	/* Optional: an event has been added to the log. */
@@ -84,6 +86,7 @@ union hs_arg {
 	struct hetsched_hint hint;
 	struct hetsched_wait wait;
 	struct hetsched_leave release;
+	struct hetsched_report report;
 	struct hetsched_unit unit;
 	struct hetsched_target target;
 	struct hetsched_weight weight;
@@ -126,6 +129,12 @@ bool hs_task_waits(const struct hs_task *task);
 static inline bool hs_task_may_overlap(const struct hs_task *task)
 {
 	return task->unit->config.overrun == HETSCHED_OVERRUN_SHARE;
+}
+
+/* Does the task stand for its whole process, whichever thread calls? */
+static inline bool hs_task_is_process(const struct hs_task *task)
+{
+	return task->setup.flags & HETSCHED_SETUP_OVERLAP;
 }
 
 /* Was the task's last accepted call that could wait made by @req's thread? */

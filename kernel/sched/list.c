@@ -31,7 +31,8 @@ static void hs_show_usage(struct hs_task *viewer, struct hs_index *index, union 
 	hs_update_curr(unit);
 	*out = unit->usage;
 	out->unit = unit->config.id;
-	out->running = unit->nr_held;
+	out->running = max_t(u32, unit->nr_held,
+			     min_t(u32, unit->nr_held + unit->nr_beside, unit->config.slots));
 	out->waiting = hs_nr_queued(unit) + unit->nr_parked + unit->nr_throttled;
 	if (out->revocations)
 		out->last_ago_ns = viewer->hs->now - unit->revoked_at;
@@ -42,7 +43,7 @@ static u32 hs_show_state(const struct hs_task *task)
 	if (hs_task_waits(task))
 		return HETSCHED_STATE_WAITING;
 	if (hs_holds(task))
-		return task->state == HS_RUNNING ? HETSCHED_STATE_RUNNING : HETSCHED_STATE_LATE;
+		return task->state <= HS_RUNNING ? HETSCHED_STATE_RUNNING : HETSCHED_STATE_LATE;
 	return task->revoked ? HETSCHED_STATE_REVOKED : HETSCHED_STATE_IDLE;
 }
 
@@ -58,12 +59,14 @@ static void hs_fill_task(struct hs_task *task, struct hetsched_task *out)
 		out->flags |= HETSCHED_TASK_ASKED;
 	if (task->stopped && task->state != HS_IDLE)
 		out->flags |= HETSCHED_TASK_STOPPED;
-	else if (task->state == HS_PARKED)
+	else if (task->state == HS_PARKED && !task->job)
 		out->flags |= HETSCHED_TASK_NO_ROOM;
 	if (task->state == HS_THROTTLED)
 		out->flags |= HETSCHED_TASK_LIMITED;
 	if (task->state != HS_IDLE && hs_has_priority(task))
 		out->flags |= HETSCHED_TASK_PRIORITY;
+	if (task->state == HS_BESIDE)
+		out->flags |= HETSCHED_TASK_BESIDE;
 	if (task->resident)
 		out->flags |= HETSCHED_TASK_RESIDENT;
 
@@ -100,7 +103,7 @@ void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 		return;
 	hs_update_clock(task->hs, now);
 	hs_fill_task(task, out);
-	if (hs_holds(task) && !task->stopped)
+	if (task->state >= HS_RUNNING && !task->stopped)
 		out->runtime_ns += task->hs->now -
 				   (task->state == HS_OVERLAPPED ? task->clock : task->unit->clock);
 }

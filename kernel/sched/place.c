@@ -116,7 +116,8 @@ static u32 hs_user_load(const struct hs_task *task, const struct hs_unit *unit)
 static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
 {
 	u32 slots = unit->config.slots - min_t(u32, unit->config.slots, unit->nr_stuck);
-	u32 all = unit->nr_held + unit->nr_kept - unit->nr_stuck + hs_nr_queued(unit);
+	u32 all = unit->nr_held + unit->nr_kept - unit->nr_stuck + unit->nr_beside +
+		  hs_nr_queued(unit);
 	bool here = task->unit == unit && task->state != HS_IDLE;
 	u32 mine = hs_user_load(task, unit);
 	u32 others = all - min_t(u32, all, mine);
@@ -136,7 +137,7 @@ static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
 	share = min_t(u32, part / max_t(u32, mine, 1), 1 << HS_SHARE_SHIFT);
 
 	/* A task that would have to queue never scores as high as on a free slot. */
-	if (here ? task->state == HS_QUEUED : !hs_has_free_slot(unit))
+	if (here ? task->state == HS_QUEUED : !hs_has_room(unit))
 		share = min_t(u32, share, (slots << HS_SHARE_SHIFT) / (slots + 1));
 	/* The estimate ignores weights, so lower it when the task has waited long. */
 	if (here && task->state == HS_QUEUED)
@@ -211,7 +212,7 @@ int hs_select_unit(struct hs_task *task, struct hs_unit **best)
 /* Would a task that holds or waits finish sooner on @unit, the move included? */
 bool hs_should_move(struct hs_task *task, struct hs_unit *unit)
 {
-	bool takes_free_slot = !hs_holds(task) && hs_has_free_slot(unit) && !hs_nr_queued(unit);
+	bool takes_free_slot = !hs_holds(task) && hs_has_room(unit) && !hs_nr_queued(unit);
 	u64 now = task->hs->now;
 	u64 here, there, left;
 	u32 gain, share;

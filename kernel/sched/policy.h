@@ -30,6 +30,8 @@
 #define HS_MAX_CREDIT		(100ULL * NSEC_PER_MSEC)
 /* The most that overruns can make a party owe. A hung program must not cost days. */
 #define HS_MAX_DEBT		(600ULL * NSEC_PER_SEC)
+/* The least slice among sharers. A hand-over costs the device up to 1 ms. */
+#define HS_OVERLAP_TURN		(40ULL * NSEC_PER_MSEC)
 /* Slices are this many switch costs long, so that switching takes 2%. */
 #define HS_SLICE_SWITCHES	50
 /* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
@@ -64,12 +66,28 @@ struct hs_evict_scan {
 
 static inline bool hs_holds(const struct hs_task *task)
 {
-	return task->state >= HS_RUNNING;
+	return task->state >= HS_BESIDE;
+}
+
+static inline bool hs_is_sharer(const struct hs_task *task)
+{
+	return task->sharer_node.next != &task->sharer_node;
+}
+
+static inline bool hs_saturates(const struct hs_task *task)
+{
+	return task->report.flags & HETSCHED_REPORT_SATURATING;
 }
 
 static inline bool hs_has_free_slot(const struct hs_unit *unit)
 {
 	return unit->nr_held + unit->nr_kept < unit->config.slots;
+}
+
+/* Could a task that cannot overlap start at once, and in nobody's way? */
+static inline bool hs_has_room(const struct hs_unit *unit)
+{
+	return unit->nr_held + unit->nr_kept + unit->nr_beside < unit->config.slots;
 }
 
 static inline u32 hs_nr_queued(const struct hs_unit *unit)
@@ -125,6 +143,8 @@ void hs_fair_update(struct hs_unit *unit);
 struct hs_task *hs_fair_pick(struct hs_unit *unit);
 bool hs_fair_is_first(const struct hs_entity *se, u64 margin);
 u64 hs_fair_owed(const struct hs_task *waker, const struct hs_task *holder);
+bool hs_fair_leads(const struct hs_task *task, const struct hs_task *other, u64 margin);
+bool hs_fair_outnumbers(const struct hs_task *task, const struct hs_task *other);
 bool hs_fair_in_debt(const struct hs_entity *se);
 
 /* watch.c: per-user counters and the event log */
@@ -206,6 +226,28 @@ void hs_set_offer(struct hs_task *task, struct hs_unit *unit);
 void hs_update_movable(struct hs_task *task);
 void hs_task_set_state(struct hs_task *task, enum hs_state state);
 
+/* job.c: overlapping tasks that get their turns together */
+void hs_job_join(struct hs_task *task, struct hs_job *spare);
+void hs_job_leave(struct hs_task *task);
+bool hs_job_is_coupled(const struct hs_task *task);
+bool hs_job_turn_is_fresh(const struct hs_task *task);
+bool hs_job_may_join(struct hs_task *task, struct hs_task **victim);
+bool hs_job_can_start(struct hs_task *task);
+void hs_job_start_turn(struct hs_task *task);
+void hs_job_end_turn(struct hs_job *job);
+void hs_job_stalled(struct hs_task *task);
+
+/* sharer.c: the overlapping tasks on a unit, and their reports */
+void hs_sharer_add(struct hs_task *task);
+void hs_sharer_remove(struct hs_task *task);
+void hs_set_sharing(struct hs_task *task, u32 sharing);
+bool hs_sharer_is_live(const struct hs_task *task);
+bool hs_has_leftover(const struct hs_task *task);
+int hs_report(struct hs_task *task, struct hs_request *req);
+
+/* defer.c: correcting the shares of tasks that run beside each other */
+bool hs_should_defer(const struct hs_task *task);
+
 /* throttle.c: holding waiters back for a time limit */
 void hs_throttle(struct hs_unit *unit);
 
@@ -255,6 +297,14 @@ int hs_move(struct hs_task *task, struct hs_unit *unit);
 void hs_balance_idle(struct hs_unit *unit);
 void hs_balance_new_waiter(struct hs_task *task);
 void hs_balance(struct hs_sched *hs);
+
+/* grant.c: giving a waiter its grant */
+void hs_grant(struct hs_task *task, enum hs_state state);
+
+/* overlap.c: scheduling a unit's sharers */
+void hs_overlap_admit(struct hs_unit *unit);
+bool hs_overlap_allows(struct hs_task *task);
+bool hs_overlap_check(struct hs_unit *unit);
 
 /* dispatch.c: granting free slots, and the tick */
 void hs_schedule(struct hs_sched *hs);

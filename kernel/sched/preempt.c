@@ -46,6 +46,9 @@ void hs_wakeup_preempt(struct hs_task *waker)
 
 		if (holder->state != HS_RUNNING || hs_has_priority(holder) != priority)
 			continue;
+		/* A sharer that yields between two launches wakes at once, and is no sleeper. */
+		if (hs_is_sharer(waker) && hs_is_sharer(holder) && !priority)
+			continue;
 		owed = hs_fair_owed(waker, holder);
 		if (owed <= HS_GRANULARITY)
 			continue;
@@ -95,12 +98,12 @@ bool hs_check_preempt(struct hs_task *task)
 	bool ask = unit->nr_held > unit->config.slots;
 
 	if (task->state != HS_RUNNING)
-		return true;
+		return task->state != HS_BESIDE || task->asked;
 
 	/* Every such holder is asked, and the first to answer provides the slot. */
 	if (hs_has_urgent(unit) && !hs_has_priority(task) && !hs_has_free_slot(unit))
 		ask = true;
-	if (now >= hs_throttle_time(task))
+	if (now >= hs_throttle_time(task) || task->turn_over)
 		ask = true;
 
 	if (!ask && hs_nr_queued(unit) && now >= task->slice_end) {

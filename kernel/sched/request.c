@@ -42,6 +42,10 @@ static int hs_setup_check(struct hetsched_setup *arg)
 	for (i = 1; i < HETSCHED_SETUP_UNITS; i++)
 		if (arg->units[i] && !arg->units[i - 1])
 			return -EINVAL;
+	if (arg->flags & HETSCHED_SETUP_OVERLAP ?
+	    arg->flags != HETSCHED_SETUP_OVERLAP || !arg->job || arg->memory || !arg->units[0] ||
+	    arg->units[1] : arg->job)
+		return -EINVAL;
 	if (!any || !hs_clean_string(arg->name, sizeof(arg->name)))
 		return -EINVAL;
 	return arg->memory > HS_MAX_MEMORY ? -EFBIG : 0;
@@ -54,6 +58,7 @@ void hs_task_open(struct hs_sched *hs, struct hs_task *task)
 	task->se.weight = HS_WEIGHT_UNIT;
 	INIT_LIST_HEAD(&task->unit_node);
 	INIT_LIST_HEAD(&task->state_node);
+	INIT_LIST_HEAD(&task->sharer_node);
 	INIT_LIST_HEAD(&task->resident_node);
 	INIT_LIST_HEAD(&task->movable_node);
 	INIT_LIST_HEAD(&task->new_waiter_node);
@@ -90,6 +95,8 @@ void hs_task_close(struct hs_task *task, u64 now)
 
 	hs_update_clock(hs, now);
 	hs_task_release(task);
+	hs_sharer_remove(task);
+	hs_job_leave(task);
 	hs_group_detach(task);
 	rb_erase(&task->id.node, &hs->tasks);
 	task->user->nr_tasks--;
@@ -102,17 +109,32 @@ static int hs_setup(struct hs_task *task, struct hs_request *req)
 {
 	struct hetsched_setup *arg = &req->arg.setup;
 	int err = hs_setup_check(arg);
+	struct hs_sched *hs = task->hs;
+	struct hs_job *job = NULL;
 
 	if (!err && task->state != HS_IDLE)
 		err = -EBUSY;
+	if (!err && arg->job) {
+		job = hs->ops->alloc(hs, sizeof(*job));
+		err = job ? 0 : -ENOMEM;
+	}
 	if (!err && !task->user)
 		err = hs_register(task);
-	if (err)
+	if (err) {
+		if (job)
+			hs->ops->free(hs, job);
 		return err;
+	}
 
 	hs_task_release(task);
+	hs_sharer_remove(task);
+	hs_job_leave(task);
 	arg->id = task->id.key;
 	task->setup = *arg;
+	if (job)
+		hs_job_join(task, job);
+	task->charged_to = hs->now;
+	memset(&task->report, 0, sizeof(task->report));
 	task->cooldown_until = 0;
 	task->trial = 0;
 	memset(&task->hint, 0, sizeof(task->hint));
@@ -187,7 +209,7 @@ static const struct hs_command {
 	HS_COMMAND(INFO, info, 48, hs_info, HS_REPLY, 0),
 	HS_COMMAND(LIST, list, 40, hs_list, HS_REPLY, 0),
 	HS_COMMAND(SETUP, setup, 344, hs_setup, HS_REPLY,
-		   HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION),
+		   HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION | HETSCHED_SETUP_OVERLAP),
 	HS_COMMAND(HINT, hint, 48, hs_hint, HS_TASK, HETSCHED_HINT_TRY),
 	HS_COMMAND(ACQUIRE, wait, 48, hs_wait_acquire, HS_TASK | HS_REPLY | HS_WAIT,
 		   HETSCHED_WAIT_NONBLOCK),
@@ -196,6 +218,9 @@ static const struct hs_command {
 	HS_COMMAND(MOVE, wait, 48, hs_wait_move, HS_TASK | HS_REPLY | HS_WAIT,
 		   HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_REFUSE),
 	HS_COMMAND(RELEASE, leave, 16, hs_release, HS_TASK, 0),
+	HS_COMMAND(REPORT, report, 32, hs_report, HS_TASK | HS_REPLY,
+		   HETSCHED_REPORT_IN_FLIGHT | HETSCHED_REPORT_SATURATING | HETSCHED_REPORT_BURSTY |
+		   HETSCHED_REPORT_STALLED),
 	HS_COMMAND(UNIT_ADD, unit, 224, hs_unit_add, HS_ADMIN | HS_REPLY, HS_UNIT_FLAGS),
 	HS_COMMAND(UNIT_SET, unit, 224, hs_unit_set, HS_ADMIN | HS_REPLY, HS_UNIT_FLAGS),
 	HS_COMMAND(UNIT_REMOVE, target, 24, hs_unit_remove, HS_ADMIN, 0),

@@ -9,7 +9,12 @@ u64 hs_switch_costs(const struct hs_task *task, u32 count)
 
 u64 hs_slice_length(const struct hs_task *task)
 {
-	return max_t(u64, task->unit->config.slice_ns, hs_switch_costs(task, HS_SLICE_SWITCHES));
+	const struct hs_unit *unit = task->unit;
+
+	if (hs_is_sharer(task) && task->hs->now >= unit->exclusive_until)
+		return clamp_t(u64, HS_OVERLAP_TURN, unit->config.slice_ns,
+			       unit->config.max_slice_ns);
+	return max_t(u64, unit->config.slice_ns, hs_switch_costs(task, HS_SLICE_SWITCHES));
 }
 
 static void hs_update_longest_turn(struct hs_unit *unit, u64 turn)

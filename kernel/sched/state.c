@@ -15,7 +15,7 @@ void hs_update_attention(struct hs_task *task)
 	bool raised = task->revoked;
 
 	if (hs_holds(task))
-		raised = task->state != HS_RUNNING || task->asked || task->offer || task->evict;
+		raised = task->state > HS_RUNNING || task->asked || task->offer || task->evict;
 	if (raised != task->attention) {
 		task->attention = raised;
 		task->hs->ops->attention(task, raised);
@@ -72,6 +72,8 @@ static void hs_update_counts(struct hs_task *task, int sign)
 		unit->nr_parked += sign;
 	if (task->state == HS_RUNNING || task->state == HS_STUCK)
 		unit->nr_held += sign;
+	if (task->state == HS_BESIDE)
+		unit->nr_beside += sign;
 	if (task->state == HS_STUCK)
 		unit->nr_stuck += sign;
 	if (task->state == HS_OVERLAPPED)
@@ -86,6 +88,7 @@ static void hs_task_end_grant(struct hs_task *task)
 	hs_slice_end(task);
 	list_del(&task->user_node);
 	task->hs->ops->hold(task, false);
+	task->turn_over = false;
 	task->evict = false;
 	task->evict_reported = false;
 	hs_event(task, HETSCHED_EVENT_YIELD, 0);
@@ -93,7 +96,7 @@ static void hs_task_end_grant(struct hs_task *task)
 
 /*
  * The one place where a task's state, and its place in lists and trees, change.
- * Instead of being queued, a task that is known to be stopped is parked, and one
+ * Instead of being queued, a task that is stopped or deferred is parked, and one
  * that a time limit holds back is throttled.
  */
 void hs_task_set_state(struct hs_task *task, enum hs_state state)
@@ -104,7 +107,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	bool held = hs_holds(task);
 	int waiting, running;
 
-	if (state == HS_QUEUED && task->stopped)
+	if (state == HS_QUEUED && (task->stopped || task->deferred))
 		state = HS_PARKED;
 	if (state == HS_QUEUED && task->nr_budgets) {
 		hs_update_task(task);
@@ -127,7 +130,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	if (waiting || running)
 		hs_fair_add_nr(&task->se, waiting, running);
 
-	if (state == HS_IDLE)
+	if (state == HS_IDLE || state == HS_BESIDE)
 		list_del_init(&task->state_node);
 	else if (state == HS_QUEUED)
 		list_move_tail(&task->state_node, &unit->queued);
@@ -137,7 +140,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 		list_move_tail(&task->state_node, &unit->throttled);
 	else if (state == HS_OVERLAPPED)
 		list_move_tail(&task->state_node, &unit->overlapped);
-	else if (!held)
+	else if (!held || list_empty(&task->state_node))
 		list_move_tail(&task->state_node, &unit->holders);
 
 	if (held && !hs_holds(task))

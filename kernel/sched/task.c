@@ -29,6 +29,7 @@ int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit)
 		task->pending_charge = 0;
 		if (before == HS_IDLE)
 			hs_gap_end(task);
+		hs_sharer_add(task);
 		hs_task_set_state(task, HS_QUEUED);
 		if (task->state == HS_QUEUED)
 			hs_wakeup_preempt(task);
@@ -89,7 +90,7 @@ void hs_task_release(struct hs_task *task)
 		hs_update_curr(task->unit);
 		hs_charge_pending(task);
 	}
-	if (task->state == HS_RUNNING)
+	if (task->state == HS_RUNNING && !hs_is_sharer(task))
 		hs_gap_begin(task);
 	task->revoked = false;
 	task->state_lost = false;

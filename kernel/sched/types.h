@@ -108,6 +108,7 @@ struct hs_group {
 	struct hs_entity se;
 	struct rb_root_cached waiters;	/* children with queued tasks, by vruntime */
 	struct list_head runners;	/* children that are being charged */
+	struct hs_entity *curr;		/* see hs_fair_update() */
 	u64 min_vruntime;		/* of the children; never decreases */
 	struct hs_departure {		/* the last child to become inactive */
 		u64 vruntime;
@@ -156,6 +157,7 @@ struct hs_unit {
 	struct list_head queued;	/* waiters that can be picked */
 	struct list_head parked;	/* waiters that are stopped or do not fit */
 	struct list_head throttled;	/* waiters that a time limit holds back */
+	struct list_head sharers;	/* see sharer.c */
 	struct list_head residents;	/* tasks that use memory here */
 	struct list_head kept;		/* groups that keep a slot */
 	struct list_head busy;		/* groups that are being charged */
@@ -173,6 +175,8 @@ struct hs_unit {
 	u32 nr_kept;			/* slots kept across a gap */
 	u32 nr_stuck;			/* slots with a late holder */
 	u32 nr_overlapped;
+	u32 nr_sharers;
+	u32 nr_beside;
 	u32 nr_parked;
 	u32 nr_throttled;
 	u32 nr_offers;			/* offers of this unit to tasks elsewhere */
@@ -183,14 +187,31 @@ struct hs_unit {
 	u64 longest_delay;		/* the same of the delay alone, without priority */
 	u64 priority_at;		/* a party with a priority rule was last active */
 	u64 starved_after;		/* no task is picked as starved before this */
+	u64 refund;			/* time that others used of the slot's holder's */
+	u64 defer_at;			/* when to decide next which sharers to defer */
+	u64 crowded_until;		/* it has had sharers of several jobs lately */
+	u64 exclusive_until;		/* and a task that cannot overlap, lately */
 	u64 revoked_at;
 	struct hetsched_usage usage;
+};
+
+/* A user's overlapping tasks that get their turns together. */
+struct hs_job {
+	struct hs_index name;		/* in user->jobs, unless its key is zero */
+	struct list_head tasks;
+	u32 nr_tasks;
+	u32 turn_unit;			/* id of the unit on which its last turn began */
+	u64 join_until;			/* tasks on other units can join that turn */
+	u64 turn_end;
+	u64 coupled_until;
+	u64 stamp;			/* see struct hs_census */
 };
 
 /* One user's quotas and grants, across all units. */
 struct hs_user {
 	struct hs_index uid;		/* in hs_sched.users */
 	struct list_head holders;
+	struct rb_root jobs;
 	u32 nr_tasks;
 	u32 nr_groups;
 };
@@ -208,10 +229,12 @@ struct hs_user {
  *    |             5: grant |               | 6: yield
  *    |                 +----v---------------+-------- holders --+
  *    |                 |             8                          |
- *    |    7: release   |  RUNNING ---------> OVERLAPPED         |
- *    +-----------------+     |                   ^              |
- *                      |     |  8             9  |              |
- *                      |     +-----> STUCK ------+              |
+ *    |    7: release   |  RUNNING ---------> OVERLAPPED <--+    |
+ *    +-----------------+   ^ |                   ^         |    |
+ *                      |   | |  8             9  |         |    |
+ *                      |   | +-----> STUCK ------+         | 8  |
+ *                      |   | 12                            |    |
+ *                      |   +-------> BESIDE ---------------+    |
  *                      +----------------------------------------+
  *
  * An arrow that starts at a box starts at any state in it.
@@ -236,14 +259,17 @@ struct hs_user {
  * 10. One of its parties has used up its time limit. Whatever would make the
  *     task QUEUED then makes it THROTTLED.
  * 11. All of its parties have credit again.
+ * 12. A sharer gains or loses a slot, and keeps its grant. It can also be granted
+ *     BESIDE from any waiting state, and is PARKED while deferred: see overlap.c.
  *
- * The order of the values matters: hs_holds() is true from HS_RUNNING on.
+ * The order of the values matters: hs_holds() is true from HS_BESIDE on.
  */
 enum hs_state {
 	HS_IDLE,	/* neither holds nor waits */
 	HS_QUEUED,	/* waits, and can be picked */
 	HS_PARKED,	/* waits, and cannot be picked */
 	HS_THROTTLED,	/* waits for a time limit, and cannot be picked */
+	HS_BESIDE,	/* holds a grant with no slot */
 	HS_RUNNING,	/* holds a slot */
 	HS_STUCK,	/* late to yield, and still occupies its slot */
 	HS_OVERLAPPED,	/* late to yield, and its slot was freed for another task */
@@ -291,6 +317,22 @@ struct hs_task {
 	bool boosted;			/* its slice began with priority */
 	bool killed;
 
+	struct hs_job *job;		/* set exactly with HETSCHED_SETUP_OVERLAP */
+	struct list_head job_node;	/* in job->tasks */
+	struct list_head sharer_node;	/* in unit->sharers */
+	struct hs_usage {		/* from its last report */
+		u32 flags;
+		u32 busy;
+		u32 demand;
+	} report;
+	u32 sharing;			/* the flags in its page */
+	u64 reported_at;		/* or granted, if that is later */
+	u64 charged_to;			/* reports have claimed the time up to here */
+	u64 leftover_at;		/* when it first reported work left in flight */
+	bool deferred;			/* it must wait although the device may have room */
+	bool awaited;			/* it waits, and another task of its job has stalled */
+	bool turn_over;			/* it must yield, because its coupled job does */
+
 	u32 nr_budgets;
 	struct hs_budget_link budgets[HS_MAX_BUDGETS];
 
@@ -331,6 +373,7 @@ struct hs_sched {
 	u64 next_round;			/* when housekeeping is next due */
 	u64 features;
 	u64 last_id;			/* shared by tasks, groups, rules, accounts */
+	u64 last_stamp;
 	u32 last_unit;
 	u32 nr_units;
 	u32 nr_rules;

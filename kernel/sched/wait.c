@@ -207,7 +207,7 @@ int hs_wait_move(struct hs_task *task, struct hs_request *req)
 	if (first < 0)
 		return first;
 	/* Becoming late withdraws an offer, even one that the task is saving for. */
-	if (first && !task->offer_reported && task->state == HS_RUNNING)
+	if (first && !task->offer_reported && task->state <= HS_RUNNING)
 		return -ENOMSG;
 
 	hs_wait_enter(task, req);

@@ -114,6 +114,7 @@ class Gate {
     [[nodiscard]] Time idle_limit() const;
     [[nodiscard]] bool may_yield();
     void call_host(Lock &lock, bool wanted);
+    void read_sharing();
     void follow_host();
     std::optional<Time> while_queued();
 
@@ -142,6 +143,7 @@ class Gate {
     bool fresh_ = false;  ///< the grant has had no launch yet, and is owed one
     bool full_ = false;   ///< from a full window until half of it is free
     std::optional<Clock::time_point> asked_at_; ///< when the host's request to yield was first seen
+    Clock::time_point contended_until_;
 
     InFlightLaunches launches_;
     std::vector<std::shared_ptr<Lane>> lanes_; ///< with launches that had no Work

@@ -23,6 +23,7 @@ constexpr Time short_gap = 2ms;
 constexpr Time priority_gap = 300us;
 /// A grant with no slot is in nobody's way, and asking for it again would delay a launch.
 constexpr Time idle_beside = 100ms;
+constexpr Time contention_lasts = 1s;
 /// A longer time between samples means that the process was stopped.
 constexpr Time longest_sample = 100ms;
 
@@ -114,9 +115,17 @@ void Gate::report(Lock &lock, bool at_once) {
     crowd_.others = taken ? static_cast<double>(figures.others) / HETSCHED_LOAD_SCALE : 0;
 }
 
+/// On a unit that allows no overlap, the host does not say whether others want it.
+void Gate::read_sharing() {
+    sharing_ = lease_.sharing();
+    if (!sharing(HETSCHED_SHARING_OVERLAP) && (asked_at_ || Clock::now() < contended_until_)) {
+        sharing_ |= HETSCHED_SHARING_DRAIN;
+    }
+}
+
 /// Takes over what the host's page says, while there is a grant.
 void Gate::follow_host() {
-    sharing_ = lease_.sharing();
+    read_sharing();
     if (state_ == State::alone && (!sharing(HETSCHED_SHARING_ALONE) || lease_.attention())) {
         state_ = State::metered;
     } else if (state_ == State::metered && sharing(HETSCHED_SHARING_ALONE) && !lease_.attention()) {
@@ -155,7 +164,9 @@ void Gate::call_host(Lock &lock, bool wanted) {
     }
     lock.lock();
 
-    asked_at_.reset();
+    if (std::exchange(asked_at_, std::nullopt)) {
+        contended_until_ = Clock::now() + contention_lasts;
+    }
     if (!wanted) {
         state_ = State::idle;
         return;
@@ -197,7 +208,7 @@ void Gate::run_thread() {
             sampled_at_ = Clock::now();
             continue;
         } else if (state_ == State::yielding) {
-            sharing_ = lease_.sharing();
+            read_sharing();
             if (may_yield()) {
                 call_host(lock, wanted_ || waiters_ != 0);
                 continue;

@@ -48,6 +48,7 @@ const hs_ops Client::ops{
     .hold = [](hs_task *, bool) {},
     .wake = [](hs_task *task) { of(task).host_.woken.push_back(&of(task)); },
     .attention = [](hs_task *task, bool raised) { of(task).set_attention(raised); },
+    .sharing = [](hs_task *task, u32 /*flags*/) { of(task).show_sharing(); },
     .account = [](hs_task *, u64) {},
     .kill = [](hs_task *task) { of(task).process_->kill(); },
     .trace = nullptr,
@@ -92,6 +93,12 @@ void Client::set_attention(bool raised) {
     attention_ = raised;
     if (page_) {
         __atomic_store_n(&page_.at<hetsched_page>()->attention, raised, __ATOMIC_RELAXED);
+    }
+}
+
+void Client::show_sharing() {
+    if (page_) {
+        __atomic_store_n(&page_.at<hetsched_page>()->sharing, sharing, __ATOMIC_RELAXED);
     }
 }
 
@@ -183,7 +190,7 @@ void Client::handle(const wire::Request &header, std::span<const char> argument,
     request_.records = host_.records.data();
     view_.reset();
     if (hs_command_waits(header.command)) {
-        adopt_thread(static_cast<pid_t>(header.thread));
+        adopt_thread(hs_task_is_process(this) ? peer_.pid : static_cast<pid_t>(header.thread));
     }
 
     const int result = hs_handle(this, &request_, host_.now);
@@ -259,6 +266,7 @@ void Client::share_pages() {
         return;
     }
     set_attention(attention_);
+    show_sharing();
     send({wire::Type::reply, 0}, {}, {}, std::array{page.get(), host_.liveness.fd()});
 }
 

@@ -71,6 +71,7 @@ class Client : private hs_task {
     void send(wire::Reply reply, std::span<const char> argument = {},
               std::span<const char> records = {}, std::span<const int> fds = {});
     void set_attention(bool raised);
+    void show_sharing();
     bool is_stopped();
     const NamespaceView &view();
 

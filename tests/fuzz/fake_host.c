@@ -91,6 +91,11 @@ static void host_attention(struct hs_task *task, bool raised)
 	require(!raised || client_of(task)->id);
 }
 
+static void host_sharing(struct hs_task *task, u32 flags)
+{
+	require(!flags || hs_task_is_process(task));
+}
+
 static void host_account(struct hs_task *task, u64 delta_ns)
 {
 	require(delta_ns <= container_of(task->hs, struct fake_host, hs)->now);
@@ -121,6 +126,7 @@ static const struct hs_ops host_ops = {
 	.hold = host_hold,
 	.wake = host_wake,
 	.attention = host_attention,
+	.sharing = host_sharing,
 	.account = host_account,
 	.kill = host_kill,
 	.view_pid = host_view_pid,

@@ -59,6 +59,7 @@ const hs_ops Sim::host_ops{
     .hold = [](hs_task *task, bool holds) { of(task).holds = holds; },
     .wake = [](hs_task *task) { of(task).sim->woken_.push_back(&of(task)); },
     .attention = [](hs_task *task, bool raised) { of(task).attention = raised; },
+    .sharing = [](hs_task *task, u32 flags) { of(task).page_sharing = flags; },
     .account = [](hs_task *task, u64 delta) { of(task).accounted += Time(delta); },
     .kill = [](hs_task *task) { of(task).was_killed = true; },
     .trace = nullptr,

@@ -61,6 +61,7 @@ struct Task : hs_task {
     bool paused = false;
     bool holds = false;
     bool attention = false;
+    u32 page_sharing = 0;
     bool was_killed = false;
     Time accounted{};
     hs_request call{}; ///< the last request that could wait

@@ -342,9 +342,8 @@ struct hetsched_leave {
  * @pad: zero
  *
  * Parts are out of HETSCHED_LOAD_SCALE, and are clamped. Report about every 10 ms,
- * and when the flags change. A task with no slot that is silent for the unit's
- * hold limit loses its grant. The call never waits. Without
- * HETSCHED_SETUP_OVERLAP it gives EINVAL.
+ * and when the flags change. The call never waits. Without HETSCHED_SETUP_OVERLAP
+ * it gives EINVAL.
  */
 struct hetsched_report {
 	__u32 size;
@@ -580,7 +579,7 @@ enum hetsched_reason {
  * @size: bytes that the host filled
  * @flags: zero
  * @unit: its id
- * @running: slots in use
+ * @running: slots in use; grants that take none count for those that are free
  * @waiting: tasks
  * @last_reason: enum hetsched_reason, for the latest of @revocations
  * @last_name: the name of the task that was revoked
@@ -623,6 +622,7 @@ enum hetsched_state {
 #define HETSCHED_TASK_NO_ROOM		(1 << 3) /* waits for memory */
 #define HETSCHED_TASK_LIMITED		(1 << 4) /* waits because of a time limit */
 #define HETSCHED_TASK_PRIORITY		(1 << 5) /* goes before others at present */
+#define HETSCHED_TASK_BESIDE		(1 << 6) /* has a grant that takes no slot */
 
 /**
  * struct hetsched_task - a task, as listed
