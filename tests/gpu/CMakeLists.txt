@@ -27,12 +27,17 @@ if(toolkit_nvcc)
       -o ${runtime_program} ${CMAKE_CURRENT_SOURCE_DIR}/runtime.cu
     DEPENDS runtime.cu)
   add_custom_target(cuda-runtime-program DEPENDS ${runtime_program})
-  add_dependencies(gpu-programs cuda-runtime-program)
+  # Nothing uses this file. It shows that the driver will be able to compile the source.
+  add_custom_command(OUTPUT spin.cubin
+    COMMAND ${toolkit_nvcc} -cubin -o spin.cubin ${CMAKE_CURRENT_SOURCE_DIR}/sharing/spin.ptx
+    DEPENDS sharing/spin.ptx)
+  add_custom_target(spin-kernel DEPENDS spin.cubin)
+  add_dependencies(gpu-programs cuda-runtime-program spin-kernel)
 endif()
 
 # The script `run` describes a check's environment and its exit statuses.
 set(checks gpu-examples gpu-driver-programs gpu-runtime-program gpu-pytorch gpu-timing batch-gpu
-  portable-gpu)
+  portable-gpu gpu-sharing)
 list(TRANSFORM checks PREPEND tests/)
 list(JOIN checks " " words)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/tests/gpu-checks CONTENT "${words}\n")
@@ -40,6 +45,14 @@ foreach(script common.sh driver-programs examples pytorch runtime-program)
   hetsched_test_file(gpu-${script} ${script})
 endforeach()
 hetsched_test_file(gpu-check run)
+
+hetsched_test_file(gpu-sharing sharing/check)
+foreach(file contest.py device.py main.py scenes.py simulated_device.py spin.ptx tenant.py
+    torch_device.py)
+  configure_file(sharing/${file} ${PROJECT_BINARY_DIR}/tests/gpu-sharing.d/${file} COPYONLY)
+endforeach()
+hetsched_gtest(gpu-sharing-simulated UNSANITIZED SECONDS 40
+  SOURCES sharing_test.cpp LINKS support-card NEEDS card-programs)
 
 add_custom_target(gpu-kit
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack ${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR}/gpu-kit)
