@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <sstream>
 
 namespace hetsched::test {
 namespace {
@@ -83,6 +84,51 @@ TEST_F(Shim, CatchesEveryEntryPointOnEveryStreamHoweverItIsFound) {
 TEST_F(Shim, ChargesGraphsAndLeavesACaptureAlone) {
     expect_scheduled({"capture"}, "5 launches");
     EXPECT_GE(busy("gpu0"), 150'000'000);
+}
+
+TEST_F(Shim, QueriesNoStreamDuringACaptureHoweverItBegins) {
+    for (const char *method : {"dlsym", "lookup"}) {
+        SCOPED_TRACE(method);
+        expect_scheduled({"captures", method}, "118 launches");
+    }
+}
+
+// The double aborts if it is given a destroyed stream.
+TEST_F(Shim, ChargesWorkToItsEndInStreamsThatItCannotQuery) {
+    for (const char *reason :
+         {"per-thread", "destroyed", "destroyed-by-lookup", "before-capture", "during-capture"}) {
+        SCOPED_TRACE(reason);
+        const long before = busy("gpu0");
+        expect_scheduled({"unqueried", reason}, "1 launch");
+        EXPECT_GE(busy("gpu0") - before, 100'000'000);
+    }
+}
+
+TEST_F(Shim, UsesNoEventWhileAlone) {
+    EXPECT_EQ(run(under_shim + launcher + Words{"events"}, options).out, "0 0 0\n");
+    EXPECT_GT(busy("gpu0"), 0);
+}
+
+TEST_F(Shim, TimesLaunchesWithPooledEventsWhileMetered) {
+    host.must({"unit", "set", "gpu0", "--overrun", "wait"});
+    std::istringstream out(run(under_shim + launcher + Words{"events"}, options).out);
+    long created = 0;
+    long recorded = 0;
+    long timed = 0;
+    ASSERT_TRUE(out >> created >> recorded >> timed);
+    EXPECT_GT(timed, 10);
+    EXPECT_GE(recorded, 2 * timed);
+    EXPECT_LT(created, recorded / 2);
+}
+
+TEST_F(Shim, GoesOnWithoutTheDriverFunctionsThatOnlyItCalls) {
+    host.must({"unit", "set", "gpu0", "--overrun", "wait"});
+    for (const std::string function : {"cuStreamQuery", "cuStreamGetCtx", "cuStreamIsCapturing",
+                                       "cuEventCreate", "cuEventRecord", "cuEventElapsedTime"}) {
+        SCOPED_TRACE(function);
+        options.env["CUDA_DOUBLE_FAULT"] = function + ":1+:500"; // as if it were missing
+        expect_scheduled({"contexts"}, "6 launches");
+    }
 }
 
 TEST_F(Shim, TakesFirstCallsFromManyThreadsAndFromWithinTheDriver) {

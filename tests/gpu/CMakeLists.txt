@@ -11,7 +11,8 @@ endif()
 find_library(cuda_stub cuda HINTS ${cuda_include}/.. PATH_SUFFIXES lib64/stubs
   lib/${CMAKE_LIBRARY_ARCHITECTURE}/stubs NO_CACHE REQUIRED)
 
-hetsched_test_program(cuda-launcher SOURCES launcher.cpp launcher_entries.cpp LINKS runtime ${cuda_stub})
+hetsched_test_program(cuda-launcher SOURCES launcher.cpp launcher_entries.cpp launcher_streams.cpp
+  LINKS runtime ${cuda_stub})
 hetsched_test_program(gpu-timing SOURCES timing.cpp LINKS cuda-headers hetsched support ${cuda_stub})
 target_compile_options(cuda-launcher PRIVATE -O0)
 target_compile_options(gpu-timing PRIVATE -O0)

@@ -44,12 +44,6 @@ std::string compile() {
     return hetsched::detail::compile_cuda(source, {10 * major + minor, version, "the card"});
 }
 
-CUevent make_event() {
-    CUevent event = nullptr;
-    must(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
-    return event;
-}
-
 /// Captures a graph while work is in flight, and while this thread and another launch on other
 /// streams.
 void capture() {
@@ -221,6 +215,10 @@ void loop(unsigned long long cycles, int depth) {
 void run_scenario(const std::string &scenario, const std::vector<std::string> &words) {
     if (scenario == "entries") {
         every_entry_point(words.at(0));
+    } else if (scenario == "captures") {
+        every_capture(words.at(0));
+    } else if (scenario == "unqueried") {
+        unqueried_stream(words.at(0));
     } else if (scenario == "two-cards") {
         two_cards(std::stoi(words.at(0)));
     } else if (scenario == "loop") {
@@ -230,6 +228,7 @@ void run_scenario(const std::string &scenario, const std::vector<std::string> &w
                                          {"capture", capture},
                                          {"contexts", contexts},
                                          {"errors", errors},
+                                         {"events", count_events},
                                          {"symbols", symbols},
                                          {"threads", threads}}) {
             if (scenario == name) {
@@ -278,6 +277,12 @@ CUstream make_stream(unsigned flags) {
     CUstream stream = nullptr;
     must(cuStreamCreate(&stream, flags));
     return stream;
+}
+
+CUevent make_event() {
+    CUevent event = nullptr;
+    must(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+    return event;
 }
 
 } // namespace launcher

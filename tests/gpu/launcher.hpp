@@ -46,6 +46,22 @@ CUcontext open_card(int ordinal = 0);
 
 CUstream make_stream(unsigned flags = CU_STREAM_NON_BLOCKING);
 
+CUevent make_event();
+
+/// The driver's export of that name, or null.
+void *from_library(const std::string &name);
+
+/// Captures in every mode while the streams involved are busy, with functions found by "dlsym" or
+/// "lookup".
+void every_capture(const std::string &method);
+
+/// Runs a kernel of 150 ms in a stream that must not be queried: "per-thread", "destroyed",
+/// "destroyed-by-lookup", "before-capture" or "during-capture".
+void unqueried_stream(const std::string &reason);
+
+/// Makes 300 launches, and prints how many events the double has created, recorded and timed.
+void count_events();
+
 /// Launches in every way, with functions found by "link", "dlsym", "lookup" or "lookup2".
 void every_entry_point(const std::string &method);
 

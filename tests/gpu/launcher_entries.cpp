@@ -21,10 +21,6 @@ namespace {
 using Lookup = CUresult (*)(const char *, void **, int, cuuint64_t);
 using Lookup2 = CUresult (*)(const char *, void **, int, cuuint64_t, int *);
 
-void *from_library(const std::string &name) {
-    return dlsym(dlopen("libcuda.so.1", RTLD_NOW), name.c_str());
-}
-
 /// Like CUDA's runtime, this asks cuGetProcAddress for cuGetProcAddress, and uses the result.
 void *look_up(const std::string &name, bool second) {
     const auto end = name.find("_ptsz");
@@ -70,6 +66,10 @@ class Entries {
 #define CALL(function, ...) entries.call(#function, function, __VA_ARGS__)
 
 } // namespace
+
+void *from_library(const std::string &name) {
+    return dlsym(dlopen("libcuda.so.1", RTLD_NOW), name.c_str());
+}
 
 void every_entry_point(const std::string &method) {
     open_card();

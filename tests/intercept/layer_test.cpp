@@ -118,6 +118,7 @@ std::vector<Case> cases() {
                                {driver, "unordered", 202},
                                {driver, "callbacks", 357},
                                {driver, "maps", 40},
+                               {driver, "released_queues", 210},
                                {driver, "threads", 360},
                                {driver, "errors", 1}});
     }
@@ -174,6 +175,27 @@ TEST_F(Layer, LaunchesBehindAUserEventQueueWhenItIsSet) {
     EXPECT_FALSE(has_run());
     first.signal(SIGKILL);
     EXPECT_EQ(program.finish().status, 0);
+}
+
+TEST_F(Layer, LaunchesBehindAUserEventDoNotKeepTheirQueueBusy) {
+    use("pthread");
+    const Process program = start("partly_held");
+    ASSERT_TRUE(program.prints("enqueued"));
+    EXPECT_TRUE(host.reaches(program.pid(), ""));
+    EXPECT_TRUE(has_run());
+    proceed("enqueued");
+    EXPECT_EQ(program.finish().status, 0);
+}
+
+// The charge is sampled. A lane that was late to say "idle" would be charged up to ten times over.
+TEST_F(Layer, ALightProgramAloneIsChargedForWhatItUses) {
+    use("pthread");
+    options.env["ROUNDS"] = "500000";
+    const Result result = start("light").finish();
+    ASSERT_EQ(result.status, 0) << result.err;
+    const double ratio = static_cast<double>(busy_ns(host, "opencl0")) / std::stod(result.out);
+    EXPECT_GT(ratio, 0.2);
+    EXPECT_LT(ratio, 3);
 }
 
 TEST_F(Layer, ADeepQueueYieldsAgainAndAgainAndDiesOfSignals) {

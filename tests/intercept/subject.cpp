@@ -14,6 +14,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <utility>
 
 extern "C" [[gnu::visibility("default")]] const char *__asan_default_options() {
     return "detect_leaks=0";
@@ -272,6 +273,55 @@ void held(Context &cl) {
     queue.print();
 }
 
+/// Releases queues that have work in flight, once with a reference left and then for good. The
+/// driver may reuse their addresses.
+void released_queues(Context &cl) {
+    for (cl_uint round = 0; round < 10; ++round) {
+        const Queue queue = make_queue(cl, round % 2 == 0 ? 0 : out_of_order);
+        must(clRetainCommandQueue(queue.handle));
+        cl_event last = queue.launch_with_event(round);
+        must(clReleaseCommandQueue(queue.handle));
+        for (cl_uint i = 0; i < 20; ++i) {
+            cl_event before = std::exchange(last, queue.launch_with_event(i, {last}));
+            must(clReleaseEvent(before));
+        }
+        must(clReleaseCommandQueue(queue.handle));
+        must(clWaitForEvents(1, &last));
+        must(clReleaseEvent(last));
+        Queue reader = make_queue(cl);
+        reader.values = queue.values;
+        reader.print();
+    }
+}
+
+/// A launch runs, and the next ones in its queue wait for a user event.
+void partly_held(Context &cl) {
+    const Queue queue = make_queue(cl);
+    cl_event go = cl.user_event();
+    queue.launch(1);
+    must(clEnqueueBarrierWithWaitList(queue.handle, 1, &go, nullptr));
+    launch_many(queue, 3);
+    pause_at("enqueued");
+    must(clSetUserEventStatus(go, CL_COMPLETE));
+    queue.print();
+}
+
+/// Uses a tenth of the device. Prints the nanoseconds for which it had a launch in flight.
+void light(Context &cl) {
+    using Clock = std::chrono::steady_clock;
+    const Queue queue = make_queue(cl);
+    std::chrono::nanoseconds busy{};
+    for (const auto end = Clock::now() + 1s; Clock::now() < end;) {
+        const auto start = Clock::now();
+        queue.launch(1);
+        queue.finish();
+        const auto taken = Clock::now() - start;
+        busy += taken;
+        std::this_thread::sleep_for(9 * taken);
+    }
+    std::printf("%ld\n", static_cast<long>(busy.count()));
+}
+
 void endless(Context &cl) {
     for (const Queue queue = make_queue(cl);; queue.finish()) {
         launch_many(queue, 1000);
@@ -314,6 +364,9 @@ int main(int argc, char **argv) {
                                                               {"command_buffer", command_buffer},
                                                               {"idle", idle},
                                                               {"held", held},
+                                                              {"partly_held", partly_held},
+                                                              {"released_queues", released_queues},
+                                                              {"light", light},
                                                               {"endless", endless},
                                                               {"own_grant", own_grant}};
     if (argc != 2 || !features.contains(argv[1])) {
