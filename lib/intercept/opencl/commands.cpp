@@ -77,6 +77,8 @@ cl_int wait_for_events(cl_uint count, const cl_event *events) {
         for (cl_event event : wait_list(count, events)) {
             if (queue == nullptr && event != nullptr) {
                 query_value(next.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE, queue);
+                // Oclgrind frees a queue that events still name.
+                queue = QueueLane::is_alive(queue) ? queue : nullptr;
             }
         }
     }

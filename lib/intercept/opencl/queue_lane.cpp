@@ -95,6 +95,11 @@ void QueueLane::before_release(cl_command_queue queue) {
     }
 }
 
+bool QueueLane::is_alive(cl_command_queue queue) {
+    const std::lock_guard lock(queues().mutex);
+    return queues().known.contains(queue);
+}
+
 bool QueueLane::idle() {
     if (drop_ended()) {
         return true;

@@ -33,6 +33,9 @@ class QueueLane final : public Lane {
     static void retained(cl_command_queue queue);
     static void before_release(cl_command_queue queue);
 
+    /// Whether the program is known to hold a reference.
+    static bool is_alive(cl_command_queue queue);
+
     QueueLane(cl_command_queue queue, const Target &target);
 
     bool idle() override;
