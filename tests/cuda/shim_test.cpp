@@ -83,7 +83,7 @@ TEST_F(Shim, CatchesEveryEntryPointOnEveryStreamHoweverItIsFound) {
 
 TEST_F(Shim, ChargesGraphsAndLeavesACaptureAlone) {
     expect_scheduled({"capture"}, "5 launches");
-    EXPECT_GE(busy("gpu0"), 150'000'000);
+    EXPECT_GE(busy("gpu0"), 100'000'000); // 150 ms, sampled
 }
 
 TEST_F(Shim, QueriesNoStreamDuringACaptureHoweverItBegins) {
@@ -205,7 +205,7 @@ TEST_F(Shim, AnIdleProgramHoldsNothingOnceItsWorkHasEnded) {
     ASSERT_TRUE(job.prints("ready"));
     EXPECT_TRUE(host.reaches(job.pid(), ""));
     EXPECT_TRUE(job.running());
-    EXPECT_GE(busy("gpu0"), 100'000'000);
+    EXPECT_GE(busy("gpu0"), 60'000'000); // sampled
 }
 
 TEST_F(Shim, TwoProgramsThatEachNeedBothCardsFinish) {

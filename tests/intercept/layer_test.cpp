@@ -12,6 +12,8 @@ namespace hetsched::test {
 namespace {
 
 constexpr const char *oclgrind_driver = "/usr/lib/oclgrind/liboclgrind-rt-icd.so";
+/// Rounds for a kernel of about 1 ms. The gate samples a program that is alone every 5 ms.
+constexpr const char *long_enough_to_sample = "500000";
 
 class Layer : public testing::Test {
   protected:
@@ -190,7 +192,7 @@ TEST_F(Layer, LaunchesBehindAUserEventDoNotKeepTheirQueueBusy) {
 // The charge is sampled. A lane that was late to say "idle" would be charged up to ten times over.
 TEST_F(Layer, ALightProgramAloneIsChargedForWhatItUses) {
     use("pthread");
-    options.env["ROUNDS"] = "500000";
+    options.env["ROUNDS"] = long_enough_to_sample;
     const Result result = start("light").finish();
     ASSERT_EQ(result.status, 0) << result.err;
     const double ratio = static_cast<double>(busy_ns(host, "opencl0")) / std::stod(result.out);
@@ -228,6 +230,7 @@ TEST_F(Layer, AnOwnGrantIsSeenWhateverTheLibrarysFileName) {
 
 TEST_F(Layer, ChildrenAndNestedRunsAreCountedOnce) {
     use("pthread");
+    options.env["ROUNDS"] = long_enough_to_sample;
     const std::string script = R"("$1" maps && "$0" run --stats "$1" maps 2>/dev/null)";
     const Result result = support::run(
         under_run({"sh", "-c", script, support::program("hetsched-ctl"), built("tests/subject")},
@@ -242,6 +245,7 @@ TEST_F(Layer, ChildrenAndNestedRunsAreCountedOnce) {
 
 TEST_F(Layer, AScanMadeUnderTheLayerFindsTheUnitThatItUses) {
     use("pthread", 0);
+    options.env["ROUNDS"] = long_enough_to_sample;
     const Words scan{support::program("hetsched-ctl"), "unit", "scan"};
     ASSERT_EQ(support::run(under_run(scan), options).status, 0);
     EXPECT_EQ(start("maps").finish().err, "");
