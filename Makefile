@@ -20,7 +20,7 @@ RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
 # What CMake needs to configure the tests. The next lists are for building and running them.
 TEST_LIBRARIES := libgmock-dev libgtest-dev ocl-icd-opencl-dev
 FUZZ_PACKAGES := clang libclang-rt-dev
-TEST_PACKAGES := $(RUN_PACKAGES) $(FUZZ_PACKAGES) clblast-tests clpeak ffmpeg git iproute2 jq \
+TEST_PACKAGES := $(RUN_PACKAGES) $(FUZZ_PACKAGES) clblast-tests clpeak ffmpeg git hashcat iproute2 jq \
 	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libc6-dev-i386 libslurm-dev \
 	linux-source-6.12 man-db munge oclgrind prometheus python3-pyopencl slurm-client slurmctld slurmd \
 	python3-venv tmux util-linux xz-utils
@@ -121,8 +121,8 @@ fuzz fuzz-readers fuzz-state:
 	$(call build_tests,fuzzers,$(FUZZ_PACKAGES))
 	$(call ctest,$@)
 test-unmodified:
-	$(call build_tests,test-real-programs,$(TEST_PACKAGES) hashcat)
-	THOROUGH=1 $(BUILD)/tests/real-programs
+	$(call build_tests,test-real-programs,$(TEST_PACKAGES))
+	$(BUILD)/tests/real-programs
 	tests/vm/run --timeout 30m -- env HETSCHED_HOST=kernel $(BUILD)/tests/real-programs --gtest_filter='*FFmpeg'
 soak:
 	$(call build_tests,test-class)

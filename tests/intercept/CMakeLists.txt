@@ -30,7 +30,7 @@ add_custom_target(pip-pyopencl
 
 # Real programs cannot load a layer that was built with a sanitizer.
 hetsched_test_file(sum.py sum.py)
-hetsched_gtest(real-programs UNSANITIZED
+hetsched_gtest(real-programs UNSANITIZED SECONDS 60
   SOURCES programs_test.cpp
   LINKS intercept-fixture
   NEEDS hetsched-ctl interceptors pip-pyopencl)

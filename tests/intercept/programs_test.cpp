@@ -13,6 +13,9 @@ namespace {
 /// A first run compiles the program's kernels.
 constexpr auto compile_time = 30min;
 
+/// What sum.py prints.
+const std::string expected_sum = std::to_string(51LL * 500 * 999 * 1000 / 2) + '\n';
+
 class Programs : public testing::Test {
   protected:
     /// Runs the command directly and under `run`, and returns the output. `normalise` removes from
@@ -35,20 +38,19 @@ class Programs : public testing::Test {
         EXPECT_EQ(stats.before.find("hetsched"), std::string::npos) << stats.before;
         EXPECT_GT(stats.launches, 0U);
         EXPECT_EQ(stats.unscheduled, 0U);
-        EXPECT_GT(stats.held, 0);
+        EXPECT_GT(grants(host, "opencl0"), 0U);
+        EXPECT_TRUE(stats.held > 0 || too_short_to_sample);
         EXPECT_GE(static_cast<double>(busy_ns(host, "opencl0")) / 1e9, 0.9 * stats.held);
         std::fputs(ours.err.c_str() + stats.before.size(), stdout);
         return ours.out;
     }
 
     const Host host;
+    bool too_short_to_sample = false;
     Options options{.env = {{"OCL_ICD_VENDORS", "pocl.icd"}}};
 };
 
 TEST_F(Programs, Hashcat) {
-    if (getenv("THOROUGH") == nullptr) {
-        GTEST_SKIP() << "its kernels take over a minute to compile; see `make test-unmodified`";
-    }
     const std::string hash = support::run({"sh", "-c", "printf fair | md5sum"}).out.substr(0, 32);
     options.env["XDG_DATA_HOME"] = host.dir().path();
     EXPECT_EQ(compare({"hashcat", "-m0", "-a3", "-O", "-n8", "-u8", "-T1", "--quiet", "--force",
@@ -65,6 +67,7 @@ TEST_F(Programs, Clpeak) {
 }
 
 TEST_F(Programs, ClBlast) {
+    too_short_to_sample = true;
     const std::string out = compare({"clblast_test_xcopy", "-q"});
     EXPECT_NE(out.find("36 passed / 0 skipped / 0 failed"), std::string::npos) << out;
 }
@@ -72,14 +75,13 @@ TEST_F(Programs, ClBlast) {
 TEST_F(Programs, FFmpeg) {
     const std::string out = compare(
         {"ffmpeg", "-v", "error", "-init_hw_device", "opencl=cl:0.0", "-filter_hw_device", "cl",
-         "-f", "lavfi", "-i", "testsrc=s=64x48:d=0.4", "-vf",
+         "-f", "lavfi", "-i", "testsrc=s=640x480:d=0.4", "-vf",
          "format=rgba,hwupload,avgblur_opencl=2,hwdownload,format=rgba", "-f", "framemd5", "-"});
     EXPECT_GE(std::ranges::count(out, '\n'), 10) << out;
 }
 
 TEST_F(Programs, PyOpenCl) {
-    EXPECT_EQ(compare({"/usr/bin/python3", built("tests/sum.py")}),
-              std::to_string(51 * 999 * 1000 / 2) + '\n');
+    EXPECT_EQ(compare({"/usr/bin/python3", built("tests/sum.py")}), expected_sum);
 }
 
 /// The wheel has a newer loader than the system's, which starts and stops layers differently.
@@ -96,7 +98,7 @@ class PipPyOpenCl : public Programs {
 };
 
 TEST_F(PipPyOpenCl, IsScheduled) {
-    EXPECT_EQ(compare({python, built("tests/sum.py")}), std::to_string(51 * 999 * 1000 / 2) + '\n');
+    EXPECT_EQ(compare({python, built("tests/sum.py")}), expected_sum);
 }
 
 TEST_F(PipPyOpenCl, ItsLoaderOutlivesDlclose) {

@@ -6,7 +6,7 @@ import pyopencl
 import pyopencl.array
 
 queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
-values = pyopencl.array.to_device(queue, numpy.arange(1000, dtype=numpy.int32))
+values = pyopencl.array.to_device(queue, numpy.arange(500_000, dtype=numpy.int32) % 1000)
 total = values
 for _ in range(50):
     total = total + values
