@@ -179,6 +179,15 @@ TEST_F(Layer, LaunchesBehindAUserEventQueueWhenItIsSet) {
     EXPECT_EQ(program.finish().status, 0);
 }
 
+TEST_F(Layer, AQueueIsBusyUntilItsLastLaunchEnds) {
+    use("pthread");
+    options.env["ROUNDS"] = "100000000";
+    const Process program = start("idle");
+    ASSERT_TRUE(program.prints("launched"));
+    EXPECT_TRUE(host.reaches(program.pid(), ""));
+    EXPECT_EQ(support::read_file(ticks).at(0), 6); // three kernels have started and ended
+}
+
 TEST_F(Layer, LaunchesBehindAUserEventDoNotKeepTheirQueueBusy) {
     use("pthread");
     const Process program = start("partly_held");

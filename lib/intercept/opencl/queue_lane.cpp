@@ -56,7 +56,10 @@ std::shared_ptr<QueueLane> QueueLane::of(cl_command_queue queue) {
     auto fresh = std::make_shared<QueueLane>(queue, *target);
     lock.lock();
     std::shared_ptr<QueueLane> &lane = all.known[queue].lane;
-    return lane ? lane : lane = std::move(fresh);
+    if (!lane) {
+        lane = std::move(fresh);
+    }
+    return lane;
 }
 
 void QueueLane::created(cl_command_queue queue) {
