@@ -94,6 +94,7 @@ static void host_attention(struct hs_task *task, bool raised)
 static void host_sharing(struct hs_task *task, u32 flags)
 {
 	require(!flags || hs_task_is_process(task));
+	client_of(task)->sharing = flags;
 }
 
 static void host_account(struct hs_task *task, u64 delta_ns)
@@ -167,6 +168,9 @@ static void note_result(struct fake_host *host, struct client *client, struct hs
 	} else if (req->command == HETSCHED_SETUP) {
 		require(req->arg.setup.id && (!client->id || client->id == req->arg.setup.id));
 		client->id = req->arg.setup.id;
+	} else if (req->command == HETSCHED_REPORT) {
+		require(req->arg.report.others < NR_CLIENTS * HETSCHED_LOAD_SCALE);
+		client->has_reported = true;
 	} else if (req->command == HETSCHED_RELEASE) {
 		require(!client->holds && !hs_task_waits(&client->task));
 	} else if (req->command == HETSCHED_UNIT_ADD) {
@@ -175,10 +179,23 @@ static void note_result(struct fake_host *host, struct client *client, struct hs
 	}
 }
 
+static void check_page(const struct client *client)
+{
+	const struct hs_task *task = &client->task;
+
+	if (task->state == HS_BESIDE) {
+		require(!(client->sharing & HETSCHED_SHARING_SLOT));
+		require(task->attention || (client->sharing & HETSCHED_SHARING_OVERLAP));
+	} else if (client->holds && client->sharing) {
+		require(client->sharing & HETSCHED_SHARING_SLOT);
+	}
+}
+
 /* Lets sleepers see their wake-ups, and checks that none was lost. */
 static void deliver_wakeups(struct fake_host *host)
 {
 	for_each_client(client, host) {
+		check_page(client);
 		if (hs_task_waits(&client->task)) {
 			require(!client->holds);
 			client->woken = false;
@@ -278,6 +295,14 @@ static u32 read_list(struct fake_host *host, u32 what, void *records, u32 record
 	return req.arg.list.count;
 }
 
+static u64 reportable(struct fake_host *host, u64 id)
+{
+	for_each_client(client, host)
+		if (client->id == id && client->has_reported)
+			return host->now;
+	return 0;
+}
+
 void host_check_lists(struct fake_host *host)
 {
 	struct hetsched_task tasks[NR_CLIENTS + 1];
@@ -294,19 +319,23 @@ void host_check_lists(struct fake_host *host)
 
 	for (struct hetsched_usage *unit = units; unit < units + nr_units; unit++) {
 		u32 states[HETSCHED_STATE_REVOKED + 1] = {};
+		u32 beside = 0;
 		u64 memory = 0;
 
 		for (struct hetsched_task *task = tasks; task < tasks + nr_tasks; task++) {
 			if (task->unit != unit->unit)
 				continue;
 			states[task->state]++;
+			beside += !!(task->flags & HETSCHED_TASK_BESIDE);
 			memory += task->flags & HETSCHED_TASK_RESIDENT ? task->memory : 0;
 			require(!(task->flags & HETSCHED_TASK_LIMITED) ||
 				task->state == HETSCHED_STATE_WAITING);
-			require(task->runtime_ns + task->wait_ns <= host->now);
+			/* Reports can claim time that the clock has counted too. */
+			require(task->runtime_ns + task->wait_ns <=
+				host->now + reportable(host, task->id));
 		}
 		require(unit->waiting == states[HETSCHED_STATE_WAITING]);
-		require(unit->running >= states[HETSCHED_STATE_RUNNING]);
+		require(unit->running >= states[HETSCHED_STATE_RUNNING] - beside);
 		require(unit->running <=
 			states[HETSCHED_STATE_RUNNING] + states[HETSCHED_STATE_LATE]);
 		require(unit->memory == memory);

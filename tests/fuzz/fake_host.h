@@ -16,10 +16,12 @@ struct client {
 	u32 cgroup;
 	bool admin;
 	bool stopped;
+	bool has_reported;
 
 	/* What the policy has told it. */
 	u64 id;
 	u64 seq;
+	u32 sharing;
 	bool holds;
 	bool woken;
 

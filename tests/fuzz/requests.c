@@ -52,6 +52,12 @@ static void generate_setup(struct fake_host *host, struct input *in, struct hets
 {
 	for (int kind = HETSCHED_KIND_OPENCL; kind <= HETSCHED_KIND_FPGA; kind++)
 		setup->affinity[kind] = magnitude(in, 14);
+	if (setup->flags & HETSCHED_SETUP_OVERLAP) {
+		setup->flags = HETSCHED_SETUP_OVERLAP;
+		setup->job = 1 + byte(in) % 3;
+		setup->units[0] = recent_unit(host, in);
+		return;
+	}
 	setup->memory = byte(in) % 128;
 	if (byte(in) % 4 == 1)
 		setup->units[0] = recent_unit(host, in);
@@ -97,7 +103,7 @@ static void generate(struct fake_host *host, struct client *client, struct input
 		arg->list.cursor = byte(in);
 		break;
 	case HETSCHED_SETUP:
-		arg->header.flags = byte(in) % 4;
+		arg->header.flags = byte(in) % 8;
 		generate_setup(host, in, &arg->setup);
 		break;
 	case HETSCHED_HINT:
@@ -107,6 +113,12 @@ static void generate(struct fake_host *host, struct client *client, struct input
 		arg->hint.left_ns = magnitude(in, 64);
 		arg->hint.switch_ns = magnitude(in, 64);
 		arg->hint.move_ns = magnitude(in, 64);
+		break;
+	case HETSCHED_REPORT:
+		arg->header.flags = byte(in) % 16;
+		arg->report.device_ns = magnitude(in, 64);
+		arg->report.busy = magnitude(in, 12);
+		arg->report.demand = magnitude(in, 12);
 		break;
 	case HETSCHED_ACQUIRE:
 		arg->header.flags = byte(in) & HETSCHED_WAIT_NONBLOCK;
@@ -183,10 +195,10 @@ static void step(struct fake_host *host, struct input *in)
 	struct client *client = &host->clients[first % NR_CLIENTS];
 
 	switch (action) {
-	case 0 ... 15:
+	case 0 ... 16:
 		request(host, client, in, action, VALID);
 		break;
-	case 16 ... 18:
+	case 17 ... 18:
 		request(host, client, in, _IOC_NR(HETSCHED_CHECKPOINT), VALID);
 		break;
 	case 19:
@@ -233,6 +245,24 @@ static void populate(struct fake_host *host)
 	}
 }
 
+/*
+ * Gives the last six clients overlapping tasks. Each user has a job on both units,
+ * and some saturate them.
+ */
+static void add_sharers(struct fake_host *host)
+{
+	for (u8 i = NR_CLIENTS - 6; i < NR_CLIENTS; i++) {
+		const u8 setup[] = { HETSCHED_SETUP_OVERLAP, 5, 7, 1, 0, i % 2 }, poll[] = { 1 };
+		const u8 report[] = { i % 3 ? HETSCHED_REPORT_SATURATING : 0, 0, 11, 10 };
+		struct client *client = &host->clients[i];
+
+		host_reopen(host, client);
+		request(host, client, SCRIPT(setup), _IOC_NR(HETSCHED_SETUP), VALID);
+		request(host, client, SCRIPT(poll), _IOC_NR(HETSCHED_ACQUIRE), VALID);
+		request(host, client, SCRIPT(report), _IOC_NR(HETSCHED_REPORT), VALID);
+	}
+}
+
 /* Gives user 1 a time limit and Unix group 2 priority, of about a quarter each. */
 static void add_rules(struct fake_host *host)
 {
@@ -253,6 +283,11 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		add_rules(&host);
 	if (start % 4)
 		populate(&host);
+	if (start % 4 > 1)
+		add_sharers(&host);
+	if (start % 4 == 3)
+		for (int i = 0; i < 2; i++)
+			host_reopen(&host, &host.clients[i]);
 	while (in.next < in.end)
 		step(&host, &in);
 	host_end(&host);

@@ -90,6 +90,16 @@ struct hetsched_setup any_custom(void)
 	return SIZED(hetsched_setup, .name = "selftest", .affinity[HETSCHED_KIND_CUSTOM] = 100);
 }
 
+struct hetsched_setup overlapping(__u32 unit, __u64 job)
+{
+	struct hetsched_setup setup = any_custom();
+
+	setup.flags = HETSCHED_SETUP_OVERLAP;
+	setup.units[0] = unit;
+	setup.job = job;
+	return setup;
+}
+
 static int set_up(struct task *task, struct hetsched_setup setup)
 {
 	int ret;

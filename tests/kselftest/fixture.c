@@ -13,7 +13,8 @@
 const struct command commands[NR_COMMANDS] = {
 	COMMAND(INFO, info, PAD(info)),
 	COMMAND(LIST, list, PAD(list)),
-	COMMAND(SETUP, setup, .flags = HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION),
+	COMMAND(SETUP, setup, .first_size = offsetof(struct hetsched_setup, job),
+		.flags = HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION | HETSCHED_SETUP_OVERLAP),
 	COMMAND(HINT, hint, PAD(hint), .flags = HETSCHED_HINT_TRY, .for_tasks = true),
 	COMMAND(ACQUIRE, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK, .for_tasks = true),
 	COMMAND(CHECKPOINT, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_SAVED,
@@ -29,6 +30,9 @@ const struct command commands[NR_COMMANDS] = {
 	COMMAND(MIGRATE, target, PAD(target), .for_admins = true),
 	COMMAND(SWITCH, switch, .flags = HETSCHED_SWITCH_OFF, .for_admins = true),
 	COMMAND(RULE_SET, rule, PAD(rule), .for_admins = true),
+	COMMAND(REPORT, report, PAD(report), .for_tasks = true,
+		.flags = HETSCHED_REPORT_IN_FLIGHT | HETSCHED_REPORT_SATURATING |
+			 HETSCHED_REPORT_BURSTY | HETSCHED_REPORT_STALLED),
 };
 
 static void fixture_task(struct fixture *fixture)
@@ -38,6 +42,8 @@ static void fixture_task(struct fixture *fixture)
 
 	setup.flags = HETSCHED_SETUP_OFFERS;
 	fixture->units[0] = add_unit("first");
+	if (fixture->command == HETSCHED_REPORT)
+		setup = overlapping(fixture->units[0], 1);
 	if (fixture->command == HETSCHED_SETUP)
 		task->fd = open_file();
 	else
@@ -81,6 +87,9 @@ void fixture_begin(struct fixture *fixture, unsigned int command)
 		break;
 	case HETSCHED_RELEASE:
 		arg->release = SIZED(hetsched_leave, .seq = fixture->task.grant.seq);
+		break;
+	case HETSCHED_REPORT:
+		arg->report = SIZED(hetsched_report, .device_ns = MS, .busy = 1, .demand = 1);
 		break;
 	case HETSCHED_UNIT_ADD:
 		arg->unit = unit_named("third");

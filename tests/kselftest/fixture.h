@@ -16,9 +16,10 @@ struct command {
 	__u32 flags;	/* the valid ones */
 	bool for_tasks;
 	bool for_admins;
+	size_t first_size;	/* if the struct has grown since it was published */
 };
 
-#define NR_COMMANDS 16
+#define NR_COMMANDS 17
 extern const struct command commands[NR_COMMANDS];
 
 #define for_each_command(c) \
@@ -35,6 +36,7 @@ union argument {
 	struct hetsched_hint hint;
 	struct hetsched_wait wait;
 	struct hetsched_leave release;
+	struct hetsched_report report;
 	struct hetsched_unit unit;
 	struct hetsched_target target;
 	struct hetsched_weight weight;

@@ -20,8 +20,9 @@ void host_close(int fd);
 /* As ioctl(), but returns 0 or a negative errno. */
 int host_call(int fd, unsigned int command, void *arg);
 
-/* Reads the attention flag in the task's shared page. */
+/* These read the task's shared page. */
 bool host_attention(int fd);
+unsigned int host_sharing(int fd);
 
 #ifdef __cplusplus
 }

@@ -38,13 +38,23 @@ int host_call(int fd, unsigned int command, void *arg)
 	return ret < 0 ? -errno : ret;
 }
 
-bool host_attention(int fd)
+static struct hetsched_page read_page(int fd)
 {
 	struct hetsched_page *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
-	bool raised;
+	struct hetsched_page copy;
 
 	require(page != MAP_FAILED);
-	raised = __atomic_load_n(&page->attention, __ATOMIC_RELAXED);
+	copy = *page;
 	munmap(page, getpagesize());
-	return raised;
+	return copy;
+}
+
+bool host_attention(int fd)
+{
+	return read_page(fd).attention;
+}
+
+unsigned int host_sharing(int fd)
+{
+	return read_page(fd).sharing;
 }

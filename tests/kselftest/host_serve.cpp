@@ -37,6 +37,16 @@ File &file(int fd) {
     return files.at(fd);
 }
 
+hetsched::detail::Connection &mapped(int fd) {
+    File &task = file(fd);
+    if (!task.mapped && task.connection->map() != 0) {
+        std::fputs("# cannot map the task's page\n", stderr);
+        std::abort();
+    }
+    task.mapped = true;
+    return *task.connection;
+}
+
 [[noreturn]] void serve(int ready) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     hetsched::serve::Server server;
@@ -94,11 +104,9 @@ int host_call(int fd, unsigned command, void *arg) {
 }
 
 bool host_attention(int fd) {
-    File &task = file(fd);
-    if (!task.mapped && task.connection->map() != 0) {
-        std::fputs("# cannot map the task's page\n", stderr);
-        std::abort();
-    }
-    task.mapped = true;
-    return task.connection->attention();
+    return mapped(fd).attention();
+}
+
+unsigned host_sharing(int fd) {
+    return mapped(fd).sharing();
 }

@@ -10,6 +10,7 @@
 #include "cases/lists.h"
 #include "cases/users.h"
 #include "cases/rules.h"
+#include "cases/overlap.h"
 #include "cases/limits.h"
 
 #include "cases/device.h"

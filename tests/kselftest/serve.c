@@ -10,4 +10,5 @@
 #include "cases/lists.h"
 #include "cases/users.h"
 #include "cases/rules.h"
+#include "cases/overlap.h"
 #include "cases/limits.h"

@@ -91,6 +91,7 @@ struct task {
 
 /* A setup that accepts any custom unit. */
 struct hetsched_setup any_custom(void);
+struct hetsched_setup overlapping(__u32 unit, __u64 job);
 struct task new_task_as(struct hetsched_setup setup);
 struct task new_task(void);
 struct task new_task_on(__u32 unit);

@@ -156,15 +156,20 @@ Task &Sim::open(const Identity &identity, const Requirements &requirements) {
     hs_task_open(this, &task);
     task.sim = this;
     task.identity = identity;
+    must(set_up(task, requirements));
+    return task;
+}
 
+int Sim::set_up(Task &task, const Requirements &requirements) {
     hetsched_setup setup{};
+    setup.units[0] = requirements.unit;
+    setup.job = requirements.job;
     setup.flags = requirements.flags;
     setup.memory = requirements.memory;
     for (const auto &[kind, affinity] : requirements.affinity) {
         setup.affinity[kind] = affinity;
     }
-    must(request(HETSCHED_SETUP, setup, &task));
-    return task;
+    return request(HETSCHED_SETUP, setup, &task);
 }
 
 void Sim::close(Task &task) {
@@ -207,6 +212,11 @@ void Sim::hint(Task &task, hetsched_hint hint) {
     must(request(HETSCHED_HINT, hint, &task));
 }
 
+u32 Sim::report(Task &task, hetsched_report report) {
+    must(request(HETSCHED_REPORT, report, &task));
+    return report.others;
+}
+
 void Sim::after(Time delay, std::function<void()> event) {
     events_.emplace(time_ + delay, std::move(event));
 }
@@ -218,6 +228,9 @@ void Sim::run(Time duration) {
         if (next_tick <= static_cast<u64>(std::min(event, end).count())) {
             time_ = std::max(time_, Time(next_tick));
             hs_tick(this, time_.count());
+            if (next_tick <= static_cast<u64>(time_.count())) {
+                throw std::logic_error("the next tick is due already, so a host would spin");
+            }
             deliver_wakeups();
         } else if (event <= end) {
             time_ = event;

@@ -50,7 +50,13 @@ struct Requirements {
     std::map<unsigned, u32> affinity{{HETSCHED_KIND_CUSTOM, 1}};
     u32 flags = 0;
     u64 memory = 0;
+    u32 unit = 0; ///< the only one to use, if not zero
+    u64 job = 0;
 };
+
+inline Requirements overlapping(u32 unit, u64 job, unsigned kind = HETSCHED_KIND_CUSTOM) {
+    return {.affinity{{kind, 1}}, .flags = HETSCHED_SETUP_OVERLAP, .unit = unit, .job = job};
+}
 
 class Sim;
 
@@ -93,6 +99,7 @@ class Sim : private hs_sched {
 
     /// The reference is good until close().
     Task &open(const Identity &identity = {}, const Requirements &requirements = {});
+    int set_up(Task &task, const Requirements &requirements);
     void close(Task &task);
 
     /// Returns as hs_handle(). When a blocked call returns, it sets `result` and calls `on_return`.
@@ -100,6 +107,8 @@ class Sim : private hs_sched {
     int interrupt(Task &task);
     void release(Task &task);
     void hint(Task &task, hetsched_hint hint);
+    /// Returns how busy the others are.
+    u32 report(Task &task, hetsched_report report);
 
     void after(Time delay, std::function<void()> event);
     void run(Time duration);

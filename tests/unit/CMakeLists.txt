@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 # The policy on a simulated clock.
-hetsched_library(unit-events SOURCES invariants.cpp job.cpp random_events.cpp LINKS support-policy)
+hetsched_library(unit-events
+  SOURCES invariants.cpp job.cpp random_events.cpp sharer_invariants.cpp
+  LINKS support-policy)
 if(HETSCHED_SANITIZE)
   target_compile_options(unit-events PRIVATE -O1)
 endif()

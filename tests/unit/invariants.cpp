@@ -16,27 +16,46 @@ void InvariantChecker::check(const std::vector<u32> &units) {
         require(task->accounted.count() == static_cast<s64>(task->runtime),
                 "the host is told of all the time that is charged");
         require(!task->blocked || hs_task_waits(task.get()), "no wake-up is lost");
-        require(task->holds == (task->state >= HS_RUNNING), "the host knows who holds");
+        require(task->holds == (task->state >= HS_BESIDE), "the host knows who holds");
         require(!task->holds || task->resident, "a holder has room");
         require(task->state != HS_STUCK || task->attention, "a late holder's flag is up");
         if (task->nr_budgets != 0) {
             budgeted_at_[task->id.key] = sim_.time();
         }
     }
+    check_jobs();
     for (const u32 id : units) {
         if (hs_unit *unit = sim_.unit(id)) {
             check_unit(*unit);
+            check_sharers(*unit);
             check_budgets(*unit);
             check_free_slot(*unit);
         }
     }
+    reported_on_ = nullptr;
     if (snapshots_.size() > 2 * units.size()) {
         std::erase_if(snapshots_, [&](const auto &entry) { return !sim_.unit(entry.first); });
     }
 }
 
+void InvariantChecker::expect_report(const Task &task, Time claimed) {
+    reported_on_ = task.unit;
+    claimed_ = claimed;
+}
+
+/// Slots are charged by the clock, less refunds. Only a report adds to that, or to the refund.
+void InvariantChecker::check_time(const hs_unit &unit, const Snapshot &now,
+                                  const Snapshot &before) const {
+    const u64 elapsed = (now.at - before.at).count();
+    const u64 refunded = std::min(before.refund, before.sharing * elapsed);
+    const u64 reported = now.busy - (before.busy + before.working * elapsed - refunded);
+    const Time most = reported_on_ == &unit ? std::min<Time>(claimed_, 1s) : 0s;
+    require(reported <= static_cast<u64>(most.count()), "time is conserved");
+    require(now.refund <= before.refund - refunded + reported, "only reported time is refunded");
+}
+
 void InvariantChecker::check_unit(const hs_unit &unit) {
-    Snapshot now{sim_.time(), 0, 0, 0};
+    Snapshot now{.at = sim_.time()};
     u32 queued = 0;
     u32 holders = 0;
     u32 waiters = 0;
@@ -50,9 +69,10 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
     }
     for (const auto &task : sim_.all()) {
         if (task->unit == &unit) {
-            const bool in_slot = task->holds && task->state < HS_OVERLAPPED;
+            const bool in_slot = task->state == HS_RUNNING || task->state == HS_STUCK;
             now.held += in_slot;
             now.working += in_slot && !task->stopped;
+            now.sharing += in_slot && !task->stopped && hs_is_sharer(task.get());
             holders += task->holds;
             waiters += hs_task_waits(task.get());
             queued += task->state == HS_QUEUED;
@@ -60,8 +80,10 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
         }
     }
 
-    const u64 uncharged = now.working * (now.at.count() - unit.clock);
-    now.busy = unit.usage.busy_ns + uncharged;
+    const u64 uncharged = now.at.count() - unit.clock;
+    const u64 refund_due = std::min<u64>(unit.refund, now.sharing * uncharged);
+    now.busy = unit.usage.busy_ns + now.working * uncharged - refund_due;
+    now.refund = unit.refund - refund_due;
     Snapshot &before = snapshots_.try_emplace(unit.config.id, now).first->second;
     // An administrator may set fewer slots than are held; then no more are granted.
     require(now.held <= std::max(unit.config.slots, before.held), "slots are never exceeded");
@@ -69,11 +91,7 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
     require(accounted == std::pair(holders, waiters), "the users' accounts add up");
     require(memory == unit.usage.memory, "memory is counted");
     require(unit.config.memory == 0 || memory <= unit.config.memory, "memory is never exceeded");
-    require(queued == 0 || now.held + unit.nr_kept >= unit.config.slots,
-            "no slot is free while a task waits for it");
-
-    require(now.busy == before.busy + before.working * (now.at - before.at).count(),
-            "time is conserved");
+    check_time(unit, now, before);
     before = now;
 }
 
@@ -96,7 +114,7 @@ void InvariantChecker::check_budgets(const hs_unit &unit) {
             task->state == HS_RUNNING && !hs_has_priority(task) && !task->attention;
     }
     require(urgent == hs_has_urgent(&unit), "the unit knows whether a waiter has priority");
-    require(!urgent || (!ordinary_holder_goes_on && unit.nr_kept == 0),
+    require(!urgent || hs_has_free_slot(&unit) || (!ordinary_holder_goes_on && unit.nr_kept == 0),
             "a waiter with priority waits only for a checkpoint");
 
     for (hs_index *index = hs_index_from(&unit.budgets, 0); index != nullptr;
@@ -119,14 +137,14 @@ void InvariantChecker::check_free_slot(hs_unit &unit) {
         require(now - group->released_at <= group->keep_for && Time(group->keep_for) <= 22ms,
                 "a slot is kept only briefly");
     }
-    if (unit.nr_held + unit.nr_kept >= unit.config.slots || unit.config.flags != 0) {
+    if (!hs_has_room(&unit) || hs_nr_queued(&unit) != 0 || unit.config.flags != 0) {
         return;
     }
 
     // A waiter with no state, and at least as fast here, should have been pulled to this slot.
     const unsigned kind = __builtin_ctz(unit.config.kinds);
     for (const auto &task : sim_.all()) {
-        if (task->state != HS_QUEUED || task->resident || task->offer != 0 ||
+        if (task->state != HS_QUEUED || task->job != nullptr || task->resident || task->offer != 0 ||
             task->hint.move_ns != 0 || task->rates[0].unit != 0 || task->setup.memory != 0 ||
             unit.nr_offers != 0 || unit.nr_stuck != 0) {
             continue;

@@ -15,20 +15,31 @@ class InvariantChecker {
     explicit InvariantChecker(Sim &sim) : sim_(sim) {}
 
     void check(const std::vector<u32> &units);
+    /// Says that the next event is a report of so much device time.
+    void expect_report(const Task &task, Time claimed);
 
   private:
     struct Snapshot {
         Time at{};
         u32 held = 0;    ///< slots
         u32 working = 0; ///< of those, by holders that are not known to be stopped
+        u32 sharing = 0; ///< of those, by sharers
         u64 busy = 0;    ///< what the policy should have counted up to `at`
+        u64 refund = 0;  ///< what it should have left to refund
     };
 
     void check_unit(const hs_unit &unit);
     void check_budgets(const hs_unit &unit);
     void check_free_slot(hs_unit &unit);
+    void check_time(const hs_unit &unit, const Snapshot &now, const Snapshot &before) const;
+    void check_jobs();
+    void check_sharer(const Task &task);
+    void check_sharers(hs_unit &unit);
 
     Sim &sim_;
+    const hs_unit *reported_on_ = nullptr;
+    Time claimed_{};
+    std::map<u64, u64> seqs_; ///< each task's latest grant
     std::map<u32, Snapshot> snapshots_;
     std::map<u64, Time> budgeted_at_; ///< when each task last had a budget
 };

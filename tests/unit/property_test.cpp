@@ -5,6 +5,9 @@
 #include "unit/random_events.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/time.h>
+
+#include <csignal>
 
 namespace hetsched::sim {
 namespace {
@@ -16,12 +19,37 @@ u64 setting(const char *name, u64 fallback) {
     return text != nullptr ? std::stoull(text) : fallback;
 }
 
+/// Ends the test, and names the seed, if the policy loops. Only processor time counts.
+class Watchdog {
+  public:
+    explicit Watchdog(u64 seed) {
+        message_ = "PROPERTY_SEED=" + std::to_string(seed) + " broke: an event never ends\n";
+        std::signal(SIGVTALRM, [](int) {
+            [[maybe_unused]] const auto ignored = write(2, message_.data(), message_.size());
+            std::abort();
+        });
+        arm(10);
+    }
+    Watchdog(const Watchdog &) = delete;
+    Watchdog &operator=(const Watchdog &) = delete;
+    ~Watchdog() { arm(0); }
+
+  private:
+    static void arm(long seconds) {
+        const itimerval timer{.it_interval{}, .it_value{.tv_sec = seconds, .tv_usec = 0}};
+        setitimer(ITIMER_VIRTUAL, &timer, nullptr);
+    }
+
+    static inline std::string message_;
+};
+
 /// Runs the property for as many seeds as make one `divisor`th of the events.
 void for_each_seed(u64 divisor, const std::function<void(u64)> &property) {
     const u64 first = setting("PROPERTY_SEED", 1);
     const u64 count = setting("PROPERTY_EVENTS", 1'000'000) / events_per_seed / divisor;
     for (u64 seed = first; seed < first + std::max<u64>(count, 1); ++seed) {
         try {
+            const Watchdog watchdog(seed);
             property(seed);
         } catch (const std::exception &error) {
             FAIL() << "PROPERTY_SEED=" << seed << " broke: " << error.what();

@@ -29,12 +29,16 @@ RandomEvents::RandomEvents(u64 seed) : random_(seed) {
     open_task();
 }
 
+u32 RandomEvents::random_overrun() {
+    return below(4) < overlapping_ ? u64{HETSCHED_OVERRUN_SHARE} : 1 + below(3);
+}
+
 void RandomEvents::add_unit() {
     units_.push_back(sim_.add_unit({.kind = static_cast<unsigned>(below(kinds)),
                                     .slots = static_cast<u32>(one_in(2) ? 1 : 1 + below(4)),
                                     .slice = 100us + up_to(27),
                                     .hold_limit = 1ms + up_to(31),
-                                    .overrun = static_cast<u32>(1 + below(3)),
+                                    .overrun = random_overrun(),
                                     .memory = one_in(2) ? 0U : 100U}));
 }
 
@@ -48,13 +52,37 @@ Identity RandomEvents::random_identity() {
     return identity;
 }
 
-void RandomEvents::open_task() {
+Requirements RandomEvents::random_requirements() {
+    if (below(3) < overlapping_) {
+        const hetsched_unit &unit = sim_.unit(units_[below(units_.size())])->config;
+        return overlapping(unit.id, one_in(4) ? 1 + below(4) : 1, __builtin_ctz(unit.kinds));
+    }
     Requirements requirements{{}, static_cast<u32>(below(4)), one_in(2) ? 0 : below(101)};
     for (u64 count = 1 + below(kinds); count > 0; --count) {
         const unsigned kind = below(kinds);
         requirements.affinity[kind] = one_in(2) ? 10 : 1 + below(100);
     }
+    return requirements;
+}
+
+void RandomEvents::open_task() {
+    const Requirements requirements = random_requirements();
     sim_.open(random_identity(), requirements);
+}
+
+/// A task mostly stays of one sort, as the policy acts on what it was last told.
+void RandomEvents::report(Task &task) {
+    constexpr u32 sorts = HETSCHED_REPORT_SATURATING | HETSCHED_REPORT_BURSTY;
+    hetsched_report report{};
+    report.flags = (one_in(6) ? below(16) : task.report.flags) & sorts;
+    report.flags |= one_in(4) ? HETSCHED_REPORT_IN_FLIGHT : 0;
+    report.flags |= one_in(10) ? HETSCHED_REPORT_STALLED : 0;
+    const Time claimed = up_to(one_in(8) ? 62 : 26);
+    report.device_ns = claimed.count();
+    report.busy = below(HETSCHED_LOAD_SCALE * 3 / 2);
+    report.demand = below(HETSCHED_LOAD_SCALE * 3 / 2);
+    checker_.expect_report(task, claimed);
+    require(sim_.report(task, report) < max_tasks * HETSCHED_LOAD_SCALE, "parts are clamped");
 }
 
 /// Makes a call that the program might make next.
@@ -62,8 +90,15 @@ void RandomEvents::act(Task &task) {
     const u32 nonblock = one_in(8) ? HETSCHED_WAIT_NONBLOCK : 0;
     if (task.was_killed) {
         sim_.close(task);
+    } else if (task.job != nullptr && !task.paused && one_in(2)) {
+        report(task);
     } else if (task.blocked || task.paused) {
         task.paused = task.paused && !one_in(4);
+    } else if (task.result == -ENODEV || one_in(50)) {
+        const bool idle = task.state == HS_IDLE;
+        task.result = sim_.set_up(task, random_requirements());
+        require(task.result == 0 ? idle : task.result == (idle ? -ENOMEM : -EBUSY),
+                "exactly an idle task can be set up again");
     } else if (one_in(6)) {
         sim_.release(task);
     } else if (!task.holds && !task.revoked && !one_in(4)) {
@@ -168,8 +203,8 @@ void RandomEvents::administer(Task &task) {
         break;
     default: {
         hetsched_unit config = sim_.unit(units_[which])->config;
-        config.slots = 1 + below(4);
-        config.overrun = 1 + below(3);
+        config.slots = one_in(2) ? 1 : 1 + below(4);
+        config.overrun = random_overrun();
         config.flags = one_in(8) ? HETSCHED_UNIT_DRAINING : 0;
         require(sim_.request(HETSCHED_UNIT_SET, config) == 0, "a busy unit can be changed");
     }
@@ -220,16 +255,21 @@ void RandomEvents::drain() {
     // A time limit may rightly keep a task waiting for hours.
     forget_rules();
     // Each task ends as soon as it has had a turn, or is not waiting for one.
-    for (int round = 0; !sim_.all().empty(); ++round) {
-        require(round < 100, "nobody starves");
+    for (int round = 0; sim_.sched().nr_active != 0; ++round) {
+        require(round < 200, "nobody starves");
         for (std::size_t i = sim_.all().size(); i-- > 0;) {
             Task &task = *sim_.all()[i];
             task.paused = false;
             if (!hs_task_waits(&task)) {
-                sim_.close(task);
+                sim_.release(task);
             }
         }
         sim_.run(20ms);
+    }
+    sim_.run(10s);
+    require(sim_.sched().next_tick == HS_NEVER, "idle tasks cause no ticks");
+    while (!sim_.all().empty()) {
+        sim_.close(*sim_.all().back());
     }
     sim_.run(10s);
     require(sim_.objects == static_cast<long>(units_.size() + sim_.sched().nr_accounts),

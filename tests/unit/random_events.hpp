@@ -32,8 +32,11 @@ class RandomEvents {
     Time up_to(unsigned bits) { return Time(below(u64{1} << below(bits + 1))); }
 
     void add_unit();
+    u32 random_overrun();
+    Requirements random_requirements();
     void open_task();
     Identity random_identity();
+    void report(Task &task);
     void act(Task &task);
     void disturb(Task &task);
     void administer(Task &task);
@@ -41,6 +44,7 @@ class RandomEvents {
     void forget_rules();
 
     std::mt19937_64 random_;
+    u64 overlapping_ = below(4); ///< so many tasks in three are overlapping ones
     Sim sim_;
     InvariantChecker checker_{sim_};
     std::vector<u32> units_;

@@ -27,7 +27,7 @@ TEST_F(arguments, bad_sizes_flags_and_padding_change_nothing)
 		before = describe_host();
 
 		EXPECT_FOR(c, -EINVAL, call_with(&fixture, size, 0));
-		EXPECT_FOR(c, -EINVAL, call_with(&fixture, size, c->size - 1));
+		EXPECT_FOR(c, -EINVAL, call_with(&fixture, size, (c->first_size ?: c->size) - 1));
 		EXPECT_FOR(c, -E2BIG, call_with(&fixture, size, HETSCHED_MAX_ARG + 1));
 		EXPECT_FOR(c, -E2BIG, call_with(&fixture, size, UINT32_MAX));
 

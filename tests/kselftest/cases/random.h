@@ -45,7 +45,7 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 		     union argument *arg)
 {
 	static char sink[HETSCHED_MAX_LIST];
-	__u32 flags = below(w, 8) & c->flags;
+	__u32 flags = below(w, 16) & c->flags;
 	__u64 task = random_tasks[file];
 
 	switch (c->number) {
@@ -54,6 +54,12 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 				      1 + below(w, 8));
 		break;
 	case HETSCHED_SETUP:
+		if (below(w, 2)) {
+			arg->setup = overlapping(random_units[unit], 1 + below(w, 2));
+			flags = arg->setup.flags;
+			break;
+		}
+		flags &= ~HETSCHED_SETUP_OVERLAP;
 		arg->setup = any_custom();
 		arg->setup.memory = below(w, 80);
 		arg->setup.units[0] = below(w, 6) ? 0 : random_units[unit];
@@ -62,6 +68,10 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 		arg->hint = SIZED(hetsched_hint, .unit = random_units[unit],
 				  .rate = 1ULL << below(w, 64), .left_ns = 1ULL << below(w, 64),
 				  .switch_ns = 1ULL << below(w, 24), .move_ns = below(w, MS));
+		break;
+	case HETSCHED_REPORT:
+		arg->report = SIZED(hetsched_report, .device_ns = 1ULL << below(w, 64),
+				    .busy = below(w, 2000), .demand = below(w, 2000));
 		break;
 	case HETSCHED_CHECKPOINT:
 	case HETSCHED_MOVE:
