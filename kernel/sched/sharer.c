@@ -11,7 +11,7 @@
 /* A sharer that has not reported for so long is taken to have nothing on the device. */
 #define HS_SILENCE	(1ULL * NSEC_PER_SEC)
 
-/* Called for a task that is about to be queued. */
+/* Called for a task that is being queued. */
 void hs_sharer_add(struct hs_task *task)
 {
 	struct hs_unit *unit = task->unit;

@@ -136,6 +136,8 @@ static void hs_yield(struct hs_task *task, bool saved)
 
 	task->yielded_seq = task->seq;
 	hs_task_set_state(task, HS_QUEUED);
+	/* The unit's mode may have changed, or a sharer left, since the task acquired. */
+	hs_sharer_add(task);
 	hs_set_offer(task, NULL);
 	if (!saved)
 		return;
