@@ -128,7 +128,8 @@ static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
 		return 0;
 
 	incoming = unit->nr_offers + (!here && task->offer != unit->config.id);
-	if (all + incoming <= slots)
+	/* A task that is queued beside a free slot waits for sharers' work. */
+	if (all + incoming <= slots && !(here && task->state == HS_QUEUED))
 		return 1 << HS_SHARE_SHIFT;
 
 	mine += incoming;
@@ -212,7 +213,9 @@ int hs_select_unit(struct hs_task *task, struct hs_unit **best)
 /* Would a task that holds or waits finish sooner on @unit, the move included? */
 bool hs_should_move(struct hs_task *task, struct hs_unit *unit)
 {
-	bool takes_free_slot = !hs_holds(task) && hs_has_room(unit) && !hs_nr_queued(unit);
+	/* Where there are sharers, a free slot may come with a wait for their work. */
+	bool takes_free_slot = !hs_holds(task) && hs_has_room(unit) && !hs_nr_queued(unit) &&
+			       !unit->nr_sharers;
 	u64 now = task->hs->now;
 	u64 here, there, left;
 	u32 gain, share;
