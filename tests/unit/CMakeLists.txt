@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 # The policy on a simulated clock.
 hetsched_library(unit-events
-  SOURCES invariants.cpp job.cpp random_events.cpp sharer_invariants.cpp
+  SOURCES invariants.cpp job.cpp process.cpp random_events.cpp sharer_invariants.cpp
   LINKS support-policy)
 if(HETSCHED_SANITIZE)
   target_compile_options(unit-events PRIVATE -O1)
 endif()
 
 hetsched_gtest(class
-  SOURCES budgets_test.cpp placement_test.cpp property_test.cpp shares_test.cpp slices_test.cpp
+  SOURCES budgets_test.cpp overlap_test.cpp placement_test.cpp property_test.cpp
+    shares_test.cpp slices_test.cpp
   LINKS unit-events)

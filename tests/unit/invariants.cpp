@@ -43,15 +43,15 @@ void InvariantChecker::expect_report(const Task &task, Time claimed) {
     claimed_ = claimed;
 }
 
-/// Slots are charged by the clock, less refunds. Only a report adds to that, or to the refund.
-void InvariantChecker::check_time(const hs_unit &unit, const Snapshot &now,
+/// Slots are charged by the clock. Sharers pay at most what they report and the time that passes.
+void InvariantChecker::check_time(const hs_unit &unit, Snapshot &now,
                                   const Snapshot &before) const {
     const u64 elapsed = (now.at - before.at).count();
-    const u64 refunded = std::min(before.refund, before.sharing * elapsed);
-    const u64 reported = now.busy - (before.busy + before.working * elapsed - refunded);
-    const Time most = reported_on_ == &unit ? std::min<Time>(claimed_, 1s) : 0s;
-    require(reported <= static_cast<u64>(most.count()), "time is conserved");
-    require(now.refund <= before.refund - refunded + reported, "only reported time is refunded");
+    const u64 by_sharers = now.busy - before.busy - before.working * elapsed;
+    const Time claimed = reported_on_ == &unit ? std::min<Time>(claimed_, 1s) : 0s;
+    const u64 most = before.uncharged + before.sharing * elapsed + claimed.count();
+    require(by_sharers <= most, "time is conserved");
+    now.uncharged = Time(unit.clock) == now.at ? 0 : most - by_sharers;
 }
 
 void InvariantChecker::check_unit(const hs_unit &unit) {
@@ -71,8 +71,7 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
         if (task->unit == &unit) {
             const bool in_slot = task->state == HS_RUNNING || task->state == HS_STUCK;
             now.held += in_slot;
-            now.working += in_slot && !task->stopped;
-            now.sharing += in_slot && !task->stopped && hs_is_sharer(task.get());
+            (hs_is_sharer(task.get()) ? now.sharing : now.working) += in_slot && !task->stopped;
             holders += task->holds;
             waiters += hs_task_waits(task.get());
             queued += task->state == HS_QUEUED;
@@ -80,10 +79,8 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
         }
     }
 
-    const u64 uncharged = now.at.count() - unit.clock;
-    const u64 refund_due = std::min<u64>(unit.refund, now.sharing * uncharged);
-    now.busy = unit.usage.busy_ns + now.working * uncharged - refund_due;
-    now.refund = unit.refund - refund_due;
+    now.sharing = std::max(now.sharing, std::min(unit.nr_sharers, 1U));
+    now.busy = unit.usage.busy_ns + now.working * (now.at.count() - unit.clock);
     Snapshot &before = snapshots_.try_emplace(unit.config.id, now).first->second;
     // An administrator may set fewer slots than are held; then no more are granted.
     require(now.held <= std::max(unit.config.slots, before.held), "slots are never exceeded");
@@ -97,6 +94,7 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
 
 void InvariantChecker::check_budgets(const hs_unit &unit) {
     bool urgent = false;
+    bool evicting = false;
     bool ordinary_holder_goes_on = false;
     for (const auto &owned : sim_.all()) {
         const Task *task = owned.get();
@@ -110,11 +108,12 @@ void InvariantChecker::check_budgets(const hs_unit &unit) {
                     task->hint.switch_ns != 0,
                 "a holder over its limit is asked to yield");
         urgent |= task->state == HS_QUEUED && hs_has_priority(task);
+        evicting |= task->evict;
         ordinary_holder_goes_on |=
             task->state == HS_RUNNING && !hs_has_priority(task) && !task->attention;
     }
     require(urgent == hs_has_urgent(&unit), "the unit knows whether a waiter has priority");
-    require(!urgent || hs_has_free_slot(&unit) || (!ordinary_holder_goes_on && unit.nr_kept == 0),
+    require(!urgent || hs_has_free_slot(&unit) || (!ordinary_holder_goes_on && (unit.nr_kept == 0 || evicting)),
             "a waiter with priority waits only for a checkpoint");
 
     for (hs_index *index = hs_index_from(&unit.budgets, 0); index != nullptr;
@@ -137,14 +136,14 @@ void InvariantChecker::check_free_slot(hs_unit &unit) {
         require(now - group->released_at <= group->keep_for && Time(group->keep_for) <= 22ms,
                 "a slot is kept only briefly");
     }
-    if (!hs_has_room(&unit) || hs_nr_queued(&unit) != 0 || unit.config.flags != 0) {
+    if (!hs_has_room(&unit) || unit.nr_sharers != 0 || unit.config.flags != 0) {
         return;
     }
 
     // A waiter with no state, and at least as fast here, should have been pulled to this slot.
     const unsigned kind = __builtin_ctz(unit.config.kinds);
     for (const auto &task : sim_.all()) {
-        if (task->state != HS_QUEUED || task->job != nullptr || task->resident || task->offer != 0 ||
+        if (task->state != HS_QUEUED || task->setup.units[0] != 0 || task->resident || task->offer != 0 ||
             task->hint.move_ns != 0 || task->rates[0].unit != 0 || task->setup.memory != 0 ||
             unit.nr_offers != 0 || unit.nr_stuck != 0) {
             continue;

@@ -22,16 +22,16 @@ class InvariantChecker {
     struct Snapshot {
         Time at{};
         u32 held = 0;    ///< slots
-        u32 working = 0; ///< of those, by holders that are not known to be stopped
-        u32 sharing = 0; ///< of those, by sharers
+        u32 working = 0; ///< of those, by holders that are neither sharers nor known to be stopped
+        u32 sharing = 0; ///< the slots that sharers can be charged for
         u64 busy = 0;    ///< what the policy should have counted up to `at`
-        u64 refund = 0;  ///< what it should have left to refund
+        u64 uncharged = 0; ///< the most that sharers still owe
     };
 
     void check_unit(const hs_unit &unit);
     void check_budgets(const hs_unit &unit);
     void check_free_slot(hs_unit &unit);
-    void check_time(const hs_unit &unit, const Snapshot &now, const Snapshot &before) const;
+    void check_time(const hs_unit &unit, Snapshot &now, const Snapshot &before) const;
     void check_jobs();
     void check_sharer(const Task &task);
     void check_sharers(hs_unit &unit);

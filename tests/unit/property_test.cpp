@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Seeded properties. PROPERTY_EVENTS sets how many random events run, and PROPERTY_SEED the first
 // seed; a failure names its own.
-#include "unit/job.hpp"
+#include "unit/process.hpp"
 #include "unit/random_events.hpp"
 
 #include <gtest/gtest.h>
@@ -180,6 +180,47 @@ TEST(Property, LimitsAndPriorityHoldAgainstAnyRivals) {
         EXPECT_NEAR(sim.user_share(1), limit, 1);
         EXPECT_NEAR(sim.user_share(2), priority, 1);
         EXPECT_GT(sim.busy(), 99.0 * slots);
+    });
+}
+
+TEST(Property, NobodyStarvesAmongOverlappingAndExclusiveJobs) {
+    for_each_seed(8, [](u64 seed) {
+        std::mt19937_64 random(seed);
+        ProcessSim sim;
+        std::vector<u32> units(1 + random() % 3);
+        for (u32 &unit : units) {
+            unit = sim.add_unit({.slots = random() % 4 == 0 ? 2U : 1U});
+        }
+        if (random() % 4 == 0) {
+            sim.set_rule({.id = 1}, HETSCHED_SETTING_PRIORITY, HETSCHED_WHOLE_UNIT / 4);
+        }
+        if (random() % 4 == 0) {
+            sim.set_rule({.id = 2}, HETSCHED_SETTING_TIME_LIMIT, HETSCHED_WHOLE_UNIT / 4);
+        }
+
+        for (u64 job = 2 + random() % 4; job > 0; --job) {
+            const u32 uid = 1 + random() % 3;
+            if (random() % 6 == 0) {
+                sim.start({.uid = uid}, {}, {.unit = units[random() % units.size()]});
+                continue;
+            }
+            const Load load{.demand = random() % 2 == 0 ? 1 : 0.1 * double(1 + random() % 6),
+                            .yields_after = 1ms * (random() % 8),
+                            .coupled = random() % 3 == 0};
+            for (u64 count = 1 + random() % 3; count > 0; --count) {
+                sim.launch(uid, units[random() % units.size()], load, job);
+                sim.run(1ms * (random() % 30));
+            }
+        }
+
+        sim.run(1s);
+        sim.measure(6s);
+        for (const Process &process : sim.processes) {
+            EXPECT_LT(process.longest_wait / 1ms, 3000) << "task " << process.task->id.key;
+        }
+        for (const Job &job : sim.jobs) {
+            EXPECT_GT(sim.percent(job.worked), 2) << "task " << job.task().id.key;
+        }
     });
 }
 
