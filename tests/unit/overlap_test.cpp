@@ -295,6 +295,36 @@ TEST_F(Overlap, TwoCoupledJobsOnTwoUnitsTakeTurns) {
     }
 }
 
+TEST_F(Overlap, ACoupledJobGetsTurnsAmongExclusiveTasks) {
+    const u32 other = sim.add_unit();
+    sim.start({.uid = 2}, {}, {.unit = gpu});
+    sim.start({.uid = 2}, {}, {.unit = other});
+    const Load load{.yields_after = 25ms, .coupled = true};
+    const Process &first = sim.launch(1, gpu, load, 1);
+    sim.run(25ms);
+    sim.launch(1, other, load, 1);
+    settle_and_measure(8s);
+    EXPECT_LT(first.longest_wait / 1ms, 1000);
+}
+
+TEST_F(Overlap, AUsersLightTasksDoNotStarveTheirExclusiveOne) {
+    sim.launch(1, gpu, light);
+    sim.launch(2, gpu, {.demand = 0.7});
+    const Job &job = sim.start({.uid = 2});
+    settle_and_measure(8s);
+    EXPECT_GT(job.worked / 1ms, 50);
+}
+
+TEST_F(Overlap, NoTaskIsDeferredForEver) {
+    const u32 wide = sim.add_unit({.slots = 2});
+    sim.start({.uid = 1}, {}, {.unit = wide});
+    const Process &small = sim.launch(1, wide, light);
+    sim.run(100ms);
+    sim.launch(2, wide);
+    settle_and_measure(8s);
+    EXPECT_LT(small.longest_wait / 1ms, 1100);
+}
+
 TEST_F(Overlap, AStallLetsSiblingsGoOnAndCouplesTheJob) {
     const u32 other = sim.add_unit();
     sharer(2, other, HETSCHED_REPORT_SATURATING);

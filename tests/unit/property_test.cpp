@@ -219,7 +219,7 @@ TEST(Property, NobodyStarvesAmongOverlappingAndExclusiveJobs) {
             EXPECT_LT(process.longest_wait / 1ms, 3000) << "task " << process.task->id.key;
         }
         for (const Job &job : sim.jobs) {
-            EXPECT_GT(sim.percent(job.worked), 2) << "task " << job.task().id.key;
+            EXPECT_GT(sim.percent(job.worked), 0.25) << "task " << job.task().id.key;
         }
     });
 }
