@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Which queued task goes next: one with priority, then one that a late holder
- * starves, and then the one that virtual runtime chooses.
+ * Which queued task goes next: one with priority, then one that is
+ * starved, and then the one that virtual runtime chooses.
  */
 #include "policy.h"
 
@@ -9,8 +9,7 @@
 #define HS_URGENT_PARTIES	4
 #define HS_URGENT_TASKS		8
 
-/* A task is starved after this wait, and such tasks get one part in HS_STARVED_PARTS. */
-#define HS_STARVED_WAIT		(1ULL * NSEC_PER_SEC)
+/* Starved tasks get one part in this many. */
 #define HS_STARVED_PARTS	20
 
 /* Returns the waiter with priority that is owed most, or NULL. */
@@ -64,20 +63,34 @@ bool hs_is_next(const struct hs_task *task, u64 margin)
 	return !urgent && !hs_pick_starved(task->unit) && hs_fair_is_first(&task->se, margin);
 }
 
+/* Is another task being charged to one of the task's groups? */
+static bool hs_group_is_running(const struct hs_task *task)
+{
+	const struct hs_group *group;
+
+	for (group = task->se.parent; group->se.parent; group = group->se.parent)
+		if (group->se.nr_running)
+			return true;
+	return false;
+}
+
 /*
  * A late holder is charged for as long as it holds, and its groups may then never
  * be first again. Their other tasks would wait for ever, even one that the holder
- * is waiting for. So while a holder is late, a task that has waited long gets a
- * slice out of turn now and then.
+ * is waiting for. A sharer that runs without being picked does the same to its
+ * groups. So in both cases, a task that has waited long gets a slice out of turn
+ * now and then.
  */
 void hs_check_starved(struct hs_task *task)
 {
 	struct hs_unit *unit = task->unit;
 	u64 now = task->hs->now;
 
-	if ((unit->nr_overlapped || unit->nr_stuck) && !unit->starved &&
-	    task->state == HS_QUEUED && now >= unit->starved_after &&
-	    now - task->queued_at >= HS_STARVED_WAIT)
+	if (unit->starved || task->state != HS_QUEUED || now < unit->starved_after ||
+	    now - task->queued_at < HS_STARVED_WAIT)
+		return;
+	if (unit->nr_overlapped || unit->nr_stuck ||
+	    (unit->nr_sharers && hs_group_is_running(task)))
 		unit->starved = task;
 }
 

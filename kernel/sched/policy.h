@@ -30,6 +30,8 @@
 #define HS_MAX_CREDIT		(100ULL * NSEC_PER_MSEC)
 /* The most that overruns can make a party owe. A hung program must not cost days. */
 #define HS_MAX_DEBT		(600ULL * NSEC_PER_SEC)
+/* A task that has waited so long may be starved: see pick.c. */
+#define HS_STARVED_WAIT		(1ULL * NSEC_PER_SEC)
 /* The least slice among sharers. A hand-over costs the device up to 1 ms. */
 #define HS_OVERLAP_TURN		(40ULL * NSEC_PER_MSEC)
 /* Slices are this many switch costs long, so that switching takes 2%. */
