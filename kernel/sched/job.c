@@ -114,6 +114,9 @@ bool hs_job_can_start(struct hs_task *task)
 			continue;
 		if (member->turn_over)
 			return false;
+		/* Among tasks that cannot overlap, it has to wait to be picked. */
+		if (task->hs->now < member->unit->exclusive_until)
+			continue;
 		if (hs_task_waits(member) && !hs_job_may_join(member, &victim))
 			return false;
 	}
