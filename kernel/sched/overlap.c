@@ -155,8 +155,11 @@ static void hs_update_deferred(struct hs_unit *unit)
 	unit->defer_at = unit->hs->now + HS_DEFER_PERIOD;
 	hs_for_each_sharer(task, unit) {
 		task->deferred = task->state != HS_IDLE && hs_should_defer(task);
-		if (hs_task_waits(task))
-			hs_task_set_state(task, HS_QUEUED);
+		if (!hs_task_waits(task))
+			continue;
+		/* Those that it gives way to may never catch up. */
+		task->deferred &= unit->hs->now - task->state_at < HS_STARVED_WAIT;
+		hs_task_set_state(task, HS_QUEUED);
 	}
 }
 
