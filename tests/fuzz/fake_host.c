@@ -168,9 +168,9 @@ static void note_result(struct fake_host *host, struct client *client, struct hs
 	} else if (req->command == HETSCHED_SETUP) {
 		require(req->arg.setup.id && (!client->id || client->id == req->arg.setup.id));
 		client->id = req->arg.setup.id;
+		client->was_overlapping |= !!req->arg.setup.job;
 	} else if (req->command == HETSCHED_REPORT) {
 		require(req->arg.report.others < NR_CLIENTS * HETSCHED_LOAD_SCALE);
-		client->has_reported = true;
 	} else if (req->command == HETSCHED_RELEASE) {
 		require(!client->holds && !hs_task_waits(&client->task));
 	} else if (req->command == HETSCHED_UNIT_ADD) {
@@ -298,7 +298,7 @@ static u32 read_list(struct fake_host *host, u32 what, void *records, u32 record
 static u64 reportable(struct fake_host *host, u64 id)
 {
 	for_each_client(client, host)
-		if (client->id == id && client->has_reported)
+		if (client->id == id && client->was_overlapping)
 			return host->now;
 	return 0;
 }

@@ -16,7 +16,7 @@ struct client {
 	u32 cgroup;
 	bool admin;
 	bool stopped;
-	bool has_reported;
+	bool was_overlapping;
 
 	/* What the policy has told it. */
 	u64 id;

@@ -113,7 +113,8 @@ void InvariantChecker::check_budgets(const hs_unit &unit) {
             task->state == HS_RUNNING && !hs_has_priority(task) && !task->attention;
     }
     require(urgent == hs_has_urgent(&unit), "the unit knows whether a waiter has priority");
-    require(!urgent || hs_has_free_slot(&unit) || (!ordinary_holder_goes_on && (unit.nr_kept == 0 || evicting)),
+    require(!urgent || hs_has_free_slot(&unit) ||
+                (!ordinary_holder_goes_on && (unit.nr_kept == 0 || evicting)),
             "a waiter with priority waits only for a checkpoint");
 
     for (hs_index *index = hs_index_from(&unit.budgets, 0); index != nullptr;
@@ -143,9 +144,9 @@ void InvariantChecker::check_free_slot(hs_unit &unit) {
     // A waiter with no state, and at least as fast here, should have been pulled to this slot.
     const unsigned kind = __builtin_ctz(unit.config.kinds);
     for (const auto &task : sim_.all()) {
-        if (task->state != HS_QUEUED || task->setup.units[0] != 0 || task->resident || task->offer != 0 ||
-            task->hint.move_ns != 0 || task->rates[0].unit != 0 || task->setup.memory != 0 ||
-            unit.nr_offers != 0 || unit.nr_stuck != 0) {
+        if (task->state != HS_QUEUED || task->setup.units[0] != 0 || task->resident ||
+            task->offer != 0 || task->hint.move_ns != 0 || task->rates[0].unit != 0 ||
+            task->setup.memory != 0 || unit.nr_offers != 0 || unit.nr_stuck != 0) {
             continue;
         }
         // A time limit may be the reason, and is reconsidered in the round after it ends.

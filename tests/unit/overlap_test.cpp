@@ -79,7 +79,7 @@ TEST_F(Overlap, LightJobsRunBesideEachOther) {
     }
 }
 
-TEST_F(Overlap, ALightJobRunsBesideTheHolderWhichIsRefunded) {
+TEST_F(Overlap, ALightJobRunsBesideTheHolderAndEachPaysForItsPart) {
     const Process &heavy = sim.launch(1, gpu);
     const Process &small = sim.launch(2, gpu, light);
     sim.measure(4s);
@@ -296,13 +296,12 @@ TEST_F(Overlap, TwoCoupledJobsOnTwoUnitsTakeTurns) {
 }
 
 TEST_F(Overlap, ACoupledJobGetsTurnsAmongExclusiveTasks) {
-    const u32 other = sim.add_unit();
-    sim.start({.uid = 2}, {}, {.unit = gpu});
-    sim.start({.uid = 2}, {}, {.unit = other});
-    const Load load{.yields_after = 25ms, .coupled = true};
-    const Process &first = sim.launch(1, gpu, load, 1);
-    sim.run(25ms);
-    sim.launch(1, other, load, 1);
+    const u32 left = sim.add_unit({.slice = 30ms});
+    const u32 right = sim.add_unit({.slice = 70ms});
+    sim.start({.uid = 2}, {}, {.unit = left});
+    sim.start({.uid = 2}, {}, {.unit = right});
+    const Process &first = sim.launch(1, left, {.coupled = true}, 1);
+    sim.launch(1, right, {.coupled = true}, 1);
     settle_and_measure(8s);
     EXPECT_LT(first.longest_wait / 1ms, 1000);
 }

@@ -54,6 +54,7 @@ void ProcessSim::run_device(u32 unit) {
         const auto wanted = std::chrono::duration_cast<Time>(step_length * process->load.demand);
         const Time used = std::min(wanted, left / sharers--);
         left -= used;
+        process->fresh = false;
         process->granted += step_length;
         if (process->sees(HETSCHED_SHARING_SLOT)) {
             process->in_slot += step_length;
@@ -72,7 +73,7 @@ void ProcessSim::run_device(u32 unit) {
 void ProcessSim::call_host(Process &process) {
     Task &task = *process.task;
     process.asked_for = task.attention ? process.asked_for + step_length : 0ms;
-    const bool yields = process.asked_for > process.load.yields_after;
+    const bool yields = !process.fresh && process.asked_for > process.load.yields_after;
 
     if (task.holds && (yields || time() - process.reported_at >= report_interval)) {
         const Time used = std::exchange(process.unreported, {});
@@ -87,6 +88,7 @@ void ProcessSim::call_host(Process &process) {
     }
     if (yields || !task.holds) {
         process.asked_for = process.stalled_for = {};
+        process.fresh = true;
         wait(task, task.seq == 0 ? HETSCHED_ACQUIRE : HETSCHED_CHECKPOINT);
     }
 }

@@ -31,6 +31,7 @@ struct Process {
     Time waited{};
     Time stalled_for{};
     Time reported_at{};
+    bool fresh = true; ///< its grant is owed one step
 
     [[nodiscard]] bool runs() const { return task->holds && !task->blocked && !task->paused; }
     [[nodiscard]] bool sees(u32 flag) const { return (task->page_sharing & flag) != 0; }

@@ -2,6 +2,8 @@
 // The invariants that concern overlapping tasks and their jobs.
 #include "unit/invariants.hpp"
 
+#include <utility>
+
 namespace hetsched::sim {
 namespace {
 
@@ -14,6 +16,10 @@ bool is_on_device(const Task &task) {
     }
     return hs_is_sharer(&task) && hs_has_leftover(&task) &&
            task.hs->now - task.leftover_at < task.unit->config.hold_limit_ns;
+}
+
+bool is_deferred(const Task &task) {
+    return task.deferred && task.state != HS_IDLE;
 }
 
 bool page_has(const Task &task, u32 flag) {
@@ -32,7 +38,7 @@ void InvariantChecker::check_jobs() {
             require(task->job->name.key == task->setup.job, "a task is in the job that it named");
         }
         require(hs_is_sharer(task.get()) ||
-                    (task->page_sharing == 0 && !task->deferred && task->state != HS_BESIDE),
+                    (task->page_sharing == 0 && !is_deferred(*task) && task->state != HS_BESIDE),
                 "a task that is no sharer is not treated as one");
     }
     for (const auto &[job, count] : members) {
@@ -45,7 +51,7 @@ void InvariantChecker::check_sharer(const Task &task) {
     const u64 now = sim_.time().count();
     const bool overlaps = unit.config.overrun == HETSCHED_OVERRUN_SHARE;
 
-    require(!task.deferred || sim_.sched().next_tick <= now + refresh,
+    require(!is_deferred(task) || sim_.sched().next_tick <= now + refresh,
             "a deferred task will be looked at again");
     require(!task.turn_over || (task.holds && task.attention), "a turn that is over is ended");
     if (task.state == HS_BESIDE) {
