@@ -128,7 +128,8 @@ static bool hs_try_slot(struct hs_task *task, const struct hs_census *census)
 	    task->job->stamp == census->stamp || !hs_needs_slot(task, census))
 		return false;
 
-	if (hs_job_turn_is_fresh(task) && !census->exclusive && hs_job_may_join(task, &victim)) {
+	if (hs_job_turn_is_fresh(task) && !census->exclusive && !census->closed &&
+	    hs_job_may_join(task, &victim)) {
 		if (victim)
 			hs_take_slot(victim);
 		task->deferred = false;
