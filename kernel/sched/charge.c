@@ -2,6 +2,9 @@
 /* Charging for time, which precedes every change to a unit or to a task's state. */
 #include "policy.h"
 
+/* A task that is left to run beside others is in nobody's way, and runs up little debt. */
+#define HS_BESIDE_LEAD	(4 * HS_OVERLAP_TURN)
+
 void hs_update_clock(struct hs_sched *hs, u64 now)
 {
 	hs->now = max_t(u64, hs->now, now);
@@ -36,6 +39,8 @@ static void hs_charge(struct hs_task *task, u64 delta)
 		max_lead = HS_MAX_DEBT;
 	else if (task->boosted || hs_has_priority(task))
 		max_lead = hs_priority_lead(unit);
+	else if (task->state == HS_BESIDE && !task->asked)
+		max_lead = HS_BESIDE_LEAD;
 	hs_fair_charge(&task->se, delta, max_lead);
 
 	/* Long steps or slices must not stretch a little priority into a lot. */
@@ -45,11 +50,9 @@ static void hs_charge(struct hs_task *task, u64 delta)
 
 static void hs_charge_holder(struct hs_task *task, u64 delta)
 {
-	if (!task->stopped) {
-		u64 refund = hs_is_sharer(task) ? min_t(u64, delta, task->unit->refund) : 0;
-
-		task->unit->refund -= refund;
-		delta -= refund;
+	if (!task->stopped && hs_pays_by_report(task)) {
+		task->unit->unclaimed += delta;
+	} else if (!task->stopped) {
 		task->unit->usage.busy_ns += delta;
 		hs_charge(task, delta);
 	} else if (task->state == HS_RUNNING && task->asked) {
@@ -61,6 +64,37 @@ static void hs_charge_holder(struct hs_task *task, u64 delta)
 	} else if (task->state == HS_STUCK && task->se.nr_running) {
 		/* A runner that is not charged would hold min_vruntime back. */
 		hs_fair_add_nr(&task->se, 0, -1);
+	}
+}
+
+static u32 hs_liability(const struct hs_task *task)
+{
+	if (task->stopped || !hs_pays_by_report(task))
+		return 0;
+	return task->state == HS_RUNNING ? HETSCHED_LOAD_SCALE : task->report.busy;
+}
+
+/*
+ * Sharers are charged what they report, which leaves out the driver's switches and
+ * idle waits, and cannot be verified. So the time for which they keep others off
+ * the device is counted too, and what no report claims of it is divided among them.
+ */
+static void hs_charge_unclaimed(struct hs_unit *unit)
+{
+	u64 excess = unit->unclaimed - HS_REPORT_LAG;
+	struct hs_task *task;
+	u32 total = 0;
+
+	unit->unclaimed = HS_REPORT_LAG;
+	list_for_each_entry(task, &unit->sharers, sharer_node)
+		total += hs_liability(task);
+	list_for_each_entry(task, &unit->sharers, sharer_node) {
+		u64 part = total ? mul_u64_u32_div(excess, hs_liability(task), total) : 0;
+
+		if (part) {
+			unit->usage.busy_ns += part;
+			hs_charge(task, part);
+		}
 	}
 }
 
@@ -80,6 +114,11 @@ void hs_update_curr(struct hs_unit *unit)
 
 	list_for_each_entry(task, &unit->holders, state_node)
 		hs_charge_holder(task, delta);
+	/* A task for whose sake others are deferred has work for at least half of the time. */
+	if (unit->defers && !unit->nr_held)
+		unit->unclaimed += delta / 2;
+	if (unit->unclaimed > (s64)HS_REPORT_LAG)
+		hs_charge_unclaimed(unit);
 	list_for_each_entry(group, &unit->kept, kept_node)
 		hs_fair_charge(&group->se, min_t(u64, delta, group->keep_for),
 			       group->prepaid_by ? hs_priority_lead(unit) : HS_NEVER);

@@ -22,10 +22,34 @@ static bool hs_fills_device(const struct hs_task *task)
 	       task->report.busy >= HS_MIN_BUSY;
 }
 
+/* Do other users than the holder's wait for the slot, and is @task ahead of one? */
+static bool hs_leads_waiter(const struct hs_task *task, const struct hs_task *holder, u64 margin)
+{
+	const struct hs_task *waiter;
+
+	list_for_each_entry(waiter, &task->unit->sharers, sharer_node)
+		if (waiter->state == HS_QUEUED && waiter->se.parent != holder->se.parent &&
+		    hs_fair_leads(task, waiter, margin))
+			return true;
+	return false;
+}
+
+/* @task is ahead of @other, which can fill the device. Must it give way? */
+static bool hs_gives_way(const struct hs_task *task, const struct hs_task *other, u64 margin)
+{
+	/* Between two that saturate, the slot decides. */
+	if (hs_saturates(task))
+		return !hs_saturates(other);
+	if (hs_fair_outnumbers(task, other) || (hs_fills_device(task) && hs_saturates(other)))
+		return true;
+	/* To the driver, all that take turns at the slot are one process. */
+	return other->state == HS_RUNNING && hs_leads_waiter(task, other, margin);
+}
+
 /*
- * A task gives way to any that is behind it and can fill the device. To a lighter
- * one it gives way only if its party has more processes running than its weight
- * warrants, and the rest keep the device busy. Those that are further ahead do not
+ * A light task gives way only where the driver favours it: as a rule, if its party
+ * has more processes running than its weight warrants. For the sake of another light
+ * task, the rest must also keep the device busy. Those that are further ahead do not
  * count for that, so that a party's tasks take it in turn to be deferred.
  */
 bool hs_should_defer(const struct hs_task *task)
@@ -48,8 +72,7 @@ bool hs_should_defer(const struct hs_task *task)
 		    !hs_fair_leads(task, other, margin))
 			continue;
 
-		/* Between two that saturate, the slot decides. */
-		if (hs_fills_device(other) && !(hs_saturates(task) && hs_saturates(other)))
+		if (hs_fills_device(other) && hs_gives_way(task, other, margin))
 			return true;
 		outnumbers |= hs_fair_outnumbers(task, other);
 	}

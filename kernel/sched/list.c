@@ -103,7 +103,7 @@ void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 		return;
 	hs_update_clock(task->hs, now);
 	hs_fill_task(task, out);
-	if (task->state >= HS_RUNNING && !task->stopped)
+	if (hs_holds(task) && !hs_pays_by_report(task) && !task->stopped)
 		out->runtime_ns += task->hs->now -
 				   (task->state == HS_OVERLAPPED ? task->clock : task->unit->clock);
 }

@@ -4,8 +4,8 @@
  *
  * A sharer needs a slot only to keep others off the device: if it saturates it,
  * if it has priority, or to have a turn among tasks that cannot overlap.
- * Otherwise it runs beside whichever sharer has the slot, and is charged what it
- * reports. One sharer takes over from another with no wait: the old holder is
+ * Otherwise it runs beside whichever sharer has the slot. Either way it is charged
+ * what it reports. One sharer takes over from another with no wait: the old holder is
  * moved beside the new one until it has yielded. A task that cannot overlap gets
  * its slot only when the sharers' work has left the device.
  */
@@ -154,13 +154,15 @@ static void hs_update_deferred(struct hs_unit *unit)
 	if (unit->hs->now < unit->defer_at)
 		return;
 	unit->defer_at = unit->hs->now + HS_DEFER_PERIOD;
+	unit->defers = false;
 	hs_for_each_sharer(task, unit) {
 		task->deferred = task->state != HS_IDLE && hs_should_defer(task);
-		if (!hs_task_waits(task))
-			continue;
 		/* Those that it gives way to may never catch up. */
-		task->deferred &= unit->hs->now - task->state_at < HS_STARVED_WAIT;
-		hs_task_set_state(task, HS_QUEUED);
+		if (hs_task_waits(task) && unit->hs->now - task->state_at >= HS_STARVED_WAIT)
+			task->deferred = false;
+		unit->defers |= task->deferred;
+		if (hs_task_waits(task))
+			hs_task_set_state(task, HS_QUEUED);
 	}
 }
 

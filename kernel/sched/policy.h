@@ -34,6 +34,8 @@
 #define HS_STARVED_WAIT		(1ULL * NSEC_PER_SEC)
 /* The least slice among sharers. A hand-over costs the device up to 1 ms. */
 #define HS_OVERLAP_TURN		(40ULL * NSEC_PER_MSEC)
+/* The device time that a unit's sharers may have used, and not yet reported. */
+#define HS_REPORT_LAG		(15ULL * NSEC_PER_MSEC)
 /* Slices are this many switch costs long, so that switching takes 2%. */
 #define HS_SLICE_SWITCHES	50
 /* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
@@ -74,6 +76,12 @@ static inline bool hs_holds(const struct hs_task *task)
 static inline bool hs_is_sharer(const struct hs_task *task)
 {
 	return task->sharer_node.next != &task->sharer_node;
+}
+
+static inline bool hs_pays_by_report(const struct hs_task *task)
+{
+	return hs_is_sharer(task) && hs_task_may_overlap(task) &&
+	       (task->state == HS_BESIDE || task->state == HS_RUNNING);
 }
 
 static inline bool hs_saturates(const struct hs_task *task)

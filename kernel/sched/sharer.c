@@ -30,7 +30,8 @@ void hs_sharer_remove(struct hs_task *task)
 		return;
 	hs_update_curr(task->unit);
 	list_del_init(&task->sharer_node);
-	task->unit->nr_sharers--;
+	if (!--task->unit->nr_sharers)
+		task->unit->defers = false;
 	task->deferred = false;
 	task->awaited = false;
 	task->turn_over = false;
@@ -70,7 +71,6 @@ static u32 hs_others_busy(const struct hs_task *task)
 	return busy;
 }
 
-/* Charges device time that the task used with no slot. A slot's holder did not have it. */
 static void hs_charge_report(struct hs_task *task, u64 delta)
 {
 	struct hs_unit *unit = task->unit;
@@ -83,8 +83,8 @@ static void hs_charge_report(struct hs_task *task, u64 delta)
 	task->charged_to += delta;
 
 	hs_charge_task(task, delta);
-	if (unit->nr_held && unit->config.slots == 1)
-		unit->refund = min_t(u64, unit->refund + delta, HS_OVERLAP_TURN);
+	if (unit->nr_held || unit->defers || !hs_holds(task))
+		unit->unclaimed = max_t(s64, unit->unclaimed - (s64)delta, -(s64)HS_REPORT_LAG);
 }
 
 int hs_report(struct hs_task *task, struct hs_request *req)
@@ -109,7 +109,9 @@ int hs_report(struct hs_task *task, struct hs_request *req)
 	task->report.busy = min_t(u32, arg->busy, HETSCHED_LOAD_SCALE);
 	task->report.demand = min_t(u32, arg->demand, HETSCHED_LOAD_SCALE);
 
-	hs_charge_report(task, arg->device_ns);
+	/* Any other holder is charged by the clock. */
+	if (!hs_holds(task) || hs_pays_by_report(task))
+		hs_charge_report(task, arg->device_ns);
 	if (arg->flags & HETSCHED_REPORT_STALLED)
 		hs_job_stalled(task);
 	arg->others = hs_others_busy(task);

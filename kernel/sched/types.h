@@ -177,6 +177,7 @@ struct hs_unit {
 	u32 nr_overlapped;
 	u32 nr_sharers;
 	u32 nr_beside;
+	bool defers;			/* some sharer is deferred for the sake of others */
 	u32 nr_parked;
 	u32 nr_throttled;
 	u32 nr_offers;			/* offers of this unit to tasks elsewhere */
@@ -187,7 +188,7 @@ struct hs_unit {
 	u64 longest_delay;		/* the same of the delay alone, without priority */
 	u64 priority_at;		/* a party with a priority rule was last active */
 	u64 starved_after;		/* no task is picked as starved before this */
-	u64 refund;			/* time that others used of the slot's holder's */
+	s64 unclaimed;			/* see hs_charge_unclaimed() */
 	u64 defer_at;			/* when to decide next which sharers to defer */
 	u64 crowded_until;		/* it has had sharers of several jobs lately */
 	u64 exclusive_until;		/* and a task that cannot overlap, lately */

@@ -15,8 +15,6 @@ using namespace std::chrono_literals;
 /// Limits the harm when a kernel's time depends on its arguments, and jumps.
 constexpr std::size_t most_items = 128;
 constexpr Time shallow_window = 500us;
-/// A job with no slot is in nobody's way. This only keeps it within reach of a request to yield.
-constexpr Time window_beside = 20ms;
 /// How long a coupled job may take to reach the end of its step.
 constexpr Time longest_step = 500ms;
 
@@ -43,11 +41,10 @@ Time Gate::window() const {
     if (sharing(HETSCHED_SHARING_SHALLOW)) {
         return shallow_window;
     }
-    if (sharing(HETSCHED_SHARING_DRAIN)) {
-        return std::clamp<Time>(slice_ / 2, 1ms, 50ms);
-    }
-    const bool beside = sharing(HETSCHED_SHARING_OVERLAP) && !sharing(HETSCHED_SHARING_SLOT);
-    return beside ? window_beside : std::clamp<Time>(slice_, 1ms, 50ms);
+    const bool in_turns =
+        sharing(HETSCHED_SHARING_DRAIN | HETSCHED_SHARING_SLOT) ||
+        (sharing(HETSCHED_SHARING_OVERLAP) && meter_.kind() == HETSCHED_REPORT_SATURATING);
+    return std::clamp<Time>(in_turns ? slice_ / 2 : slice_, 1ms, 50ms);
 }
 
 bool Gate::has_room(Clock::time_point now) {

@@ -137,9 +137,7 @@ void DeviceLease::take() {
 
     held_.stop();
     const Clock::time_point began = Clock::now();
-    waiting_ = true;
     const int error = has_client() ? client_->checkpoint(false) : client_->acquire();
-    waiting_ = false;
     if (error != 0) {
         warn_once(client_->problem());
         had_grant_ = false;
@@ -150,23 +148,15 @@ void DeviceLease::take() {
     if (had_grant_) {
         slice_ = Time(client_->grant().unit.slice_ns);
         RunStats::inherited().waited_ns += (Clock::now() - began).count();
-        time_slot();
+        if ((sharing() & HETSCHED_SHARING_OVERLAP) == 0) {
+            held_.start();
+        }
         ++RunStats::inherited().grants;
-    }
-}
-
-void DeviceLease::time_slot() {
-    held_.stop();
-    if (granted() && !waiting_ &&
-        (sharing() & (HETSCHED_SHARING_OVERLAP | HETSCHED_SHARING_SLOT)) !=
-            HETSCHED_SHARING_OVERLAP) {
-        held_.start();
     }
 }
 
 bool DeviceLease::report(hetsched_report &report) {
     RunStats::inherited().held_ns += report.device_ns;
-    time_slot();
     return client_ && client_->report(report);
 }
 

@@ -62,7 +62,6 @@ class DeviceLease {
     };
 
     [[nodiscard]] bool has_client() const { return state_ == State::client; }
-    void time_slot();
     bool find_unit();
     bool program_holds_unit();
     void go_without_grant(State state, Time length);
@@ -73,11 +72,10 @@ class DeviceLease {
     State state_ = State::none;
     std::string unit_;
     std::optional<detail::TaskClient> client_;
-    bool waiting_ = false;   ///< inside a call that waits for a grant
     bool had_grant_ = false; ///< the client's last call gave a grant
     std::unique_ptr<detail::Connection> observer_;
     Clock::time_point retry_at_;
-    Stopwatch held_{RunStats::inherited().held_ns}; ///< runs while the grant has a slot
+    Stopwatch held_{RunStats::inherited().held_ns}; ///< for grants that need no reports
     Time slice_ = std::chrono::milliseconds(10);
     std::string last_warning_;
 };

@@ -83,15 +83,17 @@ void Gate::tick(Lock &lock) {
         changed_.notify_all();
     }
 
-    const bool has_slot =
-        !sharing(HETSCHED_SHARING_OVERLAP) || (granted() && sharing(HETSCHED_SHARING_SLOT));
     meter_.sample({.length = std::min(now - std::exchange(sampled_at_, now), longest_sample),
                    .in_flight = busy,
                    .held = waiters_ != 0,
                    .by_clock = alone || launches_.overdue(crowd_, now),
-                   .has_slot = has_slot || !covered_,
+                   .has_slot = granted() && sharing(HETSCHED_SHARING_SLOT),
+                   .queued = launches_.cost(),
                    .slowdown = crowd_.slowdown()},
                   now);
+    if (!sharing(HETSCHED_SHARING_OVERLAP) || !covered_) {
+        meter_.take_report(); // the host charges by the clock, or there is none
+    }
     lease_.account();
 }
 

@@ -63,6 +63,8 @@ class InFlightLaunches {
     void set_stalled(Clock::time_point now) { stalled_ = stalled_.value_or(now); }
     [[nodiscard]] bool stalled() const { return stalled_.has_value(); }
 
+    [[nodiscard]] Time cost() const { return load_ + tail_; }
+
     /// The device time that the launches still need.
     [[nodiscard]] Time remaining(Clock::time_point now) const;
 

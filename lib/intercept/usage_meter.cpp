@@ -82,31 +82,39 @@ void UsageMeter::classify() {
     }
 }
 
+Time UsageMeter::charge(const Sample &sample, bool busy) {
+    const Time equal_part = busy ? scaled(sample.length, 1 / sample.slowdown) : 0ns;
+    Time due{};
+    if (sample.has_slot || kind_ == HETSCHED_REPORT_SATURATING) {
+        allowance_ += busy ? sample.length : 0ns;
+        due = std::max(uncharged_ - sample.queued, equal_part);
+    } else {
+        allowance_ += equal_part;
+        due = std::max(uncharged_, sample.by_clock ? equal_part : 0ns);
+    }
+    due = std::min(due, allowance_);
+    allowance_ = std::min(allowance_ - due, most_drift);
+    uncharged_ = std::clamp(uncharged_ - due, 0ns, sample.queued + most_drift);
+    return due;
+}
+
 void UsageMeter::sample(const Sample &sample, Clock::time_point now) {
     if (sample.length <= 0ns) {
         return;
     }
     const bool busy = sample.in_flight || now - last_launch_ < no_switch_gap;
-    if (busy) {
-        allowance_ += scaled(sample.length, 1 / sample.slowdown);
-    } else if (!sample.held) {
+    if (!busy && !sample.held) {
         pause_ += sample.length;
     }
-
-    const Time equal_part = scaled(sample.length, 1 / sample.slowdown);
-    const Time charge =
-        std::min(allowance_, std::max(uncharged_, busy && sample.by_clock ? equal_part : 0ns));
-    allowance_ = std::min(allowance_ - charge, most_drift);
-    uncharged_ = std::max(uncharged_ - charge, 0ns);
     if (!sample.in_flight) {
         backlog_ = 0ns;
-        uncharged_ = std::min(uncharged_, most_drift);
     }
-    owed_ += sample.has_slot ? 0ns : charge;
+    const Time used = charge(sample, busy);
+    owed_ += used + (sample.has_slot && !busy ? sample.length : 0ns);
 
     if (busy || !sample.held) {
         average(busy_, busy ? 1 : 0, sample.length, busy_average);
-        average(used_, ratio(charge, sample.length), sample.length, demand_average);
+        average(used_, ratio(used, sample.length), sample.length, demand_average);
         average(idle_, busy ? 0 : 1, sample.length, demand_average);
     }
     classify();

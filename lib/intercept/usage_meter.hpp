@@ -14,7 +14,8 @@ namespace hetsched::intercept {
 /// Work that waits for another process's time slice is in flight too, so samples alone make every
 /// process on a busy device look heavy. Predicted costs do not, but they can be wrong. Each bounds
 /// the other: the charge is the smaller of the costs and an equal part of the time in flight.
-/// It has no clock or lock.
+/// A process that saturates the device uses all of its slices, and so pays the larger. It has no
+/// clock or lock.
 class UsageMeter {
   public:
     struct Sample {
@@ -22,7 +23,8 @@ class UsageMeter {
         bool in_flight;  ///< at this moment
         bool held;       ///< the gate is keeping a launch back
         bool by_clock;   ///< costs are missing or wrong, so the time in flight is charged
-        bool has_slot;   ///< the host is charging this time by itself
+        bool has_slot;   ///< others are waiting, so idle time is charged too
+        Time queued;     ///< the costs of the launches in flight
         double slowdown; ///< see Crowd
     };
 
@@ -48,6 +50,7 @@ class UsageMeter {
 
   private:
     void classify();
+    Time charge(const Sample &sample, bool busy);
 
     // The process's recent past as it would have been alone on the device.
     struct Solo {

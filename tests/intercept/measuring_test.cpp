@@ -131,7 +131,7 @@ struct Program {
             constexpr Time interval = 1997us;
             for (now += length; sample_at <= now; sample_at += interval) {
                 meter.sample(
-                    {interval, sample_at<idle_at, false, false, false, delay> 0ns ? 2.0 : 1.0},
+                    {interval, sample_at<idle_at, false, false, false, 0ns, delay> 0ns ? 2.0 : 1.0},
                     sample_at);
             }
         };

@@ -102,7 +102,7 @@ enum hetsched_kind {
 #define HETSCHED_SHARING_OVERLAP	(1 << 0)
 /* No other job is on the unit, and no limit applies: nothing need be held back. */
 #define HETSCHED_SHARING_ALONE		(1 << 1)
-/* The grant takes a slot. It is charged by the clock, so release it when idle. */
+/* The grant takes a slot, which keeps others waiting: release it when idle. */
 #define HETSCHED_SHARING_SLOT		(1 << 2)
 /* A task that cannot overlap has waited lately: finish the work, then yield. */
 #define HETSCHED_SHARING_DRAIN		(1 << 3)
@@ -334,8 +334,9 @@ struct hetsched_leave {
  * struct hetsched_report - HETSCHED_REPORT: how an overlapping task uses its unit
  * @size: sizeof(struct hetsched_report)
  * @flags: HETSCHED_REPORT_*
- * @device_ns: device time used since the last report, other than while the task
- *	had a slot. It is charged, up to the time that has passed.
+ * @device_ns: device time used since the last report, and time for which the task
+ *	left its slot idle. It is charged, up to the time that has passed. So is a
+ *	part of any time for which others waited and that no report claims.
  * @busy: the part of recent time for which it had work on the device
  * @demand: the part of the device that it would use if it never had to wait
  * @others: out: the sum of @busy over the unit's other tasks
