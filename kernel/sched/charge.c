@@ -67,34 +67,59 @@ static void hs_charge_holder(struct hs_task *task, u64 delta)
 	}
 }
 
-static u32 hs_liability(const struct hs_task *task)
+static u32 hs_load(const struct hs_task *task)
 {
 	if (task->stopped || !hs_pays_by_report(task))
 		return 0;
 	return task->state == HS_RUNNING ? HETSCHED_LOAD_SCALE : task->report.busy;
 }
 
+/* Adds to each sharer's shortfall its part of @delta, and returns the sum of the shortfalls. */
+static u64 hs_add_shortfalls(struct hs_unit *unit, u64 delta)
+{
+	struct hs_task *task;
+	u32 load = 0;
+	u64 sum = 0;
+
+	list_for_each_entry(task, &unit->sharers, sharer_node)
+		load += hs_load(task);
+	list_for_each_entry(task, &unit->sharers, sharer_node) {
+		if (!hs_load(task))
+			continue;
+		task->shortfall = min_t(u64, HS_OVERLAP_TURN, task->shortfall + 1 +
+					mul_u64_u32_div(delta, hs_load(task), load));
+		sum += task->shortfall;
+	}
+	return sum;
+}
+
 /*
  * Sharers are charged what they report, which leaves out the driver's switches and
  * idle waits, and cannot be verified. So the time for which they keep others off
- * the device is counted too, and what no report claims of it is divided among them.
+ * the device is counted too. What no report claims of it is divided among them,
+ * each by how far its reports fall short of an equal part.
  */
-static void hs_charge_unclaimed(struct hs_unit *unit)
+static void hs_charge_unclaimed(struct hs_unit *unit, u64 delta)
 {
-	u64 excess = unit->unclaimed - HS_REPORT_LAG;
+	u64 sum = hs_add_shortfalls(unit, delta);
 	struct hs_task *task;
-	u32 total = 0;
+	u64 excess;
 
+	if (unit->unclaimed <= (s64)HS_REPORT_LAG)
+		return;
+	excess = unit->unclaimed - HS_REPORT_LAG;
 	unit->unclaimed = HS_REPORT_LAG;
-	list_for_each_entry(task, &unit->sharers, sharer_node)
-		total += hs_liability(task);
-	list_for_each_entry(task, &unit->sharers, sharer_node) {
-		u64 part = total ? mul_u64_u32_div(excess, hs_liability(task), total) : 0;
 
-		if (part) {
-			unit->usage.busy_ns += part;
+	list_for_each_entry(task, &unit->sharers, sharer_node) {
+		u64 part;
+
+		if (!hs_load(task))
+			continue;
+		part = mul_u64_u32_div(excess, div64_u64(task->shortfall << 20, sum), 1 << 20);
+		task->shortfall -= min_t(u64, task->shortfall, part);
+		unit->usage.busy_ns += part;
+		if (part)
 			hs_charge(task, part);
-		}
 	}
 }
 
@@ -117,8 +142,8 @@ void hs_update_curr(struct hs_unit *unit)
 	/* A task for whose sake others are deferred has work for at least half of the time. */
 	if (unit->defers && !unit->nr_held)
 		unit->unclaimed += delta / 2;
-	if (unit->unclaimed > (s64)HS_REPORT_LAG)
-		hs_charge_unclaimed(unit);
+	if (unit->nr_held || unit->defers)
+		hs_charge_unclaimed(unit, delta);
 	list_for_each_entry(group, &unit->kept, kept_node)
 		hs_fair_charge(&group->se, min_t(u64, delta, group->keep_for),
 			       group->prepaid_by ? hs_priority_lead(unit) : HS_NEVER);

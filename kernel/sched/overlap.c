@@ -156,7 +156,9 @@ static void hs_update_deferred(struct hs_unit *unit)
 	unit->defer_at = unit->hs->now + HS_DEFER_PERIOD;
 	unit->defers = false;
 	hs_for_each_sharer(task, unit) {
-		task->deferred = task->state != HS_IDLE && hs_should_defer(task);
+		if (task->state == HS_IDLE)
+			continue;
+		task->deferred = hs_task_may_overlap(task) && hs_should_defer(task);
 		/* Those that it gives way to may never catch up. */
 		if (hs_task_waits(task) && unit->hs->now - task->state_at >= HS_STARVED_WAIT)
 			task->deferred = false;
@@ -275,9 +277,9 @@ static u32 hs_sharing_flags(const struct hs_task *task, const struct hs_census *
 
 static bool hs_has_left(const struct hs_task *task)
 {
-	if (task->state == HS_BESIDE || task->deferred || hs_has_leftover(task))
+	if (task->state == HS_BESIDE || hs_has_leftover(task))
 		return false;
-	return task->state == HS_IDLE || !hs_task_may_overlap(task);
+	return task->state == HS_IDLE || (!hs_task_may_overlap(task) && !task->deferred);
 }
 
 /*
@@ -293,11 +295,9 @@ bool hs_overlap_check(struct hs_unit *unit)
 
 	if (!unit->nr_sharers)
 		return false;
-	list_for_each_entry_safe(task, next, &unit->sharers, sharer_node) {
-		task->deferred &= task->state != HS_IDLE;
+	list_for_each_entry_safe(task, next, &unit->sharers, sharer_node)
 		if (hs_has_left(task))
 			hs_sharer_remove(task);
-	}
 
 	hs_take_census(unit, &census);
 	hs_for_each_sharer(task, unit) {
@@ -315,7 +315,7 @@ bool hs_overlap_check(struct hs_unit *unit)
 			hs_set_sharing(task, hs_sharing_flags(task, &census));
 
 		/* Reports come often enough for all else, but these may be the only ones. */
-		if (task->deferred)
+		if (task->deferred && task->state != HS_IDLE)
 			unit->next_tick = min_t(u64, unit->next_tick, unit->defer_at);
 		if (hs_has_leftover(task) ||
 		    (task->state == HS_BESIDE && task->asked && !task->stopped))

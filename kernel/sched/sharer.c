@@ -16,11 +16,11 @@ void hs_sharer_add(struct hs_task *task)
 {
 	struct hs_unit *unit = task->unit;
 
-	if (!task->job || hs_is_sharer(task) || !hs_task_may_overlap(task) ||
-	    unit->nr_sharers >= HS_MAX_SHARERS)
-		return;
-	list_add_tail(&task->sharer_node, &unit->sharers);
-	unit->nr_sharers++;
+	if (task->job && !hs_is_sharer(task) && hs_task_may_overlap(task) &&
+	    unit->nr_sharers < HS_MAX_SHARERS) {
+		list_add_tail(&task->sharer_node, &unit->sharers);
+		unit->nr_sharers++;
+	}
 }
 
 /* The task must not be HS_BESIDE or parked. */
@@ -32,7 +32,6 @@ void hs_sharer_remove(struct hs_task *task)
 	list_del_init(&task->sharer_node);
 	if (!--task->unit->nr_sharers)
 		task->unit->defers = false;
-	task->deferred = false;
 	task->awaited = false;
 	task->turn_over = false;
 	hs_set_sharing(task, 0);
@@ -81,6 +80,7 @@ static void hs_charge_report(struct hs_task *task, u64 delta)
 		task->charged_to = now - HS_SILENCE;
 	delta = min_t(u64, delta, now - task->charged_to);
 	task->charged_to += delta;
+	task->shortfall -= min_t(u64, task->shortfall, delta);
 
 	hs_charge_task(task, delta);
 	if (unit->nr_held || unit->defers || !hs_holds(task))

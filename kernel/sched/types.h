@@ -329,6 +329,7 @@ struct hs_task {
 	u32 sharing;			/* the flags in its page */
 	u64 reported_at;		/* or granted, if that is later */
 	u64 charged_to;			/* reports have claimed the time up to here */
+	u64 shortfall;			/* see hs_charge_unclaimed() */
 	u64 leftover_at;		/* when it first reported work left in flight */
 	bool deferred;			/* it must wait although the device may have room */
 	bool awaited;			/* it waits, and another task of its job has stalled */

@@ -77,6 +77,10 @@ void Gate::check_attention(Lock &lock, Clock::time_point now) {
 
 bool Gate::enter(bool in_callback) {
     Lock lock(mutex_);
+    // Stalled work that has ended already must not seem to have waited for this launch.
+    if (launches_.stalled()) {
+        poll(lock, {.most = 1});
+    }
     const Clock::time_point now = Clock::now();
     if (state_ == State::metered) {
         check_attention(lock, now);

@@ -109,6 +109,7 @@ void UsageMeter::sample(const Sample &sample, Clock::time_point now) {
     if (!sample.in_flight) {
         backlog_ = 0ns;
     }
+    others_ = sample.slowdown - 1;
     const Time used = charge(sample, busy);
     owed_ += used + (sample.has_slot && !busy ? sample.length : 0ns);
 
@@ -124,7 +125,10 @@ hetsched_report UsageMeter::take_report() {
     hetsched_report report{};
     report.flags = kind_;
     report.device_ns = static_cast<std::uint64_t>(std::exchange(owed_, 0ns).count());
-    report.busy = as_load(busy_);
+    // Much of a burst's time in flight is a wait, which slows nobody. So give the load that would
+    // get the device time that the bursts got.
+    const double load = used_ * std::max(1.0, others_ / std::max(1 - used_, 0.1));
+    report.busy = as_load(kind_ == HETSCHED_REPORT_BURSTY ? std::min(busy_, load) : busy_);
     report.demand = as_load(used_ > 0 ? used_ / (used_ + idle_) : 0);
     return report;
 }

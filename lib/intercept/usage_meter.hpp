@@ -73,6 +73,7 @@ class UsageMeter {
     double busy_ = 0;
     double used_ = 0;
     double idle_ = 0;
+    double others_ = 0; ///< as of the last sample
 };
 
 } // namespace hetsched::intercept
