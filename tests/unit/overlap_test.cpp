@@ -261,8 +261,7 @@ TEST_F(Overlap, AJobsTasksShareItsTurn) {
     Time together{};
     sim.each_step = [&] { together += first.runs() && second.runs() ? 1ms : 0ms; };
     sim.measure(4s);
-    // The last report of a turn comes after its end, so that the next holder gets the refund.
-    EXPECT_NEAR(sim.used_by(1), 50, 6);
+    EXPECT_NEAR(sim.used_by(1), 50, 3);
     EXPECT_NEAR(sim.percent(together), sim.used_by(1), 2);
 }
 

@@ -56,11 +56,8 @@ void ProcessSim::run_device(u32 unit) {
         left -= used;
         process->fresh = false;
         process->granted += step_length;
-        if (process->sees(HETSCHED_SHARING_SLOT)) {
-            process->in_slot += step_length;
-        } else {
-            process->unreported += used;
-        }
+        process->in_slot += process->sees(HETSCHED_SHARING_SLOT) ? step_length : 0ms;
+        process->unreported += used;
         if (is_stalled(*process)) {
             process->stalled_for += step_length;
         } else {
