@@ -44,7 +44,8 @@ static void hs_charge(struct hs_task *task, u64 delta)
 	hs_fair_charge(&task->se, delta, max_lead);
 
 	/* Long steps or slices must not stretch a little priority into a lot. */
-	hs_spend_priority(task, delta, task->boosted && (late || hs_nr_queued(unit)));
+	hs_spend_priority(task, delta,
+			  task->boosted && (task->state != HS_RUNNING || hs_nr_queued(unit)));
 	hs_spend_limits(task, delta);
 }
 

@@ -115,8 +115,12 @@ static void hs_give_slot(struct hs_task *task)
 
 static void hs_take_slot(struct hs_task *task)
 {
+	bool boosted = task->boosted;
+
 	hs_slice_end(task);
 	hs_task_set_state(task, HS_BESIDE);
+	/* The end of its turn is still to be reported. */
+	task->boosted = boosted;
 }
 
 /* Gives a slot to a sharer that need not be picked for it. Returns whether it did. */
@@ -149,23 +153,32 @@ static bool hs_try_slot(struct hs_task *task, const struct hs_census *census)
 
 static void hs_update_deferred(struct hs_unit *unit)
 {
-	struct hs_task *task;
+	struct hs_task *task, *released = NULL;
 
 	if (unit->hs->now < unit->defer_at)
 		return;
 	unit->defer_at = unit->hs->now + HS_DEFER_PERIOD;
 	unit->defers = false;
 	hs_for_each_sharer(task, unit) {
+		bool parked = task->deferred && task->state == HS_PARKED && !task->stopped;
+
 		if (task->state == HS_IDLE)
 			continue;
 		task->deferred = hs_task_may_overlap(task) && hs_should_defer(task);
 		/* Those that it gives way to may never catch up. */
 		if (hs_task_waits(task) && unit->hs->now - task->state_at >= HS_STARVED_WAIT)
 			task->deferred = false;
+		/* Each was judged as if it alone came back, so only one does. */
+		if (parked && !task->deferred) {
+			task->deferred = released;
+			released = released ?: task;
+		}
 		unit->defers |= task->deferred;
 		if (hs_task_waits(task))
 			hs_task_set_state(task, HS_QUEUED);
 	}
+	if (released)
+		list_move_tail(&released->sharer_node, &unit->sharers);
 }
 
 /* Gives grants and slots to the sharers that need not wait to be picked. */
@@ -248,6 +261,7 @@ static bool hs_check_beside(struct hs_task *task, const struct hs_census *census
 	if (ask && (!task->asked || task->stopped))
 		task->asked_at = now;
 	task->asked = ask;
+	task->boosted &= ask;
 	hs_update_attention(task);
 	if (!ask || now - task->asked_at < task->unit->config.hold_limit_ns)
 		return false;
