@@ -19,7 +19,10 @@ std::vector<double> user_shares(Contest &contest, Contest::Side side, const Mix 
     for (unsigned user = 0; user < mix.size(); ++user) {
         plans.insert(plans.end(), mix[user].processes, {mix[user].work, uid_of(user)});
     }
-    const std::vector<double> each = contest.shares(side, plans, side == Contest::driver ? 1s : 2s);
+    // Each user should have ten turns or more.
+    const Time length = std::max<Time>(2s, mix.size() * 600ms);
+    const std::vector<double> each =
+        contest.shares(side, plans, side == Contest::driver ? 1s : length);
     std::vector<double> sums(mix.size());
     for (std::size_t i = 0; i < plans.size(); ++i) {
         sums[plans[i].uid.value_or(0) - uid_of(0)] += each[i];

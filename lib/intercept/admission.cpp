@@ -140,9 +140,9 @@ void Gate::wait_for_room(Lock &lock, Clock::time_point now) {
                   now + (running ? excess : 2ms));
 }
 
-bool Gate::wants_work(const Launch &launch) {
+Watch Gate::watch_for(const Launch &launch) {
     const Lock lock(mutex_);
-    return launches_.wants_work(launch, Clock::now());
+    return launches_.watch_for(launch, window() / 4, Clock::now());
 }
 
 void Gate::list_lane(Lane &lane, Clock::time_point now) {
@@ -184,8 +184,6 @@ void Gate::launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work
     if (watched) {
         // Earlier launches are cleared away now, while the device is busy with this one.
         poll(lock, {.most = std::min<std::size_t>(launches_.size() - 1, 4)});
-        meter_.end_stretch(launches_.size() <= 1 && !sharing(HETSCHED_SHARING_ALONE) &&
-                           crowd_.others > 0.1);
     }
 }
 

@@ -56,7 +56,7 @@ class Gate {
     }
     /// Returns whether the launch is metered.
     bool enter(bool in_callback);
-    bool wants_work(const Launch &launch);
+    Watch watch_for(const Launch &launch);
     void launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work, bool metered);
     void leave() { --guards_; }
 

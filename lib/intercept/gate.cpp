@@ -82,8 +82,8 @@ LaunchGuard::~LaunchGuard() {
     gate_.leave();
 }
 
-bool LaunchGuard::wants_work(const Lane & /*lane*/, const Launch &launch) const {
-    return gate_.wants_work(launch);
+Watch LaunchGuard::watch_for(const Launch &launch) const {
+    return gate_.watch_for(launch);
 }
 
 void LaunchGuard::launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work) {

@@ -2,9 +2,9 @@
 // What an interceptor puts around each launch of an unmodified program:
 //
 //     LaunchGuard guard(lane.gate());                // waits until the launch may go ahead
-//     const bool watch = guard.metered() && guard.wants_work(lane, what);
-//     if (driver_launch(...) == success)             // between two events, if `watch`
-//         guard.launched(lane, what, watch ? make_work() : nullptr);
+//     const Watch watch = guard.metered() ? guard.watch_for(what) : Watch::nothing;
+//     if (driver_launch(...) == success)             // with the events that `watch` needs
+//         guard.launched(lane, what, make_work(watch));
 //
 // It lives in libhetsched-gate.so, so that a process has one gate for each device, through however
 // many APIs it reaches it. Everything here is thread-safe, and may be used again after a fork.
@@ -91,6 +91,9 @@ class HETSCHED_GATE_API Work {
     virtual bool wake_when_done(Gate & /*gate*/) { return false; }
 };
 
+/// What the gate needs to know of a launch. For Watch::nothing it needs no Work.
+enum class Watch { nothing, end, duration };
+
 /// Permission to launch, held for as long as the object lives. The constructor waits until the
 /// process has a grant on the device's unit and room for more work in flight, unless its work in
 /// flight has stopped making progress. While the process is alone on the unit, a guard takes no
@@ -106,9 +109,9 @@ class HETSCHED_GATE_API LaunchGuard {
     /// or there is no host.
     [[nodiscard]] bool metered() const { return metered_; }
 
-    /// Whether the gate needs a Work for this launch, if metered(). It asks for few of them when
-    /// kernels are short. An interceptor for which they are cheap may give one for every launch.
-    [[nodiscard]] bool wants_work(const Lane &lane, const Launch &launch) const;
+    /// Only if metered(). The gate asks for little when kernels are short. An interceptor for which
+    /// events are cheap may time every launch.
+    [[nodiscard]] Watch watch_for(const Launch &launch) const;
 
     /// Counts a launch that the driver accepted. With a null `work`, the lane tells when it ends.
     void launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work);

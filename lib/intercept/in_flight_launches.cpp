@@ -10,9 +10,9 @@ using namespace std::chrono_literals;
 
 /// The longest time slice that a driver is taken to have, with its switch.
 constexpr Time driver_slice = 4500us;
-/// An event costs the program about as much as a launch, so short launches share one.
-constexpr Time item_cost = 250us;
-constexpr Time item_interval = 500us;
+/// Timing a launch costs the program about as much as two more launches.
+constexpr Time timing_interval = 4ms;
+constexpr unsigned launches_in_doubt = 256;
 constexpr Time stall_margin = 2ms;
 /// For a kernel that has not been timed. XLA's kernel waits 100 ms for the host.
 constexpr Time first_patience = 40ms;
@@ -23,10 +23,17 @@ Time Crowd::round() const {
     return scaled(driver_slice, std::max(others, 1.0));
 }
 
-bool InFlightLaunches::wants_work(const Launch &launch, Clock::time_point now) const {
+Watch InFlightLaunches::watch_for(const Launch &launch, Time step, Clock::time_point now) {
     const auto known = times_.predict(launch);
-    return !known || !known->settled || tail_ + known->cost >= item_cost ||
-           now - last_item_at_ >= item_interval;
+    const bool ends_item = known && tail_ + known->cost >= step;
+    // Costly kernels are the likelier to end an item, and so are timed the more often.
+    const bool due = now - timed_at_ >= (ends_item ? timing_interval : 2 * timing_interval);
+    if (known && known->settled && !due && doubts_ == 0) {
+        return ends_item ? Watch::end : Watch::nothing;
+    }
+    doubts_ -= doubts_ != 0 ? 1 : 0;
+    timed_at_ = now;
+    return Watch::duration;
 }
 
 std::optional<Time> InFlightLaunches::add(const Launch &launch, const void *lane,
@@ -43,7 +50,6 @@ std::optional<Time> InFlightLaunches::add(const Launch &launch, const void *lane
                           std::move(work)});
         load_ += cost;
         tail_ = {};
-        last_item_at_ = now;
     } else if (known) {
         tail_ += known->cost;
     }
@@ -51,16 +57,16 @@ std::optional<Time> InFlightLaunches::add(const Launch &launch, const void *lane
 }
 
 void InFlightLaunches::learn(const Item &item, const Crowd &crowd, Clock::time_point now) {
-    Time taken = *item.duration;
-    if (taken > 2 * crowd.round()) {
-        taken = scaled(taken, 1 / crowd.slowdown());
-    }
+    Time most = Time::max();
     // A stalled kernel that ends as soon as the program has had its way was waiting for it. To
     // learn it as long would make the next wait longer still. One that runs on is merely long.
     if (stalled_ && &item == &items_.front()) {
-        taken = std::min(taken, 4 * (now - *stalled_ - crowd.round()));
+        most = 4 * (now - *stalled_ - crowd.round());
+        doubts_ = most > 0ns && item.typical ? launches_in_doubt : doubts_;
     }
-    times_.learn(item.launch, taken);
+    if (item.duration) {
+        times_.learn(item.launch, std::min(*item.duration, most), crowd.slowdown());
+    }
 }
 
 void InFlightLaunches::retire(std::size_t count, const Crowd &crowd, Clock::time_point now,
@@ -68,9 +74,7 @@ void InFlightLaunches::retire(std::size_t count, const Crowd &crowd, Clock::time
     const auto end = items_.begin() + static_cast<std::ptrdiff_t>(count);
     for (auto item = items_.begin(); item != end; ++item) {
         if (item->done) {
-            if (item->duration) {
-                learn(*item, crowd, now);
-            }
+            learn(*item, crowd, now);
             load_ -= item->cost;
             out.push_back(std::move(item->work));
         }

@@ -37,8 +37,8 @@ class InFlightLaunches {
         std::optional<Time> duration{};
     };
 
-    /// Whether this launch should get a Work: to be timed, or to show progress.
-    [[nodiscard]] bool wants_work(const Launch &launch, Clock::time_point now) const;
+    /// Launches share an item until it costs `step`, and a few are timed.
+    Watch watch_for(const Launch &launch, Time step, Clock::time_point now);
 
     /// Returns the launch's predicted cost. If there is none, it counts as `unknown`.
     std::optional<Time> add(const Launch &launch, const void *lane, std::unique_ptr<Work> work,
@@ -85,7 +85,8 @@ class InFlightLaunches {
     Time load_{}; ///< of the items
     Time tail_{};
     Clock::time_point began_; ///< when the oldest work became the oldest
-    Clock::time_point last_item_at_;
+    Clock::time_point timed_at_;
+    unsigned doubts_ = 0; ///< launches to time, because some prediction was far too low
     /// While the oldest work is stalled: since when, or since the last launch that was let by.
     std::optional<Clock::time_point> stalled_;
     KernelTimes times_;

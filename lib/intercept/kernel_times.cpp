@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 
 constexpr Time least_time = 1us;
 constexpr Time most_time = 1h;
+/// No driver has shorter time slices, so a shorter measurement has no other process in it.
+constexpr Time least_slice = 500us;
 /// A program whose shapes keep changing would otherwise grow the tables for ever.
 constexpr std::size_t most_entries = 16384;
 
@@ -34,7 +36,7 @@ std::optional<KernelTimes::Prediction> KernelTimes::predict(const Launch &launch
     return Prediction{scaled(known.cost, factor), scaled(known.typical, factor), false};
 }
 
-void KernelTimes::learn(const Launch &launch, Time taken) {
+void KernelTimes::learn(const Launch &launch, Time taken, double slowdown) {
     if (by_size_.size() >= most_entries) {
         by_size_.clear();
     }
@@ -43,14 +45,22 @@ void KernelTimes::learn(const Launch &launch, Time taken) {
     }
     History &history = by_size_[key_of(launch)];
     taken = std::clamp(taken, least_time, most_time);
+    const Time unshared = std::max(scaled(taken, 1 / slowdown), std::min(taken, least_slice));
     if (history.count == 0) {
-        history.times.fill(taken);
+        history.measured.fill(taken);
+        history.unshared.fill(unshared);
     }
-    history.times.at(++history.count % history.times.size()) = taken;
+    const std::size_t oldest = ++history.count % history.measured.size();
+    history.measured.at(oldest) = taken;
+    history.unshared.at(oldest) = unshared;
 
-    auto sorted = history.times;
+    // A measurement on a shared device only bounds the cost. So what was learnt at a quieter time
+    // stands for as long as the bounds allow.
+    auto sorted = history.unshared;
     std::ranges::sort(sorted);
-    history.prediction = {sorted[0], sorted[1], history.count >= sorted.size()};
+    history.prediction = {
+        std::clamp(history.prediction.cost, sorted[0], std::ranges::min(history.measured)),
+        sorted[1], history.count >= sorted.size()};
     by_code_[launch.code] = {std::max<std::uint64_t>(launch.size, 1), history.prediction};
 }
 

@@ -14,9 +14,9 @@ namespace hetsched::intercept {
 class KernelTimes {
   public:
     struct Prediction {
-        /// The least of the times: another process's time slice only ever adds to one.
+        /// Its device time, without other processes' time slices.
         Time cost;
-        /// Their median, for judging whether a launch is late.
+        /// The median of its recent times, for judging whether a launch is late.
         Time typical;
         /// False if more measurements are needed.
         bool settled;
@@ -24,11 +24,14 @@ class KernelTimes {
 
     /// From launches of the same code and size; else from the same code's last, scaled up.
     [[nodiscard]] std::optional<Prediction> predict(const Launch &launch) const;
-    void learn(const Launch &launch, Time taken);
+
+    /// Other processes may have made it take up to `slowdown` times as long.
+    void learn(const Launch &launch, Time taken, double slowdown);
 
   private:
     struct History {
-        std::array<Time, 3> times{};
+        std::array<Time, 3> measured{};
+        std::array<Time, 3> unshared{}; ///< the least that each would have been alone
         std::uint64_t count = 0;
         Prediction prediction{};
     };

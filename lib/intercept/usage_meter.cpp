@@ -49,18 +49,12 @@ void UsageMeter::launched(std::optional<Time> cost, Clock::time_point now) {
     }
     if (gap < longest_launch_gap) {
         solo_.short_gaps += idle;
-        stretch_gaps_ += idle < no_switch_gap ? idle : 0ns;
     } else {
         solo_.pauses += std::min(pause, longest_pause);
     }
     solo_.device += *cost;
     ++solo_.launches;
     uncharged_ += *cost;
-}
-
-void UsageMeter::end_stretch(bool kept_up) {
-    uncharged_ += kept_up ? stretch_gaps_ : 0ns;
-    stretch_gaps_ = 0ns;
 }
 
 void UsageMeter::classify() {

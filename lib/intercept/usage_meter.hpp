@@ -34,10 +34,6 @@ class UsageMeter {
     /// The gate has kept a launch back for this long, which is not the program's doing.
     void waited(Time length) { last_launch_ += length; }
 
-    /// Says whether the device has kept up with the launches since the last call. If so, the driver
-    /// left it with this process during the short gaps between them, and those are charged.
-    void end_stretch(bool kept_up);
-
     void sample(const Sample &sample, Clock::time_point now);
 
     /// HETSCHED_REPORT_SATURATING, HETSCHED_REPORT_BURSTY or zero.
@@ -64,7 +60,6 @@ class UsageMeter {
     Clock::time_point last_launch_;
     std::uint32_t kind_ = 0;
 
-    Time stretch_gaps_{};
     Time uncharged_{}; ///< costs
     Time allowance_{}; ///< the equal part of the time in flight that has not been charged
     Time owed_{};      ///< charged, and not yet reported

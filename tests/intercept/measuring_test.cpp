@@ -17,7 +17,7 @@ TEST(KernelTimes, AnotherProcesssSliceInOneMeasurementChangesNothing) {
     KernelTimes times;
     EXPECT_FALSE(times.predict({1, 100}));
     for (const Time taken : {100us, 4100us, 110us}) {
-        times.learn({1, 100}, taken);
+        times.learn({1, 100}, taken, 2);
     }
     const auto known = times.predict({1, 100}).value_or(KernelTimes::Prediction{});
     EXPECT_EQ(known.cost, 100us);
@@ -25,10 +25,25 @@ TEST(KernelTimes, AnotherProcesssSliceInOneMeasurementChangesNothing) {
     EXPECT_TRUE(known.settled);
 }
 
+TEST(KernelTimes, WhatWasLearntAloneStandsWhileOthersStretchTheKernel) {
+    KernelTimes times;
+    const auto cost_after = [&](Time taken, double slowdown) {
+        for (int i = 0; i < 3; ++i) {
+            times.learn({1, 100}, taken, slowdown);
+        }
+        return times.predict({1, 100}).value_or(KernelTimes::Prediction{}).cost;
+    };
+    EXPECT_EQ(cost_after(12ms, 2), 6ms);
+    EXPECT_EQ(cost_after(10ms, 1), 10ms);
+    EXPECT_EQ(cost_after(12ms, 2), 10ms);
+    EXPECT_EQ(cost_after(60ms, 2), 30ms);
+    EXPECT_EQ(cost_after(2ms, 2), 2ms);
+}
+
 TEST(KernelTimes, ANewSizeIsScaledUpAndMeasured) {
     KernelTimes times;
     for (int i = 0; i < 3; ++i) {
-        times.learn({1, 100}, 3ms);
+        times.learn({1, 100}, 3ms, 1);
     }
     const auto guess = times.predict({1, 400}).value_or(KernelTimes::Prediction{});
     EXPECT_EQ(guess.cost, 12ms);
@@ -82,15 +97,15 @@ TEST_F(Launches, ShortKernelsShareAnEvent) {
     teach({1}, 3us);
     int events = 0;
     for (int i = 0; i < 1000; ++i, now += 5us) {
-        if (launches.wants_work({1}, now)) {
+        if (launches.watch_for({1}, 1ms, now) != Watch::nothing) {
             add({1});
             ++events;
         } else {
             launches.add({1}, nullptr, nullptr, 5ms, now);
         }
     }
-    EXPECT_GE(events, 10);
-    EXPECT_LE(events, 13);
+    EXPECT_GE(events, 3);
+    EXPECT_LE(events, 4);
 }
 
 TEST_F(Launches, AKernelThatWaitsForTheProgramIsNeverLearntAsLong) {

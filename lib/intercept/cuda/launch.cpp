@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Every way to start work on a card, each through the gate.
+#include "intercept/cuda/event_work.hpp"
 #include "intercept/cuda/hooks.hpp"
 #include "intercept/cuda/thread_state.hpp"
-#include "intercept/cuda/timed_work.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -36,8 +36,11 @@ class GatedLaunch {
         : lane_(lane), what_(what), guard_(lane.gate()) {}
 
     void start() {
-        if (guard_.metered() && guard_.wants_work(lane_, what_)) {
-            work_ = TimedWork::start(lane_.context(), lane_.stream());
+        if (const Watch watch = guard_.metered() ? guard_.watch_for(what_) : Watch::nothing;
+            watch != Watch::nothing) {
+            work_ =
+                EventWork::start(lane_.context(), lane_.stream(),
+                                 watch == Watch::duration ? EventKind::timed : EventKind::untimed);
         }
     }
 
@@ -53,7 +56,7 @@ class GatedLaunch {
     StreamLane &lane_;
     Launch what_;
     LaunchGuard guard_;
-    std::unique_ptr<TimedWork> work_;
+    std::unique_ptr<EventWork> work_;
 };
 
 template <typename Call>
