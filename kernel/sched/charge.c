@@ -82,9 +82,9 @@ static u64 hs_add_shortfalls(struct hs_unit *unit, u64 delta)
 	u32 load = 0;
 	u64 sum = 0;
 
-	list_for_each_entry(task, &unit->sharers, sharer_node)
+	hs_for_each_sharer(task, unit)
 		load += hs_load(task);
-	list_for_each_entry(task, &unit->sharers, sharer_node) {
+	hs_for_each_sharer(task, unit) {
 		if (!hs_load(task))
 			continue;
 		task->shortfall = min_t(u64, HS_OVERLAP_TURN, task->shortfall + 1 +
@@ -111,7 +111,7 @@ static void hs_charge_unclaimed(struct hs_unit *unit, u64 delta)
 	excess = unit->unclaimed - HS_REPORT_LAG;
 	unit->unclaimed = HS_REPORT_LAG;
 
-	list_for_each_entry(task, &unit->sharers, sharer_node) {
+	hs_for_each_sharer(task, unit) {
 		u64 part;
 
 		if (!hs_load(task))

@@ -148,7 +148,7 @@ static void hs_refresh_sharers(struct hs_unit *unit, bool round)
 {
 	struct hs_task *task;
 
-	list_for_each_entry(task, &unit->sharers, sharer_node)
+	hs_for_each_sharer(task, unit)
 		if (task->state == HS_BESIDE && (round || task->asked))
 			hs_refresh_holder(task, round);
 }

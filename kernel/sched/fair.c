@@ -390,7 +390,7 @@ bool hs_fair_is_first(const struct hs_entity *se, u64 margin)
 }
 
 /* Moves *@a and *@b up to the children of their common ancestor. */
-static void hs_find_siblings(const struct hs_entity **a, const struct hs_entity **b)
+void hs_fair_siblings(const struct hs_entity **a, const struct hs_entity **b)
 {
 	while ((*a)->parent != (*b)->parent) {
 		if ((*a)->parent->depth > (*b)->parent->depth)
@@ -406,7 +406,7 @@ u64 hs_fair_owed(const struct hs_task *waker, const struct hs_task *holder)
 	const struct hs_entity *a = &waker->se;
 	const struct hs_entity *b = &holder->se;
 
-	hs_find_siblings(&a, &b);
+	hs_fair_siblings(&a, &b);
 	if (!hs_before(a->vruntime, b->vruntime))
 		return 0;
 	return hs_to_real(b->vruntime - a->vruntime, a->weight);
@@ -418,19 +418,8 @@ bool hs_fair_leads(const struct hs_task *task, const struct hs_task *other, u64 
 	const struct hs_entity *a = &task->se;
 	const struct hs_entity *b = &other->se;
 
-	hs_find_siblings(&a, &b);
+	hs_fair_siblings(&a, &b);
 	return hs_before(b->vruntime + hs_to_virtual(margin, a->weight), a->vruntime);
-}
-
-/* With @task running, would its side have more tasks running for its weight than @other's? */
-bool hs_fair_outnumbers(const struct hs_task *task, const struct hs_task *other)
-{
-	const struct hs_entity *a = &task->se;
-	const struct hs_entity *b = &other->se;
-
-	hs_find_siblings(&a, &b);
-	return (u64)(a->nr_running + !task->se.nr_running) * b->weight >
-	       (u64)b->nr_running * a->weight;
 }
 
 bool hs_fair_in_debt(const struct hs_entity *se)

@@ -70,7 +70,7 @@ static struct hs_task *hs_find_victim(const struct hs_task *task)
 {
 	struct hs_task *holder;
 
-	list_for_each_entry(holder, &task->unit->sharers, sharer_node) {
+	hs_for_each_sharer(holder, task->unit) {
 		bool over = holder->asked || task->hs->now >= holder->slice_end;
 
 		if (holder->state == HS_RUNNING && holder->job != task->job &&

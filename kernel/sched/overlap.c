@@ -15,10 +15,8 @@
 #define HS_CROWD_LINGER		(100ULL * NSEC_PER_MSEC)
 /* How long sharers keep little in flight after a task that needs that has left. */
 #define HS_SHALLOW_LINGER	(1ULL * NSEC_PER_SEC)
-/* The least time between two rounds of hs_should_defer(), which is quadratic. */
-#define HS_DEFER_PERIOD		(4ULL * NSEC_PER_MSEC)
-
-#define hs_for_each_sharer(task, unit) list_for_each_entry(task, &(unit)->sharers, sharer_node)
+/* How long before its turn ends a holder does, so that little is left to overlap the next. */
+#define HS_TURN_TAIL		(6ULL * NSEC_PER_MSEC)
 
 /* Who is on the unit. A change to any task's state outdates it. */
 struct hs_census {
@@ -79,7 +77,9 @@ static bool hs_is_alone(const struct hs_task *task, const struct hs_census *cens
 
 static bool hs_needs_slot(const struct hs_task *task, const struct hs_census *census)
 {
-	return !hs_is_alone(task, census) && (hs_saturates(task) || hs_has_priority(task));
+	if (hs_is_alone(task, census))
+		return false;
+	return hs_has_priority(task) || (hs_saturates(task) && !task->unit->driver_is_fair);
 }
 
 static bool hs_may_run_beside(const struct hs_task *task, const struct hs_census *census)
@@ -151,36 +151,6 @@ static bool hs_try_slot(struct hs_task *task, const struct hs_census *census)
 	return true;
 }
 
-static void hs_update_deferred(struct hs_unit *unit)
-{
-	struct hs_task *task, *released = NULL;
-
-	if (unit->hs->now < unit->defer_at)
-		return;
-	unit->defer_at = unit->hs->now + HS_DEFER_PERIOD;
-	unit->defers = false;
-	hs_for_each_sharer(task, unit) {
-		bool parked = task->deferred && task->state == HS_PARKED && !task->stopped;
-
-		if (task->state == HS_IDLE)
-			continue;
-		task->deferred = hs_task_may_overlap(task) && hs_should_defer(task);
-		/* Those that it gives way to may never catch up. */
-		if (hs_task_waits(task) && unit->hs->now - task->state_at >= HS_STARVED_WAIT)
-			task->deferred = false;
-		/* Each was judged as if it alone came back, so only one does. */
-		if (parked && !task->deferred) {
-			task->deferred = released;
-			released = released ?: task;
-		}
-		unit->defers |= task->deferred;
-		if (hs_task_waits(task))
-			hs_task_set_state(task, HS_QUEUED);
-	}
-	if (released)
-		list_move_tail(&released->sharer_node, &unit->sharers);
-}
-
 /* Gives grants and slots to the sharers that need not wait to be picked. */
 void hs_overlap_admit(struct hs_unit *unit)
 {
@@ -189,7 +159,7 @@ void hs_overlap_admit(struct hs_unit *unit)
 
 	if (!unit->nr_sharers)
 		return;
-	hs_update_deferred(unit);
+	hs_defer_update(unit);
 	hs_take_census(unit, &census);
 	hs_for_each_sharer(task, unit)
 		if (hs_try_slot(task, &census))
@@ -270,6 +240,12 @@ static bool hs_check_beside(struct hs_task *task, const struct hs_census *census
 	return true;
 }
 
+static u64 hs_turn_tail(const struct hs_task *task)
+{
+	return task->state == HS_RUNNING && hs_nr_queued(task->unit) && !hs_job_is_coupled(task) ?
+	       task->slice_end - min_t(u64, task->slice_end, HS_TURN_TAIL) : HS_NEVER;
+}
+
 static u32 hs_sharing_flags(const struct hs_task *task, const struct hs_census *census)
 {
 	u32 flags = hs_task_may_overlap(task) ? HETSCHED_SHARING_OVERLAP : 0;
@@ -278,7 +254,7 @@ static u32 hs_sharing_flags(const struct hs_task *task, const struct hs_census *
 		flags |= HETSCHED_SHARING_SLOT;
 	if (task->hs->now < task->unit->exclusive_until)
 		flags |= HETSCHED_SHARING_DRAIN;
-	if (hs_must_be_shallow(task))
+	if (hs_must_be_shallow(task) || task->hs->now >= hs_turn_tail(task))
 		flags |= HETSCHED_SHARING_SHALLOW;
 	if (hs_job_is_coupled(task))
 		flags |= HETSCHED_SHARING_COUPLED;
@@ -328,6 +304,8 @@ bool hs_overlap_check(struct hs_unit *unit)
 		if (hs_holds(task))
 			hs_set_sharing(task, hs_sharing_flags(task, &census));
 
+		if (now < hs_turn_tail(task))
+			unit->next_tick = min_t(u64, unit->next_tick, hs_turn_tail(task));
 		/* Reports come often enough for all else, but these may be the only ones. */
 		if (task->deferred && task->state != HS_IDLE)
 			unit->next_tick = min_t(u64, unit->next_tick, unit->defer_at);

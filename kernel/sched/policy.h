@@ -111,6 +111,8 @@ static inline bool hs_has_urgent(const struct hs_unit *unit)
 	return unit->urgent.next != &unit->urgent;
 }
 
+#define hs_for_each_sharer(task, unit) list_for_each_entry(task, &(unit)->sharers, sharer_node)
+
 #define hs_for_each_link(link, task) \
 	for (link = (task)->budgets; link < (task)->budgets + (task)->nr_budgets; link++)
 
@@ -152,9 +154,9 @@ void hs_fair_charge(struct hs_entity *se, u64 delta, u64 max_lead);
 void hs_fair_update(struct hs_unit *unit);
 struct hs_task *hs_fair_pick(struct hs_unit *unit);
 bool hs_fair_is_first(const struct hs_entity *se, u64 margin);
+void hs_fair_siblings(const struct hs_entity **a, const struct hs_entity **b);
 u64 hs_fair_owed(const struct hs_task *waker, const struct hs_task *holder);
 bool hs_fair_leads(const struct hs_task *task, const struct hs_task *other, u64 margin);
-bool hs_fair_outnumbers(const struct hs_task *task, const struct hs_task *other);
 bool hs_fair_in_debt(const struct hs_entity *se);
 
 /* watch.c: per-user counters and the event log */
@@ -256,7 +258,8 @@ bool hs_has_leftover(const struct hs_task *task);
 int hs_report(struct hs_task *task, struct hs_request *req);
 
 /* defer.c: correcting the shares of tasks that run beside each other */
-bool hs_should_defer(const struct hs_task *task);
+void hs_defer_wakeup(struct hs_task *task);
+void hs_defer_update(struct hs_unit *unit);
 
 /* throttle.c: holding waiters back for a time limit */
 void hs_throttle(struct hs_unit *unit);

@@ -63,7 +63,7 @@ static u32 hs_others_busy(const struct hs_task *task)
 	const struct hs_task *other;
 	u32 busy = 0;
 
-	list_for_each_entry(other, &task->unit->sharers, sharer_node)
+	hs_for_each_sharer(other, task->unit)
 		if (other != task && (hs_holds(other) ? hs_sharer_is_live(other) :
 							hs_has_leftover(other)))
 			busy += other->report.busy;

@@ -30,8 +30,7 @@ int hs_task_enqueue(struct hs_task *task, struct hs_unit *unit)
 		if (before == HS_IDLE)
 			hs_gap_end(task);
 		hs_sharer_add(task);
-		/* A task that released when it was deferred must not get back in that way. */
-		task->deferred = task->deferred && hs_is_sharer(task) && hs_should_defer(task);
+		hs_defer_wakeup(task);
 		hs_task_set_state(task, HS_QUEUED);
 		if (task->state == HS_QUEUED)
 			hs_wakeup_preempt(task);

@@ -100,7 +100,8 @@ struct hs_entity {
 	u64 left_at;			/* when it last became inactive */
 	u32 weight;			/* HS_WEIGHT_UNIT by default */
 	u32 nr_waiting;			/* queued tasks, at any depth */
-	u32 nr_running;			/* slots being charged, at any depth */
+	u32 nr_running;			/* grants being charged, at any depth */
+	u32 nr_processes;		/* scratch for defer.c */
 };
 
 /* A cgroup, a Unix group, a user or the root, on one unit. Only users have tasks. */
@@ -177,6 +178,7 @@ struct hs_unit {
 	u32 nr_overlapped;
 	u32 nr_sharers;
 	u32 nr_beside;
+	bool driver_is_fair;		/* sharers that saturate need no turns */
 	bool defers;			/* some sharer is deferred for the sake of others */
 	u32 nr_parked;
 	u32 nr_throttled;
@@ -190,6 +192,7 @@ struct hs_unit {
 	u64 starved_after;		/* no task is picked as starved before this */
 	s64 unclaimed;			/* see hs_charge_unclaimed() */
 	u64 defer_at;			/* when to decide next which sharers to defer */
+	u64 light_until;		/* a light sharer has been busy lately */
 	u64 crowded_until;		/* it has had sharers of several jobs lately */
 	u64 exclusive_until;		/* and a task that cannot overlap, lately */
 	u64 revoked_at;

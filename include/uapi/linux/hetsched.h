@@ -106,7 +106,7 @@ enum hetsched_kind {
 #define HETSCHED_SHARING_SLOT		(1 << 2)
 /* A task that cannot overlap has waited lately: finish the work, then yield. */
 #define HETSCHED_SHARING_DRAIN		(1 << 3)
-/* Another party with priority has been active lately: keep little in flight. */
+/* Keep little in flight: the turn is ending, or a party with priority is about. */
 #define HETSCHED_SHARING_SHALLOW	(1 << 4)
 /* The task has priority, and others are held back until it releases. */
 #define HETSCHED_SHARING_PRIORITY	(1 << 5)
