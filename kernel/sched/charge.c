@@ -70,9 +70,11 @@ static void hs_charge_holder(struct hs_task *task, u64 delta)
 
 static u32 hs_load(const struct hs_task *task)
 {
-	if (task->stopped || !hs_pays_by_report(task))
+	if (task->stopped || !(hs_pays_by_report(task) || hs_has_leftover(task)))
 		return 0;
-	return task->state == HS_RUNNING ? HETSCHED_LOAD_SCALE : task->report.busy;
+	if (task->state == HS_RUNNING || task->unit->draining)
+		return HETSCHED_LOAD_SCALE;
+	return task->report.busy;
 }
 
 /* Adds to each sharer's shortfall its part of @delta, and returns the sum of the shortfalls. */
@@ -141,9 +143,11 @@ void hs_update_curr(struct hs_unit *unit)
 	list_for_each_entry(task, &unit->holders, state_node)
 		hs_charge_holder(task, delta);
 	/* A task for whose sake others are deferred has work for at least half of the time. */
-	if (unit->defers && !unit->nr_held)
+	if (unit->draining)
+		unit->unclaimed += delta;
+	else if (unit->defers && !unit->nr_held)
 		unit->unclaimed += delta / 2;
-	if (unit->nr_held || unit->defers)
+	if (hs_is_reserved(unit))
 		hs_charge_unclaimed(unit, delta);
 	list_for_each_entry(group, &unit->kept, kept_node)
 		hs_fair_charge(&group->se, min_t(u64, delta, group->keep_for),

@@ -166,7 +166,11 @@ static bool hs_should_defer(const struct hs_task *task)
 	const struct hs_task *other;
 	struct hs_rivals rivals;
 
-	if (hs_has_priority(task) || !hs_task_may_overlap(task))
+	if (!hs_task_may_overlap(task))
+		return false;
+	if (hs_job_is_throttled(task))
+		return true;
+	if (hs_has_priority(task))
 		return false;
 	if (hs_starves_sibling(task, margin))
 		return true;

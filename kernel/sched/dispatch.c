@@ -12,6 +12,7 @@ static void hs_dispatch(struct hs_unit *unit)
 	struct hs_evict_scan scan = { .valid = false };
 	struct hs_task *task;
 
+	unit->draining = false;
 	hs_overlap_admit(unit);
 	while (hs_has_free_slot(unit) && (task = hs_pick(unit))) {
 		task->stopped = unit->hs->ops->stopped(task);
@@ -20,7 +21,8 @@ static void hs_dispatch(struct hs_unit *unit)
 			continue;
 		}
 		if (!hs_overlap_allows(task)) {
-			if (task->state == HS_QUEUED)
+			unit->draining = task->state == HS_QUEUED;
+			if (unit->draining)
 				break;
 			continue;
 		}

@@ -57,6 +57,18 @@ bool hs_job_is_coupled(const struct hs_task *task)
 	return task->job->nr_tasks > 1 && task->hs->now < task->job->coupled_until;
 }
 
+/* Is the job coupled, and another of its tasks over a time limit? Then all must wait. */
+bool hs_job_is_throttled(const struct hs_task *task)
+{
+	const struct hs_task *member;
+
+	if (hs_job_is_coupled(task))
+		hs_for_each_member(member, task->job)
+			if (member != task && hs_is_sharer(member) && hs_is_throttled(member))
+				return true;
+	return false;
+}
+
 /* Has the task's job just begun a turn on another unit? */
 bool hs_job_turn_is_fresh(const struct hs_task *task)
 {
@@ -73,9 +85,12 @@ static struct hs_task *hs_find_victim(const struct hs_task *task)
 	hs_for_each_sharer(holder, task->unit) {
 		bool over = holder->asked || task->hs->now >= holder->slice_end;
 
-		if (holder->state == HS_RUNNING && holder->job != task->job &&
-		    !hs_has_priority(holder) && (over || !hs_job_turn_is_fresh(holder)) &&
-		    !hs_fair_leads(task, holder, over ? HS_OVERLAP_TURN : 0))
+		if (holder->state != HS_RUNNING || holder->job == task->job ||
+		    hs_has_priority(holder))
+			continue;
+		if (hs_has_priority(task) ||
+		    ((over || !hs_job_turn_is_fresh(holder)) &&
+		     !hs_fair_leads(task, holder, over ? HS_OVERLAP_TURN : 0)))
 			return holder;
 	}
 	return NULL;
@@ -91,10 +106,11 @@ bool hs_job_may_join(struct hs_task *task, struct hs_task **victim)
 	const struct hs_task *next;
 
 	*victim = NULL;
-	if (task->stopped || hs_is_throttled(task) || hs_has_urgent(unit))
+	if (task->stopped || hs_is_throttled(task))
 		return false;
 	next = hs_fair_pick(unit);
-	if (next && hs_fair_leads(task, next, HS_OVERLAP_TURN))
+	if (!hs_has_priority(task) &&
+	    (hs_has_urgent(unit) || (next && hs_fair_leads(task, next, HS_OVERLAP_TURN))))
 		return false;
 	if (hs_has_free_slot(unit))
 		return true;

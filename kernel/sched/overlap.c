@@ -118,6 +118,7 @@ static void hs_take_slot(struct hs_task *task)
 	bool boosted = task->boosted;
 
 	hs_slice_end(task);
+	task->slice_end = task->hs->now;
 	hs_task_set_state(task, HS_BESIDE);
 	/* The end of its turn is still to be reported. */
 	task->boosted = boosted;
@@ -173,6 +174,8 @@ void hs_overlap_admit(struct hs_unit *unit)
 /* When a task that cannot overlap stops waiting for this sharer's work; zero if it need not. */
 static u64 hs_drained_by(const struct hs_task *task)
 {
+	if (!hs_task_may_overlap(task))
+		return task->state == HS_BESIDE || hs_has_leftover(task) ? HS_NEVER : 0;
 	if (task->state == HS_BESIDE && !task->stopped)
 		return HS_NEVER;
 	return hs_has_leftover(task) ? task->leftover_at + task->unit->config.hold_limit_ns : 0;
@@ -216,7 +219,8 @@ static bool hs_try_take_slot(struct hs_task *task, const struct hs_census *censu
 	/* A coupled job keeps the device until its step has ended everywhere. */
 	if (task->turn_over && !hs_has_urgent(task->unit))
 		return false;
-	if (!task->asked && !task->deferred && hs_needs_slot(task, census))
+	if (!task->asked && !task->deferred &&
+	    (hs_needs_slot(task, census) || !hs_may_run_beside(task, census)))
 		return false;
 	hs_take_slot(task);
 	return true;
@@ -228,15 +232,14 @@ static bool hs_check_beside(struct hs_task *task, const struct hs_census *census
 	bool ask = !hs_may_run_beside(task, census);
 	u64 now = task->hs->now;
 
-	if (ask && (!task->asked || task->stopped))
-		task->asked_at = now;
-	task->asked = ask;
+	hs_set_asked(task, ask);
 	task->boosted &= ask;
-	hs_update_attention(task);
+	/* Nobody waits for one that is stopped, unless the mode has changed. */
+	if (task->stopped && hs_task_may_overlap(task))
+		task->asked_at = now;
 	if (!ask || now - task->asked_at < task->unit->config.hold_limit_ns)
 		return false;
-	hs_record_revocation(task, HETSCHED_REASON_LATE);
-	hs_task_set_state(task, HS_OVERLAPPED);
+	hs_overrun(task);
 	return true;
 }
 
@@ -310,7 +313,7 @@ bool hs_overlap_check(struct hs_unit *unit)
 		if (task->deferred && task->state != HS_IDLE)
 			unit->next_tick = min_t(u64, unit->next_tick, unit->defer_at);
 		if (hs_has_leftover(task) ||
-		    (task->state == HS_BESIDE && task->asked && !task->stopped))
+		    (task->state == HS_BESIDE && task->asked && hs_drained_by(task)))
 			unit->next_tick = min_t(u64, unit->next_tick, now + HS_REFRESH);
 	}
 	return false;

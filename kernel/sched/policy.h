@@ -36,6 +36,8 @@
 #define HS_OVERLAP_TURN		(40ULL * NSEC_PER_MSEC)
 /* The device time that a unit's sharers may have used, and not yet reported. */
 #define HS_REPORT_LAG		(15ULL * NSEC_PER_MSEC)
+/* A sharer that has not reported for so long is taken to have nothing on the device. */
+#define HS_SILENCE		(1ULL * NSEC_PER_SEC)
 /* Slices are this many switch costs long, so that switching takes 2%. */
 #define HS_SLICE_SWITCHES	50
 /* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
@@ -76,6 +78,25 @@ static inline bool hs_holds(const struct hs_task *task)
 static inline bool hs_is_sharer(const struct hs_task *task)
 {
 	return task->sharer_node.next != &task->sharer_node;
+}
+
+/* Can what the task last reported still be believed? */
+static inline bool hs_sharer_is_live(const struct hs_task *task)
+{
+	return !task->stopped && task->hs->now - task->reported_at < HS_SILENCE;
+}
+
+/* Has it yielded with work that is still on the device? */
+static inline bool hs_has_leftover(const struct hs_task *task)
+{
+	return !hs_holds(task) && (task->report.flags & HETSCHED_REPORT_IN_FLIGHT) &&
+	       hs_sharer_is_live(task);
+}
+
+/* Are tasks being kept off the device for the sake of those on it? */
+static inline bool hs_is_reserved(const struct hs_unit *unit)
+{
+	return unit->nr_held || unit->defers || unit->draining;
 }
 
 static inline bool hs_pays_by_report(const struct hs_task *task)
@@ -242,6 +263,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state);
 void hs_job_join(struct hs_task *task, struct hs_job *spare);
 void hs_job_leave(struct hs_task *task);
 bool hs_job_is_coupled(const struct hs_task *task);
+bool hs_job_is_throttled(const struct hs_task *task);
 bool hs_job_turn_is_fresh(const struct hs_task *task);
 bool hs_job_may_join(struct hs_task *task, struct hs_task **victim);
 bool hs_job_can_start(struct hs_task *task);
@@ -253,8 +275,6 @@ void hs_job_stalled(struct hs_task *task);
 void hs_sharer_add(struct hs_task *task);
 void hs_sharer_remove(struct hs_task *task);
 void hs_set_sharing(struct hs_task *task, u32 sharing);
-bool hs_sharer_is_live(const struct hs_task *task);
-bool hs_has_leftover(const struct hs_task *task);
 int hs_report(struct hs_task *task, struct hs_request *req);
 
 /* defer.c: correcting the shares of tasks that run beside each other */
@@ -282,6 +302,8 @@ struct hs_unit *hs_find_better_unit(struct hs_task *task);
 void hs_slice_extend(struct hs_task *task);
 void hs_wakeup_preempt(struct hs_task *waker);
 bool hs_check_preempt(struct hs_task *task);
+void hs_set_asked(struct hs_task *task, bool ask);
+void hs_overrun(struct hs_task *task);
 bool hs_check_holders(struct hs_unit *unit);
 
 /* gap.c: keeping a slot between two grants */

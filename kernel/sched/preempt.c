@@ -90,6 +90,19 @@ static u64 hs_throttle_time(const struct hs_task *task)
 	       task->state_at + hs_switch_costs(task, HS_PROTECT_SWITCHES) : 0;
 }
 
+void hs_set_asked(struct hs_task *task, bool ask)
+{
+	u64 now = task->hs->now;
+
+	/* A waiter that signals keep interrupting must not restart the hold limit. */
+	if (ask && !task->asked && now >= task->ask_expires_at)
+		task->asked_at = now;
+	if (!ask && task->asked && now >= task->slice_end)
+		task->ask_expires_at = now + HS_ROUND;
+	task->asked = ask;
+	hs_update_attention(task);
+}
+
 /* Asks a holder to yield, or stops asking. Returns whether it should yield. */
 bool hs_check_preempt(struct hs_task *task)
 {
@@ -113,17 +126,11 @@ bool hs_check_preempt(struct hs_task *task)
 			hs_slice_start(task);
 	}
 
-	/* A waiter that signals keep interrupting must not restart the hold limit. */
-	if (ask && !task->asked && now >= task->ask_expires_at)
-		task->asked_at = now;
-	if (!ask && task->asked && now >= task->slice_end)
-		task->ask_expires_at = now + HS_ROUND;
-	task->asked = ask;
-	hs_update_attention(task);
+	hs_set_asked(task, ask);
 	return ask;
 }
 
-static void hs_overrun(struct hs_task *task)
+void hs_overrun(struct hs_task *task)
 {
 	u32 mode = task->unit->config.overrun;
 

@@ -133,7 +133,6 @@ static int hs_setup(struct hs_task *task, struct hs_request *req)
 	task->setup = *arg;
 	if (job)
 		hs_job_join(task, job);
-	task->charged_to = hs->now;
 	memset(&task->report, 0, sizeof(task->report));
 	task->cooldown_until = 0;
 	task->trial = 0;

@@ -7,20 +7,25 @@
 #include "policy.h"
 
 /* Further tasks take exclusive turns, which bounds every walk. */
-#define HS_MAX_SHARERS	128
-/* A sharer that has not reported for so long is taken to have nothing on the device. */
-#define HS_SILENCE	(1ULL * NSEC_PER_SEC)
+#define HS_MAX_SHARERS		128
+#define HS_MAX_USER_SHARERS	48
 
 /* Called for a task that is being queued. */
 void hs_sharer_add(struct hs_task *task)
 {
 	struct hs_unit *unit = task->unit;
+	const struct hs_task *other;
+	u32 own = 0;
 
-	if (task->job && !hs_is_sharer(task) && hs_task_may_overlap(task) &&
-	    unit->nr_sharers < HS_MAX_SHARERS) {
-		list_add_tail(&task->sharer_node, &unit->sharers);
-		unit->nr_sharers++;
-	}
+	if (!task->job || hs_is_sharer(task) || !hs_task_may_overlap(task) ||
+	    unit->nr_sharers >= HS_MAX_SHARERS)
+		return;
+	hs_for_each_sharer(other, unit)
+		own += other->user == task->user;
+	if (own >= HS_MAX_USER_SHARERS)
+		return;
+	list_add_tail(&task->sharer_node, &unit->sharers);
+	unit->nr_sharers++;
 }
 
 /* The task must not be HS_BESIDE or parked. */
@@ -32,6 +37,7 @@ void hs_sharer_remove(struct hs_task *task)
 	list_del_init(&task->sharer_node);
 	if (!--task->unit->nr_sharers)
 		task->unit->defers = false;
+	task->report.flags &= ~HETSCHED_REPORT_IN_FLIGHT;
 	task->awaited = false;
 	task->turn_over = false;
 	hs_set_sharing(task, 0);
@@ -43,19 +49,6 @@ void hs_set_sharing(struct hs_task *task, u32 sharing)
 		task->sharing = sharing;
 		task->hs->ops->sharing(task, sharing);
 	}
-}
-
-/* Can what the task last reported still be believed? */
-bool hs_sharer_is_live(const struct hs_task *task)
-{
-	return !task->stopped && task->hs->now - task->reported_at < HS_SILENCE;
-}
-
-/* Has it yielded with work that is still on the device? */
-bool hs_has_leftover(const struct hs_task *task)
-{
-	return !hs_holds(task) && (task->report.flags & HETSCHED_REPORT_IN_FLIGHT) &&
-	       hs_sharer_is_live(task);
 }
 
 static u32 hs_others_busy(const struct hs_task *task)
@@ -72,24 +65,30 @@ static u32 hs_others_busy(const struct hs_task *task)
 
 static void hs_charge_report(struct hs_task *task, u64 delta)
 {
+	struct hs_group *user = task->se.parent;
 	struct hs_unit *unit = task->unit;
+	u32 slots = unit->config.slots;
 	u64 now = task->hs->now;
 
-	/* Time that a report leaves out can be claimed by later ones, for a while. */
-	if (now - task->charged_to > HS_SILENCE)
-		task->charged_to = now - HS_SILENCE;
-	delta = min_t(u64, delta, now - task->charged_to);
-	task->charged_to += delta;
+	/*
+	 * The groups above pay too, so a user's reports together can claim no more
+	 * than the unit's time. What they leave out can be claimed for a while.
+	 */
+	if (now - user->claimed_to > HS_SILENCE)
+		user->claimed_to = now - HS_SILENCE;
+	delta = min_t(u64, delta, (now - user->claimed_to) * slots);
+	user->claimed_to += div_u64(delta, slots);
 	task->shortfall -= min_t(u64, task->shortfall, delta);
 
 	hs_charge_task(task, delta);
-	if (unit->nr_held || unit->defers || !hs_holds(task))
+	if (hs_is_reserved(unit) || !hs_holds(task))
 		unit->unclaimed = max_t(s64, unit->unclaimed - (s64)delta, -(s64)HS_REPORT_LAG);
 }
 
 int hs_report(struct hs_task *task, struct hs_request *req)
 {
 	struct hetsched_report *arg = &req->arg.report;
+	bool on_device;
 
 	if (arg->pad)
 		return -EOPNOTSUPP;
@@ -97,22 +96,24 @@ int hs_report(struct hs_task *task, struct hs_request *req)
 		return -EINVAL;
 
 	arg->others = 0;
-	if (!task->unit || task->hs->off)
+	if (!hs_is_sharer(task) || task->hs->off)
 		return 0;
 
 	hs_update_task(task);
+	/* Work gets on the device only under a grant. */
+	on_device = hs_holds(task) || (task->report.flags & HETSCHED_REPORT_IN_FLIGHT);
 	task->stopped = false;
-	if (!(task->report.flags & HETSCHED_REPORT_IN_FLIGHT))
-		task->leftover_at = task->hs->now;
 	task->reported_at = task->hs->now;
 	task->report.flags = arg->flags;
+	if (!on_device)
+		task->report.flags &= ~(HETSCHED_REPORT_IN_FLIGHT | HETSCHED_REPORT_STALLED);
 	task->report.busy = min_t(u32, arg->busy, HETSCHED_LOAD_SCALE);
 	task->report.demand = min_t(u32, arg->demand, HETSCHED_LOAD_SCALE);
 
 	/* Any other holder is charged by the clock. */
-	if (!hs_holds(task) || hs_pays_by_report(task))
+	if (hs_holds(task) ? hs_pays_by_report(task) : on_device)
 		hs_charge_report(task, arg->device_ns);
-	if (arg->flags & HETSCHED_REPORT_STALLED)
+	if (task->report.flags & HETSCHED_REPORT_STALLED)
 		hs_job_stalled(task);
 	arg->others = hs_others_busy(task);
 	return 0;

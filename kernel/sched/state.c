@@ -88,6 +88,7 @@ static void hs_task_end_grant(struct hs_task *task)
 	hs_slice_end(task);
 	list_del(&task->user_node);
 	task->hs->ops->hold(task, false);
+	task->leftover_at = task->hs->now;
 	task->turn_over = false;
 	task->evict = false;
 	task->evict_reported = false;

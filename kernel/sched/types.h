@@ -139,6 +139,7 @@ struct hs_group {
 	u64 prepaid_by;			/* id of the task whose priority paid for keep_for */
 	bool short_gap;			/* the last gap was under HS_SHORT_GAP */
 
+	u64 claimed_to;			/* its sharers have reported the time up to here */
 	struct hs_account *account;	/* for a user's group; may be NULL */
 	u64 runtime;
 	u64 recent;			/* runtime, halved about every second */
@@ -179,6 +180,7 @@ struct hs_unit {
 	u32 nr_sharers;
 	u32 nr_beside;
 	bool driver_is_fair;		/* sharers that saturate need no turns */
+	bool draining;			/* the picked task waits for the sharers' work */
 	bool defers;			/* some sharer is deferred for the sake of others */
 	u32 nr_parked;
 	u32 nr_throttled;
@@ -258,7 +260,8 @@ struct hs_user {
  *     administrator, by the unit's removal, or by switching scheduling off.
  *  8. Another task is queued, and the holder has not yielded within the hold
  *     limit. Overrun mode "share" leads to OVERLAPPED, and at once if the holder
- *     is stopped; "wait" and "kill" lead to STUCK.
+ *     is stopped; "wait" and "kill" lead to STUCK. From BESIDE, no other task
+ *     need be queued.
  *  9. An administrator changes the mode to "share" before the holder is killed.
  * 10. One of its parties has used up its time limit. Whatever would make the
  *     task QUEUED then makes it THROTTLED.
@@ -331,9 +334,8 @@ struct hs_task {
 	} report;
 	u32 sharing;			/* the flags in its page */
 	u64 reported_at;		/* or granted, if that is later */
-	u64 charged_to;			/* reports have claimed the time up to here */
 	u64 shortfall;			/* see hs_charge_unclaimed() */
-	u64 leftover_at;		/* when it first reported work left in flight */
+	u64 leftover_at;		/* when its last grant ended */
 	bool deferred;			/* it must wait although the device may have room */
 	bool awaited;			/* it waits, and another task of its job has stalled */
 	bool turn_over;			/* it must yield, because its coupled job does */

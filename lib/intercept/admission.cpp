@@ -95,6 +95,9 @@ bool Gate::enter(bool in_callback) {
     if (!in_flight()) {
         launches_.restart(Clock::now());
     }
+    if (launches_.stalled()) {
+        launches_.let_by(Clock::now());
+    }
     fresh_ = false;
     ++guards_;
     return state_ != State::alone && !shared_.exiting;
@@ -102,12 +105,16 @@ bool Gate::enter(bool in_callback) {
 
 void Gate::wait_to_launch(Lock &lock, bool in_callback) {
     start_thread();
+    if (std::this_thread::get_id() == thread_) {
+        return; // in a callback that the driver ran when the gate flushed; nobody could wake it
+    }
     for (bool polled = false; !shared_.exiting && state_ != State::alone;) {
         const Clock::time_point now = Clock::now();
         if (state_ == State::metered) {
             check_attention(lock, now);
         }
-        if (state_ != State::metered && !std::exchange(wanted_, true)) {
+        if (state_ != State::metered) {
+            wanted_ = true;
             needed_.notify_one();
         }
         if (state_ == State::metered && (fresh_ || in_callback || has_room(now))) {
@@ -120,8 +127,7 @@ void Gate::wait_to_launch(Lock &lock, bool in_callback) {
             continue;
         }
         polled = false;
-        // The work in flight may be waiting for this very launch. It is charged all the same.
-        if (stalled(now) && (granted() || sharing(HETSCHED_SHARING_OVERLAP))) {
+        if (must_let_by(now)) {
             return;
         }
         if (state_ == State::metered) {
@@ -146,6 +152,9 @@ Watch Gate::watch_for(const Launch &launch) {
 }
 
 void Gate::list_lane(Lane &lane, Clock::time_point now) {
+    if (lanes_.empty() && state_ == State::alone) {
+        launches_.clear_tail(now);
+    }
     if (!lane.listed_.exchange(true)) {
         lanes_.push_back(lane.shared_from_this());
     }

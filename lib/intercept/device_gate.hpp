@@ -10,6 +10,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <thread>
 
 namespace hetsched::intercept {
 
@@ -103,6 +104,7 @@ class Gate {
     bool poll_items(const Poll &how);
     void retire_polled();
     bool stalled(Clock::time_point now);
+    bool must_let_by(Clock::time_point now);
     void wait_for_work(Lock &lock, std::size_t count, Clock::time_point limit);
 
     // gate_thread.cpp
@@ -113,6 +115,7 @@ class Gate {
     [[nodiscard]] Time tick_interval() const;
     [[nodiscard]] Time idle_limit() const;
     [[nodiscard]] bool may_yield();
+    [[nodiscard]] bool wants_grant() const;
     void call_host(Lock &lock, bool wanted);
     void read_sharing();
     void follow_host();
@@ -132,11 +135,12 @@ class Gate {
     std::condition_variable changed_; ///< for threads that wait for a grant or for work to end
     std::condition_variable needed_;  ///< for the gate's thread, between ticks
     std::uint64_t wakes_ = 0;         ///< counts wake() and progress
-    bool has_thread_ = false;
+    std::thread::id thread_;          ///< the gate's own, once it has started
 
     DeviceLease lease_;
     std::uint32_t sharing_ = 0; ///< lease_.sharing(), as last seen
     Time slice_;                ///< likewise
+    bool reports_ = false;      ///< the last lease was a grant, so a host takes reports
     Crowd crowd_;
     unsigned waiters_ = 0;
     bool wanted_ = false; ///< a launch has come that had no grant

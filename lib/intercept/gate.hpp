@@ -56,6 +56,10 @@ class HETSCHED_GATE_API Lane : public std::enable_shared_from_this<Lane> {
     /// gathered launches to the device. True after a failure too, and if it cannot be known.
     virtual bool idle() = 0;
 
+    /// Whether some launch has ended since the last call, if that can be known for free. It follows
+    /// a call to idle(), and keeps the gate from taking a long backlog for stalled work.
+    virtual bool progressed() { return false; }
+
     [[nodiscard]] Gate &gate() const { return gate_; }
     [[nodiscard]] bool in_order() const { return in_order_; }
 

@@ -2,6 +2,7 @@
 // The gate's own thread, which samples the work in flight and makes every call to the host.
 #include "base/signals.hpp"
 #include "base/warn.hpp"
+#include "client/shared_symbol.hpp"
 #include "intercept/device_gate.hpp"
 
 #include <pthread.h>
@@ -30,13 +31,14 @@ constexpr Time longest_sample = 100ms;
 } // namespace
 
 void Gate::start_thread() {
-    if (has_thread_ || shared_.exiting) {
+    if (thread_ != std::thread::id() || shared_.exiting) {
         return;
     }
     const detail::SignalsBlocked blocked;
     try {
-        std::thread([this] { run_thread(); }).detach();
-        has_thread_ = true;
+        std::thread thread([this] { run_thread(); });
+        thread_ = thread.get_id();
+        thread.detach();
     } catch (const std::system_error &error) {
         detail::warn(std::string("cannot start a thread (") + error.what() +
                      "), so this process runs unscheduled; raise `ulimit -u`");
@@ -143,7 +145,17 @@ bool Gate::may_yield() {
     // Work that waits for a callback leaves the device to others. Work that waits for a launch on a
     // unit that we are queued for would deadlock with a job that holds that unit and wants this
     // one. Any other is for the unit's overrun mode to judge.
-    return stalled(Clock::now()) && (shared_.callbacks != 0 || shared_.queued != 0);
+    return stalled(Clock::now()) && ((shared_.callbacks != 0 && waiters_ != 0) ||
+                                     (shared_.queued != 0 && launches_.stalled()));
+}
+
+/// A program that uses libhetsched may take the unit by itself, and its launches must not then wait
+/// for this gate's grant. So there the gate queues only for a launch that is sure to stay waiting.
+bool Gate::wants_grant() const {
+    if (!detail::library_is_loaded()) {
+        return wanted_ || waiters_ != 0;
+    }
+    return waiters_ != 0 && !(in_flight() && reports_ && sharing(HETSCHED_SHARING_OVERLAP));
 }
 
 /// Gives back the grant, if there is one, and waits for another if it is `wanted`.
@@ -155,6 +167,9 @@ void Gate::call_host(Lock &lock, bool wanted) {
     state_ = State::queued;
     if (had_grant) {
         report(lock, true);
+    }
+    if (wanted && !reports_) {
+        sharing_ = 0; // the unit that it finds may allow no overlap
     }
     lock.unlock();
     if (wanted) {
@@ -177,6 +192,7 @@ void Gate::call_host(Lock &lock, bool wanted) {
     active_at_ = sampled_at_ = reported_at_ = now;
     reported_flags_ &= ~HETSCHED_REPORT_IN_FLIGHT;
     covered_ = lease_.scheduled();
+    reports_ = lease_.granted();
     slice_ = lease_.slice();
     wanted_ = false;
     fresh_ = waiters_ != 0;
@@ -202,7 +218,7 @@ void Gate::run_thread() {
     pthread_setname_np(pthread_self(), "hetsched-gate");
     Lock lock(mutex_);
     while (!shared_.exiting) {
-        if (state_ == State::idle && wanted_) {
+        if (state_ == State::idle && wants_grant()) {
             call_host(lock, true);
         } else if (state_ == State::idle && !in_flight() &&
                    (reported_flags_ & HETSCHED_REPORT_IN_FLIGHT) == 0) {
@@ -212,7 +228,7 @@ void Gate::run_thread() {
         } else if (state_ == State::yielding) {
             read_sharing();
             if (may_yield()) {
-                call_host(lock, wanted_ || waiters_ != 0);
+                call_host(lock, wants_grant());
                 continue;
             }
             wait_for_work(lock, launches_.size(), Clock::now() + tick_interval());
@@ -222,7 +238,7 @@ void Gate::run_thread() {
         }
 
         needed_.wait_for(lock, tick_interval(), [&] {
-            return state_ == State::yielding || (state_ == State::idle && wanted_);
+            return state_ == State::yielding || (state_ == State::idle && wants_grant());
         });
         tick(lock);
         report(lock, false);

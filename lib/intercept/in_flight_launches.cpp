@@ -2,6 +2,7 @@
 #include "intercept/in_flight_launches.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace hetsched::intercept {
 namespace {
@@ -40,9 +41,6 @@ std::optional<Time> InFlightLaunches::add(const Launch &launch, const void *lane
                                           std::unique_ptr<Work> work, Time unknown,
                                           Clock::time_point now) {
     const auto known = times_.predict(launch);
-    if (stalled_) {
-        stalled_ = now;
-    }
     if (work) {
         const Time cost = tail_ + (known ? known->cost : unknown);
         items_.push_back({launch, lane, cost,
@@ -81,9 +79,25 @@ void InFlightLaunches::retire(std::size_t count, const Crowd &crowd, Clock::time
     }
     if (count != 0 && items_.front().done) {
         restart(now);
+        backlog_step_ = {};
     }
     items_.erase(std::remove_if(items_.begin(), end, [](const Item &item) { return item.done; }),
                  end);
+    if (!items_.empty() && !items_.front().typical) {
+        if (const auto learnt = times_.predict(items_.front().launch)) {
+            items_.front().typical = learnt->typical;
+        }
+    }
+}
+
+void InFlightLaunches::clear_tail(Clock::time_point now) {
+    tail_ = backlog_step_ = {};
+    backlog_moved_at_ = now;
+}
+
+void InFlightLaunches::backlog_moved(Clock::time_point now) {
+    backlog_step_ = now - std::exchange(backlog_moved_at_, now);
+    restart(now);
 }
 
 void InFlightLaunches::restart(Clock::time_point now) {
@@ -101,11 +115,11 @@ bool InFlightLaunches::overdue(const Crowd &crowd, Clock::time_point now) const 
 
 Clock::time_point InFlightLaunches::stalls_at(const Crowd &crowd) const {
     const std::optional<Time> typical = items_.empty() ? tail_ : items_.front().typical;
-    if (!typical) {
-        return began_ + first_patience;
-    }
     // The next holder may have started, and not yet be among the others.
-    return began_ + scaled(*typical, 1.25 * (crowd.slowdown() + 1)) + crowd.round() + stall_margin;
+    const Time longest = std::max(typical.value_or(0ns), backlog_step_);
+    const Time patience =
+        scaled(longest, 1.25 * (crowd.slowdown() + 1)) + crowd.round() + stall_margin;
+    return began_ + (typical ? patience : std::max(patience, first_patience));
 }
 
 Time InFlightLaunches::remaining(Clock::time_point now) const {

@@ -51,7 +51,9 @@ class InFlightLaunches {
     /// The oldest work begins now: nothing was in flight, or what was has ended.
     void restart(Clock::time_point now);
     /// Every lane is idle.
-    void clear_tail() { tail_ = {}; }
+    void clear_tail(Clock::time_point now);
+    /// A launch that has no item has ended.
+    void backlog_moved(Clock::time_point now);
 
     /// Whether the oldest work is taking longer than its predicted cost can explain.
     [[nodiscard]] bool overdue(const Crowd &crowd, Clock::time_point now) const;
@@ -61,6 +63,8 @@ class InFlightLaunches {
 
     /// Marks the oldest work as stalled, until it ends.
     void set_stalled(Clock::time_point now) { stalled_ = stalled_.value_or(now); }
+    /// A launch goes by while the oldest work is stalled.
+    void let_by(Clock::time_point now) { stalled_ = now; }
     [[nodiscard]] bool stalled() const { return stalled_.has_value(); }
 
     [[nodiscard]] Time cost() const { return load_ + tail_; }
@@ -85,6 +89,8 @@ class InFlightLaunches {
     Time load_{}; ///< of the items
     Time tail_{};
     Clock::time_point began_; ///< when the oldest work became the oldest
+    Clock::time_point backlog_moved_at_;
+    Time backlog_step_{}; ///< between the last two calls of backlog_moved()
     Clock::time_point timed_at_;
     unsigned doubts_ = 0; ///< launches to time, because some prediction was far too low
     /// While the oldest work is stalled: since when, or since the last launch that was let by.

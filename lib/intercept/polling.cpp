@@ -35,11 +35,20 @@ bool Gate::poll(Lock &lock, const Poll &how) {
     // Either exit() sees the count and waits, or this sees that it has begun.
     ++shared_.polling;
     const bool wakes = poll_items(how);
+    bool progressed = false;
     std::erase_if(polled_.lanes, [&](Lane *lane) {
         lane->launched_ = false;
-        return shared_.exiting || !lane->idle();
+        if (shared_.exiting) {
+            return true;
+        }
+        const bool idle = lane->idle();
+        progressed = lane->progressed() || progressed;
+        return !idle;
     });
     lock.lock();
+    if (progressed && std::ranges::none_of(polled_.items, &InFlightLaunches::Item::done)) {
+        launches_.backlog_moved(Clock::now());
+    }
     retire_polled();
     if (!polled_.finished.empty() || !polled_.dropped.empty()) {
         lock.unlock();
@@ -93,7 +102,7 @@ void Gate::retire_polled() {
         launches_.restart(now);
     }
     if (lanes_.empty()) {
-        launches_.clear_tail();
+        launches_.clear_tail(now);
     }
     if (!polled_.finished.empty() || !polled_.lanes.empty()) {
         active_at_ = now;
@@ -113,6 +122,19 @@ bool Gate::stalled(Clock::time_point now) {
     return launches_.stalled() ||
            (shared_.callbacks != 0 &&
             now >= std::min(launches_.due(1), launches_.began() + window()) + patience_in_callback);
+}
+
+/// Whether a launch must go by, because the work in flight may be waiting for it.
+bool Gate::must_let_by(Clock::time_point now) {
+    if (!stalled(now)) {
+        return false;
+    }
+    if (sharing(HETSCHED_SHARING_OVERLAP)) {
+        return true;
+    }
+    // Everybody will have to wait for what goes by here, so the number grows only slowly.
+    const auto patiences = static_cast<std::size_t>((now - launches_.began()) / exclusive_patience);
+    return granted() && (!launches_.stalled() || launches_.size() < 8 * patiences * patiences);
 }
 
 /// Returns when the oldest `count` may be done, or anything else may have changed.

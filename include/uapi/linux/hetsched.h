@@ -277,7 +277,8 @@ enum hetsched_answer {
  *
  * HETSCHED_ACQUIRE queues the task where it should finish first, and waits.
  *
- * HETSCHED_CHECKPOINT says that nothing is in flight. It returns at once if the
+ * HETSCHED_CHECKPOINT says that nothing is in flight, unless the task has just
+ * reported HETSCHED_REPORT_IN_FLIGHT. It returns at once if the
  * task may go on or has something to answer, and otherwise yields and waits.
  * The task's state stays on the unit, and the same unit comes back, unless
  * HETSCHED_WAIT_SAVED is set.
@@ -586,7 +587,8 @@ enum hetsched_reason {
  * @last_name: the name of the task that was revoked
  * @last_ago_ns: how long ago that was
  * @memory: bytes of state on the unit
- * @busy_ns: time for which slots were held, summed over the slots
+ * @busy_ns: time for which slots were held, summed over the slots; for tasks that
+ *	report, the time that they were charged
  * @grants: so far
  * @migrations: tasks that came from another unit
  * @evictions: states saved to make room
@@ -640,7 +642,7 @@ enum hetsched_state {
  * @name: as from HETSCHED_SETUP; not safe to print as it is
  * @memory: as from HETSCHED_SETUP
  * @vruntime_ns: comparable within @group; wraps around
- * @runtime_ns: time holding grants, in all
+ * @runtime_ns: time holding grants, in all; if it reports, the time charged
  * @wait_ns: time waiting, in all
  * @state_ns: time for which it has now held, waited or been idle
  * @switches: grants so far
@@ -708,7 +710,7 @@ struct hetsched_group {
  * @uid: the user who is charged
  * @running: holders
  * @waiting: waiters
- * @busy_ns: time holding grants, late ones too, summed over the tasks
+ * @busy_ns: the tasks' @runtime_ns on the unit, late time included
  * @wait_ns: time waiting, summed over the tasks
  * @grants: so far
  * @migrations: tasks that came from another unit

@@ -51,11 +51,11 @@ struct rb_root_cached {
 
 #define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
-#ifndef __cplusplus
-
 #define NSEC_PER_USEC 1000ULL
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
+
+#ifndef __cplusplus
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BUILD_BUG_ON_ZERO(condition) (0 * sizeof(char[(condition) ? -1 : 1]))

@@ -4,11 +4,15 @@
 #include "base/fork.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 #include <utility>
 
 namespace hetsched::intercept::opencl {
 namespace {
+
+/// In a queue that runs in order, the last event would do. The others show that it progresses.
+constexpr std::size_t most_in_order = 256;
 
 struct KnownQueue {
     /// The program's. It stays 0 if the layer did not see the queue made, and then any release is
@@ -114,16 +118,17 @@ bool QueueLane::idle() {
 SharedEvent QueueLane::add(SharedEvent event) {
     std::unique_lock lock(mutex_);
     unflushed_ = true;
-    if (in_order() && !events_.empty()) {
+    if (in_order() && events_.size() >= most_in_order) {
         return std::exchange(events_.back(), std::move(event));
     }
+    SharedEvent previous = in_order() && !events_.empty() ? events_.back() : nullptr;
     events_.push_back(std::move(event));
-    if (!in_order() && events_.size() >= drop_at_) {
+    if (events_.size() >= drop_at_) {
         drop_at_ = SIZE_MAX;
         lock.unlock();
         drop_ended();
     }
-    return nullptr;
+    return previous;
 }
 
 void QueueLane::flush() {
@@ -143,7 +148,15 @@ bool QueueLane::drop_ended() {
     std::unique_lock lock(mutex_);
     std::vector<SharedEvent> ended = events_;
     lock.unlock();
-    std::erase_if(ended, [](const SharedEvent &event) { return !has_ended(event.get()); });
+    const auto is_over = [](const SharedEvent &event) { return has_ended(event.get()); };
+    if (in_order()) {
+        ended.erase(std::ranges::partition_point(ended, is_over), ended.end());
+    } else {
+        std::erase_if(ended, std::not_fn(is_over));
+    }
+    if (!ended.empty()) {
+        progressed_ = true;
+    }
     std::sort(ended.begin(), ended.end());
 
     const std::lock_guard again(mutex_); // unlocked before `ended` releases the events

@@ -39,6 +39,7 @@ class QueueLane final : public Lane {
     QueueLane(cl_command_queue queue, const Target &target);
 
     bool idle() override;
+    bool progressed() override { return progressed_.exchange(false); }
 
     /// Notes a launch that no user event holds. Returns the one before it, if the queue is in order
     /// and the lane has not seen that one end.
@@ -59,6 +60,8 @@ class QueueLane final : public Lane {
 
   private:
     bool drop_ended();
+
+    std::atomic<bool> progressed_ = false;
 
     /// Never held while an event is used: a driver may run a callback with the event locked.
     std::mutex mutex_;
