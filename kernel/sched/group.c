@@ -97,6 +97,7 @@ static int hs_group_descend(struct hs_group **at, struct hs_user *creator, u32 t
 	hs_fair_init(group, unit);
 	group->creator = creator;
 	group->type = type;
+	group->claimed_to = hs->now;
 	group->depth = parent->depth + 1;
 	group->se.weight = weight;
 	/*

@@ -48,7 +48,7 @@ void InvariantChecker::check_time(const hs_unit &unit, Snapshot &now,
                                   const Snapshot &before) const {
     const u64 elapsed = (now.at - before.at).count();
     const u64 by_sharers = now.busy - before.busy - before.working * elapsed;
-    const Time claimed = reported_on_ == &unit ? std::min<Time>(claimed_, 1s) : 0s;
+    const Time claimed = reported_on_ == &unit ? std::min<Time>(claimed_, 1s * unit.config.slots) : 0s;
     const u64 most = before.uncharged + before.sharing * elapsed + claimed.count();
     require(by_sharers <= most, "time is conserved");
     now.uncharged = Time(unit.clock) == now.at ? 0 : most - by_sharers;
@@ -79,7 +79,7 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
         }
     }
 
-    now.sharing = std::max(now.sharing, std::min(unit.nr_sharers, 1U));
+    now.sharing = std::max(now.sharing + unit.draining, std::min(unit.nr_sharers, 1U));
     now.busy = unit.usage.busy_ns + now.working * (now.at.count() - unit.clock);
     Snapshot &before = snapshots_.try_emplace(unit.config.id, now).first->second;
     // An administrator may set fewer slots than are held; then no more are granted.

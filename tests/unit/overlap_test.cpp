@@ -370,7 +370,7 @@ TEST_F(Overlap, AStoppedSharerBlocksNobody) {
 TEST_F(Overlap, TasksBeyondTheMostSharersTakeExclusiveTurns) {
     sim.after_call = nullptr; // the checks are quadratic
     for (int i = 0; i < 130; ++i) {
-        sim.launch(1, gpu, {.demand = 0.001});
+        sim.launch(1 + i % 3, gpu, {.demand = 0.001});
     }
     EXPECT_EQ(sim.unit(gpu)->nr_sharers, 128U);
     sim.measure(300ms);
@@ -385,6 +385,14 @@ TEST_F(Overlap, TasksBeyondTheMostSharersTakeExclusiveTurns) {
     }
     sim.run(3s);
     EXPECT_EQ(sim.unit(gpu)->nr_beside, 128U);
+}
+
+TEST_F(Overlap, OneUserCannotTakeEveryPlaceAmongTheSharers) {
+    sim.after_call = nullptr;
+    for (int i = 0; i < 130; ++i) {
+        sim.launch(1, gpu, {.demand = 0.001});
+    }
+    EXPECT_TRUE(hs_is_sharer(sim.launch(2, gpu, light).task));
 }
 
 TEST_F(Overlap, TheOverrunModeCanChangeUnderSharers) {
