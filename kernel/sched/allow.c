@@ -38,6 +38,17 @@ bool hs_is_throttled(const struct hs_task *task)
 	return false;
 }
 
+/* Has one gone on well past its limit, and not yet paid that back? */
+bool hs_is_overdrawn(const struct hs_task *task)
+{
+	const struct hs_budget_link *link;
+
+	hs_for_each_link(link, task)
+		if (hs_budget_is_spent(link->budget) && link->budget->limit.overdrawn)
+			return true;
+	return false;
+}
+
 bool hs_has_priority_rule(const struct hs_task *task)
 {
 	const struct hs_budget_link *link;

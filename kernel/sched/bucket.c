@@ -61,6 +61,8 @@ void hs_bucket_refill(struct hs_bucket *bucket, u64 elapsed, u32 slots, u64 cap)
 		bucket->open = false;
 	else if (bucket->credit >= hs_bucket_gain(bucket, HS_REOPEN, slots))
 		bucket->open = true;
+	bucket->overdrawn = !bucket->open &&
+			    (bucket->overdrawn || bucket->credit < -(s64)(HS_MAX_CREDIT * slots));
 }
 
 /*

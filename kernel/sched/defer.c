@@ -168,7 +168,7 @@ static bool hs_should_defer(const struct hs_task *task)
 
 	if (!hs_task_may_overlap(task))
 		return false;
-	if (hs_job_is_throttled(task))
+	if (hs_job_is_overdrawn(task))
 		return true;
 	if (hs_has_priority(task))
 		return false;

@@ -57,14 +57,18 @@ bool hs_job_is_coupled(const struct hs_task *task)
 	return task->job->nr_tasks > 1 && task->hs->now < task->job->coupled_until;
 }
 
-/* Is the job coupled, and another of its tasks over a time limit? Then all must wait. */
-bool hs_job_is_throttled(const struct hs_task *task)
+/*
+ * A task that is over a time limit is let in whenever another stalls for it. Once
+ * that has run up a debt, the others must wait too. To stop them sooner could starve
+ * the job, since its limits on several units need never be open at the same time.
+ */
+bool hs_job_is_overdrawn(const struct hs_task *task)
 {
 	const struct hs_task *member;
 
 	if (hs_job_is_coupled(task))
 		hs_for_each_member(member, task->job)
-			if (member != task && hs_is_sharer(member) && hs_is_throttled(member))
+			if (member != task && hs_is_sharer(member) && hs_is_overdrawn(member))
 				return true;
 	return false;
 }

@@ -206,6 +206,7 @@ u64 hs_bucket_next_change(const struct hs_bucket *bucket, u32 slots, u32 held);
 /* allow.c: what a task's budgets allow it, as of the last hs_update_curr() */
 bool hs_has_limit(const struct hs_task *task);
 bool hs_is_throttled(const struct hs_task *task);
+bool hs_is_overdrawn(const struct hs_task *task);
 bool hs_has_priority_rule(const struct hs_task *task);
 bool hs_has_priority(const struct hs_task *task);
 bool hs_budget_admits(const struct hs_budget *budget);
@@ -263,7 +264,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state);
 void hs_job_join(struct hs_task *task, struct hs_job *spare);
 void hs_job_leave(struct hs_task *task);
 bool hs_job_is_coupled(const struct hs_task *task);
-bool hs_job_is_throttled(const struct hs_task *task);
+bool hs_job_is_overdrawn(const struct hs_task *task);
 bool hs_job_turn_is_fresh(const struct hs_task *task);
 bool hs_job_may_join(struct hs_task *task, struct hs_task **victim);
 bool hs_job_can_start(struct hs_task *task);

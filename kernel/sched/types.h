@@ -63,6 +63,7 @@ struct hs_bucket {
 	s64 credit;			/* negative for debt */
 	u32 parts;			/* of HETSCHED_WHOLE_UNIT; zero if there is no rule */
 	bool open;			/* has credit to spend: see hs_bucket_refill() */
+	bool overdrawn;			/* has been deep in debt since it was last open */
 };
 
 /* What is left of one party's priority and time limit on one unit. */

@@ -48,7 +48,8 @@ void InvariantChecker::check_time(const hs_unit &unit, Snapshot &now,
                                   const Snapshot &before) const {
     const u64 elapsed = (now.at - before.at).count();
     const u64 by_sharers = now.busy - before.busy - before.working * elapsed;
-    const Time claimed = reported_on_ == &unit ? std::min<Time>(claimed_, 1s * unit.config.slots) : 0s;
+    const Time claimed =
+        reported_on_ == &unit ? std::min<Time>(claimed_, 1s * unit.config.slots) : 0s;
     const u64 most = before.uncharged + before.sharing * elapsed + claimed.count();
     require(by_sharers <= most, "time is conserved");
     now.uncharged = Time(unit.clock) == now.at ? 0 : most - by_sharers;
@@ -83,7 +84,11 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
     now.busy = unit.usage.busy_ns + now.working * (now.at.count() - unit.clock);
     Snapshot &before = snapshots_.try_emplace(unit.config.id, now).first->second;
     // An administrator may set fewer slots than are held; then no more are granted.
-    require(now.held <= std::max(unit.config.slots, before.held), "slots are never exceeded");
+    // After a change of mode, a late task that had no slot occupies one.
+    now.beside = unit.nr_beside;
+    require(now.held <=
+                std::max(unit.config.slots, before.held) + std::min(before.beside, unit.nr_stuck),
+            "slots are never exceeded");
     require(now.held == unit.nr_held && queued == unit.root.se.nr_waiting, "counts are right");
     require(accounted == std::pair(holders, waiters), "the users' accounts add up");
     require(memory == unit.usage.memory, "memory is counted");

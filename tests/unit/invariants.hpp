@@ -23,8 +23,9 @@ class InvariantChecker {
         Time at{};
         u32 held = 0;    ///< slots
         u32 working = 0; ///< of those, by holders that are neither sharers nor known to be stopped
-        u32 sharing = 0; ///< the slots that sharers can be charged for
-        u64 busy = 0;    ///< what the policy should have counted up to `at`
+        u32 beside = 0;
+        u32 sharing = 0;   ///< the slots that sharers can be charged for
+        u64 busy = 0;      ///< what the policy should have counted up to `at`
         u64 uncharged = 0; ///< the most that sharers still owe
     };
 

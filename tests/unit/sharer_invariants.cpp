@@ -11,6 +11,9 @@ constexpr u64 refresh = Time(10ms).count();
 
 /// Must a task that cannot overlap wait for this one's work?
 bool is_on_device(const Task &task) {
+    if (hs_is_sharer(&task) && !hs_task_may_overlap(&task)) {
+        return task.state == HS_BESIDE || hs_has_leftover(&task);
+    }
     if (task.state == HS_BESIDE) {
         return !task.stopped;
     }
