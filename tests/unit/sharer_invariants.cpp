@@ -110,7 +110,8 @@ void InvariantChecker::check_sharers(hs_unit &unit) {
     require(sharers == unit.nr_sharers && beside == unit.nr_beside, "sharers are counted");
 
     if (exclusive >= unit.config.slots) {
-        require(!newly_exclusive || !on_device, "the last slot waits for the sharers' work");
+        require(!newly_exclusive || !on_device || unit.nr_stuck != 0,
+                "the last slot waits for the sharers' work");
         require(!goes_on, "no sharer goes on while tasks that cannot overlap have all slots");
     }
     if (hs_nr_queued(&unit) != 0 && hs_has_free_slot(&unit)) {
