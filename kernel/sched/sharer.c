@@ -77,6 +77,10 @@ static void hs_charge_report(struct hs_task *task, u64 delta)
 	if (now - user->claimed_to > HS_SILENCE)
 		user->claimed_to = now - HS_SILENCE;
 	delta = min_t(u64, delta, (now - user->claimed_to) * slots);
+	/* Beyond its equal part, a task pays only for time that no other has claimed. */
+	if (hs_is_reserved(unit))
+		delta = min_t(u64, delta,
+			      max_t(u64, task->shortfall, unit->unclaimed + HS_REPORT_LAG));
 	user->claimed_to += div_u64(delta, slots);
 	task->shortfall -= min_t(u64, task->shortfall, delta);
 

@@ -106,7 +106,7 @@ void InFlightLaunches::restart(Clock::time_point now) {
 }
 
 bool InFlightLaunches::overdue(const Crowd &crowd, Clock::time_point now) const {
-    if (!items_.empty() && !items_.front().typical) {
+    if (backlog_step_ != 0ns || (!items_.empty() && !items_.front().typical)) {
         return true;
     }
     const Time cost = items_.empty() ? tail_ : items_.front().cost;

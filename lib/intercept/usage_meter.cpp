@@ -16,6 +16,8 @@ constexpr Time longest_launch_gap = 1ms;
 constexpr Time no_switch_gap = 100us;
 /// A job is judged by the times at which it has work, so a longer pause counts as this much.
 constexpr Time longest_pause = 20ms;
+/// After so long without a launch, as at its start, a program begins something new.
+constexpr Time new_phase = 100ms;
 constexpr Time least_history = 20ms;
 constexpr Time most_history = 300ms;
 /// With shorter kernels, the CPU is the limit, and events cannot time them.
@@ -50,7 +52,7 @@ void UsageMeter::launched(std::optional<Time> cost, Clock::time_point now) {
     if (gap < longest_launch_gap) {
         solo_.short_gaps += idle;
     } else {
-        solo_.pauses += std::min(pause, longest_pause);
+        solo_.pauses += gap < new_phase ? std::min(pause, longest_pause) : 0ns;
     }
     solo_.device += *cost;
     ++solo_.launches;
