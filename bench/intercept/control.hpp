@@ -26,7 +26,6 @@ struct ControlBlock {
     Load load;
     std::int64_t elapsed_ns;
     std::atomic<std::uint64_t> finished;
-    std::atomic<std::uint64_t> device_ns; ///< from the driver's profiling
 };
 
 } // namespace hetsched::bench

@@ -21,12 +21,6 @@ bool is_done(cl_event event) {
     return status <= CL_COMPLETE;
 }
 
-cl_ulong profiled_time(cl_event event, cl_profiling_info which) {
-    cl_ulong ns = 0;
-    must(clGetEventProfilingInfo(event, which, sizeof ns, &ns, nullptr));
-    return ns;
-}
-
 void run_counting(const Queue &queue, const Load &load, ControlBlock &control) {
     std::deque<cl_event> enqueued;
     for (std::uint64_t i = 0; i < load.launches; ++i) {
@@ -35,8 +29,6 @@ void run_counting(const Queue &queue, const Load &load, ControlBlock &control) {
             must(clWaitForEvents(1, &enqueued[(load.depth - 1) / 2]));
         }
         for (; !enqueued.empty() && is_done(enqueued.front()); enqueued.pop_front()) {
-            control.device_ns += profiled_time(enqueued.front(), CL_PROFILING_COMMAND_END) -
-                                 profiled_time(enqueued.front(), CL_PROFILING_COMMAND_START);
             ++control.finished;
             must(clReleaseEvent(enqueued.front()));
         }
@@ -104,14 +96,12 @@ int main() {
     must(clGetDeviceInfo(context.devices[0], CL_DEVICE_MAX_COMPUTE_UNITS, sizeof cores, &cores,
                          nullptr));
     const std::size_t width = std::size_t{8} * cores;
-    Queue bare(context, 0, 0, width);
-    Queue profiled(context, CL_QUEUE_PROFILING_ENABLE, 0, width);
+    Queue queue(context, 0, 0, width);
     cl_kernel nothing = clCreateKernel(context.program, "nothing", nullptr);
     std::optional<Parking> parking;
 
     while (sem_wait(&control.go) == 0) {
         const Load load = control.load;
-        Queue &queue = load.counts ? profiled : bare;
         queue.rounds = load.rounds;
         if (load.parks) {
             Parking &parked = parking ? *parking : parking.emplace(context);

@@ -49,10 +49,17 @@ struct Party {
     Load load;
 };
 
-/// The first user's percentage of one of ControlBlock's totals.
+/// The first user's percentage of the work. A kernel counts for the time that it takes alone: the
+/// driver's profiling would count for both users the time in which their kernels overlap.
 double first_user_share(const Installation &installation, bool scheduled,
-                        const std::array<Party, 2> &parties,
-                        std::atomic<std::uint64_t> ControlBlock::*total) {
+                        const std::array<Party, 2> &parties) {
+    std::array<double, 2> kernel_ms{};
+    for (const unsigned user : {0, 1}) {
+        const LoadProgram alone(installation, false);
+        const Load batch{parties[user].load.rounds, deep, deep};
+        alone.time(batch); // compiles
+        kernel_ms[user] = alone.time(batch) / one_ms / deep;
+    }
     std::array<std::list<LoadProgram>, 2> programs;
     for (const unsigned user : {0, 1}) {
         while (programs[user].size() < parties[user].processes) {
@@ -68,7 +75,7 @@ double first_user_share(const Installation &installation, bool scheduled,
         double sum = 0;
         for (const LoadProgram &program : programs[user]) {
             program.check();
-            sum += static_cast<double>(program.control().*total);
+            sum += static_cast<double>(program.control().finished) * kernel_ms[user];
         }
         return sum;
     };
@@ -84,11 +91,10 @@ void one_against_eight(const Host &host, const Record &record) {
     const std::uint32_t length = rounds(speed(installation), 1ms);
     const std::array<Party, 2> parties{
         {{1, {length, 1, endless, true}}, {8, {length, deep, endless, true}}}};
-    const double ours = first_user_share(installation, true, parties, &ControlBlock::finished);
+    const double ours = first_user_share(installation, true, parties);
     record("", {ours, 50, "share asked", "%", {Target::within, 3}});
     record("unscheduled",
-           {ours, first_user_share(installation, false, parties, &ControlBlock::finished),
-            "unscheduled", "%"});
+           {ours, first_user_share(installation, false, parties), "unscheduled", "%"});
 }
 
 void short_against_long(const Host &host, const Record &record) {
@@ -97,7 +103,7 @@ void short_against_long(const Host &host, const Record &record) {
     const double rounds_per_ms = speed(installation);
     const std::array<Party, 2> parties{{{1, {rounds(rounds_per_ms, 200us), deep, endless, true}},
                                         {1, {rounds(rounds_per_ms, 20ms), deep, endless, true}}}};
-    record("", {first_user_share(installation, true, parties, &ControlBlock::device_ns),
+    record("", {first_user_share(installation, true, parties),
                 75,
                 "share asked",
                 "%",
