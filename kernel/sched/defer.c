@@ -70,6 +70,10 @@ static bool hs_driver_is_fair(struct hs_unit *unit)
 {
 	const struct hs_task *task, *first = NULL;
 
+	/* A request with priority would wait for a kernel of each. */
+	if (hs_had_priority(unit))
+		return false;
+
 	hs_count_processes(unit, hs_wants_device);
 	hs_for_each_sharer(task, unit) {
 		const struct hs_entity *a, *b = &task->se;

@@ -13,8 +13,6 @@
 
 /* How long after another job has left a sharer counts as alone. */
 #define HS_CROWD_LINGER		(100ULL * NSEC_PER_MSEC)
-/* How long sharers keep little in flight after a task that needs that has left. */
-#define HS_SHALLOW_LINGER	(1ULL * NSEC_PER_SEC)
 /* How long before its turn ends a holder does, so that little is left to overlap the next. */
 #define HS_TURN_TAIL		(6ULL * NSEC_PER_MSEC)
 
@@ -64,10 +62,7 @@ static void hs_take_census(struct hs_unit *unit, struct hs_census *census)
 
 static bool hs_must_be_shallow(const struct hs_task *task)
 {
-	const struct hs_unit *unit = task->unit;
-
-	return unit->priority_at && task->hs->now - unit->priority_at < HS_SHALLOW_LINGER &&
-	       !hs_has_priority_rule(task);
+	return hs_had_priority(task->unit) && !hs_has_priority_rule(task);
 }
 
 static bool hs_is_alone(const struct hs_task *task, const struct hs_census *census)

@@ -38,6 +38,8 @@
 #define HS_REPORT_LAG		(15ULL * NSEC_PER_MSEC)
 /* A sharer that has not reported for so long is taken to have nothing on the device. */
 #define HS_SILENCE		(1ULL * NSEC_PER_SEC)
+/* How long sharers keep little in flight after a task that needs that has left. */
+#define HS_SHALLOW_LINGER	(1ULL * NSEC_PER_SEC)
 /* Slices are this many switch costs long, so that switching takes 2%. */
 #define HS_SLICE_SWITCHES	50
 /* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
@@ -130,6 +132,12 @@ static inline u32 hs_nr_queued(const struct hs_unit *unit)
 static inline bool hs_has_urgent(const struct hs_unit *unit)
 {
 	return unit->urgent.next != &unit->urgent;
+}
+
+/* Has a party with a priority rule been active lately? */
+static inline bool hs_had_priority(const struct hs_unit *unit)
+{
+	return unit->priority_at && unit->hs->now - unit->priority_at < HS_SHALLOW_LINGER;
 }
 
 #define hs_for_each_sharer(task, unit) list_for_each_entry(task, &(unit)->sharers, sharer_node)

@@ -223,7 +223,8 @@ void Gate::run_thread() {
         } else if (state_ == State::idle && !in_flight() &&
                    (reported_flags_ & HETSCHED_REPORT_IN_FLIGHT) == 0) {
             needed_.wait(lock);
-            sampled_at_ = Clock::now();
+            const Clock::time_point now = Clock::now();
+            meter_.paused(now - std::exchange(sampled_at_, now));
             continue;
         } else if (state_ == State::yielding) {
             read_sharing();

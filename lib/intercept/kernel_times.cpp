@@ -57,10 +57,11 @@ void KernelTimes::learn(const Launch &launch, Time taken, double slowdown) {
     // A measurement on a shared device only bounds the cost. So what was learnt at a quieter time
     // stands for as long as the bounds allow.
     auto sorted = history.unshared;
+    auto measured = history.measured;
     std::ranges::sort(sorted);
-    history.prediction = {
-        std::clamp(history.prediction.cost, sorted[0], std::ranges::min(history.measured)),
-        sorted[1], history.count >= sorted.size()};
+    std::ranges::sort(measured);
+    history.prediction = {std::clamp(history.prediction.cost, sorted[0], measured[1]), sorted[1],
+                          history.count >= sorted.size()};
     by_code_[launch.code] = {std::max<std::uint64_t>(launch.size, 1), history.prediction};
 }
 

@@ -19,6 +19,9 @@ constexpr Time longest_pause = 20ms;
 /// After so long without a launch, as at its start, a program begins something new.
 constexpr Time new_phase = 100ms;
 constexpr Time least_history = 20ms;
+/// A program that has hardly paused for so long saturates the device, whatever it did before.
+constexpr Time long_stretch = 30ms;
+constexpr Time unusual_pause = 10ms;
 constexpr Time most_history = 300ms;
 /// With shorter kernels, the CPU is the limit, and events cannot time them.
 constexpr Time launch_bound_cost = 20us;
@@ -41,6 +44,13 @@ std::uint32_t as_load(double part) {
 
 } // namespace
 
+void UsageMeter::Solo::add(const Solo &more) {
+    device += more.device;
+    short_gaps += more.short_gaps;
+    pauses += more.pauses;
+    launches += more.launches;
+}
+
 void UsageMeter::launched(std::optional<Time> cost, Clock::time_point now) {
     const Time gap = std::max(now - std::exchange(last_launch_, now), 0ns);
     const Time pause = std::exchange(pause_, 0ns);
@@ -49,18 +59,29 @@ void UsageMeter::launched(std::optional<Time> cost, Clock::time_point now) {
     if (!cost) {
         return;
     }
+    Solo step{.device = *cost, .launches = 1};
     if (gap < longest_launch_gap) {
-        solo_.short_gaps += idle;
-    } else {
-        solo_.pauses += gap < new_phase ? std::min(pause, longest_pause) : 0ns;
+        step.short_gaps = idle;
+    } else if (gap < new_phase) {
+        step.pauses = std::min(pause, longest_pause);
     }
-    solo_.device += *cost;
-    ++solo_.launches;
+    solo_.add(step);
+    if (step.pauses >= unusual_pause) {
+        latest_ = {};
+    } else {
+        latest_.add(step);
+    }
     uncharged_ += *cost;
 }
 
 void UsageMeter::classify() {
-    const Time total = solo_.device + solo_.short_gaps + solo_.pauses;
+    if (latest_.total() >= long_stretch) {
+        if (ratio(latest_.device, latest_.total()) >= 0.95 && kind_ != HETSCHED_REPORT_SATURATING) {
+            solo_ = latest_;
+        }
+        latest_ = {};
+    }
+    const Time total = solo_.total();
     if (total < least_history) {
         return;
     }
@@ -69,7 +90,7 @@ void UsageMeter::classify() {
     const std::uint32_t before = std::exchange(kind_, 0);
     if (!launch_bound && demand >= (before == HETSCHED_REPORT_SATURATING ? 0.85 : 0.92)) {
         kind_ = HETSCHED_REPORT_SATURATING;
-    } else if (!launch_bound && demand >= (before != 0 ? 0.45 : 0.52) &&
+    } else if (!launch_bound && demand >= (before != 0 ? 0.4 : 0.47) &&
                solo_.pauses > solo_.short_gaps) {
         kind_ = HETSCHED_REPORT_BURSTY;
     }

@@ -34,6 +34,9 @@ class UsageMeter {
     /// The gate has kept a launch back for this long, which is not the program's doing.
     void waited(Time length) { last_launch_ += length; }
 
+    /// The process had no grant and no work for this long, and nothing was sampled.
+    void paused(Time length) { pause_ += length; }
+
     void sample(const Sample &sample, Clock::time_point now);
 
     /// HETSCHED_REPORT_SATURATING, HETSCHED_REPORT_BURSTY or zero.
@@ -54,7 +57,12 @@ class UsageMeter {
         Time short_gaps{}; ///< idle between launches that came one after another
         Time pauses{};     ///< idle for longer
         std::int64_t launches = 0;
-    } solo_;
+
+        [[nodiscard]] Time total() const { return device + short_gaps + pauses; }
+        void add(const Solo &more);
+    };
+    Solo solo_;
+    Solo latest_;    ///< the last part of solo_
     Time backlog_{}; ///< what would be in flight after the last launch
     Time pause_{};   ///< sampled as idle since the last launch
     Clock::time_point last_launch_;
