@@ -65,21 +65,26 @@ void several_slots(unsigned slots, const Host &host, const Record &record) {
     record("busy", {brief + lengthy, 100, "always busy", "%"});
 }
 
-/// It asks for 57% of the unit, so it is due half.
-void pausing_task(bool with_priority, const Host &host, const Record &record) {
+/// It asks for 57% of the unit. At equal weights it is due half, and with the greatest weight all.
+void pausing_task(bool with_priority, bool with_weight, const Host &host, const Record &record) {
     if (with_priority) {
         host.must({"priority", "--user", std::to_string(uid_of(0)), "70%"});
     }
+    if (with_weight) {
+        host.must({"weight", "--user", std::to_string(uid_of(0)), "10000"});
+    }
+    const double due = with_weight ? 100.0 * 4 / 7 : 50;
     const auto [pausing, other] = slot_time(host, 1, {{{4ms, 3ms}, {200ms}}});
-    record("", {pausing, 50, "fair share", "%",
+    record("", {pausing, due, "fair share", "%",
                 with_priority ? Target{Target::ratio_at_least, 0.8} : Target{}});
-    record("other", {other, 50, "fair share", "%"});
+    record("other", {other, 100 - due, "fair share", "%"});
 }
 
 std::vector<Benchmark> task_benchmarks() {
     std::vector<Benchmark> list{
-        {"sharing/pauses/task-priority", on_both_hosts, std::bind_front(pausing_task, true)},
-        {"sharing/pauses/task-plain", on_both_hosts, std::bind_front(pausing_task, false)}};
+        {"sharing/pauses/task-priority", on_both_hosts, std::bind_front(pausing_task, true, false)},
+        {"sharing/pauses/task-weighted", on_both_hosts, std::bind_front(pausing_task, true, true)},
+        {"sharing/pauses/task-plain", on_both_hosts, std::bind_front(pausing_task, false, false)}};
     for (const unsigned slots : {1, 2, 8, 64}) {
         list.push_back({(slots < 10 ? "sharing/slots/0" : "sharing/slots/") + std::to_string(slots),
                         on_both_hosts, std::bind_front(several_slots, slots)});

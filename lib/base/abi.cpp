@@ -35,11 +35,13 @@ std::string explain(int error) {
     case EEXIST:
         return "a unit has that name or identity already; change it with `hetsched-ctl unit set`";
     case ENOSPC:
-        return "the host's table of units or of weights is full; remove some";
+        return "the host's table of units, of rules or of Unix groups with rules is full; remove "
+               "some";
     case EDQUOT:
         return "this user is at the host's limit of tasks or groups; let some tasks finish";
     case ELOOP:
-        return "the process's cgroups nest more than 32 deep; move it nearer the root";
+        return "the process's cgroups nest more than 32 deep, or it is in more than 16 parties "
+               "with priority or a limit; move it nearer the root, or forget some rules";
     case EDEADLK:
         return "this thread holds a grant already, and waiting for another could deadlock; "
                "release it first";

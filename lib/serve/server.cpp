@@ -290,12 +290,7 @@ int Server::add_unit(hetsched_unit unit) {
     request.arg.unit = unit;
     return loop_->administer(request);
 }
-int Server::set_weight(const hetsched_weight &entry) {
-    hs_request request{};
-    request.command = HETSCHED_WEIGHT_SET;
-    request.arg.weight = entry;
-    return loop_->administer(request);
-}
+
 int Server::set_rule(const hetsched_rule &rule) {
     hs_request request{};
     request.command = HETSCHED_RULE_SET;

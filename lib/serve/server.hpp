@@ -24,8 +24,6 @@ class Server {
 
     /// As HETSCHED_RULE_SET.
     int set_rule(const hetsched_rule &rule);
-    /// As HETSCHED_WEIGHT_SET.
-    int set_weight(const hetsched_weight &entry);
 
     /// As HETSCHED_INFO.
     hetsched_info limits();

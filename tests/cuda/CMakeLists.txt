@@ -25,6 +25,7 @@ add_dependencies(card-programs hetsched-ctl interceptors)
 
 if(NOT cuda_include)
   hetsched_skipped_test(cuda-card "there is no CUDA toolkit here")
+  hetsched_skipped_test(cuda-sharing "there is no CUDA toolkit here")
   return()
 endif()
 
@@ -57,6 +58,8 @@ hetsched_gtest(cuda-card SECONDS 3
   LINKS cuda-headers double-driver support-card
   NEEDS card-programs)
 set_property(TARGET test-cuda-card APPEND PROPERTY INSTALL_RPATH $ORIGIN/cuda-double)
+
+hetsched_gtest(cuda-sharing SECONDS 15 SOURCES sharing_test.cpp LINKS support-card NEEDS card-programs)
 
 foreach(header abi.hpp prelude.cuh)
   configure_file(double/${header} ${PROJECT_BINARY_DIR}/tests/cuda-double/${header} COPYONLY)

@@ -223,7 +223,10 @@ TEST_F(Shim, TwoProgramsThatEachNeedBothCardsFinish) {
 
 // Each process has its own copy of the double's cards. Unscheduled, the two would get equal shares,
 // which would add up to twice the elapsed time. The weights are 9 to 1.
+// These cards do not time-slice, so their unit allows no overlap. sharing_test.cpp has the other
+// mode.
 TEST_F(Shim, WeightsHoldForShortAndLongKernelsAndForAnyDepth) {
+    host.must({"unit", "set", "gpu0", "--overrun", "wait"});
     for (const auto &[depth, other_depth] : {std::pair{1, 50}, {50, 1}}) {
         const auto heavy = looping(4ms, depth);
         const auto light = looping(20ms, other_depth, 10);

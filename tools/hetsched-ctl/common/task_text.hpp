@@ -53,7 +53,10 @@ inline const char *task_note(const UnitView &view, const hetsched_task &task) {
     if ((task.flags & HETSCHED_TASK_ASKED) != 0) {
         return "asked to yield";
     }
-    return priority ? "with priority" : "";
+    if (priority) {
+        return "with priority";
+    }
+    return (task.flags & HETSCHED_TASK_BESIDE) != 0 ? "beside any others" : "";
 }
 
 inline Style task_style(const hetsched_task &task) {

@@ -50,6 +50,7 @@ Json task_json(const hetsched_task &task, WaitsFor cause) {
     out["state_ns"] = task.state_ns;
     out["waits_for"] = waits_for_json(cause);
     out["asked_to_yield"] = (task.flags & HETSCHED_TASK_ASKED) != 0;
+    out["beside"] = (task.flags & HETSCHED_TASK_BESIDE) != 0;
     out["priority"] = (task.flags & HETSCHED_TASK_PRIORITY) != 0;
     out["stopped"] = (task.flags & HETSCHED_TASK_STOPPED) != 0;
     out["resident"] = (task.flags & HETSCHED_TASK_RESIDENT) != 0;
