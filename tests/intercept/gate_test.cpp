@@ -99,6 +99,32 @@ TEST_F(Gates, WorkThatNeedsALaterLaunchGetsIt) {
     EXPECT_EQ(program.finish().status, 0);
 }
 
+TEST_F(Gates, AKernelThatMerelyRunsLongLetsFewLaunchesBy) {
+    const Process program = Process::fork([] {
+        const Clock::time_point end = Clock::now() + 1500ms;
+        int early = -1;
+        for (; Clock::now() < end && early < 100; ++early) {
+            launch(card("a"), [end] { return Clock::now() >= end; });
+        }
+        return early;
+    });
+    EXPECT_LE(program.finish().status, 8);
+}
+
+TEST_F(Gates, ACallbackAloneGivesNoUnitAway) {
+    const Process program = Process::fork([&] {
+        launch(card("a"), [&] { return marked("done"); });
+        const InCallback in_callback;
+        return forever();
+    });
+    ASSERT_TRUE(program.prints("launched"));
+    const Process next = Process::fork([] { return LaunchGuard(card("a")).metered() ? 0 : 1; });
+    ASSERT_TRUE(host.reaches(next.pid(), "waiting"));
+    EXPECT_FALSE(next.wait(100ms));
+    mark("done");
+    EXPECT_EQ(next.finish().status, 0);
+}
+
 TEST_F(Gates, AKernelThatNeverEndsHoldsUpOtherLaunchesOnlyOnce) {
     const Process program = Process::fork([&] {
         launch(card("a"), [] { return false; });

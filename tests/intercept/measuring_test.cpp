@@ -129,6 +129,14 @@ TEST_F(Launches, AKernelThatMerelyRunsLongStallsOnlyOnce) {
     EXPECT_GT(patience(), 200ms);
 }
 
+TEST_F(Launches, ABacklogThatMovesIsNotStalled) {
+    launches.clear_tail(now);
+    launches.backlog_moved(now += 100ms);
+    launches.add({1}, nullptr, std::make_unique<FakeWork>([] { return true; }), 5ms, now);
+    EXPECT_GT(patience(), 200ms);
+    EXPECT_TRUE(launches.overdue({}, now)) << "it has no costs, so it is charged by the clock";
+}
+
 /// A program that repeats a step for a second: launches, a wait for them, and a pause.
 struct Program {
     int launches;
@@ -165,6 +173,19 @@ struct Program {
 TEST(UsageMeter, ATrainerSaturates) {
     EXPECT_EQ((Program{300, 130us, 10us, 200us}.measure().flags), HETSCHED_REPORT_SATURATING);
     EXPECT_EQ((Program{1, 200ms, 10us, 50us}.measure().flags), HETSCHED_REPORT_SATURATING);
+}
+
+TEST(UsageMeter, OnePauseAtTheStartIsSoonForgotten) {
+    UsageMeter meter;
+    Clock::time_point now{1s};
+    meter.launched(1ms, now);
+    meter.paused(50ms);
+    now += 50ms;
+    for (int i = 0; i < 40; ++i) {
+        meter.launched(1ms, now += 1ms);
+        meter.sample({1ms, true, false, false, false, 1ms, 1}, now);
+    }
+    EXPECT_EQ(meter.kind(), HETSCHED_REPORT_SATURATING);
 }
 
 TEST(UsageMeter, ALaunchBoundProgramNeverDoes) {

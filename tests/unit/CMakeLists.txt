@@ -8,6 +8,6 @@ if(HETSCHED_SANITIZE)
 endif()
 
 hetsched_gtest(class
-  SOURCES budgets_test.cpp overlap_test.cpp placement_test.cpp property_test.cpp
+  SOURCES budgets_test.cpp overlap_test.cpp reports_test.cpp placement_test.cpp property_test.cpp
     shares_test.cpp slices_test.cpp
   LINKS unit-events)

@@ -387,6 +387,29 @@ TEST_F(Overlap, TasksBeyondTheMostSharersTakeExclusiveTurns) {
     EXPECT_EQ(sim.unit(gpu)->nr_beside, 128U);
 }
 
+TEST_F(Overlap, EqualUsersWithLightJobsAmongThemAreLeftToTheDriver) {
+    const Process &first = sim.launch(1, gpu);
+    sim.launch(2, gpu);
+    sim.launch(3, gpu, {.demand = 0.3});
+    settle_and_measure(1s);
+    EXPECT_EQ(first.granted, 1s);
+
+    sim.launch(2, gpu);
+    settle_and_measure();
+    EXPECT_GT(first.in_slot, 1s);
+    EXPECT_NEAR(sim.used_by(1), sim.used_by(2), 3);
+}
+
+TEST_F(Overlap, AUsersLightJobsLeaveRoomForTheirHeavyOne) {
+    for (int i = 0; i < 2; ++i) {
+        sim.launch(1, gpu, {.demand = 0.6});
+    }
+    const Process &heavy = sim.launch(1, gpu);
+    sim.launch(2, gpu);
+    settle_and_measure(10s);
+    EXPECT_GT(sim.percent(heavy.worked), 10);
+}
+
 TEST_F(Overlap, OneUserCannotTakeEveryPlaceAmongTheSharers) {
     sim.after_call = nullptr;
     for (int i = 0; i < 130; ++i) {
