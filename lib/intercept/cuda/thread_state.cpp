@@ -61,8 +61,13 @@ StreamLane *ThreadState::lane(Stream stream) {
     const bool is_default = stream == handle_of(DefaultStream::legacy) ||
                             stream == handle_of(DefaultStream::per_thread);
     const Key key{stream, is_default ? current_context() : nullptr};
-    const auto found = lanes_.find(key);
-    return found != lanes_.end() && !found->second->stale() ? found->second.get() : add(key);
+    if (last_ == nullptr || key != last_key_ || last_->stale()) {
+        const auto found = lanes_.find(key);
+        last_ = nullptr; // add() may destroy it, and the driver may launch meanwhile
+        last_ = found != lanes_.end() && !found->second->stale() ? found->second.get() : add(key);
+        last_key_ = key;
+    }
+    return last_;
 }
 
 StreamLane *ThreadState::add(const Key &key) {

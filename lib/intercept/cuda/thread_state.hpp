@@ -37,6 +37,8 @@ class ThreadState {
 
     unsigned fork_generation_ = 0;
     std::unordered_map<Key, std::shared_ptr<StreamLane>, Hash> lanes_;
+    Key last_key_;
+    StreamLane *last_ = nullptr; ///< the entry of lanes_ for that key, or null
 };
 
 } // namespace hetsched::intercept::cuda
