@@ -38,8 +38,7 @@ Watch InFlightLaunches::watch_for(const Launch &launch, Time step, Clock::time_p
 }
 
 std::optional<Time> InFlightLaunches::add(const Launch &launch, const void *lane,
-                                          std::unique_ptr<Work> work, Time unknown,
-                                          Clock::time_point now) {
+                                          std::unique_ptr<Work> work, Time unknown) {
     const auto known = times_.predict(launch);
     if (work) {
         const Time cost = tail_ + (known ? known->cost : unknown);

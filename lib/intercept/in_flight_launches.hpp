@@ -42,7 +42,7 @@ class InFlightLaunches {
 
     /// Returns the launch's predicted cost. If there is none, it counts as `unknown`.
     std::optional<Time> add(const Launch &launch, const void *lane, std::unique_ptr<Work> work,
-                            Time unknown, Clock::time_point now);
+                            Time unknown);
 
     /// Learns from the items that are done among the first `count`, and moves their Work to `out`.
     void retire(std::size_t count, const Crowd &crowd, Clock::time_point now,

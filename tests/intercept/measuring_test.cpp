@@ -56,7 +56,7 @@ class Launches : public testing::Test {
         if (launches.size() == 0) {
             launches.restart(now);
         }
-        launches.add(launch, nullptr, std::make_unique<FakeWork>([] { return true; }), 5ms, now);
+        launches.add(launch, nullptr, std::make_unique<FakeWork>([] { return true; }), 5ms);
     }
 
     void finish_oldest(Time duration) {
@@ -101,7 +101,7 @@ TEST_F(Launches, ShortKernelsShareAnEvent) {
             add({1});
             ++events;
         } else {
-            launches.add({1}, nullptr, nullptr, 5ms, now);
+            launches.add({1}, nullptr, nullptr, 5ms);
         }
     }
     EXPECT_GE(events, 3);
@@ -132,7 +132,7 @@ TEST_F(Launches, AKernelThatMerelyRunsLongStallsOnlyOnce) {
 TEST_F(Launches, ABacklogThatMovesIsNotStalled) {
     launches.clear_tail(now);
     launches.backlog_moved(now += 100ms);
-    launches.add({1}, nullptr, std::make_unique<FakeWork>([] { return true; }), 5ms, now);
+    launches.add({1}, nullptr, std::make_unique<FakeWork>([] { return true; }), 5ms);
     EXPECT_GT(patience(), 200ms);
     EXPECT_TRUE(launches.overdue({}, now)) << "it has no costs, so it is charged by the clock";
 }
