@@ -187,7 +187,7 @@ void Gate::launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work
     }
     const Time unknown = sharing(HETSCHED_SHARING_OVERLAP) ? window() / 4 : 2 * window();
     const std::optional<Time> cost =
-        launches_.add(launch, lane.in_order() ? &lane : nullptr, std::move(work), unknown);
+        launches_.add(launch, lane.in_order() ? &lane : nullptr, std::move(work), unknown, now);
     last_cost_ = cost.value_or(unknown);
     meter_.launched(cost, now);
     if (watched) {

@@ -38,13 +38,14 @@ Watch InFlightLaunches::watch_for(const Launch &launch, Time step, Clock::time_p
 }
 
 std::optional<Time> InFlightLaunches::add(const Launch &launch, const void *lane,
-                                          std::unique_ptr<Work> work, Time unknown) {
+                                          std::unique_ptr<Work> work, Time unknown,
+                                          Clock::time_point now) {
     const auto known = times_.predict(launch);
     if (work) {
         const Time cost = tail_ + (known ? known->cost : unknown);
         items_.push_back({launch, lane, cost,
                           known ? std::optional(tail_ + known->typical) : std::nullopt,
-                          std::move(work)});
+                          known ? std::nullopt : std::optional(now), std::move(work)});
         load_ += cost;
         tail_ = {};
     } else if (known) {
@@ -60,6 +61,10 @@ void InFlightLaunches::learn(const Item &item, const Crowd &crowd, Clock::time_p
     if (stalled_ && &item == &items_.front()) {
         most = 4 * (now - *stalled_ - crowd.round());
         doubts_ = most > 0ns && item.typical ? launches_in_doubt : doubts_;
+    }
+    // The driver may have loaded or compiled it between the events, inside the call.
+    if (item.first_at) {
+        most = std::min(most, now - *item.first_at);
     }
     if (item.duration) {
         times_.learn(item.launch, std::min(*item.duration, most), crowd.slowdown());

@@ -29,6 +29,7 @@ class InFlightLaunches {
         const void *lane; ///< null if its launches end in any order
         Time cost;        ///< with the launches before it that had no Work
         std::optional<Time> typical;
+        std::optional<Clock::time_point> first_at; ///< when the call returned, for a new kernel
         std::unique_ptr<Work> work;
         // For whoever polls. References to items stay valid until retire().
         bool done = false;
@@ -42,7 +43,7 @@ class InFlightLaunches {
 
     /// Returns the launch's predicted cost. If there is none, it counts as `unknown`.
     std::optional<Time> add(const Launch &launch, const void *lane, std::unique_ptr<Work> work,
-                            Time unknown);
+                            Time unknown, Clock::time_point now);
 
     /// Learns from the items that are done among the first `count`, and moves their Work to `out`.
     void retire(std::size_t count, const Crowd &crowd, Clock::time_point now,

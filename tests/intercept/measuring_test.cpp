@@ -56,7 +56,7 @@ class Launches : public testing::Test {
         if (launches.size() == 0) {
             launches.restart(now);
         }
-        launches.add(launch, nullptr, std::make_unique<FakeWork>([] { return true; }), 5ms);
+        launches.add(launch, nullptr, std::make_unique<FakeWork>([] { return true; }), 5ms, now);
     }
 
     void finish_oldest(Time duration) {
@@ -101,7 +101,7 @@ TEST_F(Launches, ShortKernelsShareAnEvent) {
             add({1});
             ++events;
         } else {
-            launches.add({1}, nullptr, nullptr, 5ms);
+            launches.add({1}, nullptr, nullptr, 5ms, now);
         }
     }
     EXPECT_GE(events, 3);
@@ -129,10 +129,18 @@ TEST_F(Launches, AKernelThatMerelyRunsLongStallsOnlyOnce) {
     EXPECT_GT(patience(), 200ms);
 }
 
+TEST_F(Launches, LoadingAKernelIsNotLearntAsItsTime) {
+    add({1});
+    now += 1ms;
+    finish_oldest(300ms);
+    add({1});
+    EXPECT_EQ(launches.cost(), 1ms);
+}
+
 TEST_F(Launches, ABacklogThatMovesIsNotStalled) {
     launches.clear_tail(now);
     launches.backlog_moved(now += 100ms);
-    launches.add({1}, nullptr, std::make_unique<FakeWork>([] { return true; }), 5ms);
+    launches.add({1}, nullptr, std::make_unique<FakeWork>([] { return true; }), 5ms, now);
     EXPECT_GT(patience(), 200ms);
     EXPECT_TRUE(launches.overdue({}, now)) << "it has no costs, so it is charged by the clock";
 }
