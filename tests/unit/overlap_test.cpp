@@ -407,7 +407,7 @@ TEST_F(Overlap, AUsersLightJobsLeaveRoomForTheirHeavyOne) {
     const Process &heavy = sim.launch(1, gpu);
     sim.launch(2, gpu);
     settle_and_measure(10s);
-    EXPECT_GT(sim.percent(heavy.worked), 10);
+    EXPECT_GT(sim.percent(heavy.worked), 14); // a third of a half is due
 }
 
 TEST_F(Overlap, OneUserCannotTakeEveryPlaceAmongTheSharers) {
