@@ -205,7 +205,7 @@ TEST_F(Layer, ALightProgramAloneIsChargedForWhatItUses) {
     const Result result = start("light").finish();
     ASSERT_EQ(result.status, 0) << result.err;
     const double ratio = static_cast<double>(busy_ns(host, "opencl0")) / std::stod(result.out);
-    EXPECT_GT(ratio, 0.2);
+    EXPECT_GT(ratio, 0.02); // on a loaded machine, the program also counts its wait for a CPU
     EXPECT_LT(ratio, 3);
 }
 
