@@ -1,9 +1,28 @@
 // SPDX-License-Identifier: MIT
 #include "devices/identity.hpp"
 
+#include "base/abi.hpp"
+
 #include <cstdio>
 
 namespace hetsched::detail {
+
+const hetsched_unit *unit_for_device(const DeviceIdentity &id, unsigned kind, bool is_first,
+                                     std::span<const hetsched_unit> units) {
+    for (const std::string *identity : {&id.uuid, &id.pci, &id.position}) {
+        for (const hetsched_unit &unit : units) {
+            if (!identity->empty() && text(unit.identity) == *identity) {
+                return &unit;
+            }
+        }
+    }
+    for (const hetsched_unit &unit : units) {
+        if (is_first && text(unit.identity).empty() && (unit.kinds >> kind & 1) != 0) {
+            return &unit;
+        }
+    }
+    return nullptr;
+}
 
 std::string uuid_identity(const std::array<unsigned char, 16> &bytes) {
     if (bytes == std::array<unsigned char, 16>{}) {

@@ -2,7 +2,10 @@
 // The strings that tie a unit to a device.
 #pragma once
 
+#include <linux/hetsched.h>
+
 #include <array>
+#include <span>
 #include <string>
 
 namespace hetsched::detail {
@@ -18,6 +21,11 @@ struct DeviceIdentity {
         return !uuid.empty() ? uuid : !pci.empty() ? pci : position;
     }
 };
+
+/// The unit that stands for a device, or null. One with no identity stands for the first device of
+/// its `kind`, which is an enum hetsched_kind.
+const hetsched_unit *unit_for_device(const DeviceIdentity &id, unsigned kind, bool is_first,
+                                     std::span<const hetsched_unit> units);
 
 /// Empty for the all-zero UUID, which drivers give when they have none.
 std::string uuid_identity(const std::array<unsigned char, 16> &bytes);

@@ -38,19 +38,7 @@ std::uint64_t job_number() {
 }
 
 const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_unit> &units) {
-    for (const std::string *identity : {&device.id.uuid, &device.id.pci, &device.id.position}) {
-        for (const hetsched_unit &unit : units) {
-            if (!identity->empty() && text(unit.identity) == *identity) {
-                return &unit;
-            }
-        }
-    }
-    for (const hetsched_unit &unit : units) {
-        if (device.first && text(unit.identity).empty() && (unit.kinds >> device.kind & 1) != 0) {
-            return &unit;
-        }
-    }
-    return nullptr;
+    return detail::unit_for_device(device.id, device.kind, device.first, units);
 }
 
 } // namespace

@@ -26,11 +26,7 @@ struct Choice {
 };
 
 Choice find_choice() {
-    detail::OpenCl below;
-#define HETSCHED_COPY(name) below.name = next.name;
-    HETSCHED_OPENCL_FUNCTIONS(HETSCHED_COPY)
-#undef HETSCHED_COPY
-    const auto devices = detail::merge_hardware(detail::discover_opencl(below));
+    const auto devices = detail::merge_hardware(detail::discover_opencl(functions_below()));
     std::istringstream identities(chosen_identities());
     for (std::string identity; identities >> identity;) {
         for (const detail::Hardware &one : devices) {

@@ -38,11 +38,7 @@ const Hardware &merged_entry(const std::vector<Hardware> &merged, const Hardware
 
 /// Gives devices the identities that a scan gives them, but asks through the program's own loader.
 std::vector<KnownDevice> discover() {
-    detail::OpenCl below;
-#define HETSCHED_COPY(name) below.name = next.name;
-    HETSCHED_OPENCL_FUNCTIONS(HETSCHED_COPY)
-#undef HETSCHED_COPY
-    const auto platforms = detail::discover_opencl(below);
+    const auto platforms = detail::discover_opencl(functions_below());
     const std::vector<Hardware> merged = detail::merge_hardware(platforms);
     std::vector<KnownDevice> known;
     for (const auto &platform : platforms) {
@@ -65,6 +61,14 @@ const std::vector<KnownDevice> &devices() {
 }
 
 } // namespace
+
+detail::OpenCl functions_below() {
+    detail::OpenCl below;
+#define HETSCHED_COPY(name) below.name = next.name;
+    HETSCHED_OPENCL_FUNCTIONS(HETSCHED_COPY)
+#undef HETSCHED_COPY
+    return below;
+}
 
 std::optional<Target> target_of(cl_command_queue queue) {
     cl_device_id device = nullptr;

@@ -39,4 +39,7 @@ std::size_t rank_of(const Gate *gate);
 
 bool is_in_order(cl_command_queue queue);
 
+/// The part of `next` that finding devices needs.
+detail::OpenCl functions_below();
+
 } // namespace hetsched::intercept::opencl

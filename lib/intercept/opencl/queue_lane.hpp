@@ -3,7 +3,7 @@
 //
 // OpenCL cannot say whether a queue is idle. A marker cannot either without a wait, because a
 // driver completes it on a thread of its own, which may take milliseconds on a busy machine. So the
-// lane keeps the event of its latest launch or, if the queue is out of order, of each in flight.
+// lane keeps the events of its launches in flight.
 #pragma once
 
 #include "intercept/opencl/driver.hpp"

@@ -4,6 +4,7 @@
 #include "hetsched-ctl/run/estimate.hpp"
 
 #include "base/abi.hpp"
+#include "hetsched-ctl/common/rules.hpp"
 
 #include <algorithm>
 #include <map>
@@ -49,20 +50,11 @@ bool applies_to(const hetsched_rule &rule, const Caller &caller) {
 /// The value in force on the unit for each party that the caller belongs to.
 std::vector<double> settings(hetsched_setting setting, const hetsched_unit &unit,
                              const HostLoad &load, const Caller &caller) {
-    std::map<std::tuple<std::uint32_t, std::uint32_t, std::string_view>, double> by_party;
-    for (const std::string_view scope : {std::string_view(), detail::text(unit.name)}) {
-        for (const hetsched_rule &rule : load.rules) {
-            if (rule.setting == setting && detail::text(rule.unit) == scope &&
-                applies_to(rule, caller)) {
-                by_party[{rule.type, rule.id, detail::text(rule.path)}] =
-                    static_cast<double>(rule.value);
-            }
-        }
-    }
     std::vector<double> values;
-    values.reserve(by_party.size());
-    for (const auto &[party, value] : by_party) {
-        values.push_back(value);
+    for (const hetsched_rule &rule : Rules(load.rules).in_force(setting, detail::text(unit.name))) {
+        if (applies_to(rule, caller)) {
+            values.push_back(static_cast<double>(rule.value));
+        }
     }
     return values;
 }

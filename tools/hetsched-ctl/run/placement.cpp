@@ -38,31 +38,16 @@ bool admits(const hetsched_unit &unit, const Caller &caller) {
            std::ranges::count(caller.gids, unit.gid) != 0;
 }
 
-/// The unit that the gate will find for the device. One with no identity stands for the first
-/// device of its kind.
-const hetsched_unit *unit_for(const VisibleDevice &device, bool is_first,
-                              const std::vector<hetsched_unit> &units) {
-    for (const std::string *identity : {&device.id.uuid, &device.id.pci, &device.id.position}) {
-        for (const hetsched_unit &unit : units) {
-            if (!identity->empty() && detail::text(unit.identity) == *identity) {
-                return &unit;
-            }
-        }
-    }
-    const unsigned kind = device.cuda_entry.empty() ? HETSCHED_KIND_OPENCL : HETSCHED_KIND_CUDA;
-    const auto anonymous = std::ranges::find_if(units, [&](const hetsched_unit &unit) {
-        return detail::text(unit.identity).empty() && (unit.kinds >> kind & 1) != 0;
-    });
-    return is_first && anonymous != units.end() ? &*anonymous : nullptr;
-}
-
 std::vector<VisibleUnit> visible_units(const std::vector<hetsched_unit> &units) {
     const std::vector<VisibleDevice> devices = visible_devices();
     std::vector<VisibleUnit> visible;
     for (std::size_t i = 0; i < devices.size(); ++i) {
         const bool is_first =
             i == 0 || devices[i - 1].cuda_entry.empty() != devices[i].cuda_entry.empty();
-        if (const hetsched_unit *unit = unit_for(devices[i], is_first, units)) {
+        const unsigned kind =
+            devices[i].cuda_entry.empty() ? HETSCHED_KIND_OPENCL : HETSCHED_KIND_CUDA;
+        if (const hetsched_unit *unit =
+                detail::unit_for_device(devices[i].id, kind, is_first, units)) {
             visible.push_back({*unit, devices[i]});
         }
     }
@@ -131,7 +116,9 @@ std::vector<Candidate> with_outsiders(const std::vector<VisibleUnit> &eligible,
     for (const VisibleUnit &one : eligible) {
         snapshot.units.push_back({.unit = one.unit});
     }
-    for (const hetsched_task &task : read_load(host).tasks) {
+    std::vector<hetsched_task> tasks;
+    host.list(HETSCHED_LIST_TASKS, tasks);
+    for (const hetsched_task &task : tasks) {
         snapshot.pids.push_back(task.pid);
     }
     find_outsiders(snapshot);
