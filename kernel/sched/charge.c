@@ -142,7 +142,10 @@ void hs_update_curr(struct hs_unit *unit)
 
 	list_for_each_entry(task, &unit->holders, state_node)
 		hs_charge_holder(task, delta);
-	/* A task for whose sake others are deferred has work for at least half of the time. */
+	/*
+	 * A drain reserves the device in full. A deferral reserves half, since the
+	 * tasks for whose sake others wait have work for at least half of the time.
+	 */
 	if (unit->draining)
 		unit->unclaimed += delta;
 	else if (unit->defers && !unit->nr_held)
@@ -175,8 +178,8 @@ void hs_update_task(struct hs_task *task)
 }
 
 /*
- * Charges a task that has a unit, in any state, for time that it used there
- * without a slot: runtime, counters, virtual runtime and budgets.
+ * Charges a task that has a unit, in any state, for time that it has reported
+ * there: runtime, counters, virtual runtime and budgets.
  */
 void hs_charge_task(struct hs_task *task, u64 delta)
 {

@@ -204,9 +204,12 @@ static bool hs_should_defer(const struct hs_task *task)
 /* Called for a sharer that is about to be queued. To release must not end a deferral. */
 void hs_defer_wakeup(struct hs_task *task)
 {
-	if (task->deferred && hs_is_sharer(task))
-		hs_count_processes(task->unit, hs_competes);
-	task->deferred = task->deferred && hs_is_sharer(task) && hs_should_defer(task);
+	if (!task->deferred || !hs_is_sharer(task)) {
+		task->deferred = false;
+		return;
+	}
+	hs_count_processes(task->unit, hs_competes);
+	task->deferred = hs_should_defer(task);
 }
 
 /* Decides which sharers are deferred, and whether those that saturate take turns. */

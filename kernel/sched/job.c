@@ -143,7 +143,7 @@ bool hs_job_can_start(struct hs_task *task)
 	return true;
 }
 
-/* The task has been picked for a slot. Has the job's other units look for theirs. */
+/* The task has been picked for a slot. Reschedules the units where its job's tasks wait. */
 void hs_job_start_turn(struct hs_task *task)
 {
 	struct hs_job *job = task->job;

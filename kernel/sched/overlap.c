@@ -13,7 +13,7 @@
 
 /* How long after another job has left a sharer counts as alone. */
 #define HS_CROWD_LINGER		(100ULL * NSEC_PER_MSEC)
-/* How long before its turn ends a holder does, so that little is left to overlap the next. */
+/* For this last part of its turn a holder keeps little in flight, to overlap the next less. */
 #define HS_TURN_TAIL		(6ULL * NSEC_PER_MSEC)
 
 /* Who is on the unit. A change to any task's state outdates it. */
@@ -108,7 +108,7 @@ static void hs_give_slot(struct hs_task *task)
 	}
 }
 
-static void hs_take_slot(struct hs_task *task)
+static void hs_move_beside(struct hs_task *task)
 {
 	bool boosted = task->boosted;
 
@@ -131,7 +131,7 @@ static bool hs_try_slot(struct hs_task *task, const struct hs_census *census)
 	if (hs_job_turn_is_fresh(task) && !census->exclusive && !census->closed &&
 	    hs_job_may_join(task, &victim)) {
 		if (victim)
-			hs_take_slot(victim);
+			hs_move_beside(victim);
 		task->deferred = false;
 		hs_give_slot(task);
 		task->slice_end = task->job->turn_end;
@@ -203,7 +203,7 @@ bool hs_overlap_allows(struct hs_task *task)
 }
 
 /* Moves a holder off its slot if it has no use for it, or the next can start at once. */
-static bool hs_try_take_slot(struct hs_task *task, const struct hs_census *census)
+static bool hs_try_move_beside(struct hs_task *task, const struct hs_census *census)
 {
 	bool coupled = hs_job_is_coupled(task);
 
@@ -217,7 +217,7 @@ static bool hs_try_take_slot(struct hs_task *task, const struct hs_census *censu
 	if (!task->asked && !task->deferred &&
 	    (hs_needs_slot(task, census) || !hs_may_run_beside(task, census)))
 		return false;
-	hs_take_slot(task);
+	hs_move_beside(task);
 	return true;
 }
 
@@ -292,7 +292,7 @@ bool hs_overlap_check(struct hs_unit *unit)
 		bool ending = task->turn_over;
 
 		if (task->state == HS_RUNNING &&
-		    (hs_try_take_slot(task, &census) || task->turn_over != ending))
+		    (hs_try_move_beside(task, &census) || task->turn_over != ending))
 			return true;
 	}
 
