@@ -16,18 +16,32 @@ namespace {
 
 constexpr const char *system_path = "/etc/hetsched/fpga.conf";
 constexpr std::size_t longest_file = 1 << 16;
-constexpr std::string_view blanks = " \t\r";
-
-std::string_view trim(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-    return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
+constexpr std::string_view blanks = " \t";
 
 /// Removes and returns the text before the first of `separators`, and removes that too.
 std::string_view take(std::string_view &text, std::string_view separators) {
     const auto before = text.substr(0, text.find_first_of(separators));
     text.remove_prefix(std::min(before.size() + 1, text.size()));
     return before;
+}
+
+/// A comment begins with one of `marks`, at the start or after a blank, and outside double quotes.
+std::string_view without_comment(std::string_view text, std::string_view marks) {
+    bool quoted = false;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        quoted = quoted != (text[at] == '"');
+        if (!quoted && marks.find(text[at]) != marks.npos &&
+            (at == 0 || blanks.find(text[at - 1]) != blanks.npos)) {
+            return trimmed(text.substr(0, at));
+        }
+    }
+    return text;
+}
+
+std::string_view unquoted(std::string_view value) {
+    const bool quoted = (value.starts_with('"') || value.starts_with('\'')) &&
+                        value.find(value[0], 1) == value.size() - 1;
+    return quoted ? value.substr(1, value.size() - 2) : value;
 }
 
 BoardConfig defaults(std::string_view name) {
@@ -44,7 +58,7 @@ class Parser {
     FpgaConfig parse(std::string_view contents) {
         while (!contents.empty()) {
             ++line_;
-            read_line(trim(take(contents, "\n")));
+            read_line(trimmed(without_byte_order_mark(take_line(contents))));
         }
         end_section();
         return std::move(config_);
@@ -56,7 +70,9 @@ class Parser {
     }
 
     void read_line(std::string_view text) {
-        if (text.empty() || text.starts_with('#')) {
+        // After a loader, a semicolon is more likely to be meant for a shell, and is refused.
+        text = without_comment(text, text.starts_with("loader") ? "#" : "#;");
+        if (text.empty()) {
             return;
         }
         if (std::ranges::any_of(text, [](unsigned char c) { return c < ' ' && c != '\t'; })) {
@@ -64,13 +80,13 @@ class Parser {
         }
         if (text.starts_with('[') && text.ends_with(']')) {
             end_section();
-            begin_section(trim(text.substr(1, text.size() - 2)));
+            begin_section(trimmed(text.substr(1, text.size() - 2)));
             return;
         }
         if (text.find('=') == text.npos) {
             refuse("cannot understand " + safely_quoted(text) + "; write [UNIT] or KEY = VALUE");
         }
-        const auto key = trim(take(text, "="));
+        const auto key = trimmed(take(text, "="));
         if (board_ == nullptr) {
             refuse(safely_quoted(key) +
                    " belongs to no unit; put a line such as [board0] before it");
@@ -78,7 +94,7 @@ class Parser {
         if (!keys_.insert(key).second) {
             refuse(safely_quoted(key) + " is given twice for " + board_->name + "; remove one");
         }
-        set(key, trim(text));
+        set(key, unquoted(trimmed(text)));
     }
 
     void begin_section(std::string_view name) {
@@ -164,7 +180,7 @@ class Parser {
         check_braces(value);
         const bool has_image = value.find('{') != value.npos;
         std::vector<std::string> words{absolute("the loader's program", take(value, blanks))};
-        while (!(value = trim(value)).empty()) {
+        while (!(value = trimmed(value)).empty()) {
             words.emplace_back(take(value, blanks));
         }
         if (!has_image || words[0].find('{') != std::string::npos) {
@@ -193,7 +209,7 @@ class Parser {
         const char *last = value.data() + value.size();
         double amount = -1;
         const char *end = std::from_chars(value.data(), last, amount, std::chars_format::fixed).ptr;
-        const std::string_view suffix(end, last);
+        const std::string_view suffix = trimmed({end, last});
         const double scale = suffix == "s" ? 1e9 : suffix == "ms" ? 1e6 : suffix == "us" ? 1e3 : 0;
         if (scale == 0 || !(amount * scale >= least_ns && amount * scale <= 3600e9)) {
             refuse(std::string(key) + " cannot be " + safely_quoted(value) +

@@ -32,6 +32,22 @@ TEST(ConfigText, GivesEverySetting) {
     EXPECT_EQ(config.simulator.reconfigure, 300ms);
 }
 
+TEST(ConfigText, MayBeSavedAndCommentedInAnyWay) {
+    for (const char *text :
+         {"# a\r[b]\rdevice =\u00a0/d#1\rimages = /i/{name}\rloader = /l {file}\rtimeout = 2s\r",
+          "\ufeff; a\n[b] # b\ndevice = /d#1 # c\nimages = /i/{name}\t; d\nloader = /l {file} # e\n"
+          "timeout = 2 s ; f",
+          "[b]\ndevice = \"/d#1\"\nimages = '/i/{name}' # a\nloader = \"/l {file}\"\n"
+          "timeout = \"2s\""}) {
+        const auto config = parse_fpga_config("f", text);
+        ASSERT_EQ(config.boards.size(), 1) << text;
+        EXPECT_EQ(config.boards[0].device, "/d#1");
+        EXPECT_EQ(config.boards[0].images, "/i/{name}");
+        EXPECT_EQ(config.boards[0].loader, (support::Words{"/l", "{file}"}));
+        EXPECT_EQ(config.boards[0].timeout, 2s);
+    }
+}
+
 TEST(ConfigText, EachMistakeNamesItsLine) {
     const std::pair<std::string, const char *> cases[] = {
         {"device = /d", "f:1: \"device\" belongs to no unit"},
@@ -62,6 +78,7 @@ TEST(ConfigText, EachMistakeNamesItsLine) {
         {"[b]\nloader = /l", "f:2: the loader needs {file}"},
         {"[b]\nloader = /bin/{name} x", "f:2: the loader needs {file}"},
         {"[b]\nloader = /bin/cat {file} > /d", "f:2: no shell runs the loader"},
+        {"[b]\nloader = /l {file} ; /m", "f:2: no shell runs the loader"},
     };
     for (const auto &wrong : cases) {
         EXPECT_TRUE(fails([&] { parse_fpga_config("f", wrong.first); }, Errc::usage, wrong.second));

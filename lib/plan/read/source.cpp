@@ -103,30 +103,6 @@ void Source::check_own_units(std::size_t units) const {
     }
 }
 
-std::string_view take_line(std::string_view &text) {
-    std::size_t end = 0;
-    while (end < text.size() && text[end] != '\n' && text[end] != '\r') {
-        ++end;
-    }
-    const std::string_view line = text.substr(0, end);
-    text.remove_prefix(end);
-    consume(text, "\r");
-    consume(text, "\n");
-    return line;
-}
-
-std::string_view trimmed(std::string_view text) {
-    constexpr std::string_view no_break = "\u00a0";
-    const auto blank = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
-    while (!text.empty() && (blank(text.front()) || text.starts_with(no_break))) {
-        text.remove_prefix(blank(text.front()) ? 1 : no_break.size());
-    }
-    while (!text.empty() && (blank(text.back()) || text.ends_with(no_break))) {
-        text.remove_suffix(blank(text.back()) ? 1 : no_break.size());
-    }
-    return text;
-}
-
 std::string lowered(std::string_view text) {
     std::string lower(text);
     for (char &c : lower) {

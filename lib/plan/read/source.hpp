@@ -2,11 +2,15 @@
 // What the readers share. A place in a file is a pointer into its text.
 #pragma once
 
+#include "base/text.hpp"
 #include "plan/read.hpp"
 
 #include <fmt/core.h>
 
 namespace hetsched::plan::read {
+
+using detail::take_line;
+using detail::trimmed;
 
 using Place = const char *; ///< null if there is none
 
@@ -54,12 +58,6 @@ struct Source {
     [[noreturn]] void refuse_amount(Place place, std::optional<double> value,
                                     std::string_view written, const std::string &what) const;
 };
-
-/// Removes a line, with its LF, CRLF or CR, from the front of `text`.
-std::string_view take_line(std::string_view &text);
-
-/// Without blanks at its ends, no-break spaces included.
-std::string_view trimmed(std::string_view text);
 
 std::string lowered(std::string_view text);
 

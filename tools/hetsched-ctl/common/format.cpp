@@ -2,6 +2,7 @@
 #include "hetsched-ctl/common/format.hpp"
 
 #include "base/abi.hpp"
+#include "base/text.hpp"
 
 #include <fmt/core.h>
 #include <grp.h>
@@ -124,7 +125,7 @@ std::string group_name(std::uint32_t gid) {
 }
 
 void print_message(std::string_view message) {
-    std::fprintf(stderr, "hetsched-ctl: %.*s\n", static_cast<int>(message.size()), message.data());
+    std::fprintf(stderr, "hetsched-ctl: %s\n", detail::escape_controls(message).c_str());
 }
 
 } // namespace hetsched::ctl

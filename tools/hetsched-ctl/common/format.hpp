@@ -54,7 +54,8 @@ std::string_view overrun_name(std::uint32_t mode);
 std::string user_name(std::uint32_t uid);
 std::string group_name(std::uint32_t gid);
 
-/// Prints "hetsched-ctl: MESSAGE" on standard error. It does not throw if that is closed.
+/// Prints "hetsched-ctl: MESSAGE" on standard error, with control characters spelled out. It does
+/// not throw if standard error is closed.
 void print_message(std::string_view message);
 
 } // namespace hetsched::ctl

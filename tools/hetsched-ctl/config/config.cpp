@@ -3,6 +3,7 @@
 
 #include "base/abi.hpp"
 #include "base/fd.hpp"
+#include "base/text.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/rule_warnings.hpp"
 #include "hetsched-ctl/config/words.hpp"
@@ -14,7 +15,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <sstream>
 
 namespace hetsched::ctl {
 namespace {
@@ -37,8 +37,7 @@ std::string contents(const std::string &path) {
                        size_text(longest));
         }
     }
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    return all.starts_with(byte_order_mark) ? all.substr(byte_order_mark.size()) : all;
+    return all;
 }
 
 const std::vector<Option> &unit_options() {
@@ -89,9 +88,10 @@ template <typename Action> void Config::at_line(unsigned line, Action action) co
 }
 
 Config::Config(std::string path) : path_(std::move(path)) {
-    std::istringstream lines(contents(path_));
+    const std::string all = contents(path_);
     unsigned number = 0;
-    for (std::string line; std::getline(lines, line);) {
+    for (std::string_view rest = all; !rest.empty();) {
+        const std::string_view line = detail::without_byte_order_mark(detail::take_line(rest));
         at_line(++number, [&] { read_line(number, split_words(line)); });
     }
 }

@@ -13,8 +13,11 @@ std::vector<std::string> split_words(std::string_view line) {
     std::vector<std::string> words;
     bool in_word = false;
     char open_quote = 0;
-    for (const char c : line) {
-        if (open_quote == 0 && (c == ' ' || c == '\t' || c == '\r')) {
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        const char c = line[at];
+        const bool no_break = line.substr(at).starts_with("\u00a0"); // as pasted from a web page
+        if (open_quote == 0 && (c == ' ' || c == '\t' || no_break)) {
+            at += no_break ? 1 : 0;
             in_word = false;
             continue;
         }
