@@ -211,26 +211,48 @@ int hs_admin_revoke(struct hs_task *admin, struct hs_request *req)
 	return 0;
 }
 
-int hs_admin_migrate(struct hs_task *admin, struct hs_request *req)
+/* A uid in one container says nothing about the same uid in another. */
+static bool hs_owns(struct hs_task *caller, struct hs_task *task)
 {
-	struct hs_task *task = hs_task_find(admin->hs, req->arg.target.task);
-	struct hs_unit *unit = hs_unit_find(admin->hs, req->arg.target.unit);
+	struct hs_identity who;
+
+	hs_task_identify(caller, NULL, &who);
+	return who.uid == task->user->uid.key && caller->hs->ops->view_pid(caller, task);
+}
+
+/*
+ * A user gains nothing by this that releasing and acquiring would not give: the
+ * task queues in their group on @unit, under their limits there.
+ */
+int hs_migrate(struct hs_task *caller, struct hs_request *req)
+{
+	struct hs_task *task = hs_task_find(caller->hs, req->arg.target.task);
+	struct hs_unit *unit = hs_unit_find(caller->hs, req->arg.target.unit);
 	u32 reported;
 
 	if (req->arg.target.pad)
 		return -EOPNOTSUPP;
 	if (!task)
 		return -ESRCH;
+	if (!req->admin && !hs_owns(caller, task))
+		return -EPERM;
 	if (!unit)
 		return -ENODEV;
 	if (task->state == HS_IDLE)
 		return -ENOMSG;
-	if (!hs_can_move(task, unit))
+	if (!hs_can_move(task, unit) ||
+	    (!req->admin && (unit->config.flags & HETSCHED_UNIT_DRAINING)))
 		return -EXDEV;
 
 	task->order = unit->config.id;
 	if (!task->resident)
 		return hs_move(task, unit);
+	/*
+	 * An offer counts as load on @unit, and so keeps others' tasks away. A
+	 * task that is not running may never answer, and gets it with its next grant.
+	 */
+	if (task->state != HS_RUNNING)
+		return 0;
 
 	/*
 	 * The task may be saving its state for an earlier offer. Keep that
@@ -270,7 +292,7 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	hs->ops = ops;
 	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION |
 		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH | HETSCHED_FEATURE_RULES |
-		       HETSCHED_FEATURE_OVERLAP;
+		       HETSCHED_FEATURE_OVERLAP | HETSCHED_FEATURE_USER_MIGRATE;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;
 	INIT_LIST_HEAD(&hs->dirty);

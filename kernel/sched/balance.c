@@ -4,8 +4,8 @@
  * holder gets an offer, which it sees at its next checkpoint. A waiter that has
  * state needs a grant to save it, and so is considered when it next holds one.
  *
- * An order is an administrator's HETSCHED_MIGRATE. It is delivered as an offer,
- * whether or not the move would be worthwhile.
+ * An order is a HETSCHED_MIGRATE. It is delivered as an offer, whether or not
+ * the move would be worthwhile.
  */
 #include "policy.h"
 

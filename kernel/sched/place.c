@@ -198,7 +198,7 @@ int hs_select_unit(struct hs_task *task, struct hs_unit **best)
 		/* The task would at best have to wait for an eviction. */
 		if (!hs_memory_fits(unit, task))
 			throughput -= throughput / 2;
-		/* An administrator's order, and the pinning after it, survive a release. */
+		/* An order, and the pinning after it, survive a release. */
 		if (task->order ? unit->config.id == task->order :
 		    unit == task->unit && task->hs->now < task->pinned_until)
 			throughput = ~0ULL;

@@ -363,7 +363,7 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req);
 int hs_unit_set(struct hs_task *task, struct hs_request *req);
 int hs_unit_remove(struct hs_task *task, struct hs_request *req);
 int hs_admin_revoke(struct hs_task *task, struct hs_request *req);
-int hs_admin_migrate(struct hs_task *task, struct hs_request *req);
+int hs_migrate(struct hs_task *task, struct hs_request *req);
 int hs_admin_switch(struct hs_task *task, struct hs_request *req);
 
 /* rule.c: setting and forgetting rules */

@@ -183,6 +183,7 @@ static int hs_release(struct hs_task *task, struct hs_request *req)
 #define HS_TASK		(1 << 1)	/* needs HETSCHED_SETUP first */
 #define HS_REPLY	(1 << 2)
 #define HS_WAIT		(1 << 3)
+#define HS_OWNER	(1 << 4)	/* with HS_ADMIN: it checks other callers itself */
 
 #define HS_UNIT_FLAGS \
 	(HETSCHED_UNIT_SIMULATED | HETSCHED_UNIT_DRAINING | HETSCHED_UNIT_RESTRICTED)
@@ -225,7 +226,7 @@ static const struct hs_command {
 	HS_COMMAND(UNIT_REMOVE, target, 24, hs_unit_remove, HS_ADMIN, 0),
 	HS_COMMAND(WEIGHT_SET, weight, 280, hs_weight_set, HS_ADMIN, 0),
 	HS_COMMAND(REVOKE, target, 24, hs_admin_revoke, HS_ADMIN, 0),
-	HS_COMMAND(MIGRATE, target, 24, hs_admin_migrate, HS_ADMIN, 0),
+	HS_COMMAND(MIGRATE, target, 24, hs_migrate, HS_ADMIN | HS_OWNER, 0),
 	HS_COMMAND(SWITCH, switch, 8, hs_admin_switch, HS_ADMIN, HETSCHED_SWITCH_OFF),
 	HS_COMMAND(RULE_SET, rule, 320, hs_rule_set, HS_ADMIN, 0),
 };
@@ -281,7 +282,7 @@ int hs_handle(struct hs_task *task, struct hs_request *req, u64 now)
 	command = hs_command(req->command);
 	if (task->closed)
 		return -EBADFD;
-	if ((command->traits & HS_ADMIN) && !req->admin)
+	if ((command->traits & (HS_ADMIN | HS_OWNER)) == HS_ADMIN && !req->admin)
 		return -EPERM;
 	if (req->arg.header.flags & ~command->flags)
 		return -EOPNOTSUPP;

@@ -2,7 +2,7 @@
 /* Putting a task on a unit's queue, and taking it off the queue or the unit. */
 #include "policy.h"
 
-/* How long a task stays pinned to the unit that an administrator moved it to. */
+/* How long a task stays pinned to the unit that it was ordered to. */
 #define HS_PIN_AFTER_ORDER	(10ULL * NSEC_PER_SEC)
 
 /* Queues a task that is idle, or that waits elsewhere with no state there. */

@@ -25,7 +25,8 @@
  * ENOMEM	The host is out of memory. Nothing has changed.
  * EBADFD	The file belongs to another process.
  * EPERM	The command is for administrators: CAP_SYS_ADMIN in the initial
- *		user namespace, both now and when the file was opened.
+ *		user namespace, both now and when the file was opened. Others
+ *		may only migrate their own tasks.
  * EACCES	Every suitable unit is restricted to a group that the opener
  *		was not in.
  * ENODEV	No such unit, or none of a kind that the task accepts.
@@ -35,7 +36,9 @@
  * ESRCH	No such task.
  * EEXIST	A unit has that name or identity already.
  * ENOSPC	The table of units, or of rules, is full.
- * EDQUOT	The user is at the limit of tasks, or of groups.
+ * EDQUOT	The user is at the limit of tasks or of groups, or has used up
+ *		their share of a user-space host's descriptors.
+ * ENFILE	A user-space host has no descriptors left for another user.
  * ELOOP	The caller's groups nest deeper than the limit, or it is in more
  *		than 16 parties that have priority or a time limit.
  * ENXIO	The file is not a task: HETSCHED_SETUP comes first.
@@ -68,7 +71,7 @@
 #define HETSCHED_MOVE		_IO(HETSCHED_IOCTL_TYPE, 0x06)
 #define HETSCHED_RELEASE	_IO(HETSCHED_IOCTL_TYPE, 0x07)
 #define HETSCHED_REPORT		_IO(HETSCHED_IOCTL_TYPE, 0x10)
-/* For administrators. */
+/* For administrators, and HETSCHED_MIGRATE also for a task's own user. */
 #define HETSCHED_UNIT_ADD	_IO(HETSCHED_IOCTL_TYPE, 0x08)
 #define HETSCHED_UNIT_SET	_IO(HETSCHED_IOCTL_TYPE, 0x09)
 #define HETSCHED_UNIT_REMOVE	_IO(HETSCHED_IOCTL_TYPE, 0x0a)
@@ -135,6 +138,7 @@ struct hetsched_page {
 #define HETSCHED_FEATURE_WATCH		(1 << 4) /* the lists of accounts and events */
 #define HETSCHED_FEATURE_RULES		(1 << 5) /* HETSCHED_RULE_SET and its list */
 #define HETSCHED_FEATURE_OVERLAP	(1 << 6) /* HETSCHED_SETUP_OVERLAP, HETSCHED_REPORT */
+#define HETSCHED_FEATURE_USER_MIGRATE	(1 << 7) /* users may migrate their own tasks */
 
 #define HETSCHED_HOST_OFF		(1 << 0)
 
@@ -424,6 +428,9 @@ struct hetsched_unit {
  * attention flag; a task with no grant loses its memory on the unit instead.
  * Migrating offers the unit to a task that holds a grant or waits, and that
  * understands offers, even if the unit is slower, until it moves or refuses.
+ *
+ * A caller who is no administrator can migrate a task that is charged to the same
+ * user and whose process it can see, and not to a unit that is draining.
  */
 struct hetsched_target {
 	__u32 size;
@@ -584,9 +591,10 @@ enum hetsched_reason {
  * @running: slots in use; grants that take none count for those that are free
  * @waiting: tasks
  * @last_reason: enum hetsched_reason, for the latest of @revocations
- * @last_name: the name of the task that was revoked
+ * @last_name: the name of the task that was revoked, unless that is hidden
  * @last_ago_ns: how long ago that was
- * @memory: bytes of state on the unit
+ * @memory: bytes of state on the unit. It can exceed the unit's, since nobody
+ *	waits long for a task that is stopped or does not answer an eviction.
  * @busy_ns: time for which slots were held, summed over the slots; for tasks that
  *	report, the time that they were charged
  * @grants: so far
@@ -647,6 +655,9 @@ enum hetsched_state {
  * @state_ns: time for which it has now held, waited or been idle
  * @switches: grants so far
  * @migrations: grants on another unit than the one before
+ *
+ * A task is hidden from a caller whose pid namespace its process is outside. Only
+ * @id, @unit and @state are then given; @uid is the overflow id, and the rest zero.
  */
 struct hetsched_task {
 	__u32 size;
@@ -760,6 +771,10 @@ enum hetsched_event_type {
  * @name: the task's; not safe to print as it is
  *
  * The host keeps the latest 4096. A gap in @seq shows that some were missed.
+ *
+ * For a hidden task, @uid is the overflow id and @name is empty. In an inner pid
+ * namespace, a task that has ended is hidden too, unless it was in that very
+ * namespace and the caller's file was open at the time of the event.
  */
 struct hetsched_event {
 	__u32 size;
