@@ -11,6 +11,8 @@ MODULE_OUT ?= $(BUILD)
 TEST_KERNELS ?= stock-6.12
 CHAOS_EVENTS ?= 10000
 CHAOS_SEED ?= 1
+KERNELS ?= 1000
+SEED ?= 1
 
 BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libcli11-dev libfmt-dev \
 	libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libstb-dev libtbb-dev \
@@ -52,8 +54,8 @@ ldconfig = $(if $(DESTDIR),,$(if $(filter /usr/%,$(LIBDIR)),@[ $$(id -u) != 0 ] 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
 .PHONY: all bench chaos check-deb check-kernel-deb clean deb demo demo-programs demo-vm format fuzz \
-	fuzz-readers fuzz-state gpu-check gpu-kit install installed-files kernel-deb lint lint-verilog module \
-	packages soak test test-all test-guests test-here test-sanitized test-unmodified uninstall
+	fuzz-kernels fuzz-readers fuzz-state gpu-check gpu-kit install installed-files kernel-deb lint \
+	lint-verilog module packages soak test test-all test-guests test-here test-sanitized test-unmodified uninstall
 
 all:
 	$(call build,programs)
@@ -120,6 +122,9 @@ test-all:
 fuzz fuzz-readers fuzz-state:
 	$(call build_tests,fuzzers,$(FUZZ_PACKAGES))
 	$(call ctest,$@)
+fuzz-kernels:
+	$(call build_tests,differential-runner,$(RUN_PACKAGES) python3)
+	@tests/portable/differential/fuzz.py --build '$(BUILD)' --kernels $(KERNELS) --seed $(SEED) --optimise 10
 test-unmodified:
 	$(call build_tests,test-real-programs,$(TEST_PACKAGES))
 	$(BUILD)/tests/real-programs

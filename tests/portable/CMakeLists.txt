@@ -8,3 +8,10 @@ hetsched_kernels(test-portable probes.cl)
 hetsched_script_test(portable-building building SECONDS 20 NEEDS hetsched-clc hetsched-portable)
 
 hetsched_test_program(portable-gpu SOURCES gpu_check.cpp LINKS support-portable)
+
+find_package(OpenCL REQUIRED)
+hetsched_test_program(differential-runner SOURCES differential/runner.cpp
+  LINKS hetsched-portable OpenCL::OpenCL NEEDS hetsched-clc)
+target_compile_options(differential-runner PRIVATE -O0)
+hetsched_script_test(portable-differential differential/quick SECONDS 25 UNSANITIZED
+  NEEDS cuda-double differential-runner)
