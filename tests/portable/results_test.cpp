@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 // Every way of running a kernel gives what PoCL gives for the untouched source in one launch.
+#include "edges.cl.hpp"
 #include "fixture.hpp"
 #include "support/portable/problems.hpp"
 
 #include <hetsched/portable/direct.hpp>
 
+#include <cmath>
 #include <deque>
 #include <iostream>
 #include <map>
@@ -108,6 +110,33 @@ std::string name_of(const testing::TestParamInfo<NamedProblem> &info) {
 
 INSTANTIATE_TEST_SUITE_P(Eight, Results, testing::ValuesIn(eight_kernels()), name_of);
 INSTANTIATE_TEST_SUITE_P(Corners, Results, testing::ValuesIn(corners()), name_of);
+
+/// The expected values are the specification's, since PoCL gets some of them wrong.
+void check_edges(const Options &options) {
+    struct Case {
+        double line, got, expected, tolerance;
+    };
+    std::vector<Case> cases(100);
+    portable::Job().launch(edges_cl::edges, 1, cases, 1.0F).run(options);
+    std::erase_if(cases, [](const Case &one) { return one.line == 0; });
+    EXPECT_GT(cases.size(), 50U);
+    for (const auto &[line, got, expected, tolerance] : cases) {
+        const bool near = got == expected || std::abs(got / expected - 1) <= tolerance;
+        EXPECT_TRUE(std::isnan(expected) ? std::isnan(got)
+                                         : near && std::signbit(got) == std::signbit(expected))
+            << "edges.cl:" << line << " gives " << got << ", and not " << expected;
+    }
+}
+
+TEST_F(Portable, BuiltinsAreRightAtTheEdgesOnTheCpu) {
+    check_edges(on("cpu"));
+}
+
+TEST_F(Portable, BuiltinsAreRightAtTheEdgesOnTheCudaDouble) {
+    NEEDS_CUDA();
+    check_edges(on("cuda"));
+    EXPECT_EQ(cuda::compile_for_real(portable::cuda_source(edges_cl::edges)), "");
+}
 
 TEST_F(Portable, NvrtcCompilesEverySource) {
     NEEDS_CUDA();

@@ -71,6 +71,15 @@ template <typename T> constexpr bool has_sign = T(-1) < T(0);
 template <typename T> constexpr T largest = T(~0UL >> (64 - bits<T> + has_sign<T>));
 template <typename T> constexpr T smallest = T(~largest<T>);
 
+template <typename T> HS_FUNCTION T infinity() {
+    return hs_as<float>(0x7f800000);
+}
+
+/// NaN or 0. Adding it to a result takes no branch, so loops still vectorise.
+template <typename T> HS_FUNCTION T nan_if(int invalid) {
+    return hs_as<float>(invalid * 0x7fc00000);
+}
+
 /// The bits of `a`, with no sign extended.
 template <typename T> HS_FUNCTION ulong widened(T a) {
     return static_cast<Unsigned<T>>(a);
@@ -105,14 +114,17 @@ HS_REAL(2, fmax, a > b || b != b ? a : b)
 HS_REAL(3, mad, a * b + c)
 HS_REAL(1, rsqrt, 1 / sqrt(a))
 HS_REAL(1, exp10, pow(T(10), a))
-HS_REAL(2, powr, pow(a, b))
+// powr is exp(b * log(a)), so 0^0, inf^0 and 1^inf are NaN, as is any power of a negative number.
+HS_REAL(2, powr, pow(fabs(a), b) + nan_if<T>(!(a >= 0) | (b != b) |
+    ((b == 0) & ((a == 0) | (a == infinity<T>()))) | ((a == 1) & (fabs(b) == infinity<T>()))))
 HS_REAL(3, mix, a + (b - a) * c)
 HS_REAL(1, sign, a > 0 ? 1 : a < 0 ? -1 : a == 0 ? a : 0)
 HS_REAL(1, degrees, a * T(57.295779513082320877))
 HS_REAL(1, radians, a * T(0.017453292519943295769))
 HS_NUMBER(2, min, b < a ? b : a)
 HS_NUMBER(2, max, a < b ? b : a)
-HS_NUMBER(3, clamp, min(a > b ? a : b, c))
+HS_WHOLE(As, 3, clamp, min(max(a, b), c))
+HS_REAL(3, clamp, fmin(fmax(a, b), c))
 
 #define HS_ROUGH(n, name, expression) \
     HS_DEFINE(float, float, n, native_##name, expression) HS_LIFT_##n(native_##name) \
@@ -137,8 +149,12 @@ HS_INTEGER(As, 2, rotate, Unsigned<T>(a) << (b & (bits<T> - 1)) |
                           Unsigned<T>(a) >> (-Unsigned<T>(b) & (bits<T> - 1)))
 HS_INTEGER(As, 2, mul_hi, high_product(a, b))
 HS_INTEGER(As, 3, mad_hi, ulong(high_product(a, b)) + ulong(c))
-HS_INTEGER(As, 2, mul24, a * b)
-HS_INTEGER(As, 3, mad24, a * b + c)
+// These have no narrow forms, and their results wrap.
+#define HS_32_BITS(n, name, expression) \
+    HS_DEFINE(int, int, n, name, expression) HS_DEFINE(uint, uint, n, name, expression) \
+    HS_LIFT_##n(name)
+HS_32_BITS(2, mul24, uint(a) * uint(b))
+HS_32_BITS(3, mad24, uint(a) * uint(b) + uint(c))
 HS_NUMBER(3, bitselect, hs_as<T>(Unsigned<T>(hs_as<Unsigned<T>>(a) ^
     ((hs_as<Unsigned<T>>(a) ^ hs_as<Unsigned<T>>(b)) & hs_as<Unsigned<T>>(c)))))
 
@@ -229,19 +245,54 @@ template <typename T, int N> HS_FUNCTION Vector<T, N> cross(Vector<T, N> a, Vect
     HS_EACH(V, i == 3 ? 0 : a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3]);
 }
 
-#define HS_GEOMETRY(length, distance, normalize)                                                   \
-    template <typename T> HS_FUNCTION auto length(T a) {                                           \
-        return sqrt(dot(a, a));                                                                    \
-    }                                                                                              \
-    template <typename T> HS_FUNCTION auto distance(T a, As<T> b) {                                \
-        return length(a - b);                                                                      \
-    }                                                                                              \
-    template <typename T> HS_FUNCTION T normalize(T a) {                                           \
-        const auto size = length(a);                                                               \
-        return size == 0 ? a : a / size;                                                           \
+template <typename T> HS_FUNCTION auto fast_length(T a) {
+    return sqrt(dot(a, a));
+}
+template <typename T> HS_FUNCTION auto fast_distance(T a, As<T> b) {
+    return fast_length(a - b);
+}
+template <typename T> HS_FUNCTION T fast_normalize(T a) {
+    const auto size = fast_length(a);
+    return a / (size == 0 ? 1 : size);
+}
+
+template <typename T> HS_FUNCTION T power_of_two(Signed<T> exponent) {
+    return hs_as<T>(sizeof(T) == 4 ? Unsigned<T>(exponent + 127) << 23
+                                   : Unsigned<T>(ulong(exponent + 1023) << 52));
+}
+
+/// The exponent of a factor that keeps a vector's sum of squares from overflowing or losing digits.
+/// It is found without a branch, so loops still vectorise.
+template <typename T> HS_FUNCTION Signed<T> rescaling(T squares) {
+    constexpr bool single = sizeof(T) == 4;
+    const Signed<T> small = squares < T(single ? 0x1p-100 : 0x1p-900);
+    const Signed<T> large = squares == infinity<T>();
+    return (-small & (single ? 100 : 600)) - (-large & (single ? 66 : 514));
+}
+
+template <typename T> HS_FUNCTION auto length(T a) {
+    using Scalar = typename Shape<T>::Scalar;
+    const auto exponent = rescaling(dot(a, a));
+    return fast_length(a * power_of_two<Scalar>(exponent)) * power_of_two<Scalar>(-exponent);
+}
+template <typename T> HS_FUNCTION auto distance(T a, As<T> b) {
+    return length(a - b);
+}
+
+/// If some components are infinite, they count as 1 or -1 and the others as 0.
+template <typename T> HS_FUNCTION T normalize(T a) {
+    using Scalar = typename Shape<T>::Scalar;
+    if constexpr (Shape<T>::lanes == 1) {
+        return a == 0 || a != a ? a : copysign(T(1), a);
+    } else {
+        T scaled = a * power_of_two<Scalar>(rescaling(dot(a, a)));
+        const bool endless = dot(scaled, scaled) == infinity<Scalar>();
+        HS_UNROLL for (int i = 0; i < Shape<T>::lanes; ++i) {
+            scaled[i] = endless ? copysign(Scalar(isinf(a[i])), a[i]) : scaled[i];
+        }
+        return fast_normalize(scaled);
     }
-HS_GEOMETRY(length, distance, normalize)
-HS_GEOMETRY(fast_length, fast_distance, fast_normalize)
+}
 
 /// convert_To. `Rounding` is the last letter of _rte, _rtz, _rtp or _rtn.
 template <typename To, bool Saturate, char Rounding, typename From>
