@@ -59,6 +59,10 @@ class Task {
     HETSCHED_EXPORT void problem(std::string description);
     HETSCHED_EXPORT void affinity(Kind kind, unsigned speed, unsigned speed_on_a_cpu);
 
+    /// Called once the state has come from a file. It may change the state, or refuse it by
+    /// throwing. The progress that it returns replaces the file's.
+    HETSCHED_EXPORT void review_resumed(std::function<Progress()> review);
+
     [[nodiscard]] HETSCHED_EXPORT bool can_use(const UnitInfo &unit, const Options &options) const;
     [[nodiscard]] HETSCHED_EXPORT Report run(const State &state, const Options &options) const;
 

@@ -29,6 +29,7 @@ struct Definition {
     std::function<void(opencl::Device &)> opencl_warm_up;
     std::optional<cuda::Source> cuda_source;
     std::optional<fpga::Image> fpga_image;
+    std::function<Progress()> review_resumed;
 };
 
 /// The data of an Options.

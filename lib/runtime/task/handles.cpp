@@ -202,6 +202,10 @@ void Task::problem(std::string description) {
     definition_->problem = std::move(description);
 }
 
+void Task::review_resumed(std::function<Progress()> review) {
+    definition_->review_resumed = std::move(review);
+}
+
 void Task::affinity(Kind kind, unsigned speed, unsigned speed_on_a_cpu) {
     if (kind > Kind::custom) {
         throw Error(Errc::usage, "an affinity was given for an unknown kind; use hetsched::Kind");

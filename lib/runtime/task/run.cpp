@@ -375,7 +375,7 @@ void Run::run_until_done() {
 ReportData Run::complete() {
     report_.scheduled = true;
     if (const auto saved = snapshots_.resume()) {
-        progress_ = *saved;
+        progress_ = task_.review_resumed ? task_.review_resumed() : *saved;
         if (settings_.on_resume) {
             settings_.on_resume(progress_);
         }
