@@ -36,6 +36,7 @@ namespace hetsched::detail {
     X(cuMemcpyHtoDAsync)                                                                           \
     X(cuModuleGetFunction)                                                                         \
     X(cuModuleLoadDataEx)                                                                          \
+    X(cuModuleUnload)                                                                              \
     X(cuPointerGetAttribute)                                                                       \
     X(cuStreamCreate)                                                                              \
     X(cuStreamDestroy)                                                                             \

@@ -42,6 +42,12 @@ extern "C" __global__ void reverse(unsigned *values, unsigned first, unsigned se
     values[threadIdx.x] = room[blockDim.x - 1 - threadIdx.x] + first + second;
 }
 
+__device__ unsigned number = 7;
+
+extern "C" __global__ void next_number(unsigned *out) {
+    *out = number++;
+}
+
 __global__ void mangled() {}
 )";
 
@@ -132,17 +138,49 @@ TEST_F(Cuda, StateMovesBetweenTheCpuAndBothCards) {
     EXPECT_EQ(report.migrations(), rounds - 1);
 }
 
-TEST_F(Cuda, ManyThreadsShareOneModule) {
-    run_sample(Options().on("cuda"));
-    const long loads = cuda::calls("cuModuleLoadDataEx");
+TEST_F(Cuda, ManyThreadsLeaveNoStreamOrModule) {
+    const auto modules = [] {
+        return cuda::calls("cuModuleLoadDataEx") - cuda::calls("cuModuleUnload");
+    };
+    const long before = modules();
     {
         std::vector<std::jthread> threads(6);
         for (auto &thread : threads) {
             thread = std::jthread([] { run_sample(Options().on("cuda")); });
         }
     }
-    EXPECT_EQ(cuda::calls("cuModuleLoadDataEx"), loads);
+    EXPECT_EQ(modules(), before);
     EXPECT_EQ(cuda::calls("cuStreamCreate"), cuda::calls("cuStreamDestroy"));
+}
+
+TEST_F(Cuda, EachRunHasDeviceVariablesOfItsOwn) {
+    const auto next = [](Device &device) {
+        auto out = device.allocate<unsigned>(1);
+        device.launch("next_number", 1, out);
+        return out.get(0);
+    };
+    for (int run = 0; run < 2; ++run) {
+        on_card(kernels, [&](Device &device) {
+            EXPECT_EQ(next(device), 7);
+            on_card(
+                kernels, [&](Device &meanwhile) { EXPECT_EQ(next(meanwhile), 7); },
+                Options().on("gpu0").unscheduled());
+            EXPECT_EQ(next(device), 8);
+        });
+    }
+}
+
+TEST_F(Cuda, OnlyACardThatATaskRunsOnGetsAContext) {
+    const auto body = [] {
+        const auto contexts = [] { return cuda::calls("cuDevicePrimaryCtxRetain"); };
+        EXPECT_EQ(units_of(run_sample(Options().steer([](auto, auto) { return "cpu"; }))), "cpu ");
+        EXPECT_EQ(contexts(), 0);
+        EXPECT_EQ(run_sample(Options().on("cuda").trials(false)).units().size(), 1);
+        EXPECT_EQ(contexts(), 1);
+        run_sample(Options().force_migration());
+        EXPECT_EQ(contexts(), 2);
+    };
+    EXPECT_EXIT(run_and_exit(body), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Cuda, TheThreadsOwnContextIsLeftAlone) {
@@ -211,7 +249,7 @@ TEST_F(Cuda, LargeCopiesGoThroughPinnedMemoryThatIsKept) {
 
 TEST_F(Cuda, LargeCopiesWorkWithoutPinnedMemory) {
     cuda::inject("cuMemHostAlloc:2+:2");
-    on_card(kernels, copy_large, "gpu1");
+    on_card(kernels, copy_large, Options().on("gpu1"));
 }
 
 TEST_F(Cuda, MisuseIsNamed) {
@@ -249,7 +287,10 @@ TEST_F(Cuda, RunningOutOfMemoryIsADeviceError) {
 TEST_F(Cuda, ACardThatCannotBeOpenedIsPassedOver) {
     const auto body = [] {
         setenv("CUDA_DOUBLE_FAULT", "cuDevicePrimaryCtxRetain:1+:2", 1);
-        EXPECT_EQ(units_of(run_sample()), "cpu ");
+        const Report report = run_sample();
+        for (const UnitReport &unit : report.units()) {
+            EXPECT_EQ(unit.work, unit.kind == Kind::cpu ? rounds : 0);
+        }
         EXPECT_TRUE(has(failure([] { run_sample(Options().on("cuda")); }).what(), "OUT_OF_MEMORY"));
     };
     EXPECT_EXIT(run_and_exit(body), testing::ExitedWithCode(0), "");
@@ -261,7 +302,8 @@ TEST_F(Cuda, AUnitIsItsCardInWhateverOrderAProcessSeesThem) {
         host.must({"unit", "scan"});
         setenv("CUDA_VISIBLE_DEVICES", "3,1", 1);
         on_card(
-            kernels, [](Device &device) { EXPECT_EQ(device.name(), "Double 1"); }, "gpu1");
+            kernels, [](Device &device) { EXPECT_EQ(device.name(), "Double 1"); },
+            Options().on("gpu1"));
         EXPECT_TRUE(has(failure([] { on_card(kernels, {}); }).what(), "CUDA_VISIBLE_DEVICES"));
     };
     EXPECT_EXIT(run_and_exit(body), testing::ExitedWithCode(0), "");
@@ -270,7 +312,7 @@ TEST_F(Cuda, AUnitIsItsCardInWhateverOrderAProcessSeesThem) {
 } // namespace
 
 void on_card(const Source &kernels, const std::function<void(Device &)> &step,
-             const std::string &unit) {
+             const Options &options) {
     Task<int> task;
     task.on_cuda(
         kernels, [](Device &, const int &) { return 0; },
@@ -280,7 +322,7 @@ void on_card(const Source &kernels, const std::function<void(Device &)> &step,
         },
         [](Device &, int &, int) {});
     int state = 0;
-    task.run(state, Options().on(unit));
+    task.run(state, options);
 }
 
 } // namespace hetsched::test

@@ -31,7 +31,7 @@ struct Cuda : testing::Test {
 
 /// Runs a task of one step.
 void on_card(const Source &kernels, const std::function<void(Device &)> &step,
-             const std::string &unit = "gpu0");
+             const Options &options = Options().on("gpu0"));
 
 /// What `body` throws.
 inline Error failure(const std::function<void()> &body) {

@@ -22,12 +22,6 @@ std::string name_of(CUdevice device) {
     return name.data();
 }
 
-CUcontext primary_context(CUdevice device, const std::string &name) {
-    CUcontext context = nullptr;
-    check_cuda(cuda_driver()->cuDevicePrimaryCtxRetain(&context, device), "open ", name);
-    return context;
-}
-
 } // namespace
 
 const char *Card::why_unavailable() {
@@ -66,8 +60,15 @@ Card &Card::find(std::string_view identity) {
     return *card;
 }
 
-Card::Card(CUdevice device)
-    : id(device), name(name_of(device)), context(primary_context(device, name)) {}
+Card::Card(CUdevice device) : id(device), name(name_of(device)) {}
+
+void Card::open() {
+    const std::lock_guard lock(opening_);
+    if (!staging_) {
+        check_cuda(cuda_driver()->cuDevicePrimaryCtxRetain(&context_, id), "open ", name);
+        staging_ = std::make_unique<Staging>(context_);
+    }
+}
 
 int Card::attribute(CUdevice_attribute which) const {
     int value = 0;
@@ -75,26 +76,29 @@ int Card::attribute(CUdevice_attribute which) const {
     return value;
 }
 
-CUmodule Card::module(const cuda::Source &source) {
-    return modules_.get({source.options, source.text}, [&] { return load(source); });
+const std::string &Card::image(const cuda::Source &source) {
+    return *images_.get({source.options, source.text}, [&] {
+        return new std::string(source.is_compiled ? source.text : compile(source));
+    });
 }
 
-CUmodule Card::load(const cuda::Source &source) const {
-    const CudaDriver &cu = *cuda_driver();
+std::string Card::compile(const cuda::Source &source) const {
     CudaTarget target{10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                       0, name};
-    check_cuda(cu.cuDriverGetVersion(&target.driver_version), "tell its version");
-    const std::string image = source.is_compiled ? source.text : compile_cuda(source, target);
+    check_cuda(cuda_driver()->cuDriverGetVersion(&target.driver_version), "tell its version");
+    return compile_cuda(source, target);
+}
 
+CUmodule Card::load(const std::string &image) const {
     std::vector<char> log(16384);
     std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes numbers in this form
     std::array<void *, 2> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
     CUmodule module = nullptr;
-    const CurrentContext current(context);
-    const CUresult status = cu.cuModuleLoadDataEx(&module, image.c_str(), options.size(),
-                                                  options.data(), values.data());
+    const CurrentContext current(context_);
+    const CUresult status = cuda_driver()->cuModuleLoadDataEx(
+        &module, image.c_str(), options.size(), options.data(), values.data());
     if (status == CUDA_ERROR_INVALID_PTX || status == CUDA_ERROR_INVALID_IMAGE) {
         throw Error(Errc::build, "the task's CUDA code does not load on " + name + ": " +
                                      explain_cuda(status) + (log[0] != '\0' ? ":\n" : "") +

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A card's context and modules, which all of a process's tasks share and which last to its end.
+// A card's context and compiled code, which all of a process's tasks share.
 #pragma once
 
 #include "devices/cuda_driver.hpp"
@@ -9,7 +9,8 @@
 
 namespace hetsched::detail {
 
-/// One CUDA device, with its primary context and its loaded modules. Thread-safe.
+/// One CUDA device. A context takes hundreds of megabytes of its memory, so there is none until a
+/// task is about to run on it. Thread-safe.
 class Card {
   public:
     /// The cause and the remedy, if this process can reach no card; else null.
@@ -19,22 +20,33 @@ class Card {
     /// out of reach.
     static Card &find(std::string_view identity);
 
-    /// Compiles and loads at the first call; other threads wait for that. Throws Errc::build for a
-    /// wrong source, and other codes if this card cannot run it; it then keeps nothing.
-    CUmodule module(const cuda::Source &source);
+    /// Compiles at the first call, with no context; other threads wait for that. Throws Errc::build
+    /// for a wrong source, and other codes if this card cannot run it; it then keeps nothing.
+    const std::string &image(const cuda::Source &source);
+
+    /// Retains the primary context, so that tasks can call libraries such as cuBLAS, until the
+    /// process ends. The next three functions need it.
+    void open();
+
+    /// A new module, with variables of its own.
+    [[nodiscard]] CUmodule load(const std::string &image) const;
+    [[nodiscard]] CUcontext context() const { return context_; }
+    [[nodiscard]] Staging &staging() { return *staging_; }
 
     [[nodiscard]] int attribute(CUdevice_attribute which) const;
 
     const CUdevice id;
     const std::string name;
-    CUctx_st *const context; ///< the primary one, so that tasks can call libraries such as cuBLAS
-    Staging staging{context};
 
   private:
     explicit Card(CUdevice device);
-    [[nodiscard]] CUmodule load(const cuda::Source &source) const;
+    [[nodiscard]] std::string compile(const cuda::Source &source) const;
 
-    HandleCache<std::pair<std::string, std::string>, CUmodule> modules_; ///< by options and text
+    /// By options and text.
+    HandleCache<std::pair<std::string, std::string>, const std::string *> images_;
+    std::mutex opening_;
+    CUcontext context_ = nullptr;
+    std::unique_ptr<Staging> staging_;
 };
 
 } // namespace hetsched::detail

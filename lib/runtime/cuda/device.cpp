@@ -86,7 +86,7 @@ void check_arguments(std::span<const Device::Argument> arguments,
 
 Memory::~Memory() {
     if (handle_ != 0) {
-        const CurrentContext current(queue_->card.context);
+        const CurrentContext current(queue_->card.context());
         detail::cuda_driver()->cuStreamSynchronize(queue_->handle);
         detail::cuda_driver()->cuMemFree(handle_);
     }
@@ -95,7 +95,7 @@ Memory::~Memory() {
 void Memory::read_bytes(std::span<std::byte> to, std::size_t offset) const {
     check_bounds(offset, to.size(), bytes_);
     if (!to.empty()) {
-        check_cuda(queue_->card.staging.read(queue_->handle, to, handle_ + offset),
+        check_cuda(queue_->card.staging().read(queue_->handle, to, handle_ + offset),
                    "read a buffer on ", queue_->card.name);
     }
 }
@@ -103,7 +103,7 @@ void Memory::read_bytes(std::span<std::byte> to, std::size_t offset) const {
 void Memory::write_bytes(std::span<const std::byte> from, std::size_t offset) {
     check_bounds(offset, from.size(), bytes_);
     if (!from.empty()) {
-        check_cuda(queue_->card.staging.write(queue_->handle, handle_ + offset, from),
+        check_cuda(queue_->card.staging().write(queue_->handle, handle_ + offset, from),
                    "write a buffer on ", queue_->card.name);
     }
 }
@@ -185,7 +185,7 @@ int Device::id() const {
 }
 
 CUctx_st *Device::context() const {
-    return session_->card.context;
+    return session_->card.context();
 }
 
 CUstream_st *Device::stream() const {

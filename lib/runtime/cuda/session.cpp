@@ -12,7 +12,7 @@ std::unique_ptr<Session> open_cuda(const Definition &task, const hetsched_unit &
         return std::make_unique<CudaSession>(Card::find(text(unit.identity)),
                                              task.cuda_source.value_or(""));
     } catch (const Error &error) {
-        // A card that is full, lost or too old leaves the task its other kinds and units.
+        // A card that is lost or too old leaves the task its other kinds and units.
         throw Error(error.code() == Errc::device ? Errc::no_unit : error.code(), error.what());
     }
 }
@@ -38,29 +38,46 @@ std::optional<std::vector<std::size_t>> parameter_sizes(CUfunction function) {
 constinit const Backend cuda_backend{Card::why_unavailable, [] { return false; }, open_cuda};
 
 CudaStream::CudaStream(Card &on) : card(on) {
-    const CurrentContext current(card.context);
+    const CurrentContext current(card.context());
     check_cuda(cuda_driver()->cuStreamCreate(&handle, CU_STREAM_NON_BLOCKING), "make a stream on ",
                card.name);
 }
 
 CudaStream::~CudaStream() {
-    const CurrentContext current(card.context);
+    const CurrentContext current(card.context());
     cuda_driver()->cuStreamSynchronize(handle);
     cuda_driver()->cuStreamDestroy(handle);
 }
 
 CUresult CudaStream::finish() const {
-    const CurrentContext current(card.context);
+    const CurrentContext current(card.context());
     return cuda_driver()->cuStreamSynchronize(handle);
 }
 
 CudaSession::CudaSession(Card &on, const cuda::Source &source)
-    : card(on), module(card.module(source)),
-      compute_units(card.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
-      stream(std::make_shared<CudaStream>(card)) {}
+    : card(on), compute_units(card.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
+      image_(card.image(source)) {}
+
+CudaSession::~CudaSession() {
+    if (module != nullptr) {
+        const CurrentContext current(card.context());
+        cu.cuStreamSynchronize(stream->handle);
+        cu.cuModuleUnload(module);
+    }
+}
+
+void CudaSession::prepare() {
+    if (module == nullptr) {
+        card.open();
+        stream = std::make_shared<CudaStream>(card);
+        module = card.load(image_);
+    }
+}
 
 void CudaSession::synchronize() {
-    check_cuda(stream->finish(), "finish the work on ", card.name);
+    if (stream) {
+        check_cuda(stream->finish(), "finish the work on ", card.name);
+    }
 }
 
 CudaSession::Kernel &CudaSession::kernel(std::string_view kernel_name) {
@@ -93,7 +110,6 @@ CudaSession::Kernel CudaSession::describe(const std::string &kernel_name) const 
     return made;
 }
 
-// Other runs launch the same function, so its limit is only ever raised to the card's.
 void CudaSession::allow_all_shared(Kernel &kernel) const {
     const int room = card.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
                      kernel.static_shared;

@@ -21,7 +21,8 @@ class CudaStream {
     CUstream handle = nullptr;
 };
 
-/// One run's stream, module and kernels on a card.
+/// One run's stream, module and kernels on a card. They are made when the run first comes to the
+/// card. The module is the run's own, because it holds the `__device__` variables.
 class CudaSession final : public Session {
   public:
     struct Kernel {
@@ -34,8 +35,10 @@ class CudaSession final : public Session {
     };
 
     CudaSession(Card &on, const cuda::Source &source);
+    ~CudaSession() override;
 
     void *device() override { return &device_; }
+    void prepare() override;
     void synchronize() override;
 
     /// Needs the context to be current.
@@ -46,13 +49,14 @@ class CudaSession final : public Session {
 
     const CudaDriver &cu = *cuda_driver();
     Card &card;
-    CUmodule module;
+    CUmodule module = nullptr;
     unsigned compute_units;
     std::shared_ptr<CudaStream> stream;
 
   private:
     [[nodiscard]] Kernel describe(const std::string &kernel_name) const;
 
+    const std::string &image_;
     cuda::Device device_{this};
     std::map<std::string, Kernel, std::less<>> kernels_;
 };

@@ -4,9 +4,11 @@
 #include "cuda/double/grid.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <span>
 
 using namespace cuda_double;
@@ -79,14 +81,23 @@ void launch(const Call &call, CUfunction function, Triple blocks, Triple threads
     });
 }
 
+/// Each module has variables of its own, and dlopen() loads a file only once, so this loads a copy.
+void *load_copy(const char *file) {
+    std::string copy = std::filesystem::temp_directory_path() / "cuda-module-XXXXXX";
+    close(mkstemp(copy.data()));
+    std::filesystem::copy_file(file, copy, std::filesystem::copy_options::overwrite_existing);
+    void *library = dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL);
+    unlink(copy.c_str());
+    return library;
+}
+
 } // namespace
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOptions,
                             CUjit_option *options, void **optionValues) {
     const std::string_view text = static_cast<const char *>(image);
-    void *library = text.starts_with(image_mark)
-                        ? dlopen(text.data() + std::strlen(image_mark), RTLD_NOW | RTLD_LOCAL)
-                        : nullptr;
+    void *library =
+        text.starts_with(image_mark) ? load_copy(text.data() + std::strlen(image_mark)) : nullptr;
     return api(__func__, [&](Call &call) {
         std::map<CUjit_option, void *> given;
         for (unsigned i = 0; i < numOptions; ++i) {
@@ -106,6 +117,16 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOpt
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
+}
+
+CUresult cuModuleUnload(CUmodule hmod) {
+    return api(__func__, [&](Call &call) {
+        require(hmod != nullptr && hmod->context == call.context(), CUDA_ERROR_INVALID_HANDLE);
+        hmod->context = nullptr;
+        for (auto &[name, function] : hmod->functions) {
+            function.context = nullptr;
+        }
+    });
 }
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
