@@ -5,8 +5,10 @@
 #include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/common/task_wait.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <limits>
-#include <set>
 #include <thread>
 
 namespace hetsched::ctl {
@@ -14,30 +16,60 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Asks the host to move each of the process's tasks. Returns the ids of those that will move, or
-/// are on the unit already.
-std::set<std::uint64_t> request_migrations(Host &host, std::int32_t pid, const hetsched_unit &unit,
-                                           Tasks &immovable) {
-    std::set<std::uint64_t> moving;
+/// A process's tasks, by the host's answer.
+struct Orders {
+    Tasks moving;
+    Tasks immovable;
+    bool any_there = false; ///< on the unit already
+
+    [[nodiscard]] bool empty() const { return moving.empty() && immovable.empty() && !any_there; }
+};
+
+bool has_task(const Tasks &tasks, const hetsched_task &task) {
+    return std::ranges::find(tasks, task.id, &hetsched_task::id) != tasks.end();
+}
+
+Orders request_migrations(Host &host, std::int32_t pid, const hetsched_unit &unit) {
+    Orders orders;
     for (const hetsched_task &task : host.tasks()) {
         if (task.pid != pid) {
             continue;
         }
         if (task.unit == unit.id && task.state != HETSCHED_STATE_IDLE) {
-            moving.insert(task.id);
+            orders.any_there = true;
             continue;
         }
         auto target = detail::sized<hetsched_target>();
         target.task = task.id;
         target.unit = unit.id;
         if (const int error = host.call(HETSCHED_MIGRATE, target); error == -EXDEV) {
-            immovable.push_back(task);
+            orders.immovable.push_back(task);
+        } else if (error == -EPERM && task.uid != geteuid()) {
+            fail("cannot move {}: permission denied, since it is user {}'s; run this as that user, "
+                 "or as root",
+                 tasks_text({task}), task.uid);
         } else if (error != -ESRCH && error != -ENOMSG) {
             host.check(error, "move the task");
-            moving.insert(task.id);
+            orders.moving.push_back(task);
         }
     }
-    return moving;
+    return orders;
+}
+
+/// A portable job's further workers on the CPU are tasks with the job's name. They cannot move, but
+/// they end when the job does move.
+bool may_be_a_helper(const hetsched_task &task, const Orders &orders) {
+    return std::ranges::any_of(orders.moving, [&](const hetsched_task &job) {
+        return job.unit == task.unit && detail::text(job.name) == detail::text(task.name);
+    });
+}
+
+void refuse_if_any(const Tasks &immovable, const std::string &unit) {
+    if (!immovable.empty()) {
+        fail("{} cannot move to {}: it does not migrate, has no code for that unit, was started "
+             "for others, or does not fit; choose another unit",
+             tasks_text(immovable), unit);
+    }
 }
 
 void migrate(const Arguments &arguments) {
@@ -48,30 +80,37 @@ void migrate(const Arguments &arguments) {
 
     Host host;
     const hetsched_unit unit = host.unit(name);
-    Tasks immovable;
-    std::set<std::uint64_t> moving;
+    Orders orders;
     // A task that is writing its state file has no grant for a moment.
-    for (int attempt = 0; attempt < 20 && moving.empty() && immovable.empty(); ++attempt) {
+    for (int attempt = 0; attempt < 20 && orders.empty(); ++attempt) {
         std::this_thread::sleep_for(attempt == 0 ? 0ms : task_poll_interval);
-        moving = request_migrations(host, pid, unit, immovable);
+        orders = request_migrations(host, pid, unit);
     }
-    if (!immovable.empty()) {
-        fail("{} cannot move to {}: it does not migrate, has no code for that unit, was started "
-             "for others, or does not fit; choose another unit",
-             tasks_text(immovable), name);
-    }
-    if (moving.empty()) {
+    if (orders.empty()) {
         fail("process {} has no task that runs or waits; `hetsched-ctl status` shows who has", pid);
     }
-    const Tasks slow = wait_for_tasks(host, timeout, [&](const hetsched_task &task) {
-        return moving.contains(task.id) && task.unit != unit.id;
+    Tasks stuck = orders.immovable;
+    std::erase_if(stuck, [&](const hetsched_task &task) { return may_be_a_helper(task, orders); });
+    refuse_if_any(stuck, name);
+
+    const Tasks left = wait_for_tasks(host, timeout, [&](const hetsched_task &task) {
+        return task.unit != unit.id &&
+               (has_task(orders.moving, task) ||
+                (has_task(orders.immovable, task) && task.state != HETSCHED_STATE_IDLE));
     });
-    if (!slow.empty() && timeout != 0s) {
+    if (!left.empty() && timeout != 0s) {
+        // Helpers stay until their job has its new grant.
+        if (std::ranges::none_of(host.tasks(), [&](const hetsched_task &task) {
+                return has_task(orders.moving, task) &&
+                       (task.unit != unit.id || task.state == HETSCHED_STATE_WAITING);
+            })) {
+            refuse_if_any(left, name);
+        }
         fail("{} has not moved yet, and will at its next checkpoint; `hetsched-ctl status` shows "
              "where it is",
-             tasks_text(slow));
+             tasks_text(left));
     }
-    fmt::print("process {} {} to {}\n", pid, slow.empty() ? "has moved" : "will move", name);
+    fmt::print("process {} {} to {}\n", pid, left.empty() ? "has moved" : "will move", name);
 }
 
 } // namespace

@@ -31,8 +31,10 @@ Tasks wait_for_tasks(Host &host, std::chrono::nanoseconds timeout,
 std::string tasks_text(const Tasks &tasks) {
     std::string words;
     for (const hetsched_task &task : tasks) {
-        words += fmt::format("{}{} (pid {})", words.empty() ? "" : ", ",
-                             quote(detail::text(task.name)), task.pid);
+        const auto one = fmt::format("{} (pid {})", quote(detail::text(task.name)), task.pid);
+        if (words.find(one) == std::string::npos) {
+            words.append(words.empty() ? "" : ", ").append(one);
+        }
     }
     return words;
 }

@@ -23,7 +23,7 @@ std::chrono::nanoseconds parse_wait(const Arguments &arguments);
 Tasks wait_for_tasks(Host &host, std::chrono::nanoseconds timeout,
                      const std::function<bool(const hetsched_task &)> &pending);
 
-/// "'a' (pid 1), 'b' (pid 2)".
+/// "'a' (pid 1), 'b' (pid 2)", without repeats.
 std::string tasks_text(const Tasks &tasks);
 
 } // namespace hetsched::ctl
