@@ -84,9 +84,10 @@ class Job {
     /// Calls `body` once, now. What it adds will run `rounds` times.
     HETSCHED_EXPORT Job &repeat(std::uint64_t rounds, const std::function<void()> &body);
 
-    /// Adds a test, which may read `buffer` and no other. If the test returns true, the job leaves
-    /// the enclosing repeat(), or ends if there is none. The test may be called on any of the job's
-    /// threads, but never on two at once.
+    /// Adds a test. If it returns true, the job leaves the enclosing repeat(), or ends if there is
+    /// none. It may read any of the job's buffers, and change outputs of up to 64 KiB. A state file
+    /// records the values of `buffer`, and a run that resumes calls the test on them again. The
+    /// test may be called on any of the job's threads, but never on two at once.
     template <std::ranges::contiguous_range Values>
     Job &leave_if(Values &buffer, const std::function<bool()> &test) {
         return leave_if_with(argument(buffer), test);
@@ -114,7 +115,8 @@ class Job {
     HETSCHED_EXPORT Job &prefer_user_threads(bool prefer = true);
 
     /// On the CPU, puts a guard page after each buffer and each array in local memory, and below
-    /// each work-item's stack. HETSCHED_PORTABLE_DEBUG=1 does the same for every job.
+    /// each work-item's stack, and checks split(). HETSCHED_PORTABLE_DEBUG=1 does the same for
+    /// every job.
     HETSCHED_EXPORT Job &debug(bool debug = true);
 
     /// Runs the job, and leaves the results in the buffers. Progress counts work-items. If a run is

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "portable/device.hpp"
 
+#include "portable/host_view.hpp"
+
 #include <set>
 
 namespace hetsched::portable::detail {
@@ -96,11 +98,16 @@ template <typename Device> class Launcher {
 /// A job that runs on one device, and keeps its buffers there.
 template <typename Device> class DeviceJob final : public untyped::Loaded {
   public:
-    DeviceJob(Device &device, const Sequence &sequence, const Tuning &tuning, Cursor &cursor,
-              ChunkSizer &sizer)
-        : launcher_(device, sequence), sequence_(sequence), tuning_(tuning), saved_(cursor),
-          cursor_(cursor), sizer_(sizer), changed_(sequence.buffers().size()) {
-        for (std::size_t i = 0; i < changed_.size(); ++i) {
+    DeviceJob(Device &device, State &state, const Tuning &tuning, ChunkSizer &sizer)
+        : launcher_(device, state.sequence), state_(state), sequence_(state.sequence),
+          tuning_(tuning), cursor_(state.cursor), sizer_(sizer),
+          view_(
+              sequence_,
+              [this](std::size_t buffer, Bytes to, std::size_t offset) {
+                  launcher_.copy(buffer).read_bytes(to, offset);
+              },
+              [this](std::size_t i) { launcher_.copy(i).write_bytes(launcher_.host(i)); }) {
+        for (std::size_t i = 0; i < sequence_.buffers().size(); ++i) {
             launcher_.copy(i).write_bytes(launcher_.host(i));
         }
     }
@@ -128,18 +135,16 @@ template <typename Device> class DeviceJob final : public untyped::Loaded {
         launcher_.finish();
         sizer_.record(batch, Clock::now() - start);
         while (!sequence_.ended(cursor_) && !at_launch()) {
-            run_test();
+            view_.show(sequence_.at(cursor_).tested, [&] { state_.run_test(cursor_, fetch_); });
         }
         return sequence_.progress(cursor_);
     }
 
     void save() override {
-        for (std::size_t i = 0; i < changed_.size(); ++i) {
-            if (changed_[i]) {
-                launcher_.copy(i).read_bytes(launcher_.host(i));
-            }
+        for (std::size_t i = 0; i < sequence_.buffers().size(); ++i) {
+            view_.fetch(i);
         }
-        saved_ = cursor_;
+        state_.cursor = cursor_;
     }
 
   private:
@@ -168,34 +173,26 @@ template <typename Device> class DeviceJob final : public untyped::Loaded {
         launcher_.launch(piece);
         for (const Binding &binding : piece.launch->bindings) {
             if (binding.writes && binding.buffer) {
-                changed_[*binding.buffer] = true;
+                view_.mark_stale(*binding.buffer);
             }
         }
         cursor_.group += piece.count;
         if (cursor_.group == piece.launch->group_count()) {
-            sequence_.advance(cursor_);
+            state_.advance(cursor_, fetch_);
         }
-    }
-
-    void run_test() {
-        const std::size_t buffer = sequence_.at(cursor_).tested;
-        if (changed_[buffer]) {
-            launcher_.copy(buffer).read_bytes(launcher_.host(buffer));
-            changed_[buffer] = false;
-        }
-        sequence_.run_test(cursor_, launcher_.host(buffer));
     }
 
     Launcher<Device> launcher_;
+    State &state_;
     const Sequence &sequence_;
     const Tuning &tuning_;
-    Cursor &saved_;
     Cursor cursor_;
     ChunkSizer &sizer_;
-    std::vector<bool> changed_; ///< for each buffer: whether the host's copy is out of date
+    HostView view_;
+    const State::Fetch fetch_ = std::bind_front(&HostView::fetch, &view_);
 };
 
-/// Runs pieces of a shared launch on a device, copying only their parts of the outputs.
+/// Runs pieces of a shared launch on a device.
 template <typename Device> class DeviceExecutor final : public Executor {
   public:
     DeviceExecutor(Device &device, const Sequence &sequence)
@@ -216,33 +213,19 @@ template <typename Device> class DeviceExecutor final : public Executor {
         }
     }
 
-    /// Outputs are copied in as well as out, because the kernel may read its part of one, or leave
-    /// some of it unchanged.
     void run(const Piece &piece) override {
-        each_part(piece,
-                  [](auto &copy, Bytes part, std::size_t at) { copy.write_bytes(part, at); });
         launcher_.launch(piece);
-        each_part(piece, [](auto &copy, Bytes part, std::size_t at) { copy.read_bytes(part, at); });
         launcher_.finish();
     }
 
-  private:
-    template <typename Copy> void each_part(const Piece &piece, Copy copy) {
-        const std::uint64_t slab = piece.launch->slab_groups();
-        for (const Binding &binding : piece.launch->bindings) {
-            if (binding.writes && binding.buffer) {
-                const Bytes host = launcher_.host(*binding.buffer);
-                const auto offset = [&](std::uint64_t slabs) {
-                    return slabs > host.size() / binding.part_bytes ? host.size()
-                                                                    : slabs * binding.part_bytes;
-                };
-                const std::size_t begin = offset(piece.first / slab);
-                const std::size_t end = offset((piece.first + piece.count) / slab);
-                copy(launcher_.copy(*binding.buffer), host.subspan(begin, end - begin), begin);
-            }
-        }
+    void write(std::size_t buffer, std::span<const std::byte> from) override {
+        launcher_.copy(buffer).write_bytes(from);
+    }
+    void read(std::size_t buffer, Bytes to, std::size_t offset) override {
+        launcher_.copy(buffer).read_bytes(to, offset);
     }
 
+  private:
     Launcher<Device> launcher_;
     std::vector<std::uint64_t> versions_;
 };
@@ -265,9 +248,9 @@ void warm_up(opencl::Device &device, const Sequence &sequence) {
 }
 
 template <typename Device>
-std::unique_ptr<untyped::Loaded> load_on(Device &device, const Sequence &sequence,
-                                         const Tuning &tuning, Cursor &cursor, ChunkSizer &sizer) {
-    return std::make_unique<DeviceJob<Device>>(device, sequence, tuning, cursor, sizer);
+std::unique_ptr<untyped::Loaded> load_on(Device &device, State &state, const Tuning &tuning,
+                                         ChunkSizer &sizer) {
+    return std::make_unique<DeviceJob<Device>>(device, state, tuning, sizer);
 }
 
 template <typename Device>
@@ -275,10 +258,10 @@ std::unique_ptr<Executor> device_executor(Device &device, const Sequence &sequen
     return std::make_unique<DeviceExecutor<Device>>(device, sequence);
 }
 
-template std::unique_ptr<untyped::Loaded> load_on(opencl::Device &, const Sequence &,
-                                                  const Tuning &, Cursor &, ChunkSizer &);
-template std::unique_ptr<untyped::Loaded> load_on(cuda::Device &, const Sequence &, const Tuning &,
-                                                  Cursor &, ChunkSizer &);
+template std::unique_ptr<untyped::Loaded> load_on(opencl::Device &, State &, const Tuning &,
+                                                  ChunkSizer &);
+template std::unique_ptr<untyped::Loaded> load_on(cuda::Device &, State &, const Tuning &,
+                                                  ChunkSizer &);
 template std::unique_ptr<Executor> device_executor(opencl::Device &, const Sequence &);
 template std::unique_ptr<Executor> device_executor(cuda::Device &, const Sequence &);
 

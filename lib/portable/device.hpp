@@ -3,6 +3,7 @@
 #pragma once
 
 #include "portable/executor.hpp"
+#include "portable/state.hpp"
 
 #include <hetsched/untyped.hpp>
 
@@ -16,13 +17,12 @@ cuda::Source cuda_source(const Program &program);
 void warm_up(opencl::Device &device, const Sequence &sequence);
 
 /// Loads the whole job on one device. Its buffers stay there until save(), which also updates
-/// `cursor`.
+/// the state's cursor.
 template <typename Device>
-std::unique_ptr<untyped::Loaded> load_on(Device &device, const Sequence &sequence,
-                                         const Tuning &tuning, Cursor &cursor, ChunkSizer &sizer);
+std::unique_ptr<untyped::Loaded> load_on(Device &device, State &state, const Tuning &tuning,
+                                         ChunkSizer &sizer);
 
-/// An executor for a device that shares launches with other units. It copies each piece's results
-/// back at once.
+/// An executor for a device that shares launches with other units.
 template <typename Device>
 std::unique_ptr<Executor> device_executor(Device &device, const Sequence &sequence);
 

@@ -16,7 +16,8 @@ struct Tuning {
     std::vector<std::string> together;
 };
 
-/// Runs pieces for one thread. Inputs come from the host's buffers, and results go back to them.
+/// Runs pieces for one thread. Inputs come from the host's buffers. The CPU writes its results
+/// there too, and a device writes to its own copies.
 class Executor {
   public:
     Executor() = default;
@@ -34,6 +35,10 @@ class Executor {
     virtual void prepare(const Operation &launch, std::span<const std::uint64_t> versions) = 0;
 
     virtual void run(const Piece &piece) = 0;
+
+    // A device's copy of an output.
+    virtual void write(std::size_t /*buffer*/, std::span<const std::byte> /*from*/) {}
+    virtual void read(std::size_t /*buffer*/, Bytes /*to*/, std::size_t /*offset*/) {}
 };
 
 std::unique_ptr<Executor> cpu_executor(const Sequence &sequence, const Tuning &tuning);

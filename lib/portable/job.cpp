@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The public class, and how a job becomes a task.
 #include "portable/device.hpp"
-#include "portable/state.hpp"
+#include "portable/resume.hpp"
 #include "portable/worker_group.hpp"
 
 #include <cstdlib>
@@ -57,9 +57,10 @@ class Run {
   public:
     Run(JobData &job, const Options &options)
         : job_(job), sequence_(job.state.sequence), tuning_(job.tuning), options_(options),
-          needs_threads_(kernel_needing_threads(sequence_)),
-          context_{job.name, sequence_,        tuning_,
-                   options_, job.state.cursor, needs_threads_ == nullptr || has_user_threads()},
+          needs_threads_(kernel_needing_threads(sequence_)), context_{job.name, job.state, tuning_,
+                                                                      options_,
+                                                                      needs_threads_ == nullptr ||
+                                                                          has_user_threads()},
           task_(job.name) {
         tuning_.debug = debug_by_environment() || tuning_.debug;
         std::uint64_t bytes = 0;
@@ -77,6 +78,11 @@ class Run {
         add_code(task_, context_, true, std::bind_front(&Run::loader, this));
         set_affinities();
         task_.problem(job.fingerprint);
+        task_.review_resumed([this] {
+            review_resumed(job_.state);
+            return sequence_.progress(job_.state.cursor);
+        });
+        job.state.keeps_history = job.state.awaits_file = options.has_state_file();
     }
 
     Outcome complete() {
@@ -102,14 +108,14 @@ class Run {
   private:
     untyped::Loader loader(Kind kind, const ExecutorFactory &make_executor) {
         return [this, kind, make_executor](void *device, void *) {
+            job_.state.awaits_file = false;
             ChunkSizer &sizer = sizers_.try_emplace(device, sequence_.shapes()).first->second;
             if (kind == Kind::cpu || !tuning_.together.empty()) {
                 return make_worker_group(context_, make_executor(device), sizer);
             }
-            return kind == Kind::opencl ? load_on(*static_cast<opencl::Device *>(device), sequence_,
-                                                  tuning_, job_.state.cursor, sizer)
-                                        : load_on(*static_cast<cuda::Device *>(device), sequence_,
-                                                  tuning_, job_.state.cursor, sizer);
+            return kind == Kind::opencl
+                       ? load_on(*static_cast<opencl::Device *>(device), job_.state, tuning_, sizer)
+                       : load_on(*static_cast<cuda::Device *>(device), job_.state, tuning_, sizer);
         };
     }
 
@@ -133,6 +139,29 @@ class Run {
     untyped::Task task_;
     std::map<void *, ChunkSizer> sizers_; ///< by device
 };
+
+bool file_was_not_read(const JobData &job, const Error &error) {
+    return error.code() == Errc::state_file && job.state.awaits_file;
+}
+
+/// A state file from release 1.0 has the other fingerprint, and keeps it.
+Outcome run_with_either_fingerprint(JobData &job, const Options &options) {
+    std::exception_ptr refusal;
+    try {
+        return Run(job, options).complete();
+    } catch (const Error &error) {
+        if (!file_was_not_read(job, error)) {
+            throw;
+        }
+        refusal = std::current_exception();
+    }
+    job.fingerprint = job.state.fingerprint(true);
+    try {
+        return Run(job, options).complete();
+    } catch (const Error &error) {
+        std::rethrow_exception(file_was_not_read(job, error) ? refusal : std::current_exception());
+    }
+}
 
 } // namespace
 } // namespace detail
@@ -231,12 +260,13 @@ Outcome Job::run(const Options &options) {
     }
     if (!std::exchange(job.stopped, false)) {
         job.state.cursor = {};
+        job.state.history = {};
         job.fingerprint.clear();
     }
     if (options.has_state_file() && job.fingerprint.empty()) {
-        job.fingerprint = job.state.fingerprint();
+        job.fingerprint = job.state.fingerprint(false);
     }
-    Outcome outcome = detail::Run(job, options).complete();
+    Outcome outcome = detail::run_with_either_fingerprint(job, options);
     job.stopped = !outcome.finished();
     return outcome;
 }

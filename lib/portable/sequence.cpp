@@ -47,8 +47,8 @@ void Sequence::add(Operation operation) {
                                      " and from " + program->file +
                                      "; #include both in one file, or use two jobs");
     }
-    const std::uint64_t work = operation.group_count() * operation.group_items();
-    if (rounds_being_recorded() > (max_work - total()) / work) {
+    const std::uint64_t work = operation.work();
+    if (work != 0 && rounds_being_recorded() > (max_work - total()) / work) {
         throw Error(Errc::usage, "the job has over 2^63 work-items in all; repeat it less often");
     }
     if (!repeating_ && (blocks_.empty() || blocks_.back().is_repeat)) {
@@ -58,6 +58,7 @@ void Sequence::add(Operation operation) {
     for (const Binding &binding : operation.bindings) {
         if (binding.writes && binding.buffer) {
             buffers_[*binding.buffer].written = true;
+            buffers_[*binding.buffer].last_writer = blocks_.size() - 1;
         }
     }
     const Shape shape{operation.kernel, operation.groups, operation.local};
@@ -131,21 +132,24 @@ std::vector<const Operation *> Sequence::operations() const {
     return all;
 }
 
-std::string Sequence::describe() const {
+std::string Sequence::describe(bool with_rounds) const {
     std::string text;
     const auto note = [&](auto... numbers) { ((text += std::to_string(numbers) + ' '), ...); };
     for (const Buffer &buffer : buffers_) {
         note(buffer.original.size());
     }
     for (const Block &block : blocks_) {
-        note(block.rounds, block.is_repeat, block.operations.size());
+        note(with_rounds ? block.rounds : 0, block.is_repeat, block.operations.size());
         for (const Operation &one : block.operations) {
             text += one.kernel != nullptr ? one.kernel->name : "?";
             note(one.dimensions, one.tested, one.groups[0], one.groups[1], one.groups[2],
                  one.local[0], one.local[1], one.local[2]);
             for (const Binding &binding : one.bindings) {
                 note(binding.is_round, binding.buffer.value_or(SIZE_MAX), binding.local_bytes);
-                std::ranges::for_each(binding.value, [&](std::byte b) { note(int(b)); });
+                // The value of a Round is the last round's number.
+                for (const std::byte byte : binding.value) {
+                    note(with_rounds || !binding.is_round ? int(byte) : 0);
+                }
             }
         }
     }
@@ -156,43 +160,25 @@ bool Sequence::is_valid(const Cursor &cursor) const {
     if (cursor.block >= blocks_.size()) {
         return ended(cursor) && (cursor.round | cursor.operation | cursor.group) == 0;
     }
-    const Block &block = blocks_[cursor.block];
-    return cursor.round < block.rounds && cursor.operation < block.operations.size() &&
+    return cursor.operation < blocks_[cursor.block].operations.size() &&
            cursor.group < at(cursor).group_count();
+}
+
+std::uint64_t Sequence::position(const Cursor &cursor) const {
+    if (ended(cursor)) {
+        return total();
+    }
+    const Block &block = blocks_[cursor.block];
+    return block.start + cursor.round * block.round_work + at(cursor).start;
 }
 
 Progress Sequence::progress(const Cursor &cursor) const {
     if (ended(cursor)) {
-        return {total(), total()};
+        return {cursor.done, cursor.done};
     }
-    const Block &block = blocks_[cursor.block];
-    return {block.start + cursor.round * block.round_work + at(cursor).start +
-                cursor.group * at(cursor).group_items(),
-            total()};
-}
-
-void Sequence::advance(Cursor &cursor) const {
-    const Block &block = blocks_[cursor.block];
-    cursor.group = 0;
-    if (++cursor.operation == block.operations.size()) {
-        cursor.operation = 0;
-        if (++cursor.round == block.rounds) {
-            cursor = {.block = cursor.block + 1};
-        }
-    }
-}
-
-void Sequence::run_test(Cursor &cursor, std::span<const std::byte> current) const {
-    const Operation &operation = at(cursor);
-    const Buffer &buffer = buffers_[operation.tested];
-    if (buffer.written && current.data() != buffer.original.data()) {
-        std::ranges::copy(current, buffer.original.begin());
-    }
-    if (operation.test()) {
-        cursor = {.block = blocks_[cursor.block].is_repeat ? cursor.block + 1 : blocks_.size()};
-    } else {
-        advance(cursor);
-    }
+    // The task must go on even if only tests are left.
+    return {cursor.done + cursor.group * at(cursor).group_items(),
+            cursor.done + std::max<std::uint64_t>(total() - position(cursor), 1)};
 }
 
 } // namespace hetsched::portable::detail

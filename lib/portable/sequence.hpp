@@ -16,6 +16,10 @@ struct Buffer {
     Bytes original;       ///< the user's memory
     Bytes memory;         ///< what the job works on: `original`, or a guarded copy when debugging
     bool written = false; ///< by any launch
+    std::size_t last_writer = 0; ///< the last block with a launch that writes it
+
+    /// Whether it takes a device about as long to copy all of it as to copy a part.
+    [[nodiscard]] bool is_small() const { return memory.size() <= 64 * std::size_t{1024}; }
 };
 
 /// One argument of a launch.
@@ -39,13 +43,18 @@ struct Operation {
     std::uint64_t start = 0; ///< the work before it in its round
 
     std::function<bool()> test;
-    std::size_t tested = 0; ///< the index of the buffer that the test reads
+    std::size_t tested = 0; ///< the index of the buffer that leave_if() names
 
     [[nodiscard]] std::uint64_t group_count() const {
         return std::uint64_t{groups[0]} * groups[1] * groups[2];
     }
     [[nodiscard]] std::uint64_t group_items() const {
         return std::uint64_t{local[0]} * local[1] * local[2];
+    }
+
+    /// Its work-items. A test has none.
+    [[nodiscard]] std::uint64_t work() const {
+        return kernel != nullptr ? group_count() * group_items() : 0;
     }
 
     /// The groups that share an id in the last dimension are a slab.
@@ -65,12 +74,15 @@ inline std::uint64_t size_of(const Box &box) {
     return std::uint64_t{box.count[0]} * box.count[1] * box.count[2];
 }
 
-/// The next work-group. With the buffers, this is all of a job's state.
+/// The next work-group.
 struct Cursor {
     std::uint64_t block = 0;
     std::uint64_t round = 0;
     std::uint64_t operation = 0;
     std::uint64_t group = 0;
+    std::uint64_t done = 0; ///< the work-items that ran before this operation
+
+    bool operator==(const Cursor &) const = default;
 };
 
 /// Consecutive work-groups of one launch.
@@ -85,6 +97,15 @@ struct Piece {
         static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
         return binding.is_round ? static_cast<const void *>(&round) : binding.value.data();
     }
+};
+
+/// The operations of one repeat(), or those between two.
+struct Block {
+    std::vector<Operation> operations;
+    std::uint64_t rounds;
+    bool is_repeat;
+    std::uint64_t start; ///< the work before it, if no round is skipped
+    std::uint64_t round_work = 0;
 };
 
 /// A job's recorded operations, and the buffers that they use.
@@ -114,34 +135,27 @@ class Sequence {
 
     [[nodiscard]] std::vector<Buffer> &buffers() { return buffers_; }
     [[nodiscard]] const std::vector<Buffer> &buffers() const { return buffers_; }
+    [[nodiscard]] const std::vector<Block> &blocks() const { return blocks_; }
     [[nodiscard]] std::size_t shapes() const { return shapes_.size(); }
     [[nodiscard]] std::vector<const Operation *> operations() const;
 
     /// A description of everything but the buffers' contents, for State::fingerprint().
-    [[nodiscard]] std::string describe() const;
+    [[nodiscard]] std::string describe(bool with_rounds) const;
 
+    /// Whether the job would pass the cursor, given enough rounds.
     [[nodiscard]] bool is_valid(const Cursor &cursor) const;
     [[nodiscard]] bool ended(const Cursor &cursor) const { return cursor.block == blocks_.size(); }
     [[nodiscard]] const Operation &at(const Cursor &cursor) const {
         return blocks_[cursor.block].operations[cursor.operation];
     }
+
+    /// The work before the cursor's operation, if no round is skipped.
+    [[nodiscard]] std::uint64_t position(const Cursor &cursor) const;
+
+    /// Rounds that a test has skipped count neither as done nor in the total.
     [[nodiscard]] Progress progress(const Cursor &cursor) const;
 
-    /// Moves the cursor to the start of the next operation.
-    void advance(Cursor &cursor) const;
-
-    /// Runs the test at the cursor, and moves the cursor by its result. `current` is the tested
-    /// buffer's contents.
-    void run_test(Cursor &cursor, std::span<const std::byte> current) const;
-
   private:
-    struct Block {
-        std::vector<Operation> operations;
-        std::uint64_t rounds;
-        bool is_repeat;
-        std::uint64_t start;
-        std::uint64_t round_work = 0;
-    };
     struct alignas(16) Aligned {
         std::byte bytes[16];
     };

@@ -4,9 +4,16 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/deque.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+
 #include <algorithm>
 #include <istream>
 #include <ostream>
+#include <utility>
 
 namespace hetsched::portable::detail {
 namespace {
@@ -21,27 +28,46 @@ void read_bytes(std::istream &from, Bytes bytes) {
     }
 }
 
+/// The part of the cursor that comes before the buffers. Release 1.0 wrote nothing after them.
+Bytes place_of(Cursor &cursor) {
+    return std::as_writable_bytes(std::span(&cursor, 1)).first(offsetof(Cursor, done));
+}
+
 void write_state(const void *object, std::ostream &to) {
     const auto &state = *static_cast<const State *>(object);
-    write_bytes(to, std::as_bytes(std::span(&state.cursor, 1)));
+    Cursor cursor = state.cursor;
+    write_bytes(to, place_of(cursor));
     for (const Buffer &buffer : state.sequence.buffers()) {
         if (buffer.written) {
             write_bytes(to, buffer.memory);
         }
     }
+    cereal::BinaryOutputArchive{to}(cursor.done, state.history);
 }
 
 void read_state(void *object, std::istream &from) {
     auto &state = *static_cast<State *>(object);
+    const Sequence &sequence = state.sequence;
     Cursor cursor;
-    read_bytes(from, std::as_writable_bytes(std::span(&cursor, 1)));
-    if (!state.sequence.is_valid(cursor)) {
+    read_bytes(from, place_of(cursor));
+    if (!sequence.is_valid(cursor)) {
         throw std::runtime_error("the job has no such work-group as was saved");
     }
-    for (const Buffer &buffer : state.sequence.buffers()) {
+    if (std::exchange(state.awaits_file, false)) {
+        state.backup = {state.cursor, std::move(state.history),
+                        contents_of(written_buffers(sequence))};
+    }
+    for (const Buffer &buffer : sequence.buffers()) {
         if (buffer.written) {
             read_bytes(from, buffer.memory);
         }
+    }
+    state.history = {};
+    state.lacks_history = from.rdbuf()->sgetc() == std::istream::traits_type::eof();
+    if (state.lacks_history) {
+        cursor.done = sequence.position(cursor);
+    } else {
+        cereal::BinaryInputArchive{from}(cursor.done, state.history);
     }
     state.cursor = cursor;
 }
@@ -52,8 +78,8 @@ untyped::State State::erased() {
     return {this, write_state, read_state};
 }
 
-std::string State::fingerprint() const {
-    std::string text = sequence.describe();
+std::string State::fingerprint(bool with_rounds) const {
+    std::string text = sequence.describe(with_rounds);
     // Line markers would tie the state to the folder in which the program was built.
     std::string_view source = sequence.program() != nullptr ? sequence.program()->source : "";
     while (!source.empty()) {
@@ -66,6 +92,66 @@ std::string State::fingerprint() const {
         hash = XXH64(buffer.original.data(), buffer.original.size(), hash);
     }
     return "kernels and inputs with hash " + std::to_string(hash);
+}
+
+void State::advance(Cursor &at, const Fetch &fetch) {
+    const Block &block = sequence.blocks()[at.block];
+    at.done += sequence.at(at).work();
+    at.group = 0;
+    if (++at.operation == block.operations.size()) {
+        at.operation = 0;
+        if (++at.round == block.rounds) {
+            leave_block(at, std::nullopt, fetch);
+        }
+    }
+}
+
+void State::leave_block(Cursor &at, std::optional<std::string> seen, const Fetch &fetch) {
+    const bool ends_job = seen && !sequence.blocks()[at.block].is_repeat;
+    if (keeps_history && (ends_job || sequence.blocks()[at.block].is_repeat)) {
+        History::Exit exit{at, std::move(seen), {}};
+        if (keeps_exit_buffers(sequence, at.block)) {
+            for (std::size_t i = 0; fetch && i < sequence.buffers().size(); ++i) {
+                if (is_written_after(sequence, sequence.buffers()[i], at.block)) {
+                    fetch(i);
+                }
+            }
+            exit.buffers = contents_of(exit_buffers(sequence, at.block));
+        }
+        history.exits[at.block] = std::move(exit);
+    }
+    at = {.block = ends_job ? sequence.blocks().size() : at.block + 1, .done = at.done};
+}
+
+bool State::holds(const Operation &test) const {
+    const auto is_guarded = [](const Buffer &buffer) {
+        return buffer.written && buffer.memory.data() != buffer.original.data();
+    };
+    for (const Buffer &buffer : sequence.buffers()) {
+        if (is_guarded(buffer)) {
+            std::ranges::copy(buffer.memory, buffer.original.begin());
+        }
+    }
+    const bool result = test.test();
+    for (const Buffer &buffer : sequence.buffers()) {
+        if (is_guarded(buffer)) {
+            std::ranges::copy(buffer.original, buffer.memory.begin());
+        }
+    }
+    return result;
+}
+
+void State::run_test(Cursor &at, const Fetch &fetch) {
+    const Operation &test = sequence.at(at);
+    std::string seen = keeps_history ? contents_of(logged_buffers(sequence, test)) : "";
+    if (holds(test)) {
+        leave_block(at, std::move(seen), fetch);
+        return;
+    }
+    if (keeps_history) {
+        history.add({at, std::move(seen)});
+    }
+    advance(at, fetch);
 }
 
 GuardedBuffers::GuardedBuffers(Sequence &sequence) : sequence_(sequence) {

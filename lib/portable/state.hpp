@@ -1,22 +1,52 @@
 // SPDX-License-Identifier: MIT
-// A job's state: its cursor, and the buffers that its kernels can write.
+// A job's state: its cursor, the buffers that its kernels can write, and how it came there.
 #pragma once
 
 #include "portable/cpu/pages.hpp"
-#include "portable/sequence.hpp"
+#include "portable/history.hpp"
 
 #include <hetsched/untyped.hpp>
 
 namespace hetsched::portable::detail {
 
 struct State {
+    /// What a state file replaced.
+    struct Backup {
+        Cursor cursor;
+        History history;
+        std::string buffers;
+    };
+
+    /// Brings a buffer's `memory` up to date. Empty if all are.
+    using Fetch = std::function<void(std::size_t buffer)>;
+
     Sequence sequence;
     Cursor cursor;
+    History history;
+    bool keeps_history = false; ///< only a state file needs it
+    bool awaits_file = false;   ///< the run has neither read its file nor started without one
+    bool lacks_history = false; ///< the state was read from a file of release 1.0
+    std::optional<Backup> backup;
 
     untyped::State erased();
 
-    /// A hash of the kernels, the launches and the buffers as they are now.
-    [[nodiscard]] std::string fingerprint() const;
+    /// A hash of the kernels, the launches and the buffers as they are now. Release 1.0 included
+    /// the numbers of rounds.
+    [[nodiscard]] std::string fingerprint(bool with_rounds) const;
+
+    /// Moves `at` to the start of the next operation. A device has a cursor of its own until it
+    /// saves, so that need not be `cursor`.
+    void advance(Cursor &at, const Fetch &fetch = {});
+
+    /// Runs the test at `at`, and moves that by the result. The test must be able to read every
+    /// buffer's `memory`.
+    void run_test(Cursor &at, const Fetch &fetch = {});
+
+    /// Runs a test, and moves nothing.
+    [[nodiscard]] bool holds(const Operation &test) const;
+
+    /// Moves `at` out of its block. `seen` is given if the test at `at` is the reason.
+    void leave_block(Cursor &at, std::optional<std::string> seen, const Fetch &fetch = {});
 };
 
 /// While it lives, the sequence works on copies of its buffers that have guard pages.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "portable/work_queue.hpp"
 
+#include <bit>
 #include <thread>
 
 namespace hetsched::portable::detail {
@@ -16,8 +17,9 @@ constexpr Seconds min_device_piece{1e-3};
 
 } // namespace
 
-WorkQueue::WorkQueue(const Sequence &sequence, const Tuning &tuning, Cursor &cursor)
-    : sequence_(sequence), tuning_(tuning), cursor_(cursor), versions_(sequence.buffers().size()) {}
+WorkQueue::WorkQueue(State &state, const Tuning &tuning)
+    : state_(state), sequence_(state.sequence), tuning_(tuning), cursor_(state.cursor),
+      versions_(sequence_.buffers().size()), outputs_(sequence_) {}
 
 WorkQueue::Lock WorkQueue::lock() {
     for (int tries = 0; tries < 200; ++tries) {
@@ -48,11 +50,39 @@ void WorkQueue::wait_for_close(Seconds time) {
     changed_.wait_for(held, time, [&] { return is_closed(); });
 }
 
-void WorkQueue::close(const std::exception_ptr &failure) {
-    const Lock held = lock();
+void WorkQueue::fail(const std::exception_ptr &failure) {
     failure_ = failure_ ? failure_ : failure;
     closed_ = true;
     notify_change();
+}
+
+void WorkQueue::close(const std::exception_ptr &failure) {
+    const Lock held = lock();
+    fail(failure);
+}
+
+void WorkQueue::collect(Worker &worker) {
+    Lock held = lock();
+    const auto has_results = [&] { return std::ranges::count(unmerged_, &worker) != 0; };
+    ++collecting_;
+    changed_.wait(held, [&] { return !has_results() || in_flight_ == 0 || failure_; });
+    --collecting_;
+    try {
+        if (has_results() && !failure_) {
+            merge(worker);
+        }
+    } catch (...) {
+        fail(std::current_exception());
+    }
+    notify_change();
+}
+
+void WorkQueue::abandon(Worker &worker) {
+    const Lock held = lock();
+    if (std::erase(unmerged_, &worker) != 0) {
+        fail(std::make_exception_ptr(Error(
+            Errc::device, "a unit failed with its part of a shared launch; run the job again")));
+    }
 }
 
 void WorkQueue::throw_any_failure() {
@@ -69,7 +99,7 @@ std::uint64_t WorkQueue::next_piece_size(const Worker &worker, const Operation &
     const std::uint64_t left = launch.group_count() - cursor_.group;
     const bool is_host = worker.executor->is_host();
     const bool in_slabs = !tuning_.together.empty() && launch.is_shareable();
-    if (left == 0 || (!is_host && !in_slabs)) {
+    if (left == 0 || collecting_ != 0 || (!is_host && !in_slabs)) {
         return 0;
     }
     const Seconds group_time = worker.sizer.group_time(launch);
@@ -104,12 +134,22 @@ std::uint64_t WorkQueue::next_piece_size(const Worker &worker, const Operation &
 
 void WorkQueue::run(Lock &held, Worker &worker, std::uint64_t count) {
     const Operation &launch = sequence_.at(cursor_);
+    if (!first_group_) {
+        start_launch();
+    }
+    const bool joins = !worker.executor->is_host() && std::ranges::count(unmerged_, &worker) == 0;
+    if (joins) {
+        unmerged_.push_back(&worker);
+    }
     const Piece piece{&launch, cursor_.round, cursor_.group, count};
     cursor_.group += count;
     in_flight_ += count;
     held.unlock();
 
     worker.executor->prepare(launch, versions_);
+    if (joins) {
+        outputs_.copy_to(*worker.executor);
+    }
     const auto start = Clock::now();
     worker.executor->run(piece);
     const Seconds taken = Clock::now() - start;
@@ -118,7 +158,7 @@ void WorkQueue::run(Lock &held, Worker &worker, std::uint64_t count) {
     worker.sizer.record({&piece, 1}, taken);
     worker.work += count * launch.group_items();
     in_flight_ -= count;
-    if (in_flight_ == 0 && cursor_.group == launch.group_count()) {
+    if (in_flight_ == 0 && cursor_.group == launch.group_count() && !failure_) {
         finish_launch();
     }
     if (in_flight_ == 0) {
@@ -126,19 +166,51 @@ void WorkQueue::run(Lock &held, Worker &worker, std::uint64_t count) {
     }
 }
 
+void WorkQueue::start_launch() {
+    const Operation &launch = sequence_.at(cursor_);
+    // The check costs many launches, so later rounds get it ever more seldom.
+    if (tuning_.debug && cursor_.group == 0 && std::popcount(cursor_.round) <= 1) {
+        check_split(sequence_, tuning_, launch, cursor_.round);
+    }
+    if (launch.is_shareable() &&
+        std::ranges::any_of(tuning_.together, [](const auto &unit) { return unit != "cpu"; })) {
+        outputs_.start(launch);
+    }
+    first_group_ = cursor_.group;
+}
+
+void WorkQueue::merge(Worker &worker) {
+    std::erase(unmerged_, &worker);
+    try {
+        outputs_.merge_from(*worker.executor);
+    } catch (...) {
+        outputs_.roll_back();
+        cursor_.group = first_group_.value_or(0);
+        throw;
+    }
+}
+
 void WorkQueue::finish_launch() {
+    while (!unmerged_.empty()) {
+        merge(*unmerged_.back());
+    }
+    first_group_.reset();
     for (const Binding &binding : sequence_.at(cursor_).bindings) {
         if (binding.writes && binding.buffer) {
             ++versions_[*binding.buffer];
         }
     }
-    sequence_.advance(cursor_);
+    state_.advance(cursor_);
     run_tests();
 }
 
 void WorkQueue::run_tests() {
     while (!sequence_.ended(cursor_) && sequence_.at(cursor_).kernel == nullptr) {
-        sequence_.run_test(cursor_, sequence_.buffers()[sequence_.at(cursor_).tested].memory);
+        state_.run_test(cursor_);
+        for (std::size_t i = 0; i < versions_.size(); ++i) {
+            const Buffer &buffer = sequence_.buffers()[i];
+            versions_[i] += buffer.written && buffer.is_small() ? 1 : 0; // the test may change it
+        }
     }
 }
 
@@ -168,9 +240,7 @@ Progress WorkQueue::step(Worker &worker) {
         if (!held) {
             held = lock();
         }
-        failure_ = failure_ ? failure_ : std::current_exception();
-        closed_ = true;
-        notify_change();
+        fail(std::current_exception());
     }
     std::erase(stepping_, &worker);
     if (failure_) {

@@ -2,7 +2,8 @@
 // How several workers share the work-groups of one launch.
 #pragma once
 
-#include "portable/executor.hpp"
+#include "portable/split.hpp"
+#include "portable/state.hpp"
 
 #include <atomic>
 #include <condition_variable>
@@ -23,12 +24,19 @@ struct Worker {
 /// worker that is waiting for its slot delays no other.
 class WorkQueue {
   public:
-    /// Nothing else may use `cursor` until the queue is destroyed.
-    WorkQueue(const Sequence &sequence, const Tuning &tuning, Cursor &cursor);
+    /// Nothing else may use `state` until the queue is destroyed.
+    WorkQueue(State &state, const Tuning &tuning);
 
     /// Runs pieces on `worker` for about Tuning::piece_time. Returns the job's progress, counting
     /// only finished launches and pieces. If any worker has failed, throws that failure.
     Progress step(Worker &worker);
+
+    /// A device keeps its results until the launch ends. This brings them to the host sooner, so
+    /// that the worker can go. A failure closes the queue.
+    void collect(Worker &worker);
+
+    /// Call before a worker is destroyed while others work. If results are lost, the job fails.
+    void abandon(Worker &worker);
 
     /// Stops handing out pieces. Only the first failure is kept.
     void close(const std::exception_ptr &failure = nullptr);
@@ -46,11 +54,15 @@ class WorkQueue {
     [[nodiscard]] std::uint64_t next_piece_size(const Worker &worker, const Operation &launch,
                                                 Seconds budget) const;
     void run(Lock &held, Worker &worker, std::uint64_t count);
+    void start_launch();
+    void merge(Worker &worker);
     void finish_launch();
+    void fail(const std::exception_ptr &failure);
     void run_tests();
     void notify_change();
     void wait(Lock &held, Clock::time_point deadline);
 
+    State &state_;
     const Sequence &sequence_;
     const Tuning &tuning_;
 
@@ -60,10 +72,14 @@ class WorkQueue {
     std::atomic<bool> closed_ = false;       ///< likewise
 
     // Under the lock.
-    Cursor &cursor_;                       ///< the first group that nobody has taken
-    std::uint64_t in_flight_ = 0;          ///< groups taken and not yet finished
-    std::vector<const Worker *> stepping_; ///< the workers that are in step()
-    std::vector<std::uint64_t> versions_;  ///< of buffers; fixed while groups are in flight
+    Cursor &cursor_;                           ///< the first group that nobody has taken
+    std::uint64_t in_flight_ = 0;              ///< groups taken and not yet finished
+    std::vector<const Worker *> stepping_;     ///< the workers that are in step()
+    std::vector<std::uint64_t> versions_;      ///< of buffers; fixed while groups are in flight
+    std::optional<std::uint64_t> first_group_; ///< that this queue gave out, of the current launch
+    SharedOutputs outputs_;
+    std::vector<Worker *> unmerged_; ///< the devices that have results of the current launch
+    unsigned collecting_ = 0;        ///< workers that wait for the pieces in flight to end
     std::exception_ptr failure_;
 };
 

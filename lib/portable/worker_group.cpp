@@ -14,20 +14,21 @@ namespace {
 /// A CPU helper waits this long before it connects to the host, so that short jobs avoid that cost.
 constexpr Seconds helper_delay{200e-6};
 
-/// A worker on a helper thread. It reports its own work as its progress, and has no state to save,
-/// since the results of each piece go straight to the host's buffers.
+/// A worker on a helper thread. It reports its own work as its progress, and has no state of its
+/// own.
 class HelperWorker final : public untyped::Loaded {
   public:
     HelperWorker(WorkQueue &queue, std::unique_ptr<Executor> executor, ChunkSizer &sizer,
                  std::uint64_t &work)
         : queue_(queue), worker_{std::move(executor), sizer, work}, work_(work) {}
+    ~HelperWorker() override { queue_.abandon(worker_); }
 
     Progress step() override {
         const Progress job = queue_.step(worker_);
         work_ = worker_.work;
         return {work_, work_ + (queue_.is_closed() ? 0 : job.total - job.done)};
     }
-    void save() override {}
+    void save() override { queue_.collect(worker_); }
 
   private:
     WorkQueue &queue_;
@@ -40,8 +41,7 @@ class WorkerGroup final : public untyped::Loaded {
   public:
     WorkerGroup(RunContext &context, std::unique_ptr<Executor> executor, ChunkSizer &sizer)
         : context_(context),
-          queue_(context.sequence, context.tuning, context.cursor), worker_{std::move(executor),
-                                                                            sizer} {}
+          queue_(context.state, context.tuning), worker_{std::move(executor), sizer} {}
     ~WorkerGroup() override { stop_helpers(); }
 
     Progress step() override {
@@ -53,6 +53,7 @@ class WorkerGroup final : public untyped::Loaded {
 
     void save() override {
         stop_helpers();
+        queue_.collect(worker_);
         queue_.throw_any_failure();
     }
 
@@ -84,7 +85,7 @@ void WorkerGroup::start_helpers() {
         return;
     }
     std::uint64_t most_groups = 1;
-    for (const Operation *operation : context_.sequence.operations()) {
+    for (const Operation *operation : context_.state.sequence.operations()) {
         most_groups = std::max(most_groups, operation->group_count());
     }
     const auto workers = std::min<std::uint64_t>(
@@ -126,7 +127,7 @@ void WorkerGroup::run_helper(Helper &helper) {
     } else {
         options.on(helper.unit);
     }
-    ChunkSizer sizer(context_.sequence.shapes());
+    ChunkSizer sizer(context_.state.sequence.shapes());
     std::uint64_t work = 0;
     untyped::Task task(context_.name);
     add_code(task, context_, !helper.unit.empty(), [&](Kind, const ExecutorFactory &make_executor) {
@@ -158,7 +159,7 @@ template <typename Device> ExecutorFactory executor_factory(const Sequence &sequ
 
 void add_code(untyped::Task &task, const RunContext &context, bool devices,
               const std::function<untyped::Loader(Kind, ExecutorFactory)> &loader) {
-    const Sequence &sequence = context.sequence;
+    const Sequence &sequence = context.state.sequence;
     if (context.has_cpu_code) {
         task.on_cpu(
             loader(Kind::cpu, [&](void *) { return cpu_executor(sequence, context.tuning); }),

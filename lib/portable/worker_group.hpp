@@ -3,6 +3,7 @@
 #pragma once
 
 #include "portable/executor.hpp"
+#include "portable/state.hpp"
 
 #include <hetsched/untyped.hpp>
 
@@ -11,10 +12,9 @@ namespace hetsched::portable::detail {
 /// The data that all tasks of one Job::run() share. It outlives them.
 struct RunContext {
     const std::string &name;
-    const Sequence &sequence;
+    State &state;
     const Tuning &tuning;
     const Options &options;
-    Cursor &cursor;
     bool has_cpu_code;
     std::vector<UnitReport> helpers{};
 };

@@ -4,8 +4,11 @@
 
 #include "probes.cl.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <sys/mman.h>
 
+#include <future>
 #include <numeric>
 #include <thread>
 
@@ -130,9 +133,8 @@ TEST_F(Portable, AStateFileResumesTheSameJobOnly) {
 
     Cells other(6400, 1);
     EXPECT_THROW(mixing(other, 2000).run(on("cpu").state_file(file)), Error);
-    Cells second(6400);
-    EXPECT_THROW(mixing(second, 2001).run(on("cpu").state_file(file)), Error);
 
+    Cells second(6400);
     std::uint64_t resumed = 0;
     mixing(second, 2000).run(on("opencl").state_file(file).on_resume([&](Progress p) {
         resumed = p.done;
@@ -258,6 +260,29 @@ TEST_F(Portable, SharedLaunchesSeeEachOthersResults) {
             return helped != 0;
         }));
     }
+}
+
+TEST_F(Portable, MigrateMovesAJobWhoseHelpersCannotMove) {
+    const std::string pid = std::to_string(getpid());
+    Cells cells(6400);
+    std::atomic<bool> stop = false;
+    Job job = mixing(cells, 1 << 30);
+    job.workers(3).affinity(Kind::cpu, 100);
+    auto outcome = std::async(std::launch::async, [&] {
+        return job.run(on("cpu,opencl").stop_when([&](Progress) { return stop.load(); }));
+    });
+    const auto tasks_on = [&](const char *unit, std::size_t count) {
+        return support::eventually([&] { return host.unit(unit)["tasks"].size() == count; });
+    };
+    for (const std::string wait : {"10s", "0"}) {
+        EXPECT_TRUE(tasks_on("cpu", 3));
+        const auto moved = host.ctl({"migrate", pid, "opencl0", "--wait", wait});
+        EXPECT_EQ(moved.status, 0) << moved.err;
+        EXPECT_TRUE(tasks_on("opencl0", 1) && tasks_on("cpu", 0));
+        EXPECT_EQ(host.ctl({"migrate", pid, "cpu"}).status, 0);
+    }
+    stop = true;
+    EXPECT_GE(outcome.get().migrations(), 2);
 }
 
 TEST_F(Portable, ATeamIsChecked) {

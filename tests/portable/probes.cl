@@ -51,3 +51,19 @@ kernel void pokes_stack(global uint *out, int at) {
 kernel void wide_values(global long *out, char a, ushort b, long c, double d, constant int *table) {
     out[0] = a, out[1] = b, out[2] = c, out[3] = d * 4, out[4] = table[1];
 }
+
+kernel void count_up(global uint *cells, uint count, global uint *flag) {
+    for (size_t i = get_global_id(0); i < count; i += get_global_size(0))
+        cells[i] += 1;
+    if (get_global_id(0) == 0)
+        flag[0] += 1;
+}
+
+kernel void reach(global uint *cells, int who, int from, int to) {
+    if (get_global_id(0) == who)
+        cells[to] = cells[from] + 1;
+}
+
+kernel void mirror(global uint *cells) {
+    cells[get_global_size(0) - 1 - get_global_id(0)] += 1;
+}

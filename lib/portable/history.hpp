@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT
+// What a state file records of a job's past. The file's fingerprint cannot cover the tests, which
+// are code, and leaves out the numbers of rounds. With this, a later run can tell whether it would
+// have come the same way, and can go back into a repeat() that it has left.
+#pragma once
+
+#include "portable/sequence.hpp"
+
+namespace hetsched::portable::detail {
+
+template <typename Archive> void serialize(Archive &archive, Cursor &cursor) {
+    archive(cursor.block, cursor.round, cursor.operation, cursor.group, cursor.done);
+}
+
+struct History {
+    /// A call of a test that returned false.
+    struct Call {
+        Cursor at;
+        std::string seen; ///< the contents of logged_buffers()
+
+        [[nodiscard]] std::uint64_t bytes() const { return sizeof(Call) + seen.size(); }
+        template <typename Archive> void serialize(Archive &archive) { archive(at, seen); }
+    };
+
+    /// How the job left a block.
+    struct Exit {
+        Cursor at;                          ///< a test, or the start of the round after the last
+        std::optional<std::string> seen;    ///< by that test
+        std::optional<std::string> buffers; ///< the contents of exit_buffers(), if they are kept
+
+        template <typename Archive> void serialize(Archive &archive) { archive(at, seen, buffers); }
+    };
+
+    std::deque<Call> calls; ///< the latest ones, in order
+    std::uint64_t call_bytes = 0;
+    std::map<std::uint64_t, Exit> exits; ///< by block
+
+    void add(Call call);
+
+    /// Forgets how the job left this block, and all that followed.
+    void rewind_to(std::uint64_t block);
+
+    template <typename Archive> void serialize(Archive &archive) {
+        archive(calls, call_bytes, exits);
+    }
+};
+
+std::vector<Bytes> written_buffers(const Sequence &sequence);
+
+/// The buffer that leave_if() names, and any that are tiny, if kernels write them.
+std::vector<Bytes> logged_buffers(const Sequence &sequence, const Operation &test);
+
+/// Whether the buffer may change once the job has left the block as an Exit records.
+bool is_written_after(const Sequence &sequence, const Buffer &buffer, std::size_t block);
+
+/// All such buffers.
+std::vector<Bytes> exit_buffers(const Sequence &sequence, std::size_t block);
+
+/// Whether there is room for a copy of them. There always is for the last repeat().
+bool keeps_exit_buffers(const Sequence &sequence, std::size_t block);
+
+/// The buffers, one after another.
+std::string contents_of(const std::vector<Bytes> &buffers);
+
+/// Exchanges the buffers' contents with such a string.
+void swap_contents(const std::vector<Bytes> &buffers, std::string &contents);
+
+} // namespace hetsched::portable::detail

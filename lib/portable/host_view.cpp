@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+#include "portable/host_view.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace hetsched::portable::detail {
+
+HostView::HostView(const Sequence &sequence, Read read, Write write)
+    : buffers_(sequence.buffers()), read_(std::move(read)), write_(std::move(write)),
+      stale_(buffers_.size()) {}
+
+void HostView::fetch(std::size_t buffer) {
+    if (const auto trap = traps_.find(buffer); trap != traps_.end()) {
+        trap->second.disarm();
+    }
+    if (stale_[buffer]) {
+        read_(buffer, buffers_[buffer].memory, 0);
+        stale_[buffer] = false;
+    }
+}
+
+/// Returns false if the buffer must be fetched now.
+bool HostView::fetch_on_touch(std::size_t buffer) {
+    const Bytes all = buffers_[buffer].memory;
+    if (buffers_[buffer].is_small() || all.data() != buffers_[buffer].original.data()) {
+        return false;
+    }
+    PageTrap &trap = traps_.try_emplace(buffer, all).first->second;
+    const std::size_t begin = trap.pages().data() - all.data();
+    const std::size_t end = begin + trap.pages().size();
+    const bool armed = trap.arm([this, buffer, begin](Bytes pages) {
+        try {
+            read_(buffer, pages, begin);
+            stale_[buffer] = false;
+        } catch (...) {
+            failure_ = std::current_exception();
+        }
+    });
+    if (armed) {
+        // The first and last pages may hold other objects too, so they are not protected.
+        read_(buffer, all.first(begin), 0);
+        read_(buffer, all.subspan(end), end);
+    }
+    return armed;
+}
+
+void HostView::show(std::size_t named, const std::function<void()> &test) {
+    const auto stop_fetching = [&] {
+        for (auto &[buffer, trap] : traps_) {
+            trap.drop_fill();
+        }
+        if (failure_) {
+            std::rethrow_exception(std::exchange(failure_, nullptr));
+        }
+    };
+    std::vector<std::pair<std::size_t, std::vector<std::byte>>> small;
+    try {
+        for (std::size_t i = 0; i < buffers_.size(); ++i) {
+            if (stale_[i] && (i == named || !fetch_on_touch(i))) {
+                fetch(i);
+            }
+            if (const Bytes memory = buffers_[i].memory;
+                buffers_[i].written && buffers_[i].is_small()) {
+                small.emplace_back(i, std::vector(memory.begin(), memory.end()));
+            }
+        }
+        test();
+    } catch (...) {
+        stop_fetching();
+        throw;
+    }
+    stop_fetching();
+    for (const auto &[buffer, before] : small) {
+        if (std::memcmp(before.data(), buffers_[buffer].memory.data(), before.size()) != 0) {
+            write_(buffer);
+        }
+    }
+}
+
+} // namespace hetsched::portable::detail

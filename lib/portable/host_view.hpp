@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+// What the program sees of a job's buffers while they are on a device.
+#pragma once
+
+#include "portable/page_trap.hpp"
+
+namespace hetsched::portable::detail {
+
+/// Tracks which of the host's buffers are out of date, and hides that from a test. A test may read
+/// any buffer, but few read a large one, so those are copied only if it touches them.
+class HostView {
+  public:
+    /// Copies from the device.
+    using Read = std::function<void(std::size_t buffer, Bytes to, std::size_t offset)>;
+    /// Copies a whole buffer to the device.
+    using Write = std::function<void(std::size_t buffer)>;
+
+    HostView(const Sequence &sequence, Read read, Write write);
+
+    void mark_stale(std::size_t buffer) { stale_[buffer] = true; }
+
+    /// Brings all of a buffer up to date.
+    void fetch(std::size_t buffer);
+
+    /// Calls `test`, to which every buffer appears up to date. The `named` one really is, so that
+    /// system calls can read it. Changes to small outputs go to the device.
+    void show(std::size_t named, const std::function<void()> &test);
+
+  private:
+    bool fetch_on_touch(std::size_t buffer);
+
+    const std::vector<Buffer> &buffers_;
+    Read read_;
+    Write write_;
+    std::vector<bool> stale_;
+    std::map<std::size_t, PageTrap>
+        traps_;                  ///< by buffer; they stay armed from one test to the next
+    std::exception_ptr failure_; ///< of a copy that a touch began
+};
+
+} // namespace hetsched::portable::detail

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: MIT
+// Tests that read more than their own buffer, and kernels that break the promise of split().
+#include "fixture.hpp"
+
+#include "probes.cl.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <future>
+#include <numeric>
+
+namespace hetsched::test {
+namespace {
+
+using namespace std::chrono_literals;
+using portable::Job;
+using portable::Range;
+using portable::split;
+using Cells = std::vector<unsigned>;
+
+#ifdef __SANITIZE_THREAD__
+#define NEEDS_PAGE_TRAPS() GTEST_SKIP() << "ThreadSanitizer forbids a copy in a signal handler"
+#else
+#define NEEDS_PAGE_TRAPS()
+#endif
+
+constexpr std::size_t large_count = 1 << 16;
+
+std::vector<const char *> every_kind() {
+    return cuda::missing().empty() ? std::vector{"cpu", "opencl", "cuda"}
+                                   : std::vector{"cpu", "opencl"};
+}
+
+/// Each of up to 30 rounds adds one to every cell, and to the flag.
+Job counting(std::span<unsigned> cells, Cells &flag, const std::function<bool()> &test) {
+    Job job;
+    job.repeat(30, [&] {
+        job.launch(probes_cl::count_up, Range(64).in_groups(16), cells, cells.size(), flag);
+        job.leave_if(flag, test);
+    });
+    return job;
+}
+
+TEST_F(Portable, ATestMayReadAnyBuffer) {
+    NEEDS_PAGE_TRAPS();
+    for (const char *unit : every_kind()) {
+        for (const std::size_t size : {std::size_t{1}, large_count}) {
+            for (const std::size_t at : {std::size_t{0}, size / 2, size - 1}) {
+                for (const bool debug : {false, true}) {
+                    Cells cells(size);
+                    Cells flag(1);
+                    const auto test = [&] { return flag[0] % 2 == 0 && cells[at] >= 5; };
+                    counting(cells, flag, test).debug(debug).run(on(unit));
+                    EXPECT_EQ(cells, Cells(size, 6)) << unit << ' ' << at << ' ' << debug;
+                }
+            }
+        }
+    }
+}
+
+TEST_F(Portable, ATestMayReadALargeBufferFromManyThreadsOrWithSignalsBlocked) {
+    NEEDS_PAGE_TRAPS();
+    Cells cells(16 * large_count);
+    Cells flag(1);
+    const auto is_current = [&](std::size_t at) { return cells[at] == flag[0]; };
+    const auto test = [&] {
+        std::vector<std::future<bool>> readers;
+        for (std::size_t i = 1; i < 8; ++i) {
+            readers.push_back(std::async(std::launch::async, is_current, i * cells.size() / 8));
+        }
+        return !std::ranges::all_of(readers, [](auto &reader) { return reader.get(); });
+    };
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    counting(cells, flag, test).run(on("opencl"));
+    pthread_sigmask(SIG_SETMASK, &before, &all);
+    EXPECT_EQ(flag[0], 30);
+    EXPECT_TRUE(sigismember(&all, SIGSEGV));
+}
+
+TEST_F(Portable, ALargeBufferThatNoTestTouchesStaysOnTheDevice) {
+    NEEDS_PAGE_TRAPS();
+    Cells cells(large_count);
+    Cells flag(1);
+    // Outside a test, the host's copy is whatever was last fetched.
+    const auto never_fetched = [&](Progress) { return cells[large_count / 2] != 0; };
+    EXPECT_TRUE(counting(cells, flag, [] { return false; })
+                    .run(on("opencl").stop_when(never_fetched))
+                    .finished());
+    EXPECT_EQ(cells, Cells(large_count, 30));
+}
+
+TEST_F(Portable, TheProgramsOwnFaultHandlerStillWorks) {
+    NEEDS_PAGE_TRAPS();
+    static volatile std::sig_atomic_t faults;
+    const auto handler = +[](int) { faults = faults + 1; };
+    Cells cells(large_count);
+    Cells flag(1);
+    const auto before = std::signal(SIGSEGV, handler);
+    counting(cells, flag, [] { return std::raise(SIGSEGV) == 0; }).run(on("opencl"));
+    EXPECT_EQ(std::signal(SIGSEGV, before), handler);
+    EXPECT_EQ(faults, 1);
+}
+
+TEST_F(Portable, ACopyThatFailsWithinATestIsTheUnitsFailure) {
+    NEEDS_PAGE_TRAPS();
+    NEEDS_CUDA();
+    Cells cells(large_count);
+    Cells flag(1);
+    bool injected = false;
+    const auto test = [&] {
+        if (!std::exchange(injected, true)) {
+            cuda::inject("cuMemcpyDtoHAsync:1:1");
+        }
+        return *static_cast<volatile unsigned *>(&cells[large_count / 2]) != flag[0];
+    };
+    EXPECT_EQ(counting(cells, flag, test).run(on("cpu,cuda")).recoveries(), 1);
+    cuda::inject("");
+    EXPECT_EQ(cells, Cells(large_count, 30));
+}
+
+TEST_F(Portable, ATestMayResetASmallOutput) {
+    for (const char *unit : every_kind()) {
+        for (const bool debug : {false, true}) {
+            Cells cells(1);
+            Cells flag(1);
+            const auto test = [&] { return std::exchange(flag[0], 0) != 1; };
+            counting(cells, flag, test).debug(debug).run(on(unit));
+            EXPECT_EQ(cells[0], 30) << unit;
+        }
+    }
+}
+
+TEST_F(Portable, SkippedRoundsAreNoWork) {
+    for (const char *unit : every_kind()) {
+        Cells cells(1);
+        Cells flag(1);
+        Job job = counting(cells, flag, [&] { return flag[0] == 3; });
+        job.launch(probes_cl::count_up, 5, cells, 1, flag).workers(1);
+        Progress last{};
+        const auto outcome = job.run(on(unit).on_progress([&](Progress now, auto) { last = now; }));
+        EXPECT_EQ(outcome.units().at(0).work, 3 * 64 + 5);
+        EXPECT_EQ(last.done, 3 * 64 + 5);
+        EXPECT_EQ(last.total, last.done);
+    }
+}
+
+/// 37 groups of `reach`, whose work-item `who` reads and writes the given cells.
+Job reaching(Cells &cells, int who, int from, int to) {
+    Job job;
+    job.launch(probes_cl::reach, Range(37 * 4UL).in_groups(4), split(cells), who, from, to);
+    return job;
+}
+
+TEST_F(Portable, DebuggingNamesAWrongSplit) {
+    const auto refuses = [&](int who, int from, int to, const std::string &words) {
+        Cells cells(37 * 4UL, 7);
+        const auto run = [&] { reaching(cells, who, from, to).debug().run(on("cpu")); };
+        EXPECT_TRUE(fails(run, "kernel reach, `global uint *cells`: split() is wrong"));
+        EXPECT_TRUE(fails(run, words));
+        EXPECT_EQ(cells, Cells(cells.size(), 7));
+    };
+    refuses(3, 3, 4, "writes element 4,");
+    refuses(16, 16, 147, "writes element 147,"); // groups 4 and 36 differ in the last bit only
+    refuses(4, 3, 4, "reads outside");
+    refuses(147, 16, 147, "reads outside");
+
+    Cells cells(37 * 4UL, 7);
+    reaching(cells, 5, 4, 7).debug().run(on("cpu"));
+    EXPECT_EQ(cells[7], 8);
+    EXPECT_EQ(std::reduce(cells.begin(), cells.end()), 7 * cells.size() + 1);
+}
+
+TEST_F(Portable, AWrongSplitLosesNothingOnADevice) {
+    Cells cells(37 * 4UL);
+    std::iota(cells.begin(), cells.end(), 0);
+    Cells expected = cells;
+    expected[140] = 101;
+    Job job = reaching(cells, 0, 100, 140);
+    job.together("opencl").piece_groups(1);
+    EXPECT_FALSE(job.run(Options().stop_when([](Progress) { return true; })).finished());
+    job.run();
+    EXPECT_EQ(cells, expected);
+}
+
+TEST_F(Portable, UnitsThatWriteEachOthersPartsGetTheRightResult) {
+    EXPECT_TRUE(support::eventually([&] {
+        Cells cells(large_count);
+        Job job;
+        job.repeat(20, [&] {
+            job.launch(probes_cl::mirror, Range(cells.size()).in_groups(64), split(cells));
+        });
+        const auto outcome = job.together("cpu,opencl").workers(1).piece_groups(3).run();
+        EXPECT_EQ(cells, Cells(cells.size(), 20));
+        return !outcome.helpers().empty();
+    }));
+}
+
+TEST_F(Portable, UnitsThatWriteTheSameElementAreAnError) {
+    const Cells ones(large_count, 1);
+    EXPECT_TRUE(support::eventually([&] {
+        Cells sum(1);
+        Job job;
+        job.repeat(20, [&] {
+            job.launch(probes_cl::tally, Range(ones.size()).in_groups(64), ones, split(sum, 1));
+        });
+        const bool failed =
+            fails([&] { job.together("cpu,opencl").workers(1).piece_groups(3).run(); },
+                  "two units wrote element 0");
+        EXPECT_TRUE(failed ? sum[0] % ones.size() == 0 : sum[0] == 20 * ones.size()) << sum[0];
+        return failed;
+    }));
+}
+
+} // namespace
+} // namespace hetsched::test
