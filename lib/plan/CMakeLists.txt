@@ -9,8 +9,9 @@ hetsched_library(plan
 hetsched_library(plan-gantt SOURCES gantt.cpp LINKS plan pugixml::pugixml)
 
 hetsched_library(plan-read
-  SOURCES read/builder.cpp read/dax.cpp read/dot.cpp read/json.cpp read/json_tree.cpp read/matrix.cpp
-    read/read.cpp read/rows.cpp read/shape.cpp read/source.cpp read/stg.cpp read/table.cpp
+  SOURCES read/builder.cpp read/dax.cpp read/dot.cpp read/dot_scan.cpp read/files.cpp
+    read/foreign.cpp read/json.cpp read/json_tree.cpp read/matrix.cpp read/read.cpp read/rows.cpp
+    read/shape.cpp read/source.cpp read/stg.cpp read/table.cpp
   LINKS plan nlohmann_json::nlohmann_json PkgConfig::cgraph pugixml::pugixml)
 
 hetsched_library(plan-batch

@@ -163,6 +163,19 @@ TEST_F(PlanCommand, NamesStayText) {
               std::string::npos);
 }
 
+TEST_F(PlanCommand, AFilesNameCannotDriveTheTerminal) {
+    const std::string path = folder.file("é\x1b[2J\n\xc2\x9b\x9b");
+    // Missing, malformed, and with a note.
+    for (const char *text : {"", "{", "task,x,y\na,,1\nb,2,3\n"}) {
+        if (*text != '\0') {
+            support::write_file(path, text);
+        }
+        const Result result = plan({path, "--algorithm", "heft"});
+        expect_in(result.err, R"(é\x1b[2J\x0a\xc2\x9b\x9b:)");
+        EXPECT_EQ((result.out + result.err).find_first_of("\x1b\x9b"), std::string::npos);
+    }
+}
+
 TEST(Gantt, DrawsAMigrationAsAnArrowBetweenItsPieces) {
     Workload workload;
     workload.units = 2;

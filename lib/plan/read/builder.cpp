@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "plan/read/builder.hpp"
 
-#include "plan/dag.hpp"
+#include <cmath>
 
 namespace hetsched::plan::read {
 
@@ -32,6 +32,11 @@ TaskId Builder::add_task(Place place, std::string_view name, double time) {
     return name_task(place, name);
 }
 
+TaskId Builder::add_untimed_task(Place place, std::string_view name) {
+    untimed_ = true;
+    return add_task(place, name, 1);
+}
+
 TaskId Builder::task(Place place, std::string_view name) const {
     const auto task = names_.find(name);
     if (!task) {
@@ -41,9 +46,7 @@ TaskId Builder::task(Place place, std::string_view name) const {
 }
 
 void Builder::add_edge(Place place, TaskId from, TaskId to, double transfer) {
-    if (workload.edges.size() == limits::edges) {
-        source_.fail(place, "there are too many edges; the limit is {}", limits::edges);
-    }
+    source_.check_edges(place, workload.edges.size() + 1);
     workload.edges.push_back({from, to, transfer});
 }
 
@@ -53,37 +56,33 @@ double Builder::transfer(Place place, double bytes) {
                           [] { return "a size divided by --bandwidth"; });
 }
 
-void Builder::add_file(TaskId task, std::string_view name, double bytes, bool written) {
-    inputs_.resize(workload.task_names.size());
-    outputs_.resize(workload.task_names.size());
-    (written ? outputs_ : inputs_)[task].push_back({name, bytes});
+std::optional<double> Builder::size_or_zero(std::optional<double> bytes) {
+    return bytes && *bytes < 0 && std::isfinite(*bytes) ? 0 : bytes;
 }
 
-/// An edge carries the files that its first task writes and its second reads, at the writer's size.
-void Builder::transfer_files() {
-    for (auto *lists : {&inputs_, &outputs_}) {
-        lists->resize(workload.task_names.size());
-        for (std::vector<File> &files : *lists) {
-            std::ranges::sort(files, {}, &File::name);
-            const auto same = [](const File &a, const File &b) { return a.name == b.name; };
-            files.erase(std::unique(files.begin(), files.end(), same), files.end());
-        }
+Dag Builder::checked_dag(const char *advice) const {
+    try {
+        return Dag(workload);
+    } catch (const CycleError &cycle) {
+        source_.fail(names_.place(cycle.task), "{}{}", cycle.what(), advice);
     }
-    for (Edge &edge : workload.edges) {
-        const bool few_written = outputs_[edge.from].size() <= inputs_[edge.to].size();
-        const std::vector<File> &few = few_written ? outputs_[edge.from] : inputs_[edge.to];
-        const std::vector<File> &many = few_written ? inputs_[edge.to] : outputs_[edge.from];
-        double bytes = 0;
-        for (const File &file : few) {
-            const auto match = std::ranges::lower_bound(many, file.name, {}, &File::name);
-            if (match != many.end() && match->name == file.name) {
-                const auto [written, read] = few_written ? std::pair(file.bytes, match->bytes)
-                                                         : std::pair(match->bytes, file.bytes);
-                bytes += written > 0 ? written : read;
-            }
-        }
-        edge.transfer = transfer(names_.place(edge.to), bytes);
+}
+
+/// They are counted first, since a few writers and readers can imply very many.
+void Builder::add_implied_edges(const Dag &declared) {
+    std::size_t count = workload.edges.size();
+    files.for_each_implied_edge(
+        declared, [&](TaskId, TaskId to) { source_.check_edges(names_.place(to), ++count); });
+    if (count == workload.edges.size()) {
+        return;
     }
+    source_.note(nullptr, "a task that reads a file comes after its writer; edges added: {}",
+                 count - workload.edges.size());
+    workload.edges.reserve(count);
+    files.for_each_implied_edge(declared, [&](TaskId from, TaskId to) {
+        workload.edges.push_back({from, to});
+    });
+    static_cast<void>(checked_dag(" (a task that reads a file comes after its writer)"));
 }
 
 void Builder::spread_times() {
@@ -110,14 +109,17 @@ Workload Builder::finish() && {
     if (workload.task_names.empty()) {
         source_.fail(nullptr, "it has no tasks; there is nothing to plan");
     }
-    if (!inputs_.empty()) {
-        transfer_files();
-    }
     workload.tasks = workload.task_names.size();
-    try {
-        const Dag acyclic(workload);
-    } catch (const CycleError &cycle) {
-        source_.raise(names_.place(cycle.task), cycle.what());
+    if (const Dag declared = checked_dag(""); !files.empty()) {
+        files.index(workload.tasks);
+        add_implied_edges(declared);
+        for (Edge &edge : workload.edges) {
+            edge.transfer =
+                transfer(names_.place(edge.to), files.bytes_between(edge.from, edge.to));
+        }
+    }
+    if (untimed_) {
+        source_.note(nullptr, "it has no times, so each task is given a time of 1");
     }
     if (times_.empty()) {
         source_.check_own_units(workload.units);

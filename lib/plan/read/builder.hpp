@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "plan/read/source.hpp"
+#include "plan/read/files.hpp"
 
 #include <unordered_map>
 
@@ -32,6 +32,9 @@ class Builder {
     /// For the formats with one time for a task, which the platform's speeds divide.
     TaskId add_task(Place place, std::string_view name, double time);
 
+    /// For a file that gives no task a time. Each takes 1.
+    TaskId add_untimed_task(Place place, std::string_view name);
+
     /// Fails for an unknown name.
     [[nodiscard]] TaskId task(Place place, std::string_view name) const;
 
@@ -40,26 +43,23 @@ class Builder {
     /// The transfer time for a size, at the platform's bandwidth.
     double transfer(Place place, double bytes);
 
-    /// The files that a task reads or writes, which make up the sizes of its edges.
-    void add_file(TaskId task, std::string_view name, double bytes, bool written);
+    /// Zero for a negative size, which SimGrid's files and Pegasus's generator have for no data.
+    static std::optional<double> size_or_zero(std::optional<double> bytes);
 
     Workload finish() &&;
 
     Workload workload;
+    Files files;
 
   private:
-    struct File {
-        std::string_view name;
-        double bytes;
-    };
-
     void spread_times();
-    void transfer_files();
+    void add_implied_edges(const Dag &declared);
+    [[nodiscard]] Dag checked_dag(const char *advice) const;
 
     Source &source_;
     Names names_;
     std::vector<double> times_;
-    std::vector<std::vector<File>> inputs_, outputs_;
+    bool untimed_ = false;
     bool has_sizes_ = false;
 };
 

@@ -12,6 +12,18 @@ std::string_view local_name(pugi::xml_node node) {
     return name.substr(name.find(':') + 1);
 }
 
+bool is_job(pugi::xml_node node) {
+    return is_one_of(local_name(node), {"job", "dag", "dax"});
+}
+
+std::optional<std::string_view> run_time(pugi::xml_node job) {
+    if (!job.attribute("runtime").empty()) {
+        return job.attribute("runtime").value();
+    }
+    const pugi::xml_node profile = job.find_child_by_attribute("key", "runtime");
+    return profile.empty() ? std::nullopt : std::optional<std::string_view>(profile.child_value());
+}
+
 class DaxReader : pugi::xml_tree_walker {
   public:
     explicit DaxReader(Source &source) : source_(source), builder_(source) {}
@@ -20,6 +32,9 @@ class DaxReader : pugi::xml_tree_walker {
         decode_as_declared();
         const auto parsed = document_.load_buffer(source_.text.data(), source_.text.size(),
                                                   pugi::parse_default, pugi::encoding_utf8);
+        if (parsed.status == pugi::status_out_of_memory) {
+            throw std::bad_alloc();
+        }
         if (!parsed) {
             source_.fail(place(parsed.offset), "this is not valid XML: {}",
                          lowered(parsed.description()));
@@ -30,10 +45,12 @@ class DaxReader : pugi::xml_tree_walker {
             source_.fail(place(root), "this XML begins with {}; a Pegasus DAX begins with 'adag'",
                          cite(root.name()));
         }
+        const bool timed =
+            !root.find_child([](pugi::xml_node job) { return is_job(job) && run_time(job); })
+                 .empty();
         for (const pugi::xml_node job : root.children()) {
-            if (const auto name = local_name(job);
-                name == "job" || name == "dag" || name == "dax") {
-                read_job(job);
+            if (is_job(job)) {
+                read_job(job, timed);
             }
         }
         for (const pugi::xml_node child : root.children()) {
@@ -48,7 +65,7 @@ class DaxReader : pugi::xml_tree_walker {
     /// pugixml could convert Latin-1 as it parses, but its offsets would then not be into our text.
     void decode_as_declared() {
         const std::string_view declaration = source_.text.substr(0, source_.text.find('>') + 1);
-        if (!source_.has_byte_order_mark &&
+        if (!source_.is_unicode &&
             document_.load_buffer(declaration.data(), declaration.size()).encoding ==
                 pugi::encoding_latin1) {
             source_.decode("ISO-8859-1");
@@ -77,20 +94,24 @@ class DaxReader : pugi::xml_tree_walker {
         return node.attribute(attribute).value();
     }
 
-    template <typename What>
-    double amount(pugi::xml_node node, std::string_view text, What what) const {
+    std::optional<double> number(pugi::xml_node node, std::string_view text) {
         // The program that wrote the file may have used its locale's decimal comma.
-        return source_.amount(place(node), to_lone_number(text), text, what);
+        return source_.number(text, [&] { return place(node); });
     }
 
-    void read_job(pugi::xml_node job) {
+    TaskId add_timed_task(pugi::xml_node job, std::string_view id) {
+        const auto given = run_time(job);
+        const std::string_view text = given ? *given : required(job, "runtime");
+        return builder_.add_task(place(job), id,
+                                 source_.amount(place(job), number(job, text), text, [&] {
+                                     return "the run time of task " + cite(id);
+                                 }));
+    }
+
+    void read_job(pugi::xml_node job, bool timed) {
         const std::string_view id = required(job, "id");
-        const pugi::xml_node profile = job.find_child_by_attribute("key", "runtime");
-        const bool in_profile = job.attribute("runtime").empty() && !profile.empty();
-        const double time =
-            amount(job, in_profile ? profile.child_value() : required(job, "runtime"),
-                   [&] { return "the run time of task " + cite(id); });
-        const TaskId task = builder_.add_task(place(job), id, time);
+        const TaskId task =
+            timed ? add_timed_task(job, id) : builder_.add_untimed_task(place(job), id);
         for (const pugi::xml_node uses : job.children()) {
             if (local_name(uses) != "uses") {
                 continue;
@@ -98,13 +119,15 @@ class DaxReader : pugi::xml_tree_walker {
             const std::string_view file =
                 required(uses, uses.attribute("name").empty() ? "file" : "name");
             const std::string_view link = uses.attribute("link").value();
-            const double bytes = amount(uses, uses.attribute("size").as_string("0"),
-                                        [&] { return "the size of file " + cite(file); });
-            if (link == "input" || link == "inout") {
-                builder_.add_file(task, file, bytes, false);
+            const std::string_view size = uses.attribute("size").as_string("0");
+            const double bytes =
+                source_.amount(place(uses), Builder::size_or_zero(number(uses, size)), size,
+                               [&] { return "the size of file " + cite(file); });
+            if (is_one_of(link, {"input", "inout"})) {
+                builder_.files.add(task, file, bytes, false);
             }
-            if (link == "output" || link == "inout") {
-                builder_.add_file(task, file, bytes, true);
+            if (is_one_of(link, {"output", "inout"})) {
+                builder_.files.add(task, file, bytes, true);
             }
         }
     }

@@ -2,14 +2,15 @@
 // Graphviz's language. `Weight` is a time; `size`, as in SimGrid, is a task's work or an edge's
 // bytes. Any other attribute, such as a schedule, is ignored.
 #include "plan/read/builder.hpp"
+#include "plan/read/dot_scan.hpp"
 
 #include <graphviz/cgraph.h>
+#include <sys/mman.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
 #endif
 
-#include <cctype>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -21,38 +22,39 @@ namespace {
 std::mutex parser_lock;
 std::string parser_errors;
 
-bool is_word(char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.' ||
-           (c & 0x80) != 0;
+std::size_t spare_bytes; ///< what must remain for the allocations that cgraph makes directly
+
+/// cgraph carries on with a null pointer when memory runs out, so throw shortly before it does.
+void check_memory(std::size_t wanted) {
+    constexpr std::size_t interval = 1 << 20;
+    static std::size_t unchecked = 0;
+    if ((unchecked += wanted) < interval) {
+        return;
+    }
+    unchecked = 0;
+    const std::size_t size = wanted + spare_bytes + 16 * interval;
+    void *room = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED) {
+        throw std::bad_alloc();
+    }
+    munmap(room, size);
 }
 
-/// Removes a word, a string or a sign from the front of `text`. It only finds places for messages,
-/// which cgraph does not keep.
-std::string_view take_token(std::string_view &text) {
-    for (text = trimmed(text);
-         text.starts_with('#') || text.starts_with("//") || text.starts_with("/*");
-         text = trimmed(text)) {
-        if (text.starts_with("/*")) {
-            text.remove_prefix(std::min(text.find("*/", 2), text.size() - 2) + 2);
-        } else {
-            take_line(text);
-        }
+/// Versions of Graphviz without these hooks exit with a message of their own.
+void watch_memory(auto &discipline) {
+    if constexpr (requires { discipline.mem; }) {
+        static const auto plain = *discipline.mem;
+        static auto watched = plain;
+        watched.alloc = [](void *state, std::size_t size) {
+            check_memory(size);
+            return plain.alloc(state, size);
+        };
+        watched.resize = [](void *state, void *old, std::size_t old_size, std::size_t size) {
+            check_memory(size);
+            return plain.resize(state, old, old_size, size);
+        };
+        discipline.mem = &watched;
     }
-    std::size_t end = 0;
-    if (text.starts_with('"')) {
-        for (end = 1; end < text.size() && text[end] != '"'; end += text[end] == '\\' ? 2 : 1) {
-        }
-        ++end;
-    } else if (text.starts_with('<')) {
-        for (int open = 0; end < text.size() && (end == 0 || open > 0); ++end) {
-            open += text[end] == '<' ? 1 : text[end] == '>' ? -1 : 0;
-        }
-    } else {
-        end = std::ranges::find_if_not(text, is_word) - text.begin();
-    }
-    const std::string_view token = text.substr(0, std::max<std::size_t>(end, 1));
-    text.remove_prefix(token.size());
-    return token;
 }
 
 class DotReader {
@@ -61,16 +63,19 @@ class DotReader {
 
     Workload read() && {
         const std::scoped_lock lock(parser_lock);
-        Graph graph = parse(scan());
-        if (!source_.has_byte_order_mark && declares_latin1(graph.get())) {
-            places_.clear();
+        Graph graph = parse();
+        if (!source_.is_unicode && declares_latin1(graph.get())) {
             source_.decode("ISO-8859-1");
-            graph = parse(scan());
+            graph = parse();
         }
         if (agisdirected(graph.get()) == 0) {
             source_.fail(nullptr, "its edges have no direction; write a digraph, with ->");
         }
-        read_tasks(graph.get());
+        if (any_node_has(graph.get(), "weight") || any_node_has(graph.get(), "size")) {
+            read_tasks(graph.get());
+        } else {
+            read_untimed_tasks(graph.get());
+        }
         read_edges(graph.get());
         return std::move(builder_).finish();
     }
@@ -78,56 +83,26 @@ class DotReader {
   private:
     using Graph = std::unique_ptr<Agraph_t, int (*)(Agraph_t *)>;
 
-    /// Checks the nesting, and notes where each name is first written. Returns the text up to the
-    /// graph's end: cgraph would begin the next file inside any comment left open after that.
-    std::string_view scan() {
-        std::size_t depth = 0;
-        bool in_attributes = false;
-        for (std::string_view rest = source_.text; !rest.empty();) {
-            const std::string_view token = take_token(rest);
-            in_attributes = token == "[" || (in_attributes && token != "]");
-            if (token == "{" && ++depth > limits::nesting) {
-                source_.fail(token.data(), "it is nested too deeply; the limit is {} levels",
-                             limits::nesting);
-            }
-            if (token == "}" && depth > 0 && --depth == 0) {
-                const std::string_view graph =
-                    source_.text.substr(0, rest.data() - source_.text.data());
-                if (const std::string_view more = take_token(rest); !more.empty()) {
-                    source_.fail(more.data(), "{} follows the end of the graph; give one graph",
-                                 cite(more));
-                }
-                return graph;
-            }
-            if (depth > 0 && !in_attributes && !token.empty()) {
-                const bool quoted = token.size() > 1 && token.front() == '"';
-                const std::string_view name = quoted ? token.substr(1, token.size() - 2) : token;
-                places_.try_emplace(name, token.data());
-            }
-        }
-        return source_.text;
-    }
-
-    /// cgraph's read callback. It turns a lone CR into LF, for cgraph to count lines.
+    /// cgraph's read callback.
     static int feed(void *channel, char *buffer, int size) {
         auto &rest = *static_cast<std::string_view *>(channel);
         const std::size_t count = rest.copy(buffer, size);
-        for (std::size_t i = 0; i < count; ++i) {
-            buffer[i] = rest[i] == '\r' && !rest.substr(i + 1).starts_with('\n') ? '\n' : rest[i];
-        }
         rest.remove_prefix(count);
         return static_cast<int>(count);
     }
 
-    Graph parse(std::string_view rest) {
+    Graph parse() {
+        scan_ = scan_dot(source_);
+        std::string_view rest = scan_.text;
         static Agiodisc_t input{feed, AgIoDisc.putstr, AgIoDisc.flush};
         // A copy of the default, since the members differ between versions. The graph points to it.
         static Agdisc_t discipline = AgDefaultDisc;
         discipline.io = &input;
+        watch_memory(discipline);
+        spare_bytes = 2 * rest.size();
 #ifdef __SANITIZE_ADDRESS__
         const __lsan::ScopedDisabler unchecked; // cgraph leaks memory at a syntax error
 #endif
-        parser_errors.clear();
         const auto handler = agseterrf([](char *text) {
             parser_errors += text;
             return 0;
@@ -135,6 +110,7 @@ class DotReader {
         // Before Graphviz 13, the parser keeps its line number and its buffer from one graph to the
         // next. agmemread() resets the first, and reading to the end empties the second.
         agmemread("");
+        parser_errors.clear();
         Graph graph(agread(&rest, &discipline), agclose);
         while (graph && Graph(agread(&rest, &discipline), agclose)) {
         }
@@ -162,8 +138,8 @@ class DotReader {
     }
 
     [[nodiscard]] Place place(Agnode_t *node) const {
-        const auto found = places_.find(agnameof(node));
-        return found != places_.end() ? found->second : nullptr;
+        const auto found = scan_.places.find(agnameof(node));
+        return found != scan_.places.end() ? found->second : nullptr;
     }
 
     /// Where an edge is written, if it is written plainly.
@@ -176,8 +152,7 @@ class DotReader {
         for (std::string_view rest = source_.text; !rest.empty();) {
             const std::string_view token = take_token(rest);
             std::string_view ahead = rest;
-            if (is(token, from) && take_token(ahead) == "-" && take_token(ahead) == ">" &&
-                is(take_token(ahead), to)) {
+            if (is(token, from) && take_token(ahead) == "->" && is(take_token(ahead), to)) {
                 return token.data();
             }
         }
@@ -205,16 +180,42 @@ class DotReader {
     }
 
     template <typename Object, typename What>
-    std::optional<double> amount(Object *object, const std::vector<Agsym_t *> &names,
-                                 What what) const {
+    std::optional<double> amount(Object *object, const std::vector<Agsym_t *> &names, What what,
+                                 bool is_data = false) const {
         for (Agsym_t *name : names) {
             if (const std::string_view text = agxget(object, name); !text.empty()) {
-                const auto value = to_lone_number(text);
+                auto value = source_.number(text, [&] { return place(object); });
+                value = is_data ? Builder::size_or_zero(value) : value;
                 const bool good = value && *value >= 0 && *value <= limits::time;
                 return source_.amount(good ? nullptr : place(object), value, text, what);
             }
         }
         return std::nullopt;
+    }
+
+    static bool any_node_has(Agraph_t *graph, std::string_view attribute) {
+        for (Agsym_t *name : attributes(graph, AGNODE, attribute)) {
+            for (Agnode_t *node = agfstnode(graph); node != nullptr;
+                 node = agnxtnode(graph, node)) {
+                if (*agxget(node, name) != '\0') {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /// For a drawing of dependencies, as Snakemake and Airflow make.
+    void read_untimed_tasks(Agraph_t *graph) {
+        for (const char *other : {"time", "runtime", "duration", "cost", "work"}) {
+            if (any_node_has(graph, other)) {
+                source_.fail(nullptr, "its tasks have a '{}', which is not read; call it Weight",
+                             other);
+            }
+        }
+        for (Agnode_t *node = agfstnode(graph); node != nullptr; node = agnxtnode(graph, node)) {
+            builder_.add_untimed_task(place(node), names_.emplace_back(agnameof(node)));
+        }
     }
 
     void read_tasks(Agraph_t *graph) {
@@ -252,7 +253,7 @@ class DotReader {
                 builder_.add_edge(
                     nullptr, from, to,
                     time ? *time
-                         : builder_.transfer(nullptr, amount(edge, sizes, what).value_or(0)));
+                         : builder_.transfer(nullptr, amount(edge, sizes, what, true).value_or(0)));
             }
         }
     }
@@ -260,7 +261,7 @@ class DotReader {
     Source &source_;
     std::deque<std::string> names_;
     Builder builder_;
-    std::unordered_map<std::string_view, Place> places_;
+    DotScan scan_;
 };
 
 } // namespace

@@ -23,6 +23,10 @@ class OwnReader {
             units_.add(source_, unit.place(), "unit", unit.name());
             workload.unit_names.emplace_back(unit.name());
         }
+        std::size_t tasks = 0; // counted first, since each takes memory for every unit
+        for (const Value task : root.at("tasks").items()) {
+            source_.check_size(task.place(), ++tasks, workload.units);
+        }
         for (const Value task : root.at("tasks").items()) {
             read_task(task);
         }
@@ -128,12 +132,21 @@ class WfCommonsReader {
                                .items();
         const char *id_key = specification ? "id" : "name";
         if (specification) {
-            read_lists(*specification, workflow.at("execution"));
+            read_lists(*specification, workflow.find("execution"));
+        }
+        bool timed = false;
+        for (const Value run : runs_) {
+            timed = timed || has_time(run);
+        }
+        for (const Value task : tasks) {
+            timed = timed || has_time(task);
         }
         for (const Value task : tasks) {
             const std::string_view id = task.at(id_key).name();
-            const TaskId added = builder_.add_task(
-                task.place(), id, specification ? listed_time(task, id) : run_time(task, id));
+            const TaskId added = !timed ? builder_.add_untimed_task(task.place(), id)
+                                        : builder_.add_task(task.place(), id,
+                                                            specification ? listed_time(task, id)
+                                                                          : run_time(task, id));
             add_listed_files(added, task.items("inputFiles"), false);
             add_listed_files(added, task.items("outputFiles"), true);
             add_own_files(added, task);
@@ -162,23 +175,35 @@ class WfCommonsReader {
     }
 
   private:
-    void read_lists(Value specification, Value execution) {
+    void read_lists(Value specification, const std::optional<Value> &execution) {
         for (const Value file : specification.items("files")) {
             const std::string_view id = file.at("id").name();
             if (!files_.find(id)) {
                 files_.add(source_, file.place(), "file", id);
-                sizes_.push_back(size(file.at("sizeInBytes"), id));
+                sizes_.push_back(size(file, id));
             }
         }
-        for (const Value run : execution.at("tasks").items()) {
+        if (!execution) {
+            return;
+        }
+        for (const Value run : execution->at("tasks").items()) {
             run_ids_.add(source_, run.place(), "task id", run.at("id").name());
             runs_.push_back(run);
         }
     }
 
-    static double size(Value bytes, std::string_view file) {
-        return bytes.amount([&] { return "the size of file " + cite(file); });
+    /// Schemas before 1.4 say "size". Only --bandwidth needs either.
+    [[nodiscard]] double size(Value file, std::string_view name) const {
+        const char *key = !file.find("sizeInBytes") && file.find("size") ? "size" : "sizeInBytes";
+        if (!file.find(key) && !source_.platform.bandwidth) {
+            return 0;
+        }
+        const Value bytes = file.at(key);
+        return source_.amount(bytes.place(), Builder::size_or_zero(bytes.number()), bytes.written(),
+                              [&] { return "the size of file " + cite(name); });
     }
+
+    static bool has_time(Value run) { return run.find("runtime") || run.find("runtimeInSeconds"); }
 
     static double run_time(Value run, std::string_view id) {
         const auto old = run.find("runtime");
@@ -204,17 +229,15 @@ class WfCommonsReader {
                              "file {} has no size; add it to the files, or leave out --bandwidth",
                              cite(name.name()));
             }
-            builder_.add_file(task, name.name(), file ? sizes_[*file] : 0, written);
+            builder_.files.add(task, name.name(), file ? sizes_[*file] : 0, written);
         }
     }
 
     void add_own_files(TaskId task, Value description) {
         for (const Value file : description.items("files")) {
             const std::string_view name = file.at("name").name();
-            const auto bytes =
-                source_.platform.bandwidth ? file.at("sizeInBytes") : file.find("sizeInBytes");
-            builder_.add_file(task, name, bytes ? size(*bytes, name) : 0,
-                              file.at("link").name() == "output");
+            builder_.files.add(task, name, size(file, name),
+                               is_one_of(file.at("link").name(), {"output"}));
         }
     }
 

@@ -157,17 +157,18 @@ class MatrixReader {
             workload.compute.reserve(std::min(size_->tasks * size_->units, body_.size() / 2 + 1));
         }
         const char *end = body_.data() + body_.size();
+        const bool has_commas = body_.find(',') != body_.npos;
         for (std::string_view rest = body_;
              !rest.empty() && workload.compute.size() <= limits::entries;) {
             // Nearly every line of a large file is a plain number and its end.
             double time = -1;
             const char *after = std::from_chars(rest.data(), end, time).ptr;
-            if (time > 0 && time <= limits::time && after != end &&
+            if (!has_commas && time > 0 && time <= limits::time && after != end &&
                 (*after == '\n' || *after == '\r')) {
                 workload.compute.push_back(time);
                 rest = {after + (after + 1 != end && after[1] == '\n' ? 2 : 1), end};
             } else if (const std::string_view cell = lone_cell(take_line(rest)); !cell.empty()) {
-                const auto value = to_lone_number(cell);
+                const auto value = source_.number(cell, [&] { return cell.data(); });
                 workload.compute.push_back(
                     source_.amount(cell.data(), value, cell, [] { return "this time"; }));
             }

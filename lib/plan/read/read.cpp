@@ -78,11 +78,12 @@ Input read_any(read::Source &source) {
         input = {read::read_dax(source), "Pegasus DAX", {}};
     } else if (read::looks_like_dot(start)) {
         input = {read::read_dot(source), "DOT", {}};
-    } else if (read::looks_like_stg(start)) {
-        input = {read::read_stg(source), "STG", {}};
     } else {
-        input = {read::read_matrix(source), "matrix", {}};
+        read::refuse_foreign_text(source);
+        input = read::looks_like_stg(start) ? Input{read::read_stg(source), "STG", {}}
+                                            : Input{read::read_matrix(source), "matrix", {}};
     }
+    source.check_commas();
     spell_out_invalid_bytes(source, input.workload);
     input.notes = std::move(source.notes);
     return input;
@@ -94,17 +95,21 @@ Input read_workload(std::string_view text, const std::string &name, const Platfo
     read::Source source{text, name, platform};
     // Spreadsheets call UTF-16 "Unicode text", and PowerShell's > writes it.
     const bool utf16 = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
-    source.has_byte_order_mark = utf16 || text.starts_with("\ufeff");
+    source.is_unicode = text.starts_with("\ufeff");
     if (utf16) {
         source.decode("UTF-16");
     }
     if (source.text.size() > limits::bytes) {
         source.fail(nullptr, "it is over the limit of 2 GiB; plan it in parts");
     }
-    while (source.text.starts_with("\ufeff")) {
-        source.text.remove_prefix("\ufeff"sv.size());
+    source.text = detail::without_byte_order_mark(source.text);
+    Input input = read_any(source);
+    if (source.commas.ambiguous_comma && source.commas.thousands) {
+        // Commas were taken for decimal marks until a later number showed that they are not.
+        source.notes.clear();
+        input = read_any(source);
     }
-    return read_any(source);
+    return input;
 }
 
 Input read_workload_file(const std::string &path, const Platform &platform) {

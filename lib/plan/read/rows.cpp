@@ -97,6 +97,8 @@ char find_decimal_mark(const Source &source, Rows rows, char separator,
     }
     std::string_view comma;
     std::string_view point;
+    bool padded = false; // as in 1,500
+    bool whole = false;
     for (Row row; rows.next(row);) {
         row.resize(std::max(row.size(), columns.empty() ? 0 : columns.back() + 1));
         for (const std::size_t column : columns) {
@@ -107,14 +109,15 @@ char find_decimal_mark(const Source &source, Rows rows, char separator,
             }
             if (with_point && with_point != with_comma) {
                 (row[column].find(',') != std::string_view::npos ? comma : point) = row[column];
+                padded = padded || row[column].ends_with('0');
             }
+            whole = whole || (with_point && with_point == with_comma);
         }
     }
-    if (!comma.empty() && (separator == ',' || !point.empty())) {
-        source.fail(comma.data(),
-                    "the comma in {} may mark decimals or thousands; save the numbers "
-                    "with a decimal point and no thousands",
-                    cite(comma));
+    // Spreadsheets separate with semicolons where the comma is the decimal mark. But one that pads
+    // decimals with zeros would pad whole numbers too.
+    if (!comma.empty() && (separator != ';' || !point.empty() || (padded && whole))) {
+        source.refuse_ambiguous(comma.data(), comma);
     }
     return comma.empty() ? '.' : ',';
 }

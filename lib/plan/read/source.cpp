@@ -51,6 +51,7 @@ void Source::decode(const char *encoding) {
     utf8.resize(utf8.size() - out_left);
     decoded = std::move(utf8);
     text = decoded;
+    is_unicode = true;
 }
 
 std::size_t Source::line(Place place) const {
@@ -75,6 +76,9 @@ void Source::raise(Place place, const std::string &message) const {
 
 void Source::refuse_amount(Place place, std::optional<double> value, std::string_view written,
                            const std::string &what) const {
+    if (!value && to_number(written, '.') && to_number(written, ',')) {
+        refuse_ambiguous(place, written);
+    }
     const char *problem = !value                   ? "not a number"
                           : *value < 0             ? "negative"
                           : !std::isfinite(*value) ? "not finite"
@@ -82,6 +86,47 @@ void Source::refuse_amount(Place place, std::optional<double> value, std::string
     fail(place, "{} is {}, which is {}; give a number from 0 to {}", what,
          written.empty() && value ? fmt::format("{}", *value) : cite(written), problem,
          limits::time);
+}
+
+void Source::refuse_ambiguous(Place place, std::string_view written) const {
+    fail(place,
+         "the {} in {} is ambiguous: it may mark decimals or thousands; save the numbers with a "
+         "decimal point and no thousands",
+         written.find(',') != written.npos ? "comma" : "point", cite(written));
+}
+
+std::optional<double> Source::number(std::string_view written,
+                                     const std::function<Place()> &place) {
+    const auto with_point = to_number(written, '.');
+    const bool has_comma = written.find(',') != written.npos;
+    if (!has_comma && (commas.ambiguous_point || written.find('.') == written.npos)) {
+        return with_point;
+    }
+    const auto with_comma = to_number(written, ',');
+    if (with_point && with_comma) {
+        if (auto &first = has_comma ? commas.ambiguous_comma : commas.ambiguous_point; !first) {
+            first.emplace(place(), written);
+        }
+        return has_comma && !commas.thousands ? with_comma : with_point;
+    }
+    commas.decimal = commas.decimal || with_comma;
+    commas.thousands = commas.thousands || (has_comma && with_point);
+    return with_point ? with_point : with_comma;
+}
+
+void Source::check_commas() const {
+    if (commas.ambiguous_comma && commas.decimal == commas.thousands) {
+        refuse_ambiguous(commas.ambiguous_comma->first, commas.ambiguous_comma->second);
+    }
+    if (commas.ambiguous_point && commas.decimal) {
+        refuse_ambiguous(commas.ambiguous_point->first, commas.ambiguous_point->second);
+    }
+}
+
+void Source::check_edges(Place place, std::size_t edges) const {
+    if (edges > limits::edges) {
+        fail(place, "there are too many edges; the limit is {}", limits::edges);
+    }
 }
 
 void Source::check_size(Place place, std::size_t tasks, std::size_t units) const {
@@ -145,10 +190,6 @@ std::optional<double> to_number(std::string_view text, char mark) {
         plain += '.';
     }
     return plain_number(plain.append(text));
-}
-
-std::optional<double> to_lone_number(std::string_view text) {
-    return to_number(text, text.find(',') != text.npos ? ',' : '.');
 }
 
 std::optional<std::size_t> to_count(std::string_view text) {

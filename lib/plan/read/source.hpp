@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 namespace hetsched::plan::read {
 
 using detail::take_line;
@@ -14,14 +16,23 @@ using detail::trimmed;
 
 using Place = const char *; ///< null if there is none
 
+/// What the numbers read so far show about a file's commas.
+struct Commas {
+    bool decimal = false;   ///< as in 2,5
+    bool thousands = false; ///< as in 1,000,000 or 1,000.5
+    /// The first numbers like 1,000 and 1.000, with their places.
+    std::optional<std::pair<Place, std::string>> ambiguous_comma, ambiguous_point;
+};
+
 /// A file that is being read: its text, the options, and the messages about it.
 struct Source {
     std::string_view text;
     const std::string &name;
     const Platform &platform;
     std::vector<std::string> notes{};
-    bool has_byte_order_mark = false; ///< which overrides any encoding that the text declares
-    std::string decoded{};            ///< holds `text` after decode()
+    bool is_unicode = false; ///< by a byte-order mark or decode(), whatever the text declares
+    std::string decoded{};   ///< holds `text` after decode()
+    Commas commas{};
 
     /// Converts `text` to UTF-8 from an encoding that iconv knows. Earlier places become invalid.
     void decode(const char *encoding);
@@ -48,6 +59,15 @@ struct Source {
         return *value + 0.0; // without the sign of a zero
     }
 
+    /// A number that stands alone, outside a table. What a comma like that of 1,000 means depends
+    /// on the file's other numbers, so call check_commas() after the last. `place` is called only
+    /// for the first such number.
+    std::optional<double> number(std::string_view written, const std::function<Place()> &place);
+
+    /// Fails if the file's numbers have left a comma or a point ambiguous.
+    void check_commas() const;
+
+    void check_edges(Place place, std::size_t edges) const;
     void check_size(Place place, std::size_t tasks, std::size_t units) const;
 
     /// For a file that describes its own units: fails if the options contradict them.
@@ -57,6 +77,7 @@ struct Source {
     [[noreturn]] void raise(Place place, const std::string &message) const;
     [[noreturn]] void refuse_amount(Place place, std::optional<double> value,
                                     std::string_view written, const std::string &what) const;
+    [[noreturn]] void refuse_ambiguous(Place place, std::string_view written) const;
 };
 
 std::string lowered(std::string_view text);
@@ -68,9 +89,6 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
 /// other of point and comma, a space or an apostrophe may group thousands.
 std::optional<double> to_number(std::string_view text, char mark = '.');
 
-/// The same for a number that stands alone, in which a comma can only be the decimal mark.
-std::optional<double> to_lone_number(std::string_view text);
-
 /// Decimal digits only.
 std::optional<std::size_t> to_count(std::string_view text);
 
@@ -80,6 +98,9 @@ Workload read_dax(Source &source);
 Workload read_dot(Source &source);
 Workload read_stg(Source &source);
 Workload read_matrix(Source &source);
+
+/// Fails, naming the format, for YAML and for text in a code fence.
+void refuse_foreign_text(const Source &source);
 
 bool looks_like_dot(std::string_view text);
 bool looks_like_stg(std::string_view text);

@@ -5,6 +5,8 @@
 // own.
 #include "plan/read/builder.hpp"
 
+#include <unordered_set>
+
 namespace hetsched::plan::read {
 namespace {
 
@@ -44,15 +46,7 @@ class StgReader {
         for (take_fields(rest_, fields_); !fields_.empty(); take_fields(rest_, fields_)) {
             read_task();
         }
-        // Without the two extra tasks, the numbers begin at 1.
-        const std::vector<std::string> &names = builder_.workload.task_names;
-        const bool bare = names.size() == promised && !names.empty() && names.front() != "0";
-        if (!bare && (names.size() < 2 || names.size() - 2 != promised)) {
-            source_.fail(header,
-                         "this line promises {} tasks, besides a first and a last, but {} "
-                         "follow in all; correct it, or complete the file",
-                         promised, names.size());
-        }
+        check_count(header, promised);
         for (const auto &[name, to, transfer] : links_) {
             builder_.add_edge(name.data(), builder_.task(name.data(), plain(name)), to, transfer);
         }
@@ -65,6 +59,36 @@ class StgReader {
         TaskId to;
         double transfer;
     };
+
+    /// Whether the last task is the format's own: of no length, and after all others. That of a
+    /// file which was cut short is not.
+    [[nodiscard]] bool ends_in_dummy() const {
+        std::unordered_set<std::string_view> predecessors;
+        for (const Link &link : links_) {
+            predecessors.insert(plain(link.from));
+        }
+        return last_time_ == 0 && predecessors.size() + 1 == builder_.workload.task_names.size();
+    }
+
+    void check_count(Place header, std::size_t promised) {
+        const std::vector<std::string> &names = builder_.workload.task_names;
+        if (names.size() >= 2 && names.size() - 2 == promised) {
+            return;
+        }
+        if (names.size() == promised && !names.empty()) {
+            if (names.front() != "0" || first_time_ != 0) {
+                return; // it has no dummy tasks
+            }
+            if (ends_in_dummy()) {
+                source_.note(header, "this count includes the dummy tasks, the first and the last");
+                return;
+            }
+        }
+        source_.fail(header,
+                     "this line promises {} tasks, besides a first and a last, but {} follow in "
+                     "all; correct it, or complete the file",
+                     promised, names.size());
+    }
 
     /// A task's number, without leading zeros.
     [[nodiscard]] std::string_view plain(std::string_view field) const {
@@ -82,7 +106,8 @@ class StgReader {
 
     [[nodiscard]] double time(std::string_view field, const char *what,
                               std::string_view task) const {
-        return source_.amount(field.data(), to_lone_number(field), field,
+        const auto value = source_.number(field, [&] { return field.data(); });
+        return source_.amount(field.data(), value, field,
                               [&] { return fmt::format("{} task {}", what, cite(task)); });
     }
 
@@ -94,7 +119,9 @@ class StgReader {
                 "this row is short; a task has a number, a time and a count of predecessors");
         }
         const std::string_view name = plain(fields_[0]);
-        const TaskId task = builder_.add_task(place, name, time(fields_[1], "the time of", name));
+        last_time_ = time(fields_[1], "the time of", name);
+        const TaskId task = builder_.add_task(place, name, last_time_);
+        first_time_ = task == 0 ? last_time_ : first_time_;
         const std::size_t promised = count(fields_[2], "the count of predecessors");
         std::size_t found = fields_.size() - 3;
         for (std::size_t i = 3; i < fields_.size(); ++i) {
@@ -120,6 +147,8 @@ class StgReader {
     std::string_view rest_;
     Fields fields_;
     std::vector<Link> links_;
+    double first_time_ = 0;
+    double last_time_ = 0;
 };
 
 } // namespace

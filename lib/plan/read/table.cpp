@@ -4,6 +4,7 @@
 #include "plan/read/builder.hpp"
 
 #include <cmath>
+#include <unordered_set>
 #include <utility>
 
 namespace hetsched::plan::read {
@@ -25,12 +26,15 @@ class TableReader {
         for (std::size_t skipped = 0; skipped < shape_.start; ++skipped) {
             rows_.next(row);
         }
+        refuse_edge_columns();
         choose_columns();
+        refuse_named_adjacency();
         mark_ = find_decimal_mark(source_, rows_, separator_, columns_);
         while (rows_.next(row)) {
             read_row(row);
         }
         drop_totals();
+        refuse_numbered_adjacency();
         if (absent_ != nullptr) {
             source_.note(absent_, "a cell without a time means that the unit cannot run the task");
         }
@@ -93,6 +97,72 @@ class TableReader {
         note_counting_column();
     }
 
+    [[noreturn]] void refuse_edges(const std::string &evidence) const {
+        source_.fail(sample_[shape_.header.value_or(shape_.start)][0].data(),
+                     "{}, so it lists edges, which a table of times cannot have; give a graph as "
+                     "JSON, DOT or STG",
+                     evidence);
+    }
+
+    void refuse_edge_columns() const {
+        for (std::size_t column = shape_.margin + 1; column < shape_.margin + shape_.width;
+             ++column) {
+            const std::string_view name = heading(column);
+            const bool has_left = column > shape_.margin + 1 || !shape_.header_lacks_corner;
+            if (is_one_of(name,
+                          {"predecessor", "predecessors", "successor", "successors", "parents",
+                           "children", "dependencies", "deps", "depends on", "depends_on"}) ||
+                (has_left && is_one_of(name, {"to", "target", "destination", "dst", "child"}) &&
+                 is_one_of(heading(column - 1), {"from", "source", "src", "parent"}))) {
+                refuse_edges("it has a column " + cite(name));
+            }
+        }
+    }
+
+    /// Tasks and units may well both be numbered, so only other names count here.
+    void refuse_named_adjacency() const {
+        if (!label_column_) {
+            return;
+        }
+        std::unordered_set<std::string> units;
+        for (const std::size_t column : columns_) {
+            units.insert(lowered(heading(column)));
+        }
+        const auto rows = std::span(sample_).subspan(shape_.start);
+        const std::size_t alike = std::ranges::count_if(rows, [&](const Row &row) {
+            const std::string_view label = *label_column_ < row.size() ? row[*label_column_] : "";
+            return !label.empty() && !is_number(label) && units.contains(lowered(label));
+        });
+        if (alike > 1 && alike >= std::min(rows.size(), units.size())) {
+            refuse_edges("its columns are named as its rows are");
+        }
+    }
+
+    /// A graph's matrix is square, with nothing on its diagonal or in its first task's column.
+    void refuse_numbered_adjacency() const {
+        const std::size_t size = workload_.units;
+        if (size < 2 || workload_.tasks != size) {
+            return;
+        }
+        bool has_source = false;
+        for (UnitId unit = 0; unit < size; ++unit) {
+            if (workload_.runs(unit, unit) && workload_.time(unit, unit) != 0) {
+                return;
+            }
+            TaskId zeros = 0;
+            while (zeros < size && workload_.time(zeros, unit) == 0) {
+                ++zeros;
+            }
+            has_source = has_source || zeros == size;
+        }
+        if (label_column_ && workload_.task_names == workload_.unit_names) {
+            refuse_edges("its columns are named as its rows are, and its diagonal has no times");
+        }
+        if (has_source && size > 2 && std::ranges::max(workload_.compute) > 0) {
+            refuse_edges("it is square, with zeros on its diagonal and in a whole column");
+        }
+    }
+
     void note_counting_column() {
         Row firsts;
         for (std::size_t row = shape_.start;
@@ -123,8 +193,22 @@ class TableReader {
         }
     }
 
+    /// With no header to count the columns, only the zeros show that 1,000 may be one number.
+    void check_split_numbers(const Row &row) const {
+        for (std::size_t unit = 1; separator_ == ',' && !shape_.header && unit < columns_.size();
+             ++unit) {
+            const std::string_view left = row[columns_[unit - 1]];
+            const std::string_view right = row[columns_[unit]];
+            const std::string_view both(left.data(), right.data() + right.size());
+            if (right.starts_with('0') && !left.empty() && to_number(both)) {
+                source_.refuse_ambiguous(both.data(), both);
+            }
+        }
+    }
+
     void read_row(const Row &row) {
         check_width(row);
+        check_split_numbers(row);
         last_row_ = row[0].data();
         const auto task = static_cast<TaskId>(workload_.tasks++);
         source_.check_size(last_row_, workload_.tasks, workload_.units);
