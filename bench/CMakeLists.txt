@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+find_package(TBB REQUIRED)
 find_package(OpenCL REQUIRED)
 
 hetsched_test_program(opencl-load SOURCES intercept/load.cpp LINKS support OpenCL::OpenCL)

@@ -17,12 +17,7 @@ hetsched_library(plan-read
 hetsched_library(plan-batch
   SOURCES batch/batch.cpp batch/direct.cpp batch/parallel_for.cpp batch/queues.cpp batch/scan.cpp
     batch/shortlists.cpp
-  LINKS base highway-headers TBB::tbb)
-set_source_files_properties(batch/parallel_for.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(HETSCHED_SANITIZE STREQUAL thread)
-  set_source_files_properties(batch/parallel_for.cpp PROPERTIES
-    COMPILE_OPTIONS "-fno-sanitize=thread;-DHETSCHED_TSAN" SKIP_PRECOMPILE_HEADERS ON)
-endif()
+  LINKS base highway-headers)
 # Highway has this file include itself, once for each instruction set.
 set_source_files_properties(batch/scan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The direct method is the benchmarks' baseline, and gets the compiler's best too.

@@ -145,15 +145,16 @@ TEST(Batch, ReportsProgressAndCanBeCancelled) {
 }
 
 TEST(ParallelFor, DoesEachItemOnceAndPassesOnAnException) {
+    ParallelFor parallel;
     std::vector<int> counts(40);
     for (std::size_t round = 0; round < 40 * counts.size(); ++round) {
-        parallel_for(round % counts.size(), [&](std::size_t item) { ++counts[item]; });
+        parallel.for_each(round % counts.size(), [&](std::size_t item) { ++counts[item]; });
     }
     for (std::size_t item = 0; item < counts.size(); ++item) {
         EXPECT_EQ(counts[item], 40 * (39 - item));
     }
-    EXPECT_THROW(parallel_for(9, [](std::size_t) { throw std::bad_alloc(); }), std::bad_alloc);
-    EXPECT_NO_THROW(parallel_for(9, [](std::size_t) {}));
+    EXPECT_THROW(parallel.for_each(9, [](std::size_t) { throw std::bad_alloc(); }), std::bad_alloc);
+    EXPECT_NO_THROW(parallel.for_each(9, [](std::size_t) {}));
 }
 
 } // namespace

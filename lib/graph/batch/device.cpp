@@ -128,15 +128,17 @@ Computed schedule_on_fastest(Rule rule, const Matrix &matrix, const ProgressCall
     const double to_come = static_cast<double>(progress.total - progress.done) /
                            static_cast<double>(std::max<std::uint64_t>(progress.done, 1));
     if ((Clock::now() - start) * to_come > gpu_start) {
-        if (const std::string list = cpu_and_cards(); !list.empty()) {
-            try {
+        try {
+            if (const std::string list = cpu_and_cards(); !list.empty()) {
                 State moved = state;
                 const std::string used =
                     run_task(Options().on(list), rule, matrix, moved, on_progress);
                 return {std::move(moved.schedule), used};
-            } catch (const Error &) {
-                // The user did not ask for a card, so if it fails the CPU carries on.
             }
+        } catch (const Error &) {
+            // The user did not ask for a card, so if it fails the CPU carries on.
+        } catch (const std::system_error &) {
+            // Likewise if the task's threads cannot be started.
         }
     }
     plan_until(Clock::time_point::max());

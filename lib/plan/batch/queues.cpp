@@ -114,7 +114,7 @@ QueuePlanner::QueuePlanner(const Matrix &matrix, const Schedule &so_far)
     const std::size_t groups = (matrix.machines + columns_at_once - 1) / columns_at_once;
     const auto bucket_group = [&](std::size_t group) { bucket_columns(group * columns_at_once); };
     if (groups > 1 && matrix.times.size() >= entries_worth_threads) {
-        parallel_for(groups, bucket_group);
+        ParallelFor().for_each(groups, bucket_group);
     } else {
         for (std::size_t group = 0; group < groups; ++group) {
             bucket_group(group);

@@ -213,7 +213,7 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
         for (const std::uint32_t task : inexact_) {
             remove_from_index(task);
         }
-        parallel_for((inexact_.size() + each - 1) / each, [&](std::size_t item) {
+        parallel_.for_each((inexact_.size() + each - 1) / each, [&](std::size_t item) {
             const std::size_t end = std::min((item + 1) * each, inexact_.size());
             for (std::size_t i = item * each; i < end; ++i) {
                 prefetch(inexact_[std::min(i + 1, end - 1)]);
@@ -267,6 +267,7 @@ template <Rule rule> class ShortlistPlanner final : public Planner {
     std::vector<double> ceilings_;             ///< for each block, at least its highest key
     std::vector<std::uint64_t> tasks_listing_; ///< for each machine, the set of tasks that list it
     std::vector<std::uint32_t> inexact_;       ///< tasks whose keys are only bounds, and could win
+    ParallelFor parallel_;
 };
 
 } // namespace

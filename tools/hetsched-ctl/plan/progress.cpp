@@ -6,12 +6,19 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <system_error>
 
 namespace hetsched::ctl {
 
 using namespace std::chrono_literals;
 
-ProgressLine::ProgressLine() : thread_([this] { run(); }) {}
+ProgressLine::ProgressLine() {
+    try {
+        thread_ = std::thread([this] { run(); });
+    } catch (const std::system_error &) {
+        // At the limit on threads, the plan is made without a display of progress.
+    }
+}
 
 ProgressLine::~ProgressLine() {
     {
@@ -20,7 +27,9 @@ ProgressLine::~ProgressLine() {
         erase();
     }
     wake_.notify_one();
-    thread_.join();
+    if (thread_.joinable()) {
+        thread_.join();
+    }
 }
 
 void ProgressLine::set(std::string activity) {
