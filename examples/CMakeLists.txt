@@ -11,7 +11,7 @@ endif()
 hetsched_library(example-heat SOURCES heat.cpp heat_sweep.cpp)
 hetsched_kernels(example-heat heat.cl)
 
-hetsched_library(example-command SOURCES command.cpp LINKS hetsched CLI11::CLI11)
+hetsched_library(example-command SOURCES command.cpp LINKS hetsched CLI11::CLI11 PkgConfig::utf8proc)
 # CLI11 is slow to optimise, and runs only once.
 target_compile_options(example-command PRIVATE -O0)
 

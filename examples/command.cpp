@@ -10,6 +10,7 @@
 #include <CLI/Formatter.hpp>
 
 #include <unistd.h>
+#include <utf8proc.h>
 
 #include <cerrno>
 #include <charconv>
@@ -183,6 +184,28 @@ std::optional<Invocation> parse(const Command &command, int argc, char **argv) {
     return invocation;
 }
 
+/// Spells out what a terminal would act on, as in \x1b. A compiler's log, which begins on a new
+/// line after a colon, keeps its line feeds and tabs.
+std::string escape_controls(std::string_view message) {
+    const auto *bytes = reinterpret_cast<const utf8proc_uint8_t *>(message.data());
+    const std::size_t log = message.find(":\n");
+    std::string safe;
+    for (std::size_t at = 0; at < message.size();) {
+        utf8proc_int32_t code = 0;
+        const auto size = utf8proc_iterate(bytes + at, std::ssize(message.substr(at)), &code);
+        if (size > 0 && (utf8proc_category(code) != UTF8PROC_CATEGORY_CC ||
+                         (at > log && (code == '\n' || code == '\t')))) {
+            safe += message.substr(at, size);
+            at += size;
+        } else {
+            char spelled[sizeof "\\xff"];
+            std::snprintf(spelled, sizeof spelled, "\\x%02x", bytes[at++]);
+            safe += spelled;
+        }
+    }
+    return safe;
+}
+
 double seconds(std::chrono::nanoseconds time) {
     return std::chrono::duration<double>(time).count();
 }
@@ -206,7 +229,7 @@ void Invocation::show(const hetsched::Report &report) const {
 int run_command(const Command &command, int argc, char **argv,
                 const std::function<void(const Invocation &)> &body) {
     const auto fail = [&](const std::exception &error, int status) {
-        std::fprintf(stderr, "%s: %s\n", command.name, error.what());
+        std::fprintf(stderr, "%s: %s\n", command.name, escape_controls(error.what()).c_str());
         return status;
     };
     try {
