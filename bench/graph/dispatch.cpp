@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Adding and dispatching empty tasks with two edges each, against oneTBB's flow graph.
+// Adding and dispatching empty tasks with two edges each, against oneTBB's flow graph; and how
+// the cost of a task grows with its graph.
 #include "bench/bench.hpp"
 
 #include <hetsched/graph.hpp>
@@ -86,8 +87,50 @@ void dispatch(const Host & /*host*/, const Record &record) {
     record("growth", {median(0), median(1), "10,000 tasks", "ns", {Target::ratio_at_most, 2}});
 }
 
+struct Empty {
+    void serialize(auto & /*archive*/) {}
+};
+
+/// The time for each of the first tasks of a chain in which every other task has an estimate.
+double mixed_chain(std::size_t length) {
+    constexpr std::size_t timed = 500;
+    Graph graph;
+    std::vector<Time> starts;
+    Task<Empty> task("chain");
+    task.on_cpu([&](Empty &) {
+        starts.push_back(now());
+        if (starts.size() > timed) {
+            graph.cancel();
+        }
+        return Progress{1, 1};
+    });
+    Empty state;
+    const std::array estimates{Estimate(), Estimate().on("cpu", 100us)};
+    std::vector<Graph::Node> after;
+    for (std::size_t i = 0; i < length; ++i) {
+        after = {graph.add(task, state, {.after = after, .estimate = estimates.at(i % 2)})};
+    }
+    if (const auto summary = graph.run(); starts.size() <= timed) {
+        throw std::runtime_error("the chain ended early: " + summary.reason);
+    }
+    std::vector<double> pairs;
+    for (std::size_t i = 2; i <= timed; i += 2) {
+        pairs.push_back((starts[i] - starts[i - 2]) / one_us);
+    }
+    return percentile(pairs, 50) / 2;
+}
+
+void chain(const Host &host, const Record &record) {
+    host.must({"unit", "add", "cpu", "--kind", "cpu", "--slots", "2"});
+    record("", {in_child([] { return mixed_chain(100'000); }),
+                in_child([] { return mixed_chain(1'000); }),
+                "1,000 tasks",
+                "us",
+                {Target::ratio_at_most, 2}});
+}
+
 std::vector<Benchmark> benchmarks() {
-    return {{"graph-dispatch", on_machine, dispatch}};
+    return {{"graph-dispatch", on_machine, dispatch}, {"graph-mixed-chain", on_machine, chain}};
 }
 
 const Suite suite(benchmarks);

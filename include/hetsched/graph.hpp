@@ -100,9 +100,11 @@ class Graph {
         std::vector<Node> after{}; ///< it starts once these have all finished
         Estimate estimate{};
         unsigned priority = 0; ///< up to 63, within this graph only
-        Options options{};     ///< the graph sets stop_when(), cancel_when() and, to plan, steer()
+        Options options{};     ///< to plan the task, the graph sets steer() and trials()
     };
 
+    /// A task that its own stop_when() or cancel_when() ends early is cancelled, with its state
+    /// saved, and so are all that come after it.
     enum class Status { waiting, started, finished, failed, cancelled };
 
     struct Outcome {

@@ -65,6 +65,10 @@ class Options {
     /// The same, but asked while the task waits for a unit: at least every 20 ms.
     HETSCHED_EXPORT Options &cancel_when(std::function<bool()> condition);
 
+    /// Ask those conditions, for code that adds its own to a copy. False where none is set.
+    [[nodiscard]] HETSCHED_EXPORT bool should_stop(Progress progress) const;
+    [[nodiscard]] HETSCHED_EXPORT bool should_cancel() const;
+
     /// Called after every step, and before the first with no progress and no unit. It returns the
     /// kinds and units to use from now on, among those that on() allows, or an empty string for no
     /// change. If none of them is usable, the task goes on wherever it can.

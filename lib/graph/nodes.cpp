@@ -136,28 +136,37 @@ Graph::Node GraphRunner::add_task(Run run, const std::function<bool(const UnitIn
 void GraphRunner::finish(Vertex vertex) {
     ready_.finish(vertex);
     ++summary_.finished;
-    if (executor_ && ready_.lane(vertex) != function_lane) {
+    if (executor_ && ready_.lane(vertex) == function_lane) {
+        executor_->function_finished(vertex);
+    } else if (executor_) {
         executor_->forget(vertex, now());
     }
 }
 
-/// With no error, the node is cancelled.
-void GraphRunner::fail(Vertex vertex, const std::exception_ptr &error) {
+/// Ends the node unfinished, and cancels all that come after it.
+void GraphRunner::abandon(Vertex vertex, Vertex cause) {
     std::vector<Vertex> ended = ready_.fail(vertex);
     ended.push_back(vertex);
     for (const Vertex each : ended) {
-        items_[each].cause = error ? vertex : none;
+        items_[each].cause = cause;
         if (executor_) {
             executor_->forget(each, now());
         }
     }
-    if (error) {
-        failures_[vertex] = {error, message_of(error)};
-        summary_.failed.push_back({id_, vertex});
-        if (summary_.reason.empty()) {
-            summary_.reason = reason(vertex);
-        }
+    if (cause != none && summary_.reason.empty()) {
+        summary_.reason = reason(vertex);
     }
+}
+
+void GraphRunner::fail(Vertex vertex, const std::exception_ptr &error) {
+    causes_[vertex] = {error, "failed: " + message_of(error)};
+    summary_.failed.push_back({id_, vertex});
+    abandon(vertex, vertex);
+}
+
+void GraphRunner::stop(Vertex vertex, const std::string &condition) {
+    causes_[vertex] = {nullptr, "was stopped by its " + condition};
+    abandon(vertex, vertex);
 }
 
 void GraphRunner::cancel_all() {
@@ -170,7 +179,7 @@ void GraphRunner::cancel_all() {
         const std::uint32_t task = items_[vertex].task;
         if (state < State::taken ||
             (state == State::taken && task != none && !tasks_[task].under_way)) {
-            fail(vertex, nullptr);
+            abandon(vertex, none);
         }
     }
     for_caller_.notify_one();
@@ -197,8 +206,8 @@ std::string GraphRunner::reason(Vertex vertex) const {
     if (cause == none) {
         return cancelled_by_request;
     }
-    const std::string failure = name(cause) + " failed: " + failures_.at(cause).message;
-    return cause == vertex ? failure : name(vertex) + " was cancelled because " + failure;
+    const std::string event = name(cause) + ' ' + causes_.at(cause).what_happened;
+    return cause == vertex ? event : name(vertex) + " was cancelled because " + event;
 }
 
 Graph::Outcome GraphRunner::outcome(Node node) const {
@@ -212,9 +221,10 @@ Graph::Outcome GraphRunner::outcome(Node node) const {
     } else if (state == State::finished) {
         outcome.status = Graph::Status::finished;
     } else if (state > State::finished) {
-        outcome.status = item.cause == vertex ? Graph::Status::failed : Graph::Status::cancelled;
         outcome.reason = reason(vertex);
-        outcome.error = item.cause != none ? failures_.at(item.cause).error : nullptr;
+        outcome.error = item.cause != none ? causes_.at(item.cause).error : nullptr;
+        outcome.status = item.cause == vertex && outcome.error ? Graph::Status::failed
+                                                               : Graph::Status::cancelled;
     }
     if (item.task != none) {
         outcome.reports = tasks_[item.task].reports;

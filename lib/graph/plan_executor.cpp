@@ -139,6 +139,7 @@ void PlanExecutor::paused(Vertex task) {
 }
 
 void PlanExecutor::forget(Vertex task, double now) {
+    advance_sources(task);
     const plan::ReadyQueue::State state = graph_.state(task);
     const auto found = jobs_.find(task);
     if (found == jobs_.end()) {

@@ -10,6 +10,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 
 namespace hetsched::detail {
 
@@ -49,6 +50,9 @@ class PlanExecutor {
     /// The task has ended, or goes on outside the plan. It need not have been added.
     void forget(Vertex task, double now);
 
+    /// Cheaper than forget(), since a function's end never calls for a new plan.
+    void function_finished(Vertex function) { advance_sources(function); }
+
     /// Whether update_plan() is worth calling. While is_busy(), that can become true with no event,
     /// because a task is late.
     [[nodiscard]] bool needs_plan_update(double now) const;
@@ -56,6 +60,9 @@ class PlanExecutor {
     void update_plan(double now);
 
     [[nodiscard]] std::uint64_t plans() const { return plans_; }
+
+    /// The vertices that have been looked at to choose what to plan, over all plans.
+    [[nodiscard]] std::uint64_t visited() const { return visited_; }
 
   private:
     /// A piece that holds its slot.
@@ -97,7 +104,10 @@ class PlanExecutor {
     void release_slot(Job &job, double share, double now);
 
     // plan_update.cpp
+    void add_if_source(Vertex vertex);
+    void advance_sources(Vertex ended);
     void select_tasks();
+    void build_workload();
     void update_costs();
     [[nodiscard]] plan::Progress progress(double now) const;
     void adopt(plan::Schedule schedule);
@@ -107,16 +117,18 @@ class PlanExecutor {
     std::vector<SlotQueue> slots_;
     std::vector<double> slowdown_; ///< for each unit: recent times over their estimates
     std::map<Vertex, Job> jobs_;
+    std::set<Vertex> sources_; ///< the jobs and functions that wait for nothing, and have not ended
+    Vertex first_new_ = 0;     ///< no selection has seen this vertex, or any later one
 
     std::vector<Vertex> vertices_; ///< the vertex of each task of workload_
     plan::Workload workload_;      ///< its units are the slots, and one more for functions
     plan::Schedule plan_;
     std::size_t planned_ = 0;      ///< jobs that select_tasks() put in the plan
     std::size_t planned_left_ = 0; ///< those of them that are not forgotten yet
-    Vertex first_open_ = 0;        ///< every earlier vertex has ended
     bool must_select_ = false;
     bool plan_is_stale_ = false;
     std::uint64_t plans_ = 0;
+    std::uint64_t visited_ = 0;
 };
 
 } // namespace hetsched::detail

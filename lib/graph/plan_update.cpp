@@ -2,6 +2,9 @@
 // Makes the executor's plan, from the graph and the progress as they are now.
 #include "graph/plan_executor.hpp"
 
+#include <queue>
+#include <unordered_map>
+
 namespace hetsched::detail {
 namespace {
 
@@ -14,47 +17,96 @@ constexpr std::size_t most_planned = 2048;
 /// less, tasks move to and fro.
 constexpr double least_gain = 0.05;
 
-/// Whether a vertex has unfinished ancestors, and whether any of them is outside the plan.
-enum class Ancestry : std::uint8_t { nothing, planned, unplanned };
+/// A blocked vertex, as far as select_tasks() has got with its predecessors.
+struct Reached {
+    std::uint32_t edges = 0;
+    bool follows_plan = false;
+};
 
 } // namespace
 
+void PlanExecutor::add_if_source(Vertex vertex) {
+    const State state = graph_.state(vertex);
+    if ((state == State::ready || state == State::taken) &&
+        (graph_.lane(vertex) == function_lane || jobs_.contains(vertex))) {
+        sources_.insert(vertex);
+    }
+}
+
+void PlanExecutor::advance_sources(Vertex ended) {
+    sources_.erase(ended);
+    if (graph_.state(ended) == State::finished) {
+        graph_.for_each_successor(ended, [&](Vertex successor) { add_if_source(successor); });
+    }
+}
+
 /// Chooses what to plan: the jobs, and the functions between them, that wait for nothing whose end
 /// is unknown. Planning further would leave slots reserved for tasks that cannot start.
+///
+/// It walks forwards from the sources, lowest vertex first, and enters a vertex once it has passed
+/// all of its predecessors. So it never sees the part of the graph that cannot be planned yet.
 void PlanExecutor::select_tasks() {
-    while (graph_.state(first_open_) >= State::finished) {
-        ++first_open_;
+    for (; first_new_ < graph_.size(); ++first_new_, ++visited_) {
+        add_if_source(first_new_);
     }
-    const Vertex end = jobs_.rbegin()->first + 1;
-    std::vector<Ancestry> ancestry(end - first_open_);
-    vertices_.clear();
-    planned_ = 0;
-    for (Vertex vertex = first_open_; vertex < end; ++vertex) {
-        const Ancestry from = ancestry[vertex - first_open_];
-        const bool is_function = graph_.lane(vertex) == function_lane;
-        if (graph_.state(vertex) >= State::finished || (is_function && from == Ancestry::nothing)) {
-            continue;
+    std::vector<Vertex> started;
+    for (const Vertex vertex : std::exchange(vertices_, {})) {
+        if (const auto job = jobs_.find(vertex); job != jobs_.end()) {
+            job->second.in_plan = false;
+            if (graph_.state(vertex) == State::taken) {
+                started.push_back(vertex);
+            }
         }
-        const auto job = jobs_.find(vertex);
-        const bool fits = vertices_.size() < most_planned || graph_.state(vertex) == State::taken;
-        const bool joins =
-            (is_function || job != jobs_.end()) && from != Ancestry::unplanned && fits;
+    }
+
+    const Vertex last = jobs_.rbegin()->first;
+    std::unordered_map<Vertex, Reached> reached;
+    std::priority_queue<Vertex, std::vector<Vertex>, std::greater<>> entered;
+    auto source = sources_.begin();
+    while (vertices_.size() < most_planned) {
+        if (source != sources_.end() && (entered.empty() || *source < entered.top())) {
+            entered.push(*source++);
+        }
+        if (entered.empty() || entered.top() > last) {
+            break;
+        }
+        const Vertex vertex = entered.top();
+        entered.pop();
+        const bool joins = graph_.lane(vertex) != function_lane || reached[vertex].follows_plan;
         if (joins) {
             vertices_.push_back(vertex);
         }
-        if (job != jobs_.end()) {
-            job->second.in_plan = joins;
-            planned_ += joins ? 1 : 0;
-        }
+        ++visited_;
         graph_.for_each_successor(vertex, [&](Vertex successor) {
-            if (successor < end) {
-                Ancestry &to = ancestry[successor - first_open_];
-                to = std::max(to, joins ? Ancestry::planned : Ancestry::unplanned);
+            ++visited_;
+            if (graph_.state(successor) == State::blocked &&
+                (graph_.lane(successor) == function_lane || jobs_.contains(successor))) {
+                Reached &next = reached[successor];
+                next.follows_plan = next.follows_plan || joins;
+                if (++next.edges == graph_.blockers(successor)) {
+                    entered.push(successor);
+                }
             }
         });
     }
-    planned_left_ = planned_;
+    // A task that has started stays in the plan, however full that is.
+    for (const Vertex vertex : started) {
+        if (vertices_.empty() || vertex > vertices_.back()) {
+            vertices_.push_back(vertex);
+        }
+    }
 
+    planned_ = 0;
+    for (const Vertex vertex : vertices_) {
+        if (const auto job = jobs_.find(vertex); job != jobs_.end()) {
+            job->second.in_plan = true;
+            ++planned_;
+        }
+    }
+    planned_left_ = planned_;
+}
+
+void PlanExecutor::build_workload() {
     workload_ = {};
     workload_.tasks = vertices_.size();
     workload_.units = slots_.size() + 1;
@@ -146,6 +198,7 @@ void PlanExecutor::update_plan(double now) {
     plan_is_stale_ = false;
     if (std::exchange(must_select_, false)) {
         select_tasks();
+        build_workload();
         update_costs();
         adopt(planned_ != 0 ? plan::migheft(workload_, progress(now)) : plan::Schedule{});
         plans_ += planned_ != 0 ? 1 : 0;

@@ -106,18 +106,30 @@ void GraphRunner::run_task(Vertex vertex, TaskItem &task, std::optional<unsigned
     std::optional<Steering> steering;
     std::optional<Report> report;
     std::exception_ptr error;
+    const char *stopped_by = nullptr; // which of the task's own conditions, if any
+    const auto must_cancel = [&] {
+        if (task.options.should_cancel()) {
+            stopped_by = "cancel_when()";
+        }
+        return stopped_by != nullptr || cancelled_;
+    };
     try {
         Options options = task.options;
-        options.cancel_when([&] { return cancelled_.load(); });
+        options.cancel_when(must_cancel);
         options.stop_when([&](Progress progress) {
-            return cancelled_ || (steering && steering->must_stop(progress));
+            if (task.options.should_stop(progress)) {
+                stopped_by = "stop_when()";
+            }
+            return stopped_by != nullptr || cancelled_ ||
+                   (steering && steering->must_stop(progress));
         });
         if (unit && executor_) {
             Steering &planned = steering.emplace(*this, *executor_, vertex, *unit);
             options.trials(false).steer(
                 [&](Progress, std::string_view actual) { return planned.steer(actual); });
         }
-        if (!cancelled_) {
+        // The task has waited in the graph, even if it need not wait at the host.
+        if (!must_cancel()) {
             report = task.run(options);
         }
     } catch (...) {
@@ -138,11 +150,15 @@ void GraphRunner::run_task(Vertex vertex, TaskItem &task, std::optional<unsigned
     }
     if (report && report->finished()) {
         finish(vertex);
-    } else if (steering && executor_ && !error && !cancelled_) {
+    } else if (error) {
+        fail(vertex, error);
+    } else if (stopped_by != nullptr) {
+        stop(vertex, stopped_by);
+    } else if (steering && executor_ && !cancelled_) {
         task.paused_on = steering->unit_name();
         executor_->paused(vertex);
     } else {
-        fail(vertex, error);
+        abandon(vertex, none);
     }
     dispatch();
 }

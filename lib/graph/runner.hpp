@@ -38,7 +38,7 @@ class GraphRunner {
     struct Item {
         std::function<void()> function;
         std::uint32_t task = none; ///< in tasks_
-        Vertex cause = none;       ///< the node whose failure ended it; none if cancel() did
+        Vertex cause = none; ///< the node whose failure or stop ended it; none if cancel() did
     };
 
     struct TaskItem {
@@ -58,9 +58,10 @@ class GraphRunner {
         unsigned room; ///< the units' slots, less the lane's tasks that are under way
     };
 
-    struct Failure {
-        std::exception_ptr error;
-        std::string message;
+    /// Why a node ended unfinished, other than by cancel() or because of another node.
+    struct Cause {
+        std::exception_ptr error; ///< null if its own condition stopped it
+        std::string what_happened;
     };
 
     class Steering;
@@ -70,7 +71,9 @@ class GraphRunner {
     Vertex add(std::span<const Node> after, unsigned priority, unsigned lane);
     unsigned lane_for(std::vector<bool> usable);
     void finish(Vertex vertex);
+    void abandon(Vertex vertex, Vertex cause);
     void fail(Vertex vertex, const std::exception_ptr &error);
+    void stop(Vertex vertex, const std::string &condition);
     void cancel_all();
     [[nodiscard]] std::string name(Vertex vertex) const;
     [[nodiscard]] std::string reason(Vertex vertex) const;
@@ -101,7 +104,7 @@ class GraphRunner {
     std::deque<TaskItem> tasks_;
     std::vector<Lane> lanes_; ///< from first_task_lane on
     std::optional<PlanExecutor> executor_;
-    std::map<Vertex, Failure> failures_;
+    std::map<Vertex, Cause> causes_;
     std::vector<Vertex> after_; ///< add()'s buffer
     Graph::Summary summary_;
     std::exception_ptr planning_error_;

@@ -70,6 +70,9 @@ class ReadyQueue {
     [[nodiscard]] unsigned lane(Vertex vertex) const { return nodes_[vertex].lane; }
     [[nodiscard]] std::size_t size() const { return nodes_.size(); }
 
+    /// For a blocked vertex: its edges from vertices that have not finished.
+    [[nodiscard]] std::uint32_t blockers(Vertex vertex) const { return nodes_[vertex].blockers; }
+
     /// The vertices that have not finished, failed or been cancelled.
     [[nodiscard]] std::size_t open() const { return open_; }
 

@@ -236,6 +236,49 @@ TEST_F(Graphs, CancellingSavesRunningTasksAndStartsNoMore) {
     EXPECT_EQ(notes, "");
 }
 
+TEST_F(Graphs, ATasksOwnStopWhenCancelsItAndItsDependants) {
+    for (const Estimate &estimate : {Estimate(), Estimate(10).on("cpu", 1s)}) {
+        Graph graph;
+        Count count;
+        const auto task = cpu_task([] {}, 10);
+        const auto at_three = Options().stop_when([](Progress now) { return now.done == 3; });
+        const auto stopped =
+            graph.add(task, count, {.name = "solve", .estimate = estimate, .options = at_three});
+        const auto next = add(graph, note('n'), {.after = {stopped}, .estimate = estimate});
+        add(graph, note('o'), {.estimate = estimate, .options = at_three});
+        const auto summary = graph.run();
+        EXPECT_EQ(count.steps, 3U);
+        EXPECT_EQ(std::exchange(notes, ""), "o");
+        EXPECT_EQ(summary.cancelled, 2U);
+        EXPECT_TRUE(summary.failed.empty());
+        EXPECT_EQ(summary.reason, "task \"solve\" was stopped by its stop_when()");
+        EXPECT_EQ(graph.outcome(stopped).status, Status::cancelled);
+        EXPECT_FALSE(graph.outcome(stopped).reports.at(0).finished());
+        EXPECT_EQ(graph.outcome(next).reason, "task 1 was cancelled because " + summary.reason);
+
+        const auto again = graph.add(task, count, {.estimate = estimate});
+        EXPECT_EQ(graph.run().cancelled, 2U);
+        EXPECT_EQ(graph.outcome(again).reports.at(0).units().at(0).steps, 7U);
+    }
+}
+
+TEST_F(Graphs, ATasksOwnCancelWhenEndsItsWait) {
+    add_unit("single", "cpu", {"--slots", "1", "--overrun", "wait"});
+    hetsched_grant *grant = nullptr;
+    ASSERT_EQ(hetsched_acquire("single", &grant), 0);
+    const std::unique_ptr<hetsched_grant, void (*)(hetsched_grant *)> held(grant, hetsched_release);
+    for (const Estimate &estimate : {Estimate(), Estimate().on("single", 1s)}) {
+        Graph graph;
+        int asked = 0;
+        const auto options = Options().on("single").cancel_when([&] { return ++asked > 3; });
+        const auto waiter = add(graph, note('w'), {.estimate = estimate, .options = options});
+        graph.call(note('n'), {waiter});
+        EXPECT_EQ(graph.run().cancelled, 2U);
+        EXPECT_EQ(graph.outcome(waiter).reason, "task 0 was stopped by its cancel_when()");
+    }
+    EXPECT_EQ(notes, "");
+}
+
 TEST_F(Graphs, APlannedMoveWaitsOffItsUnitUntilTheCardIsFree) {
     Graph graph({.replan = false});
     SampleJob first(UINT32_MAX);

@@ -201,6 +201,35 @@ TEST(PlanExecutor, PlansALongChainInParts) {
     EXPECT_EQ(simulator.executor.plans(), 2U);
 }
 
+TEST(PlanExecutor, TheWorkForAMixedChainIsLinearInItsLength) {
+    constexpr unsigned length = 3000;
+    const Costs one{{0, 1, 0}};
+    // Tasks with estimates take turns with tasks without, and then with functions too.
+    for (const unsigned period : {2, 3}) {
+        Simulator simulator({1});
+        std::vector<Vertex> after;
+        for (unsigned i = 0; i < length; ++i) {
+            after = {simulator.add({one, 1}, i % period == period - 1 ? one : Costs{}, after, 1,
+                                   i % period == 0 ? 2 : function_lane)};
+        }
+        EXPECT_EQ(simulator.run(), length);
+        EXPECT_LT(simulator.executor.visited(), 5 * length);
+    }
+}
+
+TEST(PlanExecutor, ATaskThatHasStartedStaysInAFullPlan) {
+    const Costs one{{0, 1, 0}};
+    Simulator simulator({2}, false);
+    const Vertex unknown = simulator.add({one}, {}, {}, 1, 2);
+    for (int i = 0; i < 2100; ++i) {
+        simulator.add({one, 1}, one, {unknown}, 1);
+    }
+    const Costs longer{{0, 100, 0}};
+    const Vertex last = simulator.add({longer}, longer);
+    EXPECT_NEAR(simulator.run(), (2100 + 100 + 1) / 2.0, 1);
+    EXPECT_EQ(simulator.tasks[last].finish, 100);
+}
+
 TEST(PlanExecutor, GrowingGraphsWithWrongEstimatesAndFailuresAlwaysEndInOrder) {
     std::size_t moved = 0;
     for (unsigned seed = 0; seed < 60 && !HasFailure(); ++seed) {

@@ -78,6 +78,14 @@ Options &Options::cancel_when(std::function<bool()> condition) {
     return *this;
 }
 
+bool Options::should_stop(Progress progress) const {
+    return settings_->stop_when && settings_->stop_when(progress);
+}
+
+bool Options::should_cancel() const {
+    return settings_->cancel_when && settings_->cancel_when();
+}
+
 Options &Options::state_file(std::string path) {
     settings_->state_file = std::move(path);
     return *this;
