@@ -115,6 +115,16 @@ TEST_F(SavedExample, WithNoHostItStillLocksItsFpga) {
     EXPECT_TRUE(eventually([&] { return run(try_lock).status == 9; })) << job.err();
 }
 
+TEST_F(SavedExample, ErrorsAndWarningsSpellOutControlCharacters) {
+    const std::string name = "/nowhere/é\x1b[2J\n\xc2\x9b";
+    const std::string example = program("hetsched-factor");
+    for (const Words &words :
+         {Words{example, "6", "--on", "cpu", "--state", name},
+          Words{"env", "HETSCHED_HOST=" + name, example, "6", "--on", "cpu"}}) {
+        EXPECT_THAT(run(words).err, HasSubstr(R"(/nowhere/é\x1b[2J\x0a\xc2\x9b)"));
+    }
+}
+
 TEST_F(SavedExample, AWrongIntervalGivesStatusTwo) {
     for (const char *interval : {"5", "-1s", "0s", "soon", "nans", "1e99s"}) {
         const auto result = run(factor("cpu", {"--save-every", interval}));
