@@ -3,33 +3,30 @@
 
 #include "base/signals.hpp"
 
-#include <array>
-#include <cstdint>
-#include <vector>
-
 namespace hetsched::detail {
 
-/// Keeps the program's signals as they are while vendors' drivers start.
+/// Keeps the program's signals as they are while a vendor's driver starts, compiles or launches a
+/// kernel for the first time. Guards may nest, and threads may each have one.
 ///
-/// The drivers' threads inherit a mask that blocks the signals. Handlers that the drivers install
-/// are removed again: LLVM's, which come with PoCL, ignore SIGUSR1, and on SIGINT or SIGTERM
-/// delete the files of a compilation that is under way. Handlers for faults, such as SIGFPE, stay.
+/// Handlers that a driver installs are removed again: LLVM's, which come with PoCL, are one-shot,
+/// ignore SIGUSR1, and on SIGINT or SIGTERM delete the files of a compilation that is under way.
+/// Until then the signals stay pending, since this thread and the driver's new threads block them.
+/// Handlers for faults stay: PoCL's for SIGFPE lets a kernel divide by zero.
 class DriverSignalGuard {
   public:
-    DriverSignalGuard();
+    enum class Block {
+        all,
+        /// For calls that may take long: a signal that would end the program still does so at once.
+        handled,
+    };
+
+    explicit DriverSignalGuard(Block which = Block::all);
     DriverSignalGuard(const DriverSignalGuard &) = delete;
     DriverSignalGuard &operator=(const DriverSignalGuard &) = delete;
     ~DriverSignalGuard();
 
   private:
-    static constexpr std::array signals{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGALRM,
-                                        SIGUSR1, SIGUSR2, SIGPIPE, SIGXCPU, SIGXFSZ};
-
-    [[nodiscard]] bool is_in_new_library(void *handler) const;
-
-    SignalsBlocked blocked_{signals};
-    std::array<struct sigaction, signals.size()> actions_{};
-    std::vector<std::uintptr_t> load_addresses_;
+    SignalsBlocked blocked_;
 };
 
 } // namespace hetsched::detail
