@@ -21,6 +21,8 @@ std::optional<OpenCl> load_opencl() {
 #define HETSCHED_FIND(name) complete = complete && find_symbol(library, #name, functions.name);
     HETSCHED_OPENCL_FUNCTIONS(HETSCHED_FIND)
 #undef HETSCHED_FIND
+    find_symbol(library, "clGetProgramInfo", functions.clGetProgramInfo);
+    find_symbol(library, "clReleaseContext", functions.clReleaseContext);
     return complete ? std::optional(functions) : std::nullopt;
 }
 

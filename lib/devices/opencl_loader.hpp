@@ -42,6 +42,9 @@ struct OpenCl {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
 #define HETSCHED_DECLARE(name) decltype(&::name) name = nullptr;
     HETSCHED_OPENCL_FUNCTIONS(HETSCHED_DECLARE)
+    // These two only save memory and time, and may be null.
+    HETSCHED_DECLARE(clGetProgramInfo)
+    HETSCHED_DECLARE(clReleaseContext)
 #undef HETSCHED_DECLARE
 };
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/cuda/compiler.hpp"
 
+#include "runtime/build_log.hpp"
+
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -13,7 +15,9 @@ namespace hetsched::detail {
 namespace {
 
 constexpr int oldest_major = 11;
-constexpr int builtins_missing = 7; // NVRTC_ERROR_BUILTIN_OPERATION_FAILURE
+constexpr int invalid_option = 5;     // NVRTC_ERROR_INVALID_OPTION
+constexpr int compilation_failed = 6; // NVRTC_ERROR_COMPILATION
+constexpr int builtins_missing = 7;   // NVRTC_ERROR_BUILTIN_OPERATION_FAILURE
 
 /// One release of the library, which is never closed. Its functions return 0 for success.
 class Nvrtc {
@@ -108,11 +112,21 @@ std::string compile_with(const Nvrtc &nvrtc, int architecture, const cuda::Sourc
         if (status == builtins_missing) {
             throw Error(Errc::no_unit, "NVRTC is incomplete; install it again:\n" + log);
         }
+        if ((status != invalid_option && status != compilation_failed) || blames_resources(log)) {
+            throw Error(Errc::device,
+                        "NVRTC cannot build the task's source for " + target.name + " (error " +
+                            std::to_string(status) +
+                            "); check the card's limits, and free memory and disk space:\n" + log);
+        }
         throw Error(Errc::build, "the task's CUDA source does not compile for " + target.name +
                                      "; correct it, or its options:\n" + log);
     }
-    const auto cubin = nvrtc.output(made, "CUBIN");
-    return !cubin.empty() ? cubin : nvrtc.output(made, "PTX");
+    for (const char *form : {"CUBIN", "PTX"}) {
+        if (auto image = nvrtc.output(made, form); !image.empty()) {
+            return image;
+        }
+    }
+    throw Error(Errc::device, "NVRTC gave no code for " + target.name + "; free some memory");
 }
 
 } // namespace

@@ -12,8 +12,9 @@ struct CudaTarget {
     std::string name;   ///< for messages
 };
 
-/// A cubin; or PTX, for a card that the compiler does not know. Throws Errc::build with the log, or
-/// Errc::no_unit if no NVRTC here suits the card and its driver. Thread-safe.
+/// A cubin; or PTX, for a card that the compiler does not know. Throws Errc::build with the log for
+/// a mistake in the source, Errc::device if NVRTC fails for a reason of its own, or Errc::no_unit
+/// if no NVRTC here suits the card and its driver. Thread-safe.
 std::string compile_cuda(const cuda::Source &source, const CudaTarget &target);
 
 } // namespace hetsched::detail

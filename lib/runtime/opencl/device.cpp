@@ -62,7 +62,7 @@ Memory Device::allocate_array(std::size_t count, std::size_t size) {
 
 void Device::launch_with(std::string_view kernel, const Range &range,
                          std::span<const Argument> arguments) {
-    const auto &found = session_->kernel(kernel);
+    auto &found = session_->kernel(kernel);
     // The driver would fill in missing ones from the launch before.
     if (arguments.size() != found.arguments) {
         throw Error(Errc::usage, "kernel " + std::string(kernel) + " was given " +
@@ -80,11 +80,7 @@ void Device::launch_with(std::string_view kernel, const Range &range,
     if (std::find(range.global.begin(), end, 0) != end) {
         return; // older drivers refuse an empty range
     }
-    check_opencl(session_->cl.clEnqueueNDRangeKernel(
-                     session_->queue, found.handle.get(), range.dimensions, nullptr,
-                     range.global.data(), range.local[0] != 0 ? range.local.data() : nullptr, 0,
-                     nullptr, nullptr),
-                 "launch kernel ", kernel);
+    check_opencl(session_->enqueue(found, range), "launch kernel ", kernel);
 }
 
 void Device::finish() {

@@ -4,6 +4,7 @@
 
 #include "base/abi.hpp"
 #include "devices/hardware.hpp"
+#include "devices/signal_guard.hpp"
 #include "runtime/opencl/cache.hpp"
 #include "runtime/opencl/status.hpp"
 
@@ -44,6 +45,48 @@ cl_device_id find_opencl_device(std::string_view identity) {
                                    "; check its permissions, and variables that hide devices");
 }
 
+/// A task's source on one device. It is compiled at once, but needs a context and a queue only from
+/// the time that the run comes to the device.
+class SourceSession final : public Session {
+  public:
+    SourceSession(cl_device_id device, const Definition &task)
+        : id_(device), source_(task.opencl_source),
+          built_(precompile(device, source_, [&](BuiltProgram &fresh) {
+              if (task.opencl_warm_up) {
+                  OpenClSession session(device, fresh.program.get(), fresh.context.get());
+                  task.opencl_warm_up(*static_cast<opencl::Device *>(session.device()));
+                  session.synchronize();
+              }
+          })) {}
+
+    void *device() override { return session_ ? session_->device() : nullptr; }
+
+    void synchronize() override {
+        if (session_) {
+            session_->synchronize();
+        }
+    }
+
+    void set_aside() noexcept override { built_.reset(); }
+
+    void prepare() override {
+        try {
+            if (!session_) {
+                session_.emplace(id_, shared_program(id_, source_, [](cl_program) {}));
+            }
+        } catch (const Error &error) {
+            // The source has compiled before, so it is the device that has failed.
+            throw Error(Errc::device, error.what());
+        }
+    }
+
+  private:
+    cl_device_id id_;
+    const opencl::Source &source_;
+    std::shared_ptr<BuiltProgram> built_;
+    std::optional<OpenClSession> session_;
+};
+
 std::unique_ptr<Session> open_opencl(const Definition &task, const hetsched_unit &unit) {
     cl_device_id device = find_opencl_device(text(unit.identity));
     cl_bool compiles = CL_TRUE;
@@ -51,22 +94,15 @@ std::unique_ptr<Session> open_opencl(const Definition &task, const hetsched_unit
     if (compiles == CL_FALSE) {
         throw Error(Errc::no_unit, "it has no compiler; give the task binaries with on_fpga()");
     }
-    cl_program program = shared_program(device, task.opencl_source, [&](cl_program fresh) {
-        if (task.opencl_warm_up) {
-            OpenClSession session(device, fresh);
-            task.opencl_warm_up(*static_cast<opencl::Device *>(session.device()));
-            session.synchronize();
-        }
-    });
-    return std::make_unique<OpenClSession>(device, program);
+    return std::make_unique<SourceSession>(device, task);
 }
 
 } // namespace
 
 constinit const Backend opencl_backend{why_no_opencl, is_only_a_cpu, open_opencl};
 
-OpenClSession::OpenClSession(cl_device_id device_id, cl_program compiled)
-    : id(device_id), context(shared_context(id)), program(compiled),
+OpenClSession::OpenClSession(cl_device_id device_id, cl_program compiled, cl_context in)
+    : id(device_id), context(in != nullptr ? in : shared_context(id)), program(compiled),
       name(query_text(cl.clGetDeviceInfo, id, CL_DEVICE_NAME)) {
     device_info(id, CL_DEVICE_TYPE, type);
     device_info(id, CL_DEVICE_MAX_COMPUTE_UNITS, compute_units);
@@ -80,14 +116,31 @@ OpenClSession::~OpenClSession() {
     cl.clReleaseCommandQueue(queue);
 }
 
+// A driver may compile at a kernel's first launch: in the call, or in a thread of its own.
+cl_int OpenClSession::enqueue(Kernel &kernel, const opencl::Range &range) {
+    std::optional<DriverSignalGuard> guard;
+    if (!std::exchange(kernel.launched, true)) {
+        guard.emplace(DriverSignalGuard::Block::handled);
+        first_launch_pending_ = true;
+    }
+    return cl.clEnqueueNDRangeKernel(
+        queue, kernel.handle.get(), range.dimensions, nullptr, range.global.data(),
+        range.local[0] != 0 ? range.local.data() : nullptr, 0, nullptr, nullptr);
+}
+
 void OpenClSession::synchronize() {
+    std::optional<DriverSignalGuard> guard;
+    if (std::exchange(first_launch_pending_, false)) {
+        guard.emplace(DriverSignalGuard::Block::handled);
+    }
     check_opencl(cl.clFinish(queue), "finish the work on ", name);
 }
 
-const OpenClSession::Kernel &OpenClSession::kernel(std::string_view kernel_name) {
+OpenClSession::Kernel &OpenClSession::kernel(std::string_view kernel_name) {
     if (const auto known = kernels_.find(kernel_name); known != kernels_.end()) {
         return known->second;
     }
+    const DriverSignalGuard guard(DriverSignalGuard::Block::handled);
     std::string key(kernel_name);
     cl_int status = CL_SUCCESS;
     Kernel made{{cl.clCreateKernel(program, key.c_str(), &status), cl.clReleaseKernel}, 0};

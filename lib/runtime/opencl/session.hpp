@@ -15,15 +15,18 @@ class OpenClSession final : public Session {
     struct Kernel {
         std::unique_ptr<_cl_kernel, cl_int (*)(cl_kernel)> handle;
         cl_uint arguments;
+        bool launched = false;
     };
 
-    OpenClSession(cl_device_id device_id, cl_program compiled);
+    /// `in` is the program's context; by default the device's shared one.
+    OpenClSession(cl_device_id device_id, cl_program compiled, cl_context in = nullptr);
     ~OpenClSession() override;
 
     void *device() override { return &device_; }
     void synchronize() override;
 
-    const Kernel &kernel(std::string_view kernel_name);
+    Kernel &kernel(std::string_view kernel_name);
+    cl_int enqueue(Kernel &kernel, const opencl::Range &range);
 
     const OpenCl &cl = *opencl_loader();
     cl_device_id id;
@@ -37,6 +40,7 @@ class OpenClSession final : public Session {
   private:
     opencl::Device device_{this};
     std::map<std::string, Kernel, std::less<>> kernels_;
+    bool first_launch_pending_ = false;
 };
 
 } // namespace hetsched::detail

@@ -26,6 +26,10 @@ class Session {
     /// Whether state can stay on the device while another task holds the unit.
     [[nodiscard]] virtual bool keeps_state() const { return true; }
 
+    /// The run is not expected here soon: frees what opening took from the device, unless the run
+    /// has been here. prepare() takes it again.
+    virtual void set_aside() noexcept {}
+
     /// Called with the unit held, before each load. An FPGA gets its image here.
     virtual void prepare() {}
 
@@ -46,7 +50,8 @@ struct Backend {
     bool (*is_only_a_cpu)();
 
     /// Opens the unit's device and compiles the task's code for it; slow, the first time in a
-    /// process. Throws Errc::no_unit, with the cause and the remedy, if the device is out of reach.
+    /// process. Throws Errc::no_unit, with the cause and the remedy, if the device is out of reach;
+    /// Errc::device if it fails; and Errc::build only for a mistake in the code.
     std::unique_ptr<Session> (*open)(const Definition &task, const hetsched_unit &unit);
 };
 

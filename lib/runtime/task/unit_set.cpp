@@ -2,8 +2,10 @@
 #include "runtime/task/unit_set.hpp"
 
 #include "base/abi.hpp"
+#include "base/warn.hpp"
 #include "devices/cpu.hpp"
 #include "devices/scan.hpp"
+#include "devices/signal_guard.hpp"
 
 namespace hetsched::detail {
 namespace {
@@ -144,6 +146,30 @@ bool UnitSet::has_other_than(const OpenUnit &opened) const {
     });
 }
 
+void UnitSet::keep_ready(const OpenUnit &opened) {
+    for (OpenUnit &other : opened_) {
+        if (&other != &opened) {
+            other.session->set_aside();
+        }
+    }
+}
+
+/// Until the host has chosen, one device stays open, since most runs start on their fastest.
+void UnitSet::keep_likeliest_ready() {
+    keep_ready(*std::ranges::max_element(opened_, {}, [&](const OpenUnit &opened) {
+        return std::tuple(opened.report_index.has_value(), opened.kind != HETSCHED_KIND_CPU,
+                          affinity_[opened.kind]);
+    }));
+}
+
+std::unique_ptr<Session> UnitSet::open_session(const hetsched_unit &unit, unsigned kind) {
+    std::optional<DriverSignalGuard> guard;
+    if (kind != HETSCHED_KIND_CPU) {
+        guard.emplace(DriverSignalGuard::Block::handled);
+    }
+    return backends[kind]->open(task_, unit);
+}
+
 bool UnitSet::open(const hetsched_unit &unit, std::vector<unsigned> kinds) {
     const std::string name(text(unit.name));
     // With equal affinities the later kind wins, as in the hosts' policy: CUDA before OpenCL.
@@ -151,19 +177,28 @@ bool UnitSet::open(const hetsched_unit &unit, std::vector<unsigned> kinds) {
                       [&](unsigned kind) { return std::pair(affinity_[kind], kind); });
 
     for (const unsigned kind : kinds) {
+        if (const auto fault = faults_.find({name, kind}); fault != faults_.end()) {
+            last_rejection_ = fault->second;
+            continue;
+        }
         try {
-            auto session = backends[kind]->open(task_, unit);
+            auto session = open_session(unit, kind);
             OpenUnit &opened = opened_.emplace_back();
             opened.name = name;
             opened.identity = text(unit.identity);
             opened.kind = kind;
             opened.session = std::move(session);
+            keep_likeliest_ready();
             return true;
         } catch (const Error &error) {
             if (error.code() != Errc::no_unit && error.code() != Errc::device) {
                 throw;
             }
             last_rejection_ = "cannot use unit " + name + ": " + error.what();
+            if (error.code() == Errc::device) {
+                faults_.emplace(std::pair(name, kind), last_rejection_);
+                new_faults_.push_back(last_rejection_);
+            }
         }
     }
     return false;
@@ -182,20 +217,25 @@ void UnitSet::keep_usable(std::vector<hetsched_unit> &units) {
             }
             return true;
         }
-        if ((find(unit) == nullptr && !open(unit, kinds)) || find(unit)->failed) {
-            return true;
+        const bool too_small = unit.memory != 0 && unit.memory < settings_.memory;
+        if (OpenUnit *opened = find(unit)) {
+            opened->too_small = too_small;
         }
-        OpenUnit &opened = *find(unit);
-        opened.too_small = unit.memory != 0 && unit.memory < settings_.memory;
-        if (opened.too_small) {
+        if (too_small) {
             last_rejection_ = "the task needs " + std::to_string(settings_.memory) +
                               " bytes of memory, and unit " + info.name + " has " +
                               std::to_string(unit.memory) +
                               "; use a larger unit or a smaller problem";
             return true;
         }
-        return false;
+        return (find(unit) == nullptr && !open(unit, kinds)) || find(unit)->failed;
     });
+    // With no unit left, the run's error names the fault.
+    for (const std::string &fault : std::exchange(new_faults_, {})) {
+        if (!units.empty()) {
+            warn("carrying on with other units; " + fault);
+        }
+    }
     time_opening_ += Clock::now() - start;
 }
 

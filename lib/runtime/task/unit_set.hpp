@@ -6,6 +6,7 @@
 #include "runtime/task/rate_meter.hpp"
 
 #include <list>
+#include <map>
 #include <optional>
 
 namespace hetsched::detail {
@@ -76,6 +77,9 @@ class UnitSet {
 
     [[nodiscard]] std::list<OpenUnit> &all() { return opened_; }
 
+    /// Sets aside every unit but this one.
+    void keep_ready(const OpenUnit &opened);
+
     /// Whether the run would have somewhere to go if this unit failed.
     [[nodiscard]] bool has_other_than(const OpenUnit &opened) const;
 
@@ -90,12 +94,17 @@ class UnitSet {
 
   private:
     bool open(const hetsched_unit &unit, std::vector<unsigned> kinds);
+    std::unique_ptr<Session> open_session(const hetsched_unit &unit, unsigned kind);
+    void keep_likeliest_ready();
 
     const Definition &task_;
     const Settings &settings_;
     std::array<std::uint32_t, HETSCHED_KIND_SLOTS> affinity_{};
     std::list<OpenUnit> opened_;
     std::string last_rejection_;
+    /// Why a device failed to open, by unit name and kind. The run does not try it again.
+    std::map<std::pair<std::string, unsigned>, std::string> faults_;
+    std::vector<std::string> new_faults_; ///< of which the user has not been told
     Clock::duration time_opening_{};
 };
 
