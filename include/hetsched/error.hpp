@@ -17,7 +17,7 @@ enum class Errc {
     build = 4,      ///< device code did not compile; the message has the log
     device = 5,     ///< a call to a device's driver failed
     state = 6,      ///< the state could not be written, or read back
-    state_file = 7, ///< truncated, corrupt, foreign, newer, or in a place that cannot be written
+    state_file = 7, ///< corrupt, foreign, newer, in use, or impossible to replace
 };
 
 /// what() gives the cause and the remedy.

@@ -91,7 +91,8 @@ template <typename State> class Task {
     }
 
     /// Names the problem, so that a state file saved for another is refused. Give everything that
-    /// the result depends on and that State does not hold.
+    /// the result depends on. Without it, the state that the first run started from stands for the
+    /// problem.
     Task &problem(std::string description) {
         task_.problem(std::move(description));
         return *this;
@@ -116,7 +117,7 @@ template <typename State> class Task {
     /// If a load, step or save throws Errc::device or std::bad_alloc, the task goes back to its
     /// last good state and carries on with another unit; so steps may be repeated. Throws Error, or
     /// what the task's code throws. It then holds no unit and no device memory, and `state` is the
-    /// last good one or as the code left it.
+    /// last good one or as the code left it. A state file gets the last good one.
     Report run(State &state, const Options &options = {}) const {
         return task_.run({std::addressof(state), &write, &read}, options);
     }

@@ -47,8 +47,8 @@ class Options {
     /// Throw from it to cancel the run.
     HETSCHED_EXPORT Options &on_progress(Watcher watcher);
 
-    /// Resumes from this file if it exists. Saves to it at intervals, when stopped, and at the end.
-    /// Empty for none.
+    /// Resumes from this file if it exists. Saves to it at intervals, when stopped, after an
+    /// exception, and at the end. One run at a time may use a file. Empty for none.
     HETSCHED_EXPORT Options &state_file(std::string path);
     [[nodiscard]] HETSCHED_EXPORT bool has_state_file() const;
 

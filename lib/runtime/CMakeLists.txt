@@ -5,7 +5,8 @@ hetsched_library(runtime
     fpga/accelerator_session.cpp fpga/backend.cpp fpga/device.cpp fpga/load_command.cpp
     fpga/record.cpp fpga/simulator.cpp fpga/uio.cpp fpga/window_session.cpp
     opencl/build.cpp opencl/cache.cpp opencl/device.cpp opencl/session.cpp opencl/status.cpp
-    state/bytes.cpp state/file.cpp state/format.cpp state/stream.cpp
+    state/bytes.cpp state/file.cpp state/format.cpp state/identity.cpp state/lock.cpp
+    state/permissions.cpp state/stream.cpp
     task/handles.cpp task/hint_builder.cpp task/placement.cpp task/rate_meter.cpp task/run.cpp
     task/snapshot_store.cpp task/unit_set.cpp
   LINKS client devices serve xxhash-headers)

@@ -11,6 +11,12 @@ hetsched_gtest(library-scan THREADS
   LINKS runtime
   NEEDS scan-cuda scan-opencl)
 
+hetsched_test_double(driver-layer doubles/driver-layer.so SOURCES driver_layer.cpp LINKS opencl-headers)
+hetsched_gtest(library-drivers SECONDS 20
+  SOURCES drivers_test.cpp
+  LINKS hetsched
+  NEEDS driver-layer)
+
 set(examples hetsched-ctl hetsched-factor hetsched-md5 hetsched-recurrence)
 hetsched_gtest(examples SECONDS 60 SOURCES examples_test.cpp NEEDS ${examples})
 hetsched_gtest(examples-migrate THREADS SOURCES examples_migrate_test.cpp NEEDS ${examples})

@@ -11,12 +11,19 @@ constexpr const char *check_serialize = "; check the state's serialize function"
 
 class StringWriter final : public std::streambuf {
   public:
-    explicit StringWriter(std::string &bytes) : bytes_(bytes) {}
+    StringWriter(std::string &bytes, std::size_t most) : bytes_(bytes), most_(most) {}
+
+    [[nodiscard]] bool overflowed() const { return overflowed_; }
 
   private:
     std::streamsize xsputn(const char *from, std::streamsize count) override {
+        const std::size_t needed = bytes_.size() + count;
+        overflowed_ = overflowed_ || needed > most_;
+        if (overflowed_) {
+            return count;
+        }
         // Small fields follow a large buffer, and must not make the string double.
-        if (const std::size_t needed = bytes_.size() + count; needed > bytes_.capacity()) {
+        if (needed > bytes_.capacity()) {
             bytes_.reserve(needed + 4096);
         }
         bytes_.append(from, count);
@@ -24,6 +31,8 @@ class StringWriter final : public std::streambuf {
     }
 
     std::string &bytes_;
+    std::size_t most_;
+    bool overflowed_ = false;
 };
 
 struct StringReader final : std::streambuf {
@@ -59,10 +68,14 @@ void read_state(const untyped::State &state, std::streambuf &from) {
     }
 }
 
-void Snapshot::take(const untyped::State &state) {
+bool Snapshot::take(const untyped::State &state, std::size_t most_bytes) {
     bytes_.clear();
-    StringWriter writer(bytes_);
+    StringWriter writer(bytes_, most_bytes);
     write_state(state, writer);
+    if (writer.overflowed()) {
+        drop();
+    }
+    return !writer.overflowed();
 }
 
 void Snapshot::restore(const untyped::State &state) {

@@ -18,7 +18,8 @@ void read_state(const untyped::State &state, std::streambuf &from);
 /// A serialized copy of a state.
 class Snapshot {
   public:
-    void take(const untyped::State &state);
+    /// Returns false, with no copy kept, if the state is larger than `most_bytes`.
+    bool take(const untyped::State &state, std::size_t most_bytes);
     void restore(const untyped::State &state);
 
     /// Frees the memory.

@@ -3,30 +3,42 @@
 #pragma once
 
 #include "base/fd.hpp"
-#include "runtime/state/format.hpp"
+#include "runtime/state/identity.hpp"
+#include "runtime/state/lock.hpp"
 
-#include <optional>
+#include <memory>
 
 namespace hetsched::detail {
 
+/// One run's exclusive use of a state file.
 class StateFile {
   public:
-    /// Throws Errc::state_file if the path can never hold a state.
-    StateFile(std::string path, const StateTag &tag);
+    /// Throws Errc::state_file if another run uses the file, or if a save could not replace it.
+    StateFile(std::string path, const StateTag &tag, const untyped::State &state);
 
     /// Replaces the state with the file's. Empty if there is no file yet; throws Errc::state_file.
-    [[nodiscard]] std::optional<Progress> load(const untyped::State &state) const;
+    [[nodiscard]] std::optional<Progress> load();
 
     /// On return the state is on the disk. Throws Errc::state, with the file as it was.
-    void save(const untyped::State &state, Progress progress) const;
+    void save(Progress progress);
+
+    /// As StateIdentity::note_end().
+    void note_end() const { identity_.note_end(); }
 
   private:
     [[noreturn]] void refuse(const std::string &why) const;
+    void open_folder();
+    bool try_lock();
+    void lock();
+    void rehearse_save() const;
 
     std::string path_; ///< as given, for messages
-    StateTag tag_;
+    untyped::State state_;
+    StateIdentity identity_;
     Fd folder_;
     std::string name_;
+    LockableFile name_lock_;
+    std::unique_ptr<LockableFile> current_; ///< the latest version; null while there is none
 };
 
 } // namespace hetsched::detail

@@ -3,7 +3,6 @@
 
 #include "base/text.hpp"
 #include "runtime/state/bytes.hpp"
-#include "runtime/state/stream.hpp"
 
 #include <endian.h>
 #include <sys/stat.h>
@@ -98,7 +97,8 @@ void encode_state(int fd, const StateTag &tag, const untyped::State &state, Prog
     file.flush();
 }
 
-Progress decode_state(int fd, const StateTag &tag, const untyped::State &state) {
+Progress decode_state(int fd, const StateTag &tag, const untyped::State &state,
+                      const OtherProblem &accepts) {
     struct stat status {};
     if (fstat(fd, &status) != 0) {
         throw Error(Errc::state, std::strerror(errno));
@@ -120,7 +120,10 @@ Progress decode_state(int fd, const StateTag &tag, const untyped::State &state) 
         reject_file("belongs to another task: " + safely_quoted(task, longest_shown) + ", not " +
                     safely_quoted(tag.task, longest_shown));
     }
-    if (const std::string problem = get_bytes(body, problem_size); problem != tag.problem) {
+    const std::uint64_t state_start = header_size + task_size + problem_size;
+    if (const std::string problem = get_bytes(body, problem_size);
+        problem != tag.problem &&
+        !(accepts && accepts(problem, FileReader(fd, state_start, size - trailer_size)))) {
         reject_file("was saved for another problem: " + safely_quoted(problem, longest_shown) +
                     ", not " + safely_quoted(tag.problem, longest_shown));
     }

@@ -2,6 +2,7 @@
 #include "runtime/task/run.hpp"
 
 #include "base/warn.hpp"
+#include "devices/signal_guard.hpp"
 #include "runtime/task/hint_builder.hpp"
 #include "runtime/task/placement.hpp"
 #include "runtime/task/snapshot_store.hpp"
@@ -27,7 +28,11 @@ class Run {
               {.history = [this] { return hints_.history(); }, .cancelled = cancellation()}) {}
     Run(const Run &) = delete;
     Run &operator=(const Run &) = delete;
-    ~Run() { drop_loaded_state(); }
+    ~Run() {
+        drop_loaded_state();
+        placement_.release();
+        snapshots_.note_end();
+    }
 
     ReportData complete();
 
@@ -48,8 +53,10 @@ class Run {
     void yield();
     void save_and_requeue();
     bool handle_answer();
+    bool roll_back();
     bool recover(const std::string &cause);
     void run_until_done();
+    void save_last_good_state();
 
     UnitReport &unit_report() { return report_.units[current_->report_index.value_or(0)]; }
 
@@ -70,8 +77,10 @@ class Run {
     std::uint64_t most_done_ = 0; ///< the most progress that the watcher has seen
     bool save_is_due_ = false;
     bool save_has_waited_ = false;
-    bool evicted_ = false;      ///< since the last plain yield
-    bool in_task_code_ = false; ///< a failure now is the unit's, and not a callback's
+    bool evicted_ = false;       ///< since the last plain yield
+    bool in_task_code_ = false;  ///< a failure now is the unit's, and not a callback's
+    bool in_wait_ = false;       ///< the run may hold no unit
+    bool state_is_whole_ = true; ///< the state object holds all that `progress_` stands for
     ReportData report_;
     Clock::time_point held_since_;
     Clock::time_point next_watch_;
@@ -93,7 +102,9 @@ template <typename Call> void Run::timed_wait(Call call) {
     if (current_ != nullptr) {
         unit_report().time += before - held_since_;
     }
+    in_wait_ = true;
     call();
+    in_wait_ = false;
     held_since_ = Clock::now();
     report_.waited += held_since_ - before - (unit_set_.time_opening() - time_opening);
 }
@@ -109,6 +120,7 @@ void Run::enter_unit() {
     }
     const bool on_trial = hints_.accept_trial(placement_.current());
     current_ = &placement_.current();
+    unit_set_.keep_ready(*current_);
     if (!current_->report_index) {
         current_->report_index = report_.units.size();
         report_.units.push_back(
@@ -125,10 +137,12 @@ void Run::enter_unit() {
 
 void Run::load() {
     Session &session = *current_->session;
+    const auto load_time = current_->load_time.value_or(Clock::duration{});
+    const auto cost = load_time + current_->save_time.value_or(load_time) + session.switch_cost();
     if (!session.in_place() && unit_set_.has_other_than(*current_)) {
-        snapshots_.take_snapshot(progress_, 2 * current_->load_time.value_or(Clock::duration{}));
+        snapshots_.take_snapshot(progress_, cost);
     } else {
-        snapshots_.drop_snapshot();
+        snapshots_.take_snapshot_for_file(progress_, cost);
     }
     in_task_code_ = true;
     occupied_ = &session;
@@ -154,6 +168,7 @@ void Run::unload() {
     in_task_code_ = true;
     loaded_->save();
     current_->session->synchronize();
+    state_is_whole_ = true;
     free_device();
     if (!current_->session->in_place()) {
         current_->save_time = Clock::now() - before;
@@ -223,6 +238,11 @@ StopReason Run::run_steps() {
     if (current_ != &placement_.current()) {
         enter_unit();
     }
+    // A driver may still be starting and compiling until the end of its first step.
+    std::optional<DriverSignalGuard> guard;
+    if (current_->needs_warm_up() && unit_report().steps == 0) {
+        guard.emplace(DriverSignalGuard::Block::handled);
+    }
     if (!loaded_) {
         load();
     }
@@ -233,6 +253,7 @@ StopReason Run::run_steps() {
     const bool in_place = session.in_place();
     StopReason reason = StopReason::none;
     snapshots_.mark_stale();
+    state_is_whole_ = false;
     current_->meter.resume(Clock::now());
     while (reason == StopReason::none) {
         const std::uint64_t done_before = progress_.done;
@@ -242,6 +263,7 @@ StopReason Run::run_steps() {
             session.synchronize();
         }
         in_task_code_ = false;
+        guard.reset();
         ++counts.steps;
         counts.work += progress_.done - std::min(done_before, progress_.done);
         reason = after_step();
@@ -321,17 +343,25 @@ bool Run::handle_answer() {
     return true;
 }
 
+/// Gives up what is on the unit. Returns false if no good state is left in memory.
+bool Run::roll_back() {
+    drop_loaded_state();
+    if (!state_is_whole_) {
+        const auto good = snapshots_.roll_back();
+        progress_ = good.value_or(progress_);
+        state_is_whole_ = good.has_value();
+    }
+    return state_is_whole_;
+}
+
 /// After the task's code has failed on its unit. Returns false if the run cannot go on.
 bool Run::recover(const std::string &cause) {
     if (!in_task_code_ || current_->session->in_place()) {
         return false;
     }
-    drop_loaded_state();
-    const auto good = snapshots_.roll_back();
-    if (!good || !unit_set_.has_other_than(*current_)) {
+    if (!roll_back() || !unit_set_.has_other_than(*current_)) {
         return false;
     }
-    progress_ = *good;
     current_->failed = true;
     timed_wait([&] {
         placement_.release();
@@ -372,6 +402,29 @@ void Run::run_until_done() {
     placement_.release();
 }
 
+/// After an exception. If that came between steps, the last good state is the one on the unit.
+void Run::save_last_good_state() {
+    if (settings_.state_file.empty()) {
+        return;
+    }
+    try {
+        if (loaded_ && !in_task_code_ &&
+            (current_->session->in_place() || !(in_wait_ && current_->exclusive))) {
+            unload();
+        }
+    } catch (const std::exception &) {
+        // There may be a snapshot.
+    }
+    try {
+        if (roll_back()) {
+            placement_.release();
+            snapshots_.store(progress_, true);
+        }
+    } catch (const std::exception &error) {
+        warn(error.what()); // the first exception is the one to throw
+    }
+}
+
 ReportData Run::complete() {
     report_.scheduled = true;
     if (const auto saved = snapshots_.resume()) {
@@ -380,8 +433,13 @@ ReportData Run::complete() {
             settings_.on_resume(progress_);
         }
     }
-    if (progress_.done < progress_.total) {
-        run_until_done();
+    try {
+        if (progress_.done < progress_.total) {
+            run_until_done();
+        }
+    } catch (...) {
+        save_last_good_state();
+        throw;
     }
     report_.finished = progress_.done >= progress_.total;
     snapshots_.store(progress_, !report_.finished);

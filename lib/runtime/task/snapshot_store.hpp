@@ -9,8 +9,8 @@
 
 namespace hetsched::detail {
 
-/// Keeps the copies of a run's state: a snapshot in memory, and the state file. Except for due()
-/// and roll_back(), call it only while the state object is up to date.
+/// Keeps the copies of a run's state: a snapshot in memory, and the state file. Except for due(),
+/// roll_back() and note_end(), call it only while the state object is up to date.
 class SnapshotStore {
   public:
     SnapshotStore(const Definition &task, const Settings &settings, const untyped::State &state);
@@ -27,8 +27,9 @@ class SnapshotStore {
     /// to save the state from the device and load it again.
     void take_snapshot(Progress progress, Clock::duration cost);
 
-    /// Frees the snapshot, and schedules no other.
-    void drop_snapshot();
+    /// The same for a run that no other unit could take over. Its snapshots serve only to be saved
+    /// after an exception, so it takes them only with a state file, when due, and of a small state.
+    void take_snapshot_for_file(Progress progress, Clock::duration cost);
 
     /// Serializes the state and reads it back, since a migration keeps only what is serialized.
     void round_trip(Progress progress);
@@ -47,8 +48,13 @@ class SnapshotStore {
     /// Otherwise it is only a warning, so that a full disk does not end the run.
     void store(Progress progress, bool must_succeed);
 
+    /// Call once as the run ends, however it ends.
+    void note_end() const;
+
   private:
-    void copy(Progress progress);
+    bool copy(Progress progress, std::size_t most_bytes = SIZE_MAX);
+    void schedule_copy(Clock::duration cost);
+    void drop_snapshot();
     void schedule_store();
 
     const Settings &settings_;
@@ -59,6 +65,7 @@ class SnapshotStore {
     bool copy_is_current_ = false;
     bool file_is_current_ = true;
     bool failing_ = false;
+    bool is_large_ = false;
     Clock::time_point next_copy_ = Clock::time_point::max();
     Clock::time_point next_store_ = Clock::time_point::max();
 };
