@@ -82,8 +82,9 @@ FactorResult factor(std::uint64_t number, const hetsched::Options &options,
         [](auto &device) { FirstHit(device).scan("scan", 0, std::uint64_t{0}, std::uint64_t{1}); });
     task.on_cuda(wheel::cuda_source(), load, device_step, save);
     task.on_fpga(
-        wheel::fpga_image(), [](auto &, const FactorState &) { return 0; },
-        [&](auto &device, FactorState &state, int) {
+        wheel::fpga_image(),
+        [](auto &device, const FactorState &) { return wheel::begin_turn(device); },
+        [&](auto &device, FactorState &state, WipeOnExit &) {
             return advance(state, &device, [&](std::uint32_t count) {
                 return wheel::scan_on_fpga(device, state.remainder, state.turn, count);
             });

@@ -10,6 +10,11 @@ inline hetsched::fpga::Image fpga_image() {
     return {.name = "factor", .signature = {{ScanCore::id, 0x44495631}}}; // "DIV1"
 }
 
+/// What a task keeps for the length of a turn.
+inline WipeOnExit begin_turn(hetsched::fpga::Device &device) {
+    return {device, 0x2c};
+}
+
 /// As scan_on_cpu(), but it passes over divisors of 2^32 and above, which no number needs.
 inline std::uint32_t scan_on_fpga(hetsched::fpga::Device &device, std::uint64_t number,
                                   std::uint64_t first, std::uint32_t count) {

@@ -77,7 +77,7 @@ Md5Result search_md5(const Md5Search &search, const hetsched::Options &options) 
     task.on_cuda(md5::cuda_source(), load, device_step, save);
     task.on_fpga(
         md5::fpga_image(),
-        [&](auto &device, const Md5State &) { return md5::OnFpga(device, space); }, device_step,
+        [&](auto &device, const Md5State &) { return md5::begin_turn(device, space); }, device_step,
         save);
     task.affinity(hetsched::Kind::cpu, core_affinity);
     task.affinity(hetsched::Kind::opencl, md5_gpu_affinity, cpu_device_affinity());

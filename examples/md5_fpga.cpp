@@ -4,8 +4,6 @@
 // alphabet for that digit, followed by each of the word's other characters.
 #include "md5_fpga.hpp"
 
-#include "scan_core.hpp"
-
 namespace examples::md5 {
 namespace {
 
@@ -37,6 +35,10 @@ OnFpga::OnFpga(hetsched::fpga::Device &device, const Space &space)
     for (std::uint32_t i = 0; i < size; ++i) {
         device.write(table_registers + 4 * i, space.alphabet[i].bytes);
     }
+}
+
+FpgaTurn begin_turn(hetsched::fpga::Device &device, const Space &space) {
+    return {{device, space}, {device, table_registers + 4 * table_size}};
 }
 
 /// Makes `word` the core's first, and returns how many of the `wanted` one run can cover.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "md5_space.hpp"
+#include "scan_core.hpp"
 
 #include <hetsched/fpga.hpp>
 
@@ -25,5 +26,12 @@ class OnFpga {
     const Space &space_;
     const std::uint32_t length_;
 };
+
+/// What a task keeps for the length of a turn.
+struct FpgaTurn : OnFpga {
+    WipeOnExit wipe;
+};
+
+FpgaTurn begin_turn(hetsched::fpga::Device &device, const Space &space);
 
 } // namespace examples::md5

@@ -5,6 +5,7 @@
 #include <hetsched/fpga.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace examples {
 
@@ -42,6 +43,38 @@ class ScanCore {
 
   private:
     hetsched::fpga::Device &device_;
+};
+
+/// Overwrites a core's inputs and results when a turn ends. The library loads the image anew for
+/// another user's task; this also hides them from a program that maps the registers by itself.
+class WipeOnExit {
+  public:
+    /// The inputs are the registers from 0x20 up to `inputs_end`.
+    WipeOnExit(hetsched::fpga::Device &device, std::uint32_t inputs_end)
+        : device_(&device), inputs_end_(inputs_end) {}
+    WipeOnExit(WipeOnExit &&other) noexcept
+        : device_(std::exchange(other.device_, nullptr)), inputs_end_(other.inputs_end_) {}
+
+    ~WipeOnExit() {
+        try {
+            if (device_ != nullptr) {
+                wipe();
+            }
+        } catch (const hetsched::Error &) {
+            // A core that does not answer has failed a step already.
+        }
+    }
+
+  private:
+    void wipe() {
+        for (std::uint32_t offset = 0x20; offset < inputs_end_; offset += 4) {
+            device_->write(offset, 0);
+        }
+        ScanCore(*device_).run(0); // a run of no items resets the results
+    }
+
+    hetsched::fpga::Device *device_;
+    std::uint32_t inputs_end_;
 };
 
 } // namespace examples

@@ -38,7 +38,7 @@ struct Image {
 };
 
 /// An FPGA that holds the task's image. Use it only within the task's load, step and save, and in
-/// the destructor of what load returns. Registers hold whatever the last task left in them.
+/// the destructor of what load returns. Registers may hold what the same user's last task left.
 /// Not thread-safe.
 class Device {
   public:

@@ -43,6 +43,17 @@ TEST_F(Turns, AnotherUsersProcessKnowsWhatIsLoaded) {
     EXPECT_EQ(second.err, "");
 }
 
+TEST_F(Turns, TheSimulatorPassesNoRegisterOn) {
+    using examples::ScanCore;
+    run_one_step(factor_image, [](fpga::Device &device) {
+        EXPECT_EQ(examples::wheel::scan_on_fpga(device, 4294967291, 1, 100), 100);
+    });
+    run_one_step(factor_image, [](fpga::Device &device) {
+        EXPECT_EQ(device.read(ScanCore::count) + device.read(ScanCore::passed), 0);
+        EXPECT_EQ(ScanCore(device).run(100), 0) << "the number is 0, which everything divides";
+    });
+}
+
 TEST_F(Turns, ReconfigurationIsChargedToTheTask) {
     config.write(simulator_section(dir, "100ms"));
     const auto report = run_on_fpga(md5_image, [](fpga::Device &device) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The path to a real board: the loader, the record of its image, and registers through mmap().
+#include "devices/fpga_file.hpp"
 #include "examples/factor_fpga.hpp"
 #include "examples/md5_fpga.hpp"
 #include "fpga/bridge.hpp"
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 namespace hetsched::test {
 namespace {
@@ -142,6 +144,104 @@ TEST_F(Uio, AUserWhoCannotOpenTheDeviceDoesNotRunTheLoader) {
     other_user.uid = geteuid() == 0 ? std::optional<uid_t>(4321) : std::nullopt;
     EXPECT_EQ(Process::fork(refused, other_user).finish().status, 0);
     EXPECT_EQ(read("loads"), "");
+}
+
+/// Each user's task runs in a process of its own.
+struct UioUsers : Uio {
+    static constexpr uid_t victim = 4321;
+    static constexpr uid_t snooper = 4322;
+    static constexpr std::uint32_t number = 0x20;
+
+    void SetUp() override {
+        if (geteuid() != 0) {
+            GTEST_SKIP() << "needs root, to be other users";
+        }
+        support::write_file(dir.file("loads"), "");
+        for (const char *file : {"uio", "loads"}) {
+            chmod(dir.file(file).c_str(), 0666);
+        }
+    }
+
+    static void leave_secret(fpga::Device &device) {
+        examples::wheel::scan_on_fpga(device, 10007ULL * 4294967291, 1, 1000);
+    }
+
+    static bool sees_secret(fpga::Device &device) {
+        return device.read(number) != 0 || device.read(examples::ScanCore::passed) != 0;
+    }
+
+    static int as(uid_t uid, const std::function<int()> &body) {
+        const support::Result result = Process::fork(body, {.uid = uid}).finish();
+        EXPECT_EQ(result.err, "");
+        return result.status;
+    }
+
+    static int one_turn_of_victim() {
+        return as(victim,
+                  [] { return static_cast<int>(run_one_step(factor_image, leave_secret)); });
+    }
+
+    static int snoop() {
+        bool seen = true;
+        run_one_step(factor_image, [&](fpga::Device &device) { seen = sees_secret(device); });
+        return seen ? 1 : 0;
+    }
+};
+
+TEST_F(UioUsers, TheNextUserReadsNothingAndTheSameUserLoadsNothing) {
+    EXPECT_EQ(one_turn_of_victim(), 1);
+    EXPECT_EQ(one_turn_of_victim(), 0);
+    EXPECT_EQ(as(victim, snoop), 1) << "the test board shows what is left";
+    EXPECT_EQ(as(snooper, [] { return snoop() + snoop() + snoop(); }), 0);
+    EXPECT_EQ(read("loads"), "factor.bit\nfactor.bit\n");
+}
+
+TEST_F(UioUsers, AKilledTaskLeavesNothingEither) {
+    EXPECT_EQ(as(snooper, snoop), 0);
+    const auto die = [](fpga::Device &device) {
+        leave_secret(device);
+        raise(SIGKILL);
+    };
+    EXPECT_EQ(as(victim, [&] { return static_cast<int>(run_one_step(factor_image, die)); }),
+              128 + SIGKILL);
+    EXPECT_EQ(as(snooper, snoop), 0);
+}
+
+TEST_F(UioUsers, PuttingTheFilesBackHidesNoOtherUser) {
+    one_turn_of_victim();
+    const Process forger = Process::fork(
+        [&] {
+            snoop();
+            const std::string record = read("record");
+            raise(SIGSTOP);
+            for (const auto &entry : std::filesystem::directory_iterator(dir.path())) {
+                if (entry.path().filename().string().starts_with("record.")) {
+                    unlink(entry.path().c_str());
+                }
+            }
+            const detail::File file(dir.file("record"), O_WRONLY | O_TRUNC);
+            return write(file.fd.get(), record.data(), record.size()) > 0 ? snoop() : 2;
+        },
+        {.uid = snooper});
+    ASSERT_TRUE(support::eventually([&] { return forger.stopped(); }));
+    one_turn_of_victim();
+    forger.signal(SIGCONT);
+    EXPECT_EQ(forger.finish().status, 0) << forger.err();
+}
+
+TEST_F(Uio, TheExamplesLeaveNothingForAProgramThatMapsTheRegisters) {
+    for (const support::Words &job :
+         std::vector<support::Words>{{support::program("hetsched-factor"), "42979737681037"},
+                                     {support::program("hetsched-md5"),
+                                      "06d80eb0c50b49a509b49f2424e8c805", "--length", "3"}}) {
+        support::Words words = job;
+        words.insert(words.end(), {"--on", "fpga"});
+        const support::Result result = support::run(words);
+        ASSERT_EQ(result.status, 0) << result.err;
+        // The run's number is in START and DONE.
+        const std::string window = read("uio");
+        EXPECT_EQ(window.find_first_not_of('\0', examples::ScanCore::passed), window.npos);
+    }
 }
 
 TEST_F(Uio, TheWindowIsNeverLargerThanTheDevice) {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 // The session for an FPGA with a register window. It reconfigures the FPGA unless that holds the
-// image already.
+// image already, and no other user's data.
 #include "runtime/fpga/record.hpp"
 #include "runtime/fpga/session.hpp"
+#include "runtime/fpga/user_marks.hpp"
 
 namespace hetsched::detail {
 namespace {
@@ -21,14 +22,20 @@ class WindowSession final : public FpgaSession {
     void prepare() override {
         ImageRecord record(config_.record, config_.timeout);
         const auto wanted = ImageRecord::describe(image_.name, board_->image_file());
+        // On the simulator, each run has registers of its own.
+        const auto marks = simulated ? std::nullopt : std::optional(UserMarks(config_));
+        const bool is_clean = !marks || !marks->another_user_came();
         // The record comes first, because reading from an empty FPGA can hang its bus.
-        if (is_trusted(record) && record.matches(wanted) && still_holds_image()) {
+        if (is_clean && is_trusted(record) && record.matches(wanted) && still_holds_image()) {
             note_match();
         } else {
             const auto start = std::chrono::steady_clock::now();
             record.clear();
             reconfigure(record.lock());
             record.write(wanted);
+            if (marks) {
+                marks->note_load();
+            }
             note_reconfiguration(start);
         }
         record.unlock();
