@@ -12,6 +12,11 @@ _hetsched.service_ reads _/etc/hetsched/hetsched.conf_ when it starts and when i
 *hetsched-ctl apply* and *hetsched-ctl serve --config* _FILE_. A mistake is reported with its line,
 and nothing is changed. Running tasks are not disturbed.
 
+At start-up (*serve --config*, or *apply --start-up* for the module), a line whose user, group or unit
+is missing is logged and skipped, and so is a driver that fails. Both are tried again, at least every
+30 seconds, until they succeed or the line is deleted. A rule, or a unit's setting, that has been
+changed meanwhile stays. A unit whose *--group* is missing admits only root's group.
+
 Blanks separate words, except within single or double quotes. A word that begins with *#* starts a
 comment. Each unit and each rule may have one line, and the order of the lines does not matter.
 

@@ -5,5 +5,5 @@ hetsched_library(devices-identify
   LINKS base opencl-headers)
 
 hetsched_library(devices
-  SOURCES cpu.cpp cuda_driver.cpp fpga.cpp fpga_config.cpp scan.cpp
+  SOURCES cpu.cpp cuda_driver.cpp cuda_start.cpp fpga.cpp fpga_config.cpp mig.cpp scan.cpp
   LINKS base-error cuda-headers devices-identify)

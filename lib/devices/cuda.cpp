@@ -4,6 +4,8 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
+
 namespace hetsched::detail {
 namespace {
 
@@ -20,7 +22,24 @@ template <typename... Args> bool call(void *driver, const char *name, Args... ar
     return function != nullptr && function(args...) == 0;
 }
 
+std::atomic<int> first_init_failure{0};
+
+bool start_driver(void *driver) {
+    const auto init = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
+    if (init == nullptr) {
+        return false;
+    }
+    const int status = init(0);
+    int none = 0;
+    first_init_failure.compare_exchange_strong(none, status);
+    return status == 0;
+}
+
 } // namespace
+
+int cuda_init_status() {
+    return first_init_failure;
+}
 
 DeviceIdentity identify_cuda_card(void *driver, int device, int ordinal) {
     DeviceIdentity card;
@@ -49,8 +68,7 @@ std::vector<Hardware> discover_cuda() {
     // Never closed: a started driver has threads of its own.
     void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     int count = 0;
-    if (driver == nullptr || !call(driver, "cuInit", 0U) ||
-        !call(driver, "cuDeviceGetCount", &count)) {
+    if (driver == nullptr || !start_driver(driver) || !call(driver, "cuDeviceGetCount", &count)) {
         return cards;
     }
     for (int index = 0; index < count; ++index) {

@@ -10,7 +10,10 @@ namespace hetsched::detail {
 inline constexpr std::string_view board_identity_prefix = "fpga:board:";
 inline constexpr std::string_view simulator_identity = "fpga:simulated";
 
-/// The configured boards, and then the simulated FPGA. If the configuration is wrong, this warns
+/// The boards, and then the simulated FPGA.
+std::vector<hetsched_unit> register_window_units(const std::vector<BoardConfig> &boards);
+
+/// The same for the configured boards. If the configuration is wrong, this warns
 /// once and gives no boards, so that tasks for other units can still run.
 std::vector<hetsched_unit> register_window_units();
 

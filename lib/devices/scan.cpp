@@ -3,8 +3,11 @@
 
 #include "base/abi.hpp"
 #include "devices/cpu.hpp"
+#include "devices/cuda_start.hpp"
 #include "devices/fpga.hpp"
-#include "devices/hardware.hpp"
+#include "devices/mig.hpp"
+
+#include <hetsched/error.hpp>
 
 namespace hetsched::detail {
 namespace {
@@ -24,22 +27,62 @@ std::string free_name(DeviceType type, const std::vector<hetsched_unit> &units,
     }
 }
 
-} // namespace
+/// Every process on a CUDA card has a context there, which takes some hundreds of megabytes that
+/// its tasks do not declare. A larger card has larger contexts, and usually more of them.
+std::uint64_t memory_for_tasks(const Hardware &device) {
+    constexpr std::uint64_t least_room = 1U << 30;
+    const std::uint64_t room =
+        std::min(std::max(least_room, device.memory / 16), device.memory / 4);
+    return (device.kinds & 1U << HETSCHED_KIND_CUDA) != 0 ? device.memory - room : device.memory;
+}
 
-std::vector<hetsched_unit> scan_units() {
+std::vector<hetsched_unit> units_for(const std::vector<Hardware> &devices,
+                                     const std::vector<hetsched_unit> &boards) {
     std::vector<hetsched_unit> units{cpu_unit()};
-    const auto boards = register_window_units();
-    for (const Hardware &device : local_hardware()) {
+    for (const Hardware &device : devices) {
         auto unit = sized<hetsched_unit>();
         unit.kinds = device.kinds;
         unit.slots = 1;
-        unit.memory = device.memory;
+        unit.memory = memory_for_tasks(device);
         set_text(unit.name, free_name(device.type, units, boards));
         set_text(unit.identity, device.identity());
         units.push_back(unit);
     }
+    // A card that is not ready has kept its name from the others, whose settings go by name.
+    std::erase_if(units, [](const hetsched_unit &unit) { return unit.kinds == 0; });
     units.insert(units.end(), boards.begin(), boards.end());
     return units;
+}
+
+MachineScan scan_with(const std::vector<Hardware> &devices, std::vector<std::string> problems) {
+    std::vector<BoardConfig> boards;
+    try {
+        boards = read_fpga_config().boards;
+    } catch (const Error &error) {
+        problems.push_back(std::string("leaving out the FPGA boards: ") + error.what());
+    }
+    return {units_for(devices, register_window_units(boards)), std::move(problems)};
+}
+
+} // namespace
+
+std::vector<hetsched_unit> scan_units() {
+    return units_for(local_hardware(), register_window_units());
+}
+
+MachineScan scan_machine() {
+    std::vector<Hardware> devices = local_hardware();
+    std::vector<std::string> problems;
+    const char *cuda_problem = cuda_start_problem();
+    if (cuda_problem != nullptr) {
+        problems.emplace_back(cuda_problem);
+    }
+    add_nvml_cards(devices, cuda_problem != nullptr, problems);
+    return scan_with(devices, std::move(problems));
+}
+
+MachineScan scan_without_drivers() {
+    return scan_with({}, {});
 }
 
 void check_scan_config() {

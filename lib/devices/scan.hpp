@@ -4,6 +4,7 @@
 
 #include <linux/hetsched.h>
 
+#include <string>
 #include <vector>
 
 namespace hetsched::detail {
@@ -13,7 +14,22 @@ namespace hetsched::detail {
 /// The configured FPGA boards follow, and the simulated FPGA comes last.
 std::vector<hetsched_unit> scan_units();
 
-/// Throws Errc::usage, naming the line, for a configuration that scan_units() only warns about.
+/// The units for a host that other processes share.
+struct MachineScan {
+    std::vector<hetsched_unit> units;
+    /// Why units may be missing that a later scan would find. Each is a cause, then a semicolon and
+    /// the remedy.
+    std::vector<std::string> problems;
+};
+
+/// As scan_units(), but with every MIG instance, and not only the one that this process could use.
+/// The drivers stay open until the process ends.
+MachineScan scan_machine();
+
+/// The part of that which needs no driver: the CPU, the boards and the simulated FPGA.
+MachineScan scan_without_drivers();
+
+/// Throws Errc::usage, naming the line, for a configuration that the scans only warn about.
 void check_scan_config();
 
 } // namespace hetsched::detail

@@ -315,9 +315,9 @@ TEST(ServeWithConfig, HasItAllWhenItSaysThatItIsReady) {
 
 TEST(ServeWithConfig, DoesNotStartOnAMistake) {
     const TempDir dir;
-    write_file(dir.file("conf"), "unit rig --kind custom\nunit gpu9 --slots 2\n");
+    write_file(dir.file("conf"), "unit rig --kind custom\nunit gpu9 --slots two\n");
     Words words{"serve", "--socket", dir.file("socket"), "--config", dir.file("conf")};
-    EXPECT_TRUE(exits_with(without_host(words), 2, "conf:2: there is no unit gpu9"));
+    EXPECT_TRUE(exits_with(without_host(words), 2, "conf:2: --slots cannot be"));
     words.emplace_back("--no-scan");
     EXPECT_TRUE(exits_with(without_host(words), 2, "leave out --no-scan"));
 }

@@ -113,7 +113,7 @@ TEST(Scan, FindsNothingElseWithoutDrivers) {
 
 TEST(Scan, KnowsCudaCardsByUuidAndNumbersThemByAddress) {
     EXPECT_THAT(scan({"libcuda.so.1"}),
-                ElementsAre("gpu0 4 1 16 " + uuid_17, "gpu1 4 1 8 " + uuid_65));
+                ElementsAre("gpu0 4 1 15 " + uuid_17, "gpu1 4 1 7 " + uuid_65));
 }
 
 TEST(Scan, ACudaDriverThatDoesNotStartIsNoError) {
@@ -128,7 +128,7 @@ TEST(Scan, KnowsOpenClDevicesByUuidElseAddressElsePosition) {
 
 TEST(Scan, ACardSeenBothWaysIsOneUnit) {
     EXPECT_THAT(scan({"libOpenCL.so.1", "libcuda.so.1"}),
-                ElementsAre("gpu0 6 1 16 " + uuid_17, "gpu1 6 1 8 " + uuid_65,
+                ElementsAre("gpu0 6 1 15 " + uuid_17, "gpu1 6 1 7 " + uuid_65,
                             StartsWith("gpu2 2 "), StartsWith("fpga0 10 ")));
 }
 

@@ -11,6 +11,11 @@ hetsched_library(ctl-common
     common/status_text.cpp common/table.cpp common/task_wait.cpp
   LINKS client fmt::fmt)
 
+# What start-up shares with `doctor`.
+hetsched_library(ctl-scanner
+  SOURCES start_up/child_job.cpp start_up/pending_file.cpp start_up/scanner.cpp
+  LINKS client devices)
+
 hetsched_program(hetsched-ctl
   SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp parser.cpp plugin.cpp revoke.cpp serve.cpp
     switch.cpp
@@ -19,10 +24,11 @@ hetsched_program(hetsched-ctl
     rule/commands.cpp
     run/bypass_detector.cpp run/estimate.cpp run/placement.cpp run/process.cpp run/reservation.cpp
     run/run.cpp run/visible_devices.cpp
+    start_up/name_lookup.cpp start_up/pending_lines.cpp start_up/start_up.cpp
     status/json.cpp status/outsiders.cpp status/status.cpp
     trace/json.cpp trace/recording.cpp trace/trace.cpp
     unit/drain.cpp unit/names.cpp unit/settings.cpp unit/unit.cpp
-  LINKS ctl-common devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
+  LINKS ctl-common ctl-scanner devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline"
   COMPILE_DEFINITIONS HETSCHED_VERSION="${PROJECT_VERSION}")
@@ -42,7 +48,7 @@ function(ctl_plugin name)
   add_dependencies(ctl-all ${name})
 endfunction()
 
-ctl_plugin(ctl-doctor SOURCES doctor/doctor.cpp LINKS runtime)
+ctl_plugin(ctl-doctor SOURCES doctor/doctor.cpp doctor/slurm.cpp LINKS ctl-scanner runtime)
 ctl_plugin(ctl-plan
   SOURCES plan/plan.cpp plan/progress.cpp plan/report.cpp
   LINKS plan-gantt plan-read graph-batch runtime)

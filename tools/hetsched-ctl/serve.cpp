@@ -2,11 +2,10 @@
 // hetsched-ctl serve
 #include "base/fd.hpp"
 #include "base/wire.hpp"
-#include "devices/scan.hpp"
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/config/config.hpp"
+#include "hetsched-ctl/start_up/start_up.hpp"
 #include "serve/server.hpp"
 
 #include <sys/resource.h>
@@ -16,6 +15,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <thread>
 
 namespace hetsched::ctl {
 namespace {
@@ -54,38 +54,38 @@ void raise_file_limit() {
     }
 }
 
-/// Returns the names of the units added, for the start-up message.
-std::string add_scanned_units(serve::Server &server) {
+/// Makes the first attempt, on a server that does not run yet. Returns the names of the units.
+std::string configure(serve::Server &server, StartUp &start_up) {
+    const Config::Changes changes = start_up.begin([&] {
+        return HostAccess{
+            {server.limits()},
+            [&](const Config::UnitChange &change) { return server.add_unit(change.after); },
+            [&](const hetsched_rule &rule) { return server.set_rule(rule); }};
+    });
     std::string names;
-    for (const hetsched_unit &unit : detail::scan_units()) {
-        const std::string_view name = detail::text(unit.name);
-        if (const int error = server.add_unit(unit)) {
-            print_message(fmt::format("leaving out {}: {}", name, detail::explain(error)));
-        } else {
-            names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
-        }
+    for (const Config::UnitChange &change : changes.units) {
+        names += fmt::format("{}{}", names.empty() ? "" : ", ", detail::text(change.after.name));
     }
     return names;
 }
 
-/// Applies the file's units and rules, and returns the units' names.
-std::string configure(serve::Server &server, const Config &config) {
-    const auto check = [](int error) {
-        if (error != 0) {
-            fail("cannot follow the configuration: {}", detail::explain(error));
+/// Makes the later attempts as a client, from a thread of their own, so that the server's loop
+/// waits for none of them.
+std::jthread complete_start_up(const std::shared_ptr<serve::Server> &server, StartUp &start_up,
+                               const std::string &path) {
+    if (start_up.is_complete()) {
+        return {};
+    }
+    const auto connect = [weak = std::weak_ptr(server)]() -> std::optional<Host> {
+        const auto running = weak.lock();
+        if (!running) {
+            return std::nullopt;
         }
+        return StartUp::host_from(detail::connect_pair([&](int fd) { running->adopt(fd); }));
     };
-    const Config::Changes changes = config.changes({server.limits()});
-    std::string names;
-    for (const Config::UnitChange &change : changes.units) {
-        check(server.add_unit(change.after));
-        names += fmt::format("{}{}", names.empty() ? "" : ", ", detail::text(change.after.name));
-    }
-    for (const Config::RuleChange &change : changes.rules) {
-        check(server.set_rule(change.after));
-    }
-    changes.print_warnings({});
-    return names;
+    return std::jthread([&start_up, path, connect](const std::stop_token &stop) {
+        start_up.complete(path, connect, stop);
+    });
 }
 
 /// As sd_notify(3), so that systemd starts what depends on the host only once it listens.
@@ -118,15 +118,18 @@ void serve(const Arguments &arguments) {
         fail_usage("with --config, the file says whether to scan; leave out --no-scan");
     }
 
+    StartUp start_up(arguments.has("--config")
+                         ? Config(arguments.at("--config"), Config::Names::later)
+                         : Config::without_file(!arguments.has("--no-scan")));
     raise_file_limit();
-    serve::Server server;
-    const StopOnSignal stopper(server);
+    // The thread outlives the server, whose end answers any call that it is waiting in.
+    std::jthread completing;
+    auto server = std::make_shared<serve::Server>();
     // Units come first, so that no client can find the host empty.
-    const std::string names = arguments.has("--config")
-                                  ? configure(server, Config(arguments.at("--config")))
-                              : arguments.has("--no-scan") ? ""
-                                                           : add_scanned_units(server);
-    server.listen(path);
+    const std::string names = configure(*server, start_up);
+    const StopOnSignal stopper(*server);
+    server->listen(path);
+    start_up.publish(path);
 
     print_message(
         fmt::format("serving {} at {}", names.empty() ? "no units yet" : names, printable(path)));
@@ -136,8 +139,10 @@ void serve(const Arguments &arguments) {
                         "should come here",
                         detail::device_path, printable(path)));
     }
+    completing = complete_start_up(server, start_up, path);
     announce_ready();
-    server.run();
+    server->run();
+    completing.request_stop();
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 #include "runtime/cuda/card.hpp"
 
 #include "devices/cuda.hpp"
+#include "devices/cuda_start.hpp"
 
 #include <algorithm>
 
@@ -28,6 +29,9 @@ const char *Card::why_unavailable() {
     if (drivers_are_inherited()) {
         return "CUDA was started before this process forked, and does not survive that; fork "
                "first, or exec";
+    }
+    if (const char *problem = visible_cards().empty() ? cuda_start_problem() : nullptr) {
+        return problem;
     }
     if (visible_cards().empty() || cuda_driver() == nullptr) {
         return "this process finds no CUDA device; install NVIDIA's driver, and check "

@@ -16,6 +16,9 @@ class Host {
     /// Connects, or throws.
     Host();
 
+    explicit Host(std::unique_ptr<detail::Connection> connection)
+        : connection_(std::move(connection)) {}
+
     [[nodiscard]] bool is_kernel() const;
     [[nodiscard]] std::string address() const;
 

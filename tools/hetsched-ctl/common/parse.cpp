@@ -47,11 +47,11 @@ std::optional<std::uint64_t> parse_scaled(std::string_view text, std::span<const
     return amount;
 }
 
+} // namespace
+
 bool is_numeric(const std::string &value) {
     return !value.empty() && value.find_first_not_of("0123456789") == std::string::npos;
 }
-
-} // namespace
 
 std::uint32_t parse_number(const std::string &option, const std::string &value, std::uint32_t least,
                            std::uint32_t most) {

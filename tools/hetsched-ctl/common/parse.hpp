@@ -9,6 +9,9 @@
 
 namespace hetsched::ctl {
 
+/// Whether it is all digits, and so an id and not a name.
+bool is_numeric(const std::string &value);
+
 /// Decimal digits only.
 std::uint32_t parse_number(const std::string &option, const std::string &value, std::uint32_t least,
                            std::uint32_t most);

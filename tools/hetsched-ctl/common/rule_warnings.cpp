@@ -31,6 +31,12 @@ bool children_have_cpu_weights(const std::filesystem::path &cgroup) {
     return std::find(std::istream_iterator<std::string>(file), end, "cpu") != end;
 }
 
+/// The prolog names a job's cgroup before it exists, and by each name that Slurm might give it.
+bool is_slurm_job(const hetsched_rule &rule) {
+    return text(rule.path).find("/job_") != std::string_view::npos ||
+           text(rule.path).find("slurmstepd.scope/") != std::string_view::npos;
+}
+
 class RuleChecker {
   public:
     RuleChecker(const Snapshot &snapshot, const Machine &machine)
@@ -40,7 +46,7 @@ class RuleChecker {
             if (rule.setting != HETSCHED_SETTING_WEIGHT) {
                 continue;
             }
-            has_slurm_jobs_ |= text(rule.path).find("/job_") != std::string_view::npos;
+            has_slurm_jobs_ |= is_slurm_job(rule);
             if (rule.type == HETSCHED_GROUP_GID) {
                 group_weights_.push_back(rule);
             }
@@ -86,7 +92,8 @@ class RuleChecker {
         }
         std::error_code error;
         if (rule.type == HETSCHED_GROUP_CGROUP && !machine_.cgroups.empty() &&
-            !exists(machine_.cgroups / text(rule.path).substr(1), error) && !error) {
+            !is_slurm_job(rule) && !exists(machine_.cgroups / text(rule.path).substr(1), error) &&
+            !error) {
             warn("{} has no effect until there is such a cgroup; a process's cgroup follows "
                  "\"0::\" in /proc/PID/cgroup",
                  rule_text(rule));

@@ -49,7 +49,7 @@ struct Snapshot {
     std::vector<UnitView> units;
     std::vector<Revoked> revoked;
     Rules rules;
-    std::vector<std::string> warnings; ///< about the rules; only `status` looks for them
+    std::vector<std::string> warnings; ///< only `status` looks for them
     std::vector<unsigned> pids;        ///< of every task, idle ones too
 
     [[nodiscard]] bool off() const { return (info.state & HETSCHED_HOST_OFF) != 0; }

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl apply
+#include "base/spawn.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/config/config.hpp"
+#include "hetsched-ctl/start_up/start_up.hpp"
 #include "serve/server.hpp"
 
+#include <fcntl.h>
+
+#include <cstring>
 #include <functional>
 
 namespace hetsched::ctl {
@@ -95,8 +99,70 @@ void dry_run(const Config &config) {
     }
 }
 
+/// Makes the first attempt, closes `ready` after writing a byte to it, and makes the others.
+int start_up_in_background(const Config &config, Fd ready) {
+    StartUp start_up(config);
+    std::optional<Host> host;
+    const Config::Changes changes =
+        start_up.begin([&] { return StartUp::access_to(host.emplace()); });
+    const std::string address = host->address();
+    host.reset();
+    start_up.publish(address);
+    for (const auto &change : changes.units) {
+        fmt::print("{}\n", action(change));
+    }
+    fmt::print("set {}\n", counted(changes.rules.size(), "rule"));
+    // Whoever reads our output waits for its end.
+    if (std::freopen("/dev/null", "w", stdout) == nullptr ||
+        write(Fd(std::move(ready)).get(), "", 1) != 1) {
+        return 1;
+    }
+    start_up.complete(address, [&]() -> std::optional<Host> {
+        detail::Connected again = address == detail::device_path ? detail::connect_kernel()
+                                                                 : detail::connect_socket(address);
+        if (again.error == -ENOENT || again.error == -ECONNREFUSED) {
+            return std::nullopt;
+        }
+        return StartUp::host_from(std::move(again));
+    });
+    return 0;
+}
+
+/// Returns after the first attempt. A child stays for as long as anything is pending.
+void apply_at_start_up(const Config &config) {
+    {
+        // Otherwise every line would be skipped. A host refuses this before it looks at it.
+        Host host;
+        auto none = detail::sized<hetsched_target>();
+        if (const int error = host.call(HETSCHED_UNIT_REMOVE, none); error == -EPERM) {
+            host.check(error, "configure the host");
+        }
+    }
+    std::array<int, 2> ends{-1, -1};
+    const bool piped = pipe2(ends.data(), O_CLOEXEC) == 0;
+    const Fd reader(ends[0]);
+    const pid_t child =
+        piped ? detail::fork_child([&] { return start_up_in_background(config, Fd(ends[1])); })
+              : -errno;
+    close(ends[1]);
+    if (child < 0) {
+        fail("cannot start a process: {}; raise `ulimit -u` or `ulimit -n`", std::strerror(-child));
+    }
+    if (char byte = 0; read(reader.get(), &byte, 1) != 1) {
+        fail("the configuration has not been applied; mend what is named above, and try again");
+    }
+}
+
 void apply(const Arguments &arguments) {
-    const Config config(arguments.has("FILE") ? arguments.at("FILE") : system_config);
+    const std::string path = arguments.has("FILE") ? arguments.at("FILE") : system_config;
+    if (arguments.has("--start-up")) {
+        if (arguments.has("--check")) {
+            fail_usage("--check and --start-up contradict each other; give one of them");
+        }
+        apply_at_start_up(Config(path, Config::Names::later));
+        return;
+    }
+    const Config config(path);
     if (arguments.has("--check")) {
         dry_run(config);
         return;
@@ -124,7 +190,8 @@ Command apply_command() {
     return {"apply",
             "Set units and rules from a file: all, or none",
             {{"FILE", "", "Default: /etc/hetsched/hetsched.conf"},
-             {"--check", nullptr, "Only say what would change, or what is wrong"}},
+             {"--check", nullptr, "Only say what would change, or what is wrong"},
+             {"--start-up", nullptr, "Apply each line as soon as it can be"}},
             apply};
 }
 

@@ -5,11 +5,11 @@
 #include "base/fd.hpp"
 #include "base/text.hpp"
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/common/rule_warnings.hpp"
 #include "hetsched-ctl/config/words.hpp"
 #include "hetsched-ctl/parser.hpp"
 #include "hetsched-ctl/rule/commands.hpp"
-#include "hetsched-ctl/unit/names.hpp"
 
 #include <fcntl.h>
 
@@ -46,8 +46,15 @@ const std::vector<Option> &unit_options() {
     return options;
 }
 
-/// The unit that a line stands for, which is added to `units` if the line describes a new one.
-hetsched_unit &find_or_add(Units &units, const hetsched_unit &wanted) {
+void check_count(std::size_t count, std::size_t most, std::string_view noun) {
+    if (count > most) {
+        fail_usage("the host has room for {}; name fewer", counted(most, noun));
+    }
+}
+
+} // namespace
+
+hetsched_unit &Config::find_or_add(Units &units, const hetsched_unit &wanted) {
     const std::string_view name = text(wanted.name);
     const std::string_view identity = text(wanted.identity);
     if (const hetsched_unit *unit = find_by_name(units, name)) {
@@ -71,14 +78,6 @@ hetsched_unit &find_or_add(Units &units, const hetsched_unit &wanted) {
     return units.emplace_back(wanted);
 }
 
-void check_count(std::size_t count, std::size_t most, std::string_view noun) {
-    if (count > most) {
-        fail_usage("the host has room for {}; name fewer", counted(most, noun));
-    }
-}
-
-} // namespace
-
 template <typename Action> void Config::at_line(unsigned line, Action action) const {
     try {
         action();
@@ -87,40 +86,67 @@ template <typename Action> void Config::at_line(unsigned line, Action action) co
     }
 }
 
-Config::Config(std::string path) : path_(std::move(path)) {
+Config::Config(std::string path, Names names) : path_(std::move(path)), names_(names) {
     const std::string all = contents(path_);
     unsigned number = 0;
     for (std::string_view rest = all; !rest.empty();) {
         const std::string_view line = detail::without_byte_order_mark(detail::take_line(rest));
-        at_line(++number, [&] { read_line(number, split_words(line)); });
+        at_line(++number, [&] { read_line({number, split_words(line)}); });
     }
 }
 
-void Config::read_line(unsigned line, const std::vector<std::string> &words) {
+Config Config::without_file(bool scans) {
+    Config config;
+    if (scans) {
+        config.scan_line_ = 0;
+    }
+    return config;
+}
+
+Arguments Config::parse(Line &line, const std::vector<Option> &options) const {
+    Arguments arguments = parse_config_line(line.words, options);
+    for (const char *option : {"--user", "--group"}) {
+        if (names_ == Names::later && arguments.has(option) && !is_numeric(arguments.at(option))) {
+            line.account = {option, arguments.at(option)};
+            arguments.set(option, "0");
+        }
+    }
+    return arguments;
+}
+
+void Config::add_rule(const Line &line, const hetsched_rule &rule) {
+    const std::string name = line.account ? line.account->name : "";
+    const auto [other, is_new] = rule_numbers_.try_emplace({Rules::key(rule), name}, line.number);
+    if (!is_new) {
+        fail_usage("line {} is about {}{} too, with the same setting; keep one of them",
+                   other->second,
+                   line.account ? party_type(rule) + (' ' + printable(name)) : party_text(rule),
+                   on_unit_text(rule));
+    }
+    rules_.push_back({line, rule});
+}
+
+void Config::read_line(Line line) {
+    const std::vector<std::string> &words = line.words;
     if (words.empty()) {
         return;
     }
     if (words[0] == "scan") {
-        parse_config_line(words, {});
-        scan_line_ = line;
+        parse(line, {});
+        scan_line_ = line.number;
     } else if (words[0] == "unit") {
-        const Arguments arguments = parse_config_line(words, unit_options());
+        const Arguments arguments = parse(line, unit_options());
         const hetsched_unit unit = unit_from_arguments(arguments);
         for (const UnitLine &other : units_) {
             if (text(other.unit.name) == text(unit.name)) {
-                fail_usage("line {} is about unit {} too; make the two one", other.line,
+                fail_usage("line {} is about unit {} too; make the two one", other.number,
                            text(unit.name));
             }
         }
         units_.push_back({line, unit, UnitSettings(arguments)});
     } else if (const auto options = rule_options(words[0]); !options.empty()) {
-        for (const auto &rule : rules_from_arguments(words[0], parse_config_line(words, options))) {
-            const auto [other, is_new] = rule_lines_.try_emplace(Rules::key(rule), line);
-            if (!is_new) {
-                fail_usage("line {} is about {}{} too, with the same setting; keep one of them",
-                           other->second, party_text(rule), on_unit_text(rule));
-            }
-            rules_.push_back({line, rule});
+        for (const hetsched_rule &rule : rules_from_arguments(words[0], parse(line, options))) {
+            add_rule(line, rule);
         }
     } else {
         fail_usage("a line cannot begin with {}; use scan, unit, weight, priority, limit or #",
@@ -132,37 +158,37 @@ std::vector<Config::UnitChange> Config::unit_changes(const HostState &host) cons
     Units units = host.units;
     const auto apply_lines = [&](bool before_scan) {
         for (const UnitLine &line : units_) {
-            const bool names_device = !text(line.unit.identity).empty() && line.unit.kinds != 0;
-            if (names_device != before_scan) {
+            if (line.names_device() != before_scan) {
                 continue;
             }
-            at_line(line.line, [&] {
+            at_line(line.number, [&] {
                 line.settings.apply(find_or_add(units, line.unit), host.limits);
                 check_count(units.size(), host.limits.max_units, "unit");
             });
         }
     };
-    // Lines that identify a device are applied before the scan, so that the device gets their name.
     apply_lines(true);
     if (scan_line_) {
         at_line(*scan_line_, [&] {
-            for (hetsched_unit device : scan_devices()) {
+            for (const hetsched_unit &device : scan_devices()) {
                 if (find_by_device(units, device) == nullptr) {
-                    set_name(device, unused_name(units, std::string(text(device.name))));
-                    units.push_back(device);
+                    add_device(units, device);
                 }
             }
             check_count(units.size(), host.limits.max_units, "unit");
         });
     }
     apply_lines(false);
+    return differences(host.units, units);
+}
 
+std::vector<Config::UnitChange> Config::differences(const Units &before, const Units &after) {
     std::vector<UnitChange> changes;
-    for (std::size_t i = 0; i < units.size(); ++i) {
-        if (i >= host.units.size()) {
-            changes.push_back({std::nullopt, units[i]});
-        } else if (std::memcmp(&units[i], &host.units[i], sizeof units[i]) != 0) {
-            changes.push_back({host.units[i], units[i]});
+    for (std::size_t i = 0; i < after.size(); ++i) {
+        if (i >= before.size()) {
+            changes.push_back({std::nullopt, after[i]});
+        } else if (std::memcmp(&after[i], &before[i], sizeof after[i]) != 0) {
+            changes.push_back({before[i], after[i]});
         }
     }
     return changes;
@@ -179,7 +205,7 @@ std::vector<Config::RuleChange> Config::rule_changes(const HostState &host) cons
             count += before.value == 0 ? 1 : 0;
             count -= line.rule.value == 0 ? 1 : 0;
             check_supported(host.limits, line.rule);
-            at_line(line.line, [&] { check_count(count, host.limits.max_weights, "rule"); });
+            at_line(line.number, [&] { check_count(count, host.limits.max_weights, "rule"); });
             changes.push_back({before, line.rule});
         }
     }

@@ -3,11 +3,20 @@
 #pragma once
 
 #include "hetsched-ctl/common/snapshot.hpp"
+#include "hetsched-ctl/unit/names.hpp"
 #include "hetsched-ctl/unit/settings.hpp"
 
 namespace hetsched::ctl {
 
 inline constexpr const char *system_config = "/etc/hetsched/hetsched.conf";
+
+/// A user or a Unix group that a line gives by name.
+struct AccountName {
+    std::string option; ///< "--user" or "--group"
+    std::string name;
+
+    auto operator<=>(const AccountName &) const = default;
+};
 
 /// A parsed configuration file. A mistake is thrown as UsageError, beginning "FILE:LINE: ". Nothing
 /// here changes a host.
@@ -40,25 +49,55 @@ class Config {
         void print_warnings(Snapshot before) const;
     };
 
-    /// Reads the file, and checks all that does not depend on a host.
-    explicit Config(std::string path);
-
-    /// What must change for the host to agree with the file. Scans, if the file asks for that.
-    [[nodiscard]] Changes changes(const HostState &host) const;
-
-  private:
-    struct UnitLine {
-        unsigned line;
-        hetsched_unit unit; ///< its name, and its kinds and identity if they are given
-        UnitSettings settings;
+    struct Line {
+        unsigned number;
+        std::vector<std::string> words;
+        /// With Names::later. The line has the id 0 in its place.
+        std::optional<AccountName> account{};
     };
 
-    struct RuleLine {
-        unsigned line;
+    struct UnitLine : Line {
+        hetsched_unit unit; ///< its name, and its kinds and identity if they are given
+        UnitSettings settings;
+
+        /// Such a line is applied before the scan, so that the device gets its name.
+        [[nodiscard]] bool names_device() const { return unit.identity[0] != 0 && unit.kinds != 0; }
+    };
+
+    struct RuleLine : Line {
         hetsched_rule rule;
     };
 
-    void read_line(unsigned line, const std::vector<std::string> &words);
+    /// When users and groups are looked up.
+    enum class Names { now, later };
+
+    /// Reads the file, and checks all that does not depend on a host.
+    explicit Config(std::string path, Names names = Names::now);
+
+    /// As a file with only the line `scan`, or with none.
+    static Config without_file(bool scans);
+
+    /// What must change for the host to agree with the file. Scans, if the file asks for that.
+    /// Only with Names::now.
+    [[nodiscard]] Changes changes(const HostState &host) const;
+
+    [[nodiscard]] const std::string &path() const { return path_; }
+    [[nodiscard]] bool scans() const { return scan_line_.has_value(); }
+    [[nodiscard]] const std::vector<UnitLine> &unit_lines() const { return units_; }
+    [[nodiscard]] const std::vector<RuleLine> &rule_lines() const { return rules_; }
+
+    /// The unit that a line stands for, which is added to `units` if the line describes a new one.
+    static hetsched_unit &find_or_add(Units &units, const hetsched_unit &wanted);
+
+    /// `after` has the units of `before` in their places, and then any new ones.
+    static std::vector<UnitChange> differences(const Units &before, const Units &after);
+
+  private:
+    Config() = default;
+
+    void read_line(Line line);
+    Arguments parse(Line &line, const std::vector<Option> &options) const;
+    void add_rule(const Line &line, const hetsched_rule &rule);
     [[nodiscard]] std::vector<UnitChange> unit_changes(const HostState &host) const;
     [[nodiscard]] std::vector<RuleChange> rule_changes(const HostState &host) const;
 
@@ -66,10 +105,12 @@ class Config {
     template <typename Action> void at_line(unsigned line, Action action) const;
 
     std::string path_;
+    Names names_ = Names::now;
     std::optional<unsigned> scan_line_;
     std::vector<UnitLine> units_;
     std::vector<RuleLine> rules_;
-    std::map<Rules::Key, unsigned> rule_lines_;
+    /// By the rule's key, and its party's name if that has not been looked up.
+    std::map<std::pair<Rules::Key, std::string>, unsigned> rule_numbers_;
 };
 
 } // namespace hetsched::ctl

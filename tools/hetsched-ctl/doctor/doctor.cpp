@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl doctor
-#include "devices/scan.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/rule_warnings.hpp"
 #include "hetsched-ctl/common/table.hpp"
+#include "hetsched-ctl/doctor/slurm.hpp"
 #include "hetsched-ctl/plugin.hpp"
+#include "hetsched-ctl/start_up/pending_file.hpp"
+#include "hetsched-ctl/start_up/scanner.hpp"
 #include "hetsched-ctl/unit/names.hpp"
 #include "runtime/task/backend.hpp"
 #include "serve/process.hpp"
@@ -16,6 +18,8 @@ namespace hetsched::ctl {
 namespace {
 
 using detail::text;
+
+constexpr std::chrono::seconds patience{20}; // with the drivers
 
 void print_ok(std::string_view topic, const std::string &what) {
     print_wrapped(fmt::format("ok       {}: {}", topic, printable(what)), Style::good);
@@ -89,16 +93,33 @@ std::string names_of(const Units &devices, unsigned kind) {
     return names;
 }
 
-void check_back_ends(const Units &devices) {
+/// Asked in a child, as the scan is, so that a driver that hangs or crashes does not stop us.
+std::string why_back_end_is_missing(unsigned kind) {
+    ChildJob child([&]() -> std::string {
+        const char *absence = detail::backends[kind]->why_unavailable();
+        return absence != nullptr ? absence : "";
+    });
+    return child.wait(patience) ? child.answer().value_or("") : "";
+}
+
+void check_back_ends(const detail::MachineScan &scan, bool drivers_answer) {
+    std::vector<std::string> problems = scan.problems;
     for (unsigned kind = 0; kind < detail::backends.size(); ++kind) {
         const std::string topic = fmt::format("{} back end", detail::kind_names[kind]);
-        if (const char *absence = detail::backends[kind]->why_unavailable()) {
+        const bool has_driver = kind == HETSCHED_KIND_OPENCL || kind == HETSCHED_KIND_CUDA;
+        const std::string absence =
+            has_driver && drivers_answer ? why_back_end_is_missing(kind) : "";
+        if (!absence.empty()) {
             print_missing(topic, absence);
-        } else if (const std::string names = names_of(devices, kind); names.empty()) {
-            print_missing(topic, "it finds no device; install the device's driver, or ignore this");
-        } else {
+            std::erase(problems, absence);
+        } else if (const std::string names = names_of(scan.units, kind); !names.empty()) {
             print_ok(topic, names);
+        } else if (drivers_answer) {
+            print_missing(topic, "it finds no device; install the device's driver, or ignore this");
         }
+    }
+    for (const std::string &problem : problems) {
+        print_missing("devices", problem);
     }
 }
 
@@ -153,10 +174,17 @@ void check_rules(const Snapshot &snapshot) {
 void hetsched_ctl_run(const Arguments & /*none*/) {
     std::optional<Host> host = check_host();
     check_kernel(host);
-    const Units devices = detail::scan_units();
-    check_back_ends(devices);
+    Scanner scanner;
+    const detail::MachineScan scan = scanner.scan(patience);
+    check_back_ends(scan, !scanner.is_busy());
     if (host) {
-        check_units(host->units(), devices);
+        check_units(host->units(), scan.units);
+        for (const std::string &problem : read_pending(host->address())) {
+            print_missing("pending since start-up", problem);
+        }
+        for (const std::string &problem : slurm_problems(host->rules())) {
+            print_missing("Slurm", problem);
+        }
         check_rules(host->snapshot());
     }
 }

@@ -6,6 +6,7 @@
 #include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/common/rule_warnings.hpp"
 #include "hetsched-ctl/common/status_text.hpp"
+#include "hetsched-ctl/start_up/pending_file.hpp"
 
 #include <limits>
 
@@ -27,7 +28,11 @@ void status(const Arguments &arguments) {
 
     Snapshot snapshot = Host().snapshot();
     find_outsiders(snapshot);
-    snapshot.warnings = rule_warnings(snapshot, snapshot.rules.all());
+    for (const std::string &problem : read_pending(snapshot.address)) {
+        snapshot.warnings.push_back("pending since start-up: " + problem);
+    }
+    std::ranges::copy(rule_warnings(snapshot, snapshot.rules.all()),
+                      std::back_inserter(snapshot.warnings));
     if (arguments.has("--json")) {
         print_json(snapshot);
     } else {

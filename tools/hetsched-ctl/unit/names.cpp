@@ -59,12 +59,14 @@ const hetsched_unit *find_by_device(const Units &units, const hetsched_unit &dev
     return same ? unit : nullptr;
 }
 
-std::string unused_name(const Units &units, std::string name) {
+hetsched_unit &add_device(Units &units, hetsched_unit device) {
+    std::string name(text(device.name));
     const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
     for (unsigned number = 0; find_by_name(units, name) != nullptr; ++number) {
         name = stem + std::to_string(number);
     }
-    return name;
+    set_name(device, name);
+    return units.emplace_back(device);
 }
 
 hetsched_unit unit_from_arguments(const Arguments &arguments) {
@@ -86,7 +88,11 @@ Units scan_devices() {
     } catch (const Error &error) {
         fail_usage("{}", error.what());
     }
-    return detail::scan_units();
+    detail::MachineScan scan = detail::scan_machine();
+    for (const std::string &problem : scan.problems) {
+        print_message(problem);
+    }
+    return std::move(scan.units);
 }
 
 } // namespace hetsched::ctl

@@ -21,13 +21,13 @@ void set_name(hetsched_unit &unit, const std::string &name);
 /// and is then matched by name and kind.
 const hetsched_unit *find_by_device(const Units &units, const hetsched_unit &device);
 
-/// Counts on from "gpu0" to "gpu1" and so on, until no unit has the name.
-std::string unused_name(const Units &units, std::string name);
+/// Appends a scanned device. If its name is taken, "gpu0" becomes "gpu1", and so on.
+hetsched_unit &add_device(Units &units, hetsched_unit device);
 
 /// A unit with only NAME set, and --kind and --identity if they are given.
 hetsched_unit unit_from_arguments(const Arguments &arguments);
 
-/// This machine's devices.
+/// This machine's devices. It says on standard error why any may be missing.
 Units scan_devices();
 
 } // namespace hetsched::ctl

@@ -11,7 +11,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint64_t default_slice_ns = std::chrono::nanoseconds(10ms).count();
+// What a host fills in for a setting that is zero.
+constexpr std::uint64_t default_slice_ns = 10ms / 1ns;
+constexpr std::uint64_t default_max_slice_ns = 1s / 1ns;
+constexpr std::uint64_t fpga_max_slice_ns = 10s / 1ns;
+constexpr std::uint64_t default_hold_limit_ns = 2s / 1ns;
 
 std::uint32_t parse_slots(const std::string &option, const std::string &value) {
     return parse_number(option, value, 1, std::numeric_limits<std::uint32_t>::max());
@@ -85,6 +89,33 @@ void UnitSettings::apply(hetsched_unit &unit, const hetsched_info &limits) const
         unit.flags &= ~HETSCHED_UNIT_RESTRICTED;
         unit.gid = 0;
     }
+}
+
+UnitSettings UnitSettings::except_changed(const hetsched_unit &unit,
+                                          std::uint64_t scanned_memory) const {
+    const auto drop_if = [](bool changed, auto &setting) {
+        if (changed) {
+            setting = {};
+        }
+    };
+    const bool fpga = (unit.kinds & 1U << HETSCHED_KIND_FPGA) != 0;
+    const bool restricted = (unit.flags & HETSCHED_UNIT_RESTRICTED) != 0;
+    const bool max_slice_changed =
+        unit.max_slice_ns !=
+        std::max<std::uint64_t>(unit.slice_ns, fpga ? fpga_max_slice_ns : default_max_slice_ns);
+    UnitSettings rest = *this;
+    drop_if(unit.slots != 1, rest.slots_);
+    drop_if(unit.slice_ns != default_slice_ns ||
+                (max_slice_changed && slice_ns_ > unit.max_slice_ns),
+            rest.slice_ns_);
+    drop_if(max_slice_changed || max_slice_ns_ < rest.slice_ns_.value_or(unit.slice_ns),
+            rest.max_slice_ns_);
+    drop_if(unit.hold_limit_ns != default_hold_limit_ns, rest.hold_limit_ns_);
+    drop_if(unit.overrun != (fpga ? HETSCHED_OVERRUN_WAIT : HETSCHED_OVERRUN_SHARE), rest.overrun_);
+    drop_if(unit.memory != 0 && unit.memory != scanned_memory, rest.memory_);
+    drop_if(restricted, rest.gid_);
+    drop_if(restricted, rest.no_group_);
+    return rest;
 }
 
 } // namespace hetsched::ctl

@@ -22,6 +22,11 @@ class UnitSettings {
     /// Changes only the given settings, in a unit from the host or in a zeroed new one.
     void apply(hetsched_unit &unit, const hetsched_info &limits) const;
 
+    /// These settings, less those that someone has changed from their defaults in a host's unit.
+    /// `scanned_memory` is what a scan would give the unit.
+    [[nodiscard]] UnitSettings except_changed(const hetsched_unit &unit,
+                                              std::uint64_t scanned_memory) const;
+
   private:
     std::optional<std::uint32_t> slots_;
     std::optional<std::uint64_t> slice_ns_;

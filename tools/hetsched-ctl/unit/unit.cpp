@@ -48,15 +48,14 @@ void add_new_devices(const Arguments & /*none*/) {
     const Units devices = scan_devices();
     Host host;
     Units units = host.units();
-    for (hetsched_unit device : devices) {
-        if (const hetsched_unit *unit = find_by_device(units, device)) {
+    for (const hetsched_unit &found : devices) {
+        if (const hetsched_unit *unit = find_by_device(units, found)) {
             fmt::print("{} is there already\n", text(unit->name));
             continue;
         }
-        set_name(device, unused_name(units, std::string(text(device.name))));
+        hetsched_unit &device = add_device(units, found);
         host.check(host.call(HETSCHED_UNIT_ADD, device),
                    fmt::format("add unit {}", text(device.name)));
-        units.push_back(device);
         fmt::print("added {} ({}), {}\n", text(device.name), kinds_description(device),
                    counted(device.slots, "slot"));
     }
