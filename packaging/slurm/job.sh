@@ -14,9 +14,13 @@ own_cgroup=/slurm-jobs/job_${SLURM_JOB_ID:-}
 # hetsched.service applies the files in this folder when it starts, so weights outlive a restart.
 record=${HETSCHED_RUNTIME_DIR:-/run/hetsched}/slurm-$node-${SLURM_JOB_ID:-}.conf
 
+# `hetsched-ctl doctor` shows this file. The prolog names it in $complaint, and the epilog removes it.
+failure=${record%.conf}.failed complaint=
+
 give_up() {
 	local message="job ${SLURM_JOB_ID:-?}: $*"
 	echo "hetsched: $message" >&2
+	[ -z "$complaint" ] || echo "$message" >"$complaint"
 	[ -n "${HETSCHED_NO_SYSLOG:-}" ] || logger -t hetsched-slurm -p daemon.warning -- "$message"
 	exit 0
 }
