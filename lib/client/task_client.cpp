@@ -128,6 +128,10 @@ int TaskClient::set_up() {
     set_text(setup.name, request_.name.empty() ? program_invocation_short_name : request_.name);
 
     int error = host.call(HETSCHED_INFO, &info);
+    error = error != 0 ? error : host.list(HETSCHED_LIST_UNITS, cached_.units);
+    if (error == 0 && request_.note_units != nullptr && host.kind() != HostKind::embedded) {
+        request_.note_units(cached_.units);
+    }
     if (error == 0 && (info.state & HETSCHED_HOST_OFF) != 0) {
         error = -ESHUTDOWN;
     }
@@ -135,7 +139,6 @@ int TaskClient::set_up() {
         setup.flags |= HETSCHED_SETUP_OVERLAP;
         setup.job = request_.job;
     }
-    error = error != 0 ? error : host.list(HETSCHED_LIST_UNITS, cached_.units);
     error = error != 0 ? error : choose_units(setup);
     error = error != 0 ? error : host.call(HETSCHED_SETUP, &setup);
     if (error != 0) {

@@ -29,6 +29,9 @@ struct TaskRequest {
     /// unit it gets.
     std::function<void(std::vector<hetsched_unit> &units)> filter_units;
 
+    /// Told of a shared host's units whenever the task tries to join it, even if the host is off.
+    void (*note_units)(const std::vector<hetsched_unit> &units) = nullptr;
+
     /// What the task has measured so far, for each time that it is set up with a host.
     std::function<std::vector<hetsched_hint>()> history;
 
