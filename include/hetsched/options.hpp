@@ -81,7 +81,7 @@ class Options {
     /// HETSCHED_FORCE_MIGRATION=1 does the same for every task.
     HETSCHED_EXPORT Options &force_migration(bool force = true);
 
-    /// For baselines: runs the same steps on this machine's best device, and tells no host.
+    /// For baselines: runs the same steps with no grant, on the best device that the user may use.
     HETSCHED_EXPORT Options &unscheduled(bool unscheduled = true);
 
   private:

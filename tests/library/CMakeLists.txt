@@ -13,9 +13,9 @@ hetsched_gtest(library-scan THREADS
 
 hetsched_test_double(driver-layer doubles/driver-layer.so SOURCES driver_layer.cpp LINKS opencl-headers)
 hetsched_gtest(library-drivers SECONDS 20
-  SOURCES drivers_test.cpp
+  SOURCES drivers_test.cpp exclusion_test.cpp
   LINKS hetsched
-  NEEDS driver-layer)
+  NEEDS driver-layer hetsched-ctl)
 
 set(examples hetsched-ctl hetsched-factor hetsched-md5 hetsched-recurrence)
 hetsched_gtest(examples SECONDS 60 SOURCES examples_test.cpp NEEDS ${examples})

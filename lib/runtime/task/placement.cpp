@@ -2,6 +2,7 @@
 #include "runtime/task/placement.hpp"
 
 #include "runtime/embedded.hpp"
+#include "runtime/task/exclusions.hpp"
 
 #include <unistd.h>
 
@@ -21,11 +22,6 @@ bool forced_by_environment() {
     return setting == "1";
 }
 
-bool admits_this_user(const hetsched_unit &unit) {
-    return (unit.flags & HETSCHED_UNIT_RESTRICTED) == 0 || geteuid() == 0 ||
-           getegid() == unit.gid || group_member(unit.gid) != 0;
-}
-
 } // namespace
 
 Placement::Placement(const Definition &task, const Settings &settings, UnitSet &unit_set,
@@ -34,6 +30,8 @@ Placement::Placement(const Definition &task, const Settings &settings, UnitSet &
       forced_(forced_by_environment() || settings.force_migration) {
     if (!settings.unscheduled) {
         client_.emplace(make_request(), connect_shared_or_embedded);
+    } else if (geteuid() != 0) {
+        ask_for_units();
     }
 }
 
@@ -44,6 +42,7 @@ TaskRequest Placement::make_request() {
     request.affinity = unit_set_.affinity();
     request.memory = settings_.memory;
     request.can_save = true;
+    request.note_units = remember_units;
     request.history = hooks_.history;
     request.cancelled = hooks_.cancelled;
     request.filter_units = [this](std::vector<hetsched_unit> &units) {
@@ -63,6 +62,9 @@ void Placement::filter_units(std::vector<hetsched_unit> &units) {
         unit_set_.check_names(units);
     }
     unit_set_.keep_usable(units);
+    if (units.empty() && current_ == nullptr && !unit_set_.last_exclusion().empty()) {
+        throw Error(Errc::host, unit_set_.last_exclusion());
+    }
     keep_steered(units);
     if (forced_) {
         keep_next(units);
@@ -96,11 +98,6 @@ bool Placement::steer(std::string_view kinds_or_units) {
 }
 
 void Placement::keep_next(std::vector<hetsched_unit> &units) {
-    // Skip units that this user may not use. If that is all of them, leave it to the host to
-    // explain.
-    if (std::ranges::any_of(units, admits_this_user)) {
-        std::erase_if(units, std::not_fn(admits_this_user));
-    }
     if (units.empty()) {
         return;
     }
@@ -119,6 +116,8 @@ void Placement::choose_locally() {
         current_ = unit_set_.find(unit);
         must_choose_ = false;
         update(client_ ? client_->occupy(unit) : 0);
+    } else if (const auto why = current_ != nullptr ? current_->exclusion() : std::nullopt) {
+        throw Error(Errc::host, *why);
     } else if (current_ == nullptr) {
         throw Error(Errc::no_unit, !unit_set_.last_rejection().empty()
                                        ? unit_set_.last_rejection()
@@ -146,6 +145,7 @@ void Placement::update(int error) {
     if (error != 0) {
         fail(error);
     }
+    const bool has_saved = std::exchange(must_leave_, false);
     if (scheduled()) {
         current_ = unit_set_.find(client_->grant().unit);
         if (current_ == nullptr) {
@@ -153,14 +153,18 @@ void Placement::update(int error) {
                                         std::string(text(client_->grant().unit.name)) +
                                         ", which the task did not ask for; restart the host");
         }
-    } else if (must_choose_) {
+    } else if (must_choose_ || has_saved) {
         choose_locally();
+    } else {
+        must_leave_ = current_->exclusion().has_value();
     }
     must_choose_ = false;
 }
 
 hetsched_answer Placement::answer() const {
-    return client_ ? client_->grant().answer : HETSCHED_ANSWER_RUN;
+    return must_leave_ ? HETSCHED_ANSWER_EVICT
+           : client_   ? client_->grant().answer
+                       : HETSCHED_ANSWER_RUN;
 }
 
 void Placement::acquire() {

@@ -74,6 +74,7 @@ class Placement {
     OpenUnit *current_ = nullptr;
     std::uint32_t last_forced_id_ = 0; ///< the id of the unit that keep_next() chose last
     bool must_choose_ = true;          ///< with no host, a local unit must be chosen anew
+    bool must_leave_ = false;          ///< the run has no grant, and its unit now excludes the user
     std::exception_ptr failure_;       ///< from filter_units(), which the client calls
     std::optional<TaskClient> client_; ///< none if the run is unscheduled by choice
 };

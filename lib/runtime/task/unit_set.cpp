@@ -6,6 +6,7 @@
 #include "devices/cpu.hpp"
 #include "devices/scan.hpp"
 #include "devices/signal_guard.hpp"
+#include "runtime/task/exclusions.hpp"
 
 namespace hetsched::detail {
 namespace {
@@ -69,6 +70,14 @@ UnitInfo unit_info(const hetsched_unit &unit) {
         }
     }
     return info;
+}
+
+std::optional<std::string> OpenUnit::exclusion() const {
+    hetsched_unit unit{};
+    set_text(unit.name, name);
+    set_text(unit.identity, identity);
+    unit.kinds = kinds;
+    return why_excluded(unit);
 }
 
 UnitSet::UnitSet(const Definition &task, const Settings &settings)
@@ -186,6 +195,7 @@ bool UnitSet::open(const hetsched_unit &unit, std::vector<unsigned> kinds) {
             OpenUnit &opened = opened_.emplace_back();
             opened.name = name;
             opened.identity = text(unit.identity);
+            opened.kinds = unit.kinds;
             opened.kind = kind;
             opened.session = std::move(session);
             keep_likeliest_ready();
@@ -207,6 +217,7 @@ bool UnitSet::open(const hetsched_unit &unit, std::vector<unsigned> kinds) {
 void UnitSet::keep_usable(std::vector<hetsched_unit> &units) {
     const auto start = Clock::now();
     last_rejection_.clear();
+    last_exclusion_.clear();
     std::erase_if(units, [&](const hetsched_unit &unit) {
         const UnitInfo info = unit_info(unit);
         const auto kinds = usable_kinds(task_, settings_, info);
@@ -215,6 +226,10 @@ void UnitSet::keep_usable(std::vector<hetsched_unit> &units) {
                 last_rejection_ = "the task has no code for unit " + info.name + "; run it on " +
                                   kinds_with_code(task_, " or ");
             }
+            return true;
+        }
+        if (auto why = why_excluded(unit)) {
+            last_exclusion_ = std::move(*why);
             return true;
         }
         const bool too_small = unit.memory != 0 && unit.memory < settings_.memory;

@@ -23,7 +23,8 @@ std::vector<unsigned> usable_kinds(const Definition &task, const Settings &setti
 struct OpenUnit {
     std::string name;
     std::string identity;
-    unsigned kind = 0;
+    std::uint32_t kinds = 0; ///< the unit's
+    unsigned kind = 0;       ///< the one that the run uses
     std::unique_ptr<Session> session;
 
     std::uint32_t id = 0;   ///< in the latest list of units; zero if the host was not told of it
@@ -41,6 +42,9 @@ struct OpenUnit {
     std::optional<std::size_t> report_index; ///< in ReportData::units, from the first visit on
 
     [[nodiscard]] bool is_listed() const { return id != 0 && !failed; }
+
+    /// As why_excluded().
+    [[nodiscard]] std::optional<std::string> exclusion() const;
 
     /// A driver may still be compiling in the first step.
     [[nodiscard]] bool needs_warm_up() const { return kind != HETSCHED_KIND_CPU; }
@@ -68,6 +72,9 @@ class UnitSet {
 
     /// Why keep_usable() last dropped a unit that was asked for; empty if it dropped none.
     [[nodiscard]] const std::string &last_rejection() const { return last_rejection_; }
+
+    /// Why it last dropped one that excludes this user; empty if it dropped none.
+    [[nodiscard]] const std::string &last_exclusion() const { return last_exclusion_; }
 
     /// Null unless keep_usable() has kept such a unit.
     OpenUnit *find(const hetsched_unit &unit);
@@ -102,6 +109,7 @@ class UnitSet {
     std::array<std::uint32_t, HETSCHED_KIND_SLOTS> affinity_{};
     std::list<OpenUnit> opened_;
     std::string last_rejection_;
+    std::string last_exclusion_;
     /// Why a device failed to open, by unit name and kind. The run does not try it again.
     std::map<std::pair<std::string, unsigned>, std::string> faults_;
     std::vector<std::string> new_faults_; ///< of which the user has not been told
