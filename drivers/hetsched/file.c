@@ -3,6 +3,7 @@
 #include <linux/cred.h>
 #include <linux/fdtable.h>
 #include <linux/module.h>
+#include <linux/pid_namespace.h>
 #include <linux/poll.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
@@ -13,6 +14,7 @@
 static int hs_open(struct inode *inode, struct file *filp)
 {
 	struct hs_file *file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
+	struct pid_namespace *pid_ns = task_active_pid_ns(current);
 
 	if (!file)
 		return -ENOMEM;
@@ -23,6 +25,9 @@ static int hs_open(struct inode *inode, struct file *filp)
 	}
 
 	hs_task_open(&hs_sched, &file->task);
+	/* The reference on the owner keeps its namespace, and so its number. */
+	if (pid_ns->level)
+		hs_task_set_pid_ns(&file->task, pid_ns->ns.inum, ktime_get_ns());
 	file->thread = get_task_struct(current);
 	file->owner = get_pid(task_tgid(current));
 	file->table = current->files;

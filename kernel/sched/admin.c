@@ -97,6 +97,7 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	INIT_LIST_HEAD(&unit->urgent);
 	INIT_LIST_HEAD(&unit->sharers);
 	INIT_LIST_HEAD(&unit->residents);
+	INIT_LIST_HEAD(&unit->idle_residents);
 	INIT_LIST_HEAD(&unit->kept);
 	INIT_LIST_HEAD(&unit->busy);
 	INIT_LIST_HEAD(&unit->dirty_node);
@@ -180,13 +181,6 @@ int hs_unit_remove(struct hs_task *task, struct hs_request *req)
 	return 0;
 }
 
-static struct hs_task *hs_task_find(struct hs_sched *hs, u64 id)
-{
-	struct hs_index *index = hs_index_find(&hs->tasks, id);
-
-	return index ? container_of(index, struct hs_task, id) : NULL;
-}
-
 int hs_admin_revoke(struct hs_task *admin, struct hs_request *req)
 {
 	struct hs_task *task = hs_task_find(admin->hs, req->arg.target.task);
@@ -217,7 +211,7 @@ static bool hs_owns(struct hs_task *caller, struct hs_task *task)
 	struct hs_identity who;
 
 	hs_task_identify(caller, NULL, &who);
-	return who.uid == task->user->uid.key && caller->hs->ops->view_pid(caller, task);
+	return who.uid == task->user->uid.key && hs_sees(caller, task);
 }
 
 /*
@@ -293,11 +287,13 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION |
 		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH | HETSCHED_FEATURE_RULES |
 		       HETSCHED_FEATURE_OVERLAP | HETSCHED_FEATURE_USER_MIGRATE;
+	hs->max_tasks = HS_MAX_TASKS;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;
 	INIT_LIST_HEAD(&hs->dirty);
 	INIT_LIST_HEAD(&hs->idle);
 	INIT_LIST_HEAD(&hs->empty);
+	INIT_LIST_HEAD(&hs->parked_users);
 	INIT_LIST_HEAD(&hs->movable);
 	INIT_LIST_HEAD(&hs->new_waiters);
 }

@@ -2,20 +2,60 @@
 /*
  * Making room in a unit's memory. A task's state stays on the unit across a
  * yield, and is evicted only when the next task to run would not fit.
+ *
+ * Only the task itself can save its state. If it is stopped, or does not answer,
+ * the waiter could wait for ever beside an idle device. So after a while that
+ * task's memory is waived: it no longer counts, and the waiter takes its chance
+ * with the device's driver. When the task comes back, it is the one to make room.
  */
 #include "policy.h"
 
 /* The most residents that one scan visits. Real devices hold far fewer. */
 #define HS_EVICT_BATCH	1024
 
+/* Outlasts a brief stop, and lets balancing find the waiter another unit first. */
+#define HS_STOPPED_PATIENCE	(5 * HS_ROUND)
+/* The most hold limits by which a task's hints extend its time to save. */
+#define HS_SAVE_LIMITS	8
+
+static bool hs_can_save(const struct hs_task *task)
+{
+	return (task->setup.flags & HETSCHED_SETUP_EVICTION) && !task->evict_refused;
+}
+
 static bool hs_can_evict(struct hs_task *task)
 {
-	if (!(task->setup.flags & HETSCHED_SETUP_EVICTION) || task->evict_refused || task->stopped)
+	if (!hs_can_save(task) || task->stopped)
 		return false;
 	if (task->state == HS_RUNNING)
 		return task->hs->now >= task->slice_end;
 	/* A time limit must not keep memory from others, so saving may exceed it. */
-	return task->state == HS_QUEUED || task->state == HS_THROTTLED;
+	return task->state == HS_QUEUED || task->state == HS_THROTTLED || hs_holds(task);
+}
+
+static void hs_evict(struct hs_task *task)
+{
+	task->evict = true;
+	task->wanted_at = task->hs->now;
+	hs_update_attention(task);
+}
+
+/* Is it stopped, or has it still to answer, or is it not there to be asked? */
+static bool hs_is_silent(const struct hs_task *task)
+{
+	return task->stopped || task->evict || (task->state == HS_IDLE && hs_can_save(task));
+}
+
+static bool hs_was_waited_for(const struct hs_task *task)
+{
+	u64 save = 2 * max_t(u64, task->hint.move_ns, task->hint.switch_ns);
+	u64 patience = task->unit->config.hold_limit_ns;
+
+	if (task->stopped)
+		patience = HS_STOPPED_PATIENCE;
+	else if (task->evict_reported)
+		patience += min_t(u64, save, HS_SAVE_LIMITS * patience);
+	return task->wanted_at && task->hs->now - task->wanted_at >= patience;
 }
 
 /* False if the pending evictions already make room, or if no evictions could. */
@@ -39,15 +79,15 @@ static struct hs_task *hs_choose_victim(struct hs_task *task, struct hs_evict_sc
 	if (scan->valid && !hs_eviction_helps(scan, task))
 		return NULL;
 
-	*scan = (struct hs_evict_scan){
-		.valid = true,
-		.available = hs_memory_available(task->unit),
-	};
+	scan->valid = true;
+	scan->available = hs_memory_available(task->unit);
+	scan->evictable = 0;
 	list_for_each_entry(resident, &task->unit->residents, resident_node) {
 		if (!budget--)
 			break;
 		if (resident->evict) {
-			scan->available += resident->setup.memory;
+			if (!hs_was_waited_for(resident))
+				scan->available += resident->setup.memory;
 		} else if (hs_can_evict(resident)) {
 			scan->evictable += resident->setup.memory;
 			if (!victim || hs_holds(victim) || !hs_holds(resident))
@@ -58,10 +98,57 @@ static struct hs_task *hs_choose_victim(struct hs_task *task, struct hs_evict_sc
 }
 
 /*
+ * Waives what @task lacks even after every possible eviction, as far as silent
+ * residents have been waited for. Returns whether it waived any.
+ */
+static bool hs_waive_for(struct hs_task *task, struct hs_evict_scan *scan)
+{
+	u64 room = scan->available + scan->evictable;
+	struct hs_unit *unit = task->unit;
+	struct hs_task *resident, *next;
+	int budget = HS_EVICT_BATCH;
+	u64 before = unit->waived;
+
+	if (scan->waived || room >= task->setup.memory)
+		return false;
+	scan->waived = true;
+
+	list_for_each_entry_safe(resident, next, &unit->residents, resident_node) {
+		if (room + unit->waived - before >= task->setup.memory)
+			break;
+		if (!budget--) {
+			/* Rotate the list, so that the next scan starts here. */
+			list_move_tail(&unit->residents, &resident->resident_node);
+			break;
+		}
+		if (!hs_is_silent(resident))
+			continue;
+		if (!resident->wanted_at)
+			resident->wanted_at = task->hs->now;
+		else if (hs_was_waited_for(resident))
+			hs_memory_set_waived(resident, true);
+	}
+	return unit->waived != before;
+}
+
+/* The task holds a grant or is about to. If its memory was waived, it counts again. */
+void hs_memory_recount(struct hs_task *task)
+{
+	bool fits;
+
+	if (!task->waived)
+		return;
+	fits = hs_memory_fits(task->unit, task);
+	hs_memory_set_waived(task, false);
+	if (!fits && hs_can_save(task))
+		hs_evict(task);
+}
+
+/*
  * Called when @task is next for a free slot. Returns the task that gets the
  * slot: @task, or a waiter that must save its state to make room. Returns NULL
- * after changing the queue or starting a holder's eviction; the caller then
- * picks again.
+ * after changing the queue, waiving memory or starting a holder's eviction; the
+ * caller then picks again.
  */
 struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan)
 {
@@ -70,6 +157,7 @@ struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan
 
 	if (task->resident || hs_memory_fits(unit, task)) {
 		scan->valid = false;
+		hs_memory_recount(task);
 		return task;
 	}
 
@@ -80,7 +168,10 @@ struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan
 
 	victim = hs_choose_victim(task, scan);
 	if (!victim) {
-		hs_task_set_state(task, HS_PARKED);
+		if (hs_waive_for(task, scan))
+			scan->valid = false;
+		else
+			hs_task_set_state(task, HS_PARKED);
 		return NULL;
 	}
 	scan->valid = false;
@@ -90,7 +181,6 @@ struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan
 		hs_task_set_state(victim, HS_PARKED);
 		return NULL;
 	}
-	victim->evict = true;
-	hs_update_attention(victim);
+	hs_evict(victim);
 	return hs_holds(victim) ? NULL : victim;
 }

@@ -69,7 +69,10 @@ struct hs_ops {
 	/* Optional: an event has been added to the log. */
 	void (*trace)(struct hs_task *task, const struct hetsched_event *event);
 
-	/* Translate ids into the namespaces of @viewer, the current caller. */
+	/*
+	 * Translate ids into the namespaces of @viewer, the current caller. A
+	 * process that it cannot see has pid zero. The uid -1 is never mapped.
+	 */
 	s32 (*view_pid)(struct hs_task *viewer, struct hs_task *task);
 	u32 (*view_uid)(struct hs_task *viewer, u32 uid);
 	u32 (*view_gid)(struct hs_task *viewer, u32 gid);
@@ -113,11 +116,31 @@ static inline void hs_start_log(struct hs_sched *hs, struct hs_log *log)
 	hs->log = log;
 }
 
+/* Optional: lowers the limit of each user's tasks from HS_MAX_TASKS. */
+static inline void hs_limit_tasks(struct hs_sched *hs, u32 max_tasks)
+{
+	hs->max_tasks = max_tasks;
+}
+
 /* Frees everything. Every task must have been closed. */
 void hs_destroy(struct hs_sched *hs);
 void hs_tick(struct hs_sched *hs, u64 now);
+/* The host has served nobody for @stall up to @now. Call it before anything else. */
+void hs_resume(struct hs_sched *hs, u64 now, u64 stall);
 
 void hs_task_open(struct hs_sched *hs, struct hs_task *task);
+
+/*
+ * After hs_task_open(), unless the process is in HS_HOST_PID_NS. A namespace's
+ * @id can be reused once it has gone, so the task is taken to share it only with
+ * what happened from @since on. Pass HS_NEVER if @id may stand for several.
+ */
+static inline void hs_task_set_pid_ns(struct hs_task *task, u64 id, u64 since)
+{
+	task->pid_ns = id;
+	task->pid_ns_since = since;
+}
+
 /* Ends the task; the policy keeps no pointer to it. May be repeated. */
 void hs_task_close(struct hs_task *task, u64 now);
 /* Fills in a zeroed record but for its pid and uid, if the task is set up. */
@@ -125,7 +148,7 @@ void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now);
 /* For poll(): a call that gave -EAGAIN would do so again. */
 bool hs_task_waits(const struct hs_task *task);
 
-/* Does the unit's overrun mode allow overlap? The task must hold or wait. */
+/* Does the unit's overrun mode allow overlap? The task must have a unit. */
 static inline bool hs_task_may_overlap(const struct hs_task *task)
 {
 	return task->unit->config.overrun == HETSCHED_OVERRUN_SHARE;

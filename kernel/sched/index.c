@@ -53,3 +53,10 @@ struct hs_unit *hs_unit_next(const struct hs_sched *hs, struct hs_unit *unit)
 
 	return node ? rb_entry(node, struct hs_unit, id.node) : NULL;
 }
+
+struct hs_task *hs_task_find(const struct hs_sched *hs, u64 id)
+{
+	struct hs_index *index = hs_index_find(&hs->tasks, id);
+
+	return index ? container_of(index, struct hs_task, id) : NULL;
+}

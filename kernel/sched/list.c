@@ -2,6 +2,9 @@
 /* HETSCHED_LIST: the policy's state, as records. */
 #include "policy.h"
 
+/* The user of a hidden task, whom every namespace shows as its overflow id. */
+#define HS_NO_UID	((u32)-1)
+
 union hs_record {
 	struct hs_header header;
 	struct hetsched_unit unit;
@@ -34,8 +37,11 @@ static void hs_show_usage(struct hs_task *viewer, struct hs_index *index, union 
 	out->running = max_t(u32, unit->nr_held,
 			     min_t(u32, unit->nr_held + unit->nr_beside, unit->config.slots));
 	out->waiting = hs_nr_queued(unit) + unit->nr_parked + unit->nr_throttled;
-	if (out->revocations)
-		out->last_ago_ns = viewer->hs->now - unit->revoked_at;
+	if (!out->revocations)
+		return;
+	out->last_ago_ns = viewer->hs->now - unit->revoked.time;
+	if (!hs_sees_origin(viewer, &unit->revoked))
+		memset(out->last_name, 0, sizeof(out->last_name));
 }
 
 static u32 hs_show_state(const struct hs_task *task)
@@ -89,6 +95,14 @@ static void hs_show_task(struct hs_task *viewer, struct hs_index *index, union h
 	struct hs_task *task = container_of(index, struct hs_task, id);
 	const struct hs_ops *ops = task->hs->ops;
 
+	if (!hs_sees(viewer, task)) {
+		/* Enough to show how long each queue is. */
+		record->task.id = index->key;
+		record->task.unit = task->unit ? task->unit->config.id : 0;
+		record->task.state = hs_show_state(task);
+		record->task.uid = ops->view_uid(viewer, HS_NO_UID);
+		return;
+	}
 	if (task->unit)
 		hs_update_task(task);
 	hs_fill_task(task, &record->task);
@@ -174,14 +188,18 @@ static void hs_show_event(struct hs_task *viewer, const struct hetsched_event *e
 			  struct hetsched_event *out)
 {
 	struct hs_sched *hs = viewer->hs;
-	struct hs_index *index;
+	struct hs_origin origin = hs_event_origin(hs, event);
+	struct hs_task *task = hs_task_find(hs, event->task);
 
 	*out = *event;
 	out->ago_ns = hs->now - event->time_ns;
-	out->uid = hs->ops->view_uid(viewer, event->uid);
-	index = hs_index_find(&hs->tasks, event->task);
-	if (index)
-		out->pid = hs->ops->view_pid(viewer, container_of(index, struct hs_task, id));
+	if (!hs_sees_origin(viewer, &origin)) {
+		out->uid = HS_NO_UID;
+		memset(out->name, 0, sizeof(out->name));
+	} else if (task) {
+		out->pid = hs->ops->view_pid(viewer, task);
+	}
+	out->uid = hs->ops->view_uid(viewer, out->uid);
 }
 
 #define HS_LISTING(_tree, _record) {				\

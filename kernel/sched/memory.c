@@ -5,9 +5,13 @@
  */
 #include "policy.h"
 
+/* The most waiters that freeing memory looks at. Housekeeping retries the rest. */
+#define HS_UNPARK_BATCH	64
+
 u64 hs_memory_available(const struct hs_unit *unit)
 {
-	return unit->config.memory - min_t(u64, unit->config.memory, unit->usage.memory);
+	return unit->config.memory -
+	       min_t(u64, unit->config.memory, unit->usage.memory - unit->waived);
 }
 
 bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task)
@@ -25,10 +29,35 @@ void hs_memory_take(struct hs_task *task)
 		list_move_tail(&task->resident_node, &task->unit->residents);
 }
 
+static void hs_memory_unlist(struct hs_task *task)
+{
+	list_del_init(&task->resident_node);
+	if (task->state == HS_IDLE)
+		list_del_init(&task->state_node);
+	task->wanted_at = 0;
+}
+
+/* Stops counting a resident's memory against the unit's, or starts again. */
+void hs_memory_set_waived(struct hs_task *task, bool waived)
+{
+	struct hs_unit *unit = task->unit;
+
+	task->waived = waived;
+	if (waived) {
+		unit->waived += task->setup.memory;
+		hs_memory_unlist(task);
+	} else {
+		unit->waived -= task->setup.memory;
+		list_add_tail(&task->resident_node, &unit->residents);
+	}
+	hs_update_attention(task);
+}
+
 void hs_memory_drop(struct hs_task *task)
 {
 	struct hs_unit *unit = task->unit;
 	struct hs_task *waiter, *next;
+	int batch = HS_UNPARK_BATCH;
 	u64 room;
 
 	if (!task->resident)
@@ -39,13 +68,17 @@ void hs_memory_drop(struct hs_task *task)
 	if (!task->setup.memory)
 		return;
 
+	if (task->waived)
+		hs_memory_set_waived(task, false);
 	unit->usage.memory -= task->setup.memory;
-	list_del_init(&task->resident_node);
+	hs_memory_unlist(task);
 
-	/* Unpark only as many waiters as fit together. Housekeeping retries the rest. */
+	/* Unpark only as many waiters as fit together. */
 	room = hs_memory_available(unit);
 	list_for_each_entry_safe(waiter, next, &unit->parked, state_node) {
-		if (!waiter->stopped && waiter->setup.memory <= room) {
+		if (!batch--)
+			break;
+		if (waiter->setup.memory <= room) {
 			room -= waiter->setup.memory;
 			hs_task_set_state(waiter, HS_QUEUED);
 		}

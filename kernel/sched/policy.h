@@ -68,6 +68,7 @@ struct hs_rule {
 /* The result of scanning a unit's residents, reused for the waiters of one dispatch. */
 struct hs_evict_scan {
 	bool valid;
+	bool waived;			/* this dispatch has looked for memory to waive */
 	u64 available;			/* bytes, once the pending evictions finish */
 	u64 evictable;			/* bytes that further evictions could free */
 };
@@ -167,6 +168,7 @@ struct hs_index *hs_index_from(const struct rb_root *root, u64 key);
 struct hs_index *hs_index_find(const struct rb_root *root, u64 key);
 struct hs_unit *hs_unit_find(const struct hs_sched *hs, u32 id);
 struct hs_unit *hs_unit_next(const struct hs_sched *hs, struct hs_unit *unit);
+struct hs_task *hs_task_find(const struct hs_sched *hs, u64 id);
 
 #define hs_for_each_unit(unit, hs) \
 	for (unit = hs_unit_next(hs, NULL); unit; unit = hs_unit_next(hs, unit))
@@ -188,13 +190,16 @@ u64 hs_fair_owed(const struct hs_task *waker, const struct hs_task *holder);
 bool hs_fair_leads(const struct hs_task *task, const struct hs_task *other, u64 margin);
 bool hs_fair_in_debt(const struct hs_entity *se);
 
-/* watch.c: per-user counters and the event log */
+/* watch.c: per-user counters, the event log, and who may see a task */
 int hs_account_get(struct hs_unit *unit, u32 uid, struct hs_account **found);
 void hs_account_update(struct hs_account *account, u64 now);
 void hs_account_free_all(struct hs_unit *unit);
 void hs_event(struct hs_task *task, u32 type, u32 detail);
 void hs_record_revocation(struct hs_task *task, u32 reason);
 const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq);
+struct hs_origin hs_event_origin(const struct hs_sched *hs, const struct hetsched_event *event);
+bool hs_sees(struct hs_task *viewer, struct hs_task *task);
+bool hs_sees_origin(struct hs_task *viewer, const struct hs_origin *origin);
 
 /* party.c: the rules that apply to a task */
 u64 hs_hash(const char *text, size_t len);
@@ -298,6 +303,7 @@ u64 hs_memory_available(const struct hs_unit *unit);
 bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task);
 void hs_memory_take(struct hs_task *task);
 void hs_memory_drop(struct hs_task *task);
+void hs_memory_set_waived(struct hs_task *task, bool waived);
 
 /* place.c: choosing a unit */
 u32 hs_best_kind(const struct hs_task *task, const struct hs_unit *unit);
@@ -329,6 +335,7 @@ void hs_task_release(struct hs_task *task);
 
 /* evict.c: making room in a unit's memory */
 struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan);
+void hs_memory_recount(struct hs_task *task);
 
 /* balance.c: moving tasks between units */
 bool hs_can_move(struct hs_task *task, struct hs_unit *unit);
@@ -350,8 +357,10 @@ void hs_overlap_admit(struct hs_unit *unit);
 bool hs_overlap_allows(struct hs_task *task);
 bool hs_overlap_check(struct hs_unit *unit);
 
-/* dispatch.c: granting free slots, and the tick */
+/* dispatch.c: granting free slots */
 void hs_schedule(struct hs_sched *hs);
+
+/* tick.c comes here: the tick and housekeeping, which only hosts call. */
 
 /* wait.c: the commands that wait for a grant */
 int hs_wait_acquire(struct hs_task *task, struct hs_request *req);

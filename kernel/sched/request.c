@@ -20,7 +20,7 @@ static int hs_info(struct hs_task *task, struct hs_request *req)
 	arg->state = task->hs->off ? HETSCHED_HOST_OFF : 0;
 	arg->max_units = HS_MAX_UNITS;
 	arg->max_slots = HS_MAX_SLOTS;
-	arg->max_tasks = HS_MAX_TASKS;
+	arg->max_tasks = task->hs->max_tasks;
 	arg->max_groups = HS_MAX_GROUPS;
 	arg->max_depth = HS_MAX_DEPTH;
 	arg->max_weights = HS_MAX_RULES;
@@ -74,7 +74,7 @@ static int hs_register(struct hs_task *task)
 	user = hs_user_get(hs, who.uid);
 	if (!user)
 		return -ENOMEM;
-	if (user->nr_tasks >= HS_MAX_TASKS)
+	if (user->nr_tasks >= hs->max_tasks)
 		return -EDQUOT;
 
 	user->nr_tasks++;

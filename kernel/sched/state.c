@@ -15,7 +15,8 @@ void hs_update_attention(struct hs_task *task)
 	bool raised = task->revoked;
 
 	if (hs_holds(task))
-		raised = task->state > HS_RUNNING || task->asked || task->offer || task->evict;
+		raised = task->state > HS_RUNNING || task->asked || task->offer || task->evict ||
+			 task->waived;
 	if (raised != task->attention) {
 		task->attention = raised;
 		task->hs->ops->attention(task, raised);
@@ -48,7 +49,7 @@ void hs_update_movable(struct hs_task *task)
 	else if (task->state == HS_RUNNING)
 		movable = task->setup.flags & HETSCHED_SETUP_OFFERS;
 	else
-		movable = hs_task_waits(task) && !task->resident;
+		movable = hs_task_waits(task) && !task->resident && !task->stopped;
 
 	if (!movable)
 		list_del_init(&task->movable_node);
@@ -61,6 +62,27 @@ void hs_update_movable(struct hs_task *task)
 		list_del_init(&task->new_waiter_node);
 }
 
+static void hs_count_parked(struct hs_task *task, int sign)
+{
+	struct hs_user *user = task->user;
+	struct hs_sched *hs = task->hs;
+
+	if (!user->nr_parked) {
+		list_add_tail(&user->parked_node, &hs->parked_users);
+		hs->nr_parked_users++;
+	}
+	if (sign > 0)
+		list_add_tail(&task->parked_node, &user->parked);
+	else
+		list_del(&task->parked_node);
+	user->nr_parked += sign;
+	task->unit->nr_parked += sign;
+	if (!user->nr_parked) {
+		list_del(&user->parked_node);
+		hs->nr_parked_users--;
+	}
+}
+
 /* Adds @sign, 1 or -1, to the counters for the task's current state. */
 static void hs_update_counts(struct hs_task *task, int sign)
 {
@@ -69,7 +91,7 @@ static void hs_update_counts(struct hs_task *task, int sign)
 	if (task->state != HS_IDLE)
 		task->hs->nr_active += sign;
 	if (task->state == HS_PARKED)
-		unit->nr_parked += sign;
+		hs_count_parked(task, sign);
 	if (task->state == HS_RUNNING || task->state == HS_STUCK)
 		unit->nr_held += sign;
 	if (task->state == HS_BESIDE)
@@ -92,6 +114,7 @@ static void hs_task_end_grant(struct hs_task *task)
 	task->turn_over = false;
 	task->evict = false;
 	task->evict_reported = false;
+	task->wanted_at = 0;
 	hs_event(task, HETSCHED_EVENT_YIELD, 0);
 }
 
@@ -115,8 +138,14 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 		if (hs_find_throttle(task))
 			state = HS_THROTTLED;
 	}
-	if (state == task->state)
+	if (state == task->state) {
+		/* It may have waited for memory until it was stopped. */
+		if (state == HS_PARKED && task->stopped) {
+			list_del_init(&task->state_node);
+			hs_update_movable(task);
+		}
 		return;
+	}
 	hs_update_task(task);
 	if (unit->starved == task && state != HS_RUNNING)
 		hs_end_starved(task);
@@ -131,7 +160,9 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	if (waiting || running)
 		hs_fair_add_nr(&task->se, waiting, running);
 
-	if (state == HS_IDLE || state == HS_BESIDE)
+	if (state == HS_IDLE && !list_empty(&task->resident_node))
+		list_move_tail(&task->state_node, &unit->idle_residents);
+	else if (state == HS_IDLE || state == HS_BESIDE || (state == HS_PARKED && task->stopped))
 		list_del_init(&task->state_node);
 	else if (state == HS_QUEUED)
 		list_move_tail(&task->state_node, &unit->queued);

@@ -56,6 +56,17 @@ struct hs_account {
 /* A ring buffer of events, indexed by sequence number. */
 struct hs_log {
 	struct hetsched_event events[HS_LOG_EVENTS];
+	u64 pid_ns[HS_LOG_EVENTS];	/* of each event's task */
+};
+
+#define HS_HOST_PID_NS		0ULL		/* the host's own */
+#define HS_OUTER_PID_NS		(~0ULL)		/* any that the host cannot see into */
+
+/* Decides who may see the details of something that a task did, even once it has ended. */
+struct hs_origin {
+	u64 task;			/* id */
+	u64 pid_ns;
+	u64 time;
 };
 
 /* A token bucket of slot time. */
@@ -158,10 +169,11 @@ struct hs_unit {
 	struct list_head holders;	/* except overlapped ones, which can be very many */
 	struct list_head overlapped;
 	struct list_head queued;	/* waiters that can be picked */
-	struct list_head parked;	/* waiters that are stopped or do not fit */
+	struct list_head parked;	/* waiters that do not fit, and are not stopped */
 	struct list_head throttled;	/* waiters that a time limit holds back */
 	struct list_head sharers;	/* see sharer.c */
-	struct list_head residents;	/* tasks that use memory here */
+	struct list_head residents;	/* tasks whose memory here is not waived */
+	struct list_head idle_residents; /* those of them that neither hold nor wait */
 	struct list_head kept;		/* groups that keep a slot */
 	struct list_head busy;		/* groups that are being charged */
 	struct list_head dirty_node;	/* in hs_sched.dirty */
@@ -198,7 +210,8 @@ struct hs_unit {
 	u64 light_until;		/* a light sharer has been busy lately */
 	u64 crowded_until;		/* it has had sharers of several jobs lately */
 	u64 exclusive_until;		/* and a task that cannot overlap, lately */
-	u64 revoked_at;
+	u64 waived;			/* bytes of usage.memory that nobody waits for */
+	struct hs_origin revoked;	/* of the last revocation */
 	struct hetsched_usage usage;
 };
 
@@ -218,8 +231,11 @@ struct hs_job {
 struct hs_user {
 	struct hs_index uid;		/* in hs_sched.users */
 	struct list_head holders;
+	struct list_head parked;
+	struct list_head parked_node;	/* in hs_sched.parked_users while nr_parked */
 	struct rb_root jobs;
 	u32 nr_tasks;
+	u32 nr_parked;
 	u32 nr_groups;
 };
 
@@ -294,9 +310,13 @@ struct hs_task {
 	struct list_head unit_node;	/* in unit->tasks */
 	struct list_head state_node;	/* in the unit's list for its state */
 	struct list_head user_node;	/* in user->holders */
+	struct list_head parked_node;	/* in user->parked */
 	struct list_head resident_node;	/* in unit->residents */
 	struct list_head movable_node;	/* in hs_sched.movable */
 	struct list_head new_waiter_node; /* in hs_sched.new_waiters */
+
+	u64 pid_ns;			/* see hs_task_set_pid_ns() */
+	u64 pid_ns_since;
 
 	enum hs_state state;
 	u64 state_at;			/* when it began to wait, hold or be idle */
@@ -349,6 +369,8 @@ struct hs_task {
 	bool evict;			/* it should save its state and free the memory */
 	bool evict_reported;
 	bool evict_refused;
+	bool waived;			/* nobody waits for its memory: see evict.c */
+	u64 wanted_at;			/* since when a waiter needs its memory, or zero */
 
 	u32 trial;			/* id of a unit that it wants to measure */
 	u32 offer;			/* id of the unit on offer to it */
@@ -388,6 +410,9 @@ struct hs_sched {
 	u32 nr_parties[HS_GROUP_TYPES];
 	u32 nr_accounts;
 	u32 nr_active;			/* tasks that hold or wait */
+	u32 nr_parked_users;
+	u32 nr_passed;			/* waiters that this event has picked in vain */
+	u32 max_tasks;			/* for each user */
 	bool off;
 
 	struct rb_root units;
@@ -401,6 +426,7 @@ struct hs_sched {
 	struct list_head dirty;		/* units that hs_schedule() must visit */
 	struct list_head idle;		/* units with a free slot, during one event */
 	struct list_head empty;		/* groups with no refs, the oldest first */
+	struct list_head parked_users;	/* users with parked tasks */
 	struct list_head movable;	/* tasks that balancing may move */
 	struct list_head new_waiters;	/* movable tasks queued during this event */
 };

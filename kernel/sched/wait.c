@@ -15,6 +15,9 @@ static void hs_fill_answer(struct hs_task *task, struct hetsched_wait *arg)
 	arg->target = 0;
 
 	if (task->evict) {
+		/* It has reached a checkpoint, and now needs time to save. */
+		if (!task->evict_reported)
+			task->wanted_at = task->hs->now;
 		task->evict_reported = true;
 		arg->answer = HETSCHED_ANSWER_EVICT;
 	} else if (task->offer) {
@@ -77,6 +80,8 @@ static void hs_wait_enter(struct hs_task *task, struct hs_request *req)
 	if (hs_holds(task))
 		hs_charge_pending(task);
 	task->stopped = false;
+	if (!task->evict)
+		task->wanted_at = 0;
 	if (hs_task_waits(task))
 		hs_task_set_state(task, HS_QUEUED);
 }
@@ -151,6 +156,7 @@ static void hs_checkpoint(struct hs_task *task, bool saved)
 {
 	bool offered = hs_current_offer(task);
 
+	hs_memory_recount(task);
 	if (task->evict_reported && !saved) {
 		task->evict = false;
 		task->evict_reported = false;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Statistics, which have no effect on scheduling: each user's account on each
- * unit, and the log of recent events.
+ * unit, the log of recent events, and who may see them.
  */
 #include "policy.h"
 
@@ -76,6 +76,7 @@ void hs_event(struct hs_task *task, u32 type, u32 detail)
 		return;
 
 	event = &hs->log->events[++hs->last_event & (HS_LOG_EVENTS - 1)];
+	hs->log->pid_ns[event - hs->log->events] = task->pid_ns;
 	event->seq = hs->last_event;
 	event->time_ns = hs->now;
 	event->task = task->id.key;
@@ -93,7 +94,7 @@ void hs_record_revocation(struct hs_task *task, u32 reason)
 	struct hs_unit *unit = task->unit;
 
 	task->reason = reason;
-	unit->revoked_at = task->hs->now;
+	unit->revoked = (struct hs_origin){ task->id.key, task->pid_ns, task->hs->now };
 	unit->usage.revocations++;
 	unit->usage.last_reason = reason;
 	memcpy(unit->usage.last_name, task->setup.name, HETSCHED_NAME_LEN);
@@ -107,4 +108,28 @@ const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq)
 
 	seq = max_t(u64, seq, oldest);
 	return seq <= hs->last_event ? &hs->log->events[seq & (HS_LOG_EVENTS - 1)] : NULL;
+}
+
+struct hs_origin hs_event_origin(const struct hs_sched *hs, const struct hetsched_event *event)
+{
+	return (struct hs_origin){
+		event->task, hs->log->pid_ns[event - hs->log->events], event->time_ns
+	};
+}
+
+bool hs_sees(struct hs_task *viewer, struct hs_task *task)
+{
+	return viewer == task || viewer->hs->ops->view_pid(viewer, task);
+}
+
+/* If the task has ended, the host cannot be asked, and in doubt it stays hidden. */
+bool hs_sees_origin(struct hs_task *viewer, const struct hs_origin *origin)
+{
+	struct hs_task *task = hs_task_find(viewer->hs, origin->task);
+
+	if (task)
+		return hs_sees(viewer, task);
+	if (viewer->pid_ns == HS_HOST_PID_NS)
+		return origin->pid_ns != HS_OUTER_PID_NS;
+	return origin->pid_ns == viewer->pid_ns && origin->time >= viewer->pid_ns_since;
 }

@@ -110,7 +110,7 @@ static void host_kill(struct hs_task *task)
 
 static s32 host_view_pid(struct hs_task *viewer, struct hs_task *task)
 {
-	return client_of(task) - container_of(viewer->hs, struct fake_host, hs)->clients;
+	return 1 + client_of(task) - container_of(viewer->hs, struct fake_host, hs)->clients;
 }
 
 static u32 host_view_id(struct hs_task *viewer __attribute__((unused)), u32 id)
@@ -211,6 +211,14 @@ static void deliver_wakeups(struct fake_host *host)
 	}
 }
 
+static bool is_own_task(struct fake_host *host, const struct client *caller, u64 id)
+{
+	for_each_client(client, host)
+		if (client->id == id)
+			return client->task.user->uid.key == caller->uid;
+	return false;
+}
+
 void host_call(struct fake_host *host, struct client *client, struct hs_request *req)
 {
 	bool was_off = host->hs.off;
@@ -224,7 +232,10 @@ void host_call(struct fake_host *host, struct client *client, struct hs_request 
 	free(req->records);
 	req->records = NULL;
 
-	require(client->admin || !hs_command_is_admin(req->command) || ret == -EPERM);
+	if (!client->admin && req->command == HETSCHED_MIGRATE)
+		require(ret < 0 || is_own_task(host, client, req->arg.target.task));
+	else
+		require(client->admin || !hs_command_is_admin(req->command) || ret == -EPERM);
 	require(!was_off || !hs_command_waits(req->command) || ret < 0);
 	if (ret == HS_BLOCKED || ret == -EAGAIN) {
 		require(hs_command_waits(req->command));

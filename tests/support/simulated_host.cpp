@@ -49,7 +49,11 @@ const hs_ops Sim::host_ops{
                 hs_add_named_cgroups(task->hs, who, known.cgroup.c_str(), who->depth);
             }
         },
-    .stopped = [](hs_task *task) { return of(task).paused; },
+    .stopped =
+        [](hs_task *task) {
+            ++of(task).sim->stop_checks;
+            return of(task).paused;
+        },
     .orphaned = nullptr,
     .in_group =
         [](hs_task *task, u32 gid) {
@@ -219,6 +223,11 @@ u32 Sim::report(Task &task, hetsched_report report) {
 
 void Sim::after(Time delay, std::function<void()> event) {
     events_.emplace(time_ + delay, std::move(event));
+}
+
+void Sim::stall(Time duration) {
+    time_ += duration;
+    hs_resume(this, time_.count(), duration.count());
 }
 
 void Sim::run(Time duration) {

@@ -112,6 +112,8 @@ class Sim : private hs_sched {
 
     void after(Time delay, std::function<void()> event);
     void run(Time duration);
+    /// Lets time pass with the host stopped.
+    void stall(Time duration);
 
     [[nodiscard]] Time time() const { return time_; }
     [[nodiscard]] hs_sched &sched() { return *this; }
@@ -120,6 +122,7 @@ class Sim : private hs_sched {
     /// Counts down to an allocation that fails, if not zero.
     unsigned fail_in = 0;
     long objects = 0;
+    long stop_checks = 0;
     /// Called after every call into the policy.
     std::function<void()> after_call;
 

@@ -9,5 +9,5 @@ endif()
 
 hetsched_gtest(class
   SOURCES budgets_test.cpp overlap_test.cpp reports_test.cpp placement_test.cpp property_test.cpp
-    shares_test.cpp slices_test.cpp
+    shares_test.cpp slices_test.cpp stopped_test.cpp
   LINKS unit-events)

@@ -4,6 +4,13 @@
 #include <stdexcept>
 
 namespace hetsched::sim {
+namespace {
+
+bool is_listed(const list_head &node) {
+    return node.next != &node;
+}
+
+} // namespace
 
 void require(bool condition, const char *what) {
     if (!condition) {
@@ -24,9 +31,11 @@ void InvariantChecker::check(const std::vector<u32> &units) {
         }
     }
     check_jobs();
+    check_parked();
     for (const u32 id : units) {
         if (hs_unit *unit = sim_.unit(id)) {
             check_unit(*unit);
+            check_memory(*unit);
             check_sharers(*unit);
             check_budgets(*unit);
             check_free_slot(*unit);
@@ -60,7 +69,6 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
     u32 queued = 0;
     u32 holders = 0;
     u32 waiters = 0;
-    u64 memory = 0;
     std::pair<u32, u32> accounted;
     for (hs_index *index = hs_index_from(&unit.accounts, 0); index != nullptr;
          index = hs_index_from(&unit.accounts, index->key + 1)) {
@@ -76,7 +84,6 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
             holders += task->holds;
             waiters += hs_task_waits(task.get());
             queued += task->state == HS_QUEUED;
-            memory += task->resident ? task->setup.memory : 0;
         }
     }
 
@@ -91,10 +98,60 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
             "slots are never exceeded");
     require(now.held == unit.nr_held && queued == unit.root.se.nr_waiting, "counts are right");
     require(accounted == std::pair(holders, waiters), "the users' accounts add up");
-    require(memory == unit.usage.memory, "memory is counted");
-    require(unit.config.memory == 0 || memory <= unit.config.memory, "memory is never exceeded");
     check_time(unit, now, before);
     before = now;
+}
+
+void InvariantChecker::check_memory(const hs_unit &unit) {
+    u64 memory = 0;
+    u64 waived = 0;
+    u64 never_waived = 0;
+    for (const auto &task : sim_.all()) {
+        if (task->unit != &unit) {
+            continue;
+        }
+        if (!task->resident) {
+            require(!task->waived, "only a resident's memory is waived");
+            waived_.erase(task->id.key);
+            continue;
+        }
+        if (task->waived && waived_.insert(task->id.key).second) {
+            require(task->stopped || (task->setup.flags & HETSCHED_SETUP_EVICTION) != 0,
+                    "a task that cannot save keeps its memory unless it is stopped");
+        }
+        require(!task->waived || !task->holds || task->attention,
+                "a holder whose memory was waived is called back");
+        const bool counts = task->setup.memory != 0 && !task->waived;
+        require(counts == is_listed(task->resident_node), "memory that counts can be found");
+        require(task->state != HS_IDLE || counts == is_listed(task->state_node),
+                "an idle task is watched exactly while its memory counts");
+        memory += task->setup.memory;
+        waived += task->waived ? task->setup.memory : 0;
+        never_waived += waived_.contains(task->id.key) ? 0 : task->setup.memory;
+    }
+    require(memory == unit.usage.memory && waived == unit.waived, "memory is counted");
+    require(unit.config.memory == 0 || never_waived <= unit.config.memory,
+            "memory is exceeded only by tasks that were silent");
+}
+
+void InvariantChecker::check_parked() {
+    std::map<const hs_user *, u32> parked;
+    for (const auto &task : sim_.all()) {
+        if (task->state == HS_PARKED) {
+            ++parked[task->user];
+            require(!task->stopped ||
+                        !(is_listed(task->state_node) || is_listed(task->movable_node)),
+                    "a stopped waiter is in no list that others' tasks are found through");
+        }
+    }
+    const list_head &users = sim_.sched().parked_users;
+    require(parked.size() == sim_.sched().nr_parked_users, "users with parked tasks are counted");
+    for (const list_head *node = users.next; node != &users; node = node->next) {
+        const hs_user *user = container_of(node, hs_user, parked_node);
+        require(parked[user] == user->nr_parked && parked.erase(user) == 1,
+                "each user's parked tasks are counted");
+    }
+    require(parked.empty(), "every parked task will be retried");
 }
 
 void InvariantChecker::check_budgets(const hs_unit &unit) {

@@ -4,6 +4,8 @@
 
 #include "support/simulated_host.hpp"
 
+#include <set>
+
 namespace hetsched::sim {
 
 /// Throws std::logic_error with `what` unless the condition holds.
@@ -30,6 +32,8 @@ class InvariantChecker {
     };
 
     void check_unit(const hs_unit &unit);
+    void check_memory(const hs_unit &unit);
+    void check_parked();
     void check_budgets(const hs_unit &unit);
     void check_free_slot(hs_unit &unit);
     void check_time(const hs_unit &unit, Snapshot &now, const Snapshot &before) const;
@@ -41,6 +45,7 @@ class InvariantChecker {
     const hs_unit *reported_on_ = nullptr;
     Time claimed_{};
     std::map<u64, u64> seqs_; ///< each task's latest grant
+    std::set<u64> waived_;    ///< tasks whose memory has been waived since they became resident
     std::map<u32, Snapshot> snapshots_;
     std::map<u64, Time> budgeted_at_; ///< when each task last had a budget
 };

@@ -320,6 +320,42 @@ TEST_F(Placement, ADrainingUnitLosesTheTasksThatCanGo) {
     EXPECT_TRUE(fixed.task().holds);
 }
 
+TEST(Orders, AUserGainsNoShareByMovingToAndFro) {
+    JobSim sim;
+    const std::array units{sim.add_unit(), sim.add_unit()};
+    for (const u32 unit : units) {
+        sim.start({.uid = 2}, {}, {.unit = unit});
+    }
+    const Job &mover = sim.start({.uid = 1}, {}, {.flags = can_save});
+    Task &caller = sim.open({.uid = 1});
+    for (int i = 0; i < 2000; ++i) {
+        sim.run(1ms * (1 + i % 17));
+        hetsched_target target{};
+        target.task = mover.task().id.key;
+        target.unit = units[mover.task().unit->config.id == units[0] ? 1 : 0];
+        ASSERT_EQ(sim.request(HETSCHED_MIGRATE, target, &caller), 0);
+    }
+    // Sharing both units equally gives a user half of each, and a rival keeps at least that.
+    EXPECT_GT(mover.saves, 500U);
+    EXPECT_GT(sim.jobs[0].worked, sim.time() / 2 - 1s);
+    EXPECT_GT(sim.jobs[1].worked, sim.time() / 2 - 1s);
+}
+
+TEST(Orders, ThatAreNeverAnsweredKeepNobodyOffTheTarget) {
+    Sim sim;
+    sim.add_unit();
+    Task &waiter = sim.open({.uid = 1}, {.flags = can_save});
+    ASSERT_EQ(sim.wait(waiter, HETSCHED_ACQUIRE), 0);
+    sim.wait(sim.open({.uid = 2}, {.unit = waiter.unit->config.id}), HETSCHED_ACQUIRE);
+    sim.run(50ms);
+    ASSERT_EQ(sim.wait(waiter, HETSCHED_CHECKPOINT), HS_BLOCKED);
+    hetsched_target target{};
+    target.task = waiter.id.key;
+    target.unit = sim.add_unit();
+    ASSERT_EQ(sim.request(HETSCHED_MIGRATE, target, &sim.open({.uid = 1})), 0);
+    EXPECT_EQ(sim.unit(target.unit)->nr_offers, 0U);
+}
+
 Requirements takes(u64 memory, u32 flags) {
     return {.flags = flags, .memory = memory};
 }

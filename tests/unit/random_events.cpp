@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "unit/random_events.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace hetsched::sim {
@@ -179,7 +180,14 @@ void RandomEvents::administer(Task &task) {
     case 1:
         target.task = task.id.key;
         target.unit = units_[which];
-        sim_.request(HETSCHED_MIGRATE, target);
+        if (one_in(2)) {
+            sim_.request(HETSCHED_MIGRATE, target);
+        } else {
+            Task &caller = *sim_.all()[below(sim_.all().size())];
+            const bool own = caller.identity.uid == task.user->uid.key;
+            require(own == (sim_.request(HETSCHED_MIGRATE, target, &caller) != -EPERM),
+                    "users may migrate exactly their own tasks");
+        }
         break;
     case 2:
         target.unit = units_[which];
@@ -251,9 +259,29 @@ void RandomEvents::shift(u64 offset) {
     }
 }
 
+/// Stops the tasks of one user. Nobody else may be left waiting for their memory.
+void RandomEvents::outwait_stopped_user() {
+    for (const auto &task : sim_.all()) {
+        task->paused = task->user->uid.key == 1;
+    }
+    const auto waits_for_memory = [](const auto &task) {
+        return !task->paused && task->state == HS_PARKED && task->job == nullptr;
+    };
+    for (int round = 0; std::ranges::any_of(sim_.all(), waits_for_memory); ++round) {
+        require(round < 100, "a stopped task keeps no memory from others");
+        for (const auto &task : sim_.all()) {
+            if (!task->paused && !hs_task_waits(task.get())) {
+                sim_.release(*task);
+            }
+        }
+        sim_.run(100ms);
+    }
+}
+
 void RandomEvents::drain() {
     // A time limit may rightly keep a task waiting for hours.
     forget_rules();
+    outwait_stopped_user();
     // Each task ends as soon as it has had a turn, or is not waiting for one.
     for (int round = 0; sim_.sched().nr_active != 0; ++round) {
         require(round < 200, "nobody starves");

@@ -42,6 +42,7 @@ class RandomEvents {
     void administer(Task &task);
     void change_rule();
     void forget_rules();
+    void outwait_stopped_user();
 
     std::mt19937_64 random_;
     u64 overlapping_ = below(4); ///< so many tasks in three are overlapping ones
