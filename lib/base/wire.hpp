@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <chrono>
 #include <cstdint>
 #include <ctime>
 #include <optional>
@@ -45,6 +46,10 @@ struct Reply {
 inline std::size_t liveness_offset() {
     return page_size() - 8;
 }
+
+/// The first word of that page is a heartbeat: while it has clients, a host that is running changes
+/// it at least this often. It is zero if the host has no heartbeat.
+inline constexpr std::chrono::milliseconds heartbeat_interval{200};
 
 inline std::uint64_t monotonic_ns() {
     timespec now{};

@@ -6,6 +6,8 @@
 
 #include <pthread.h>
 
+#include <cstdint>
+
 namespace hetsched::serve {
 
 /// Replaces the first page of `at` with new shared memory, first mapping a page if `at` is empty.
@@ -22,10 +24,14 @@ class LivenessPage {
     void unlock() { pthread_mutex_unlock(mutex_); }
     [[nodiscard]] int fd() const { return fd_.get(); }
 
+    /// Changes the heartbeat, which is never zero.
+    void beat() { __atomic_store_n(pages_.at<std::uint32_t>(), beats_ += 2, __ATOMIC_RELAXED); }
+
   private:
     Mapping pages_;
     Fd fd_;
     pthread_mutex_t *mutex_ = nullptr;
+    std::uint32_t beats_ = 1;
 };
 
 } // namespace hetsched::serve

@@ -85,6 +85,7 @@ class Server::Loop {
             const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
             for (int i = 0; i < count; ++i) {
                 host_.now = wire::monotonic_ns();
+                host_.liveness.beat();
                 dispatch(static_cast<Source>(events[i].data.u64 >> 32),
                          static_cast<int>(events[i].data.u64), events[i].events);
                 host_.answer_woken();
@@ -106,8 +107,12 @@ class Server::Loop {
 
     /// Only ever makes the timer earlier: a needless tick costs less than setting it each time.
     void arm_timer() {
-        const std::uint64_t due =
-            std::min({std::uint64_t{host_.sched.next_tick}, next_deadline_, accept_again_});
+        const std::uint64_t next_beat =
+            listener_ && !clients_.empty()
+                ? host_.now + std::chrono::nanoseconds(wire::heartbeat_interval).count()
+                : HS_NEVER;
+        const std::uint64_t due = std::min(
+            {std::uint64_t{host_.sched.next_tick}, next_deadline_, accept_again_, next_beat});
         if (due < armed_) {
             armed_ = due;
             itimerspec when{};
