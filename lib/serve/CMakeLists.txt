@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
 hetsched_library(serve
-  SOURCES client.cpp listener.cpp namespaces.cpp pages.cpp process.cpp server.cpp
+  SOURCES client.cpp connections.cpp listener.cpp namespaces.cpp pages.cpp privilege.cpp process.cpp
+    quota.cpp server.cpp socket.cpp
   LINKS base policy)

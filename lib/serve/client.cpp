@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "serve/client.hpp"
 
+#include "serve/privilege.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -9,6 +11,8 @@ namespace hetsched::serve {
 namespace {
 
 constexpr std::uint64_t running_lifetime_ns = 200'000'000;
+/// No namespace has this inode.
+constexpr std::uint64_t unknown_pid_namespace = 1;
 
 std::vector<gid_t> groups_of(int socket, gid_t primary) {
     socklen_t size = 0;
@@ -74,18 +78,24 @@ void HostState::answer_woken() {
     woken.clear();
 }
 
-Client::Client(HostState &host, Fd socket, const ucred &peer, uid_t charged,
-               std::shared_ptr<Process> process)
-    : hs_task{}, host_(host), socket_(std::move(socket)), peer_(peer), charged_(charged),
-      groups_(groups_of(socket_.get(), peer.gid)), process_(std::move(process)), thread_(peer.pid) {
+Client::Client(HostState &host, Socket &socket, Peer peer)
+    : hs_task{}, host_(host), socket_(socket), peer_(peer.credentials), charged_(peer.charged),
+      groups_(groups_of(socket.fd(), peer_.gid)), process_(std::move(peer.process)),
+      is_certain_(peer.is_certain), task_refusal_(peer.task_refusal), thread_(peer_.pid) {
     hs_task_open(&host.sched, this);
+    const auto [place, inode] = pid_namespace_of(*process_);
+    if (place == PidNamespace::Place::outside) {
+        hs_task_set_pid_ns(this, HS_OUTER_PID_NS, HS_NEVER);
+    } else if (place == PidNamespace::Place::inside) {
+        hs_task_set_pid_ns(this, inode != 0 ? inode : unknown_pid_namespace,
+                           inode != 0 ? host.now : HS_NEVER);
+    }
 }
 
 Client::~Client() {
     hs_task_close(this, host_.now);
     std::erase(host_.woken, this);
-    // A forked copy of the host's descriptor must not keep the client waiting.
-    shutdown(socket_.get(), SHUT_RDWR);
+    socket_.shut_down();
     set_attention(true);
 }
 
@@ -125,25 +135,14 @@ bool Client::receive() {
     // One byte more than any argument, so that a longer one cannot pass for whole.
     std::array<char, HETSCHED_MAX_ARG + 1> argument;
     std::array<iovec, 2> parts{{{&header, sizeof header}, {argument.data(), argument.size()}}};
-    // With room for nothing else, the kernel drops any descriptors that a client sends.
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control;
-    msghdr message{};
-    message.msg_iov = parts.data();
-    message.msg_iovlen = parts.size();
-    message.msg_control = control.data();
-    message.msg_controllen = control.size();
-
-    const ssize_t got = recvmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    if (got < 0) {
-        return errno == EAGAIN || errno == EINTR;
-    }
-    const cmsghdr *credentials = CMSG_FIRSTHDR(&message);
-    if (static_cast<std::size_t>(got) < sizeof header || credentials == nullptr ||
-        credentials->cmsg_type != SCM_CREDENTIALS) {
-        return false;
-    }
     ucred sender{};
-    std::memcpy(&sender, CMSG_DATA(credentials), sizeof sender);
+    const ssize_t got = socket_.receive(parts, sender);
+    if (got < static_cast<ssize_t>(sizeof header)) {
+        return got == -EAGAIN;
+    }
+    socket_.has_descriptors_in_flight();
+    // Whatever is sent from now on under the process's pid comes from that process, while it lives.
+    const bool is_certain = std::exchange(is_certain_, is_certain_ || !socket_.has_message());
 
     if (header.command == wire::cancel) {
         if (blocked_ && sender.pid == peer_.pid) {
@@ -158,14 +157,26 @@ bool Client::receive() {
     } else if (header.command == wire::map) {
         share_pages();
     } else {
-        handle(header, {argument.data(), got - sizeof header}, sender);
+        handle(header, {argument.data(), got - sizeof header}, sender, is_certain);
     }
     return true;
 }
 
-bool Client::may_administer(const ucred &sender) const {
-    const auto trusted = [](uid_t uid) { return uid == 0 || uid == geteuid(); };
-    return trusted(peer_.uid) && trusted(sender.uid) && in_our_user_namespace(*process_);
+/// Decides whether the request is an administrator's. Returns an errno if it must not be handled.
+int Client::authorize(const ucred &sender, bool is_certain) {
+    request_.admin = false;
+    if (!hs_command_is_admin(request_.command)) {
+        return request_.command == HETSCHED_SETUP ? task_refusal_ : 0;
+    }
+    request_.admin = is_administrator(*process_, peer_.uid) &&
+                     (sender.uid == peer_.uid || is_administrator(*process_, sender.uid));
+    // A sender that gave up while the host was stalled has reported that nothing was done.
+    if (socket_.hung_up() || process_->exited()) {
+        return -ECONNRESET;
+    }
+    // The pid may have passed to a privileged process since the request was sent. Only the true
+    // sender can repeat it.
+    return request_.admin && !is_certain ? -ERESTART : 0;
 }
 
 /// A thread id from another pid namespace means nothing here; the main thread is used instead.
@@ -177,15 +188,14 @@ void Client::adopt_thread(pid_t caller) {
 }
 
 void Client::handle(const wire::Request &header, std::span<const char> argument,
-                    const ucred &sender) {
+                    const ucred &sender, bool is_certain) {
     request_.command = header.command;
     const int known = read_argument(request_, argument.data(), argument.size());
-    if (known < 0) {
-        finish(known);
+    if (const int refusal = known < 0 ? known : authorize(sender, is_certain)) {
+        finish(refusal);
         return;
     }
     argument_size_ = known;
-    request_.admin = hs_command_is_admin(header.command) && may_administer(sender);
     request_.thread = std::uint64_t{1} << 63 | static_cast<u64>(peer_.pid) << 32 | header.thread;
     request_.records = host_.records.data();
     view_.reset();
@@ -246,17 +256,19 @@ void Client::finish(int result) {
         send({wire::Type::reply, result});
         return;
     }
-    if (request_.command == HETSCHED_INFO) {
-        request_.arg.info.max_tasks = host_.max_tasks;
-    }
     const bool lists = request_.command == HETSCHED_LIST;
     send({wire::Type::reply, 0}, {reinterpret_cast<const char *>(&request_.arg), argument_size_},
          {host_.records.data(), lists ? hs_list_bytes(&request_.arg.list) : 0});
 }
 
 void Client::share_pages() {
-    if (page_) {
-        send({wire::Type::reply, -EBUSY});
+    if (page_ || task_refusal_ != 0) {
+        send({wire::Type::reply, page_ ? -EBUSY : task_refusal_});
+        return;
+    }
+    DescriptorQuota::Charge charge = host_.in_flight.take(charged_, 2);
+    if (!charge) {
+        send({wire::Type::reply, -ETOOMANYREFS});
         return;
     }
     const Fd page = share_page(page_);
@@ -268,6 +280,7 @@ void Client::share_pages() {
     set_attention(attention_);
     show_sharing();
     send({wire::Type::reply, 0}, {}, {}, std::array{page.get(), host_.liveness.fd()});
+    socket_.charge_until_read(std::move(charge));
 }
 
 void Client::send(wire::Reply reply, std::span<const char> argument, std::span<const char> records,
@@ -275,27 +288,13 @@ void Client::send(wire::Reply reply, std::span<const char> argument, std::span<c
     std::array<iovec, 3> parts{{{&reply, sizeof reply},
                                 {const_cast<char *>(argument.data()), argument.size()},
                                 {const_cast<char *>(records.data()), records.size()}}};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
-    msghdr message{};
-    message.msg_iov = parts.data();
-    message.msg_iovlen = parts.size();
-    if (!fds.empty()) {
-        message.msg_control = control.data();
-        message.msg_controllen = control.size();
-        cmsghdr *rights = CMSG_FIRSTHDR(&message);
-        rights->cmsg_level = SOL_SOCKET;
-        rights->cmsg_type = SCM_RIGHTS;
-        rights->cmsg_len = CMSG_LEN(fds.size_bytes());
-        std::memcpy(CMSG_DATA(rights), fds.data(), fds.size_bytes());
-    }
-    if (sendmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) {
+    if (socket_.send(parts, fds)) {
         return;
     }
     if (fds.empty()) {
-        shutdown(socket_.get(), SHUT_RDWR);
+        socket_.shut_down();
     } else {
-        // Descriptors that other clients have left unread count against the host's limit.
-        send({wire::Type::reply, -ENOMEM});
+        send({wire::Type::reply, -errno});
     }
 }
 

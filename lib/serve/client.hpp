@@ -6,6 +6,7 @@
 #include "serve/namespaces.hpp"
 #include "serve/pages.hpp"
 #include "serve/policy.hpp"
+#include "serve/socket.hpp"
 
 #include <memory>
 #include <optional>
@@ -30,9 +31,19 @@ struct HostState {
     std::unique_ptr<hs_log> log = std::make_unique<hs_log>();
     LivenessPage liveness;
     std::uint64_t now = 0;
-    unsigned max_tasks = HS_MAX_TASKS; ///< for each user; fewer if descriptors are scarce
+    /// Linux limits the descriptors that have been sent and not read, as well as the open ones.
+    DescriptorQuota in_flight;
     std::vector<Client *> woken;
     std::vector<char> records;
+};
+
+/// Who has connected.
+struct Peer {
+    ucred credentials;
+    uid_t charged;
+    std::shared_ptr<Process> process;
+    bool is_certain;      ///< that `process` is the one that sends the requests
+    int task_refusal = 0; ///< an errno, if it is admitted only to administer
 };
 
 /// The host's end of one connection, and the task behind it. It never blocks. A client that breaks
@@ -40,8 +51,7 @@ struct HostState {
 /// returns false. The destructor ends the task.
 class Client : private hs_task {
   public:
-    Client(HostState &host, Fd socket, const ucred &peer, uid_t charged,
-           std::shared_ptr<Process> process);
+    Client(HostState &host, Socket &socket, Peer peer);
     Client(const Client &) = delete;
     Client &operator=(const Client &) = delete;
     ~Client();
@@ -53,8 +63,6 @@ class Client : private hs_task {
     void check_deadline();
 
     [[nodiscard]] std::uint64_t deadline() const { return deadline_; }
-    [[nodiscard]] int fd() const { return socket_.get(); }
-    [[nodiscard]] uid_t charged() const { return charged_; }
     [[nodiscard]] const Process &process() const { return *process_; }
 
     static const hs_ops ops;
@@ -62,9 +70,10 @@ class Client : private hs_task {
   private:
     static Client &of(hs_task *task) { return *static_cast<Client *>(task); }
 
-    void handle(const wire::Request &header, std::span<const char> argument, const ucred &sender);
+    void handle(const wire::Request &header, std::span<const char> argument, const ucred &sender,
+                bool is_certain);
     void adopt_thread(pid_t caller);
-    [[nodiscard]] bool may_administer(const ucred &sender) const;
+    int authorize(const ucred &sender, bool is_certain);
     void share_pages();
     void finish(int result);
     void note_polling(int result);
@@ -76,11 +85,13 @@ class Client : private hs_task {
     const NamespaceView &view();
 
     HostState &host_;
-    Fd socket_;
+    Socket &socket_;
     ucred peer_;
     uid_t charged_;
     std::vector<gid_t> groups_;
     std::shared_ptr<Process> process_;
+    bool is_certain_;
+    int task_refusal_;
     pid_t claimed_thread_ = 0;
     pid_t thread_;
     std::uint64_t running_until_ = 0;

@@ -2,6 +2,7 @@
 #include "serve/listener.hpp"
 
 #include "base/wire.hpp"
+#include "serve/socket.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -12,8 +13,6 @@
 
 namespace hetsched::serve {
 namespace {
-
-constexpr int so_passrights = 83; // Linux 6.16
 
 Fd new_socket() {
     return Fd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -69,17 +68,12 @@ Listener::Listener(std::string path) : path_(std::move(path)), socket_(new_socke
     const std::string temporary = "/proc/self/fd/" + std::to_string(folder.get()) + "/.hetsched-" +
                                   std::to_string(wire::monotonic_ns());
     const sockaddr_un address = wire::address(temporary).value();
-    const int on = 1;
     if (bind(socket_.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) {
         fail(cause(errno));
     }
 
-    // Closing a descriptor that a client has sent could block. Newer kernels can refuse them.
-    const int off = 0;
-    setsockopt(socket_.get(), SOL_SOCKET, so_passrights, &off, sizeof off);
-
     struct stat status {};
-    const bool ready = setsockopt(socket_.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) == 0 &&
+    const bool ready = set_socket_options(socket_.get()) &&
                        fchmodat(AT_FDCWD, temporary.c_str(), 0666, AT_SYMLINK_NOFOLLOW) == 0 &&
                        ::listen(socket_.get(), SOMAXCONN) == 0 &&
                        lstat(temporary.c_str(), &status) == 0 &&

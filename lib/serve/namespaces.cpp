@@ -14,6 +14,7 @@ namespace hetsched::serve {
 namespace {
 
 constexpr std::uint32_t overflow_id = 65534;
+constexpr std::uint32_t no_id = ~0U;
 
 Fd open_namespace(const std::string &path) {
     return Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -27,6 +28,11 @@ Fd parent_of(const Fd &space) {
 ino_t inode_of(const Fd &space) {
     struct stat status {};
     return fstat(space.get(), &status) == 0 ? status.st_ino : 0;
+}
+
+ino_t inode_at(const std::string &path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
 /// The process's pid in the host's namespace, and then in each one further in.
@@ -50,8 +56,8 @@ uid_t charged_uid(const Process &process, uid_t uid) {
 }
 
 bool in_our_user_namespace(const Process &process) {
-    if (const ino_t theirs = inode_of(open_namespace(process.path("ns/user")))) {
-        return theirs == inode_of(open_namespace("/proc/self/ns/user"));
+    if (const ino_t theirs = inode_at(process.path("ns/user"))) {
+        return theirs == inode_at("/proc/self/ns/user");
     }
     // Anyone may read uid_map, so compare that instead. A process with pid 0 is outside our pid
     // namespace, and so not in a container below us.
@@ -59,9 +65,27 @@ bool in_our_user_namespace(const Process &process) {
            read_file(process.path("uid_map")) == read_file("/proc/self/uid_map");
 }
 
+bool in_our_container(const Process &process) {
+    // A process can hide its namespaces from a host that is not privileged, but not its pids.
+    const ino_t mounts = inode_at(process.path("ns/mnt"));
+    return pid_namespace_of(process).place == PidNamespace::Place::ours &&
+           (mounts == 0 || mounts == inode_at("/proc/self/ns/mnt"));
+}
+
+PidNamespace pid_namespace_of(const Process &process) {
+    using enum PidNamespace::Place;
+    if (process.pid() == 0 || process.pid() == getpid()) {
+        return {process.pid() == 0 ? outside : ours, 0};
+    }
+    const ino_t inode = inode_at(process.path("ns/pid"));
+    const bool same =
+        inode != 0 ? inode == inode_at("/proc/self/ns/pid") : pids_of(process).size() == 1;
+    return {same ? ours : inside, inode};
+}
+
 NamespaceView::NamespaceView(const Process &viewer)
-    : viewer_(viewer.pid()), pid_depth_(pids_of(viewer).size()),
-      pid_namespace_(inode_of(open_namespace(viewer.path("ns/pid")))),
+    : viewer_(viewer.pid()), pid_namespace_(pid_namespace_of(viewer)),
+      pid_depth_(pid_namespace_.place == PidNamespace::Place::inside ? pids_of(viewer).size() : 0),
       same_users_(in_our_user_namespace(viewer)) {
     if (!same_users_) {
         uid_map_ = read_file(viewer.path("uid_map"));
@@ -70,8 +94,11 @@ NamespaceView::NamespaceView(const Process &viewer)
 }
 
 pid_t NamespaceView::pid(const Process &process) const {
-    if (pid_depth_ <= 1) {
+    if (pid_namespace_.place == PidNamespace::Place::ours) {
         return process.pid();
+    }
+    if (pid_depth_ == 0) {
+        return process.pid() == viewer_ ? viewer_ : 0;
     }
     const auto [known, is_new] = pids_.try_emplace(process.pid());
     if (is_new) {
@@ -89,14 +116,14 @@ pid_t NamespaceView::look_up(const Process &process) const {
     for (std::size_t depth = pids.size(); depth > pid_depth_; --depth) {
         space = parent_of(space);
     }
-    const bool visible =
-        process.pid() == viewer_ || (pid_namespace_ != 0 && inode_of(space) == pid_namespace_);
+    const bool visible = process.pid() == viewer_ ||
+                         (pid_namespace_.inode != 0 && inode_of(space) == pid_namespace_.inode);
     return visible ? pids[pid_depth_ - 1] : 0;
 }
 
 std::uint32_t NamespaceView::translate(const std::string &map, std::uint32_t ours) const {
     if (same_users_) {
-        return ours;
+        return ours != no_id ? ours : overflow_id;
     }
     std::istringstream ranges(map);
     for (std::uint32_t inside = 0, outside = 0, count = 0; ranges >> inside >> outside >> count;) {

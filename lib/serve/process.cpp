@@ -64,6 +64,7 @@ Process::Process(int socket, pid_t pid, uid_t uid) : pid_(pid) {
     socklen_t size = sizeof fd;
     if (getsockopt(socket, SOL_SOCKET, so_peerpidfd, &fd, &size) == 0) {
         pidfd_ = Fd(fd);
+        is_peer_ = true;
     } else if (pid != 0) {
         // The client may have exited and its pid been reused. So kill() acts only if this process
         // has the client's uid.
@@ -74,8 +75,6 @@ Process::Process(int socket, pid_t pid, uid_t uid) : pid_(pid) {
             pidfd_is_client_ |= one == uid;
         }
     }
-    // The process's own stat file would add up all of its threads at each read.
-    stat_ = Fd(open(path("task/" + std::to_string(pid) + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 std::string Process::path(std::string_view file) const {
@@ -120,9 +119,20 @@ bool Process::frozen(std::uint64_t now) {
 }
 
 bool Process::stopped(std::uint64_t now) {
+    // One event may ask about each of thousands of threads.
+    if (std::exchange(stopped_at_, now) != now) {
+        stopped_ = read_stopped(now);
+    }
+    return stopped_;
+}
+
+bool Process::read_stopped(std::uint64_t now) {
+    // The process's own stat file would add up all of its threads at each read.
+    const Fd stat(
+        open(path("task/" + std::to_string(pid_) + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
     // "PID (NAME) STATE ...", where the name may hold anything but is short, and numbers follow.
     std::array<char, 96> head;
-    const ssize_t got = pread(stat_.get(), head.data(), head.size(), 0);
+    const ssize_t got = read(stat.get(), head.data(), head.size());
     const std::string_view text(head.data(), got > 0 ? got : 0);
     const std::size_t name_end = text.rfind(')');
     if (name_end == std::string_view::npos) {

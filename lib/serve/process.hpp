@@ -28,6 +28,9 @@ class Process {
     [[nodiscard]] pid_t pid() const { return pid_; }
     /// Readable once the process has exited; -1 if there is none.
     [[nodiscard]] int pidfd() const { return pidfd_.get(); }
+    /// Whether this is certainly the process that connected. Before Linux 6.5 it is found by its
+    /// pid, which may have been reused.
+    [[nodiscard]] bool is_peer() const { return is_peer_; }
     [[nodiscard]] bool exited() const;
     [[nodiscard]] std::string path(std::string_view file) const;
 
@@ -42,14 +45,17 @@ class Process {
     void kill() const;
 
   private:
+    bool read_stopped(std::uint64_t now);
     bool frozen(std::uint64_t now);
 
     pid_t pid_;
     Fd pidfd_;
-    Fd stat_;
+    bool is_peer_ = false;
     bool pidfd_is_client_ = true;
     std::string cgroup_;
     std::uint64_t cgroup_expiry_ = 0;
+    bool stopped_ = false;
+    std::uint64_t stopped_at_ = 0;
     bool frozen_ = false;
     std::uint64_t frozen_expiry_ = 0;
 };

@@ -3,9 +3,10 @@
 hetsched_library(faults-jobs SOURCES job.cpp test_host.cpp LINKS runtime support)
 
 hetsched_gtest(faults SECONDS 15 THREADS
-  SOURCES fork_test.cpp holders_test.cpp machine_test.cpp recovery_test.cpp serve_test.cpp
+  SOURCES descriptors_test.cpp privilege_test.cpp
+    fork_test.cpp holders_test.cpp machine_test.cpp recovery_test.cpp serve_test.cpp
     sharing_test.cpp
-  LINKS faults-jobs
+  LINKS faults-jobs serve
   NEEDS hetsched-ctl hetsched-md5)
 
 hetsched_test(chaos THREADS SOURCES chaos.cpp LINKS faults-jobs NEEDS hetsched-ctl hetsched-md5)

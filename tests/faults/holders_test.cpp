@@ -163,6 +163,45 @@ TEST_F(Waiters, AStoppedOneIsPassedOverUntilItContinues) {
     EXPECT_EQ(behind.finish(), correct_result);
 }
 
+TEST_F(Waiters, AStoppedOneKeepsNoMemoryFromOthers) {
+    auto unit = detail::sized<hetsched_unit>();
+    detail::set_text(unit.name, "small");
+    unit.kinds = 1U << HETSCHED_KIND_CUSTOM;
+    unit.memory = 100;
+    unit.hold_limit_ns = std::chrono::nanoseconds(no_hold_limit).count();
+    host.request(HETSCHED_UNIT_ADD, &unit);
+    const auto start = [](std::uint64_t memory, bool yields) {
+        return Process::fork([=] {
+            const auto connection = detail::connect_shared().connection;
+            auto setup = detail::sized<hetsched_setup>();
+            setup.affinity[HETSCHED_KIND_CUSTOM] = 1;
+            setup.memory = memory;
+            auto grant = detail::sized<hetsched_wait>();
+            if (connection->call(HETSCHED_SETUP, &setup) != 0 ||
+                connection->call(HETSCHED_ACQUIRE, &grant) != 0) {
+                return 1;
+            }
+            while (yields && connection->call(HETSCHED_CHECKPOINT, &grant) == 0) {
+                std::this_thread::sleep_for(1ms);
+            }
+            return pause();
+        });
+    };
+
+    const Process resident = start(60, true);
+    ASSERT_TRUE(host.becomes(resident.pid(), HETSCHED_STATE_RUNNING));
+    {
+        const Process holder = start(0, false);
+        ASSERT_TRUE(host.becomes(holder.pid(), HETSCHED_STATE_RUNNING));
+        resident.signal(SIGSTOP);
+        ASSERT_TRUE(eventually([&] { return resident.stopped(); }));
+    }
+    const Process next = start(60, true);
+    ASSERT_TRUE(host.becomes(next.pid(), HETSCHED_STATE_RUNNING));
+    resident.signal(SIGCONT);
+    EXPECT_TRUE(host.becomes(resident.pid(), HETSCHED_STATE_RUNNING));
+}
+
 TEST_F(Waiters, AHandledSignalDoesNotEndTheWait) {
     JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit), make_device()};
     const auto handled = make_shared_with_children<std::atomic<int>>();

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: MIT
+// Clients of serve that take its descriptors, send it theirs, or give up on it.
+#include "faults/fixture.hpp"
+
+#include "base/wire.hpp"
+
+#include <arpa/inet.h>
+#include <sys/resource.h>
+
+#include <deque>
+#include <filesystem>
+
+namespace hetsched::faults {
+namespace {
+
+class Descriptors : public OnHost {
+  protected:
+    using Connection = std::unique_ptr<detail::Connection>;
+
+    Descriptors() : OnHost(TestHost::Kind::serve) {}
+
+    void SetUp() override {
+        if (geteuid() != 0) {
+            GTEST_SKIP() << "only root can act as other users";
+        }
+        unit = host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit);
+    }
+
+    void limit_to(rlim_t count) const {
+        const rlimit files{count, count};
+        ASSERT_EQ(prlimit(host.serve().pid(), RLIMIT_NOFILE, &files, nullptr), 0);
+    }
+
+    [[nodiscard]] Connection connect() const {
+        return detail::connect_socket(host.address()).connection;
+    }
+
+    static int set_up_task(detail::Connection &connection) {
+        auto setup = detail::sized<hetsched_setup>();
+        setup.affinity[HETSCHED_KIND_CUSTOM] = 1;
+        return connection.call(HETSCHED_SETUP, &setup);
+    }
+
+    /// Sends a request, and does not wait for the answer.
+    static bool post(int socket, wire::Request header, iovec argument = {}, int passed = -1) {
+        std::array parts{iovec{&header, sizeof header}, argument};
+        alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof passed)> control{};
+        msghdr message{};
+        message.msg_iov = parts.data();
+        message.msg_iovlen = parts.size();
+        if (passed >= 0) {
+            message.msg_control = control.data();
+            message.msg_controllen = control.size();
+            *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS};
+            std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &passed, sizeof passed);
+        }
+        return sendmsg(socket, &message, MSG_NOSIGNAL) >= 0;
+    }
+
+    /// Runs `take` as the user until the test ends, and returns its result.
+    int keep(uid_t uid, const std::function<int(std::vector<Connection> &)> &take) {
+        const Process &user = users.emplace_back(Process::fork(
+            [&] {
+                std::vector<Connection> kept;
+                dprintf(STDOUT_FILENO, "%d\n", take(kept));
+                return pause();
+            },
+            {.uid = uid}));
+        return user.prints("\n") ? std::stoi(user.out()) : -ETIME;
+    }
+
+    /// Opens connections that make no task until one is refused, and returns the error.
+    int fill(uid_t uid) {
+        return keep(uid, [&](std::vector<Connection> &kept) {
+            auto info = detail::sized<hetsched_info>();
+            int error = 0;
+            while (error == 0) {
+                error = kept.emplace_back(connect())->call(HETSCHED_INFO, &info);
+            }
+            return error;
+        });
+    }
+
+    int start_task(uid_t uid) {
+        return keep(uid, [&](std::vector<Connection> &kept) {
+            const int error = set_up_task(*kept.emplace_back(connect()));
+            return error != 0 ? error : kept.back()->map();
+        });
+    }
+
+    void TearDown() override {
+        users.clear();
+        OnHost::TearDown();
+    }
+
+    std::string unit;
+    std::deque<Process> users;
+};
+
+class ScarceDescriptors : public Descriptors {
+  protected:
+    void SetUp() override {
+        if (TestHost::default_kind() == TestHost::Kind::kernel) {
+            GTEST_SKIP() << "the module keeps no descriptors";
+        }
+        Descriptors::SetUp();
+    }
+};
+
+TEST_F(ScarceDescriptors, UsersWhoTakeAllTheyCanLeaveSomeForTheNext) {
+    limit_to(256);
+    for (uid_t uid = bob; uid < bob + 12; ++uid) {
+        ASSERT_EQ(fill(uid), -EDQUOT);
+    }
+    const Job job({.unit = unit, .options = {.uid = alice}});
+    EXPECT_TRUE(host.schedules(job.pid()));
+    EXPECT_EQ(job.finish(), correct_result);
+    EXPECT_EQ(job.warnings(), 0);
+}
+
+TEST_F(ScarceDescriptors, ALoneUserReachesTheStatedLimitWithAProcessForEachTask) {
+    limit_to(96);
+    auto info = detail::sized<hetsched_info>();
+    host.request(HETSCHED_INFO, &info);
+    ASSERT_GT(info.max_tasks, 10U);
+    for (unsigned count = 0; count < info.max_tasks; ++count) {
+        ASSERT_EQ(start_task(alice), 0);
+    }
+    EXPECT_EQ(start_task(alice), -EDQUOT);
+}
+
+TEST_F(ScarceDescriptors, WhenNoneAreLeftUsersAreToldAndRootGetsIn) {
+    limit_to(64);
+    uid_t uid = alice;
+    while (fill(uid) == -EDQUOT) {
+        ++uid;
+    }
+    EXPECT_EQ(start_task(uid + 1), -ENFILE);
+
+    // Root's own tasks and silent connections do not keep it out either.
+    EXPECT_EQ(set_up_task(*connect()), -ENFILE);
+    const std::array silent{connect(), connect(), connect(), connect()};
+    EXPECT_TRUE(eventually([&] { return host.ctl({"off"}).status == 0; }));
+
+    users.clear();
+    EXPECT_TRUE(eventually([&] { return start_task(uid + 1) == 0; }));
+}
+
+TEST_F(ScarceDescriptors, ALimitThatIsLoweredBelowWhatIsOpenLocksNobodyOut) {
+    limit_to(256);
+    ASSERT_EQ(fill(alice), -EDQUOT);
+    limit_to(64);
+    EXPECT_EQ(start_task(bob), -ENFILE);
+    EXPECT_EQ(host.ctl({"off"}).status, 0);
+}
+
+TEST_F(ScarceDescriptors, ThoseLeftUnreadCountAgainstTheirUserEvenAfterTheConnectionEnds) {
+    limit_to(256);
+    const int rounds = keep(alice, [&](std::vector<Connection> &kept) {
+        int count = 0;
+        for (; count < 500; ++count) {
+            const int socket = kept.emplace_back(connect())->fd();
+            post(socket, {wire::map, 1, 0});
+            wire::Reply reply{};
+            if (recv(socket, &reply, sizeof reply, MSG_PEEK) <= 0 || reply.result != 0) {
+                break;
+            }
+            // Less than a request makes the host hang up.
+            send(socket, &reply, 1, MSG_NOSIGNAL);
+        }
+        return count;
+    });
+    EXPECT_GT(rounds, 10);
+    EXPECT_LT(rounds, 128);
+    EXPECT_EQ(start_task(bob), 0);
+}
+
+/// A TCP socket on the loopback interface whose last close waits a minute for `listener` to read.
+Fd lingering_socket(const Fd &listener) {
+    sockaddr_in address{};
+    address.sin_family = AF_INET;
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    auto *generic = reinterpret_cast<sockaddr *>(&address);
+    socklen_t size = sizeof address;
+    Fd sender(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const linger minute{1, 60};
+    if (bind(listener.get(), generic, size) != 0 || listen(listener.get(), 1) != 0 ||
+        getsockname(listener.get(), generic, &size) != 0 ||
+        connect(sender.get(), generic, size) != 0 ||
+        setsockopt(sender.get(), SOL_SOCKET, SO_LINGER, &minute, sizeof minute) != 0) {
+        return {};
+    }
+    const std::string block(65536, ' ');
+    while (send(sender.get(), block.data(), block.size(), MSG_DONTWAIT) > 0) {
+    }
+    return sender;
+}
+
+TEST_F(Descriptors, OneWhoseCloseBlocksDoesNotStallTheHost) {
+    for (const bool hangs_up : {false, true}) {
+        const Fd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+        Fd passed = lingering_socket(listener);
+        if (!passed) {
+            GTEST_SKIP() << "there is no loopback interface";
+        }
+        host.serve().signal(SIGSTOP);
+        ASSERT_TRUE(eventually([&] { return host.serve().stopped(); }));
+        Connection client = connect();
+        const bool sent = post(client->fd(), {wire::map, 1, 0}, {}, passed.get());
+        if (!sent) {
+            ASSERT_EQ(errno, EPERM) << "Linux 6.16 and later refuse the descriptor";
+            const linger off{};
+            setsockopt(passed.get(), SOL_SOCKET, SO_LINGER, &off, sizeof off);
+        }
+        passed = {};
+        if (hangs_up) {
+            client.reset();
+        }
+        const auto start = std::chrono::steady_clock::now();
+        host.serve().signal(SIGCONT);
+        EXPECT_EQ(start_task(alice), 0);
+        EXPECT_EQ(start_task(bob), 0);
+        EXPECT_LT(std::chrono::steady_clock::now() - start, 30s);
+        const std::string threads = "/proc/" + std::to_string(host.serve().pid()) + "/task";
+        EXPECT_TRUE(eventually(
+            [&] { return std::distance(std::filesystem::directory_iterator(threads), {}) == 1; }));
+    }
+}
+
+TEST_F(ScarceDescriptors, AHostThatContinuesForgetsThoseWhoGaveUp) {
+    limit_to(512);
+    std::vector<Connection> admitted;
+    while (set_up_task(*admitted.emplace_back(connect())) == 0) {
+    }
+    host.serve().signal(SIGSTOP);
+    ASSERT_TRUE(eventually([&] { return host.serve().stopped(); }));
+    admitted.push_back(connect());
+    auto off = detail::sized<hetsched_switch>();
+    off.flags = HETSCHED_SWITCH_OFF;
+    for (const Connection &connection : admitted) {
+        post(connection->fd(), {HETSCHED_SWITCH, 1, 0}, {&off, sizeof off});
+    }
+    admitted.clear();
+    const Connection rejoined = connect();
+    host.serve().signal(SIGCONT);
+
+    EXPECT_EQ(set_up_task(*rejoined), 0);
+    auto info = detail::sized<hetsched_info>();
+    host.request(HETSCHED_INFO, &info);
+    EXPECT_EQ(info.state, 0U);
+}
+
+} // namespace
+} // namespace hetsched::faults
