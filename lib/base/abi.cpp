@@ -38,7 +38,8 @@ std::string explain(int error) {
         return "the host's table of units, of rules or of Unix groups with rules is full; remove "
                "some";
     case EDQUOT:
-        return "this user is at the host's limit of tasks or groups; let some tasks finish";
+        return "this user is at the host's limit of tasks or groups, or has their whole share of "
+               "its open files; let some tasks finish";
     case ELOOP:
         return "the process's cgroups nest more than 32 deep, or it is in more than 16 parties "
                "with priority or a limit; move it nearer the root, or forget some rules";
