@@ -162,7 +162,10 @@ def elementary(e: Expressions, kind: Number, depth: int) -> tuple[Expression, To
     arguments = [e.of(kind, depth)]
     if e.chance(0.05):
         return binary(arguments[0], "/", e.of(kind, depth), kind), Tolerance(5)
-    if name == "pown":
+    if name in ("sin", "cos", "tan") and kind.vector:
+        # One large lane spoils PoCL's results for the small ones.
+        arguments = [bounded(arguments[0], -14, 14)]
+    elif name == "pown":
         arguments.append(narrowed(e.of(INT.times(kind.lanes), 0), e.random.choice([4, 32])))
     elif name in WITH_TWO:
         arguments.append(mixed(e, kind, depth))

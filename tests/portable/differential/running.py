@@ -12,7 +12,7 @@ from kernels import PARAMETERS, Kernel
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 ARGUMENTS = "in, out, records, cells, scratch, a, b, c, d"
-KERNELS_PER_CALLER = 6  # PoCL's time grows faster than a kernel's size
+KERNELS_PER_CALLER = 4  # PoCL's time grows faster than a kernel's size
 
 # A kernel's buffers after a run, or why there are none.
 Result = bytes | str
@@ -55,6 +55,7 @@ class Batch:
             "POCL_CACHE_DIR": str(self.folder / "pocl"),
             "POCL_MAX_PTHREAD_COUNT": "1",
             "POCL_WORK_GROUP_SPECIALIZATION": "0",  # one compilation serves every range
+            "POCL_WORK_GROUP_METHOD": "loops",  # the vectoriser only adds time
         }
         return subprocess.run(
             command,
