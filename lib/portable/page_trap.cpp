@@ -97,7 +97,6 @@ PageTrap::PageTrap(Bytes buffer) : pages_(whole_pages(buffer)) {
     TrapHandler &handler = TrapHandler::get();
     const std::lock_guard lock(handler.mutex);
     handler.traps.push_back(this);
-    was_blocked_ = mask_faults(SIG_UNBLOCK); // a blocked fault would kill the process
 }
 
 PageTrap::~PageTrap() {
@@ -115,7 +114,9 @@ PageTrap::~PageTrap() {
 
 bool PageTrap::arm(Fill fill) {
     const std::lock_guard lock(TrapHandler::get().mutex);
-    TrapHandler::install(); // each time, since a library may have replaced it
+    // Each time, since other code may have changed either. A blocked fault would kill the process.
+    TrapHandler::install();
+    was_blocked_ = mask_faults(SIG_UNBLOCK) || was_blocked_;
     if (!std::exchange(armed_, true) && mprotect(pages_.data(), pages_.size(), PROT_NONE) != 0) {
         unprotect(); // it may have succeeded for a part
         return false;
