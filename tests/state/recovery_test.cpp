@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <unistd.h>
+
 namespace hetsched::test {
 namespace {
 
@@ -176,6 +178,32 @@ TEST_F(ByHand, MigrateSaysWhyItCannot) {
     EXPECT_THAT(refusal({"migrate", "me", "cpu"}, 2), HasSubstr("PID"));
     EXPECT_THAT(refusal({"unit", "drain", "card", "--wait", "50ms"}, 1), HasSubstr("pid " + pid));
     EXPECT_EQ(job.finish().migrations(), 0);
+}
+
+TEST_F(WithHost, UsersMigrateTheirOwnTasksOnly) {
+    if (geteuid() != 0) {
+        GTEST_SKIP() << "only root can become another user";
+    }
+    constexpr uid_t owner = 61001;
+    add_unit("near", "cpu");
+    add_unit("far", "cpu");
+    host.must({"unit", "drain", "far"});
+    const auto process = support::Process::fork(
+        [] {
+            Job job;
+            add_in_place_code(job.task, job.controls);
+            job.start();
+            return pause();
+        },
+        {.uid = owner});
+    ASSERT_TRUE(host.reaches(process.pid(), "running"));
+    const auto migrate_as = [&](uid_t uid) {
+        return host.ctl({"migrate", std::to_string(process.pid()), "far"}, {.uid = uid});
+    };
+    EXPECT_THAT(migrate_as(owner).err, HasSubstr("draining"));
+    host.must({"unit", "undrain", "far"});
+    EXPECT_THAT(migrate_as(owner + 1).err, HasSubstr("it is user 61001's"));
+    EXPECT_THAT(migrate_as(owner).out, HasSubstr("has moved to far"));
 }
 
 TEST_F(ByHand, DrainEmptiesAUnitUntilItIsUndrained) {

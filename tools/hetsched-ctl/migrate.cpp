@@ -64,11 +64,15 @@ bool may_be_a_helper(const hetsched_task &task, const Orders &orders) {
     });
 }
 
-void refuse_if_any(const Tasks &immovable, const std::string &unit) {
+void refuse_if_any(const Tasks &immovable, const hetsched_unit &unit) {
     if (!immovable.empty()) {
-        fail("{} cannot move to {}: it does not migrate, has no code for that unit, was started "
-             "for others, or does not fit; choose another unit",
-             tasks_text(immovable), unit);
+        fail("{} cannot move to {}: {}it does not migrate, has no code for that unit, was started "
+             "for others, {}or does not fit; choose another unit",
+             tasks_text(immovable), detail::text(unit.name),
+             (unit.flags & HETSCHED_UNIT_DRAINING) != 0
+                 ? "only an administrator can move a task to a draining unit. Otherwise "
+                 : "",
+             (unit.flags & HETSCHED_UNIT_RESTRICTED) != 0 ? "is not in the unit's group, " : "");
     }
 }
 
@@ -91,7 +95,7 @@ void migrate(const Arguments &arguments) {
     }
     Tasks stuck = orders.immovable;
     std::erase_if(stuck, [&](const hetsched_task &task) { return may_be_a_helper(task, orders); });
-    refuse_if_any(stuck, name);
+    refuse_if_any(stuck, unit);
 
     const Tasks left = wait_for_tasks(host, timeout, [&](const hetsched_task &task) {
         return task.unit != unit.id &&
@@ -104,7 +108,7 @@ void migrate(const Arguments &arguments) {
                 return has_task(orders.moving, task) &&
                        (task.unit != unit.id || task.state == HETSCHED_STATE_WAITING);
             })) {
-            refuse_if_any(left, name);
+            refuse_if_any(left, unit);
         }
         fail("{} has not moved yet, and will at its next checkpoint; `hetsched-ctl status` shows "
              "where it is",
