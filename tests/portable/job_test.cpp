@@ -262,6 +262,29 @@ TEST_F(Portable, SharedLaunchesSeeEachOthersResults) {
     }
 }
 
+TEST_F(Portable, AJobThatStopsWithinASharedLaunchKeepsItsHelpersResults) {
+    EXPECT_TRUE(support::eventually([&] {
+        Cells cells(1 << 16);
+        Job job;
+        job.repeat(5, [&] {
+            job.launch(probes_cl::mix_in, Range(cells.size()).in_groups(64), split(cells), Round{});
+        });
+        job.together("cpu,opencl").workers(1).piece_groups(7);
+        const auto stop = [steps = 0](Progress) mutable {
+            std::this_thread::sleep_for(200us); // lets the helper start
+            return ++steps == 50;
+        };
+        bool helped = false;
+        for (bool finished = false; !finished;) {
+            const auto outcome = job.run(Options().stop_when(stop));
+            finished = outcome.finished();
+            helped = helped || (!finished && helped_on(outcome, Kind::opencl) != 0);
+        }
+        EXPECT_EQ(cells, mixed(cells.size(), 5));
+        return helped;
+    }));
+}
+
 TEST_F(Portable, MigrateMovesAJobWhoseHelpersCannotMove) {
     const std::string pid = std::to_string(getpid());
     Cells cells(6400);
