@@ -41,6 +41,31 @@ struct OpenCl : WithHost {
     }
 };
 
+TEST_F(OpenCl, EachRunHasProgramScopeVariablesOfItsOwn) {
+    const opencl::Source counter(R"(
+#ifdef __opencl_c_program_scope_global_variables
+global int number = 7;
+kernel void next(global int *out) { *out = number++; }
+#else
+kernel void next(global int *out) { *out = 0; }
+#endif)",
+                                 "-cl-std=CL3.0");
+    std::vector<int> numbers;
+    const auto take_two = [&](Device &device) {
+        const auto out = device.allocate<int>(1);
+        for (int i = 0; i < 2; ++i) {
+            device.launch("next", 1, out);
+            numbers.push_back(out.get(0));
+        }
+    };
+    on_device(take_two, counter);
+    if (numbers.at(0) == 0) {
+        GTEST_SKIP() << "this OpenCL driver has no program-scope variables; PoCL 7 has";
+    }
+    on_device(take_two, counter);
+    EXPECT_THAT(numbers, ElementsAre(7, 8, 7, 8));
+}
+
 TEST_F(OpenCl, LaunchesInTwoDimensionsWithLocalMemoryAndOptions) {
     std::vector<int> out(8);
     on_device([&](Device &device) {

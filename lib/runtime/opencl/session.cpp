@@ -45,6 +45,15 @@ cl_device_id find_opencl_device(std::string_view identity) {
                                    "; check its permissions, and variables that hide devices");
 }
 
+/// Whether it has variables in global memory, as OpenCL C 2.0 allows.
+bool has_global_variables(cl_program program, cl_device_id device) {
+    constexpr cl_program_build_info total_size = 0x1185; // ..._GLOBAL_VARIABLE_TOTAL_SIZE
+    std::size_t bytes = 0;
+    opencl_loader()->clGetProgramBuildInfo(program, device, total_size, sizeof bytes, &bytes,
+                                           nullptr);
+    return bytes != 0;
+}
+
 /// A task's source on one device. It is compiled at once, but needs a context and a queue only from
 /// the time that the run comes to the device.
 class SourceSession final : public Session {
@@ -72,7 +81,11 @@ class SourceSession final : public Session {
     void prepare() override {
         try {
             if (!session_) {
-                session_.emplace(id_, shared_program(id_, source_, [](cl_program) {}));
+                cl_program shared = shared_program(id_, source_, [](cl_program) {});
+                if (has_global_variables(shared, id_)) {
+                    own_ = build_source(shared_context(id_), id_, source_);
+                }
+                session_.emplace(id_, own_ ? own_.get() : shared);
             }
         } catch (const Error &error) {
             // The source has compiled before, so it is the device that has failed.
@@ -84,6 +97,7 @@ class SourceSession final : public Session {
     cl_device_id id_;
     const opencl::Source &source_;
     std::shared_ptr<BuiltProgram> built_;
+    ProgramHandle own_{nullptr, nullptr}; ///< so that runs share no variables
     std::optional<OpenClSession> session_;
 };
 
