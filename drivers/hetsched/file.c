@@ -41,6 +41,8 @@ static int hs_open(struct inode *inode, struct file *filp)
 static void hs_end_task(struct hs_file *file)
 {
 	hs_task_close(&file->task, hs_host_lock());
+	/* The page may still be mapped by a library whose program has closed the descriptor. */
+	WRITE_ONCE(file->page->attention, 1);
 	hs_host_unlock();
 }
 

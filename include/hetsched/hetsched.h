@@ -3,8 +3,8 @@
  * libhetsched for programs that stay on one device. Link with -lhetsched.
  *
  * Functions return 0 or a negative errno. They never exit and never write to
- * standard output. If the host is missing or goes away, they warn once on
- * standard error, let the program run unscheduled, and rejoin when it returns.
+ * standard output. If the host is missing, stalls or goes away, they warn once
+ * on standard error, let the program run unscheduled, and rejoin when it returns.
  *
  * One thread at a time may use a grant. A forked child inherits none.
  */
@@ -28,6 +28,8 @@ struct hetsched_grant;
  * -EACCES   the unit is limited to a group that the user is not in
  * -EDEADLK  this thread holds a grant already
  * -EDQUOT   the user is at the limit of tasks
+ * -EMFILE   the process has no descriptor left; each grant needs one
+ * -ENFILE   the host or the machine has none left
  */
 HETSCHED_EXPORT int hetsched_acquire(const char *unit_or_kind, struct hetsched_grant **grant);
 
@@ -38,6 +40,7 @@ HETSCHED_EXPORT int hetsched_acquire(const char *unit_or_kind, struct hetsched_g
  *
  * -EINVAL   a null grant
  * -EDEADLK  this thread holds another grant too, and so must not wait
+ * -EACCES   the unit now excludes the user, who must leave the device
  * -EBADFD   the grant was acquired before a fork, by the parent
  */
 HETSCHED_EXPORT int hetsched_checkpoint(struct hetsched_grant *grant);

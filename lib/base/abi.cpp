@@ -54,6 +54,15 @@ std::string explain(int error) {
         return "scheduling is switched off; `hetsched-ctl on` resumes it";
     case ECONNRESET:
         return "the host has gone away; start `hetsched-ctl serve` again";
+    case ETIME:
+        return "the host does not answer, so `hetsched-ctl serve` is stopped or stalled; continue "
+               "or restart it";
+    case EMFILE:
+        return "this process has too many open files to reach the host, and each grant needs one; "
+               "close some, or raise `ulimit -n`";
+    case ENFILE:
+        return "the host or the machine has too many open files; let some tasks finish, or raise "
+               "the limit of `hetsched-ctl serve`";
     default:
         return std::strerror(-error);
     }

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "base/fork.hpp"
 
+#include "base/fd.hpp"
+
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <mutex>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace hetsched::detail {
@@ -13,6 +18,7 @@ namespace hetsched::detail {
 struct ForkHandlers {
     std::mutex mutex;
     std::unordered_set<PrivateFd *> fds;
+    std::unordered_map<int, PrivateFd *> owners; ///< of each number, since it was last opened
     std::atomic<unsigned> generation = 0;
 
     static ForkHandlers &get() {
@@ -27,8 +33,7 @@ struct ForkHandlers {
     static void in_child() {
         ++get().generation;
         for (PrivateFd *fd : get().fds) {
-            close(fd->fd_);
-            fd->fd_ = -1;
+            fd->close();
             if (fd->in_child_) {
                 fd->in_child_();
             }
@@ -55,18 +60,45 @@ PrivateFd::PrivateFd(std::function<void()> in_child) : in_child_(std::move(in_ch
 PrivateFd::~PrivateFd() {
     const std::lock_guard lock(ForkHandlers::get().mutex);
     ForkHandlers::get().fds.erase(this);
-    if (fd_ >= 0) {
-        close(fd_);
+    close();
+}
+
+bool PrivateFd::intact() const {
+    struct stat status {};
+    return !superseded_ && fstat(fd_, &status) == 0 && status.st_dev == device_ &&
+           status.st_ino == inode_;
+}
+
+void PrivateFd::close() {
+    if (intact()) {
+        ::close(fd_);
     }
+    if (fd_ >= 0 && !superseded_) {
+        ForkHandlers::get().owners.find(fd_)->second = nullptr;
+    }
+    fd_ = -1;
 }
 
 int PrivateFd::reset(const std::function<int()> &open) {
     const std::lock_guard lock(ForkHandlers::get().mutex);
-    if (fd_ >= 0) {
-        close(fd_);
+    close();
+    Fd file(open());
+    if (file && file.get() <= STDERR_FILENO) {
+        file = Fd(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     }
-    fd_ = open();
-    return fd_ >= 0 ? 0 : -errno;
+    struct stat status {};
+    if (!file || fstat(file.get(), &status) != 0) {
+        return -errno;
+    }
+    // Every open file of a device has the same inode, so that cannot tell two of ours apart.
+    if (PrivateFd *earlier = std::exchange(ForkHandlers::get().owners[file.get()], this)) {
+        earlier->superseded_ = true;
+    }
+    fd_ = file.release();
+    device_ = status.st_dev;
+    inode_ = status.st_ino;
+    superseded_ = false;
+    return 0;
 }
 
 } // namespace hetsched::detail

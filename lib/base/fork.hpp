@@ -2,12 +2,15 @@
 // Descriptors and per-process state that a forked child must not inherit.
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <functional>
 
 namespace hetsched::detail {
 
-/// A descriptor that is closed in every forked child, where get() is then -1.
+/// A descriptor inside a program that does not know of it. It is closed in every forked child,
+/// where get() is then -1. It is never one of the standard streams.
 class PrivateFd {
   public:
     /// `in_child` runs in each child too, and may do only what a signal handler may.
@@ -22,10 +25,22 @@ class PrivateFd {
 
     [[nodiscard]] int get() const { return fd_; }
 
+    /// False once the program has closed it, as with closefrom(). The number may then be that of
+    /// one of the program's own files, and is never closed here.
+    [[nodiscard]] bool intact() const;
+
+    /// Whether another PrivateFd has been given its number. Makes no system call.
+    [[nodiscard]] bool superseded() const { return superseded_; }
+
   private:
     friend struct ForkHandlers;
 
+    void close();
+
     int fd_ = -1;
+    dev_t device_ = 0;
+    ino_t inode_ = 0;
+    std::atomic<bool> superseded_ = false;
     std::function<void()> in_child_;
 };
 

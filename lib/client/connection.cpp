@@ -12,7 +12,7 @@ std::string_view host_setting() {
     return setting != nullptr ? setting : "";
 }
 
-Connected connect_shared() {
+Connected connect_shared(std::chrono::milliseconds patience) {
     const std::string_view setting = host_setting();
     if (setting == "kernel") {
         return connect_kernel();
@@ -23,14 +23,14 @@ Connected connect_shared() {
                 "reach; unset it, or name a socket"};
     }
     if (!setting.empty()) {
-        return connect_socket(std::string(setting));
+        return connect_socket(std::string(setting), patience);
     }
 
     Connected kernel = connect_kernel();
-    if (kernel.connection) {
+    if (kernel.connection || is_out_of_files(kernel.error)) {
         return kernel;
     }
-    Connected socket = connect_socket(system_socket);
+    Connected socket = connect_socket(system_socket, patience);
     if (socket.error != -ENOENT && socket.error != -ECONNREFUSED) {
         return socket;
     }

@@ -4,6 +4,8 @@
 
 #include "base/abi.hpp"
 
+#include <cerrno>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -15,6 +17,10 @@ namespace hetsched::detail {
 inline constexpr const char *device_path = "/dev/hetsched";
 inline constexpr const char *system_socket = "/run/hetsched.sock";
 
+/// For how long `serve` may be silent before it counts as stalled. With the time that it takes to
+/// see a silence begin, a task notices a stall within 2 s.
+inline constexpr std::chrono::milliseconds task_patience{1400};
+
 enum class HostKind { kernel, serve, embedded };
 
 /// An open file of /dev/hetsched, or a connection to a user-space host: at most one task.
@@ -25,14 +31,21 @@ class Connection {
     Connection &operator=(const Connection &) = delete;
     virtual ~Connection() = default;
 
-    /// Makes a request, as ioctl() does. Returns 0, or a negative errno: the ABI's, or
-    /// -ECONNRESET if the host has gone.
+    /// Makes a request, as ioctl() does. Returns 0, or a negative errno: the ABI's, -ECONNRESET if
+    /// the host has gone or the program has closed the descriptor, or -ETIME if the host has
+    /// stalled. After those two the connection is of no more use. A call that blocks does not
+    /// notice a stall.
     virtual int call(unsigned command, void *arg) = 0;
+
+    /// Makes a call that may block. It keeps waiting through signals, but not for a stalled host.
+    virtual int wait(unsigned command, hetsched_wait &arg) = 0;
+
+    /// Waits for up to `limit`, or a signal. True if a call that gave EAGAIN is worth repeating.
+    virtual bool poll(std::chrono::nanoseconds limit) = 0;
 
     /// Maps the task's page, after HETSCHED_SETUP. Until then attention() is true.
     virtual int map() = 0;
 
-    /// Readable when a call that gave EAGAIN is worth repeating.
     [[nodiscard]] virtual int fd() const = 0;
 
     /// True in a forked child, where every call gives -EBADFD.
@@ -50,6 +63,9 @@ class Connection {
     [[nodiscard]] std::uint32_t sharing() const {
         return __atomic_load_n(&shown_->sharing, __ATOMIC_RELAXED);
     }
+
+    /// The host's heartbeat (see wire.hpp), or zero. Makes no system call.
+    [[nodiscard]] virtual std::uint32_t heartbeat() const { return 0; }
 
     /// Reads a whole list; `what` is the enum hetsched_list_what that has records of type T.
     template <typename T>
@@ -98,8 +114,15 @@ struct Connected {
     std::string problem; ///< the cause and the remedy
 };
 
+/// Whether a host may be running, but there is no descriptor to reach it with.
+inline bool is_out_of_files(int error) {
+    return error == -EMFILE || error == -ENFILE;
+}
+
 Connected connect_kernel();
-Connected connect_socket(const std::string &path);
+/// Gives -ETIME at once from when a call to that host has timed out until it answers again.
+Connected connect_socket(const std::string &path,
+                         std::chrono::milliseconds patience = task_patience);
 
 /// Connects to a host inside this process, through a socket pair. `give_host_end` takes over the
 /// other descriptor.
@@ -110,6 +133,6 @@ std::string_view host_setting();
 
 /// Connects to the host that HETSCHED_HOST names, or else to the module, or else to the system
 /// socket. Never starts a host inside the process: with HETSCHED_HOST=embedded, it fails.
-Connected connect_shared();
+Connected connect_shared(std::chrono::milliseconds patience = task_patience);
 
 } // namespace hetsched::detail

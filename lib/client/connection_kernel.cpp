@@ -18,7 +18,20 @@ class KernelConnection final : public ConnectionBase {
         if (inherited()) {
             return -EBADFD;
         }
-        return ioctl(fd(), command, arg) == 0 ? 0 : -errno;
+        if (fd_.superseded()) {
+            return -ECONNRESET;
+        }
+        // Any other file refuses our commands, so only a failure needs a look at the descriptor.
+        const int error = ioctl(fd(), command, arg) == 0 ? 0 : -errno;
+        return error == 0 || error == -EAGAIN || fd_.intact() ? error : -ECONNRESET;
+    }
+
+    int wait(unsigned command, hetsched_wait &arg) override {
+        int error = -EINTR;
+        while (error == -EINTR) {
+            error = call(command, &arg);
+        }
+        return error;
     }
 
     int map() override {
@@ -37,9 +50,13 @@ class KernelConnection final : public ConnectionBase {
 
 Connected connect_kernel() {
     auto connection = std::make_unique<KernelConnection>();
-    const int error = connection->open([] { return open(device_path, O_RDWR | O_CLOEXEC); });
+    const int error =
+        connection->open(device_path, [] { return open(device_path, O_RDWR | O_CLOEXEC); });
     if (error == 0) {
         return {std::move(connection), 0, {}};
+    }
+    if (is_out_of_files(error)) {
+        return {nullptr, error, explain(error)};
     }
     const bool absent = error == -ENOENT || error == -ENODEV || error == -ENXIO;
     return {nullptr, error,

@@ -2,6 +2,7 @@
 // The user-space host, through a socket.
 #include "base/wire.hpp"
 #include "client/connection_base.hpp"
+#include "client/stall.hpp"
 
 #include <span>
 
@@ -24,11 +25,30 @@ pid_t this_thread() {
 
 class SocketConnection final : public ConnectionBase {
   public:
-    explicit SocketConnection(HostKind kind) : ConnectionBase(kind) {}
+    /// `path` is empty for a host inside this process, which cannot be stopped by itself.
+    SocketConnection(std::string path, std::chrono::milliseconds patience)
+        : ConnectionBase(path.empty() ? HostKind::embedded : HostKind::serve),
+          path_(std::move(path)), timer_(patience) {}
+
+    /// It waits only while the host's backlog is full.
+    int connect(const sockaddr_un &address) {
+        set_timeout(SO_SNDTIMEO, StallTimer::interval);
+        set_timeout(SO_RCVTIMEO, StallTimer::interval);
+        timer_.restart();
+        while (::connect(fd(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) {
+            if (errno != EINTR && errno != EAGAIN) {
+                return -errno;
+            }
+            if (give_up(Expect::prompt)) {
+                return -ETIME;
+            }
+        }
+        return 0;
+    }
 
     int call(unsigned command, void *arg) override {
-        if (inherited()) {
-            return -EBADFD;
+        if (const int error = check()) {
+            return error;
         }
         if (command == wire::map || command == wire::cancel) {
             return -ENOTTY;
@@ -42,25 +62,55 @@ class SocketConnection final : public ConnectionBase {
         const std::size_t length = size > HETSCHED_MAX_ARG ? sizeof size : std::max(size, 4U);
         const iovec argument{arg, length};
 
-        std::uint64_t now = 0;
-        if (hs_command_waits(command) && length >= sizeof(hetsched_wait) &&
-            static_cast<const hetsched_wait *>(arg)->deadline_ns != 0) {
-            now = wire::monotonic_ns();
-        }
-        send_request(command, now, argument);
+        const auto *wait = hs_command_waits(command) && length >= sizeof(hetsched_wait)
+                               ? static_cast<const hetsched_wait *>(arg)
+                               : nullptr;
+        const bool blocks = wait != nullptr && (wait->flags & HETSCHED_WAIT_NONBLOCK) == 0;
+        send_request(command, wait != nullptr && wait->deadline_ns != 0 ? wire::monotonic_ns() : 0,
+                     argument);
         if (command == HETSCHED_LIST && length >= sizeof(hetsched_list)) {
             return receive_list(*static_cast<hetsched_list *>(arg));
         }
-        return receive_reply(argument, hs_command_waits(command));
+        if (!blocks) {
+            return receive_reply(argument, Expect::prompt);
+        }
+        // Linux honours SA_RESTART only on a socket with no timeout.
+        set_timeout(SO_RCVTIMEO, {});
+        const int result = receive_reply(argument, Expect::grant_or_signal);
+        if (fd_.intact()) {
+            set_timeout(SO_RCVTIMEO, StallTimer::interval);
+        }
+        return result;
+    }
+
+    int wait(unsigned command, hetsched_wait &arg) override {
+        if (const int error = check()) {
+            return error;
+        }
+        send_request(command, arg.deadline_ns != 0 ? wire::monotonic_ns() : 0, {&arg, sizeof arg});
+        const bool blocks = (arg.flags & HETSCHED_WAIT_NONBLOCK) == 0;
+        return receive_reply({&arg, sizeof arg}, blocks ? Expect::grant : Expect::prompt);
+    }
+
+    bool poll(std::chrono::nanoseconds limit) override {
+        return ConnectionBase::poll(limit) || give_up(Expect::grant);
+    }
+
+    [[nodiscard]] std::uint32_t heartbeat() const override {
+        const auto *word = kind() == HostKind::serve ? liveness_.at<std::uint32_t>() : nullptr;
+        return word != nullptr ? __atomic_load_n(word, __ATOMIC_RELAXED) : 0;
     }
 
     int map() override {
         if (page_) {
             return 0;
         }
+        if (const int error = check()) {
+            return error;
+        }
         std::array<Fd, 2> pages;
         send_request(wire::map, 0, {});
-        if (const int error = receive_reply({}, false, pages)) {
+        if (const int error = receive_reply({}, Expect::prompt, pages)) {
             return error;
         }
         Mapping page(1, PROT_READ, MAP_SHARED, pages[0].get());
@@ -74,6 +124,38 @@ class SocketConnection final : public ConnectionBase {
     }
 
   private:
+    /// What ends the wait for a reply. Only the heartbeat tells a long wait for a grant from a
+    /// stall.
+    enum class Expect { prompt, grant, grant_or_signal };
+
+    void set_timeout(int option, std::chrono::microseconds limit) {
+        const timeval time{limit.count() / std::micro::den, limit.count() % std::micro::den};
+        setsockopt(fd(), SOL_SOCKET, option, &time, sizeof time);
+    }
+
+    [[nodiscard]] int check() const {
+        if (inherited()) {
+            return -EBADFD;
+        }
+        if (stalled_) {
+            return -ETIME;
+        }
+        return fd_.intact() ? 0 : -ECONNRESET;
+    }
+
+    /// Called while nothing has come. Ends the connection if the host has stalled, so that the host
+    /// drops the task and its request when it goes on.
+    bool give_up(Expect expected) {
+        const std::uint32_t beat = heartbeat();
+        if (kind() == HostKind::serve && (beat != 0 || expected == Expect::prompt) &&
+            timer_.expired(path_, beat)) {
+            stalled_ = true;
+            shutdown(fd(), SHUT_RDWR);
+            note_stall(path_);
+        }
+        return stalled_;
+    }
+
     /// If sending fails, receive_reply() reports that, but first any refusal that the host sent
     /// before it hung up.
     void send_request(std::uint32_t command, std::uint64_t now, iovec argument) {
@@ -82,12 +164,13 @@ class SocketConnection final : public ConnectionBase {
         msghdr message{};
         message.msg_iov = parts.data();
         message.msg_iovlen = parts.size();
+        timer_.restart();
         if (TEMP_FAILURE_RETRY(sendmsg(fd(), &message, MSG_NOSIGNAL)) < 0) {
             shutdown(fd(), SHUT_RDWR);
         }
     }
 
-    int receive_reply(iovec body, bool interruptible, std::span<Fd> fds = {}) {
+    int receive_reply(iovec body, Expect expected, std::span<Fd> fds = {}) {
         for (bool reset = false;;) {
             wire::Reply reply{};
             std::array<iovec, 2> parts{{{&reply, sizeof reply}, body}};
@@ -99,9 +182,15 @@ class SocketConnection final : public ConnectionBase {
             message.msg_controllen = fds.empty() ? 0 : control.size();
 
             const ssize_t got = recvmsg(fd(), &message, MSG_CMSG_CLOEXEC);
-            if (got < 0 && errno == EINTR) {
-                if (std::exchange(interruptible, false)) {
+            if (got < 0 && (errno == EINTR || errno == EAGAIN)) {
+                if (!fd_.intact()) {
+                    return -ECONNRESET;
+                }
+                if (expected == Expect::grant_or_signal) {
+                    expected = Expect::grant;
                     send_request(wire::cancel, 0, {});
+                } else if (give_up(expected)) {
+                    return -ETIME;
                 }
             } else if (got < 0 && errno == ECONNRESET && !reset) {
                 reset = true; // the reset comes first, so a reply may still be queued
@@ -135,7 +224,7 @@ class SocketConnection final : public ConnectionBase {
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the ABI carries addresses as integers
         void *records = reinterpret_cast<void *>(static_cast<std::uintptr_t>(list.records));
         const std::unique_ptr<char[]> body(new char[size + room]);
-        if (const int error = receive_reply({body.get(), size + room}, false)) {
+        if (const int error = receive_reply({body.get(), size + room}, Expect::prompt)) {
             return error;
         }
 
@@ -155,26 +244,32 @@ class SocketConnection final : public ConnectionBase {
         return 0;
     }
 
+    const std::string path_;
+    StallTimer timer_;
+    bool stalled_ = false;
     std::size_t received_ = 0; ///< bytes in the last reply's body
 };
 
 } // namespace
 
-Connected connect_socket(const std::string &path) {
+Connected connect_socket(const std::string &path, std::chrono::milliseconds patience) {
     const auto address = wire::address(path);
     if (!address) {
         return {nullptr, -ENAMETOOLONG,
                 "the socket's path, " + path + ", is over 107 bytes; choose a shorter one"};
     }
-    auto connection = std::make_unique<SocketConnection>(HostKind::serve);
-    int error = connection->open([] { return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0); });
-    if (error == 0 &&
-        TEMP_FAILURE_RETRY(connect(connection->fd(), reinterpret_cast<const sockaddr *>(&*address),
-                                   sizeof *address)) != 0) {
-        error = -errno;
+    if (is_stalled(path)) {
+        return {nullptr, -ETIME, explain(-ETIME)};
     }
+    auto connection = std::make_unique<SocketConnection>(path, patience);
+    int error = connection->open(path.c_str(),
+                                 [] { return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0); });
+    error = error != 0 ? error : connection->connect(*address);
     if (error == 0) {
         return {std::move(connection), 0, {}};
+    }
+    if (error == -ETIME || is_out_of_files(error)) {
+        return {nullptr, error, explain(error)};
     }
     const bool absent = error == -ENOENT || error == -ECONNREFUSED;
     return {nullptr, error,
@@ -184,7 +279,7 @@ Connected connect_socket(const std::string &path) {
 }
 
 Connected connect_pair(const std::function<void(int)> &give_host_end) {
-    auto connection = std::make_unique<SocketConnection>(HostKind::embedded);
+    auto connection = std::make_unique<SocketConnection>("", task_patience);
     std::array<int, 2> ends{-1, -1};
     const int error = connection->open([&] {
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());

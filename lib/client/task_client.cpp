@@ -2,8 +2,7 @@
 #include "client/task_client.hpp"
 
 #include "base/warn.hpp"
-
-#include <poll.h>
+#include "base/wire.hpp"
 
 #include <cerrno>
 #include <ctime>
@@ -16,7 +15,7 @@ namespace {
 constexpr auto retry_interval = std::chrono::milliseconds(100);
 /// The pause after a host has refused a task that had saved its state in order to join it.
 constexpr auto retry_after_refusal = std::chrono::seconds(2);
-constexpr int cancel_interval_ms = 20;
+constexpr auto cancel_interval = std::chrono::milliseconds(20);
 constexpr auto lock_interval = std::chrono::milliseconds(1);
 constexpr auto lock_warning_delay = std::chrono::seconds(10);
 
@@ -28,8 +27,8 @@ std::chrono::nanoseconds coarse_now() {
 
 /// Is it the request that is at fault, rather than the host?
 bool is_refusal(int error) {
-    return error == -ENODEV || error == -EACCES || error == -EFBIG || error == -EDEADLK ||
-           error == -EDQUOT || error == -ELOOP || error == -EINVAL;
+    return error == -ENODEV || error == -EFBIG || error == -EDEADLK || error == -ELOOP ||
+           error == -EINVAL;
 }
 
 const hetsched_unit *find_unit(const std::vector<hetsched_unit> &units, std::uint32_t id) {
@@ -69,6 +68,20 @@ bool TaskClient::retry_is_due() const {
     return coarse_now() >= retry_at_;
 }
 
+/// A stalled host asks nobody to yield, so the holder of a unit's lock must notice the stall by
+/// itself, or it would keep the others off the unit to its end.
+bool TaskClient::host_is_quiet() const {
+    const std::uint32_t beat = cached_.connection->heartbeat();
+    if (beat == 0) {
+        return false;
+    }
+    const auto now = coarse_now();
+    if (std::exchange(heartbeat_, beat) != beat) {
+        heartbeat_at_ = now;
+    }
+    return now - heartbeat_at_ > 2 * wire::heartbeat_interval;
+}
+
 const std::string &TaskClient::target() const {
     return pinned_.empty() ? request_.wanted : pinned_;
 }
@@ -84,7 +97,7 @@ int TaskClient::connect() {
     Connected host = connector_(!started_ && !in_outage(request_.wanted));
     if (!host.connection) {
         problem_ = host.problem;
-        return -EHOSTDOWN;
+        return is_out_of_files(host.error) ? host.error : -EHOSTDOWN;
     }
     cached_ = {std::move(host.connection), {}, {}, current_origin()};
     return 0;
@@ -164,24 +177,22 @@ bool TaskClient::is_cancelled() {
 
 /// A deadline would cost the task its place in the queue, so a wait that can be cancelled polls.
 int TaskClient::call_and_wait(unsigned command, hetsched_wait &arg) {
+    Connection &host = *cached_.connection;
     if (request_.cancelled && command == HETSCHED_ACQUIRE) {
         // The host checks only blocking calls for deadlock, so make one that expires at once.
         arg.deadline_ns = 1;
-        const int error = cached_.connection->call(command, &arg);
-        if (error != -ETIMEDOUT && error != -EINTR) {
+        if (const int error = host.wait(command, arg); error != -ETIMEDOUT) {
             return error;
         }
         arg.deadline_ns = 0;
     }
     arg.flags |= request_.cancelled ? HETSCHED_WAIT_NONBLOCK : 0;
     for (;;) {
-        const int error = cached_.connection->call(command, &arg);
-        if (error != -EINTR && error != -EAGAIN) {
+        if (const int error = host.wait(command, arg); error != -EAGAIN) {
             return error;
         }
-        pollfd host{cached_.connection->fd(), POLLIN, 0};
-        for (int ms = 1; error == -EAGAIN && !is_cancelled() && poll(&host, 1, ms) <= 0;) {
-            ms = std::min(2 * ms, cancel_interval_ms);
+        for (std::chrono::milliseconds nap(1); !is_cancelled() && !host.poll(nap);) {
+            nap = std::min(2 * nap, cancel_interval);
         }
         if (cancelled_) {
             return -ECANCELED;
@@ -191,15 +202,13 @@ int TaskClient::call_and_wait(unsigned command, hetsched_wait &arg) {
 
 /// Waits by polling while the caller has something to attend to, and then by blocking.
 int TaskClient::call_and_attend(unsigned command, hetsched_wait &arg) {
+    Connection &host = *cached_.connection;
     arg.flags |= HETSCHED_WAIT_NONBLOCK;
     for (bool ready = true; const auto nap = request_.while_waiting();) {
-        if (const int error = ready ? cached_.connection->call(command, &arg) : -EAGAIN;
-            error != -EAGAIN && error != -EINTR) {
+        if (const int error = ready ? host.wait(command, arg) : -EAGAIN; error != -EAGAIN) {
             return error;
         }
-        pollfd host{cached_.connection->fd(), POLLIN, 0};
-        const timespec limit{nap->count() / std::nano::den, nap->count() % std::nano::den};
-        ready = ppoll(&host, 1, &limit, nullptr) > 0;
+        ready = host.poll(*nap);
     }
     arg.flags &= ~HETSCHED_WAIT_NONBLOCK;
     return call_and_wait(command, arg);
@@ -280,9 +289,11 @@ int TaskClient::take_unit_lock(bool saved) {
                  "; `lslocks` shows which");
         }
         std::this_thread::sleep_for(lock_interval);
-        if (grant_.answer == HETSCHED_ANSWER_RUN && attention() &&
-            respond(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved) == -EBADFD) {
-            return -EBADFD;
+        if (grant_.answer == HETSCHED_ANSWER_RUN && attention()) {
+            const int error = respond(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved);
+            if (error == -EBADFD || error == -EACCES) {
+                return error;
+            }
         }
     }
     return cancelled_ ? -ECANCELED : 0;
@@ -293,7 +304,8 @@ int TaskClient::acquire() {
         cached_ = take_idle(target());
     }
     const int error = join();
-    if (is_refusal(error) && !started_ && !(error == -ENODEV && in_outage(request_.wanted))) {
+    if (denies_device(error) ||
+        (is_refusal(error) && !started_ && !(error == -ENODEV && in_outage(request_.wanted)))) {
         return error;
     }
     if (error != 0) {
@@ -312,7 +324,7 @@ int TaskClient::occupy(const hetsched_unit &unit) {
 }
 
 /// Tries to get a grant for a task that has started and has lost its host or unit.
-void TaskClient::rejoin(bool saved) {
+int TaskClient::rejoin(bool saved) {
     const bool was_told_to_save = !grant_.scheduled && grant_.answer == HETSCHED_ANSWER_EVICT;
     grant_.scheduled = false;
     // With no host, dropping the lock for a moment is what makes jobs take turns.
@@ -324,24 +336,23 @@ void TaskClient::rejoin(bool saved) {
         // The new host may choose any unit, so the task is told to save its state first.
         if (!was_told_to_save && set_up() == 0) {
             grant_.answer = HETSCHED_ANSWER_EVICT;
-            return;
+            return 0;
         }
-    } else if (join() == 0) {
-        return;
+    } else if (const int error = join(); error == 0 || error == -EACCES) {
+        retry_at_ = {}; // a task that is excluded hears so at each checkpoint
+        return error;
     }
     go_unscheduled();
     if (was_told_to_save) {
         retry_at_ = coarse_now() + retry_after_refusal;
     }
+    return 0;
 }
 
 /// Sends a checkpoint, or the answer to an offer. If the host or the unit is lost, it rejoins.
 int TaskClient::respond(unsigned command, unsigned flags, bool saved) {
     if (!grant_.scheduled) {
-        if (grant_.answer == HETSCHED_ANSWER_EVICT || retry_is_due()) {
-            rejoin(saved);
-        }
-        return 0;
+        return grant_.answer == HETSCHED_ANSWER_EVICT || retry_is_due() ? rejoin(saved) : 0;
     }
 
     const int error = wait(command, flags);
@@ -349,13 +360,12 @@ int TaskClient::respond(unsigned command, unsigned flags, bool saved) {
         return error;
     }
     cached_ = {};
-    rejoin(saved);
-    return 0;
+    return rejoin(saved);
 }
 
 int TaskClient::respond_and_lock(unsigned command, unsigned flags, bool saved) {
     const int error = respond(command, flags, saved);
-    const int second = error == -EBADFD ? error : take_unit_lock(saved);
+    const int second = error == -EBADFD || error == -EACCES ? error : take_unit_lock(saved);
     return error != 0 ? error : second;
 }
 

@@ -15,6 +15,12 @@ namespace hetsched::detail {
 /// host, so that a private host would do if there is no shared one.
 using Connector = Connected (*)(bool fresh);
 
+/// Whether an error from TaskClient means that the host is there, and the task must keep off the
+/// device rather than run beside the queue.
+inline bool denies_device(int error) {
+    return error == -EACCES || error == -EDQUOT || is_out_of_files(error);
+}
+
 /// What a task asks for.
 struct TaskRequest {
     std::string name;   ///< shown in status; empty for the program's name
@@ -57,7 +63,8 @@ struct Grant {
 };
 
 /// One task's connection to its host. It finds the host, keeps waiting through signals, and fails
-/// open: once a task has started, the loss of its host or unit is never an error. A task that can
+/// open: once a task has started, the loss of its host or unit is never an error, though being
+/// excluded from the unit (-EACCES) is. A task that can
 /// save hears of a new host, or of its unit's removal, as HETSCHED_ANSWER_EVICT. Calls return 0
 /// with grant() up to date, or a negative errno with problem() set. Not thread-safe. The destructor
 /// releases.
@@ -73,7 +80,8 @@ class TaskClient {
 
     /// Whether checkpoint() has anything to do. With a host, it makes no system call.
     [[nodiscard]] bool attention() const {
-        return grant_.scheduled ? cached_.connection->attention() : retry_is_due();
+        return grant_.scheduled ? cached_.connection->attention() || (exclusive_ && host_is_quiet())
+                                : retry_is_due();
     }
 
     /// HETSCHED_SHARING_*. With no host, a task is alone unless the unit's lock makes it take
@@ -107,6 +115,7 @@ class TaskClient {
 
   private:
     [[nodiscard]] bool retry_is_due() const;
+    [[nodiscard]] bool host_is_quiet() const;
     [[nodiscard]] const std::string &target() const;
     int connect();
     int choose_units(hetsched_setup &setup);
@@ -119,7 +128,7 @@ class TaskClient {
     int respond(unsigned command, unsigned flags, bool saved);
     int respond_and_lock(unsigned command, unsigned flags, bool saved);
     int take_unit_lock(bool saved);
-    void rejoin(bool saved);
+    int rejoin(bool saved);
     void go_unscheduled();
     int fail(int error);
 
@@ -134,6 +143,8 @@ class TaskClient {
     bool exclusive_ = false;
     UnitLock lock_;
     std::chrono::nanoseconds retry_at_{};
+    mutable std::uint32_t heartbeat_ = 0;
+    mutable std::chrono::nanoseconds heartbeat_at_{};
     std::string problem_;
 };
 

@@ -81,8 +81,9 @@ Connected connect_shared_or_embedded(bool fresh) {
         return connect_embedded(false);
     }
     Connected shared = connect_shared();
-    return shared.connection || !setting.empty() || !fresh ? std::move(shared)
-                                                           : connect_embedded(true);
+    const bool exists =
+        shared.connection || shared.error == -ETIME || is_out_of_files(shared.error);
+    return exists || !setting.empty() || !fresh ? std::move(shared) : connect_embedded(true);
 }
 
 } // namespace hetsched::detail

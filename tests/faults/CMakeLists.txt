@@ -2,10 +2,9 @@
 # Faults among real jobs: on serve here, and on the module in the guests.
 hetsched_library(faults-jobs SOURCES job.cpp test_host.cpp LINKS runtime support)
 
-hetsched_gtest(faults SECONDS 15 THREADS
-  SOURCES descriptors_test.cpp privilege_test.cpp
-    fork_test.cpp holders_test.cpp machine_test.cpp recovery_test.cpp serve_test.cpp
-    sharing_test.cpp
+hetsched_gtest(faults SECONDS 30 THREADS
+  SOURCES client_files_test.cpp descriptors_test.cpp fork_test.cpp holders_test.cpp machine_test.cpp
+    privilege_test.cpp recovery_test.cpp serve_test.cpp sharing_test.cpp stall_test.cpp
   LINKS faults-jobs serve
   NEEDS hetsched-ctl hetsched-md5)
 

@@ -201,6 +201,23 @@ TEST_F(Recovery, JobsOfARemovedUnitCarryOnAndRejoinIt) {
     expect_correct_after_one_warning(waiter);
 }
 
+TEST_F(Recovery, AJobThatComesBackToAUnitThatExcludesItFails) {
+    if (geteuid() != 0) {
+        GTEST_SKIP() << "changing users needs root";
+    }
+    JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)};
+    spec.options.uid = alice;
+    const Job job(spec);
+    ASSERT_TRUE(job.advances());
+    host.must({"off"});
+    host.must({"unit", "set", spec.unit, "--group", std::to_string(bob)});
+    host.must({"on"});
+    const support::Result result = job.process().finish();
+    EXPECT_EQ(result.status, 1);
+    EXPECT_TRUE(contains(result.err, "hetsched_checkpoint gave " + std::to_string(-EACCES)))
+        << result.err;
+}
+
 TEST_F(Recovery, ASearchThatCanMigrateSurvivesARestart) {
     host.add_cpu();
     const Job rival({"cpu"});

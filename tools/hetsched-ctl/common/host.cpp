@@ -14,7 +14,8 @@ std::string default_socket() {
 }
 
 Host::Host() {
-    detail::Connected connected = detail::connect_shared();
+    // A command has nothing else to get on with, so it gives a busy host longer than a task does.
+    detail::Connected connected = detail::connect_shared(std::chrono::seconds(3));
     if (!connected.connection) {
         fail("{}", connected.problem);
     }
