@@ -75,7 +75,7 @@ void Gate::check_attention(Lock &lock, Clock::time_point now) {
     needed_.notify_one();
 }
 
-bool Gate::enter(bool in_callback) {
+Admission Gate::enter(bool in_callback) {
     Lock lock(mutex_);
     // Stalled work that has ended already must not seem to have waited for this launch.
     if (launches_.stalled()) {
@@ -85,10 +85,11 @@ bool Gate::enter(bool in_callback) {
     if (state_ == State::metered) {
         check_attention(lock, now);
     }
+    int refusal = 0;
     if (state_ != State::metered || !has_room(now)) {
         const NotCancelled not_cancelled;
         ++waiters_;
-        wait_to_launch(lock, in_callback);
+        refusal = wait_to_launch(lock, in_callback);
         --waiters_;
         meter_.waited(Clock::now() - now);
     }
@@ -100,15 +101,20 @@ bool Gate::enter(bool in_callback) {
     }
     fresh_ = false;
     ++guards_;
-    return state_ != State::alone && !shared_.exiting;
+    return {.metered = state_ != State::alone && !shared_.exiting, .refusal = refusal};
 }
 
-void Gate::wait_to_launch(Lock &lock, bool in_callback) {
+/// Returns zero, or the error with which the launch is refused.
+int Gate::wait_to_launch(Lock &lock, bool in_callback) {
     start_thread();
     if (std::this_thread::get_id() == thread_) {
-        return; // in a callback that the driver ran when the gate flushed; nobody could wake it
+        return 0; // in a callback that the driver ran when the gate flushed; nobody could wake it
     }
+    const std::uint64_t refusals = refusals_;
     for (bool polled = false; !shared_.exiting && state_ != State::alone;) {
+        if (refusals_ != refusals) {
+            return refusal_;
+        }
         const Clock::time_point now = Clock::now();
         if (state_ == State::metered) {
             check_attention(lock, now);
@@ -118,7 +124,7 @@ void Gate::wait_to_launch(Lock &lock, bool in_callback) {
             needed_.notify_one();
         }
         if (state_ == State::metered && (fresh_ || in_callback || has_room(now))) {
-            return;
+            return 0;
         }
 
         if (!std::exchange(polled, true)) {
@@ -128,7 +134,7 @@ void Gate::wait_to_launch(Lock &lock, bool in_callback) {
         }
         polled = false;
         if (must_let_by(now)) {
-            return;
+            return 0;
         }
         if (state_ == State::metered) {
             wait_for_room(lock, now);
@@ -136,6 +142,7 @@ void Gate::wait_to_launch(Lock &lock, bool in_callback) {
             changed_.wait(lock);
         }
     }
+    return 0;
 }
 
 void Gate::wait_for_room(Lock &lock, Clock::time_point now) {

@@ -55,8 +55,7 @@ class Gate {
         --guards_;
         return false;
     }
-    /// Returns whether the launch is metered.
-    bool enter(bool in_callback);
+    Admission enter(bool in_callback);
     Watch watch_for(const Launch &launch);
     void launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work, bool metered);
     void leave() { --guards_; }
@@ -95,7 +94,7 @@ class Gate {
     [[nodiscard]] Time window() const;
     bool has_room(Clock::time_point now);
     void check_attention(Lock &lock, Clock::time_point now);
-    void wait_to_launch(Lock &lock, bool in_callback);
+    int wait_to_launch(Lock &lock, bool in_callback);
     void wait_for_room(Lock &lock, Clock::time_point now);
     void list_lane(Lane &lane, Clock::time_point now);
 
@@ -143,9 +142,11 @@ class Gate {
     bool reports_ = false;      ///< the last lease was a grant, so a host takes reports
     Crowd crowd_;
     unsigned waiters_ = 0;
-    bool wanted_ = false; ///< a launch has come that had no grant
-    bool fresh_ = false;  ///< the grant has had no launch yet, and is owed one
-    bool full_ = false;   ///< from a full window until half of it is free
+    std::uint64_t refusals_ = 0; ///< each ends the waits that are under way
+    int refusal_ = 0;            ///< the latest one's error
+    bool wanted_ = false;        ///< a launch has come that had no grant
+    bool fresh_ = false;         ///< the grant has had no launch yet, and is owed one
+    bool full_ = false;          ///< from a full window until half of it is free
     std::optional<Clock::time_point> asked_at_; ///< when the host's request to yield was first seen
     Clock::time_point contended_until_;
 

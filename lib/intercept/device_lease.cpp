@@ -43,27 +43,38 @@ const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_un
 
 } // namespace
 
-void DeviceLease::warn_once(const std::string &problem) {
-    if (std::exchange(last_warning_, problem) != problem) {
-        detail::warn(std::string(program_invocation_short_name) + " runs unscheduled: " + problem);
+/// Goes on with no grant, unless the error denies the device, and is then returned. An empty
+/// problem is not reported, nor one that is the same as the last.
+int DeviceLease::fail(const Failure &failure) {
+    const auto &[error, problem] = failure;
+    const bool denied = detail::denies_device(error);
+    if (!problem.empty() && std::exchange(last_warning_, problem) != problem) {
+        detail::warn(program_invocation_short_name + (denied ? " is refused its device: " + problem
+                                                             : " runs unscheduled: " + problem));
     }
+    had_grant_ = false;
+    go_without_grant(denied ? State::none : State::unscheduled, retry_interval);
+    return denied ? error : 0;
 }
 
 /// Makes sure that there is a task client for the device's unit, if the host has one.
-bool DeviceLease::find_unit() {
+DeviceLease::Failure DeviceLease::find_unit() {
     const detail::Connected host = detail::connect_shared();
+    if (!host.connection) {
+        const bool reported = getenv(no_host_variable) != nullptr && host.error != -ETIME &&
+                              !detail::denies_device(host.error);
+        return {host.error, reported ? "" : host.problem};
+    }
     std::vector<hetsched_unit> units;
-    if (!host.connection || host.connection->list(HETSCHED_LIST_UNITS, units) != 0) {
-        if (!host.connection && !client_ && getenv(no_host_variable) == nullptr) {
-            warn_once(host.problem);
-        }
-        return client_.has_value();
+    if (const int error = host.connection->list(HETSCHED_LIST_UNITS, units)) {
+        return {error, detail::explain(error)};
     }
     const hetsched_unit *unit = unit_of(device_, units);
-    if (unit == nullptr && !client_) {
-        warn_once("the host has no unit for its device " + device_.id.identity() +
-                  "; add it with `hetsched-ctl unit scan`");
-    } else if (unit != nullptr && text(unit->name) != unit_) {
+    if (unit == nullptr) {
+        return {-ENODEV, "the host has no unit for its device " + device_.id.identity() +
+                             "; add it with `hetsched-ctl unit scan`"};
+    }
+    if (text(unit->name) != unit_) {
         unit_ = text(unit->name);
         const char *name = getenv(name_variable);
         detail::TaskRequest request;
@@ -73,7 +84,7 @@ bool DeviceLease::find_unit() {
         request.while_waiting = while_waiting_;
         client_.emplace(std::move(request), connect_shared_only);
     }
-    return client_.has_value();
+    return {};
 }
 
 /// Whether the program holds the unit through libhetsched. If so, waiting for it would deadlock.
@@ -109,12 +120,15 @@ void DeviceLease::go_without_grant(State state, Time length) {
     retry_at_ = Clock::now() + length;
 }
 
-void DeviceLease::take() {
-    if (!had_grant_ && !has_client() && !find_unit()) {
-        return go_without_grant(State::unscheduled, retry_interval);
+int DeviceLease::take() {
+    if (!had_grant_ && !has_client()) {
+        if (const Failure failure = find_unit(); !client_) {
+            return fail(failure);
+        }
     }
     if (program_holds_unit()) {
-        return go_without_grant(State::own_grant, own_grant_interval);
+        go_without_grant(State::own_grant, own_grant_interval);
+        return 0;
     }
     if (has_client() && !granted()) {
         // The host that comes back may have another name for the device.
@@ -127,9 +141,7 @@ void DeviceLease::take() {
     const Clock::time_point began = Clock::now();
     const int error = has_client() ? client_->checkpoint(false) : client_->acquire();
     if (error != 0) {
-        warn_once(client_->problem());
-        had_grant_ = false;
-        return go_without_grant(State::unscheduled, retry_interval);
+        return fail({error, client_->problem()});
     }
     state_ = State::client;
     had_grant_ = granted();
@@ -141,6 +153,7 @@ void DeviceLease::take() {
         }
         ++RunStats::inherited().grants;
     }
+    return 0;
 }
 
 bool DeviceLease::report(hetsched_report &report) {

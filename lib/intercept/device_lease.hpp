@@ -10,7 +10,7 @@
 namespace hetsched::intercept {
 
 /// A lease on one device. It is either a grant on the unit or, if no grant is available or needed,
-/// permission to launch without one for a while. Nothing here fails. Not thread-safe, except
+/// permission to launch without one for a while. Not thread-safe, except
 /// that the const functions may be called during report().
 class DeviceLease {
   public:
@@ -43,8 +43,9 @@ class DeviceLease {
     /// The unit's base slice.
     [[nodiscard]] Time slice() const { return slice_; }
 
-    /// Waits for a turn, after yielding the one held if the host still wants that.
-    void take();
+    /// Waits for a turn, after yielding the one held if the host still wants that. If the process
+    /// must keep off the device, it says why on standard error, and returns a negative errno.
+    [[nodiscard]] int take();
     void release();
 
     /// Returns whether a host took it.
@@ -61,11 +62,16 @@ class DeviceLease {
         unscheduled, ///< there is no host, or it has no unit to give
     };
 
+    struct Failure {
+        int error = 0;
+        std::string problem;
+    };
+
     [[nodiscard]] bool has_client() const { return state_ == State::client; }
-    bool find_unit();
+    Failure find_unit();
     bool program_holds_unit();
     void go_without_grant(State state, Time length);
-    void warn_once(const std::string &problem);
+    int fail(const Failure &failure);
 
     Device device_;
     WhileWaiting while_waiting_;

@@ -76,7 +76,8 @@ Gate &gate_for(const Device &device) {
 }
 
 LaunchGuard::LaunchGuard(Gate &gate)
-    : gate_(usable(gate)), metered_(!gate_.try_enter_alone() && gate_.enter(callback_depth != 0)) {}
+    : gate_(usable(gate)),
+      admission_(gate_.try_enter_alone() ? Admission{} : gate_.enter(callback_depth != 0)) {}
 
 LaunchGuard::~LaunchGuard() {
     gate_.leave();
@@ -87,7 +88,7 @@ Watch LaunchGuard::watch_for(const Launch &launch) const {
 }
 
 void LaunchGuard::launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work) {
-    gate_.launched(lane, launch, std::move(work), metered_);
+    gate_.launched(lane, launch, std::move(work), metered());
 }
 
 void wake(Gate &gate) {

@@ -2,6 +2,8 @@
 // What an interceptor puts around each launch of an unmodified program:
 //
 //     LaunchGuard guard(lane.gate());                // waits until the launch may go ahead
+//     if (guard.refusal() != 0)
+//         return the_drivers_error;
 //     const Watch watch = guard.metered() ? guard.watch_for(what) : Watch::nothing;
 //     if (driver_launch(...) == success)             // with the events that `watch` needs
 //         guard.launched(lane, what, make_work(watch));
@@ -98,6 +100,12 @@ class HETSCHED_GATE_API Work {
 /// What the gate needs to know of a launch. For Watch::nothing it needs no Work.
 enum class Watch { nothing, end, duration };
 
+/// The gate's answer to a launch.
+struct Admission {
+    bool metered = false;
+    int refusal = 0;
+};
+
 /// Permission to launch, held for as long as the object lives. The constructor waits until the
 /// process has a grant on the device's unit and room for more work in flight, unless its work in
 /// flight has stopped making progress. While the process is alone on the unit, a guard takes no
@@ -109,9 +117,13 @@ class HETSCHED_GATE_API LaunchGuard {
     LaunchGuard &operator=(const LaunchGuard &) = delete;
     ~LaunchGuard();
 
+    /// Zero, or why the launch must not be made: -EACCES if the unit excludes the user, else a lack
+    /// of descriptors or tasks. The gate has said so on standard error.
+    [[nodiscard]] int refusal() const { return admission_.refusal; }
+
     /// False if the gate has no use for a description or a Work: the process is alone on the unit,
     /// or there is no host.
-    [[nodiscard]] bool metered() const { return metered_; }
+    [[nodiscard]] bool metered() const { return admission_.metered; }
 
     /// Only if metered(). The gate asks for little when kernels are short. An interceptor for which
     /// events are cheap may time every launch.
@@ -122,7 +134,7 @@ class HETSCHED_GATE_API LaunchGuard {
 
   private:
     Gate &gate_;
-    bool metered_;
+    Admission admission_;
 };
 
 /// Has the gate look at its work again. Safe in a driver's callback.

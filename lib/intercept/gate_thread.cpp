@@ -172,9 +172,10 @@ void Gate::call_host(Lock &lock, bool wanted) {
         sharing_ = 0; // the unit that it finds may allow no overlap
     }
     lock.unlock();
+    int refusal = 0;
     if (wanted) {
         ++shared_.queued;
-        lease_.take();
+        refusal = lease_.take();
         --shared_.queued;
     } else {
         lease_.release();
@@ -184,7 +185,13 @@ void Gate::call_host(Lock &lock, bool wanted) {
     if (std::exchange(asked_at_, std::nullopt)) {
         contended_until_ = Clock::now() + contention_lasts;
     }
-    if (!wanted) {
+    if (refusal != 0) {
+        refusal_ = refusal;
+        ++refusals_;
+        wanted_ = reports_ = false;
+        changed_.notify_all();
+    }
+    if (!wanted || refusal != 0) {
         state_ = State::idle;
         return;
     }

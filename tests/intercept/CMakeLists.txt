@@ -8,7 +8,7 @@ hetsched_test_program(subject SOURCES subject.cpp LINKS support OpenCL::OpenCL)
 target_compile_options(subject PRIVATE -O0)
 
 hetsched_gtest(intercept SECONDS 30 THREADS
-  SOURCES gate_test.cpp layer_test.cpp measuring_test.cpp run_test.cpp
+  SOURCES gate_test.cpp layer_test.cpp measuring_test.cpp refusal_test.cpp run_test.cpp
   LINKS gate intercept-fixture
   NEEDS hetsched hetsched-ctl interceptors subject)
 

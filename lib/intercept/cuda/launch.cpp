@@ -5,11 +5,15 @@
 #include "intercept/cuda/thread_state.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <deque>
 #include <span>
 
 namespace hetsched::intercept::cuda {
 namespace {
+
+constexpr Result operating_system_error = 304;
+constexpr Result not_permitted = 800;
 
 /// Null if the launch needs no gate: it is being captured, the driver will refuse its stream, or it
 /// is the driver's own call to an exported name.
@@ -34,6 +38,14 @@ class GatedLaunch {
   public:
     GatedLaunch(StreamLane &lane, const Launch &what)
         : lane_(lane), what_(what), guard_(lane.gate()) {}
+
+    /// `success`, or what the launch gives without being made.
+    [[nodiscard]] Result refusal() const {
+        if (guard_.refusal() == 0) {
+            return success;
+        }
+        return guard_.refusal() == -EACCES ? not_permitted : operating_system_error;
+    }
 
     void start() {
         if (const Watch watch = guard_.metered() ? guard_.watch_for(what_) : Watch::nothing;
@@ -67,6 +79,9 @@ Result gated(const void *code, std::uint64_t threads, Stream stream, Call call) 
         return call();
     }
     GatedLaunch launch(*lane, describe(code, threads));
+    if (const Result refusal = launch.refusal(); refusal != success) {
+        return refusal;
+    }
     launch.start();
     const Result result = call_driver(thread, call);
     if (result == success) {
@@ -216,7 +231,10 @@ Result cuLaunchCooperativeKernelMultiDevice(LaunchParameters *list, unsigned siz
 
     std::deque<GatedLaunch> launches;
     for (const Part &part : parts) {
-        launches.emplace_back(*part.lane, part.what);
+        if (const Result refusal = launches.emplace_back(*part.lane, part.what).refusal();
+            refusal != success) {
+            return refusal;
+        }
     }
     std::ranges::for_each(launches, &GatedLaunch::start);
     const Result result = call_driver(thread, call);

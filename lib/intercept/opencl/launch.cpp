@@ -2,10 +2,18 @@
 #include "intercept/opencl/launch.hpp"
 
 #include <array>
+#include <cerrno>
 #include <map>
 
 namespace hetsched::intercept::opencl {
 namespace {
+
+cl_int refusal_of(const LaunchGuard &guard) {
+    if (guard.refusal() == 0) {
+        return CL_SUCCESS;
+    }
+    return guard.refusal() == -EACCES ? CL_DEVICE_NOT_AVAILABLE : CL_OUT_OF_HOST_MEMORY;
+}
 
 /// Identifies a kernel by its name, since some programs make a new kernel object for every launch.
 std::uint64_t code_of(cl_kernel kernel) {
@@ -59,7 +67,8 @@ cl_event create_user_event(cl_context context, cl_int *status) {
     return event;
 }
 
-/// Setting the event starts the launches that waited only for it, so they pass the gate here.
+/// Setting the event starts the launches that waited only for it, so they pass the gate here. If
+/// it refuses them, the event is set to that error, which ends them.
 cl_int set_user_event(cl_event event, cl_int status) {
     if (status > CL_COMPLETE) {
         return next.clSetUserEventStatus(event, status);
@@ -67,7 +76,11 @@ cl_int set_user_event(cl_event event, cl_int status) {
     std::map<Gate *, LaunchGuard> guards;
     if (status == CL_COMPLETE) {
         for (Gate *gate : held::gates_behind(event)) {
-            guards.try_emplace(gate, *gate);
+            if (const cl_int refusal = refusal_of(guards.try_emplace(gate, *gate).first->second)) {
+                held::set(event);
+                next.clSetUserEventStatus(event, refusal);
+                return refusal;
+            }
         }
     }
     const std::vector<Enqueued> freed = held::set(event);
@@ -94,7 +107,7 @@ cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *e
         // The work runs in a later call, under that one's LaunchGuard. The lane gets no event, so
         // it is always idle, and the gate's thread never enters the driver.
         LaunchGuard guard(lane->gate());
-        const cl_int status = enqueue(event);
+        const cl_int status = guard.refusal() != 0 ? refusal_of(guard) : enqueue(event);
         if (status == CL_SUCCESS) {
             guard.launched(*lane, what, nullptr);
         }
@@ -103,7 +116,9 @@ cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *e
 
     std::optional<LaunchGuard> guard;
     if (!held::holds(command)) {
-        guard.emplace(lane->gate());
+        if (const cl_int refusal = refusal_of(guard.emplace(lane->gate()))) {
+            return refusal;
+        }
     }
     const auto start = std::chrono::steady_clock::now();
     cl_event own = nullptr;
