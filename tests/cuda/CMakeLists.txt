@@ -34,7 +34,7 @@ hetsched_test_program(cuda-compile SOURCES compile.cpp LINKS runtime)
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
 hetsched_test_double(double-driver cuda-double/libcuda.so.1
   SOURCES double/contexts.cpp double/driver.cpp double/graphs.cpp double/grid.cpp double/launch.cpp
-    double/lookup.cpp double/memory.cpp double/simulated.cpp double/streams.cpp
+    double/lookup.cpp double/memory.cpp double/simulated.cpp double/streams.cpp double/green.cpp
   LINKS card-model cuda-headers ${BOOST_CONTEXT_LIBRARY})
 hetsched_test_double(double-nvrtc cuda-double/libnvrtc.so.13
   SOURCES double/nvrtc.cpp LINKS cuda-headers support)

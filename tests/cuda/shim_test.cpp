@@ -139,6 +139,19 @@ TEST_F(Shim, LetsContextsGoWithWorkInFlight) {
     expect_scheduled({"contexts"}, "6 launches");
 }
 
+// As on drivers of CUDA 12, the double's cuStreamGetCtx refuses such a stream.
+TEST_F(Shim, SchedulesChargesAndTimesTheStreamsOfAGreenContext) {
+    if (run(launcher + Words{"green"}, options).out.starts_with("no green")) {
+        GTEST_SKIP() << "the toolkit is older than CUDA 12.5";
+    }
+    expect_scheduled({"green"}, "50 launches");
+    EXPECT_GE(busy("gpu0"), 100'000'000); // 150 ms, sampled
+
+    host.must({"unit", "set", "gpu0", "--overrun", "wait"});
+    const std::string out = run(under_shim + launcher + Words{"green", "timed"}, options).out;
+    EXPECT_GT(std::stol(out.substr(out.find('\n'))), 0) << out;
+}
+
 TEST_F(Shim, PassesErrorsOn) {
     expect_scheduled({"errors"}, "1 launch");
 }

@@ -219,6 +219,8 @@ void run_scenario(const std::string &scenario, const std::vector<std::string> &w
         every_capture(words.at(0));
     } else if (scenario == "unqueried") {
         unqueried_stream(words.at(0));
+    } else if (scenario == "green") {
+        green_context(!words.empty());
     } else if (scenario == "two-cards") {
         two_cards(std::stoi(words.at(0)));
     } else if (scenario == "loop") {

@@ -59,6 +59,10 @@ void every_capture(const std::string &method);
 /// "destroyed-by-lookup", "before-capture" or "during-capture".
 void unqueried_stream(const std::string &reason);
 
+/// Runs 50 kernels of 3 ms in a green context's stream, or says that the driver has none. It
+/// can also print how many launches the double has timed.
+void green_context(bool count_timed);
+
 /// Makes 300 launches, and prints how many events the double has created, recorded and timed.
 void count_events();
 

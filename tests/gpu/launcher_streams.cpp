@@ -139,6 +139,38 @@ void unqueried_stream(const std::string &reason) {
     std::printf("%u launch\n", worker.count());
 }
 
+void green_context(bool count_timed) {
+    open_card();
+#if CUDA_VERSION >= 12050
+    // Found at run time, so that the other scenarios run on older drivers.
+#define FOUND(name) reinterpret_cast<decltype(&(name))>(from_library(#name))
+    if (FOUND(cuGreenCtxStreamCreate) != nullptr) {
+        Worker worker(3'000'000);
+        CUdevResource all{};
+        CUdevResourceDesc description = nullptr;
+        CUgreenCtx green = nullptr;
+        CUstream stream = nullptr;
+        must(FOUND(cuDeviceGetDevResource)(0, &all, CU_DEV_RESOURCE_TYPE_SM));
+        must(FOUND(cuDevResourceGenerateDesc)(&description, &all, 1));
+        must(FOUND(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+        must(FOUND(cuGreenCtxStreamCreate)(&stream, green, CU_STREAM_NON_BLOCKING, 0));
+        for (int i = 0; i < 50; ++i) {
+            worker.launch(stream);
+        }
+        must(cuStreamSynchronize(stream));
+        must(cuStreamDestroy(stream));
+        must(FOUND(cuGreenCtxDestroy)(green));
+        std::printf("%u launches\n", worker.count());
+        if (count_timed) {
+            std::printf("%ld\n", calls("cuEventElapsedTime"));
+        }
+        return;
+    }
+#undef FOUND
+#endif
+    std::puts("no green contexts\n0 launches");
+}
+
 void count_events() {
     open_card();
     Worker worker(100'000);

@@ -12,6 +12,7 @@ inline constexpr Result success = 0;
 inline constexpr Result invalid_context = 201;
 inline constexpr Result not_found = 500;
 inline constexpr Result not_ready = 600;
+inline constexpr Result not_supported = 801;
 
 using ContextHandle = struct OpaqueContext *;
 using Event = struct OpaqueEvent *;

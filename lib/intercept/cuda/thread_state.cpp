@@ -12,10 +12,17 @@ namespace {
 /// nanoseconds more, but can make dlopen() fail.
 constinit thread_local ThreadState *this_thread = nullptr;
 
+/// Drivers of CUDA 12 refuse to tell for a stream from cuGreenCtxStreamCreate. cuStreamGetCtx_v2
+/// would give the primary context, but the stream takes only events from the green one.
 ContextHandle context_of(Stream stream) {
     ContextHandle context = nullptr;
     Result result = HETSCHED_REAL(cuStreamGetCtx)(stream, &context);
-    if (result == not_found) {
+    if (void *green = nullptr; result == not_supported &&
+                               HETSCHED_REAL(cuStreamGetGreenCtx)(stream, &green) == success &&
+                               green != nullptr) {
+        result = HETSCHED_REAL(cuCtxFromGreenCtx)(&context, green);
+    }
+    if (result == not_found || result == not_supported) {
         result = HETSCHED_REAL(cuCtxGetCurrent)(&context);
     }
     return result == success ? context : nullptr;

@@ -71,6 +71,10 @@ struct CUctx_st {
     CUstream legacy = nullptr;
     std::map<pid_t, CUstream> per_thread{};
     int on_card = -1; ///< its index in the simulation
+    CUcontext green_of = nullptr;
+
+    /// The one whose modules it uses.
+    CUcontext owner() { return green_of != nullptr ? green_of : this; }
 };
 
 struct CUgraph_st {
@@ -93,6 +97,7 @@ struct CUstream_st {
     int on_card = -1;       ///< its index in the simulation
     std::uint64_t base = 0; ///< the simulation's count when this stream's was zero
     std::deque<std::pair<std::uint64_t, cuda_double::Timestamp>> timestamps{};
+    bool hides_context = false; ///< from cuStreamGetCtx
 };
 
 struct CUevent_st {

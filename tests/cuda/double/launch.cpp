@@ -45,7 +45,8 @@ void launch(const Call &call, CUfunction function, Triple blocks, Triple threads
             CUstream handle, void **arguments) {
     require(function != nullptr, CUDA_ERROR_INVALID_HANDLE);
     CUstream stream = call.stream(handle);
-    require(function->context == stream->context && function->context == call.context(),
+    require(function->context->owner() == stream->context->owner() &&
+                function->context->owner() == call.context()->owner(),
             CUDA_ERROR_INVALID_HANDLE);
     const auto block_size = 1ULL * threads.x * threads.y * threads.z;
     require(block_size > 0 && block_size <= most_block_threads && threads.z <= 64);

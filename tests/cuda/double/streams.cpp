@@ -83,7 +83,10 @@ CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {
     if (does_nothing) {
         return cuCtxGetCurrent(pctx);
     }
-    return api(__func__, [&](Call &call) { *pctx = call.stream(hStream)->context; });
+    return api(__func__, [&](Call &call) {
+        require(!call.stream(hStream)->hides_context, CUDA_ERROR_NOT_SUPPORTED);
+        *pctx = call.stream(hStream)->context;
+    });
 }
 
 CUresult cuStreamSynchronize(CUstream hStream) {
