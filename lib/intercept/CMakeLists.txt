@@ -9,6 +9,19 @@ hetsched_library(gate
     kernel_times.cpp polling.cpp usage_meter.cpp
   LINKS client devices-identify intercept-setup)
 
+# A program may bring an older C++ runtime, as conda's do, or run on an older glibc. So these
+# libraries have their own runtime, and are linked as if against glibc 2.28. A sanitizer must see
+# the calls to both, so its builds do neither.
+set(old_glibc ${CMAKE_CURRENT_BINARY_DIR}/glibc)
+add_custom_command(OUTPUT ${old_glibc}/libc.so
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/glibc/make-stubs ${CMAKE_C_COMPILER} ${CMAKE_READELF} ${old_glibc}
+  DEPENDS glibc/make-stubs VERBATIM)
+add_library(glibc-compat OBJECT EXCLUDE_FROM_ALL glibc/compat.c ${old_glibc}/libc.so)
+target_compile_options(glibc-compat PRIVATE -fno-lto -fexceptions)
+target_link_options(glibc-compat INTERFACE -L${old_glibc} -static-libstdc++ -static-libgcc
+  LINKER:--undefined=__cxa_pure_virtual)
+set_property(TARGET glibc-compat PROPERTY INTERFACE_LINK_DEPENDS ${old_glibc}/libc.so)
+
 # None is ever unloaded, because threads and drivers' callbacks live in it.
 function(injected_library name exports)
   add_library(${name} SHARED)
@@ -16,13 +29,16 @@ function(injected_library name exports)
   hetsched_export_symbols(${name} ${exports})
   hetsched_private_file(${name} .)
   target_link_options(${name} PRIVATE LINKER:-z,nodelete)
+  if(NOT HETSCHED_SANITIZE)
+    target_link_libraries(${name} PRIVATE glibc-compat)
+  endif()
 endfunction()
 
 injected_library(hetsched-gate exports.map SOURCES $<TARGET_OBJECTS:gate> LINKS gate)
 
-injected_library(hetsched-opencl exports.map
+injected_library(hetsched-opencl opencl/exports.map
   SOURCES opencl/commands.cpp opencl/devices.cpp opencl/event_work.cpp opencl/extensions.cpp
-    opencl/device_order.cpp
+    opencl/device_order.cpp opencl/dispatch.cpp opencl/icd.cpp
     opencl/held.cpp opencl/launch.cpp opencl/layer.cpp opencl/queue_lane.cpp
   LINKS hetsched-gate client devices-identify intercept-setup)
 
@@ -37,7 +53,7 @@ injected_library(hetsched-cuda cuda/exports.map
     cuda/lookup.cpp cuda/stream_lane.cpp cuda/thread_state.cpp
   LINKS hetsched-gate client devices-identify intercept-setup
     -Wl,--push-state,--no-as-needed hetsched-cuda-driver -Wl,--pop-state)
-set_target_properties(hetsched-cuda PROPERTIES NO_SONAME ON)
+set_target_properties(hetsched-cuda PROPERTIES NO_SONAME ON INSTALL_RPATH "$ORIGIN;$ORIGIN/moved")
 target_link_options(hetsched-cuda PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic-functions)
 
 add_custom_target(interceptors)

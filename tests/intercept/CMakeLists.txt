@@ -28,6 +28,27 @@ add_custom_target(pip-pyopencl
   COMMAND ${PROJECT_SOURCE_DIR}/scripts/install-wheels ${PROJECT_BINARY_DIR}/tests/pip-pyopencl
     pyopencl==2026.1.5 || true)
 
+# Other people's loaders and older run-time libraries. The tests of those that cannot be had are skipped.
+set(scripts ${PROJECT_SOURCE_DIR}/scripts)
+add_custom_target(foreign-libraries
+  COMMAND ${scripts}/install-wheels nvidia-opencl nvidia-cuda-opencl==13.5.25 || true
+  COMMAND ${scripts}/unpack-debs bullseye bullseye ocl-icd-libopencl1 || true
+  COMMAND ${scripts}/install-conda-packages ${PROJECT_BINARY_DIR}/tests/conda
+    libstdcxx-ng=9.5.0 ocl-icd=2.3.4 sysroot_linux-64=2.28 || true
+  WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# These three are linked as the interceptors are, so that they too run on glibc 2.28.
+hetsched_test_program(opener SOURCES opener.c LINKS glibc-compat opencl-headers)
+hetsched_test_double(tiny-opencl tiny/libtiny-opencl.so SOURCES tiny_opencl.c
+  LINKS glibc-compat opencl-headers)
+hetsched_test_double(tiny-cuda tiny/libcuda.so.1 SOURCES tiny_cuda.c LINKS glibc-compat)
+
+hetsched_gtest(loaders UNSANITIZED SECONDS 20
+  SOURCES bypass_test.cpp loaders_test.cpp runtime_test.cpp
+  LINKS intercept-fixture
+  NEEDS first-device foreign-libraries hetsched-ctl interceptors opener pip-pyopencl subject
+    tiny-cuda tiny-opencl)
+
 # Real programs cannot load a layer that was built with a sanitizer.
 hetsched_test_file(sum.py sum.py)
 hetsched_gtest(real-programs UNSANITIZED SECONDS 60

@@ -289,16 +289,5 @@ TEST_F(Layer, AProgramStartsBeforeItsHostAndOutlivesIt) {
     }
 }
 
-TEST_F(Layer, AProgramThatDropsTheLayerIsReported) {
-    use("pthread");
-    const Process program = Process::spawn(
-        under_run({"sh", "-c", R"(env -u OPENCL_LAYERS "$0" idle; :)", built("tests/subject")}),
-        options);
-    EXPECT_TRUE(eventually([&] {
-        return program.err().find("not scheduled: OPENCL_LAYERS was taken out") !=
-               std::string::npos;
-    })) << program.err();
-}
-
 } // namespace
 } // namespace hetsched::test

@@ -101,18 +101,5 @@ TEST_F(PipPyOpenCl, IsScheduled) {
     EXPECT_EQ(compare({python, built("tests/sum.py")}), expected_sum);
 }
 
-TEST_F(PipPyOpenCl, ItsLoaderOutlivesDlclose) {
-    const Result result = support::run(under_run({python, "-c", R"(
-import _ctypes, ctypes, glob, sysconfig
-[path] = glob.glob(sysconfig.get_path("platlib") + "/pyopencl/.libs/libOpenCL*")
-loader = ctypes.CDLL(path)
-assert loader.clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint())) == 0
-_ctypes.dlclose(loader._handle)
-print(path.split("/")[-1] in open("/proc/self/maps").read())
-)"}),
-                                       options);
-    EXPECT_EQ(result.out, "True\n") << result.err;
-}
-
 } // namespace
 } // namespace hetsched::test

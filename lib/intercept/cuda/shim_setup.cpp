@@ -10,13 +10,16 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
-#include <cstring>
 #include <stdexcept>
 
 namespace hetsched::intercept::cuda {
 namespace {
 
 constexpr const char *gate_file = "libhetsched-gate.so";
+
+/// The shim's second place for the alias. The first is never changed, since machines that share a
+/// home folder may not all have been upgraded.
+constexpr const char *moved_folder = "/moved";
 
 std::string variable(const char *name) {
     const char *value = std::getenv(name);
@@ -31,12 +34,14 @@ bool make_private_folder(const std::string &path) {
            status.st_uid == geteuid() && (status.st_mode & (S_IWOTH | S_ISVTX)) != S_IWOTH;
 }
 
+std::string link_target(const std::string &path) {
+    std::array<char, PATH_MAX> target{};
+    return readlink(path.c_str(), target.data(), target.size() - 1) > 0 ? target.data() : "";
+}
+
 bool make_link(const std::string &folder, const char *name, const std::string &target) {
     const std::string path = folder + '/' + name;
-    std::array<char, PATH_MAX> present{};
-    return symlink(target.c_str(), path.c_str()) == 0 ||
-           (readlink(path.c_str(), present.data(), present.size() - 1) > 0 &&
-            target == present.data());
+    return symlink(target.c_str(), path.c_str()) == 0 || link_target(path) == target;
 }
 
 /// Makes the folder of links under `base`, and returns its path; empty if that fails. The libcuda
@@ -58,11 +63,17 @@ std::string make_folder(const std::string &base, const std::string &shim,
 int report_driver(int pipe) {
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
     Dl_info found{};
-    std::array<char, PATH_MAX> path{};
-    const bool written = library != nullptr && dladdr(dlsym(library, "cuInit"), &found) != 0 &&
-                         realpath(found.dli_fname, path.data()) != nullptr &&
-                         write(pipe, path.data(), std::strlen(path.data())) > 0;
-    return written ? 0 : 1;
+    if (library == nullptr || dladdr(dlsym(library, "cuInit"), &found) == 0) {
+        return 1;
+    }
+    std::string path = found.dli_fname;
+    if (path.ends_with(driver_alias)) {
+        path = link_target(path);
+    } else if (std::array<char, PATH_MAX> here{};
+               !path.starts_with('/') && getcwd(here.data(), here.size()) != nullptr) {
+        path.insert(0, here.data() + std::string("/"));
+    }
+    return write(pipe, path.data(), path.size()) > 0 ? 0 : 1;
 }
 
 } // namespace
@@ -80,22 +91,36 @@ std::string find_driver() {
     return child.output;
 }
 
-void set_up_shim(const std::string &shim, const std::string &driver) {
+std::string set_up_shim(const std::string &shim, const std::string &driver) {
     const std::string home = variable("HOME");
     const std::string cache_in_home = home.empty() ? "" : home + "/.cache";
     for (const std::string &base :
          {variable("XDG_CACHE_HOME"), cache_in_home, variable("XDG_RUNTIME_DIR")}) {
-        if (std::string path = make_folder(base, shim, driver); !path.empty()) {
+        if (std::string folder = make_folder(base, shim, driver); !folder.empty()) {
+            std::string path = folder;
             if (const std::string before = variable("LD_LIBRARY_PATH"); !before.empty()) {
                 const bool is_first = (before + ':').starts_with(path + ':');
                 path = is_first ? before : path.append(":").append(before);
             }
             setenv("LD_LIBRARY_PATH", path.c_str(), 1);
-            return;
+            return folder;
         }
     }
     throw std::runtime_error("there is nowhere to keep the links to the driver; set XDG_CACHE_HOME "
                              "to a folder that only you can write to");
+}
+
+void follow_driver(const std::string &folder) {
+    const std::string moved = folder + moved_folder;
+    const std::string link = moved + '/' + driver_alias;
+    if (access((folder + '/' + driver_alias).c_str(), F_OK) == 0 ||
+        access(link.c_str(), F_OK) == 0) {
+        return;
+    }
+    if (const std::string driver = find_driver(); !driver.empty() && make_private_folder(moved)) {
+        unlink(link.c_str());
+        make_link(moved, driver_alias, driver);
+    }
 }
 
 } // namespace hetsched::intercept::cuda

@@ -86,16 +86,6 @@ cl_int get_device_ids(cl_platform_id platform, cl_device_type type, cl_uint room
     return CL_SUCCESS;
 }
 
-cl_platform_id platform_in(const cl_context_properties *properties) {
-    for (; properties != nullptr && properties[0] != 0; properties += 2) {
-        if (properties[0] == CL_CONTEXT_PLATFORM) {
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): OpenCL passes it as an integer
-            return reinterpret_cast<cl_platform_id>(properties[1]);
-        }
-    }
-    return nullptr;
-}
-
 /// Programs take the first device of such a context, so it is made from the list in our order.
 cl_context create_context_from_type(const cl_context_properties *properties, cl_device_type type,
                                     void (*notify)(const char *, const void *, std::size_t, void *),
@@ -144,6 +134,20 @@ cl_int get_device_info(cl_device_id device, cl_device_info what, std::size_t roo
 }
 
 } // namespace
+
+cl_platform_id platform_in(const cl_context_properties *properties) {
+    for (; properties != nullptr && properties[0] != 0; properties += 2) {
+        if (properties[0] == CL_CONTEXT_PLATFORM) {
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): OpenCL passes it as an integer
+            return reinterpret_cast<cl_platform_id>(properties[1]);
+        }
+    }
+    return nullptr;
+}
+
+cl_platform_id chosen_platform() {
+    return chosen_identities().empty() ? nullptr : choice().platform;
+}
 
 void wrap_device_order(cl_icd_dispatch &table) {
     const char *identities = getenv(device_variable);

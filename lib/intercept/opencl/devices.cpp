@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 
 namespace hetsched::intercept::opencl {
 namespace {
@@ -37,27 +38,72 @@ const Hardware &merged_entry(const std::vector<Hardware> &merged, const Hardware
 }
 
 /// Gives devices the identities that a scan gives them, but asks through the program's own loader.
-std::vector<KnownDevice> discover() {
-    const auto platforms = detail::discover_opencl(functions_below());
+void discover(const detail::OpenCl &functions, std::vector<KnownDevice> &known) {
+    const bool lists_first = known.empty();
+    const auto platforms = detail::discover_opencl(functions);
     const std::vector<Hardware> merged = detail::merge_hardware(platforms);
-    std::vector<KnownDevice> known;
     for (const auto &platform : platforms) {
         for (const Hardware &seen : platform) {
             const Hardware &entry = merged_entry(merged, seen);
-            Gate &gate = gate_for({HETSCHED_KIND_OPENCL, entry, &entry == merged.data()});
+            Gate &gate =
+                gate_for({HETSCHED_KIND_OPENCL, entry, lists_first && &entry == merged.data()});
             known.push_back({seen.opencl, {&gate, runs_in_caller(seen.opencl)}});
             if (known.back().target.runs_in_caller) {
                 some_run_in_caller = true;
             }
         }
     }
-    return known;
 }
 
-/// In the order of their platforms' names. Never destroyed: other threads may outlive main().
-const std::vector<KnownDevice> &devices() {
-    static const auto *const known = new std::vector<KnownDevice>(discover());
+/// Never destroyed: other threads may outlive main().
+struct KnownDevices {
+    KnownDevices() { discover(functions_below(), list); }
+
+    std::mutex mutex;
+    std::vector<KnownDevice> list; ///< the first loader's, in the order of their platforms' names
+    std::vector<cl_platform_id> added;
+};
+
+KnownDevices &devices() {
+    static auto *const known = new KnownDevices;
     return *known;
+}
+
+/// A sub-device has its parent's target.
+std::optional<Target> find_target(cl_device_id device) {
+    KnownDevices &known = devices();
+    do {
+        const std::lock_guard lock(known.mutex);
+        const auto found = std::ranges::find(known.list, device, &KnownDevice::device);
+        if (found != known.list.end()) {
+            return found->target;
+        }
+    } while (query_value(next.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE, device) &&
+             device != nullptr);
+    return std::nullopt;
+}
+
+/// A second loader may have drivers that the first has not.
+void add_platform_of(cl_device_id device) {
+    KnownDevices &known = devices();
+    const std::lock_guard lock(known.mutex);
+    cl_platform_id platform = nullptr;
+    if (!query_value(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM, platform) ||
+        std::ranges::count(known.added, platform) != 0) {
+        return;
+    }
+    known.added.push_back(platform);
+    detail::OpenCl functions = functions_below();
+    functions.clGetPlatformIDs = [](cl_uint, cl_platform_id *platforms, cl_uint *count) {
+        if (platforms != nullptr) {
+            platforms[0] = devices().added.back();
+        }
+        if (count != nullptr) {
+            *count = 1;
+        }
+        return CL_SUCCESS;
+    };
+    discover(functions, known.list);
 }
 
 } // namespace
@@ -76,15 +122,15 @@ std::optional<Target> target_of(cl_command_queue queue) {
         !query_value(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device)) {
         return std::nullopt;
     }
-    do {
-        const auto found = std::ranges::find(devices(), device, &KnownDevice::device);
-        if (found != devices().end()) {
-            return found->target;
-        }
-    } while (query_value(next.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE, device) &&
-             device != nullptr);
-    warn_unscheduled("an OpenCL device that its platform does not list");
-    return std::nullopt;
+    std::optional<Target> target = find_target(device);
+    if (!target) {
+        add_platform_of(device);
+        target = find_target(device);
+    }
+    if (!target) {
+        warn_unscheduled("an OpenCL device that its platform does not list");
+    }
+    return target;
 }
 
 bool any_runs_in_caller() {
@@ -92,9 +138,11 @@ bool any_runs_in_caller() {
 }
 
 std::size_t rank_of(const Gate *gate) {
-    return std::ranges::find(devices(), gate,
+    KnownDevices &known = devices();
+    const std::lock_guard lock(known.mutex);
+    return std::ranges::find(known.list, gate,
                              [](const KnownDevice &one) { return one.target.gate; }) -
-           devices().begin();
+           known.list.begin();
 }
 
 bool is_in_order(cl_command_queue queue) {

@@ -17,8 +17,8 @@ namespace hetsched::intercept::opencl {
 
 using detail::query_value;
 
-/// The functions below the layer. Set once, before the program's first call. Entries that the
-/// loader does not have are null.
+/// The functions below the layer. Set once, before the program's first call. Only those that
+/// dispatch.cpp lists are there.
 inline cl_icd_dispatch next{};
 
 /// The device that a queue runs on.

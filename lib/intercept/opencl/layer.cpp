@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-// What the ICD loader calls.
-#include "intercept/opencl/device_order.hpp"
-#include "intercept/opencl/launch.hpp"
+// What an ICD loader that has layers calls.
+#include "intercept/opencl/dispatch.hpp"
 
 #include <dlfcn.h>
 
-#include <atomic>
 #include <cstring>
+#include <mutex>
+#include <set>
 
 namespace {
 
@@ -31,11 +31,17 @@ cl_int answer(const T &value, std::size_t room, void *out, std::size_t *size) {
 }
 
 /// The gate's thread and the drivers' callbacks call through the loader for as long as the process
-/// lives, so a program's dlclose() must not unload it. `address` lies in the loader.
-void keep_loaded(const void *address) {
-    if (Dl_info loader{}; dladdr(address, &loader) != 0) {
+/// lives, so a program's dlclose() must not unload it. `address` lies in the loader. False if it
+/// has come here before: it would then have the layer twice.
+bool keep_loaded(const void *address) {
+    Dl_info loader{};
+    if (dladdr(address, &loader) != 0) {
         dlopen(loader.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     }
+    static std::mutex mutex;
+    static auto *const kept = new std::set<void *>;
+    const std::lock_guard lock(mutex);
+    return kept->insert(loader.dli_fbase).second;
 }
 
 cl_int initialise(const void *loader, cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
@@ -47,24 +53,11 @@ cl_int initialise(const void *loader, cl_uint num_entries, const cl_icd_dispatch
         warn_unscheduled("a loader older than OpenCL 1.2");
         return CL_INVALID_VALUE;
     }
-    static cl_icd_dispatch table;
-    static std::atomic<bool> in_use;
-    if (in_use.exchange(true)) {
-        if (target_dispatch->clEnqueueNDRangeKernel != table.clEnqueueNDRangeKernel) {
-            warn_unscheduled("a second OpenCL loader");
-        }
+    if (!keep_loaded(loader)) {
         return CL_INVALID_OPERATION;
     }
-
-    keep_loaded(loader);
     *num_entries_ret = std::min(num_entries, entries);
-    std::memcpy(&opencl::next, target_dispatch, *num_entries_ret * sizeof(void *));
-    table = opencl::next;
-    opencl::wrap_device_order(table);
-    opencl::wrap_launches(table);
-    opencl::wrap_commands(table);
-    opencl::wrap_extensions(table);
-    *layer_dispatch_ret = &table;
+    *layer_dispatch_ret = &opencl::attach_to_loader(*target_dispatch, *num_entries_ret);
     return CL_SUCCESS;
 }
 

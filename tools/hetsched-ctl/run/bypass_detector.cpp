@@ -8,138 +8,243 @@
 #include <fmt/core.h>
 
 #include <glob.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
-#include <span>
+#include <sstream>
+#include <utility>
 
 namespace hetsched::ctl {
 namespace {
 
 using namespace std::chrono_literals;
+using std::chrono::milliseconds;
 
-constexpr std::array opencl_drivers{"libpocl.so",    "libnvidia-opencl", "libamdocl",
-                                    "libigdrcl",     "libintelocl",      "libRusticlOpenCL",
-                                    "libMesaOpenCL", "liboclgrind-rt"};
-
-struct OtherApi {
-    const char *driver;
-    const char *name;
+/// What /proc shows once a driver is more than loaded.
+enum class SignOfWork {
+    pocl_kernel,    ///< a kernel is being built, or is mapped
+    nvidia_context, ///< a context's memory is mapped
+    amd_queue,      ///< the kernel's driver lists a compute queue
+    engine_time,    ///< a DRM descriptor has been charged
+    device_mapped,  ///< a buffer of a DRM device is mapped
+    cpu_time,       ///< for drivers that run on the CPU and leave no trace
 };
-constexpr std::array<OtherApi, 4> other_apis{{{"libamdhip64", "HIP"},
-                                              {"libze_intel_gpu", "Level Zero"},
-                                              {"libvulkan_", "Vulkan"},
-                                              {"libxrt_core", "XRT"}}};
 
-/// A loader starts its drivers before its layers, which can take this long under emulation.
-constexpr auto loading_time = 30s;
+struct KnownDriver {
+    const char *file; ///< how its name begins
+    std::string_view api;
+    SignOfWork sign;
+};
+
+constexpr KnownDriver known_drivers[] = {
+    {"libpocl.so", "OpenCL", SignOfWork::pocl_kernel},
+    {"libnvidia-opencl", "OpenCL", SignOfWork::nvidia_context},
+    {"libamdocl", "OpenCL", SignOfWork::amd_queue},
+    {"libigdrcl", "OpenCL", SignOfWork::engine_time},
+    {"libRusticlOpenCL", "OpenCL", SignOfWork::engine_time},
+    {"libMesaOpenCL", "OpenCL", SignOfWork::engine_time},
+    {"libintelocl", "OpenCL", SignOfWork::cpu_time},
+    {"liboclgrind-rt", "OpenCL", SignOfWork::cpu_time},
+    {"libcuda.so", "CUDA", SignOfWork::nvidia_context},
+    {"libamdhip64", "HIP", SignOfWork::amd_queue},
+    {"libze_intel_gpu", "Level Zero", SignOfWork::engine_time},
+    {"libvulkan_", "Vulkan", SignOfWork::engine_time},
+    {"libxrt_core", "XRT", SignOfWork::device_mapped},
+};
+
+/// More than a loader takes to start its drivers, which it does before it starts its layers.
+constexpr auto loading_cpu_time = 5s;
 
 std::string read_proc_file(pid_t pid, const char *file) {
     return serve::read_file(fmt::format("/proc/{}/{}", pid, file));
 }
 
-/// The path of a mapped file whose name begins with `prefix`, or nothing.
-std::string mapped_file(const std::string &maps, const std::string &prefix) {
-    const std::size_t name = maps.find('/' + prefix);
-    if (name == std::string::npos) {
-        return {};
+/// A field of /proc/PID/stat, numbered as in proc(5); 0 if the process has gone.
+long stat_field(pid_t pid, int number) {
+    const std::string stat = read_proc_file(pid, "stat");
+    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+    std::string field = "0";
+    for (int i = 3; i <= number; ++i) {
+        fields >> field;
     }
-    const std::size_t start = maps.find('/', maps.rfind('\n', name) + 1);
-    return maps.substr(start, maps.find('\n', name) - start);
+    return std::atol(field.c_str());
 }
 
-void add_children(pid_t pid, std::vector<pid_t> &processes) {
-    glob_t lists{};
-    glob(fmt::format("/proc/{}/task/*/children", pid).c_str(), GLOB_NOSORT, nullptr, &lists);
-    for (const char *list : std::span(lists.gl_pathv, lists.gl_pathc)) {
-        std::ifstream children(list);
-        for (pid_t child = 0; children >> child;) {
-            processes.push_back(child);
+milliseconds cpu_time_of(pid_t pid) {
+    return 1000ms * stat_field(pid, 14) / sysconf(_SC_CLK_TCK);
+}
+
+/// Changes when the process loads a library or starts a program. Empty if it has ended.
+std::string code_size_of(pid_t pid) {
+    const std::string status = read_proc_file(pid, "status");
+    const std::size_t start = status.find("VmExe:");
+    return start == std::string::npos ? "" : status.substr(start, status.find("VmPTE:") - start);
+}
+
+std::vector<std::string> matching_files(const std::string &pattern) {
+    glob_t found{};
+    glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found);
+    std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+    return files;
+}
+
+/// The name of a mapped file that begins with `prefix`, or nothing.
+std::string mapped_file(const std::string &maps, const std::string &prefix) {
+    const std::size_t slash = maps.find('/' + prefix);
+    return slash == std::string::npos ? ""
+                                      : maps.substr(slash + 1, maps.find('\n', slash) - slash - 1);
+}
+
+/// PoCL keeps each as KERNEL/SIZES/KERNEL.so, where SIZES begins as 64-1-1 does.
+bool maps_pocl_kernel(const std::string &maps) {
+    for (std::size_t end = maps.find(".so"); end != std::string::npos;
+         end = maps.find(".so", end + 1)) {
+        const std::size_t file = maps.rfind('/', end);
+        const std::size_t sizes = maps.rfind('/', file - 1);
+        unsigned size = 0;
+        if (sizes != std::string::npos && sizes < file &&
+            std::string_view(maps).substr(0, sizes).ends_with(maps.substr(file, end - file)) &&
+            std::sscanf(maps.substr(sizes, file - sizes).c_str(), "/%*u-%*u-%u", &size) == 1) {
+            return true;
         }
     }
-    globfree(&lists);
+    return false;
+}
+
+bool has_engine_time(pid_t pid) {
+    for (const std::string &path : matching_files(fmt::format("/proc/{}/fdinfo/*", pid))) {
+        std::ifstream info(path);
+        for (std::string key, value; info >> key && std::getline(info, value);) {
+            if ((key.starts_with("drm-engine-") || key.starts_with("drm-cycles-")) &&
+                !key.starts_with("drm-engine-capacity") && std::atoll(value.c_str()) > 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool shows(SignOfWork sign, pid_t pid, const std::string &maps, milliseconds cpu_time_before) {
+    switch (sign) {
+    case SignOfWork::pocl_kernel:
+        // A program may end a millisecond after it has mapped its kernel, but building takes
+        // longer.
+        return maps_pocl_kernel(maps) || maps.find("/pocl/include/") != std::string::npos;
+    case SignOfWork::nvidia_context:
+        // Without that device, as on Tegra and WSL, all that shows is that the driver has threads.
+        return access("/dev/nvidia-uvm", F_OK) == 0
+                   ? maps.find("/dev/nvidia-uvm") != std::string::npos
+                   : stat_field(pid, 20) > 1 && mapped_file(maps, "libnvidia-opencl").empty();
+    case SignOfWork::amd_queue:
+        return !matching_files(fmt::format("/sys/class/kfd/kfd/proc/{}/queues/*", pid)).empty();
+    case SignOfWork::engine_time:
+        return has_engine_time(pid);
+    case SignOfWork::device_mapped:
+        return maps.find("/dev/dri/") != std::string::npos;
+    case SignOfWork::cpu_time:
+        return cpu_time_of(pid) - cpu_time_before > loading_cpu_time;
+    }
+    return false;
+}
+
+bool is_intercepted(std::string_view api, const std::string &maps) {
+    const bool attached = maps.find(intercept::attached_mark) != std::string::npos;
+    const bool shimmed = !mapped_file(maps, intercept::shim_file).empty();
+    // NVIDIA's OpenCL driver loads its CUDA driver, so a context may be either's.
+    const bool uses_opencl = !mapped_file(maps, "libnvidia-opencl").empty();
+    return api == "OpenCL" ? attached : api == "CUDA" && (shimmed || (attached && uses_opencl));
+}
+
+std::string why_not_intercepted(std::string_view api, pid_t pid) {
+    if (api == "CUDA") {
+        return "it did not find CUDA through LD_LIBRARY_PATH";
+    }
+    if (api != "OpenCL") {
+        return fmt::format("{} is not intercepted", api);
+    }
+    // A program that sets its title writes over the whole environment that /proc shows.
+    const std::string environment = read_proc_file(pid, "environ");
+    if (environment.find('=') != std::string::npos &&
+        environment.find("OPENCL_LAYERS=") == std::string::npos) {
+        return "OPENCL_LAYERS was taken out of its environment";
+    }
+    return "no OpenCL loader has taken the layer; use ocl-icd 2.2.14 or later, Khronos's or "
+           "NVIDIA's, "
+           "and keep OPENCL_LAYERS and OCL_ICD_FILENAMES";
 }
 
 } // namespace
 
-std::chrono::milliseconds BypassDetector::interval() const {
-    using std::chrono::milliseconds;
-    return std::clamp<milliseconds>(duration_cast<milliseconds>(Clock::now() - began_) / 2, 20ms,
-                                    2s);
+milliseconds BypassDetector::interval() const {
+    // No driver starts and does work within the longer time. But once it has started, a program's
+    // only launch may come just before its exit.
+    const bool urgent = std::ranges::any_of(processes_, [](const auto &entry) {
+        return entry.second.suspect_at && Clock::now() - entry.second.since < 10s;
+    });
+    return (urgent ? 2ms : 25ms) * (1 + processes_.size() / 8);
 }
 
 void BypassDetector::check() {
-    std::vector<pid_t> processes{program_};
-    for (std::size_t i = 0; i < processes.size(); ++i) {
-        inspect(processes[i]);
-        add_children(processes[i], processes);
+    for (auto entry = processes_.begin(); entry != processes_.end();) {
+        auto &[pid, watched] = *entry;
+        const std::string code_size = code_size_of(pid);
+        if (code_size.empty()) {
+            entry = processes_.erase(entry);
+            continue;
+        }
+        if (std::exchange(watched.code_size, code_size) != code_size ||
+            Clock::now() >= watched.due) {
+            inspect(pid, watched);
+            watched.due = Clock::now() +
+                          std::clamp<Clock::duration>((Clock::now() - watched.since) / 4, 20ms, 2s);
+            for (const auto &list : matching_files(fmt::format("/proc/{}/task/*/children", pid))) {
+                add_children(list);
+            }
+        } else {
+            add_children(fmt::format("/proc/{0}/task/{0}/children", pid));
+        }
+        ++entry;
     }
-    std::erase_if(without_layer_since_, [&](const auto &entry) {
-        return std::ranges::count(processes, entry.first) == 0;
-    });
 }
 
-void BypassDetector::inspect(pid_t pid) {
+void BypassDetector::add_children(const std::string &list) {
+    std::ifstream children(list);
+    for (pid_t child = 0; children >> child;) {
+        processes_.try_emplace(child);
+    }
+}
+
+void BypassDetector::inspect(pid_t pid, Watched &watched) {
+    const std::string name = read_proc_file(pid, "comm");
     const std::string maps = read_proc_file(pid, "maps");
-    if (maps.find("[stack]") == std::string::npos) {
+    if (name.empty() || maps.find("[stack]") == std::string::npos) {
         return; // the process ended while its maps were being read
     }
-    for (const OtherApi &api : other_apis) {
-        if (const std::string driver = mapped_file(maps, api.driver); !driver.empty()) {
-            warn(pid, driver, fmt::format("{} is not intercepted", api.name));
+    bool suspect = false;
+    for (const auto &[file, api, sign] : known_drivers) {
+        const std::string driver = mapped_file(maps, file);
+        if (driver.empty() || is_intercepted(api, maps) || reported_drivers_.contains(driver)) {
+            continue;
+        }
+        suspect = true;
+        if (!watched.suspect_at) {
+            watched.suspect_at = cpu_time_of(pid);
+            watched.since = Clock::now();
+        }
+        // The maps are not read in one instant, so the interceptor may have come meanwhile.
+        if (shows(sign, pid, maps, *watched.suspect_at) &&
+            !is_intercepted(api, read_proc_file(pid, "maps"))) {
+            reported_drivers_.insert(driver);
+            print_message(
+                fmt::format("{} (pid {}) uses {}, and its work there is not scheduled: {}",
+                            printable(name.substr(0, name.size() - 1)), pid, printable(driver),
+                            why_not_intercepted(api, pid)));
         }
     }
-    if (const std::string driver = mapped_file(maps, "libcuda.so");
-        !driver.empty() && mapped_file(maps, intercept::shim_file).empty()) {
-        warn(pid, driver, "it did not find CUDA through LD_LIBRARY_PATH");
-    }
-    if (!mapped_file(maps, intercept::layer_file).empty()) {
-        without_layer_since_.erase(pid);
-        return;
-    }
-    for (const char *name : opencl_drivers) {
-        if (const std::string driver = mapped_file(maps, name); !driver.empty()) {
-            const std::string reason = why_no_layer(pid, mapped_file(maps, "libOpenCL"));
-            if (!reason.empty()) {
-                warn(pid, driver, reason);
-            }
-            return;
-        }
-    }
-}
-
-/// Why the process has no OpenCL layer of ours. Empty while the loader may still load it, or if the
-/// process has just ended.
-std::string BypassDetector::why_no_layer(pid_t pid, const std::string &loader) {
-    if (loader.empty()) {
-        return "it does not use the OpenCL ICD loader";
-    }
-    const auto [entry, is_new] = without_layer_since_.try_emplace(pid, Clock::now());
-    if (!is_new) {
-        return Clock::now() - entry->second > loading_time ? "its OpenCL loader left out the layer"
-                                                           : "";
-    }
-    const auto lacks = [](const std::string &text, const char *part) {
-        return !text.empty() && text.find(part) == std::string::npos;
-    };
-    if (lacks(serve::read_file(loader), "OPENCL_LAYERS")) {
-        return printable(loader) + " has no layers; use ocl-icd 2.3 or later";
-    }
-    // A program that sets its title writes over the whole environment that /proc shows.
-    const std::string environment = read_proc_file(pid, "environ");
-    if (lacks(environment, intercept::layer_file) && !lacks(environment, "=")) {
-        return "OPENCL_LAYERS was taken out of its environment";
-    }
-    return {};
-}
-
-void BypassDetector::warn(pid_t pid, const std::string &driver, const std::string &reason) {
-    const std::string name = read_proc_file(pid, "comm");
-    if (!name.empty() && reported_drivers_.insert(driver).second) {
-        print_message(
-            fmt::format("{} (pid {}) has loaded {}, and its work there is not scheduled: {}",
-                        printable(name.substr(0, name.size() - 1)), pid,
-                        printable(driver.substr(driver.rfind('/') + 1)), reason));
+    if (!suspect) {
+        watched.suspect_at.reset();
     }
 }
 

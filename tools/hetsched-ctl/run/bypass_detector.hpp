@@ -6,33 +6,42 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
 namespace hetsched::ctl {
 
-/// Detects drivers that a program has loaded without our interceptor in front of them. It polls
-/// /proc, so that nothing has to be injected into programs that use no device.
+/// Detects drivers that have done work with no interceptor of ours to see the launches. Such a
+/// process may have nothing of ours in it, so this polls /proc. Each check only looks for new
+/// children and new code, which is cheap. A full inspection follows those, and is otherwise ever
+/// rarer.
 class BypassDetector {
   public:
-    explicit BypassDetector(pid_t program) : program_(program) {}
+    explicit BypassDetector(pid_t program) : processes_{{program, {}}} {}
 
     /// How long to wait before the next check().
     [[nodiscard]] std::chrono::milliseconds interval() const;
 
-    /// Inspects the program and its descendants, and warns once of each finding.
+    /// Inspects those of the program and its descendants that are due, and warns once of each
+    /// driver.
     void check();
 
   private:
     using Clock = std::chrono::steady_clock;
 
-    void inspect(pid_t pid);
-    std::string why_no_layer(pid_t pid, const std::string &loader);
-    void warn(pid_t pid, const std::string &driver, const std::string &reason);
+    struct Watched {
+        Clock::time_point since = Clock::now(); ///< when it was found, or became suspect
+        Clock::time_point due = since;
+        std::string code_size{};
+        /// Its CPU time when it was first seen with a driver and no interceptor.
+        std::optional<std::chrono::milliseconds> suspect_at{};
+    };
 
-    pid_t program_;
-    Clock::time_point began_ = Clock::now();
-    std::map<pid_t, Clock::time_point> without_layer_since_;
+    void add_children(const std::string &list);
+    void inspect(pid_t pid, Watched &watched);
+
+    std::map<pid_t, Watched> processes_;
     std::set<std::string> reported_drivers_;
 };
 

@@ -5,6 +5,7 @@
 #include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/run/bypass_detector.hpp"
+#include "intercept/cuda/shim_setup.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -25,13 +26,41 @@ namespace {
     _exit(error == ENOENT ? 127 : 126);
 }
 
-int watch_program(pid_t program) {
+/// What goes on beside the program.
+class Watcher {
+  public:
+    Watcher(pid_t program, std::string shim_folder)
+        : detector_(program), shim_folder_(std::move(shim_folder)) {}
+
+    [[nodiscard]] std::chrono::milliseconds interval() const { return detector_.interval(); }
+
+    void check() {
+        detector_.check();
+        const auto now = std::chrono::steady_clock::now();
+        if (shim_folder_.empty() || now < driver_due_) {
+            return;
+        }
+        driver_due_ = now + std::chrono::seconds(1);
+        try {
+            intercept::cuda::follow_driver(shim_folder_);
+        } catch (const std::runtime_error &) {
+            // No process could be started. The next check tries again.
+        }
+    }
+
+  private:
+    BypassDetector detector_;
+    std::string shim_folder_;
+    std::chrono::steady_clock::time_point driver_due_;
+};
+
+int watch_program(pid_t program, const std::string &shim_folder) {
     if (chdir("/") != 0) {
         return 1;
     }
-    BypassDetector detector(program);
-    while (!program_ends_within(detector.interval())) {
-        detector.check();
+    Watcher watcher(program, shim_folder);
+    while (!program_ends_within(watcher.interval())) {
+        watcher.check();
     }
     return 0;
 }
@@ -98,12 +127,13 @@ bool program_ends_within(std::chrono::milliseconds time) {
     return poll(&end, 1, static_cast<int>(time.count())) != 0;
 }
 
-void exec_program(const std::vector<std::string> &command) {
-    start_companion("hetsched-watch", Fd(), watch_program);
+void exec_program(const std::vector<std::string> &command, const std::string &shim_folder) {
+    start_companion("hetsched-watch", Fd(),
+                    [&](pid_t program) { return watch_program(program, shim_folder); });
     execute_or_exit(command);
 }
 
-int supervise(const std::vector<std::string> &command) {
+int supervise(const std::vector<std::string> &command, const std::string &shim_folder) {
     sigset_t all;
     sigset_t mask;
     sigfillset(&all);
@@ -127,13 +157,13 @@ int supervise(const std::vector<std::string> &command) {
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
 
-    BypassDetector detector(child);
+    Watcher watcher(child, shim_folder);
     for (bool stop_forwarded = false;;) {
-        const auto interval = detector.interval().count();
+        const auto interval = watcher.interval().count();
         const timespec timeout{interval / 1000, interval % 1000 * 1'000'000};
         siginfo_t signal{};
         if (sigtimedwait(&all, &signal, &timeout) < 0) {
-            detector.check();
+            watcher.check();
         } else if (should_forward(signal, child)) {
             kill(child, signal.si_signo);
         }

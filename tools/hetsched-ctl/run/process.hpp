@@ -19,12 +19,14 @@ void start_companion(const char *name, Fd output, const std::function<int(pid_t)
 /// For a companion: waits until the program has ended, or for `time`.
 bool program_ends_within(std::chrono::milliseconds time);
 
-/// Replaces this process with the program. A separate process runs a BypassDetector on it.
-[[noreturn]] void exec_program(const std::vector<std::string> &command);
+/// Replaces this process with the program. A separate process runs a BypassDetector on it, and
+/// keeps `shim_folder`, unless that is empty, in step with the CUDA driver.
+[[noreturn]] void exec_program(const std::vector<std::string> &command,
+                               const std::string &shim_folder);
 
-/// Runs the program as a child, with a BypassDetector, and forwards signals to it. Returns
+/// Runs the program as a child, watches it likewise, and forwards signals to it. Returns
 /// waitpid()'s status.
-int supervise(const std::vector<std::string> &command);
+int supervise(const std::vector<std::string> &command, const std::string &shim_folder);
 
 /// Exits as the child did, or dies of the same signal.
 [[noreturn]] void exit_with_status(int status);

@@ -49,11 +49,10 @@ std::string interceptor_path(std::string_view name) {
     return path;
 }
 
-/// Puts our layer first in OPENCL_LAYERS. The first layer is nearest to the driver, so it also sees
-/// what the other layers launch.
-void add_layer(const std::string &layer) {
+/// Puts our layer first in a list of libraries, and returns the list.
+std::string put_first(const char *variable, const std::string &layer) {
     std::string layers = layer;
-    const char *before = getenv("OPENCL_LAYERS");
+    const char *before = getenv(variable);
     for (std::string_view rest = before != nullptr ? before : ""; !rest.empty();) {
         const std::string_view one = rest.substr(0, rest.find(':'));
         rest.remove_prefix(std::min(rest.size(), one.size() + 1));
@@ -61,18 +60,26 @@ void add_layer(const std::string &layer) {
             layers.append(":").append(one);
         }
     }
-    setenv("OPENCL_LAYERS", layers.c_str(), 1);
+    setenv(variable, layers.c_str(), 1);
+    return layers;
 }
 
-void arrange_interceptors() {
-    add_layer(interceptor_path(intercept::layer_file));
+/// Returns the shim's folder, if there is one.
+std::string arrange_interceptors() {
+    const std::string layer = interceptor_path(intercept::layer_file);
+    // The first layer is nearest to the driver, so it also sees what the other layers launch.
+    put_first("OPENCL_LAYERS", layer);
+    put_first("OCL_ICD_LAYERS", layer); // its name in ocl-icd 2.2.14
+    setenv(intercept::drivers_copy_variable, put_first(intercept::drivers_variable, layer).c_str(),
+           1);
     try {
         if (const std::string driver = intercept::cuda::find_driver(); !driver.empty()) {
-            intercept::cuda::set_up_shim(interceptor_path(intercept::shim_file), driver);
+            return intercept::cuda::set_up_shim(interceptor_path(intercept::shim_file), driver);
         }
     } catch (const std::runtime_error &error) {
         print_message(fmt::format("CUDA work will not be scheduled: {}", error.what()));
     }
+    return {};
 }
 
 /// Makes the program and its descendants one job. A `run` inside another stays in the outer job.
@@ -125,7 +132,7 @@ void run_program(const Arguments &arguments) {
     if (arguments.has("--on")) {
         place_program(arguments.at("--on"));
     }
-    arrange_interceptors();
+    const std::string shim_folder = arrange_interceptors();
     if (increment && setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + *increment) != 0) {
         fail("cannot lower the nice level: {}; run this as root, or give --nice 0 to 19",
              std::strerror(errno));
@@ -137,11 +144,11 @@ void run_program(const Arguments &arguments) {
     check_for_host();
 
     if (!arguments.has("--stats")) {
-        exec_program(arguments.command);
+        exec_program(arguments.command, shim_folder);
     }
     RunStats &outer = RunStats::inherited();
     const RunStats &stats = RunStats::create();
-    const int status = supervise(arguments.command);
+    const int status = supervise(arguments.command, shim_folder);
     print_stats(stats);
     outer.add(stats);
     exit_with_status(status);

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+// The way into a loader that has no layers, such as NVIDIA's. OCL_ICD_FILENAMES makes it ask this
+// library, as its first driver, for platforms. The library then loads the drivers that the loader
+// is about to load, and puts the layer into them.
+#include "intercept/environment.hpp"
+#include "intercept/opencl/device_order.hpp"
+#include "intercept/opencl/dispatch.hpp"
+#include "intercept/opencl/segments.hpp"
+
+#include <dirent.h>
+#include <dlfcn.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <sstream>
+
+namespace hetsched::intercept::opencl {
+namespace {
+
+constexpr std::string_view list_function = "clIcdGetPlatformIDsKHR";
+
+std::string variable(const char *name, const char *otherwise = "") {
+    const char *value = secure_getenv(name);
+    return value != nullptr ? value : otherwise;
+}
+
+/// NVIDIA's loader cuts up the variable in place. This repairs it, for the program's children too.
+std::string whole_driver_list() {
+    std::string whole = variable(drivers_copy_variable);
+    if (!whole.starts_with(variable(drivers_variable) + ':')) {
+        return variable(drivers_variable);
+    }
+    setenv(drivers_variable, whole.c_str(), 1);
+    return whole;
+}
+
+/// In the loader's order.
+std::vector<std::string> driver_files() {
+    std::vector<std::string> files;
+    std::istringstream list(whole_driver_list());
+    for (std::string file; std::getline(list, file, ':');) {
+        if (!file.empty() && !file.ends_with(layer_file)) {
+            files.push_back(file);
+        }
+    }
+    const std::string path = variable("OCL_ICD_VENDORS", "/etc/OpenCL/vendors") + '/';
+    const std::unique_ptr<DIR, int (*)(DIR *)> folder(opendir(path.c_str()), closedir);
+    while (const dirent *entry = folder ? readdir(folder.get()) : nullptr) {
+        if (std::string_view(entry->d_name).ends_with(".icd")) {
+            const std::unique_ptr<FILE, int (*)(FILE *)> file(
+                std::fopen((path + entry->d_name).c_str(), "re"), std::fclose);
+            if (std::array<char, PATH_MAX> line{};
+                file && std::fgets(line.data(), line.size(), file.get()) != nullptr) {
+                const std::string_view name = line.data();
+                files.emplace_back(name.substr(0, name.find('\n')));
+            }
+        }
+    }
+    return files;
+}
+
+/// A driver that has platforms is never closed.
+std::vector<cl_platform_id> load_driver(const std::string &file) {
+    void *library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) {
+        return {};
+    }
+    const auto find =
+        reinterpret_cast<void *(*)(const char *)>(dlsym(library, "clGetExtensionFunctionAddress"));
+    const auto list = reinterpret_cast<decltype(&clGetPlatformIDs)>(
+        find != nullptr ? find(list_function.data()) : nullptr);
+    auto platforms =
+        list != nullptr ? detail::query_list<cl_platform_id>(list) : std::vector<cl_platform_id>();
+    if (platforms.empty()) {
+        dlclose(library);
+    }
+    return platforms;
+}
+
+// For `run --on`, the chosen platform must come first, so this library gives it as its own. The
+// loader would list it again when it comes to the real driver, but passes over a platform that has
+// no suffix. So the platform tells its suffix, and then refuses to once.
+std::atomic<cl_platform_id> promoted;
+std::atomic<decltype(&clGetPlatformInfo)> usual_platform_info;
+thread_local enum class Suffix { tell, tell_then_refuse, refuse } suffix = Suffix::tell;
+
+cl_int get_promoted_info(cl_platform_id platform, cl_platform_info what, std::size_t room,
+                         void *out, std::size_t *size) {
+    if (what == CL_PLATFORM_ICD_SUFFIX_KHR && platform == promoted) {
+        if (suffix == Suffix::refuse) {
+            suffix = Suffix::tell;
+            return CL_INVALID_VALUE;
+        }
+        if (suffix == Suffix::tell_then_refuse && out != nullptr) {
+            suffix = Suffix::refuse;
+        }
+    }
+    return usual_platform_info.load()(platform, what, room, out, size);
+}
+
+/// The platform to give as our own, or null.
+cl_platform_id promote(const std::vector<cl_platform_id> &platforms) {
+    cl_platform_id chosen = platforms.size() > 1 ? chosen_platform() : nullptr;
+    if (std::ranges::count(platforms, chosen) == 0 || chosen == platforms.front()) {
+        return nullptr;
+    }
+    auto &entry = table_of(chosen).clGetPlatformInfo;
+    if (entry != get_promoted_info) {
+        usual_platform_info = entry;
+    }
+    if (!replace_entry(static_cast<void *>(&entry), reinterpret_cast<void *>(get_promoted_info))) {
+        return nullptr;
+    }
+    promoted = chosen;
+    suffix = Suffix::tell_then_refuse;
+    return chosen;
+}
+
+cl_int list_own_platforms(cl_uint room, cl_platform_id *own, cl_uint *count) {
+    cl_platform_id chosen = nullptr;
+    if (variable("OPENCL_LAYERS").find(layer_file) == std::string::npos ||
+        !reads_variable(__builtin_return_address(0), "OPENCL_LAYERS")) {
+        std::vector<cl_platform_id> platforms;
+        for (const std::string &file : driver_files()) {
+            std::ranges::copy(load_driver(file), std::back_inserter(platforms));
+        }
+        std::erase(platforms, nullptr);
+        attach_to_drivers(platforms);
+        chosen = promote(platforms);
+    }
+    if (count != nullptr) {
+        *count = chosen != nullptr ? 1 : 0;
+    }
+    if (chosen != nullptr && own != nullptr && room != 0) {
+        own[0] = chosen;
+    }
+    return chosen != nullptr ? CL_SUCCESS : CL_PLATFORM_NOT_FOUND_KHR;
+}
+
+} // namespace
+
+/// The loader also sends here the names that end in the suffix of a platform that we gave.
+extern "C" HETSCHED_GATE_API void *
+find_function(const char *name) asm("clGetExtensionFunctionAddress");
+
+void *find_function(const char *name) {
+    if (name == list_function) {
+        return reinterpret_cast<void *>(list_own_platforms);
+    }
+    cl_platform_id platform = promoted;
+    return platform != nullptr ? table_of(platform).clGetExtensionFunctionAddress(name) : nullptr;
+}
+
+} // namespace hetsched::intercept::opencl
