@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kernels import Kernel
 from library import EXACT, Tolerance
-from running import Batch, BuildError, Refusal, Result, Tools
+from running import Batch, BuildError, Result, Tools
 
 
 @dataclass(frozen=True)
@@ -101,18 +101,16 @@ def check(tools: Tools, units: list[str], kernels: list[Kernel]) -> list[Failure
     """If the batch cannot be built, it is divided until each kernel at fault is alone."""
     if not kernels:
         return []
-    alone = [kernel for kernel in kernels if kernel.refusable and len(kernels) > 1]
-    if not alone:
-        try:
-            with tempfile.TemporaryDirectory(prefix="hetsched-fuzz-") as folder:
-                return compare(Batch(tools, kernels, Path(folder)), units)
-        except BuildError as error:
-            if len(kernels) == 1:
-                allowed = kernels[0].refusable and isinstance(error, Refusal)
-                return [] if allowed else [Failure(kernels[0], str(error))]
-            named = set(re.findall(r"\b(k\d+)\.cl:\d+[^\n]*(?:error|required)", str(error)))
-            alone = [kernel for kernel in kernels if kernel.name in named]
-    parts = [[kernel] for kernel in alone] + [[kernel for kernel in kernels if kernel not in alone]]
-    if not alone:
+    try:
+        with tempfile.TemporaryDirectory(prefix="hetsched-fuzz-") as folder:
+            return compare(Batch(tools, kernels, Path(folder)), units)
+    except BuildError as error:
+        if len(kernels) == 1:
+            return [Failure(kernels[0], str(error))]
+        named = set(re.findall(r"\b(k\d+)\.cl:\d+[^\n]*(?:error|required)", str(error)))
+    parts = [[kernel] for kernel in kernels if kernel.name in named]
+    if parts:
+        parts.append([kernel for kernel in kernels if kernel.name not in named])
+    else:
         parts = [kernels[: len(kernels) // 2], kernels[len(kernels) // 2 :]]
     return [failure for part in parts for failure in check(tools, units, part)]

@@ -327,4 +327,6 @@ class Expressions:
         level = PRECEDENCE["?"]
         condition = self.scalar(depth, [*INTEGERS, BOOL]).at(level + 1)
         a, b = self.operands(kind, depth)
+        if kind.vector and self.chance(0.5):
+            condition = self.of(kind.of(self.pick("signed unsigned")), depth).at(level + 1)
         return Expression(f"{condition} ? {a} : {b.at(level)}", kind, level)

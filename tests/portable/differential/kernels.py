@@ -34,6 +34,7 @@ PARAMETERS = (
 )
 # The items of each dimension, and those of a group.
 RANGES = [((16,), (8,)), ((18,), (6,)), ((4, 4), (2, 4)), ((6, 2), (3, 1)), ((2, 4, 2), (2, 2, 2))]
+LONG_ATOMICS = ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]
 COMMUTING = ["add", "sub", "min", "max", "and", "or", "xor", "inc", "dec"]
 
 
@@ -46,7 +47,6 @@ class Kernel:
     buffers: list[bytes]  # in, out, records and cells
     outputs: list[Output]  # with offsets from the start of the first buffer
     callable: bool  # another kernel may call it, since it has no barrier or local variable
-    refusable: bool  # it is outside the documented language, but must be right if it is accepted
 
     @property
     def name(self) -> str:
@@ -60,7 +60,6 @@ class Writer(Statements):
         self.items, self.group = self.random.choice(RANGES)
         self.group_items = math.prod(self.group)
         self.barriers = self.chance(0.12)
-        self.refusable = self.chance(0.01)
         self.next = f"next{seed}(&state)"
 
     def member(self) -> Type:
@@ -157,6 +156,10 @@ class Writer(Statements):
         self.line(f"{self.atomic('cells', COMMUTING)};")
         self.line(f"{self.pick('mem_fence read_mem_fence write_mem_fence')}(CLK_GLOBAL_MEM_FENCE);")
         self.store(self.atomic("cells + 1 + g", [*COMMUTING, "xchg", "cmpxchg"]))
+        kind, name = self.random.choice([LONG, ULONG]), self.pick("add sub xchg min max and or xor")
+        self.store(self.of(kind, 1))
+        cell = f"(volatile global {kind} *)(o + {self.output_bytes // 8 - 1})"
+        self.store(Expression(f"atom_{name}({cell}, {self.of(kind, 1)})", kind))
 
     def cooperate(self, in_function: bool) -> None:
         tile = self.random.choice(NUMBERS + self.vectors)
@@ -206,8 +209,8 @@ class Writer(Statements):
             self.atomics()
         if self.chance(0.08):
             self.divide_by_anything()
-        if self.refusable:
-            self.line(f"records[g].{record.members[-1][0]} = sizeof({record});")
+        if self.chance(0.1):
+            self.store(Expression(f"sizeof({record})", ULONG))
         self.store_variables()
         self.store(Expression("ticks", UCHAR))
 
@@ -218,7 +221,7 @@ class Writer(Statements):
         )
         for _ in range(self.random.randint(1, 2)):
             self.define_struct()
-        if self.refusable:
+        if self.chance(0.15):
             self.define_struct(wide=True)
         self.define_constants()
         if self.chance(0.35):
@@ -242,18 +245,11 @@ class Writer(Statements):
         ):
             self.body(record, in_function)
         head = ["#pragma OPENCL FP_CONTRACT OFF", f"#define WORDS{seed} {self.output_bytes // 8}"]
+        if any("atom_" in line for line in self.lines):
+            head += [f"#pragma OPENCL EXTENSION {name} : enable" for name in LONG_ATOMICS]
         source = "\n".join([*head, *self.lines, ""])
         buffers, outputs = self.memory(record)
-        return Kernel(
-            seed,
-            source,
-            self.items,
-            self.group,
-            buffers,
-            outputs,
-            not self.barriers,
-            self.refusable,
-        )
+        return Kernel(seed, source, self.items, self.group, buffers, outputs, not self.barriers)
 
     def memory(self, record: Struct) -> tuple[list[bytes], list[Output]]:
         items = math.prod(self.items)

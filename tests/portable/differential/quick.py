@@ -13,7 +13,7 @@ from kernels import PARAMETERS, Kernel, generate
 from running import Tools
 
 # A compiler that turns three numbers into a wrong value, a crash and an error.
-FAULTS = "s/111111/7/; s/222222/(__builtin_trap(), 0)/; s/333333/undeclared/"
+FAULTS = "s/111111/7/; s/222222[UL]*/(__builtin_trap(), 0)/i; s/333333/undeclared/"
 
 
 def storing(seed: int, value: str) -> Kernel:
@@ -21,7 +21,7 @@ def storing(seed: int, value: str) -> Kernel:
     body = f"if (get_global_id(0) + get_global_id(1) + get_global_id(2) == 0) out[0] = {value};"
     kernel = generate(seed)
     first = replace(kernel.outputs[0], type=replace(kernel.outputs[0].type, family="signed"))
-    return replace(kernel, source=f"{head} {{ {body} }}\n", outputs=[first], refusable=False)
+    return replace(kernel, source=f"{head} {{ {body} }}\n", outputs=[first])
 
 
 def missed_faults(tools: Tools) -> list[str]:

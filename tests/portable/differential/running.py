@@ -22,10 +22,6 @@ class BuildError(Exception):
     """Some kernel of the batch was not built. The text is the compiler's."""
 
 
-class Refusal(BuildError):
-    """hetsched-clc gave a diagnostic."""
-
-
 @dataclass(frozen=True)
 class Tools:
     build: Path
@@ -76,8 +72,7 @@ class Batch:
         self.write("batch.cl", self.kernels)
         clc = self.execute([str(self.tools.build / "bin/hetsched-clc"), "batch.cl"])
         if clc.returncode != 0:
-            error = Refusal if clc.returncode == 2 else BuildError
-            raise error(f"hetsched-clc {ending(clc.returncode)}\n{clc.stderr}")
+            raise BuildError(f"hetsched-clc {ending(clc.returncode)}\n{clc.stderr}")
         lines = (CHECKOUT / "lib/portable/kernel-flags").read_text().splitlines()
         flags = [line for line in lines if line.startswith("-")] + shlex.split(self.tools.flags)
         cxx = self.execute(
