@@ -72,6 +72,12 @@ class SocketConnection final : public ConnectionBase {
             return receive_list(*static_cast<hetsched_list *>(arg));
         }
         if (!blocks) {
+            const int result = receive_reply(argument, Expect::prompt);
+            if (result != -ERESTART) {
+                return result;
+            }
+            // The host could not be sure that this process had sent the request.
+            send_request(command, 0, argument);
             return receive_reply(argument, Expect::prompt);
         }
         // Linux honours SA_RESTART only on a socket with no timeout.

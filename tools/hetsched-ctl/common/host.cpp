@@ -35,7 +35,7 @@ void Host::check(int error, std::string_view action) const {
     case 0:
         return;
     case EPERM:
-        fail("cannot {}: permission denied; run this as root{}", action,
+        fail("cannot {}: permission denied; run this as root, with CAP_SYS_ADMIN{}", action,
              is_kernel() ? ", outside any user namespace" : ", or as the user who started serve");
     case EEXIST:
     case EINVAL:
