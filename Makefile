@@ -14,10 +14,10 @@ CHAOS_SEED ?= 1
 KERNELS ?= 1000
 SEED ?= 1
 
-BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libcli11-dev libfmt-dev \
-	libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libstb-dev libtbb-dev \
-	libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev opencl-c-headers pkgconf scdoc \
-	verilator
+BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libclang-22-dev \
+	libcli11-dev libfmt-dev libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libstb-dev \
+	libtbb-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev opencl-c-headers \
+	pkgconf scdoc verilator
 RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
 # What CMake needs to configure the tests. The next lists are for building and running them.
 TEST_LIBRARIES := libgmock-dev libgtest-dev ocl-icd-opencl-dev

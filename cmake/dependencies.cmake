@@ -23,6 +23,27 @@ find_headers(opencl-headers CL/cl.h)
 find_headers(stb-headers stb/stb_image_write.h)
 find_headers(xxhash-headers xxhash.h)
 
+# libclang 17 or later, which shows each operator's kind. Distributions keep each version in a folder
+# of its own; CMAKE_PREFIX_PATH chooses one.
+function(has_operator_kinds result folder)
+  file(STRINGS ${folder}/clang-c/Index.h found REGEX "clang_getCursorBinaryOperatorKind")
+  if(NOT found)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+file(GLOB llvm_folders /usr/lib/llvm-*/include /usr/lib64/llvm*/include /usr/lib/llvm/*/include)
+list(SORT llvm_folders COMPARE NATURAL ORDER DESCENDING)
+find_path(libclang_INCLUDE_DIR clang-c/Index.h PATHS ${llvm_folders} VALIDATOR has_operator_kinds)
+if(NOT libclang_INCLUDE_DIR)
+  message(FATAL_ERROR "libclang 17 or later was not found; install its development package, such "
+    "as libclang-22-dev, or put its prefix in CMAKE_PREFIX_PATH")
+endif()
+find_library(libclang_LIBRARY clang HINTS ${libclang_INCLUDE_DIR}/../lib64
+  ${libclang_INCLUDE_DIR}/../lib NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH REQUIRED)
+add_library(libclang INTERFACE IMPORTED)
+target_include_directories(libclang INTERFACE ${libclang_INCLUDE_DIR})
+target_link_libraries(libclang INTERFACE ${libclang_LIBRARY})
+
 # CUDA is optional. With CUDA_HOME, no other toolkit is considered.
 set(CUDA_HOME "$ENV{CUDA_HOME}" CACHE PATH "The CUDA toolkit; by default, the one that has nvcc")
 if(CUDA_HOME)

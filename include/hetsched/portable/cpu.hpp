@@ -13,6 +13,8 @@
 #define HS_FUNCTION inline
 #define HS_UNROLL _Pragma("GCC unroll 16")
 #define HS_LIBC(name) __builtin_##name
+#define HS_INFINITY __builtin_inff()
+#define HS_NAN __builtin_nanf("")
 
 #ifdef __x86_64__
 #define HS_WIDE gnu::target("avx2,fma,bmi,bmi2,popcnt")
@@ -150,26 +152,20 @@ HS_FUNCTION void mem_fence(uint) {
     }
 HS_ATOMICS(int)
 HS_ATOMICS(uint)
+HS_ATOMICS(long)
+HS_ATOMICS(ulong)
 
 HS_FUNCTION float atomic_xchg(volatile float *p, float value) {
     return hs_as<float>(atomic_xchg(reinterpret_cast<volatile uint *>(p), hs_as<uint>(value)));
 }
 
-template <typename T> using hs_plain = std::remove_const_t<T>;
-
-template <typename T, typename Value> HS_FUNCTION void hs_assign(T &to, Value &&from) {
-    using Bare = std::remove_cv_t<T>;
-    __builtin_memcpy(const_cast<Bare *>(&to), const_cast<const Bare *>(&from), sizeof to);
-}
-
-/// The padding keeps one item's variables in different cache sets.
-template <typename T> using hs_each = hs_plain<T>[most_group_items + 16];
+/// The length of the array for a variable that crosses a barrier. The padding keeps one item's
+/// variables in different cache sets.
+inline constexpr unsigned hs_frame_items = most_group_items + 16;
 
 template <typename T> constexpr Type hs_type() {
     using Plain = std::conditional_t<std::is_void_v<T>, char, std::remove_cv_t<T>>;
     using Scalar = typename Shape<Plain>::Scalar;
-    static_assert(!std::is_pointer_v<Plain>, "write a kernel's pointer with its own * and address "
-                                             "space, and not through a typedef");
     return {!std::is_arithmetic_v<Scalar> || std::is_void_v<T> ? Type::other
             : is_real<Scalar>                                  ? Type::real
             : std::is_signed_v<Scalar>                         ? Type::signed_integer
@@ -339,6 +335,3 @@ template <auto Function> HS_FUNCTION void hs_thread(Thread::Transfer start) {
 }
 
 } // namespace hetsched::portable::language
-
-#define INFINITY __builtin_inff()
-#define NAN __builtin_nanf("")

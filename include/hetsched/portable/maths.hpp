@@ -53,7 +53,7 @@ enum { CLK_LOCAL_MEM_FENCE = 1, CLK_GLOBAL_MEM_FENCE = 2 };
     HS_LIFT_##n(name)
 
 #define HS_WHOLE(Result, n, name, expression)                                                      \
-    HS_DEFINE(char, Result<char>, n, name, expression)                                             \
+    HS_DEFINE(hs_char, Result<hs_char>, n, name, expression)                                       \
     HS_DEFINE(uchar, Result<uchar>, n, name, expression)                                           \
     HS_DEFINE(short, Result<short>, n, name, expression)                                           \
     HS_DEFINE(ushort, Result<ushort>, n, name, expression)                                         \

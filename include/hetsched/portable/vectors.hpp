@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 // OpenCL C's types and operators in C++17, for hetsched-clc's output. NVRTC reads this text too, so
 // it includes nothing, and its includer defines HS_FUNCTION. Names that begin hs_ are those that
-// hetsched-clc writes.
+// hetsched-clc writes. A built program holds its CUDA source and gets this text from the library,
+// so whatever any release of hetsched-clc has written must still compile.
 #ifndef HETSCHED_PORTABLE_VECTORS_HPP
 #define HETSCHED_PORTABLE_VECTORS_HPP
 
@@ -17,9 +18,16 @@ using ptrdiff_t = long;
 template <typename T> struct Same { using type = T; };
 template <typename T> using As = typename Same<T>::type; ///< takes no part in deduction
 
+template <typename T, size_t N> using hs_array = T[N];
+
+/// OpenCL C's char is signed, and NVRTC's is as the host's.
+template <bool Signed> struct Char : Same<char> {};
+template <> struct Char<false> : Same<signed char> {};
+using hs_char = Char<(static_cast<char>(-1) < 0)>::type;
+
 template <int Bytes> struct Integers;
 template <> struct Integers<1> {
-    using Signed = char;
+    using Signed = hs_char;
     using Unsigned = uchar;
 };
 template <> struct Integers<2> {
@@ -41,7 +49,27 @@ template <typename T> constexpr bool is_real = false;
 template <> inline constexpr bool is_real<float> = true;
 template <> inline constexpr bool is_real<double> = true;
 
-// Short vectors have real members, for sources in which `x` is also the member of a struct.
+/// The type in which arithmetic on T wraps, or for a real, T.
+template <typename T> struct Wrapping : Same<decltype(Unsigned<T>() + 0U)> {};
+template <> struct Wrapping<float> : Same<float> {};
+template <> struct Wrapping<double> : Same<double> {};
+
+/// `b`, or 1 if an integer's division by `b` would trap.
+template <typename T> HS_FUNCTION constexpr T safe_divisor(T a, T b) {
+    if constexpr (is_real<T>) {
+        return b;
+    } else {
+        const bool overflows = T(-1) < 0 && b == T(-1) && a == T(1UL << (8 * sizeof(T) - 1));
+        return b == 0 || overflows ? 1 : b;
+    }
+}
+template <typename T> HS_FUNCTION constexpr T hs_quotient(T a, T b) {
+    return a / safe_divisor(a, b);
+}
+template <typename T> HS_FUNCTION constexpr T hs_remainder(T a, T b) {
+    return a % safe_divisor(a, b);
+}
+
 template <typename T, int N> struct Lanes {
     T all[N];
     HS_FUNCTION constexpr T &operator[](int i) { return all[i]; }
@@ -86,6 +114,8 @@ struct alignas(sizeof(T) * N > 8 ? 16 : sizeof(T) * (N == 3 ? 4 : N)) Vector
     using Mask = Vector<Signed<T>, N>;
 
     Vector() = default;
+
+    HS_FUNCTION constexpr explicit Vector(const Base &lanes) : Base(lanes) {}
 
     HS_FUNCTION constexpr Vector(T each) : Base{} {
         HS_UNROLL for (int i = 0; i < N; ++i) {
@@ -139,18 +169,28 @@ struct alignas(sizeof(T) * N > 8 ? 16 : sizeof(T) * (N == 3 ? 4 : N)) Vector
         return Vector(*this).template hs_half<Second, Stride, false>();
     }
 
-#define HS_OPERATOR(op)                                                                            \
+#define HS_OPERATOR(op, expression)                                                                \
     friend HS_FUNCTION constexpr Vector operator op(Vector a, Vector b) {                          \
-        HS_EACH(Vector, a[i] op b[i]);                                                             \
+        HS_EACH(Vector, expression);                                                               \
     }                                                                                              \
     friend HS_FUNCTION Vector operator op##=(Vector &a, Vector b) {                                \
         return a = a op b;                                                                         \
     }
-    HS_ARITHMETIC(HS_OPERATOR)
+    using Wrapped = typename Wrapping<T>::type;
+    // clang-format off
+    HS_OPERATOR(+, Wrapped(a[i]) + Wrapped(b[i]))
+    HS_OPERATOR(-, Wrapped(a[i]) - Wrapped(b[i]))
+    HS_OPERATOR(*, Wrapped(a[i]) * Wrapped(b[i]))
+    HS_OPERATOR(/, hs_quotient(a[i], b[i]))
+    HS_OPERATOR(%, hs_remainder(a[i], b[i]))
+    HS_OPERATOR(&, a[i] & b[i])
+    HS_OPERATOR(|, a[i] | b[i])
+    HS_OPERATOR(^, a[i] ^ b[i])
+    // clang-format on
 #undef HS_OPERATOR
 
 #define HS_TEST(op)                                                                                \
-    friend HS_FUNCTION Mask operator op(Vector a, Vector b) {                                      \
+    friend HS_FUNCTION constexpr Mask operator op(Vector a, Vector b) {                            \
         HS_EACH(Mask, -(a[i] op b[i]));                                                            \
     }
     HS_TESTS(HS_TEST)
@@ -160,12 +200,12 @@ struct alignas(sizeof(T) * N > 8 ? 16 : sizeof(T) * (N == 3 ? 4 : N)) Vector
         return a;
     }
     friend HS_FUNCTION constexpr Vector operator-(Vector a) {
-        HS_EACH(Vector, -a[i]);
+        HS_EACH(Vector, -Wrapped(a[i]));
     }
     friend HS_FUNCTION constexpr Vector operator~(Vector a) {
         HS_EACH(Vector, ~a[i]);
     }
-    friend HS_FUNCTION Mask operator!(Vector a) {
+    friend HS_FUNCTION constexpr Mask operator!(Vector a) {
         return a == Vector(0);
     }
     friend HS_FUNCTION Vector operator++(Vector &a) {
@@ -212,16 +252,22 @@ template <typename T, int N, int... I> struct Selection {
 #undef HS_OPERATOR
 };
 
-#define HS_VECTORS(T)                                                                              \
-    using T##2 = Vector<T, 2>;                                                                     \
-    using T##3 = Vector<T, 3>;                                                                     \
-    using T##4 = Vector<T, 4>;                                                                     \
-    using T##8 = Vector<T, 8>;                                                                     \
-    using T##16 = Vector<T, 16>;
-#define HS_INTEGER_TYPES(X) X(char) X(uchar) X(short) X(ushort) X(int) X(uint) X(long) X(ulong)
-HS_INTEGER_TYPES(HS_VECTORS)
-HS_VECTORS(float)
-HS_VECTORS(double)
+#define HS_VECTORS(name, T)                                                                        \
+    using name##2 = Vector<T, 2>;                                                                  \
+    using name##3 = Vector<T, 3>;                                                                  \
+    using name##4 = Vector<T, 4>;                                                                  \
+    using name##8 = Vector<T, 8>;                                                                  \
+    using name##16 = Vector<T, 16>;
+HS_VECTORS(char, hs_char)
+HS_VECTORS(uchar, uchar)
+HS_VECTORS(short, short)
+HS_VECTORS(ushort, ushort)
+HS_VECTORS(int, int)
+HS_VECTORS(uint, uint)
+HS_VECTORS(long, long)
+HS_VECTORS(ulong, ulong)
+HS_VECTORS(float, float)
+HS_VECTORS(double, double)
 #undef HS_VECTORS
 
 // OpenCL C takes a shift's count modulo the width, and C++ leaves that undefined. So `a << b` is
@@ -254,6 +300,18 @@ struct hs_shift {
 HS_SHIFT(<<)
 HS_SHIFT(>>)
 #undef HS_SHIFT
+
+/// ?: on a vector of conditions, each of which is its top bit.
+template <typename C, typename V> HS_FUNCTION constexpr V hs_choose(C choice, V yes, V no) {
+    HS_EACH(V, Signed<typename Shape<C>::Scalar>(choice[i]) < 0 ? yes[i] : no[i]);
+}
+
+HS_FUNCTION void hs_clear(void *object, size_t bytes) {
+    HS_LIBC(memset)(object, 0, bytes);
+}
+HS_FUNCTION void hs_copy(void *to, const void *from, size_t bytes) {
+    HS_LIBC(memcpy)(to, from, bytes);
+}
 
 template <typename To, typename From> HS_FUNCTION To hs_as(From from) {
     static_assert(sizeof(To) == sizeof(From), "as_type needs types of one size");

@@ -2,7 +2,8 @@
 // What hetsched-clc writes.
 #pragma once
 
-#include "syntax.hpp"
+#include "source.hpp"
+#include "tree.hpp"
 
 namespace hetsched::clc {
 
@@ -12,9 +13,10 @@ struct Names {
 };
 
 /// Declares a portable::Kernel for each kernel.
-std::string emit_header(const Syntax &syntax, const Names &names);
+std::string emit_header(const Tree &tree, const Names &names);
 
 /// Defines them: the CPU's code, and the sources for OpenCL and CUDA as strings.
-std::string emit_code(const Syntax &syntax, const Names &names, std::string_view preprocessed);
+std::string emit_code(const Source &source, const Tree &tree, const Names &names,
+                      std::string_view preprocessed);
 
 } // namespace hetsched::clc

@@ -1,68 +1,87 @@
 // SPDX-License-Identifier: MIT
 #include "guards.hpp"
 
-#include <fmt/core.h>
+#include "builtins.hpp"
+#include "names.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
 namespace hetsched::clc {
 namespace {
 
-/// The variable that the token names, if it is an integer of 32 bits or more that never changes.
-const Variable *fixed_integer(const Syntax &s, Index token) {
-    const auto found = s.meaning.find(token);
-    if (found == s.meaning.end()) {
-        return nullptr;
-    }
-    const Variable &variable = *found->second;
-    return variable.pointers == 0 && !variable.escapes && variable.changes.empty() &&
-                   s.has(variable, "int uint long ulong unsigned size_t") &&
-                   !s.has(variable, "char short")
-               ? &variable
-               : nullptr;
+bool holds_ids(const Expression &e) {
+    return e.type->kind == Type::integer && e.type->bytes >= 4;
 }
 
-bool is_first_id(const Syntax &s, Span span) {
-    return span.end == span.begin + 4 && s[span.begin].is("get_global_id") &&
-           s[span.begin + 2].is("0");
+/// Whether it is the global id along x.
+bool is_first_id(const Expression &e) {
+    if (!holds_ids(e)) {
+        return false;
+    }
+    if (e.kind == Expression::name) {
+        // In `int i = i`, the initialiser does not come before the use.
+        const Expression *first = e.variable->initialiser;
+        return e.variable->is_fixed() && first != nullptr && first->outer.end <= e.span.begin &&
+               is_first_id(*first);
+    }
+    return e.kind == Expression::convert
+               ? is_first_id(e[0])
+               : e.kind == Expression::builtin && e.text == "get_global_id" &&
+                     e[0].kind == Expression::literal && e[0].integer == 0;
 }
 
-/// Where the operand that ends before `token` begins, if it is the global id along x; else 0.
-Index id_before(const Syntax &s, Index token) {
-    if (const Variable *variable = fixed_integer(s, token - 1)) {
-        return is_first_id(s, variable->initialiser) ? token - 1 : 0;
+/// Whether it is the parameter, through conversions that keep any positive value.
+bool is_bound(const Expression &e, const Variable &parameter) {
+    if (!holds_ids(e)) {
+        return false;
     }
-    return is_first_id(s, {token - 4, token}) ? token - 4 : 0;
+    if (e.kind != Expression::convert) {
+        return e.kind == Expression::name && e.variable == &parameter;
+    }
+    return (e.type->bytes > e[0].type->bytes ||
+            (e.type->bytes == e[0].type->bytes && !e.type->is_signed)) &&
+           is_bound(e[0], parameter);
+}
+
+bool runs_up_to(const Expression &test, const Variable &parameter) {
+    return test.kind == Expression::logical
+               ? runs_up_to(test[0], parameter) || runs_up_to(test[1], parameter)
+               : test.kind == Expression::binary && test.text == "<" &&
+                     is_bound(test[1], parameter);
 }
 
 } // namespace
 
-std::string fold_guards(const Syntax &s, const Function &kernel, Text &text) {
-    std::string limits;
-    std::string assumptions;
+Guards find_guards(const Function &kernel) {
+    Guards found;
     for (std::size_t position = 0; position < kernel.parameters.size(); ++position) {
         const Variable &bound = *kernel.parameters[position];
-        const std::string value = fmt::format("hs_argument<hs_plain<{}>>(hs_call.slots[{}])",
-                                              text.join(bound.specifiers), position);
-        for (const Index use : bound.uses) {
-            const Token &test = s[use - 1];
-            if (fixed_integer(s, use) == nullptr || !test.among("< >=") ||
-                !s[use + 1].among(") && || ; ?")) {
-                continue;
+        if (!bound.is_fixed() || bound.type->kind != Type::integer) {
+            continue;
+        }
+        const std::string value =
+            fmt::format("hs_argument<{}>(hs_call.slots[{}])", bound.type->name, position);
+        const std::size_t before = found.tests.size();
+        for (const Expression *e : kernel.expressions) {
+            if (e->kind == Expression::binary && among(e->text, "< >=") &&
+                is_bound((*e)[1], bound) && is_first_id((*e)[0])) {
+                found.tests.insert(e);
             }
-            if (const Index id = id_before(s, use - 1); id != 0 && s[id - 1].among("( && ||")) {
-                text[id].insert(0, test.is("<") ? "(hs_item.plain || " : "(!hs_item.plain && ");
-                text[use] += ')';
-                limits += fmt::format(", hs_below({})", value);
-            } else if (test.is("<") && s[use + 1].is(";")) {
-                assumptions += fmt::format("if (hs_item.plain && {} <= 0) __builtin_unreachable();",
-                                           text[use]);
-                limits += fmt::format(", hs_if_positive({})", value);
+        }
+        if (found.tests.size() != before) {
+            found.limits += fmt::format(", hs_below({})", value);
+        }
+        for (const Statement *loop : kernel.loops) {
+            if (loop->value != nullptr && runs_up_to(*loop->value, bound)) {
+                found.assumptions +=
+                    fmt::format("if (hs_item.plain && {} <= 0) __builtin_unreachable();",
+                                variable_name(bound, Target::cpu));
+                found.limits += fmt::format(", hs_if_positive({})", value);
+                break;
             }
         }
     }
-    text[kernel.body.begin] += assumptions;
-    return limits;
+    return found;
 }
 
 } // namespace hetsched::clc

@@ -3,12 +3,19 @@
 // a loop up to `n`, which might not run at all. Most work-items are far from either case.
 #pragma once
 
-#include "text.hpp"
+#include "tree.hpp"
+
+#include <set>
 
 namespace hetsched::clc {
 
-/// Makes such tests constant for the work-items that have `hs_item.plain` set. Returns the
-/// arguments for hs_loops() that say which those are, or nothing if the kernel has no such test.
-std::string fold_guards(const Syntax &syntax, const Function &kernel, Text &text);
+/// What is known of the work-items that have `hs_item.plain` set.
+struct Guards {
+    std::set<const Expression *> tests; ///< each `<` is true for them, and each `>=` false
+    std::string assumptions;            ///< statements for the top of the kernel
+    std::string limits;                 ///< the arguments for hs_loops() that say which they are
+};
+
+Guards find_guards(const Function &kernel);
 
 } // namespace hetsched::clc

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 // hetsched-clc: turns a file of OpenCL C into a C++ header and source.
 #include "base/spawn.hpp"
+#include "calls.hpp"
 #include "emit.hpp"
 #include "options.hpp"
+#include "overflow.hpp"
+#include "reader.hpp"
+#include "stack.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -66,6 +70,7 @@ std::optional<std::string> run(std::initializer_list<Words> parts) {
     return std::move(child.output);
 }
 
+/// This text is part of a job's identity: if it changed, saved states would be refused.
 std::string preprocess(const Options &options) {
     Words defines;
     for (const std::string &constant : split_words(constants)) {
@@ -87,18 +92,17 @@ std::string preprocess(const Options &options) {
     return *text;
 }
 
-/// C++ has no address spaces, so only an OpenCL compiler can find a mistake in them.
 void check_with_clang(const Options &options) {
-    if (options.clang == "none") {
+    if (!options.clang || options.clang == "none") {
         return;
     }
     const auto ran =
-        run({split_words(options.clang.value_or("clang")),
+        run({split_words(*options.clang),
              split_words("-x cl -cl-std=CL1.2 -target spir64 -fsyntax-only -Wno-everything "
                          "-Werror=incompatible-pointer-types -Werror=int-conversion"),
              options.flags,
              {options.file}});
-    if (!ran && options.clang) {
+    if (!ran) {
         throw Exit{1, "cannot run " + *options.clang + "; install it, or give --clang none"};
     }
 }
@@ -117,14 +121,19 @@ void translate(const Options &options) {
     }
     const Names names{options.file, options.space};
     const std::string preprocessed = preprocess(options);
-    Syntax syntax;
-    syntax.source = tokenise(preprocessed);
-    check_words(syntax);
-    parse(syntax);
-    check(syntax);
-    const std::string code = emit_code(syntax, names, preprocessed);
+    const Source source = prepare(preprocessed);
+    Tree tree;
+    std::string code;
+    run_on_large_stack(
+        [&] {
+            Reader(source, tree).read();
+            follow_calls(tree);
+            find_indexes(tree);
+            code = emit_code(source, tree, names, preprocessed);
+        },
+        options.file + ": error: something is nested too deeply; divide it into parts\n");
     check_with_clang(options);
-    write_file(options.prefix + ".hpp", emit_header(syntax, names));
+    write_file(options.prefix + ".hpp", emit_header(tree, names));
     write_file(options.prefix + ".cpp", code);
 }
 

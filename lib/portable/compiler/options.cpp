@@ -50,8 +50,7 @@ void declare_options(CLI::App &app, Options &options) {
         ->description("The compiler whose preprocessor to use;\ndefault $CXX, else c++");
     add_option(app, "--clang", store(options.clang))
         ->type_name("COMMAND")
-        ->description("Also check the file as OpenCL C with this;\n"
-                      "default clang, if it is installed;\n`none` for no such check");
+        ->description("Also check the file with this clang;\ndefault `none`");
     add_option(app, "--namespace", store(options.space))
         ->type_name("NAME")
         ->description("The C++ namespace for the kernels;\ndefault NAME_cl for the file NAME.cl");

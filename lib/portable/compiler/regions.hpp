@@ -3,16 +3,12 @@
 // work-items.
 #pragma once
 
-#include "text.hpp"
-
-#include <optional>
+#include "tree.hpp"
 
 namespace hetsched::clc {
 
 /// The source of the C++ struct `name` that hs_regions() in <hetsched/portable/cpu.hpp> takes; or
-/// nothing, if the kernel needs a stack for each work-item. `text` has the kernel's form for the
-/// CPU.
-std::optional<std::string> build_regions(const Syntax &syntax, const Function &kernel, Text text,
-                                         const std::string &name);
+/// nothing, if the kernel needs a stack for each work-item.
+std::optional<std::string> build_regions(const Function &kernel, const std::string &name);
 
 } // namespace hetsched::clc

@@ -4,6 +4,9 @@
 #define HS_UNROLL _Pragma("unroll")
 #define HS_LIBC(name) ::name
 #define HS_LIBM(name) ::name
+// Unlike the next two, these can initialise a constant.
+#define HS_INFINITY (1.0f / 0.0f)
+#define HS_NAN (0.0f / 0.0f)
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fffffff)
@@ -80,5 +83,26 @@ HS_FUNCTION unsigned long high_product_64(unsigned long a, unsigned long b) {
 HS_ATOMICS(int)
 HS_ATOMICS(unsigned)
 HS_ATOMIC(float, atomic_xchg, atomicExch)
+
+// CUDA has these on 64 bits only as `long long`, and most only without a sign.
+#define HS_ATOMIC_64(T, name, builtin, As)                                                         \
+    HS_FUNCTION T name(volatile T *p, T value) { return builtin((As *)p, (As)value); }
+#define HS_ATOMICS_64(T, Ordered)                                                                  \
+    HS_ATOMIC_64(T, atomic_add, atomicAdd, Bits64)                                                 \
+    HS_ATOMIC_64(T, atomic_and, atomicAnd, Bits64)                                                 \
+    HS_ATOMIC_64(T, atomic_or, atomicOr, Bits64)                                                   \
+    HS_ATOMIC_64(T, atomic_xor, atomicXor, Bits64)                                                 \
+    HS_ATOMIC_64(T, atomic_xchg, atomicExch, Bits64)                                               \
+    HS_ATOMIC_64(T, atomic_min, atomicMin, Ordered)                                                \
+    HS_ATOMIC_64(T, atomic_max, atomicMax, Ordered)                                                \
+    HS_FUNCTION T atomic_sub(volatile T *p, T value) { return atomic_add(p, -Bits64(value)); }     \
+    HS_FUNCTION T atomic_inc(volatile T *p) { return atomic_add(p, 1); }                           \
+    HS_FUNCTION T atomic_dec(volatile T *p) { return atomic_sub(p, 1); }                           \
+    HS_FUNCTION T atomic_cmpxchg(volatile T *p, T expected, T value) {                             \
+        return atomicCAS((Bits64 *)p, Bits64(expected), Bits64(value));                            \
+    }
+using Bits64 = unsigned long long;
+HS_ATOMICS_64(long, long long)
+HS_ATOMICS_64(unsigned long, Bits64)
 
 } // namespace hetsched::portable::language

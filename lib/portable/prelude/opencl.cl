@@ -5,6 +5,16 @@
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+#ifdef cl_khr_int64_extended_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
+
+// PoCL's NAN cannot initialise a constant.
+#undef NAN
+#define NAN (0.0f / 0.0f)
 
 typedef const uint8 hs_item_type;
 

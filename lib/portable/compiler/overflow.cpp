@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+#include "overflow.hpp"
+
+#include "builtins.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace hetsched::clc {
+namespace {
+
+/// A larger factor is taken for a hash's.
+constexpr std::int64_t largest_stride = 1 << 20;
+
+bool is_wide_integer(const Expression &e) {
+    return e.type->kind == Type::integer && e.type->bytes >= 4;
+}
+
+bool is_linear(const Expression &e) {
+    return is_wide_integer(e) && (e.kind == Expression::convert ||
+                                  ((e.kind == Expression::binary || e.kind == Expression::unary) &&
+                                   among(e.text, "+ - *")));
+}
+
+/// Whether it is made of ids, sizes, small numbers and such variables, rather than of data.
+bool is_position(const Expression &e) {
+    if (e.kind == Expression::literal) {
+        return e.integer >= -largest_stride && e.integer <= largest_stride;
+    }
+    return e.kind != Expression::index &&
+           std::ranges::all_of(e.operands, [](const Expression *one) { return is_position(*one); });
+}
+
+const Expression &unconverted(const Expression &e) {
+    return e.kind == Expression::convert ? unconverted(e[0]) : e;
+}
+
+class IndexFinder {
+  public:
+    explicit IndexFinder(Tree &tree) {
+        for (const Function &function : tree.functions) {
+            for (Expression *e : function.expressions) {
+                note(*e);
+            }
+            for (const Statement *loop : function.loops) {
+                if (loop->step != nullptr && loop->value != nullptr) {
+                    note_step(*loop->step, *loop->value);
+                }
+            }
+        }
+        while (!pending_.empty()) {
+            Expression &e = *pending_.back();
+            pending_.pop_back();
+            follow(e);
+        }
+    }
+
+  private:
+    void note(Expression &e) {
+        const bool moves_pointer = e.type->kind == Type::pointer &&
+                                   (e.kind == Expression::binary || e.kind == Expression::assign);
+        if (e.kind == Expression::index || moves_pointer) {
+            pending_.insert(pending_.end(), e.operands.begin(), e.operands.end());
+        } else if (e.kind == Expression::builtin && among(e.text, "vload* vstore*")) {
+            pending_.push_back(e.operands[e.operands.size() - 2]);
+        } else if (e.kind == Expression::call) {
+            for (std::size_t i = 0; i < e.operands.size(); ++i) {
+                arguments_[e.callee->parameters.at(i)].push_back(e.operands[i]);
+            }
+        }
+    }
+
+    static void note_step(Expression &step, const Expression &test) {
+        if (step.kind == Expression::comma) {
+            note_step(*step.operands[0], test);
+            note_step(*step.operands[1], test);
+        } else if (test.kind == Expression::logical && test.text == "&&") {
+            note_step(step, test[0]);
+            note_step(step, test[1]);
+        } else if (step.is_step && step[0].kind == Expression::name &&
+                   test.kind == Expression::binary &&
+                   among(test.text, step.text == "+" ? "< <=" : "> >=") &&
+                   unconverted(test[0]).variable == step[0].variable) {
+            step.stays_in_range |= step[0].variable->changes.size() == 1;
+        }
+    }
+
+    void add_position(Expression *e) {
+        if (e != nullptr && is_position(*e)) {
+            pending_.push_back(e);
+        }
+    }
+
+    /// A variable is an index if it is given its value once, and after that only moves by steps.
+    void follow(const Variable &variable) {
+        if (variable.escapes || !std::ranges::all_of(variable.changes, [](const Expression *one) {
+                return among(one->text, "+ -") && is_position((*one)[1]);
+            })) {
+            return;
+        }
+        add_position(variable.initialiser);
+        for (Expression *argument : arguments_[&variable]) {
+            add_position(argument);
+        }
+        for (Expression *change : variable.changes) {
+            change->stays_in_range = true;
+            pending_.push_back(change->operands[1]);
+        }
+    }
+
+    void follow(Expression &e) {
+        if (!is_wide_integer(e)) {
+            return;
+        }
+        if (is_linear(e) && !e.stays_in_range) {
+            e.stays_in_range = true;
+            pending_.insert(pending_.end(), e.operands.begin(), e.operands.end());
+        } else if (e.kind == Expression::name && seen_.insert(e.variable).second) {
+            follow(*e.variable);
+        } else if (e.kind == Expression::call && seen_.insert(e.callee).second) {
+            for (Expression *result : e.callee->results) {
+                add_position(result);
+            }
+        } else if (e.is_step) {
+            pending_.push_back(e.operands[0]);
+        }
+    }
+
+    std::vector<Expression *> pending_;
+    std::map<const Variable *, std::vector<Expression *>> arguments_;
+    std::set<const void *> seen_;
+};
+
+bool is_operation(const Expression &e, std::string_view operators) {
+    return (e.kind == Expression::binary || e.kind == Expression::assign) &&
+           among(e.text, operators) && e[0].type->kind != Type::pointer &&
+           e.type->kind != Type::pointer;
+}
+
+} // namespace
+
+void find_indexes(Tree &tree) {
+    IndexFinder{tree};
+}
+
+bool must_wrap(const Expression &e) {
+    if (e.stays_in_range ||
+        (!is_operation(e, "+ - *") && (e.kind != Expression::unary || e.text != "-"))) {
+        return false;
+    }
+    const Expression &last = *e.operands.back();
+    return is_wide_integer(last) && last.type->is_signed &&
+           (e.kind != Expression::assign || !e.is_step || is_wide_integer(e));
+}
+
+bool may_trap(const Expression &e) {
+    if (!is_operation(e, "/ %") || e[1].type->lane().kind != Type::integer) {
+        return false;
+    }
+    const Expression &divisor =
+        e[1].kind == Expression::convert && e[1].type->kind == Type::vector ? e[1][0] : e[1];
+    return divisor.kind != Expression::literal || divisor.integer == 0 || divisor.integer == -1;
+}
+
+} // namespace hetsched::clc

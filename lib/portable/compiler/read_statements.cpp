@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+// Statements.
+#include "reader.hpp"
+
+#include <utility>
+
+namespace hetsched::clc {
+
+void Reader::block(CXCursor cursor, Statement &made) {
+    const unsigned outer = std::exchange(scope_end_, made.span.end);
+    for (const CXCursor child : children_of(cursor)) {
+        made.children.push_back(statement(child));
+    }
+    scope_end_ = outer;
+}
+
+void Reader::loop_body(CXCursor body, Span repeated, Statement &made) {
+    loops_.push_back(repeated);
+    made.children.push_back(statement(body));
+    loops_.pop_back();
+    if (const auto count = source_.unrolls.find(made.span.begin); count != source_.unrolls.end()) {
+        made.unroll = count->second;
+    }
+    function_->loops.push_back(&made);
+}
+
+/// libclang leaves out the empty clauses, so each is known by the semicolons before it.
+void Reader::for_loop(CXCursor cursor, Statement &made) {
+    const Cursors clauses = children_of(cursor);
+    auto clause = clauses.begin();
+    const Token &open = unit_.token_from(unit_.token_from(made.span.begin).span.end);
+    const unsigned outer = std::exchange(scope_end_, made.span.end);
+    const Token *at = &open + 1;
+    Statement *first = at->text == ";" ? &tree_.statements.emplace_back() : statement(*clause++);
+    made.children.push_back(first);
+    if (at->text != ";") {
+        at = first->value != nullptr ? &unit_.token_from(first->value->outer.end)
+                                     : &unit_.token_before(first->span.end);
+    }
+    if (at[1].text != ";") {
+        made.value = expression(*clause++);
+    }
+    if (clause + 1 != clauses.end()) {
+        made.step = expression(*clause);
+        for (Variable *counter : first->variables) {
+            counter->loop_step = made.step->outer;
+        }
+    }
+    loop_body(clauses.back(), {at->span.end, made.span.end}, made);
+    scope_end_ = outer;
+}
+
+Statement *Reader::statement(CXCursor cursor) {
+    const Nesting nesting(depth_, cursor);
+    const Cursors children = children_of(cursor);
+    if ((cursor.kind == CXCursor_UnexposedStmt || cursor.kind == CXCursor_LabelStmt) &&
+        children.size() == 1) {
+        return statement(children[0]); // without its attributes or its label
+    }
+    Statement &made = tree_.statements.emplace_back();
+    made.place = place_of(cursor);
+    made.span = span_of(cursor);
+    switch (cursor.kind) {
+    case CXCursor_NullStmt:
+    case CXCursor_CompoundStmt:
+        block(cursor, made);
+        break;
+    case CXCursor_DeclStmt:
+        made.kind = Statement::declarations;
+        for (const CXCursor child : children) {
+            if (child.kind == CXCursor_VarDecl &&
+                clang_Cursor_hasVarDeclExternalStorage(child) == 0) {
+                if (Variable &one = variable(child); one.space != Space::constant) {
+                    made.variables.push_back(&one);
+                }
+            }
+        }
+        break;
+    case CXCursor_IfStmt:
+        made.kind = Statement::branch;
+        made.value = expression(children[0]);
+        for (const CXCursor child : std::span(children).subspan(1)) {
+            made.children.push_back(statement(child));
+        }
+        break;
+    case CXCursor_ForStmt:
+        made.kind = Statement::loop;
+        for_loop(cursor, made);
+        break;
+    case CXCursor_WhileStmt:
+        made.kind = Statement::loop;
+        made.value = expression(children[0]);
+        made.children.push_back(&tree_.statements.emplace_back());
+        loop_body(children[1], made.span, made);
+        break;
+    case CXCursor_DoStmt:
+        made.kind = Statement::do_loop;
+        loop_body(children[0], made.span, made);
+        made.value = expression(children[1]);
+        break;
+    case CXCursor_SwitchStmt: {
+        made.kind = Statement::select;
+        made.value = expression(children[0]);
+        const Type *outer = std::exchange(switch_type_, made.value->type);
+        made.children.push_back(statement(children[1]));
+        switch_type_ = outer;
+        break;
+    }
+    case CXCursor_CaseStmt:
+        made.value = converted(literal(children[0]), *switch_type_);
+        [[fallthrough]];
+    case CXCursor_DefaultStmt:
+        made.kind = Statement::label;
+        made.children.push_back(statement(children.back()));
+        break;
+    case CXCursor_BreakStmt:
+        made.kind = Statement::leave;
+        break;
+    case CXCursor_ContinueStmt:
+        made.kind = Statement::next;
+        break;
+    case CXCursor_ReturnStmt:
+        made.kind = Statement::finish;
+        if (!children.empty()) {
+            made.value = function_->results.emplace_back(expression(children[0]));
+        }
+        break;
+    default:
+        if (clang_isExpression(cursor.kind) == 0) {
+            throw CompileError(made.place, "this statement is outside the portable subset");
+        }
+        made.kind = Statement::evaluate;
+        made.value = expression(cursor);
+        if (!function_->barriers.empty() && function_->barriers.back().call == made.value) {
+            function_->barriers.back().statement = &made;
+        }
+    }
+    return &made;
+}
+
+} // namespace hetsched::clc
