@@ -60,6 +60,9 @@ std::vector<Hardware> discover() {
     drivers_owner = getpid();
     std::vector<std::vector<Hardware>> platforms;
     if (const OpenCl *loader = opencl_loader()) {
+        // Other threads can take signals meanwhile, so do not wait for CUDA to restore the
+        // handlers.
+        const DriverSignalGuard opencl_guard;
         platforms = discover_opencl(*loader);
     }
     platforms.push_back(discover_cuda());

@@ -274,6 +274,10 @@ TEST_F(Cuda, WrongCodeIsRefusedWithTheLog) {
     expect_error(Errc::build, "not an image", {}, Source::compiled(".version 1.0"));
 }
 
+TEST_F(Cuda, ACompilerThatRunsOutOfRoomCostsOnlyTheCard) {
+    expect_error(Errc::no_unit, "cannot use unit gpu0", {}, "#error No space left on device");
+}
+
 TEST_F(Cuda, RunningOutOfMemoryIsADeviceError) {
     for (const std::size_t count : {std::size_t{1} << 30, SIZE_MAX}) {
         expect_error(Errc::device, "OUT_OF_MEMORY", [=](Device &device) {

@@ -8,13 +8,8 @@ namespace hetsched::detail {
 namespace {
 
 std::unique_ptr<Session> open_cuda(const Definition &task, const hetsched_unit &unit) {
-    try {
-        return std::make_unique<CudaSession>(Card::find(text(unit.identity)),
-                                             task.cuda_source.value_or(""));
-    } catch (const Error &error) {
-        // A card that is lost or too old leaves the task its other kinds and units.
-        throw Error(error.code() == Errc::device ? Errc::no_unit : error.code(), error.what());
-    }
+    return std::make_unique<CudaSession>(Card::find(text(unit.identity)),
+                                         task.cuda_source.value_or(""));
 }
 
 std::optional<std::vector<std::size_t>> parameter_sizes(CUfunction function) {

@@ -18,7 +18,7 @@ constexpr std::size_t largest_binary = 1U << 30;
 class AcceleratorSession final : public FpgaSession {
   public:
     AcceleratorSession(std::string_view unit, cl_device_id id, const fpga::Image &image)
-        : FpgaSession(unit, false), id_(id), context_(shared_context(id)) {
+        : FpgaSession(unit, false), id_(id) {
         std::string problem = "it is an OpenCL accelerator, and the task has no binary for one";
         for (const auto &path : image.binaries) {
             if (auto bytes = File(path).read(largest_binary)) {
@@ -75,8 +75,8 @@ class AcceleratorSession final : public FpgaSession {
         cl_int status = CL_INVALID_BINARY;
         program_.reset();
         if (size != 0) {
-            program_.reset(
-                cl_.clCreateProgramWithBinary(context_, 1, &id_, &size, &bytes, nullptr, &status));
+            program_.reset(cl_.clCreateProgramWithBinary(shared_context(id_), 1, &id_, &size,
+                                                         &bytes, nullptr, &status));
         }
         return status != CL_SUCCESS
                    ? status
@@ -85,7 +85,6 @@ class AcceleratorSession final : public FpgaSession {
 
     const OpenCl &cl_ = *opencl_loader();
     cl_device_id id_;
-    cl_context context_;
     std::vector<Binary> binaries_;
     std::unique_ptr<_cl_program, cl_int (*)(cl_program)> program_{nullptr, cl_.clReleaseProgram};
     std::optional<OpenClSession> session_;

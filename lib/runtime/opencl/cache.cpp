@@ -43,9 +43,9 @@ SharedContext make_context(cl_device_id device) {
     cl_context context =
         cl.clCreateContext(properties.data(), 1, &device, nullptr, nullptr, &status);
     if (status != CL_SUCCESS) {
-        throw Error(Errc::no_unit, "OpenCL cannot open " +
-                                       query_text(cl.clGetDeviceInfo, device, CL_DEVICE_NAME) +
-                                       ": " + explain_opencl(status));
+        throw Error(Errc::device, "OpenCL cannot open " +
+                                      query_text(cl.clGetDeviceInfo, device, CL_DEVICE_NAME) +
+                                      ": " + explain_opencl(status));
     }
     return {context, [release = cl.clReleaseContext](cl_context unused) {
                 if (release != nullptr) {

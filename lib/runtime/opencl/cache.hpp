@@ -18,12 +18,12 @@ struct BuiltProgram {
 };
 
 /// Compiles at the first call, and then calls `warm_up`; other threads wait for both. Throws as
-/// build_source(), Errc::no_unit if the device cannot be opened, or what `warm_up` throws, and then
+/// build_source(), Errc::device if the device cannot be opened, or what `warm_up` throws, and then
 /// keeps nothing. Later calls open nothing: they return null if the program has been released.
 std::shared_ptr<BuiltProgram> precompile(cl_device_id device, const opencl::Source &source,
                                          const std::function<void(BuiltProgram &)> &warm_up);
 
-/// The device's context, kept from now on. Throws Errc::no_unit if it cannot be opened.
+/// The device's context, kept from now on. Throws Errc::device if it cannot be opened.
 cl_context shared_context(cl_device_id device);
 
 /// The program, kept from now on. Compiles as precompile() does, or brings back what that released.
