@@ -27,7 +27,7 @@ short lock_range(int fd, int command, short type, off_t start, off_t length) {
 
 // Closing is not enough: a child that has just been started may not have closed its copy yet.
 LockableFile::~LockableFile() {
-    if (fd() >= 0) {
+    if (fd_.intact()) {
         flock(fd(), LOCK_UN);
         lock_range(fd(), F_OFD_SETLK, F_UNLCK, 0, 0);
     }
