@@ -30,24 +30,24 @@ uint32_t arc4random(void) {
 
 // The machines that have this call are those where glibc's struct stat is the kernel's.
 #ifdef SYS_newfstatat
-int fstatat(int folder, const char *path, struct stat *status, int flags) {
-    return (int)syscall(SYS_newfstatat, folder, path, status, flags);
+int fstatat(int fd, const char *file, struct stat *buf, int flag) {
+    return (int)syscall(SYS_newfstatat, fd, file, buf, flag);
 }
 
-int fstat(int fd, struct stat *status) {
-    return (int)syscall(SYS_fstat, fd, status);
+int fstat(int fd, struct stat *buf) {
+    return (int)syscall(SYS_fstat, fd, buf);
 }
 
-int stat(const char *path, struct stat *status) {
-    return fstatat(AT_FDCWD, path, status, 0);
+int stat(const char *file, struct stat *buf) {
+    return fstatat(AT_FDCWD, file, buf, 0);
 }
 
-int lstat(const char *path, struct stat *status) {
-    return fstatat(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+int lstat(const char *file, struct stat *buf) {
+    return fstatat(AT_FDCWD, file, buf, AT_SYMLINK_NOFOLLOW);
 }
 
-int fstat64(int fd, struct stat64 *status) {
-    return (int)syscall(SYS_fstat, fd, status);
+int fstat64(int fd, struct stat64 *buf) {
+    return (int)syscall(SYS_fstat, fd, buf);
 }
 #endif
 
@@ -67,20 +67,21 @@ static struct timespec on_wall_clock(clockid_t clock, const struct timespec *tim
     return wall;
 }
 
-int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock,
-                           const struct timespec *time) {
+int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock_id,
+                           const struct timespec *abstime) {
     if (glibc_cond_clockwait != NULL) {
-        return glibc_cond_clockwait(cond, mutex, clock, time);
+        return glibc_cond_clockwait(cond, mutex, clock_id, abstime);
     }
-    const struct timespec wall = on_wall_clock(clock, time);
+    const struct timespec wall = on_wall_clock(clock_id, abstime);
     return pthread_cond_timedwait(cond, mutex, &wall);
 }
 
-int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *time) {
+int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
+                            const struct timespec *abstime) {
     if (glibc_mutex_clocklock != NULL) {
-        return glibc_mutex_clocklock(mutex, clock, time);
+        return glibc_mutex_clocklock(mutex, clockid, abstime);
     }
-    const struct timespec wall = on_wall_clock(clock, time);
+    const struct timespec wall = on_wall_clock(clockid, abstime);
     return pthread_mutex_timedlock(mutex, &wall);
 }
 

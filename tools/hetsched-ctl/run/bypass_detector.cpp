@@ -53,9 +53,6 @@ constexpr KnownDriver known_drivers[] = {
     {"libxrt_core", "XRT", SignOfWork::device_mapped},
 };
 
-/// More than a loader takes to start its drivers, which it does before it starts its layers.
-constexpr auto loading_cpu_time = 5s;
-
 std::string read_proc_file(pid_t pid, const char *file) {
     return serve::read_file(fmt::format("/proc/{}/{}", pid, file));
 }
@@ -126,6 +123,13 @@ bool has_engine_time(pid_t pid) {
     return false;
 }
 
+/// A program that sets its title writes over the whole environment that /proc shows.
+bool has_dropped_layers(pid_t pid) {
+    const std::string environment = read_proc_file(pid, "environ");
+    return environment.find('=') != std::string::npos &&
+           environment.find("OPENCL_LAYERS=") == std::string::npos;
+}
+
 bool shows(SignOfWork sign, pid_t pid, const std::string &maps, milliseconds cpu_time_before) {
     switch (sign) {
     case SignOfWork::pocl_kernel:
@@ -144,7 +148,8 @@ bool shows(SignOfWork sign, pid_t pid, const std::string &maps, milliseconds cpu
     case SignOfWork::device_mapped:
         return maps.find("/dev/dri/") != std::string::npos;
     case SignOfWork::cpu_time:
-        return cpu_time_of(pid) - cpu_time_before > loading_cpu_time;
+        // A loader starts its drivers before its layers, which can take this long under emulation.
+        return cpu_time_of(pid) - cpu_time_before > (has_dropped_layers(pid) ? 1s : 30s);
     }
     return false;
 }
@@ -164,10 +169,7 @@ std::string why_not_intercepted(std::string_view api, pid_t pid) {
     if (api != "OpenCL") {
         return fmt::format("{} is not intercepted", api);
     }
-    // A program that sets its title writes over the whole environment that /proc shows.
-    const std::string environment = read_proc_file(pid, "environ");
-    if (environment.find('=') != std::string::npos &&
-        environment.find("OPENCL_LAYERS=") == std::string::npos) {
+    if (has_dropped_layers(pid)) {
         return "OPENCL_LAYERS was taken out of its environment";
     }
     return "no OpenCL loader has taken the layer; use ocl-icd 2.2.14 or later, Khronos's or "
@@ -178,12 +180,8 @@ std::string why_not_intercepted(std::string_view api, pid_t pid) {
 } // namespace
 
 milliseconds BypassDetector::interval() const {
-    // No driver starts and does work within the longer time. But once it has started, a program's
-    // only launch may come just before its exit.
-    const bool urgent = std::ranges::any_of(processes_, [](const auto &entry) {
-        return entry.second.suspect_at && Clock::now() - entry.second.since < 10s;
-    });
-    return (urgent ? 2ms : 25ms) * (1 + processes_.size() / 8);
+    // A driver takes longer than this to start and do work.
+    return 25ms * (1 + processes_.size() / 8);
 }
 
 void BypassDetector::check() {
