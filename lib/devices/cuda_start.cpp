@@ -24,7 +24,7 @@ constexpr StartError start_errors[] = {
      "libcuda.so.1 is the toolkit's stub, so take its folder out of the loader's path"},
     {100, "CUDA_ERROR_NO_DEVICE",
      "check CUDA_VISIBLE_DEVICES, the permissions of /dev/nvidia*, and that nvidia-smi lists a "
-     "card"},
+     "card; if it does not, install the driver that suits the card"},
     {304, "CUDA_ERROR_OPERATING_SYSTEM", "check that this process may open /dev/nvidia*"},
     {802, "CUDA_ERROR_SYSTEM_NOT_READY",
      "start NVIDIA's fabric manager, of the driver's version: `systemctl start "
