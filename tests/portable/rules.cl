@@ -128,15 +128,23 @@ kernel void layouts(global int *out, int zero) {
 
 int sum(const int list[], int count) { return count ? *(list + count - 1) + list[0] : 0; }
 float rsqrt(int own) { return own; }
+typedef struct {
+    int list[2];
+} Boxed;
+Boxed boxed(int second) { return (Boxed){{0, second}}; }
 int no_arguments() { return 4; }
 
 kernel void plain_c(global int *__restrict__ out, __const int zero) {
     int new = 1, class = 2, this = 3, template = new + class + this, threadIdx = 4, __mine = 5;
     __volatile__ __signed__ int delete = template + threadIdx + __mine;
-    CHECK(delete == 15 && rsqrt(4) == 4 && no_arguments() == 4);
+    CHECK(delete == 15 && rsqrt(4) == 4 && no_arguments() == 4 && boxed(6).list[1 + zero] == 6);
     CHECK(sum((private int[]){1, 2, [3] = 7}, 4 + zero) == 8 && ((Pair){.b = 2}).a == 0);
     Pair pair = {.b = 1, .a = 2};
     pair = (Pair){pair.b, pair.a};
+    struct {
+        Boxed inner;
+    } updated = {.inner = boxed(6), .inner.list[0] = 5};
+    CHECK(updated.inner.list[0] == 5 && updated.inner.list[1] == 6);
     void *anything = &pair;
     int *first = anything;
     CHECK(*first == 1 && 1 [first] == 2);

@@ -167,6 +167,7 @@ std::string diagnostics() {
                                 "aggressive-loop-optimizations",
                                 "array-bounds",
                                 "bool-compare",
+                                "deprecated-volatile",
                                 "div-by-zero",
                                 "implicit-fallthrough",
                                 "int-in-bool-context",
@@ -192,7 +193,8 @@ std::string diagnostics() {
                                 "unused-function",
                                 "unused-parameter",
                                 "unused-value",
-                                "unused-variable"}) {
+                                "unused-variable",
+                                "volatile"}) {
         out += format("#pragma GCC diagnostic ignored \"-W{}\"\n", warning);
     }
     return out;

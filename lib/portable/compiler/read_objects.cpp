@@ -66,11 +66,23 @@ Expression *Reader::unnamed_object(Expression *value) {
                 .variable = &object});
 }
 
+/// Puts a value that is no object, such as a call's result, in one.
+Expression *Reader::in_memory(Expression *e) {
+    if (e->kind == Expression::member || (e->kind == Expression::swizzle && e->lanes.size() == 1)) {
+        Expression *whole = in_memory(e->operands[0]);
+        if (whole == e->operands[0]) {
+            return e;
+        }
+        Expression part = *e;
+        part.operands = {whole};
+        return add(std::move(part));
+    }
+    return e->variable != nullptr || e->kind == Expression::index ? e : unnamed_object(e);
+}
+
 Expression *Reader::address_of(Expression *object, const Type &pointee) {
-    const bool has_lanes = object->kind == Expression::swizzle && object->lanes.size() > 1;
-    if (function_ != nullptr && (has_lanes || (object->whole().variable == nullptr &&
-                                               object->whole().kind != Expression::index))) {
-        object = unnamed_object(object);
+    if (function_ != nullptr) {
+        object = in_memory(object);
     }
     if (Variable *variable = object->whole().variable) {
         variable->escapes = true;
@@ -199,7 +211,7 @@ void Reader::store(Expression &list, std::span<const std::size_t> path, Expressi
 /// libclang shows a list as it is written, so this applies C's rules for designators and for braces
 /// that are left out.
 Expression *Reader::aggregate(const Cursors &items, const Type &type) {
-    Expression *list = add({Expression::list, &type});
+    Expression *list = add({.kind = Expression::list, .type = &type, .has_braces = true});
     std::vector<std::size_t> path{0};
     for (auto next = items.begin(); next != items.end();) {
         CXCursor item = *next++;

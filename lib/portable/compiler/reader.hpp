@@ -50,6 +50,7 @@ class Reader {
     Expression *call(CXCursor cursor);
 
     // read_objects.cpp
+    Expression *in_memory(Expression *e);
     Expression *address_of(Expression *object, const Type &pointee);
     Expression *dereferenced(Expression *pointer);
     Expression *member(CXCursor cursor);

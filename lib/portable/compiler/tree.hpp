@@ -116,6 +116,7 @@ struct Expression {
     bool has_effects = false;
     bool is_constant = false;
     bool is_volatile = false;
+    bool has_braces = false;   ///< a list that is written as one, and not implied
     bool skips_member = false; ///< a list that sets a member of some union, but not its first
     bool is_step = false;      ///< ++ or --
     bool is_postfix = false;

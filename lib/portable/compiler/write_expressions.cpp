@@ -89,7 +89,7 @@ std::string Writer::object(const Expression &e, bool fixed) {
     case Expression::name:
         return name(*e.variable);
     case Expression::compound:
-        initialise(name(*e.variable), e[0], false);
+        initialise(name(*e.variable), e[0], Contents::unknown);
         return name(*e.variable);
     case Expression::member:
         return object(e[0], fixed) + '.' + field_name(*e[0].type, e.integer, target_);

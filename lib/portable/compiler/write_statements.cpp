@@ -79,9 +79,9 @@ std::string Writer::parameters(const Function &function) const {
     return out;
 }
 
-void Writer::initialise(const std::string &object, const Expression &from, bool is_zero) {
+void Writer::initialise(const std::string &object, const Expression &from, Contents contents) {
     if (from.kind == Expression::compound && from.type->kind == Type::array) {
-        initialise(object, from[0], is_zero);
+        initialise(object, from[0], contents);
         return;
     }
     if (from.kind != Expression::list) {
@@ -90,17 +90,19 @@ void Writer::initialise(const std::string &object, const Expression &from, bool 
         return;
     }
     if (!from.operands.empty()) {
-        initialise(object, from[0], is_zero);
-        is_zero = false;
-    } else if (!is_zero && !is_complete(from)) {
+        initialise(object, from[0], contents);
+        contents = Contents::earlier_value;
+    } else if ((contents == Contents::unknown ||
+                (contents == Contents::earlier_value && from.has_braces)) &&
+               !is_complete(from)) {
         steps_.push_back(format("hs_clear(&{0}, sizeof {0})", object));
-        is_zero = true;
+        contents = Contents::zeros;
     }
     for (const auto &[index, part] : from.parts) {
         initialise(from.type->kind == Type::array
                        ? format("{}[{}]", object, index)
                        : format("{}.{}", object, field_name(*from.type, index, target_)),
-                   *part, is_zero);
+                   *part, contents);
     }
 }
 
@@ -110,7 +112,7 @@ std::string Writer::initialisation(const Variable &variable) {
         return format("{{ const {} hs_table = {}; hs_copy(&{}, &hs_table, sizeof hs_table); }}",
                       variable.type->name, constant_value(from), name(variable));
     }
-    initialise(name(variable), from, false);
+    initialise(name(variable), from, Contents::unknown);
     std::string out;
     for (const std::string &step : std::exchange(steps_, {})) {
         out += step + "; ";
@@ -186,13 +188,17 @@ void Writer::loop(const Statement &s, std::string &out) {
         out += '{';
         statement(*s.children[0], out);
     }
-    if (s.unroll) {
+    const std::string test = s.value != nullptr ? with_steps(*s.value) : "true";
+    // GCC ignores the pragma, with a warning, if the test branches.
+    const bool branches = test.find("&&") != std::string::npos ||
+                          test.find("||") != std::string::npos ||
+                          test.find('?') != std::string::npos;
+    if (s.unroll && (target_ == Target::cuda || !branches)) {
         const std::string count = *s.unroll == 0 ? "" : std::to_string(*s.unroll);
         out += target_ == Target::cuda ? "\n#pragma unroll " + count
                                        : "\n#pragma GCC unroll " + (count.empty() ? "64" : count);
     }
     out += line_directive(s.place);
-    const std::string test = s.value != nullptr ? with_steps(*s.value) : "true";
     if (s.kind == Statement::loop) {
         out += format("for (; {}; {})", test, s.step != nullptr ? with_steps(*s.step, true) : "");
         braced(*s.children[1], out);

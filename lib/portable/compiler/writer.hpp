@@ -38,13 +38,16 @@ class Writer {
     std::string constant(const Variable &variable);
 
   private:
+    /// What an object holds when an initialiser reaches it.
+    enum class Contents { unknown, zeros, earlier_value };
+
     // write_statements.cpp
     [[nodiscard]] std::string name(const Variable &variable) const;
     [[nodiscard]] std::string declaration(const Variable &variable) const;
     void statement(const Statement &s, std::string &out);
     void braced(const Statement &s, std::string &out);
     void loop(const Statement &s, std::string &out);
-    void initialise(const std::string &object, const Expression &from, bool is_zero);
+    void initialise(const std::string &object, const Expression &from, Contents contents);
     std::string constant_value(const Expression &e);
 
     // write_expressions.cpp. An expression becomes steps, which are added to `steps_`, and a text
