@@ -40,8 +40,10 @@ HETSCHED_EXPORT int hetsched_acquire(const char *unit_or_kind, struct hetsched_g
  *
  * -EINVAL   a null grant
  * -EDEADLK  this thread holds another grant too, and so must not wait
- * -EACCES   the unit now excludes the user, who must leave the device
  * -EBADFD   the grant was acquired before a fork, by the parent
+ *
+ * A task that rejoins its host may also get -EACCES, -EDQUOT, -EMFILE or -ENFILE,
+ * as above. It must then keep off the device until a call succeeds.
  */
 HETSCHED_EXPORT int hetsched_checkpoint(struct hetsched_grant *grant);
 

@@ -67,6 +67,9 @@ class Connection {
     /// The host's heartbeat (see wire.hpp), or zero. Makes no system call.
     [[nodiscard]] virtual std::uint32_t heartbeat() const { return 0; }
 
+    /// Whether wait() would notice a stall while it blocks. If not, use poll().
+    [[nodiscard]] bool can_block() const { return kind_ != HostKind::serve || heartbeat() != 0; }
+
     /// Reads a whole list; `what` is the enum hetsched_list_what that has records of type T.
     template <typename T>
     int list(unsigned what, std::vector<T> &records, std::uint64_t cursor = 0) {

@@ -34,7 +34,7 @@ class SocketConnection final : public ConnectionBase {
     int connect(const sockaddr_un &address) {
         set_timeout(SO_SNDTIMEO, StallTimer::interval);
         set_timeout(SO_RCVTIMEO, StallTimer::interval);
-        timer_.restart();
+        timer_.restart(heartbeat());
         while (::connect(fd(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0) {
             if (errno != EINTR && errno != EAGAIN) {
                 return -errno;
@@ -98,8 +98,10 @@ class SocketConnection final : public ConnectionBase {
         return receive_reply({&arg, sizeof arg}, blocks ? Expect::grant : Expect::prompt);
     }
 
+    /// With no heartbeat, only repeating the call now and then shows that the host still runs.
     bool poll(std::chrono::nanoseconds limit) override {
-        return ConnectionBase::poll(limit) || give_up(Expect::grant);
+        return ConnectionBase::poll(limit) || give_up(Expect::grant) ||
+               (!can_block() && timer_.since_restart() > StallTimer::interval);
     }
 
     [[nodiscard]] std::uint32_t heartbeat() const override {
@@ -170,7 +172,7 @@ class SocketConnection final : public ConnectionBase {
         msghdr message{};
         message.msg_iov = parts.data();
         message.msg_iovlen = parts.size();
-        timer_.restart();
+        timer_.restart(heartbeat());
         if (TEMP_FAILURE_RETRY(sendmsg(fd(), &message, MSG_NOSIGNAL)) < 0) {
             shutdown(fd(), SHUT_RDWR);
         }

@@ -41,8 +41,9 @@ int send_probe(PrivateFd &probe, const sockaddr_un &address) {
 
 } // namespace
 
-void StallTimer::restart() {
-    checked_at_ = std::chrono::steady_clock::now();
+void StallTimer::restart(std::uint32_t heartbeat) {
+    heartbeat_ = heartbeat;
+    restarted_at_ = checked_at_ = std::chrono::steady_clock::now();
     silence_ = {};
 }
 
@@ -60,7 +61,9 @@ bool StallTimer::expired(const std::string &path, std::uint32_t heartbeat) {
 void note_stall(const std::string &path) {
     auto &probes = per_process<Probes>();
     const std::lock_guard lock(probes.mutex);
-    probes.pending.try_emplace(path);
+    if (PrivateFd &probe = probes.pending[path]; !probe.intact()) {
+        send_probe(probe, wire::address(path).value());
+    }
 }
 
 bool is_stalled(const std::string &path) {

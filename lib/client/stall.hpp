@@ -16,13 +16,17 @@ class StallTimer {
 
     explicit StallTimer(std::chrono::nanoseconds patience) : patience_(patience) {}
 
-    void restart();
-
     /// `heartbeat` is the host's word as it is now, or zero if that is unknown.
+    void restart(std::uint32_t heartbeat);
     bool expired(const std::string &path, std::uint32_t heartbeat);
+
+    [[nodiscard]] std::chrono::nanoseconds since_restart() const {
+        return std::chrono::steady_clock::now() - restarted_at_;
+    }
 
   private:
     std::chrono::nanoseconds patience_;
+    std::chrono::steady_clock::time_point restarted_at_;
     std::chrono::steady_clock::time_point checked_at_;
     std::chrono::nanoseconds silence_{};
     std::uint32_t heartbeat_ = 0;

@@ -178,7 +178,8 @@ bool TaskClient::is_cancelled() {
 /// A deadline would cost the task its place in the queue, so a wait that can be cancelled polls.
 int TaskClient::call_and_wait(unsigned command, hetsched_wait &arg) {
     Connection &host = *cached_.connection;
-    if (request_.cancelled && command == HETSCHED_ACQUIRE) {
+    const bool polls = request_.cancelled || !host.can_block();
+    if (polls && command == HETSCHED_ACQUIRE) {
         // The host checks only blocking calls for deadlock, so make one that expires at once.
         arg.deadline_ns = 1;
         if (const int error = host.wait(command, arg); error != -ETIMEDOUT) {
@@ -186,7 +187,7 @@ int TaskClient::call_and_wait(unsigned command, hetsched_wait &arg) {
         }
         arg.deadline_ns = 0;
     }
-    arg.flags |= request_.cancelled ? HETSCHED_WAIT_NONBLOCK : 0;
+    arg.flags |= polls ? HETSCHED_WAIT_NONBLOCK : 0;
     for (;;) {
         if (const int error = host.wait(command, arg); error != -EAGAIN) {
             return error;
@@ -291,7 +292,7 @@ int TaskClient::take_unit_lock(bool saved) {
         std::this_thread::sleep_for(lock_interval);
         if (grant_.answer == HETSCHED_ANSWER_RUN && attention()) {
             const int error = respond(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved);
-            if (error == -EBADFD || error == -EACCES) {
+            if (error == -EBADFD || denies_device(error)) {
                 return error;
             }
         }
@@ -338,8 +339,8 @@ int TaskClient::rejoin(bool saved) {
             grant_.answer = HETSCHED_ANSWER_EVICT;
             return 0;
         }
-    } else if (const int error = join(); error == 0 || error == -EACCES) {
-        retry_at_ = {}; // a task that is excluded hears so at each checkpoint
+    } else if (const int error = join(); error == 0 || denies_device(error)) {
+        retry_at_ = {}; // a task that is denied the device hears so at each checkpoint
         return error;
     }
     go_unscheduled();
@@ -365,7 +366,7 @@ int TaskClient::respond(unsigned command, unsigned flags, bool saved) {
 
 int TaskClient::respond_and_lock(unsigned command, unsigned flags, bool saved) {
     const int error = respond(command, flags, saved);
-    const int second = error == -EBADFD || error == -EACCES ? error : take_unit_lock(saved);
+    const int second = error == -EBADFD || denies_device(error) ? error : take_unit_lock(saved);
     return error != 0 ? error : second;
 }
 

@@ -64,10 +64,9 @@ struct Grant {
 
 /// One task's connection to its host. It finds the host, keeps waiting through signals, and fails
 /// open: once a task has started, the loss of its host or unit is never an error, though being
-/// excluded from the unit (-EACCES) is. A task that can
-/// save hears of a new host, or of its unit's removal, as HETSCHED_ANSWER_EVICT. Calls return 0
-/// with grant() up to date, or a negative errno with problem() set. Not thread-safe. The destructor
-/// releases.
+/// denied the device is. A task that can save hears of a new host, or of its unit's removal, as
+/// HETSCHED_ANSWER_EVICT. Calls return 0 with grant() up to date, or a negative errno with
+/// problem() set. Not thread-safe. The destructor releases.
 class TaskClient {
   public:
     TaskClient(TaskRequest request, Connector connector);

@@ -48,6 +48,7 @@ const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_un
 int DeviceLease::fail(const Failure &failure) {
     const auto &[error, problem] = failure;
     const bool denied = detail::denies_device(error);
+    excluded_ = excluded_ || error == -EACCES;
     if (!problem.empty() && std::exchange(last_warning_, problem) != problem) {
         detail::warn(program_invocation_short_name + (denied ? " is refused its device: " + problem
                                                              : " runs unscheduled: " + problem));
@@ -61,9 +62,10 @@ int DeviceLease::fail(const Failure &failure) {
 DeviceLease::Failure DeviceLease::find_unit() {
     const detail::Connected host = detail::connect_shared();
     if (!host.connection) {
-        const bool reported = getenv(no_host_variable) != nullptr && host.error != -ETIME &&
-                              !detail::denies_device(host.error);
-        return {host.error, reported ? "" : host.problem};
+        if (detail::is_out_of_files(host.error)) {
+            return {host.error, host.problem};
+        }
+        return {-EHOSTDOWN, getenv(no_host_variable) != nullptr ? "" : host.problem};
     }
     std::vector<hetsched_unit> units;
     if (const int error = host.connection->list(HETSCHED_LIST_UNITS, units)) {
@@ -145,6 +147,10 @@ int DeviceLease::take() {
     }
     state_ = State::client;
     had_grant_ = granted();
+    excluded_ = excluded_ && !had_grant_;
+    if (excluded_) {
+        return fail({-EACCES, ""});
+    }
     if (had_grant_) {
         slice_ = Time(client_->grant().unit.slice_ns);
         RunStats::inherited().waited_ns += (Clock::now() - began).count();

@@ -79,6 +79,7 @@ class DeviceLease {
     std::string unit_;
     std::optional<detail::TaskClient> client_;
     bool had_grant_ = false; ///< the client's last call gave a grant
+    bool excluded_ = false;  ///< from -EACCES until a grant, even if the host goes meanwhile
     std::unique_ptr<detail::Connection> observer_;
     Clock::time_point retry_at_;
     Stopwatch held_{RunStats::inherited().held_ns}; ///< for grants that need no reports

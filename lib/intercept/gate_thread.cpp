@@ -189,6 +189,7 @@ void Gate::call_host(Lock &lock, bool wanted) {
         refusal_ = refusal;
         ++refusals_;
         wanted_ = reports_ = false;
+        sharing_ = 0; // or stalled work would let launches by
         changed_.notify_all();
     }
     if (!wanted || refusal != 0) {

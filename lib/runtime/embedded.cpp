@@ -7,7 +7,11 @@
 #include "devices/scan.hpp"
 #include "serve/server.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -19,8 +23,18 @@ constexpr auto shared_host_poll_interval = std::chrono::milliseconds(200);
 struct EmbeddedHost {
     std::mutex mutex;
     std::shared_ptr<serve::Server> server;
+    /// Opened just before the server's descriptors, to tell whether the program has closed them.
+    std::shared_ptr<PrivateFd> witness;
     bool announced = false;
 };
+
+/// Lets go of a server whose descriptors may now be the program's own. Its thread sleeps for
+/// ever, so that they are neither used nor closed.
+void forget_if_closed(EmbeddedHost &embedded) {
+    if (embedded.server && !embedded.witness->intact()) {
+        embedded.server.reset();
+    }
+}
 
 /// Stops the embedded host once a shared one appears. It runs in a thread of its own, so it must
 /// not read the environment, which the program may be changing.
@@ -32,22 +46,33 @@ void stop_for_shared_host(EmbeddedHost &embedded) {
     // The server's thread then destroys the server, which closes each task's connection and so
     // makes the task reconnect.
     const std::lock_guard lock(embedded.mutex);
-    embedded.server->stop();
-    embedded.server.reset();
+    forget_if_closed(embedded);
+    if (const auto server = std::exchange(embedded.server, nullptr)) {
+        server->stop();
+    }
 }
 
 void start_host(EmbeddedHost &embedded, bool is_fallback) {
+    const auto witness = std::make_shared<PrivateFd>();
+    if (const int error = witness->reset([] { return memfd_create("hetsched", MFD_CLOEXEC); })) {
+        throw std::system_error(-error, std::generic_category());
+    }
     auto server = std::make_shared<serve::Server>();
     for (const hetsched_unit &unit : scan_units()) {
         server->add_unit(unit);
     }
 
     const SignalsBlocked blocked;
-    std::thread([server] {
+    std::thread([server, witness] {
         pthread_setname_np(pthread_self(), "hetsched-host");
-        server->run();
+        server->run([&] {
+            while (!witness->intact()) {
+                pause();
+            }
+        });
     }).detach();
     embedded.server = server;
+    embedded.witness = witness;
     if (is_fallback) {
         std::thread(stop_for_shared_host, std::ref(embedded)).detach();
     }
@@ -58,6 +83,7 @@ void start_host(EmbeddedHost &embedded, bool is_fallback) {
 Connected connect_embedded(bool is_fallback) {
     auto &embedded = per_process<EmbeddedHost>();
     const std::lock_guard lock(embedded.mutex);
+    forget_if_closed(embedded);
     try {
         if (!embedded.server) {
             start_host(embedded, is_fallback);

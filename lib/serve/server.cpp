@@ -54,7 +54,7 @@ class Server::Loop {
         eventfd_write(wakeup_.get(), 1);
     }
 
-    void run() {
+    void run(const std::function<void()> &on_wake) {
         const std::lock_guard alive(host_.liveness);
         if (listener_) {
             connections_.plan_descriptors();
@@ -62,6 +62,7 @@ class Server::Loop {
         while (!stopping_) {
             arm_timer();
             const std::span<const epoll_event> events = poller_.wait();
+            on_wake();
             bool has_newcomers = false;
             for (const epoll_event &event : events) {
                 has_newcomers |= Poller::source(event) == Source::listener;
@@ -213,8 +214,8 @@ void Server::listen(const std::string &path) {
 void Server::adopt(int fd) {
     loop_->adopt(Fd(fd));
 }
-void Server::run() {
-    loop_->run();
+void Server::run(const std::function<void()> &on_wake) {
+    loop_->run(on_wake);
 }
 void Server::stop() noexcept {
     loop_->stop();

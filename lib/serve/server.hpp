@@ -4,6 +4,7 @@
 
 #include <linux/hetsched.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -36,7 +37,8 @@ class Server {
     void adopt(int fd);
 
     /// Serves until stop().
-    void run();
+    /// It calls `on_wake` after each sleep, before it uses any descriptor.
+    void run(const std::function<void()> &on_wake = [] {});
 
     /// Safe in a signal handler.
     void stop() noexcept;

@@ -71,7 +71,7 @@ TEST_F(ClientFiles, AClosedStandardStreamIsNotTaken) {
 /// Sockets of the program's own, which take the lowest numbers.
 class OwnSockets {
   public:
-    OwnSockets() {
+    explicit OwnSockets(std::size_t pairs = 16) : pairs_(pairs) {
         for (auto &ends : pairs_) {
             socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends.data());
         }
@@ -88,7 +88,7 @@ class OwnSockets {
     }
 
   private:
-    std::array<std::array<int, 2>, 16> pairs_{};
+    std::vector<std::array<int, 2>> pairs_;
 };
 
 TEST_F(ClientFiles, AfterClosefromAHolderRejoinsAndLeavesTheProgramsFilesAlone) {
@@ -113,6 +113,27 @@ TEST_F(ClientFiles, AfterClosefromAHolderRejoinsAndLeavesTheProgramsFilesAlone) 
         return !rejoined ? 3 : sockets.untouched() ? 0 : 4;
     };
     const support::Result result = Process::fork(program).finish(2 * support::default_timeout);
+    EXPECT_EQ(result.status, 0);
+    EXPECT_EQ(result.err, "");
+}
+
+TEST_F(ClientFiles, AfterClosefromAnEmbeddedHostStartsAgain) {
+    const auto program = [] {
+        closefrom(STDERR_FILENO + 1);
+        for (int round = 0; round < 3; ++round) {
+            const OwnSockets sockets(round == 0 ? 0 : 16);
+            hetsched_grant *grant = nullptr;
+            if (hetsched_acquire("cpu", &grant) != 0 || !sockets.untouched()) {
+                return 1;
+            }
+            hetsched_release(grant);
+            closefrom(STDERR_FILENO + 1);
+        }
+        return 0;
+    };
+    const support::Options options{
+        .env = {{"HETSCHED_HOST", "embedded"}, {"OCL_ICD_VENDORS", "none.icd"}}};
+    const support::Result result = Process::fork(program, options).finish();
     EXPECT_EQ(result.status, 0);
     EXPECT_EQ(result.err, "");
 }

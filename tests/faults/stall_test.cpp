@@ -3,6 +3,9 @@
 #include "faults/fixture.hpp"
 #include "faults/search.hpp"
 
+#include <hetsched/hetsched.h>
+#include <sys/resource.h>
+
 #include <filesystem>
 
 namespace hetsched::faults {
@@ -74,6 +77,35 @@ TEST_F(Stall, ALongWaitForAHostThatRunsIsNoStall) {
     EXPECT_EQ(holder.finish(), correct_result);
     EXPECT_EQ(waiter.finish(), correct_result);
     EXPECT_EQ(waiter.warnings(), 0) << waiter.process().err();
+}
+
+TEST_F(Stall, AWaiterThatCouldNotMapTheHeartbeatCarriesOnToo) {
+    JobSpec spec{host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)};
+    const Job holder(spec);
+    ASSERT_TRUE(holder.hang());
+    const Process waiter = Process::fork([&] {
+        closefrom(STDERR_FILENO + 1);
+        const rlimit room_for_the_socket{4, 4};
+        setrlimit(RLIMIT_NOFILE, &room_for_the_socket);
+        hetsched_grant *grant = nullptr;
+        return hetsched_acquire(spec.unit.c_str(), &grant);
+    });
+    ASSERT_TRUE(host.becomes(waiter.pid(), HETSCHED_STATE_WAITING));
+    ASSERT_TRUE(stop_serve());
+    EXPECT_EQ(waiter.finish().status, 0);
+    host.serve().signal(SIGCONT);
+    EXPECT_EQ(holder.finish(), correct_result);
+}
+
+TEST_F(Stall, AHostThatCameBackUnwatchedIsUsedAtOnce) {
+    ASSERT_TRUE(stop_serve());
+    auto info = detail::sized<hetsched_info>();
+    ASSERT_EQ(detail::connect_socket(host.address(), 200ms).connection->call(HETSCHED_INFO, &info),
+              -ETIME);
+    EXPECT_EQ(detail::connect_socket(host.address()).error, -ETIME);
+    host.serve().signal(SIGCONT);
+    host.must({"status"});
+    EXPECT_EQ(detail::connect_socket(host.address()).error, 0);
 }
 
 TEST_F(Stall, AWaitingSearchFinishes) {

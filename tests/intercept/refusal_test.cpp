@@ -73,6 +73,20 @@ TEST_F(Excluded, EveryLaunchIsRefusedUntilTheUnitAdmitsTheUser) {
     EXPECT_EQ(std::ranges::count(result.err, '\n'), 1) << result.err;
 }
 
+TEST_F(Excluded, ARefusalOutlastsTheHost) {
+    const std::string off = host.dir().file("off");
+    const Process program = Process::fork(
+        [&] {
+            std::puts(refusal() == -EACCES ? "refused" : "admitted");
+            return eventually([&] { return access(off.c_str(), F_OK) == 0; }) ? -refusal() : 1;
+        },
+        options);
+    ASSERT_TRUE(program.prints("refused")) << program.err();
+    host.must({"off"});
+    support::write_file(off, "");
+    EXPECT_EQ(program.finish().status, EACCES);
+}
+
 TEST_F(Excluded, AnOpenClLaunchFailsUnlessTheUserIsInTheGroup) {
     const Words command = under_run({built("tests/subject"), "deep_queue"}, {"--stats"});
     const Result refused = support::run(command, options);
