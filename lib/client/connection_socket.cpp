@@ -93,8 +93,10 @@ class SocketConnection final : public ConnectionBase {
         if (const int error = check()) {
             return error;
         }
-        send_request(command, arg.deadline_ns != 0 ? wire::monotonic_ns() : 0, {&arg, sizeof arg});
-        const bool blocks = (arg.flags & HETSCHED_WAIT_NONBLOCK) == 0;
+        const std::uint64_t now = arg.deadline_ns != 0 ? wire::monotonic_ns() : 0;
+        send_request(command, now, {&arg, sizeof arg});
+        const bool blocks =
+            (arg.flags & HETSCHED_WAIT_NONBLOCK) == 0 && (now == 0 || arg.deadline_ns > now);
         return receive_reply({&arg, sizeof arg}, blocks ? Expect::grant : Expect::prompt);
     }
 
