@@ -12,6 +12,16 @@ std::string_view host_setting() {
     return setting != nullptr ? setting : "";
 }
 
+Connected connect_system_socket(std::chrono::milliseconds patience) {
+    for (const char *path : {system_socket, system_socket_link}) {
+        Connected socket = connect_socket(path, patience);
+        if (socket.error != -ENOENT && socket.error != -ECONNREFUSED) {
+            return socket;
+        }
+    }
+    return {nullptr, -ENOENT, {}};
+}
+
 Connected connect_shared(std::chrono::milliseconds patience) {
     const std::string_view setting = host_setting();
     if (setting == "kernel") {
@@ -30,8 +40,8 @@ Connected connect_shared(std::chrono::milliseconds patience) {
     if (kernel.connection || is_out_of_files(kernel.error)) {
         return kernel;
     }
-    Connected socket = connect_socket(system_socket, patience);
-    if (socket.error != -ENOENT && socket.error != -ECONNREFUSED) {
+    Connected socket = connect_system_socket(patience);
+    if (socket.error != -ENOENT) {
         return socket;
     }
     if (kernel.error != -ENOENT) {

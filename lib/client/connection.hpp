@@ -16,6 +16,9 @@ namespace hetsched::detail {
 
 inline constexpr const char *device_path = "/dev/hetsched";
 inline constexpr const char *system_socket = "/run/hetsched.sock";
+/// Its second name, in a folder that a container can mount: a mounted socket would not outlast a
+/// restart of the host.
+inline constexpr const char *system_socket_link = "/run/hetsched/socket";
 
 /// For how long `serve` may be silent before it counts as stalled. With the time that it takes to
 /// see a silence begin, a task notices a stall within 2 s.
@@ -126,6 +129,9 @@ Connected connect_kernel();
 /// Gives -ETIME at once from when a call to that host has timed out until it answers again.
 Connected connect_socket(const std::string &path,
                          std::chrono::milliseconds patience = task_patience);
+
+/// Tries both of its names. Gives -ENOENT if nothing answers at either.
+Connected connect_system_socket(std::chrono::milliseconds patience = task_patience);
 
 /// Connects to a host inside this process, through a socket pair. `give_host_end` takes over the
 /// other descriptor.

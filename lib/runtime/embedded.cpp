@@ -41,7 +41,7 @@ void forget_if_closed(EmbeddedHost &embedded) {
 void stop_for_shared_host(EmbeddedHost &embedded) {
     do {
         std::this_thread::sleep_for(shared_host_poll_interval);
-    } while (!connect_kernel().connection && !connect_socket(system_socket).connection);
+    } while (!connect_kernel().connection && !connect_system_socket().connection);
 
     // The server's thread then destroys the server, which closes each task's connection and so
     // makes the task reconnect.

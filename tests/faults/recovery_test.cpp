@@ -7,6 +7,8 @@
 #include <sched.h>
 #include <sys/mount.h>
 
+#include <filesystem>
+
 namespace hetsched::faults {
 namespace {
 
@@ -135,6 +137,40 @@ TEST_F(Recovery, AnEmbeddedHostGivesWayToASharedOne) {
     host.restart();
     EXPECT_TRUE(host.becomes(job.pid(), HETSCHED_STATE_RUNNING));
     EXPECT_EQ(job.finish(), correct_result);
+}
+
+TEST_F(Recovery, AJobThatSeesOnlyTheSocketsFolderRejoinsANewServe) {
+    const std::string machine = host.dir().file("machine");
+    const std::string container = host.dir().file("container");
+    std::filesystem::create_directories(machine + "/hetsched");
+    std::filesystem::create_directories(container + "/hetsched");
+    const support::Options outside{.env = {{"HETSCHED_HOST", std::nullopt}},
+                                   .prepare = [&] { replace_run(machine); }};
+    if (access(detail::device_path, F_OK) == 0 ||
+        Process::fork([] { return 0; }, outside).wait() != 0) {
+        GTEST_SKIP() << "it needs a mount namespace, and a machine without the module";
+    }
+    JobSpec spec{.unit = "device", .options = outside};
+    spec.options.prepare = [&] {
+        replace_run(container);
+        mount((machine + "/hetsched").c_str(), "/run/hetsched", "", MS_BIND, nullptr);
+    };
+    const std::string ctl = support::program("hetsched-ctl");
+    const std::string config = host.dir().file("config");
+    support::write_file(config, "unit device --kind custom\n");
+
+    std::optional<Job> job;
+    for (int start = 0; start < 2; ++start) {
+        const Process serve = Process::spawn({ctl, "serve", "--config", config}, outside);
+        ASSERT_TRUE(eventually([&] { return contains(serve.err(), "serving"); })) << serve.err();
+        if (!job) {
+            job.emplace(spec);
+        }
+        EXPECT_TRUE(eventually([&] {
+            return contains(support::run({ctl, "status"}, outside).out, "1 holding");
+        })) << job->process().err();
+    }
+    EXPECT_EQ(job->finish(), correct_result);
 }
 
 TEST_F(Recovery, OffFreesEveryoneAndOnBringsThemBack) {

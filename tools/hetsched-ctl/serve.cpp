@@ -10,15 +10,47 @@
 
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 namespace hetsched::ctl {
 namespace {
+
+/// Gives the system socket its second name, unless another host has that.
+class SystemSocketLink {
+  public:
+    explicit SystemSocketLink(const std::string &socket) {
+        if (socket != detail::system_socket || detail::connect_socket(link_).connection) {
+            return;
+        }
+        if (mkdir(link_.parent_path().c_str(), 0) == 0) {
+            chmod(link_.parent_path().c_str(), 0755);
+        }
+        unlink(link_.c_str());
+        made_ = link(socket.c_str(), link_.c_str()) == 0;
+        if (!made_) {
+            print_message(fmt::format("cannot make {} for containers: {}", link_.string(),
+                                      std::strerror(errno)));
+        }
+    }
+    SystemSocketLink(const SystemSocketLink &) = delete;
+    SystemSocketLink &operator=(const SystemSocketLink &) = delete;
+    ~SystemSocketLink() {
+        if (made_) {
+            unlink(link_.c_str());
+        }
+    }
+
+  private:
+    const std::filesystem::path link_ = detail::system_socket_link;
+    bool made_ = false;
+};
 
 /// Makes SIGINT and SIGTERM stop the server, for as long as this object exists.
 class StopOnSignal {
@@ -129,6 +161,7 @@ void serve(const Arguments &arguments) {
     const std::string names = configure(*server, start_up);
     const StopOnSignal stopper(*server);
     server->listen(path);
+    const SystemSocketLink link(path);
     start_up.publish(path);
 
     print_message(
