@@ -15,8 +15,23 @@ void HostView::fetch(std::size_t buffer) {
         trap->second.disarm();
     }
     if (stale_[buffer]) {
+        const std::lock_guard lock(copying_);
         read_(buffer, buffers_[buffer].memory, 0);
         stale_[buffer] = false;
+    }
+}
+
+void HostView::fill(std::size_t buffer, Bytes pages, std::size_t offset) {
+    const std::lock_guard lock(copying_);
+    try {
+        if (pages.empty()) {
+            throw Error(Errc::usage, "the test of leave_if() reads a large buffer that it does not "
+                                     "name, and that cannot be fetched on demand; name it");
+        }
+        read_(buffer, pages, offset);
+        stale_[buffer] = false;
+    } catch (...) {
+        failure_ = std::current_exception();
     }
 }
 
@@ -29,15 +44,9 @@ bool HostView::fetch_on_touch(std::size_t buffer) {
     PageTrap &trap = traps_.try_emplace(buffer, all).first->second;
     const std::size_t begin = trap.pages().data() - all.data();
     const std::size_t end = begin + trap.pages().size();
-    const bool armed = trap.arm([this, buffer, begin](Bytes pages) {
-        try {
-            read_(buffer, pages, begin);
-            stale_[buffer] = false;
-        } catch (...) {
-            failure_ = std::current_exception();
-        }
-    });
+    const bool armed = trap.arm([=, this](Bytes pages) { fill(buffer, pages, begin); });
     if (armed) {
+        const std::lock_guard lock(copying_);
         // The first and last pages may hold other objects too, so they are not protected.
         read_(buffer, all.first(begin), 0);
         read_(buffer, all.subspan(end), end);
@@ -60,8 +69,7 @@ void HostView::show(std::size_t named, const std::function<void()> &test) {
             if (stale_[i] && (i == named || !fetch_on_touch(i))) {
                 fetch(i);
             }
-            if (const Bytes memory = buffers_[i].memory;
-                buffers_[i].written && buffers_[i].is_small()) {
+            if (const Bytes memory = buffers_[i].memory; buffers_[i].is_small()) {
                 small.emplace_back(i, std::vector(memory.begin(), memory.end()));
             }
         }

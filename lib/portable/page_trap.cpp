@@ -1,77 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "portable/page_trap.hpp"
 
-#include "base/fork.hpp"
+#include "base/signals.hpp"
 #include "portable/cpu/pages.hpp"
 
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
-#include <mutex>
 
 namespace hetsched::portable::detail {
-
-/// The signal comes from the program's own access to its buffer, never from within malloc() or a
-/// driver. So the handler may take a lock and call a driver, as any function could at that point.
-struct TrapHandler {
-    std::recursive_mutex mutex; ///< a real fault may come while it is held
-    std::vector<PageTrap *> traps;
-    static inline struct sigaction previous {};
-
-    static TrapHandler &get() { return hetsched::detail::per_process<TrapHandler>(); }
-
-    static bool is_installed() {
-        struct sigaction current {};
-        sigaction(SIGSEGV, nullptr, &current);
-        return current.sa_sigaction == handle;
-    }
-
-    static void install() {
-        if (!is_installed()) {
-            struct sigaction ours {};
-            ours.sa_sigaction = handle;
-            ours.sa_flags = SA_SIGINFO; // an alternate stack would be too small for a driver
-            sigaction(SIGSEGV, &ours, &previous);
-        }
-    }
-
-    bool spring(const std::byte *address) {
-        const std::lock_guard lock(mutex);
-        const auto trap = std::ranges::find_if(traps, [&](const PageTrap *one) {
-            return address >= one->pages_.data() && address < std::to_address(one->pages_.end());
-        });
-        if (trap == traps.end()) {
-            return false;
-        }
-        if ((*trap)->armed_ && (*trap)->fill_) {
-            (*trap)->fill_and_unprotect();
-        } else {
-            (*trap)->unprotect();
-        }
-        return true;
-    }
-
-    static void handle(int number, siginfo_t *info, void *context) {
-        const int error = errno;
-        const bool ours =
-            info->si_code == SEGV_ACCERR && get().spring(static_cast<std::byte *>(info->si_addr));
-        errno = error;
-        if (ours) {
-            return;
-        }
-        if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
-            sigaction(number, &previous, nullptr);
-            raise(number);
-        } else if ((previous.sa_flags & SA_SIGINFO) != 0) {
-            previous.sa_sigaction(number, info, context);
-        } else {
-            previous.sa_handler(number);
-        }
-    }
-};
-
 namespace {
 
 /// Returns whether it was blocked before.
@@ -93,19 +30,26 @@ Bytes whole_pages(Bytes buffer) {
 
 } // namespace
 
-PageTrap::PageTrap(Bytes buffer) : pages_(whole_pages(buffer)) {
-    TrapHandler &handler = TrapHandler::get();
-    const std::lock_guard lock(handler.mutex);
-    handler.traps.push_back(this);
+PageTrap::PageTrap(Bytes buffer) : pages_(whole_pages(buffer)), watch_(add_watch(pages_)) {
+    try {
+        if (watch_ != nullptr) {
+            const hetsched::detail::SignalsBlocked blocked;
+            thread_ = std::thread(&PageTrap::serve, this);
+        }
+    } catch (const std::exception &) {
+        // The process cannot start more threads, so arm() refuses.
+    }
 }
 
 PageTrap::~PageTrap() {
-    TrapHandler &handler = TrapHandler::get();
-    const std::lock_guard lock(handler.mutex);
-    unprotect();
-    std::erase(handler.traps, this);
-    if (handler.traps.empty() && TrapHandler::is_installed()) {
-        sigaction(SIGSEGV, &TrapHandler::previous, nullptr);
+    if (thread_.joinable()) {
+        disarm();
+        watch_->state = Watch::State::closing;
+        watch_->wake_all();
+        thread_.join();
+    }
+    if (watch_ != nullptr) {
+        remove_watch(*watch_);
     }
     if (was_blocked_) {
         mask_faults(SIG_BLOCK);
@@ -113,53 +57,81 @@ PageTrap::~PageTrap() {
 }
 
 bool PageTrap::arm(Fill fill) {
-    const std::lock_guard lock(TrapHandler::get().mutex);
-    // Each time, since other code may have changed either. A blocked fault would kill the process.
-    TrapHandler::install();
-    was_blocked_ = mask_faults(SIG_UNBLOCK) || was_blocked_;
-    if (!std::exchange(armed_, true) && mprotect(pages_.data(), pages_.size(), PROT_NONE) != 0) {
-        unprotect(); // it may have succeeded for a part
+    if (!thread_.joinable() || !handles_faults()) {
+        disarm();
         return false;
+    }
+    // Each time, since the mask may have been restored. A blocked fault would kill the process.
+    was_blocked_ = mask_faults(SIG_UNBLOCK) || was_blocked_;
+    const std::lock_guard lock(mutex_);
+    if (watch_->state == Watch::State::open) {
+        watch_->state = Watch::State::armed;
+        if (mprotect(pages_.data(), pages_.size(), PROT_NONE) != 0) {
+            unprotect(); // it may have succeeded for a part
+            return false;
+        }
     }
     fill_ = std::move(fill);
     return true;
 }
 
 void PageTrap::drop_fill() {
-    const std::lock_guard lock(TrapHandler::get().mutex);
+    const std::lock_guard lock(mutex_);
     fill_ = nullptr;
 }
 
 void PageTrap::disarm() {
-    const std::lock_guard lock(TrapHandler::get().mutex);
-    unprotect();
+    const std::lock_guard lock(mutex_);
+    if (watch_ != nullptr && watch_->state != Watch::State::open) {
+        unprotect();
+    }
 }
 
 void PageTrap::unprotect() {
-    if (std::exchange(armed_, false)) {
-        mprotect(pages_.data(), pages_.size(), PROT_READ | PROT_WRITE);
+    mprotect(pages_.data(), pages_.size(), PROT_READ | PROT_WRITE);
+    watch_->state = Watch::State::open;
+    watch_->wake_all();
+}
+
+void PageTrap::serve() {
+    for (Watch::State state{}; (state = watch_->state) != Watch::State::closing;) {
+        if (state != Watch::State::touched) {
+            watch_->wait_while(state);
+            continue;
+        }
+        const std::lock_guard lock(mutex_);
+        if (watch_->state == Watch::State::touched) {
+            if (fill_) {
+                fill_aside();
+            }
+            unprotect();
+        }
     }
 }
 
 /// Other threads must not see the pages half filled. So they are filled at another address, while
-/// their own stays protected, and moved back at once. Linux cannot do that for every mapping.
-void PageTrap::fill_and_unprotect() {
+/// their own stays protected, and moved back at once. They remain the same pages, so a file or a
+/// driver that has them keeps them.
+void PageTrap::fill_aside() {
     const std::size_t size = pages_.size();
-    void *aside = mremap(pages_.data(), size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, nullptr);
+    constexpr int to_address = MREMAP_MAYMOVE | MREMAP_FIXED;
+    // Sanitizers learn of a new address from mmap(), and not from mremap().
+    void *aside = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (aside == MAP_FAILED) {
-        unprotect();
-        fill_(pages_);
+        fill_({});
         return;
     }
-    const Bytes moved(static_cast<std::byte *>(aside), size);
-    mprotect(aside, size, PROT_READ | PROT_WRITE);
-    fill_(moved);
-    if (mremap(aside, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, pages_.data()) == MAP_FAILED) {
-        unprotect();
-        std::ranges::copy(moved, pages_.begin());
-        munmap(aside, size);
+    if (mremap(pages_.data(), size, size, to_address | MREMAP_DONTUNMAP, aside) == MAP_FAILED) {
+        // `aside` is left: Linux may have unmapped it, and given its address to another thread.
+        fill_({});
+        return;
     }
-    armed_ = false;
+    const bool writable = mprotect(aside, size, PROT_READ | PROT_WRITE) == 0;
+    fill_({static_cast<std::byte *>(aside), writable ? size : 0});
+    if (mremap(aside, size, size, to_address, pages_.data()) == MAP_FAILED) {
+        munmap(aside, size);
+        fill_({});
+    }
 }
 
 } // namespace hetsched::portable::detail

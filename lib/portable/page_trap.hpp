@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: MIT
-// Notices the first access to some of the program's memory.
+// Fills some of the program's memory when it is first touched.
 #pragma once
 
-#include "portable/sequence.hpp"
+#include "portable/fault_handler.hpp"
+
+#include <mutex>
+#include <thread>
 
 namespace hetsched::portable::detail {
 
-/// Makes the whole pages within a writable buffer inaccessible until they are touched. While any
-/// trap exists, the process has a handler for SIGSEGV, which passes other faults on to the
-/// program's. One thread must make, use and destroy a trap; any thread may touch its pages.
+/// Makes the whole pages within a writable buffer inaccessible until they are touched. Protecting
+/// them takes time in proportion to their number, so they can stay so from one arm() to the next.
+/// One thread must make, use and destroy a trap; any thread may touch its pages.
 class PageTrap {
   public:
-    /// Writes the pages' contents to its argument. It runs in the thread that touched them, and
-    /// must not throw.
+    /// Writes the pages' contents to its argument. That is empty if Linux cannot move this kind of
+    /// mapping, and the old contents are then read. It runs in the trap's own thread, and must not
+    /// throw.
     using Fill = std::function<void(Bytes)>;
 
     explicit PageTrap(Bytes buffer);
@@ -22,7 +26,8 @@ class PageTrap {
 
     [[nodiscard]] Bytes pages() const { return pages_; }
 
-    /// Protects the pages, unless they are protected already. Returns false if Linux refuses.
+    /// Protects the pages, unless they are protected already. If it cannot, it leaves them open and
+    /// returns false.
     [[nodiscard]] bool arm(Fill fill);
 
     /// From now on a touch only lifts the protection.
@@ -31,17 +36,16 @@ class PageTrap {
     void disarm();
 
   private:
-    friend struct TrapHandler;
-
+    void serve();
     void unprotect();
-    void fill_and_unprotect();
+    void fill_aside();
 
-    Bytes pages_;
-    bool was_blocked_ = false; ///< SIGSEGV, in this thread
-
-    // Under the handler's lock.
-    bool armed_ = false;
+    const Bytes pages_;
+    Watch *const watch_;
+    bool was_blocked_ = false; ///< SIGSEGV, in the owner's thread
+    std::mutex mutex_;         ///< for `fill_` and the pages' protection
     Fill fill_;
+    std::thread thread_;
 };
 
 } // namespace hetsched::portable::detail
