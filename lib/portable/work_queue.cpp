@@ -15,11 +15,22 @@ constexpr std::chrono::microseconds max_spin{50};
 constexpr Seconds min_host_piece{10e-6};
 constexpr Seconds min_device_piece{1e-3};
 
+/// The cost of sharing a launch falls by this factor whenever it keeps the devices out, so that it
+/// is measured again in the end.
+constexpr double cost_decay = 0.99;
+
+template <typename Call> Seconds time_of(Call call) {
+    const auto start = Clock::now();
+    call();
+    return Clock::now() - start;
+}
+
 } // namespace
 
 WorkQueue::WorkQueue(State &state, const Tuning &tuning)
     : state_(state), sequence_(state.sequence), tuning_(tuning), cursor_(state.cursor),
-      versions_(sequence_.buffers().size()), outputs_(sequence_) {}
+      versions_(sequence_.buffers().size()), outputs_(sequence_),
+      sharing_costs_(sequence_.shapes()) {}
 
 WorkQueue::Lock WorkQueue::lock() {
     for (int tries = 0; tries < 200; ++tries) {
@@ -92,6 +103,26 @@ void WorkQueue::throw_any_failure() {
     }
 }
 
+/// Whether devices may take pieces of the current launch. That copies its whole outputs, so they
+/// may not if the CPU's workers would have finished by then.
+bool WorkQueue::admits_devices(const Operation &launch) const {
+    if (first_group_) {
+        return admitted_devices_;
+    }
+    if (!launch.is_shareable() ||
+        std::ranges::all_of(tuning_.together, [](const auto &unit) { return unit == "cpu"; })) {
+        return false;
+    }
+    double host_groups = 0; // that they run in that time
+    for (const Worker *worker : stepping_) {
+        if (const Seconds time = worker->sizer.group_time(launch);
+            worker->executor->is_host() && time > Seconds::zero()) {
+            host_groups += sharing_costs_[launch.shape] / time;
+        }
+    }
+    return tuning_.piece_groups != 0 || host_groups < static_cast<double>(launch.group_count());
+}
+
 /// How many groups `worker` should take now; 0 leaves them to the others. Near the end of a launch
 /// it takes a part of the rest in proportion to its measured rate, so that all finish together.
 std::uint64_t WorkQueue::next_piece_size(const Worker &worker, const Operation &launch,
@@ -99,7 +130,7 @@ std::uint64_t WorkQueue::next_piece_size(const Worker &worker, const Operation &
     const std::uint64_t left = launch.group_count() - cursor_.group;
     const bool is_host = worker.executor->is_host();
     const bool in_slabs = !tuning_.together.empty() && launch.is_shareable();
-    if (left == 0 || collecting_ != 0 || (!is_host && !in_slabs)) {
+    if (left == 0 || collecting_ != 0 || (!is_host && !admits_devices(launch))) {
         return 0;
     }
     const Seconds group_time = worker.sizer.group_time(launch);
@@ -147,14 +178,12 @@ void WorkQueue::run(Lock &held, Worker &worker, std::uint64_t count) {
     held.unlock();
 
     worker.executor->prepare(launch, versions_);
-    if (joins) {
-        outputs_.copy_to(*worker.executor);
-    }
-    const auto start = Clock::now();
-    worker.executor->run(piece);
-    const Seconds taken = Clock::now() - start;
+    const Seconds copying =
+        joins ? time_of([&] { outputs_.copy_to(*worker.executor); }) : Seconds::zero();
+    const Seconds taken = time_of([&] { worker.executor->run(piece); });
 
     held = lock();
+    copy_time_ += copying;
     worker.sizer.record({&piece, 1}, taken);
     worker.work += count * launch.group_items();
     in_flight_ -= count;
@@ -172,9 +201,11 @@ void WorkQueue::start_launch() {
     if (tuning_.debug && cursor_.group == 0 && std::popcount(cursor_.round) <= 1) {
         check_split(sequence_, tuning_, launch, cursor_.round);
     }
-    if (launch.is_shareable() &&
-        std::ranges::any_of(tuning_.together, [](const auto &unit) { return unit != "cpu"; })) {
-        outputs_.start(launch);
+    admitted_devices_ = admits_devices(launch);
+    if (admitted_devices_) {
+        copy_time_ = time_of([&] { outputs_.start(launch); });
+    } else {
+        sharing_costs_[launch.shape] *= cost_decay;
     }
     first_group_ = cursor_.group;
 }
@@ -182,7 +213,8 @@ void WorkQueue::start_launch() {
 void WorkQueue::merge(Worker &worker) {
     std::erase(unmerged_, &worker);
     try {
-        outputs_.merge_from(*worker.executor);
+        copy_time_ += time_of([&] { outputs_.merge_from(*worker.executor); });
+        sharing_costs_[sequence_.at(cursor_).shape] = copy_time_;
     } catch (...) {
         outputs_.roll_back();
         cursor_.group = first_group_.value_or(0);
@@ -208,8 +240,7 @@ void WorkQueue::run_tests() {
     while (!sequence_.ended(cursor_) && sequence_.at(cursor_).kernel == nullptr) {
         state_.run_test(cursor_);
         for (std::size_t i = 0; i < versions_.size(); ++i) {
-            const Buffer &buffer = sequence_.buffers()[i];
-            versions_[i] += buffer.written && buffer.is_small() ? 1 : 0; // the test may change it
+            versions_[i] += sequence_.buffers()[i].is_small() ? 1 : 0; // the test may change it
         }
     }
 }

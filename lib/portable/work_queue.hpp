@@ -51,6 +51,7 @@ class WorkQueue {
     using Lock = std::unique_lock<std::mutex>;
 
     Lock lock();
+    [[nodiscard]] bool admits_devices(const Operation &launch) const;
     [[nodiscard]] std::uint64_t next_piece_size(const Worker &worker, const Operation &launch,
                                                 Seconds budget) const;
     void run(Lock &held, Worker &worker, std::uint64_t count);
@@ -77,9 +78,12 @@ class WorkQueue {
     std::vector<const Worker *> stepping_;     ///< the workers that are in step()
     std::vector<std::uint64_t> versions_;      ///< of buffers; fixed while groups are in flight
     std::optional<std::uint64_t> first_group_; ///< that this queue gave out, of the current launch
+    bool admitted_devices_ = false;            ///< to that launch
+    Seconds copy_time_{};                      ///< of its outputs, so far
     SharedOutputs outputs_;
-    std::vector<Worker *> unmerged_; ///< the devices that have results of the current launch
-    unsigned collecting_ = 0;        ///< workers that wait for the pieces in flight to end
+    std::vector<Seconds> sharing_costs_; ///< by shape: the latest `copy_time_`
+    std::vector<Worker *> unmerged_;     ///< the devices that have results of the current launch
+    unsigned collecting_ = 0;            ///< workers that wait for the pieces in flight to end
     std::exception_ptr failure_;
 };
 
