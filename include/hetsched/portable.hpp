@@ -85,9 +85,9 @@ class Job {
     HETSCHED_EXPORT Job &repeat(std::uint64_t rounds, const std::function<void()> &body);
 
     /// Adds a test. If it returns true, the job leaves the enclosing repeat(), or ends if there is
-    /// none. It may read any of the job's buffers, and change outputs of up to 64 KiB. A state file
-    /// records the values of `buffer`, and a run that resumes calls the test on them again. The
-    /// test may be called on any of the job's threads, but never on two at once.
+    /// none. It may read any of the job's buffers, and change those of up to 64 KiB. A state file
+    /// records the values of `buffer`, and a run that resumes after the repeat() calls the test on
+    /// them again. It may be called on any of the job's threads, but never on two at once.
     template <std::ranges::contiguous_range Values>
     Job &leave_if(Values &buffer, const std::function<bool()> &test) {
         return leave_if_with(argument(buffer), test);

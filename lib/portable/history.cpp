@@ -40,10 +40,14 @@ void History::add(Call call) {
     }
 }
 
-void History::rewind_to(std::uint64_t block) {
-    for (; !calls.empty() && calls.back().at.block > block; calls.pop_back()) {
+void History::forget_calls_from(std::uint64_t block) {
+    for (; !calls.empty() && calls.back().at.block >= block; calls.pop_back()) {
         call_bytes -= calls.back().bytes();
     }
+}
+
+void History::rewind_to(std::uint64_t block) {
+    forget_calls_from(block + 1);
     exits.erase(exits.lower_bound(block), exits.end());
 }
 
@@ -56,6 +60,10 @@ std::vector<Bytes> logged_buffers(const Sequence &sequence, const Operation &tes
         return &buffer == &sequence.buffers()[test.tested] ||
                buffer.memory.size() <= tiny_buffer_bytes;
     });
+}
+
+bool logs_calls(const Sequence &sequence, const Operation &test) {
+    return 2 * total_bytes(logged_buffers(sequence, test)) < max_call_bytes;
 }
 
 bool is_written_after(const Sequence &sequence, const Buffer &buffer, std::size_t block) {

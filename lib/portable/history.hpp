@@ -36,6 +36,7 @@ struct History {
     std::map<std::uint64_t, Exit> exits; ///< by block
 
     void add(Call call);
+    void forget_calls_from(std::uint64_t block);
 
     /// Forgets how the job left this block, and all that followed.
     void rewind_to(std::uint64_t block);
@@ -49,6 +50,9 @@ std::vector<Bytes> written_buffers(const Sequence &sequence);
 
 /// The buffer that leave_if() names, and any that are tiny, if kernels write them.
 std::vector<Bytes> logged_buffers(const Sequence &sequence, const Operation &test);
+
+/// False if the history has no room for two calls of this test. Only its last is then recorded.
+bool logs_calls(const Sequence &sequence, const Operation &test);
 
 /// Whether the buffer may change once the job has left the block as an Exit records.
 bool is_written_after(const Sequence &sequence, const Buffer &buffer, std::size_t block);

@@ -94,9 +94,9 @@ class Review {
     Verdict review_current() {
         Cursor &at = state_.cursor;
         check_rounds(at.block, at.round + ((at.operation | at.group) != 0 ? 1 : 0));
-        if (replay(at.block) == Verdict::unknown) {
-            return Verdict::unknown;
-        }
+        // The tests here will be called again soon, so their side effects need not be repeated now.
+        // A later review then repeats only the calls that this process has seen.
+        history_.forget_calls_from(at.block);
         if (at.round == sequence_.blocks()[at.block].rounds) {
             state_.leave_block(at, std::nullopt);
         }
@@ -128,7 +128,9 @@ class Review {
         std::optional<std::string> seen = std::move(exit.seen);
         history_.rewind_to(block);
         if (seen) {
-            history_.add({state_.cursor, std::move(*seen)});
+            if (logs_calls(sequence_, sequence_.at(state_.cursor))) {
+                history_.add({state_.cursor, std::move(*seen)});
+            }
             state_.advance(state_.cursor);
         }
         return Verdict::carry_on;

@@ -10,6 +10,8 @@
 #include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <istream>
 #include <ostream>
@@ -70,6 +72,19 @@ void read_state(void *object, std::istream &from) {
         cereal::BinaryInputArchive{from}(cursor.done, state.history);
     }
     state.cursor = cursor;
+}
+
+/// For a guarded copy of an input, which ends with its last page.
+void overwrite_read_only(Bytes copy, Bytes from) {
+    if (std::ranges::equal(copy, from)) {
+        return;
+    }
+    const std::size_t before = reinterpret_cast<std::uintptr_t>(copy.data()) % Pages::page_size();
+    if (mprotect(copy.data() - before, before + copy.size(), PROT_READ | PROT_WRITE) != 0) {
+        throw std::bad_alloc();
+    }
+    std::ranges::copy(from, copy.begin());
+    mprotect(copy.data() - before, before + copy.size(), PROT_READ);
 }
 
 } // namespace
@@ -136,6 +151,8 @@ bool State::holds(const Operation &test) const {
     for (const Buffer &buffer : sequence.buffers()) {
         if (is_guarded(buffer)) {
             std::ranges::copy(buffer.original, buffer.memory.begin());
+        } else if (buffer.is_small() && buffer.memory.data() != buffer.original.data()) {
+            overwrite_read_only(buffer.memory, buffer.original);
         }
     }
     return result;
@@ -143,12 +160,14 @@ bool State::holds(const Operation &test) const {
 
 void State::run_test(Cursor &at, const Fetch &fetch) {
     const Operation &test = sequence.at(at);
-    std::string seen = keeps_history ? contents_of(logged_buffers(sequence, test)) : "";
+    const bool logs = keeps_history && logs_calls(sequence, test);
+    const auto contents = [&] { return contents_of(logged_buffers(sequence, test)); };
+    std::string seen = logs ? contents() : "";
     if (holds(test)) {
-        leave_block(at, std::move(seen), fetch);
+        leave_block(at, keeps_history && !logs ? contents() : std::move(seen), fetch);
         return;
     }
-    if (keeps_history) {
+    if (logs) {
         history.add({at, std::move(seen)});
     }
     advance(at, fetch);

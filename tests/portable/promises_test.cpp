@@ -4,6 +4,10 @@
 
 #include "probes.cl.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <csignal>
 #include <future>
@@ -17,12 +21,6 @@ using portable::Job;
 using portable::Range;
 using portable::split;
 using Cells = std::vector<unsigned>;
-
-#ifdef __SANITIZE_THREAD__
-#define NEEDS_PAGE_TRAPS() GTEST_SKIP() << "ThreadSanitizer forbids a copy in a signal handler"
-#else
-#define NEEDS_PAGE_TRAPS()
-#endif
 
 constexpr std::size_t large_count = 1 << 16;
 
@@ -42,7 +40,6 @@ Job counting(std::span<unsigned> cells, Cells &flag, const std::function<bool()>
 }
 
 TEST_F(Portable, ATestMayReadAnyBuffer) {
-    NEEDS_PAGE_TRAPS();
     for (const char *unit : every_kind()) {
         for (const std::size_t size : {std::size_t{1}, large_count}) {
             for (const std::size_t at : {std::size_t{0}, size / 2, size - 1}) {
@@ -59,7 +56,6 @@ TEST_F(Portable, ATestMayReadAnyBuffer) {
 }
 
 TEST_F(Portable, ATestMayReadALargeBufferFromManyThreadsOrWithSignalsBlocked) {
-    NEEDS_PAGE_TRAPS();
     Cells cells(16 * large_count);
     Cells flag(1);
     const auto is_current = [&](std::size_t at) { return cells[at] == flag[0]; };
@@ -81,7 +77,6 @@ TEST_F(Portable, ATestMayReadALargeBufferFromManyThreadsOrWithSignalsBlocked) {
 }
 
 TEST_F(Portable, ALargeBufferThatNoTestTouchesStaysOnTheDevice) {
-    NEEDS_PAGE_TRAPS();
     Cells cells(large_count);
     Cells flag(1);
     // Outside a test, the host's copy is whatever was last fetched.
@@ -93,7 +88,6 @@ TEST_F(Portable, ALargeBufferThatNoTestTouchesStaysOnTheDevice) {
 }
 
 TEST_F(Portable, TheProgramsOwnFaultHandlerStillWorks) {
-    NEEDS_PAGE_TRAPS();
     static volatile std::sig_atomic_t faults;
     const auto handler = +[](int) { faults = faults + 1; };
     Cells cells(large_count);
@@ -104,8 +98,121 @@ TEST_F(Portable, TheProgramsOwnFaultHandlerStillWorks) {
     EXPECT_EQ(faults, 1);
 }
 
+/// Runs a job whose test reads `cells`, and expects every round to see them up to date.
+void expect_fresh(std::span<unsigned> cells) {
+    Cells flag(1);
+    counting(cells, flag, [&] {
+        return cells[cells.size() / 2] != flag[0];
+    }).run(Portable::on("opencl"));
+    EXPECT_EQ(std::ranges::count(cells, 30), cells.size());
+}
+
+TEST_F(Portable, ATestMayReadTheStackStaticStorageAndFiles) {
+    std::array<unsigned, large_count> on_stack{};
+    expect_fresh(on_stack);
+    static std::array<unsigned, large_count> in_storage;
+    in_storage.fill(0);
+    expect_fresh(in_storage);
+
+    const std::string file = host.dir().file("cells");
+    for (const int sharing : {MAP_PRIVATE, MAP_SHARED}) {
+        support::write_file(file, std::string(sizeof on_stack, '\0'));
+        const int fd = open(file.c_str(), O_RDWR | O_CLOEXEC);
+        void *mapped = mmap(nullptr, sizeof on_stack, PROT_READ | PROT_WRITE, sharing, fd, 0);
+        close(fd);
+        ASSERT_NE(mapped, MAP_FAILED);
+        expect_fresh({static_cast<unsigned *>(mapped), large_count});
+        munmap(mapped, sizeof on_stack);
+        EXPECT_EQ(support::read_file(file)[sizeof on_stack / 2], sharing == MAP_SHARED ? 30 : 0);
+    }
+}
+
+TEST_F(Portable, TestsOfJobsInTwoThreadsMayReadTheirBuffers) {
+    Cells first(large_count);
+    Cells second(large_count);
+    auto other = std::async(std::launch::async, [&] { expect_fresh(first); });
+    expect_fresh(second);
+    other.get();
+}
+
+TEST_F(Portable, BuffersAreOpenAgainAfterATestThrows) {
+    Cells cells(large_count);
+    Cells flag(1);
+    EXPECT_THROW(
+        counting(cells, flag, []() -> bool { throw std::logic_error(""); }).run(on("opencl")),
+        std::logic_error);
+    const int fd = open(host.dir().file("cells").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    EXPECT_EQ(write(fd, cells.data(), 4 * large_count), 4 * large_count);
+    close(fd);
+}
+
+TEST_F(Portable, AChildThatATestForksMayTouchTheBuffers) {
+    Cells cells(large_count);
+    Cells flag(1);
+    int status = -1;
+    const auto test = [&] {
+        const pid_t child = fork();
+        if (child == 0) {
+            *static_cast<volatile unsigned *>(&cells[large_count / 2]) = 0;
+            _exit(0);
+        }
+        return waitpid(child, &status, 0) == child;
+    };
+    counting(cells, flag, test).run(on("opencl"));
+    EXPECT_EQ(status, 0);
+}
+
+TEST_F(Portable, TheProgramsFaultHandlerKeepsItsStackAndItsFlags) {
+    static std::array<char, 1 << 17> memory;
+    static std::atomic<bool> on_own_stack;
+    Cells cells(large_count);
+    Cells flag(1);
+    expect_fresh(cells); // the driver installs its handlers
+    for (const int flags : {0, int(SA_RESETHAND)}) {
+        struct sigaction own {};
+        own.sa_flags = SA_ONSTACK | flags;
+        own.sa_handler = [](int) {
+            stack_t now{};
+            sigaltstack(nullptr, &now);
+            on_own_stack = (now.ss_flags & SS_ONSTACK) != 0;
+        };
+        const stack_t stack{memory.data(), 0, memory.size()};
+        stack_t old_stack{};
+        struct sigaction old_action {};
+        sigaltstack(&stack, &old_stack);
+        sigaction(SIGSEGV, &own, &old_action);
+        on_own_stack = false;
+        counting(cells, flag, [] { return std::raise(SIGSEGV) == 0; }).run(on("opencl"));
+        sigaction(SIGSEGV, &old_action, &own);
+        sigaltstack(&old_stack, nullptr);
+        EXPECT_TRUE(on_own_stack);
+        EXPECT_EQ(own.sa_handler == SIG_DFL, flags != 0);
+    }
+}
+
+TEST_F(Portable, AFaultHandlerThatIsInstalledDuringAJobStays) {
+    Cells cells(large_count);
+    Cells flag(1);
+    struct sigaction own {};
+    own.sa_handler = [](int) { std::abort(); };
+    struct sigaction ours {};
+    const auto test = [&] {
+        if (flag[0] == 1) {
+            return sigaction(SIGSEGV, &own, &ours) != 0;
+        }
+        struct sigaction now {};
+        sigaction(SIGSEGV, nullptr, &now);
+        const bool stayed = now.sa_handler == own.sa_handler && cells[large_count / 2] == flag[0];
+        if (flag[0] == 30 || !stayed) {
+            sigaction(SIGSEGV, &ours, nullptr);
+        }
+        return !stayed;
+    };
+    counting(cells, flag, test).run(on("opencl"));
+    EXPECT_EQ(flag[0], 30);
+}
+
 TEST_F(Portable, ACopyThatFailsWithinATestIsTheUnitsFailure) {
-    NEEDS_PAGE_TRAPS();
     NEEDS_CUDA();
     Cells cells(large_count);
     Cells flag(1);
@@ -129,6 +236,22 @@ TEST_F(Portable, ATestMayResetASmallOutput) {
             const auto test = [&] { return std::exchange(flag[0], 0) != 1; };
             counting(cells, flag, test).debug(debug).run(on(unit));
             EXPECT_EQ(cells[0], 30) << unit;
+        }
+    }
+}
+
+TEST_F(Portable, ATestMayChangeASmallInput) {
+    for (const char *unit : every_kind()) {
+        for (const bool debug : {false, true}) {
+            Cells step(1, 1);
+            Cells sum(1);
+            Job job;
+            job.repeat(4, [&] {
+                job.launch(probes_cl::tally, 1, step, sum);
+                job.leave_if(sum, [&] { return (step[0] *= 2) == 0; });
+            });
+            job.debug(debug).run(on(unit));
+            EXPECT_EQ(sum[0], 1 + 2 + 4 + 8) << unit << ' ' << debug;
         }
     }
 }

@@ -102,10 +102,45 @@ TEST_F(Resuming, AFileThatHasGoneTooFarIsRefused) {
 
 TEST_F(Resuming, AStoppedJobIsCheckedToo) {
     stop_after(10, {.polishes = true});
-    expect_refusal({.tolerance = 500, .polishes = true}, "past round 5,");
     expect_refusal({.rounds = 9, .polishes = true}, "now has 9");
     EXPECT_EQ(solve({.rounds = 10, .polishes = true}), 1);
     EXPECT_EQ(solve({.rounds = 20, .polishes = true}), 11);
+}
+
+TEST_F(Resuming, AStoppedJobCallsItsTestOnlyForNewRounds) {
+    unsigned calls = 0;
+    Solver solver{.test = [&](auto &) { return ++calls == 15; }};
+    stop_after(10, solver);
+    EXPECT_EQ(std::exchange(calls, 0), 10);
+    EXPECT_EQ(Solver(solver).run(on("cpu").state_file(file)), 15);
+    calls = 0;
+    EXPECT_EQ(solver.run(on("cpu").state_file(file)), 0);
+}
+
+TEST_F(Resuming, AStoppedJobTakesALooserTolerance) {
+    stop_after(10, {});
+    EXPECT_EQ(Solver{.tolerance = 950}.run(on("cpu").state_file(file)), 1);
+}
+
+TEST_F(Resuming, ATestOfAHugeBufferIsCalledOnceForAFinishedJob) {
+    const auto calls_for = [&](unsigned limit) {
+        std::vector<unsigned> cells(2 << 20);
+        std::vector<unsigned> residual(1);
+        unsigned calls = 0;
+        portable::Job job;
+        job.repeat(9, [&] {
+            job.launch(solver_cl::polish, 16, cells, residual);
+            job.launch(solver_cl::iterate, 16, cells, residual, portable::Round{});
+            job.leave_if(cells, [&] { return ++calls != 0 && residual[0] <= limit; });
+        });
+        job.run(on("cpu").state_file(file));
+        EXPECT_EQ(residual[0], limit);
+        return calls;
+    };
+    EXPECT_EQ(calls_for(980), 3);
+    EXPECT_EQ(calls_for(980), 1);
+    EXPECT_EQ(calls_for(960), 1 + 2);
+    EXPECT_LT(support::read_file(file).size(), 17 << 20);
 }
 
 TEST_F(Resuming, ATestThatCountsItsCallsEndsWhereAFreshOneWould) {
