@@ -89,6 +89,7 @@ TEST_F(Portable, ALargeBufferThatNoTestTouchesStaysOnTheDevice) {
 
 TEST_F(Portable, TheProgramsOwnFaultHandlerStillWorks) {
     static volatile std::sig_atomic_t faults;
+    faults = 0;
     const auto handler = +[](int) { faults = faults + 1; };
     Cells cells(large_count);
     Cells flag(1);
