@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "portable/host_view.hpp"
 
-#include <cstring>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <set>
 #include <utility>
 
 namespace hetsched::portable::detail {
@@ -21,6 +24,29 @@ void HostView::fetch(std::size_t buffer) {
     }
 }
 
+void HostView::note_shown(std::size_t buffer, Bytes contents, std::size_t offset) {
+    shown_.push_back({buffer, buffers_[buffer].memory.subspan(offset, contents.size()),
+                      XXH3_64bits(contents.data(), contents.size())});
+}
+
+void HostView::write_changes() {
+    std::set<std::size_t> changed;
+    for (const auto &[buffer, part, hash] : shown_) {
+        if (XXH3_64bits(part.data(), part.size()) != hash) {
+            changed.insert(buffer);
+        }
+    }
+    for (const std::size_t buffer : changed) {
+        if (stale_[buffer]) { // the test changed only its ends
+            PageTrap &trap = traps_.at(buffer);
+            trap.disarm();
+            read_(buffer, trap.pages(), trap.pages().data() - buffers_[buffer].memory.data());
+            stale_[buffer] = false;
+        }
+        write_(buffer);
+    }
+}
+
 void HostView::fill(std::size_t buffer, Bytes pages, std::size_t offset) {
     const std::lock_guard lock(copying_);
     try {
@@ -29,6 +55,7 @@ void HostView::fill(std::size_t buffer, Bytes pages, std::size_t offset) {
                                      "name, and that cannot be fetched on demand; name it");
         }
         read_(buffer, pages, offset);
+        note_shown(buffer, pages, offset);
         stale_[buffer] = false;
     } catch (...) {
         failure_ = std::current_exception();
@@ -41,6 +68,7 @@ bool HostView::fetch_on_touch(std::size_t buffer) {
     if (buffers_[buffer].is_small() || all.data() != buffers_[buffer].original.data()) {
         return false;
     }
+    stale_[buffer] = true; // even if it is not, since only a touch shows that a test may change it
     PageTrap &trap = traps_.try_emplace(buffer, all).first->second;
     const std::size_t begin = trap.pages().data() - all.data();
     const std::size_t end = begin + trap.pages().size();
@@ -50,6 +78,8 @@ bool HostView::fetch_on_touch(std::size_t buffer) {
         // The first and last pages may hold other objects too, so they are not protected.
         read_(buffer, all.first(begin), 0);
         read_(buffer, all.subspan(end), end);
+        note_shown(buffer, all.first(begin), 0);
+        note_shown(buffer, all.subspan(end), end);
     }
     return armed;
 }
@@ -63,14 +93,14 @@ void HostView::show(std::size_t named, const std::function<void()> &test) {
             std::rethrow_exception(std::exchange(failure_, nullptr));
         }
     };
-    std::vector<std::pair<std::size_t, std::vector<std::byte>>> small;
+    shown_.clear();
     try {
         for (std::size_t i = 0; i < buffers_.size(); ++i) {
-            if (stale_[i] && (i == named || !fetch_on_touch(i))) {
+            const bool is_trapped = buffers_[i].written && i != named && fetch_on_touch(i);
+            if (!is_trapped && (buffers_[i].written || buffers_[i].is_small())) {
                 fetch(i);
-            }
-            if (const Bytes memory = buffers_[i].memory; buffers_[i].is_small()) {
-                small.emplace_back(i, std::vector(memory.begin(), memory.end()));
+                const std::lock_guard lock(copying_);
+                note_shown(i, buffers_[i].memory, 0);
             }
         }
         test();
@@ -79,11 +109,7 @@ void HostView::show(std::size_t named, const std::function<void()> &test) {
         throw;
     }
     stop_fetching();
-    for (const auto &[buffer, before] : small) {
-        if (std::memcmp(before.data(), buffers_[buffer].memory.data(), before.size()) != 0) {
-            write_(buffer);
-        }
-    }
+    write_changes();
 }
 
 } // namespace hetsched::portable::detail

@@ -23,18 +23,28 @@ class HostView {
     void fetch(std::size_t buffer);
 
     /// Calls `test`, to which every buffer appears up to date. The `named` one really is, so that
-    /// system calls can read it. Changes to small buffers go to the device.
+    /// system calls can read it. Changes to outputs and to small inputs go to the device.
     void show(std::size_t named, const std::function<void()> &test);
 
   private:
+    /// A part of a buffer as a test found it.
+    struct Shown {
+        std::size_t buffer;
+        Bytes part;
+        std::uint64_t hash;
+    };
+
+    void note_shown(std::size_t buffer, Bytes contents, std::size_t offset);
+    void write_changes();
     bool fetch_on_touch(std::size_t buffer);
     void fill(std::size_t buffer, Bytes pages, std::size_t offset);
 
     const std::vector<Buffer> &buffers_;
     Read read_;
     Write write_;
-    std::deque<bool> stale_;                ///< during a test, each trap's thread may write its own
-    std::mutex copying_;                    ///< likewise, for the device and `failure_`
+    std::deque<bool> stale_; ///< during a test, each trap's thread may write its own
+    std::mutex copying_;     ///< likewise, for the device, `shown_` and `failure_`
+    std::vector<Shown> shown_;
     std::exception_ptr failure_;            ///< of a copy that a touch began
     std::map<std::size_t, PageTrap> traps_; ///< by buffer
 };

@@ -241,6 +241,19 @@ TEST_F(Portable, ATestMayResetASmallOutput) {
     }
 }
 
+TEST_F(Portable, ATestMayChangeALargeOutput) {
+    for (const char *unit : every_kind()) {
+        for (const std::size_t at : {std::size_t{0}, large_count / 2, large_count - 1}) {
+            Cells cells(large_count);
+            Cells flag(1);
+            counting(cells, flag, [&] { return (cells[at] += 10) == 0; }).run(on(unit));
+            Cells expected(large_count, 30);
+            expected[at] = 330;
+            EXPECT_EQ(cells, expected) << unit << ' ' << at;
+        }
+    }
+}
+
 TEST_F(Portable, ATestMayChangeASmallInput) {
     for (const char *unit : every_kind()) {
         for (const bool debug : {false, true}) {
