@@ -18,18 +18,27 @@
 
 typedef const uint8 hs_item_type;
 
+// Drivers are asked only about constant dimensions: with any other, PoCL may fail to link.
+size_t hs_along(uint d, size_t x, size_t y, size_t z, size_t beyond) {
+    return d == 0 ? x : d == 1 ? y : d == 2 ? z : beyond;
+}
+size_t hs_get_local_id(hs_item_type piece, uint d) {
+    return hs_along(d, get_local_id(0), get_local_id(1), get_local_id(2), 0);
+}
+size_t hs_get_local_size(hs_item_type piece, uint d) {
+    return hs_along(d, get_local_size(0), get_local_size(1), get_local_size(2), 1);
+}
 size_t hs_get_group_id(hs_item_type piece, uint d) {
-    return get_group_id(d) + (d == 0 ? piece.s0 : d == 1 ? piece.s1 : d == 2 ? piece.s2 : 0);
+    return hs_along(d, get_group_id(0) + piece.s0, get_group_id(1) + piece.s1,
+                    get_group_id(2) + piece.s2, 0);
 }
 size_t hs_get_num_groups(hs_item_type piece, uint d) {
     return d == 0 ? piece.s4 : d == 1 ? piece.s5 : d == 2 ? piece.s6 : 1;
 }
 size_t hs_get_global_id(hs_item_type piece, uint d) {
-    return hs_get_group_id(piece, d) * get_local_size(d) + get_local_id(d);
+    return hs_get_group_id(piece, d) * hs_get_local_size(piece, d) + hs_get_local_id(piece, d);
 }
 size_t hs_get_global_size(hs_item_type piece, uint d) {
-    return hs_get_num_groups(piece, d) * get_local_size(d);
+    return hs_get_num_groups(piece, d) * hs_get_local_size(piece, d);
 }
-#define hs_get_local_id(piece, d) get_local_id(d)
-#define hs_get_local_size(piece, d) get_local_size(d)
 #define hs_get_work_dim(piece) get_work_dim()
