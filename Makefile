@@ -14,7 +14,11 @@ CHAOS_SEED ?= 1
 KERNELS ?= 1000
 SEED ?= 1
 
-BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libclang-22-dev \
+# Any libclang from 17 on will do, so one that is installed is used.
+LIBCLANG ?= $(lastword 22 $(patsubst /usr/lib/llvm-%/include/clang-c,%, \
+	$(wildcard /usr/lib/llvm-1[7-9]/include/clang-c /usr/lib/llvm-[2-9][0-9]/include/clang-c)))
+
+BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libclang-$(LIBCLANG)-dev \
 	libcli11-dev libfmt-dev libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libstb-dev \
 	libtbb-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev opencl-c-headers \
 	pkgconf scdoc verilator

@@ -293,10 +293,12 @@ Expression *Reader::by_kind(CXCursor cursor, Span span) {
 }
 
 Expression *Reader::expression(CXCursor cursor) {
-    const Nesting nesting(depth_, cursor);
-    Span span = span_of(cursor);
+    const Nesting nesting(depth_, cursor, 16384); // a sum is as deep as it is long
+    // libclang finds an operator's extent by descending through its operands, and we know theirs.
+    const bool is_infix = cursor.kind == CXCursor_BinaryOperator;
+    Span span = is_infix ? Span{} : span_of(cursor);
     Expression *made = by_kind(cursor, span);
-    span.end = std::max(span.end, made->outer.end);
+    span = {is_infix ? made->outer.begin : span.begin, std::max(span.end, made->outer.end)};
     made->outer = span;
     if (made->span.end != 0) {
         return made; // it was in parentheses, or converted to its own type

@@ -50,6 +50,19 @@ void Reader::for_loop(CXCursor cursor, Statement &made) {
     scope_end_ = outer;
 }
 
+/// In clang's tree each label holds the next, so a long run of them would be too deep.
+void Reader::labels(CXCursor cursor, Statement &made) {
+    made.kind = Statement::labelled;
+    while (cursor.kind == CXCursor_CaseStmt || cursor.kind == CXCursor_DefaultStmt) {
+        const Cursors children = children_of(cursor);
+        made.labels.push_back(cursor.kind == CXCursor_CaseStmt
+                                  ? converted(literal(children[0]), *switch_type_)
+                                  : nullptr);
+        cursor = children.back();
+    }
+    made.children.push_back(statement(cursor));
+}
+
 Statement *Reader::statement(CXCursor cursor) {
     const Nesting nesting(depth_, cursor);
     const Cursors children = children_of(cursor);
@@ -107,11 +120,8 @@ Statement *Reader::statement(CXCursor cursor) {
         break;
     }
     case CXCursor_CaseStmt:
-        made.value = converted(literal(children[0]), *switch_type_);
-        [[fallthrough]];
     case CXCursor_DefaultStmt:
-        made.kind = Statement::label;
-        made.children.push_back(statement(children.back()));
+        labels(cursor, made);
         break;
     case CXCursor_BreakStmt:
         made.kind = Statement::leave;

@@ -32,6 +32,7 @@ class Reader {
     // read_statements.cpp
     Statement *statement(CXCursor cursor);
     void block(CXCursor cursor, Statement &made);
+    void labels(CXCursor cursor, Statement &made);
     void for_loop(CXCursor cursor, Statement &made);
     void loop_body(CXCursor body, Span repeated, Statement &made);
 

@@ -173,7 +173,7 @@ struct Statement {
         loop, ///< `for` and `while`: children are the first clause and the body
         do_loop,
         select, ///< switch
-        label,  ///< case, or with no value default
+        labelled,
         leave,  ///< break
         next,   ///< continue
         finish, ///< return
@@ -186,7 +186,8 @@ struct Statement {
     Expression *step = nullptr;
     std::vector<Statement *> children{};
     std::vector<Variable *> variables{};
-    std::optional<unsigned> unroll{}; ///< 0 for as far as it will go
+    std::vector<Expression *> labels{}; ///< each case's value, or null for `default`
+    std::optional<unsigned> unroll{};   ///< 0 for as far as it will go
 };
 
 struct Function {

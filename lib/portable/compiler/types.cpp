@@ -6,6 +6,11 @@
 #include <bit>
 
 namespace hetsched::clc {
+namespace {
+
+constexpr std::size_t most_visits = 1U << 26;
+
+} // namespace
 
 const Type &Types::intern(Type type) {
     const Type *&known = named_[type.name];
@@ -62,10 +67,19 @@ const Type &Types::record(CXType type, CXCursor user) {
             return CXVisit_Continue;
         },
         &fields);
+    std::size_t members = 0;
     for (const CXCursor field : fields) {
-        made.fields.push_back({is_anonymous(field) ? "" : name_of(field),
-                               &read(clang_getCursorType(field), field),
-                               static_cast<std::size_t>(clang_Cursor_getOffsetOfField(field) / 8)});
+        const Type &part = read(clang_getCursorType(field), field);
+        made.fields.push_back({is_anonymous(field) ? "" : name_of(field), &part, 0});
+        members += 1 + members_[&part];
+    }
+    // libclang visits every nested member for each offset that it gives.
+    if (members * fields.size() > most_visits) {
+        throw CompileError(place_of(declaration), "this has too many nested members; use arrays");
+    }
+    members_[&made] = members;
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+        made.fields[i].offset = clang_Cursor_getOffsetOfField(fields[i]) / 8;
     }
     return made;
 }

@@ -6,14 +6,12 @@
 
 namespace hetsched::clc {
 
-/// How deeply types, statements and expressions may nest. Compilers recurse over what we write.
-inline constexpr unsigned max_depth = 4096;
-
-/// Counts one level of recursion for as long as it lives.
+/// Counts one level of recursion for as long as it lives. There is a limit because compilers
+/// recurse over what we write.
 class Nesting {
   public:
-    Nesting(unsigned &depth, CXCursor at) : depth_(depth) {
-        if (depth_ == max_depth) {
+    Nesting(unsigned &depth, CXCursor at, unsigned limit = 4096) : depth_(depth) {
+        if (depth_ >= limit) {
             throw CompileError(place_of(at), "this is nested too deeply; divide it into parts");
         }
         ++depth_;
@@ -44,6 +42,7 @@ class Types {
     std::deque<Type> &storage_;
     std::map<std::string, const Type *> named_;
     CursorMap<const Type *> records_;
+    std::map<const Type *, std::size_t> members_; ///< of each record, with those of its members
     unsigned depth_ = 0;
 };
 

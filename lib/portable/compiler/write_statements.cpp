@@ -254,8 +254,10 @@ void Writer::statement(const Statement &s, std::string &out) {
         out += format("switch ({})", with_steps(*s.value));
         braced(*s.children[0], out);
         break;
-    case Statement::label:
-        out += s.value != nullptr ? format("case {}:;", constant_value(*s.value)) : "default:;";
+    case Statement::labelled:
+        for (const Expression *label : s.labels) {
+            out += label != nullptr ? format("case {}:;", constant_value(*label)) : "default:;";
+        }
         statement(*s.children[0], out);
         break;
     case Statement::leave:
