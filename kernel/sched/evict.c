@@ -15,8 +15,11 @@
 
 /* Outlasts a brief stop, and lets balancing find the waiter another unit first. */
 #define HS_STOPPED_PATIENCE	(5 * HS_ROUND)
-/* The most hold limits by which a task's hints extend its time to save. */
-#define HS_SAVE_LIMITS	8
+/*
+ * A task that runs is probably in a long step, or saving. Waiving its memory would
+ * make the waiter's allocation fail, where waiting would have succeeded.
+ */
+#define HS_RUNNING_PATIENCE	(60ULL * NSEC_PER_SEC)
 
 static bool hs_can_save(const struct hs_task *task)
 {
@@ -48,13 +51,9 @@ static bool hs_is_silent(const struct hs_task *task)
 
 static bool hs_was_waited_for(const struct hs_task *task)
 {
-	u64 save = 2 * max_t(u64, task->hint.move_ns, task->hint.switch_ns);
-	u64 patience = task->unit->config.hold_limit_ns;
+	u64 patience = task->stopped ? HS_STOPPED_PATIENCE :
+		       max_t(u64, HS_RUNNING_PATIENCE, task->unit->config.hold_limit_ns);
 
-	if (task->stopped)
-		patience = HS_STOPPED_PATIENCE;
-	else if (task->evict_reported)
-		patience += min_t(u64, save, HS_SAVE_LIMITS * patience);
 	return task->wanted_at && task->hs->now - task->wanted_at >= patience;
 }
 

@@ -51,9 +51,9 @@ class SilentResident : public testing::TestWithParam<std::tuple<Role, bool, bool
 
 TEST_P(SilentResident, KeepsItsMemoryFromOthersOnlyForAWhile) {
     const auto [role, stopped, saves] = GetParam();
-    sim.run(stopped ? 400ms : 1900ms);
+    sim.run(stopped ? 400ms : 59s);
     EXPECT_EQ(next->worked, 0s);
-    sim.run(stopped ? 600ms : 3s);
+    sim.run(stopped ? 600ms : 4s);
     // One that runs, and never promised to save, may just be working.
     ASSERT_EQ(next->worked > 0s, stopped || saves);
     if (!saves) {
@@ -84,25 +84,24 @@ TEST(SilentResidents, OneThatHoldsAnotherSlotIsGivenUpOnInEveryMode) {
         sim.add_unit({.slots = 2, .overrun = mode, .memory = 100});
         ASSERT_EQ(sim.wait(sim.open({.uid = 1}, evictable(60)), HETSCHED_ACQUIRE), 0);
         const Job &next = sim.start({.uid = 2}, {}, evictable(60));
-        sim.run(3s);
+        sim.run(61s);
         EXPECT_GT(next.worked, 0s) << mode;
     }
 }
 
-TEST(SilentResidents, ASlowSaveThatWasHintedIsWaitedFor) {
+TEST(SilentResidents, ALongStepAndThenASlowSaveAreWaitedFor) {
     JobSim sim;
-    sim.add_unit({.slots = 2, .memory = 100});
+    sim.add_unit({.memory = 100});
     Task &slow = sim.open({.uid = 1}, evictable(60));
     ASSERT_EQ(sim.wait(slow, HETSCHED_ACQUIRE), 0);
-    hetsched_hint hint{};
-    hint.move_ns = Time(1h).count();
-    sim.hint(slow, hint);
     const Job &next = sim.start({.uid = 2}, {}, evictable(60));
-    sim.run(1s);
+    sim.run(50s);
     ASSERT_EQ(sim.wait(slow, HETSCHED_CHECKPOINT), 0);
-    sim.run(15s);
+    ASSERT_EQ(slow.grant().answer, HETSCHED_ANSWER_EVICT);
+    sim.run(50s);
     EXPECT_EQ(next.worked, 0s);
-    sim.run(5s);
+    sim.wait(slow, HETSCHED_CHECKPOINT, HETSCHED_WAIT_SAVED);
+    sim.run(1s);
     EXPECT_GT(next.worked, 0s);
 }
 
