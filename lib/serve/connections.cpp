@@ -149,7 +149,6 @@ void Connections::admit(Fd socket, bool has_headroom) {
 }
 
 void Connections::adopt(Fd socket) {
-    host_.in_flight.resize(std::numeric_limits<int>::max());
     auto connection = std::make_unique<Connection>(std::move(socket));
     if (std::optional<Peer> peer = identify(connection->socket);
         peer && !add(connection, std::move(*peer))) {

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <unordered_map>
 
@@ -35,7 +36,7 @@ class DescriptorQuota {
   private:
     [[nodiscard]] std::size_t common() const { return size_ - size_ / 4; }
 
-    std::size_t size_ = 0;
+    std::size_t size_ = std::numeric_limits<int>::max();
     std::size_t used_ = 0;
     std::unordered_map<uid_t, std::size_t> users_;
 };

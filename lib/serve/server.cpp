@@ -82,7 +82,9 @@ class Server::Loop {
     using Source = Poller::Source;
 
     void update_clock() {
-        const std::uint64_t expected = std::max(armed_, host_.now);
+        // The timer is not armed between a tick and the end of its batch.
+        const std::uint64_t due = std::min<std::uint64_t>(armed_, host_.sched.next_tick);
+        const std::uint64_t expected = std::max(due, host_.now);
         host_.now = wire::monotonic_ns();
         host_.liveness.beat();
         if (host_.now > expected && host_.now - expected >= least_stall_ns) {

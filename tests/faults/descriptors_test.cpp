@@ -5,10 +5,13 @@
 #include "base/wire.hpp"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/resource.h>
 
 #include <deque>
 #include <filesystem>
+#include <thread>
 
 namespace hetsched::faults {
 namespace {
@@ -248,6 +251,41 @@ TEST_F(ScarceDescriptors, AHostThatContinuesForgetsThoseWhoGaveUp) {
     auto info = detail::sized<hetsched_info>();
     host.request(HETSCHED_INFO, &info);
     EXPECT_EQ(info.state, 0U);
+}
+
+TEST_F(ScarceDescriptors, AStallBetweenATickAndARequestIsChargedToNobody) {
+    const auto start = std::chrono::steady_clock::now();
+    const Connection holder = connect();
+    const Connection waiter = connect();
+    auto grant = detail::sized<hetsched_wait>();
+    auto timed = grant;
+    timed.deadline_ns = std::chrono::nanoseconds(300ms).count();
+    ASSERT_EQ(set_up_task(*holder), 0);
+    ASSERT_EQ(set_up_task(*waiter), 0);
+    ASSERT_EQ(holder->call(HETSCHED_ACQUIRE, &grant), 0);
+    post(waiter->fd(), {HETSCHED_ACQUIRE, 1, 0}, {&timed, sizeof timed});
+    pollfd answer{waiter->fd(), POLLIN, 0};
+    ASSERT_TRUE(eventually([&] { return host.usage(unit).waiting + poll(&answer, 1, 0) != 0; }));
+    host.serve().signal(SIGSTOP);
+    ASSERT_TRUE(eventually([&] { return host.serve().stopped(); }));
+    if (poll(&answer, 1, 300) != 0) {
+        host.serve().signal(SIGCONT);
+        GTEST_SKIP() << "the machine was too slow to stop serve before the deadline";
+    }
+
+    // The tick answers the waiter, which stops serve again, with a request next in its batch.
+    fcntl(waiter->fd(), F_SETOWN, host.serve().pid());
+    fcntl(waiter->fd(), F_SETSIG, SIGSTOP);
+    fcntl(waiter->fd(), F_SETFL, O_ASYNC);
+    post(holder->fd(), {wire::cancel, 1, 0});
+    host.serve().signal(SIGCONT);
+    ASSERT_TRUE(eventually([&] { return host.serve().stopped(); }));
+    fcntl(waiter->fd(), F_SETFL, 0);
+    std::this_thread::sleep_for(1200ms);
+    host.serve().signal(SIGCONT);
+
+    const std::chrono::nanoseconds charged(host.usage(unit).busy_ns);
+    EXPECT_LT(charged, std::chrono::steady_clock::now() - start - 1s);
 }
 
 } // namespace
