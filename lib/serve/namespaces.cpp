@@ -37,7 +37,12 @@ ino_t inode_at(const std::string &path) {
 
 /// The process's pid in the host's namespace, and then in each one further in.
 std::vector<pid_t> pids_of(const Process &process) {
-    std::istringstream line{std::string(line_after(read_file(process.path("status")), "NSpid:"))};
+    std::string status = read_file(process.path("status"));
+    if (status.empty()) {
+        // With hidepid, only the pidfd tells.
+        status = read_file("/proc/self/fdinfo/" + std::to_string(process.pidfd()));
+    }
+    std::istringstream line{std::string(line_after(status, "NSpid:"))};
     return {std::istream_iterator<pid_t>(line), std::istream_iterator<pid_t>()};
 }
 
@@ -65,11 +70,14 @@ bool in_our_user_namespace(const Process &process) {
            read_file(process.path("uid_map")) == read_file("/proc/self/uid_map");
 }
 
-bool in_our_container(const Process &process) {
-    // A process can hide its namespaces from a host that is not privileged, but not its pids.
-    const ino_t mounts = inode_at(process.path("ns/mnt"));
-    return pid_namespace_of(process).place == PidNamespace::Place::ours &&
-           (mounts == 0 || mounts == inode_at("/proc/self/ns/mnt"));
+bool in_our_mount_namespace(const Process &process) {
+    // Anyone may read mountinfo, unlike ns/mnt. It begins with a mount's id, which no other
+    // namespace has.
+    const auto first_mount = [](const std::string &path) {
+        const std::string mounts = read_file(path);
+        return mounts.substr(0, mounts.find(' '));
+    };
+    return first_mount(process.path("mountinfo")) == first_mount("/proc/self/mountinfo");
 }
 
 PidNamespace pid_namespace_of(const Process &process) {

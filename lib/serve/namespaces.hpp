@@ -13,8 +13,7 @@ namespace hetsched::serve {
 uid_t charged_uid(const Process &process, uid_t uid);
 
 bool in_our_user_namespace(const Process &process);
-/// Whether the process shares the host's pid and mount namespaces.
-bool in_our_container(const Process &process);
+bool in_our_mount_namespace(const Process &process);
 
 /// Where a process's pid namespace lies, seen from the host's.
 struct PidNamespace {

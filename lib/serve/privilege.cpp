@@ -23,9 +23,11 @@ bool is_administrator(const Process &process, uid_t uid) {
     if ((uid != 0 && uid != geteuid()) || !in_our_user_namespace(process)) {
         return false;
     }
-    const bool trusted =
-        (uid == 0 && has_sys_admin(process.path("status"))) ||
-        ((uid != 0 || !has_sys_admin("/proc/self/status")) && in_our_container(process));
+    const bool is_neighbour = pid_namespace_of(process).place == PidNamespace::Place::ours;
+    const bool trusted = uid != 0 ? is_neighbour
+                                  : has_sys_admin(process.path("status")) ||
+                                        (is_neighbour && !has_sys_admin("/proc/self/status") &&
+                                         in_our_mount_namespace(process));
     // A pid is not reused while its process lives, so everything read above was this one's.
     return trusted && !process.exited();
 }

@@ -7,8 +7,8 @@
 namespace hetsched::serve {
 
 /// Whether a process that acts as `uid` is an administrator now. That is root with CAP_SYS_ADMIN in
-/// the host's user namespace. From the host's own namespaces it is also whoever started the host,
-/// and root if the host itself lacks the capability, as in a container.
+/// the host's user namespace. From the host's pid namespace it is also the ordinary user who
+/// started the host; and, if the host itself lacks the capability, root in the same container.
 bool is_administrator(const Process &process, uid_t uid);
 
 } // namespace hetsched::serve

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-// Who may administer a serve that has no privilege itself.
+// Who may administer a serve that has no privilege itself, and what it shows them.
 #include "faults/fixture.hpp"
 
 #include "serve/server.hpp"
 
 #include <linux/capability.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -37,9 +38,11 @@ class UnprivilegedServe : public testing::TestWithParam<uid_t> {
                 own.run();
                 return 0;
             },
-            {.uid = GetParam()});
+            {.uid = GetParam(), .prepare = [&] { prepare_server(); }});
         ASSERT_TRUE(eventually([&] { return access(path.c_str(), F_OK) == 0; }));
     }
+
+    virtual void prepare_server() const {}
 
     /// The errno of an administrator's command from new `namespaces`, without CAP_SYS_ADMIN.
     [[nodiscard]] int administer_as(uid_t uid, int namespaces = 0) const {
@@ -70,11 +73,47 @@ TEST_P(UnprivilegedServe, ObeysItsUserOnlyFromItsOwnNamespaces) {
     EXPECT_EQ(administer_as(GetParam()), 0);
     EXPECT_EQ(administer_as(GetParam(), CLONE_NEWPID), EPERM);
     EXPECT_EQ(administer_as(0, CLONE_NEWPID), EPERM);
+    EXPECT_EQ(administer_as(0, CLONE_NEWNS), EPERM);
+    EXPECT_EQ(administer_as(alice, CLONE_NEWNS), GetParam() == alice ? 0 : EPERM);
     EXPECT_EQ(administer_as(bob), EPERM);
     EXPECT_EQ(administer(), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, UnprivilegedServe, testing::Values(0, alice));
+
+/// Its /proc hides other users' processes, as is usual on a cluster.
+class ServeUnderHidepid : public UnprivilegedServe {
+    void prepare_server() const override {
+        if (unshare(CLONE_NEWNS) != 0 ||
+            mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+            mount("proc", "/proc", "proc", 0, "hidepid=2") != 0) {
+            _exit(1);
+        }
+    }
+};
+
+TEST_P(ServeUnderHidepid, HidesNoTaskFromItsOwnPidNamespace) {
+    const auto connection = detail::connect_socket(path).connection;
+    auto setup = detail::sized<hetsched_setup>();
+    setup.affinity[HETSCHED_KIND_CUSTOM] = 1;
+    detail::set_text(setup.name, "visible");
+    ASSERT_EQ(connection->call(HETSCHED_SETUP, &setup), 0);
+
+    const auto print_name = [&] {
+        hetsched_task task{};
+        auto list = detail::sized<hetsched_list>();
+        list.what = HETSCHED_LIST_TASKS;
+        list.count = 1;
+        list.record_size = sizeof task;
+        list.records = reinterpret_cast<std::uintptr_t>(&task);
+        const int error = detail::connect_socket(path).connection->call(HETSCHED_LIST, &list);
+        dprintf(STDOUT_FILENO, "%s", task.name);
+        return -error;
+    };
+    EXPECT_EQ(Process::fork(print_name, {.uid = bob}).finish().out, "visible");
+}
+
+INSTANTIATE_TEST_SUITE_P(Of, ServeUnderHidepid, testing::Values(alice));
 
 } // namespace
 } // namespace hetsched::faults
