@@ -36,7 +36,9 @@ void Host::check(int error, std::string_view action) const {
         return;
     case EPERM:
         fail("cannot {}: permission denied; run this as root, with CAP_SYS_ADMIN{}", action,
-             is_kernel() ? ", outside any user namespace" : ", or as the user who started serve");
+             is_kernel() ? ", outside any user namespace"
+                         : ", or as the user who started serve; "
+                           "if serve runs in a container, do so inside it");
     case EEXIST:
     case EINVAL:
         fail_usage("cannot {}: {}", action, detail::explain(error));
