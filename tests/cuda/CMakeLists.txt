@@ -13,7 +13,7 @@ hetsched_gtest(cuda-examples SECONDS 20
   NEEDS cuda-double hetsched-ctl hetsched-factor hetsched-heat hetsched-md5)
 
 hetsched_gtest(cuda-shim THREADS
-  SOURCES shim_test.cpp
+  SOURCES shim_folder_test.cpp shim_test.cpp
   LINKS hetsched support-cuda
   NEEDS cuda-double hetsched-ctl hetsched-factor interceptors)
 

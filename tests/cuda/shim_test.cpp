@@ -1,78 +1,19 @@
 // SPDX-License-Identifier: MIT
 // `hetsched-ctl run` with CUDA programs, on two cards of the double's; and status with NVML's.
-#include "support/cuda_double.hpp"
-#include "support/host.hpp"
+#include "shim_fixture.hpp"
 
 #include <gtest/gtest.h>
 #include <hetsched/hetsched.h>
 #include <nlohmann/json.hpp>
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <sstream>
 
 namespace hetsched::test {
 namespace {
-
-using namespace support;
-using namespace std::chrono_literals;
-
-#define EXPECT_HAS(text, part) EXPECT_NE((text).find(part), std::string::npos) << (text)
-
-Words operator+(Words a, const Words &b) {
-    a.insert(a.end(), b.begin(), b.end());
-    return a;
-}
-
-struct Shim : testing::Test {
-    void SetUp() override {
-        if (const auto why = cuda::missing(); !why.empty()) {
-            GTEST_SKIP() << why;
-        }
-        for (const auto &item : cuda::double_environment(2)) {
-            options.env[item.substr(0, item.find('='))] = item.substr(item.find('=') + 1);
-        }
-        ASSERT_EQ(host.ctl({"unit", "scan"}, options).status, 0);
-    }
-
-    /// Expects the same output with and without the shim, and this many launches through the gate.
-    void expect_scheduled(const Words &scenario, const std::string &launches) const {
-        const auto alone = run(launcher + scenario, options);
-        const auto shimmed = run(under_shim + launcher + scenario, options);
-        EXPECT_EQ(alone.status, 0) << alone.err;
-        EXPECT_EQ(shimmed.status, 0) << shimmed.err;
-        EXPECT_EQ(shimmed.out, alone.out);
-        EXPECT_HAS(shimmed.out, launches + '\n');
-        EXPECT_HAS(shimmed.err, ", " + launches + ", ");
-        EXPECT_EQ(std::ranges::count(shimmed.err, '\n'), 1) << shimmed.err;
-    }
-
-    /// Starts a program that launches once, and then waits for SIGUSR1.
-    [[nodiscard]] Process looping(std::chrono::nanoseconds kernel, int depth, int nice = 0) const {
-        return Process::spawn(
-            Words{ctl, "run", "--nice", std::to_string(nice), "--"} + launcher +
-                Words{"loop", std::to_string(kernel.count()), std::to_string(depth)},
-            options);
-    }
-
-    [[nodiscard]] long busy(const char *unit) const { return host.unit(unit).at("busy_ns"); }
-
-    Host host;
-    Options options{
-        .env = {{"OCL_ICD_VENDORS", "none.icd"}, {"XDG_CACHE_HOME", host.dir().path()}}};
-    const std::string ctl = program("hetsched-ctl");
-    const Words launcher{program("../tests/cuda-launcher")};
-    Words under_shim{ctl, "run", "--stats", "--"};
-};
-
-TEST(WithoutADriver, RunLeavesTheLibraryPathAlone) {
-    const Host host;
-    write_file(host.dir().file("libcuda.so.1"), ""); // found first, and will not load
-    const auto result = host.ctl({"run", "--", "printenv", "LD_LIBRARY_PATH"},
-                                 {.env = {{"LD_LIBRARY_PATH", host.dir().path()}}});
-    EXPECT_EQ(result.out + result.err, host.dir().path() + '\n');
-}
 
 TEST_F(Shim, CatchesEveryEntryPointOnEveryStreamHoweverItIsFound) {
     for (const char *method : {"link", "dlsym", "lookup", "lookup2"}) {
@@ -166,24 +107,27 @@ TEST_F(Shim, ForwardsWhatItDoesNotKnowAndLeavesOtherSymbolsAlone) {
     EXPECT_EQ(busy("gpu0"), 0);
 }
 
-TEST_F(Shim, WorksFromAnyPrefixAndWithinItself) {
-    const auto prefix = host.dir().file("some where");
-    ASSERT_EQ(run({"mkdir", "-p", prefix + "/bin", prefix + "/lib"}).status, 0);
-    ASSERT_EQ(run({"cp", ctl, prefix + "/bin"}).status, 0);
-    ASSERT_EQ(run({"cp", "-R", program("../lib/hetsched"), prefix + "/lib"}).status, 0);
-    under_shim = under_shim + Words{prefix + "/bin/hetsched-ctl", "run", "--", "env"};
-    expect_scheduled({"errors"}, "1 launch");
-}
+TEST_F(Shim, RefusesALaunchUnlessTheUserIsInTheUnitsGroup) {
+    if (geteuid() != 0) {
+        GTEST_SKIP() << "changing users needs root";
+    }
+    const auto home = host.dir().file("home");
+    ASSERT_EQ(mkdir(home.c_str(), 0755), 0);
+    ASSERT_EQ(chown(home.c_str(), 61001, 61001), 0);
+    host.must({"unit", "set", "gpu0", "--group", "61050"});
+    options.uid = 61001;
+    options.env["XDG_CACHE_HOME"] = home;
+    const Words command = under_shim + launcher + Words{"once"};
 
-TEST_F(Shim, KeepsItsLinksOnlyWhereNobodyElseCanWrite) {
-    const auto open = host.dir().file("open");
-    ASSERT_EQ(mkdir(open.c_str(), 0700) | chmod(open.c_str(), 0777), 0);
-    options.env["XDG_CACHE_HOME"] = open;
-    options.env["HOME"] = options.env["XDG_RUNTIME_DIR"] = std::nullopt;
-    const auto result = run(under_shim + launcher + Words{"errors"}, options);
-    EXPECT_EQ(result.status, 0);
-    EXPECT_HAS(result.err, "XDG_CACHE_HOME");
-    EXPECT_EQ(rmdir(open.c_str()), 0);
+    const auto refused = run(command, options);
+    EXPECT_EQ(refused.out, "result 800, 0 kernels\n") << refused.err; // CUDA_ERROR_NOT_PERMITTED
+    EXPECT_HAS(refused.err, "is refused its device");
+    EXPECT_HAS(refused.err, ", 0 launches, ");
+
+    options.groups = {61050};
+    const auto admitted = run(command, options);
+    EXPECT_EQ(admitted.out, "result 0, 1 kernels\n") << admitted.err;
+    EXPECT_HAS(admitted.err, ", 1 launch, ");
 }
 
 TEST_F(Shim, RunsAProgramThatHasNoHost) {

@@ -145,6 +145,15 @@ void errors() {
     std::puts("1 launch");
 }
 
+/// Prints what one launch gives, and whether its kernel ran.
+void once() {
+    open_card();
+    Worker worker;
+    const CUresult result = cuLaunchKernel(worker.function, 1, 1, 1, 1, 1, 1, 0, nullptr,
+                                           worker.arguments.data(), nullptr);
+    std::printf("result %d, %u kernels\n", result, worker.count());
+}
+
 /// A stream waits for a host function, which waits until the program has queued more behind it.
 void callbacks() {
     open_card();
@@ -231,6 +240,7 @@ void run_scenario(const std::string &scenario, const std::vector<std::string> &w
                                          {"contexts", contexts},
                                          {"errors", errors},
                                          {"events", count_events},
+                                         {"once", once},
                                          {"symbols", symbols},
                                          {"threads", threads}}) {
             if (scenario == name) {

@@ -30,8 +30,24 @@ std::string variable(const char *name) {
 bool make_private_folder(const std::string &path) {
     mkdir(path.c_str(), 0755);
     struct stat status {};
-    return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-           status.st_uid == geteuid() && (status.st_mode & (S_IWOTH | S_ISVTX)) != S_IWOTH;
+    return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+/// The folder that holds ours, in which nobody else may be able to rename it. It may be a link, and
+/// a umask of 002 opens it to the user's own group.
+bool make_base_folder(const std::string &path) {
+    struct stat status {};
+    // Under `sudo -E`, the user would be left with a cache that is root's.
+    const std::string parent = path.substr(0, path.rfind('/', path.find_last_not_of('/')) + 1);
+    if (stat(parent.c_str(), &status) == 0 && (geteuid() != 0 || status.st_uid == 0)) {
+        mkdir(path.c_str(), 0755);
+    }
+    if (stat(path.c_str(), &status) != 0 || status.st_uid != geteuid()) {
+        return false;
+    }
+    const mode_t others = status.st_gid == getegid() ? S_IWOTH : S_IWGRP | S_IWOTH;
+    return (status.st_mode & S_ISVTX) != 0 || (status.st_mode & others) == 0;
 }
 
 std::string link_target(const std::string &path) {
@@ -53,7 +69,7 @@ std::string make_folder(const std::string &base, const std::string &shim,
         ours + "/cuda-" + std::to_string(std::hash<std::string>()(shim + '\n' + driver));
     const bool made =
         base.starts_with('/') && base.find_first_of(":;$") == std::string::npos &&
-        make_private_folder(base) && make_private_folder(ours) && make_private_folder(folder) &&
+        make_base_folder(base) && make_private_folder(ours) && make_private_folder(folder) &&
         make_link(folder, driver_alias, driver) &&
         make_link(folder, gate_file, shim.substr(0, shim.rfind('/') + 1) + gate_file) &&
         make_link(folder, "libcuda.so.1", shim) && make_link(folder, "libcuda.so", shim);
@@ -114,10 +130,10 @@ void follow_driver(const std::string &folder) {
     const std::string moved = folder + moved_folder;
     const std::string link = moved + '/' + driver_alias;
     if (access((folder + '/' + driver_alias).c_str(), F_OK) == 0 ||
-        access(link.c_str(), F_OK) == 0) {
+        access(link.c_str(), F_OK) == 0 || !make_private_folder(moved)) {
         return;
     }
-    if (const std::string driver = find_driver(); !driver.empty() && make_private_folder(moved)) {
+    if (const std::string driver = find_driver(); !driver.empty()) {
         unlink(link.c_str());
         make_link(moved, driver_alias, driver);
     }
