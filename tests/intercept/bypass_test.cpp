@@ -48,6 +48,27 @@ TEST_P(Bypass, LoadingDriversAndListingDevicesIsNotWork) {
               "");
 }
 
+// As when OpenCV looks for OpenCL in a PyTorch job. Two files stand in for NVIDIA's.
+TEST_P(Bypass, ACudaContextIsNotTheWorkOfAnOpenClDriverThatIsStarting) {
+    const std::string context = host.dir().file("dev/nvidia-uvm");
+    const std::string driver = host.dir().file("libnvidia-opencl.so.1");
+    std::filesystem::create_directory(host.dir().file("dev"));
+    std::filesystem::copy(tiny_opencl, context);
+    std::filesystem::copy(tiny_opencl, driver);
+    const std::string start = "\"$0\" load " + context + " load " + driver + " sleep 300";
+    EXPECT_EQ(warnings(start + " list libOpenCL.so.1 sleep 100"), "");
+    EXPECT_PRED_FORMAT2(IsSubstring, "uses libnvidia-opencl.so.1",
+                        warnings("env -u OPENCL_LAYERS " + start));
+
+    if (!GetParam()) {
+        const Process never_attached = Process::spawn(
+            under_run({opener, "load", context, "load", driver, "sleep", "600000"}), options);
+        EXPECT_TRUE(eventually([&] {
+            return never_attached.err().find("no OpenCL loader has taken") != std::string::npos;
+        }));
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(, Bypass, testing::Bool(),
                          [](const auto &one) { return one.param ? "stats" : "plain"; });
 

@@ -101,7 +101,7 @@ bool maps_pocl_kernel(const std::string &maps) {
         const std::size_t file = maps.rfind('/', end);
         const std::size_t sizes = maps.rfind('/', file - 1);
         unsigned size = 0;
-        if (sizes != std::string::npos && sizes < file &&
+        if (file != std::string::npos && sizes < file &&
             std::string_view(maps).substr(0, sizes).ends_with(maps.substr(file, end - file)) &&
             std::sscanf(maps.substr(sizes, file - sizes).c_str(), "/%*u-%*u-%u", &size) == 1) {
             return true;
@@ -138,9 +138,9 @@ bool shows(SignOfWork sign, pid_t pid, const std::string &maps, milliseconds cpu
         return maps_pocl_kernel(maps) || maps.find("/pocl/include/") != std::string::npos;
     case SignOfWork::nvidia_context:
         // Without that device, as on Tegra and WSL, all that shows is that the driver has threads.
-        return access("/dev/nvidia-uvm", F_OK) == 0
-                   ? maps.find("/dev/nvidia-uvm") != std::string::npos
-                   : stat_field(pid, 20) > 1 && mapped_file(maps, "libnvidia-opencl").empty();
+        return maps.find("/dev/nvidia-uvm") != std::string::npos ||
+               (access("/dev/nvidia-uvm", F_OK) != 0 && stat_field(pid, 20) > 1 &&
+                mapped_file(maps, "libnvidia-opencl").empty());
     case SignOfWork::amd_queue:
         return !matching_files(fmt::format("/sys/class/kfd/kfd/proc/{}/queues/*", pid)).empty();
     case SignOfWork::engine_time:
@@ -152,6 +152,13 @@ bool shows(SignOfWork sign, pid_t pid, const std::string &maps, milliseconds cpu
         return cpu_time_of(pid) - cpu_time_before > (has_dropped_layers(pid) ? 1s : 30s);
     }
     return false;
+}
+
+/// An OpenCL loader starts its drivers before its layers. Meanwhile, a sign that does not name the
+/// driver may be of the program's CUDA, HIP or graphics.
+bool layer_may_yet_come(const KnownDriver &driver, pid_t pid, milliseconds since_loaded) {
+    return driver.api == "OpenCL" && driver.sign != SignOfWork::pocl_kernel && since_loaded < 5s &&
+           !has_dropped_layers(pid);
 }
 
 bool is_intercepted(std::string_view api, const std::string &maps) {
@@ -173,8 +180,7 @@ std::string why_not_intercepted(std::string_view api, pid_t pid) {
         return "OPENCL_LAYERS was taken out of its environment";
     }
     return "no OpenCL loader has taken the layer; use ocl-icd 2.2.14 or later, Khronos's or "
-           "NVIDIA's, "
-           "and keep OPENCL_LAYERS and OCL_ICD_FILENAMES";
+           "NVIDIA's, and keep OPENCL_LAYERS and OCL_ICD_FILENAMES";
 }
 
 } // namespace
@@ -220,29 +226,28 @@ void BypassDetector::inspect(pid_t pid, Watched &watched) {
     if (name.empty() || maps.find("[stack]") == std::string::npos) {
         return; // the process ended while its maps were being read
     }
-    bool suspect = false;
-    for (const auto &[file, api, sign] : known_drivers) {
+    for (const KnownDriver &known : known_drivers) {
+        const auto &[file, api, sign] = known;
         const std::string driver = mapped_file(maps, file);
         if (driver.empty() || is_intercepted(api, maps) || reported_drivers_.contains(driver)) {
+            watched.suspicions.erase(file);
             continue;
         }
-        suspect = true;
-        if (!watched.suspect_at) {
-            watched.suspect_at = cpu_time_of(pid);
+        if (!watched.suspicions.contains(file)) {
             watched.since = Clock::now();
+            watched.suspicions[file] = {watched.since, cpu_time_of(pid)};
         }
+        const auto [since, cpu_time] = watched.suspicions[file];
         // The maps are not read in one instant, so the interceptor may have come meanwhile.
-        if (shows(sign, pid, maps, *watched.suspect_at) &&
-            !is_intercepted(api, read_proc_file(pid, "maps"))) {
+        if (!layer_may_yet_come(known, pid,
+                                std::chrono::ceil<milliseconds>(Clock::now() - since)) &&
+            shows(sign, pid, maps, cpu_time) && !is_intercepted(api, read_proc_file(pid, "maps"))) {
             reported_drivers_.insert(driver);
             print_message(
                 fmt::format("{} (pid {}) uses {}, and its work there is not scheduled: {}",
                             printable(name.substr(0, name.size() - 1)), pid, printable(driver),
                             why_not_intercepted(api, pid)));
         }
-    }
-    if (!suspect) {
-        watched.suspect_at.reset();
     }
 }
 

@@ -6,7 +6,6 @@
 
 #include <chrono>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 
@@ -30,12 +29,17 @@ class BypassDetector {
   private:
     using Clock = std::chrono::steady_clock;
 
+    /// When a process was first seen with a driver and no interceptor.
+    struct Suspicion {
+        Clock::time_point since;
+        std::chrono::milliseconds cpu_time;
+    };
+
     struct Watched {
         Clock::time_point since = Clock::now(); ///< when it was found, or became suspect
         Clock::time_point due = since;
         std::string code_size{};
-        /// Its CPU time when it was first seen with a driver and no interceptor.
-        std::optional<std::chrono::milliseconds> suspect_at{};
+        std::map<std::string, Suspicion> suspicions{}; ///< by driver
     };
 
     void add_children(const std::string &list);
