@@ -76,6 +76,33 @@ TEST_P(Loader, ListsTheChosenPlatformFirstAndOnce) {
     }
 }
 
+// Some packages install a driver under two names.
+TEST_P(Loader, ListsAChosenPlatformThatIsInstalledTwiceNoMoreOften) {
+    for (const char *name : {"tiny.icd", "tiny-again.icd"}) {
+        support::write_file(vendors + name, tiny_opencl + '\n');
+    }
+    std::filesystem::copy(vendors + "pocl.icd", vendors + "pocl-again.icd");
+    const Words list{opener, "list", loader};
+    const std::string direct = support::run(list, options).out;
+    for (const char *unit : {"pocl", "tiny"}) {
+        const std::string out = support::run(under_run(list, {"--on", unit}), options, 2min).out;
+        EXPECT_TRUE(std::ranges::is_permutation(out, direct)) << out;
+        EXPECT_EQ(out.starts_with("Tiny"), unit == std::string("tiny")) << out;
+    }
+}
+
+// LLVM aborts if a library that registers options with it is loaded for a second time.
+TEST_P(Loader, StartsADriverThatHasNoPlatformOnlyOnce) {
+    const std::string driver = host.dir().file("libnothing.so");
+    std::filesystem::copy(tiny_cuda, driver);
+    support::write_file(vendors + "nothing.icd", driver + '\n');
+    const std::string log =
+        support::run(under_run({"env", "LD_DEBUG=libs", opener, "list", loader}), options).err;
+    const std::string start = "calling init: " + driver;
+    EXPECT_NE(log.find(start), std::string::npos);
+    EXPECT_EQ(log.find(start), log.rfind(start));
+}
+
 TEST_P(Loader, CountsEachLaunchOnceBesideAnotherLoader) {
     for (const char *pattern : {nvidia_loader, conda_loader}) {
         const std::string other = foreign(pattern);
@@ -93,6 +120,16 @@ INSTANTIATE_TEST_SUITE_P(
                     LoaderCase{"ocl_icd_2_3_4", conda_loader},
                     LoaderCase{"ocl_icd_2_3_5", "pip-pyopencl/lib/*/*/pyopencl/.libs/libOpenCL*"}),
     [](const auto &one) { return one.param.name; });
+
+// The tiny driver says that it has OpenCL 1.2, as NVIDIA's long did, and yet has this function.
+TEST_F(WithOpener, AFunctionNewerThanItsDriverWorksBesideALoaderWithoutLayers) {
+    const std::string nvidia = foreign(nvidia_loader);
+    if (nvidia.empty()) {
+        GTEST_SKIP() << not_installed;
+    }
+    support::write_file(vendors + "pocl.icd", tiny_opencl + '\n');
+    expect_scheduled({opener, "run", nvidia, "queue", "libOpenCL.so.1"}, "10\nmade\n", 10);
+}
 
 // Only the second loader reads OCL_ICD_FILENAMES, and it cuts that variable up.
 TEST_F(WithOpener, TheUsersOwnDriversAreScheduledInASecondLoader) {

@@ -5,6 +5,7 @@
 //   list LOADER   prints the names of its OpenCL platforms
 //   run LOADER    runs 10 kernels on its first platform, and closes it
 //   last LOADER   the same on its last platform
+//   queue LOADER  makes a queue on its first platform, as OpenCL 2.0 does
 //   cuda DRIVER   launches 10 kernels on tiny_cuda.c's card, and closes it
 //   quit DRIVER   has a thread end inside such a launch, as one that is cancelled does
 //   sleep MS
@@ -63,6 +64,17 @@ static void run_opencl(void *library, int last) {
     dlclose(library);
 }
 
+static void make_queue(void *library) {
+    void *(*create)(cl_context, cl_device_id, const void *, cl_int *) =
+        dlsym(library, "clCreateCommandQueueWithProperties");
+    cl_platform_id platforms[8];
+    list_platforms(library, platforms);
+    cl_device_id device = NULL;
+    CL(clGetDeviceIDs)(platforms[0], CL_DEVICE_TYPE_ALL, 1, &device, NULL);
+    cl_context context = CL(clCreateContext)(NULL, 1, &device, NULL, NULL, NULL);
+    puts(create(context, device, NULL, NULL) != NULL ? "made" : "refused");
+}
+
 static void run_cuda(void *library) {
     int (*launch)(void *) = dlsym(library, "cuLaunch");
     int (*count)(void) = dlsym(library, "cuTinyLaunches");
@@ -105,6 +117,8 @@ int main(int argc, char **argv) {
             print_platforms(library);
         } else if (strcmp(step, "run") == 0 || strcmp(step, "last") == 0) {
             run_opencl(library, strcmp(step, "last") == 0);
+        } else if (strcmp(step, "queue") == 0) {
+            make_queue(library);
         } else if (strcmp(step, "cuda") == 0) {
             run_cuda(library);
         } else if (strcmp(step, "quit") == 0) {

@@ -97,6 +97,7 @@ static const cl_icd_dispatch table = {
     .clGetDeviceInfo = (void *)get_info,
     .clCreateContext = (void *)create,
     .clCreateCommandQueue = (void *)create,
+    .clCreateCommandQueueWithProperties = (void *)create,
     .clGetCommandQueueInfo = (void *)get_info,
     .clCreateBuffer = (void *)create,
     .clCreateProgramWithSource = (void *)create,

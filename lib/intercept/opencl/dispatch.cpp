@@ -30,20 +30,22 @@ std::mutex attaching;
 std::atomic<Attached *> first_attached;
 std::atomic<const Table *> first_loader;
 
-/// The functions below the layer for `object`. A null one stands for the default platform.
-const Table &below(const void *object) {
+/// The function below the layer for `object`. A null one stands for the default platform. An entry
+/// beyond table_size() has no original, and is still the driver's own.
+template <auto entry> auto below(const void *object) {
     for (const Attached *one = first_attached; one != nullptr; one = one->later) {
-        if (object == nullptr || one->table == &table_of(object)) {
-            return one->original;
+        if ((object == nullptr || one->table == &table_of(object)) &&
+            one->original.*entry != nullptr) {
+            return one->original.*entry;
         }
     }
     const Table *loader = first_loader;
-    return loader != nullptr ? *loader : table_of(object);
+    return loader != nullptr ? loader->*entry : table_of(object).*entry;
 }
 
 template <auto entry, typename Result, typename Object, typename... Args>
 void route(Result (*&function)(Object *, Args...)) {
-    function = [](Object *object, Args... args) { return (below(object).*entry)(object, args...); };
+    function = [](Object *object, Args... args) { return below<entry>(object)(object, args...); };
 }
 
 template <auto... entries> void route_by_first_argument() {
@@ -93,16 +95,16 @@ void fill_next() {
         return first_loader.load()->clGetExtensionFunctionAddress(name);
     };
     next.clWaitForEvents = [](cl_uint count, const cl_event *events) {
-        return below(count != 0 && events != nullptr ? events[0] : nullptr)
-            .clWaitForEvents(count, events);
+        return below<&T::clWaitForEvents>(count != 0 && events != nullptr ? events[0]
+                                                                          : nullptr)(count, events);
     };
     next.clCreateContext = [](const cl_context_properties *properties, cl_uint count,
                               const cl_device_id *devices, auto... rest) {
-        return below(count != 0 && devices != nullptr ? devices[0] : nullptr)
-            .clCreateContext(properties, count, devices, rest...);
+        return below<&T::clCreateContext>(count != 0 && devices != nullptr ? devices[0] : nullptr)(
+            properties, count, devices, rest...);
     };
     next.clCreateContextFromType = [](const cl_context_properties *properties, auto... rest) {
-        return below(platform_in(properties)).clCreateContextFromType(properties, rest...);
+        return below<&T::clCreateContextFromType>(platform_in(properties))(properties, rest...);
     };
 }
 
@@ -216,6 +218,8 @@ bool replace_entry(void *entry, void *function) {
         return page + page_size > segment.data() &&
                page + page_size <= segment.data() + segment.size();
     });
+    static std::mutex writing; // or another thread could protect the page before the store
+    const std::lock_guard lock(writing);
     if (mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) {
         return false;
     }

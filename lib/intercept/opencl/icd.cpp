@@ -60,7 +60,8 @@ std::vector<std::string> driver_files() {
     return files;
 }
 
-/// A driver that has platforms is never closed.
+/// No driver is ever closed. The loader would start it a second time, which those that are built on
+/// LLVM may not survive.
 std::vector<cl_platform_id> load_driver(const std::string &file) {
     void *library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) {
@@ -70,39 +71,40 @@ std::vector<cl_platform_id> load_driver(const std::string &file) {
         reinterpret_cast<void *(*)(const char *)>(dlsym(library, "clGetExtensionFunctionAddress"));
     const auto list = reinterpret_cast<decltype(&clGetPlatformIDs)>(
         find != nullptr ? find(list_function.data()) : nullptr);
-    auto platforms =
-        list != nullptr ? detail::query_list<cl_platform_id>(list) : std::vector<cl_platform_id>();
-    if (platforms.empty()) {
-        dlclose(library);
-    }
-    return platforms;
+    return list != nullptr ? detail::query_list<cl_platform_id>(list)
+                           : std::vector<cl_platform_id>();
 }
 
 // For `run --on`, the chosen platform must come first, so this library gives it as its own. The
 // loader would list it again when it comes to the real driver, but passes over a platform that has
-// no suffix. So the platform tells its suffix, and then refuses to once.
+// no suffix. So the platform tells its suffix, and then refuses to each time that the loader comes
+// to the driver.
 std::atomic<cl_platform_id> promoted;
 std::atomic<decltype(&clGetPlatformInfo)> usual_platform_info;
-thread_local enum class Suffix { tell, tell_then_refuse, refuse } suffix = Suffix::tell;
+thread_local bool suffix_told = false;
+thread_local int refusals_left = 0;
 
 cl_int get_promoted_info(cl_platform_id platform, cl_platform_info what, std::size_t room,
                          void *out, std::size_t *size) {
     if (what == CL_PLATFORM_ICD_SUFFIX_KHR && platform == promoted) {
-        if (suffix == Suffix::refuse) {
-            suffix = Suffix::tell;
+        if (suffix_told && refusals_left != 0) {
+            --refusals_left;
             return CL_INVALID_VALUE;
         }
-        if (suffix == Suffix::tell_then_refuse && out != nullptr) {
-            suffix = Suffix::refuse;
-        }
+        suffix_told = suffix_told || out != nullptr;
     }
     return usual_platform_info.load()(platform, what, room, out, size);
 }
 
-/// The platform to give as our own, or null.
-cl_platform_id promote(const std::vector<cl_platform_id> &platforms) {
-    cl_platform_id chosen = platforms.size() > 1 ? chosen_platform() : nullptr;
-    if (std::ranges::count(platforms, chosen) == 0 || chosen == platforms.front()) {
+/// The platform to give as our own, or null. `drivers` has the platforms of each driver file.
+cl_platform_id promote(const std::vector<std::vector<cl_platform_id>> &drivers) {
+    if (drivers.empty() || (drivers.size() == 1 && drivers[0].size() == 1)) {
+        return nullptr;
+    }
+    cl_platform_id chosen = chosen_platform();
+    const auto own = std::ranges::find_if(
+        drivers, [&](const auto &platforms) { return std::ranges::count(platforms, chosen) != 0; });
+    if (own == drivers.end() || chosen == drivers[0][0]) {
         return nullptr;
     }
     auto &entry = table_of(chosen).clGetPlatformInfo;
@@ -113,7 +115,9 @@ cl_platform_id promote(const std::vector<cl_platform_id> &platforms) {
         return nullptr;
     }
     promoted = chosen;
-    suffix = Suffix::tell_then_refuse;
+    suffix_told = false;
+    // Several files may name one driver. The loader skips it once it has taken a platform from it.
+    refusals_left = own->size() > 1 ? 1 : static_cast<int>(std::ranges::count(drivers, *own));
     return chosen;
 }
 
@@ -121,13 +125,16 @@ cl_int list_own_platforms(cl_uint room, cl_platform_id *own, cl_uint *count) {
     cl_platform_id chosen = nullptr;
     if (variable("OPENCL_LAYERS").find(layer_file) == std::string::npos ||
         !reads_variable(__builtin_return_address(0), "OPENCL_LAYERS")) {
-        std::vector<cl_platform_id> platforms;
+        std::vector<std::vector<cl_platform_id>> drivers;
         for (const std::string &file : driver_files()) {
-            std::ranges::copy(load_driver(file), std::back_inserter(platforms));
+            std::vector<cl_platform_id> platforms = load_driver(file);
+            std::erase(platforms, nullptr);
+            if (!platforms.empty()) {
+                attach_to_drivers(platforms);
+                drivers.push_back(std::move(platforms));
+            }
         }
-        std::erase(platforms, nullptr);
-        attach_to_drivers(platforms);
-        chosen = promote(platforms);
+        chosen = promote(drivers);
     }
     if (count != nullptr) {
         *count = chosen != nullptr ? 1 : 0;
@@ -149,7 +156,9 @@ void *find_function(const char *name) {
         return reinterpret_cast<void *>(list_own_platforms);
     }
     cl_platform_id platform = promoted;
-    return platform != nullptr ? table_of(platform).clGetExtensionFunctionAddress(name) : nullptr;
+    const auto find =
+        platform != nullptr ? table_of(platform).clGetExtensionFunctionAddress : nullptr;
+    return find != nullptr ? find(name) : nullptr;
 }
 
 } // namespace hetsched::intercept::opencl
