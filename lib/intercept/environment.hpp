@@ -12,9 +12,10 @@ inline constexpr const char *shim_file = "libhetsched-cuda.so";
 /// The name of a memfd that a process maps once the OpenCL layer is in the way of its launches.
 inline constexpr const char *attached_mark = "hetsched-opencl-attached";
 
-/// The drivers that an OpenCL loader takes before the installed ones, and a copy of that list.
+/// The drivers that an OpenCL loader takes before the installed ones. The layer comes first, and
+/// then its path with this suffix, which names no file but shows that the list goes on.
 inline constexpr const char *drivers_variable = "OCL_ICD_FILENAMES";
-inline constexpr const char *drivers_copy_variable = "HETSCHED_RUN_DRIVERS";
+inline constexpr const char *sentinel_suffix = ".next";
 /// The name of the tasks in listings.
 inline constexpr const char *name_variable = "HETSCHED_RUN_NAME";
 /// The job that the process belongs to: a 64-bit decimal number other than 0. A Slurm job's

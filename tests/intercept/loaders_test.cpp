@@ -131,6 +131,35 @@ TEST_F(WithOpener, AFunctionNewerThanItsDriverWorksBesideALoaderWithoutLayers) {
     expect_scheduled({opener, "run", nvidia, "queue", "libOpenCL.so.1"}, "10\nmade\n", 10);
 }
 
+TEST_F(WithOpener, ADriverThatAScriptAppendsIsScheduled) {
+    const std::string nvidia = foreign(nvidia_loader);
+    if (nvidia.empty()) {
+        GTEST_SKIP() << not_installed;
+    }
+    const std::string script = R"(OCL_ICD_FILENAMES=$OCL_ICD_FILENAMES:$0 exec "$@")";
+    expect_scheduled({"sh", "-c", script, tiny_opencl, opener, "run", nvidia, "run", nvidia},
+                     "10\n10\n", 20);
+    EXPECT_GT(grants(host, "tiny"), 0U);
+    EXPECT_EQ(grants(host, "pocl"), 0U);
+}
+
+// Khronos's loader has layers, and cuts the variable up too. NVIDIA's, from the same source, stands
+// in for it once an unused symbol has been renamed.
+TEST_F(WithOpener, ALoaderWithLayersLeavesTheUsersOwnDriversToTheNext) {
+    const std::string nvidia = foreign(nvidia_loader);
+    if (nvidia.empty()) {
+        GTEST_SKIP() << not_installed;
+    }
+    const std::string name = "OPENCL_LAYERS";
+    std::string bytes = support::read_file(nvidia);
+    bytes.replace(bytes.find("_ITM_registerTMCloneTable"), name.size(), name);
+    const std::string loader = host.dir().file("loader.so");
+    support::write_file(loader, bytes);
+    options.env["OCL_ICD_FILENAMES"] = tiny_opencl;
+    const Words list{opener, "list", loader, "list", nvidia};
+    EXPECT_EQ(support::run(under_run(list), options).out, support::run(list, options).out);
+}
+
 // Only the second loader reads OCL_ICD_FILENAMES, and it cuts that variable up.
 TEST_F(WithOpener, TheUsersOwnDriversAreScheduledInASecondLoader) {
     const std::string nvidia = foreign(nvidia_loader);

@@ -13,6 +13,7 @@
 #include <array>
 #include <climits>
 #include <cstdio>
+#include <cstring>
 #include <sstream>
 
 namespace hetsched::intercept::opencl {
@@ -25,20 +26,25 @@ std::string variable(const char *name, const char *otherwise = "") {
     return value != nullptr ? value : otherwise;
 }
 
-/// NVIDIA's loader cuts up the variable in place. This repairs it, for the program's children too.
-std::string whole_driver_list() {
-    std::string whole = variable(drivers_copy_variable);
-    if (!whole.starts_with(variable(drivers_variable) + ':')) {
-        return variable(drivers_variable);
+/// NVIDIA's and Khronos's loaders cut up the variable in place as they go, so by now it seems to
+/// end with this library. The sentinel shows that the rest lies behind that. This sets a whole
+/// copy, for later loaders and the program's children too.
+void repair_driver_list() {
+    const char *list = secure_getenv(drivers_variable);
+    if (list == nullptr || !std::string_view(list).ends_with(layer_file)) {
+        return;
     }
-    setenv(drivers_variable, whole.c_str(), 1);
-    return whole;
+    const char *rest = list + std::strlen(list) + 1;
+    const std::string sentinel = std::string(list) + sentinel_suffix;
+    if (std::strncmp(rest, sentinel.c_str(), sentinel.size()) == 0) {
+        setenv(drivers_variable, (std::string(list) + ':' + rest).c_str(), 1);
+    }
 }
 
 /// In the loader's order.
 std::vector<std::string> driver_files() {
     std::vector<std::string> files;
-    std::istringstream list(whole_driver_list());
+    std::istringstream list(variable(drivers_variable));
     for (std::string file; std::getline(list, file, ':');) {
         if (!file.empty() && !file.ends_with(layer_file)) {
             files.push_back(file);
@@ -122,6 +128,7 @@ cl_platform_id promote(const std::vector<std::vector<cl_platform_id>> &drivers) 
 }
 
 cl_int list_own_platforms(cl_uint room, cl_platform_id *own, cl_uint *count) {
+    repair_driver_list();
     cl_platform_id chosen = nullptr;
     if (variable("OPENCL_LAYERS").find(layer_file) == std::string::npos ||
         !reads_variable(__builtin_return_address(0), "OPENCL_LAYERS")) {

@@ -49,19 +49,17 @@ std::string interceptor_path(std::string_view name) {
     return path;
 }
 
-/// Puts our layer first in a list of libraries, and returns the list.
-std::string put_first(const char *variable, const std::string &layer) {
-    std::string layers = layer;
+/// Puts our entries first in a list of libraries, in place of an outer `run`'s.
+void put_first(const char *variable, std::string layers) {
     const char *before = getenv(variable);
     for (std::string_view rest = before != nullptr ? before : ""; !rest.empty();) {
         const std::string_view one = rest.substr(0, rest.find(':'));
         rest.remove_prefix(std::min(rest.size(), one.size() + 1));
-        if (!one.empty() && one.substr(one.rfind('/') + 1) != intercept::layer_file) {
+        if (!one.empty() && !one.substr(one.rfind('/') + 1).starts_with(intercept::layer_file)) {
             layers.append(":").append(one);
         }
     }
     setenv(variable, layers.c_str(), 1);
-    return layers;
 }
 
 /// Returns the shim's folder, if there is one.
@@ -70,8 +68,7 @@ std::string arrange_interceptors() {
     // The first layer is nearest to the driver, so it also sees what the other layers launch.
     put_first("OPENCL_LAYERS", layer);
     put_first("OCL_ICD_LAYERS", layer); // its name in ocl-icd 2.2.14
-    setenv(intercept::drivers_copy_variable, put_first(intercept::drivers_variable, layer).c_str(),
-           1);
+    put_first(intercept::drivers_variable, layer + ':' + layer + intercept::sentinel_suffix);
     try {
         if (const std::string driver = intercept::cuda::find_driver(); !driver.empty()) {
             return intercept::cuda::set_up_shim(interceptor_path(intercept::shim_file), driver);
