@@ -154,31 +154,28 @@ std::string describe(const Function &kernel) {
                   members);
 }
 
-/// The C++ compiler's warnings would be about code that the user did not write.
+/// The C++ compiler's warnings would be about code that the user did not write. A frame that is too
+/// large for a work-item's stack stays an error; kernel-flags can say so only to GCC.
 std::string diagnostics() {
-    std::string out;
+    std::string out = "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n"
+                      "#if !__has_feature(address_sanitizer)\n"
+                      "#pragma clang diagnostic error \"-Wframe-larger-than\"\n#endif\n#else\n";
     for (const char *warning : {"pragmas",
-                                "unknown-warning-option",
-                                "all",
-                                "extra",
                                 "pedantic",
                                 "address",
                                 "address-of-packed-member",
                                 "aggressive-loop-optimizations",
                                 "array-bounds",
                                 "bool-compare",
-                                "deprecated-volatile",
                                 "div-by-zero",
                                 "implicit-fallthrough",
                                 "int-in-bool-context",
                                 "maybe-uninitialized",
                                 "misleading-indentation",
-                                "missing-braces",
                                 "missing-field-initializers",
                                 "overflow",
                                 "packed-not-aligned",
                                 "parentheses",
-                                "pass-failed",
                                 "psabi",
                                 "return-local-addr",
                                 "sequence-point",
@@ -197,7 +194,7 @@ std::string diagnostics() {
                                 "volatile"}) {
         out += format("#pragma GCC diagnostic ignored \"-W{}\"\n", warning);
     }
-    return out;
+    return out + "#endif\n";
 }
 
 } // namespace

@@ -57,9 +57,10 @@ std::string operation(const Expression &e, const Type &type, const Type &result,
 std::string cpp_literal(const Expression &e, bool in_constant) {
     const Type &type = *e.type;
     if (type.kind != Type::real) {
-        return type.name == "int" && e.integer >= 0
-                   ? std::to_string(e.integer)
-                   : format("(({}){}UL)", type.name, static_cast<std::uint64_t>(e.integer));
+        const bool is_small = e.integer >= 0 && e.integer <= INT32_MAX;
+        const std::string number =
+            format("{}{}", static_cast<std::uint64_t>(e.integer), is_small ? "" : "UL");
+        return is_small && type.name == "int" ? number : format("(({}){})", type.name, number);
     }
     if (std::isfinite(e.real)) {
         return format("({:a}{})", e.real, type.bytes == 4 ? "f" : "");
