@@ -151,6 +151,19 @@ TEST_F(TwoUnits, TwoThreadsAreFreedByTheHoldLimit) {
     });
 }
 
+TEST_F(Sharing, StatusInAnotherPidNamespaceShowsOnlyThatATaskIsThere) {
+    if (support::run({"unshare", "--pid", "--fork", "true"}).status != 0) {
+        GTEST_SKIP() << "cannot make a pid namespace";
+    }
+    const Job job({host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit)});
+    ASSERT_TRUE(job.advances());
+    const std::string shown =
+        support::run({"unshare", "--pid", "--fork", support::program("hetsched-ctl")}).out;
+    EXPECT_TRUE(contains(shown, "in another namespace")) << shown;
+    EXPECT_FALSE(contains(shown, program_invocation_short_name)) << shown;
+    EXPECT_EQ(job.finish(), correct_result);
+}
+
 TEST_F(Sharing, TaskNamesReachTerminalsAndJsonEscaped) {
     host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit);
     const auto connection = detail::connect_shared().connection;

@@ -74,10 +74,7 @@ void print_tasks(const UnitView &view, std::size_t most_waiters) {
                  {"NOTE"}},
                 detail_indent);
     const auto add = [&](const hetsched_task &task) {
-        table.add({pid_text(task), printable(user_name(task.uid)), std::to_string(task.nice),
-                   printable(text(task.name)), state_name(task.state), duration_text(task.state_ns),
-                   duration_text(task.runtime_ns), task_note(view, task)},
-                  task_style(task));
+        table.add(task_cells(view, task), task_style(task));
     };
     const std::size_t shown = std::min(view.waiters.size(), most_waiters);
     std::ranges::for_each(view.holders, add);

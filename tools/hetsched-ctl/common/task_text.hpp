@@ -2,6 +2,7 @@
 // How status, top and trace describe a task.
 #pragma once
 
+#include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/snapshot.hpp"
 #include "hetsched-ctl/common/table.hpp"
 
@@ -57,6 +58,21 @@ inline const char *task_note(const UnitView &view, const hetsched_task &task) {
         return "with priority";
     }
     return (task.flags & HETSCHED_TASK_BESIDE) != 0 ? "beside any others" : "";
+}
+
+/// A task's row: PID, USER, NI, TASK, STATE, FOR, USED and NOTE.
+inline std::vector<std::string> task_cells(const UnitView &view, const hetsched_task &task) {
+    if (task.pid == 0 && task.name[0] == '\0') {
+        return {"-", "-", "-", "-", state_name(task.state), "-", "-", "in another namespace"};
+    }
+    return {pid_text(task),
+            printable(user_name(task.uid)),
+            std::to_string(task.nice),
+            printable(detail::text(task.name)),
+            state_name(task.state),
+            duration_text(task.state_ns),
+            duration_text(task.runtime_ns),
+            task_note(view, task)};
 }
 
 inline Style task_style(const hetsched_task &task) {

@@ -65,19 +65,16 @@ void add_shares(Lines &lines, const UnitView &view) {
 
 void add_tasks(Lines &lines, const UnitView &view, std::size_t columns, std::size_t most_waiters) {
     const std::size_t name_width = std::clamp<std::size_t>(columns, 72, 96) - 64;
-    const auto row = [&](const auto &...cells) {
+    const auto row = [&](const std::vector<std::string> &cells) {
         return fmt::format("  {1:>7} {2:<10.10} {3:>3} {4:<{0}.{0}} {5:<7} {6:>6} {7:>6} {8}",
-                           name_width, cells...);
+                           name_width, cells[0], cells[1], cells[2], cells[3], cells[4], cells[5],
+                           cells[6], cells[7]);
     };
     const auto add = [&](const hetsched_task &task) {
-        lines.push_back(
-            {row(pid_text(task), printable(user_name(task.uid)), task.nice,
-                 printable(text(task.name)), state_name(task.state), duration_text(task.state_ns),
-                 duration_text(task.runtime_ns), task_note(view, task)),
-             task_style(task)});
+        lines.push_back({row(task_cells(view, task)), task_style(task)});
     };
     lines.push_back(
-        {row("PID", "USER", "NI", "TASK", "STATE", "FOR", "USED", "NOTE"), Style::faint});
+        {row({"PID", "USER", "NI", "TASK", "STATE", "FOR", "USED", "NOTE"}), Style::faint});
     const std::size_t shown = std::min(view.waiters.size(), most_waiters);
     std::ranges::for_each(view.holders, add);
     std::for_each_n(view.waiters.begin(), shown, add);
