@@ -200,6 +200,10 @@ kernel void overflow(global int *out, int zero) {
     CHECK(small == -128);
 
     CHECK(!(most + 1 > most) && !(least - 1 < least) && most * 2 / 2 == -1 && -least < 0);
+    int hash = (most - 1) * 4;
+    CHECK(hash / 4 == -2);
+    hash &= 1;
+    CHECK(list[hash] == least);
     int steps = 0;
     for (int i = most - 2; i > 0 && steps < 9; i++)
         ++steps;

@@ -22,13 +22,34 @@ bool is_linear(const Expression &e) {
                                    among(e.text, "+ - *")));
 }
 
-/// Whether it is made of ids, sizes, small numbers and such variables, rather than of data.
+/// Whether it has no number so large that it is meant to overflow.
 bool is_position(const Expression &e) {
     if (e.kind == Expression::literal) {
         return e.integer >= -largest_stride && e.integer <= largest_stride;
     }
-    return e.kind != Expression::index &&
-           std::ranges::all_of(e.operands, [](const Expression *one) { return is_position(*one); });
+    return std::ranges::all_of(e.operands, [](const Expression *one) { return is_position(*one); });
+}
+
+bool mentions(const Expression &e, const Variable &variable) {
+    return e.variable == &variable || std::ranges::any_of(e.operands, [&](const Expression *one) {
+               return mentions(*one, variable);
+           });
+}
+
+/// Whether the assignment adds to the variable, or subtracts from it.
+bool is_move(const Expression &change, const Variable &variable) {
+    const Expression &from = change[1];
+    if (!change.text.empty()) {
+        return among(change.text, "+ -") && is_position(from) && !mentions(from, variable);
+    }
+    return from.kind == Expression::binary && among(from.text, "+ -") &&
+           from[0].variable == &variable && is_position(from[1]) && !mentions(from[1], variable);
+}
+
+bool is_small_step(const Expression &e) {
+    return e.kind == Expression::assign && among(e.text, "+ -") &&
+           (e.is_step ||
+            (e[1].kind == Expression::literal && e[1].integer > 0 && is_position(e[1])));
 }
 
 const Expression &unconverted(const Expression &e) {
@@ -44,7 +65,8 @@ class IndexFinder {
             }
             for (const Statement *loop : function.loops) {
                 if (loop->step != nullptr && loop->value != nullptr) {
-                    note_step(*loop->step, *loop->value);
+                    note_step(*loop->step, *loop->value,
+                              {loop->value->outer.begin, loop->span.end});
                 }
             }
         }
@@ -70,18 +92,21 @@ class IndexFinder {
         }
     }
 
-    static void note_step(Expression &step, const Expression &test) {
+    static void note_step(Expression &step, const Expression &test, Span repeated) {
         if (step.kind == Expression::comma) {
-            note_step(*step.operands[0], test);
-            note_step(*step.operands[1], test);
+            note_step(*step.operands[0], test, repeated);
+            note_step(*step.operands[1], test, repeated);
         } else if (test.kind == Expression::logical && test.text == "&&") {
-            note_step(step, test[0]);
-            note_step(step, test[1]);
-        } else if (step.is_step && step[0].kind == Expression::name &&
+            note_step(step, test[0], repeated);
+            note_step(step, test[1], repeated);
+        } else if (is_small_step(step) && step[0].kind == Expression::name &&
                    test.kind == Expression::binary &&
                    among(test.text, step.text == "+" ? "< <=" : "> >=") &&
                    unconverted(test[0]).variable == step[0].variable) {
-            step.stays_in_range |= step[0].variable->changes.size() == 1;
+            step.stays_in_range |=
+                std::ranges::count_if(step[0].variable->changes, [&](const Expression *one) {
+                    return repeated.holds(one->span.begin);
+                }) == 1;
         }
     }
 
@@ -91,11 +116,23 @@ class IndexFinder {
         }
     }
 
-    /// A variable is an index if it is given its value once, and after that only moves by steps.
+    /// A variable is an index if its value is computed once, and otherwise it only moves by steps.
+    /// Any other may hold something else for a while, such as a hash that is then masked.
     void follow(const Variable &variable) {
-        if (variable.escapes || !std::ranges::all_of(variable.changes, [](const Expression *one) {
-                return among(one->text, "+ -") && is_position((*one)[1]);
-            })) {
+        const auto is_computed = [](const Expression *e) {
+            return e != nullptr && e->kind != Expression::literal;
+        };
+        int computed = is_computed(variable.initialiser) ? 1 : 0;
+        for (const Expression *change : variable.changes) {
+            if (is_move(*change, variable)) {
+                continue;
+            }
+            if (!change->text.empty() || mentions((*change)[1], variable)) {
+                return;
+            }
+            computed += is_computed(change->operands[1]) ? 1 : 0;
+        }
+        if (variable.escapes || computed > 1) {
             return;
         }
         add_position(variable.initialiser);
@@ -104,7 +141,7 @@ class IndexFinder {
         }
         for (Expression *change : variable.changes) {
             change->stays_in_range = true;
-            pending_.push_back(change->operands[1]);
+            add_position(change->operands[1]);
         }
     }
 
