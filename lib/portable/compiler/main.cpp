@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // hetsched-clc: turns a file of OpenCL C into a C++ header and source.
 #include "base/spawn.hpp"
+#include "base/text.hpp"
 #include "calls.hpp"
 #include "emit.hpp"
 #include "options.hpp"
@@ -143,11 +144,13 @@ void translate(const Options &options) {
 int main(int argc, char **argv) try {
     hetsched::clc::translate(hetsched::clc::parse_options(argc, argv));
 } catch (const hetsched::clc::CompileError &refusal) {
-    std::cerr << refusal.what() << '\n';
+    for (std::string_view lines = refusal.what(); !lines.empty();) {
+        std::cerr << hetsched::detail::escape_controls(hetsched::detail::take_line(lines)) << '\n';
+    }
     return 2;
 } catch (const hetsched::clc::Exit &exit) {
     if (!exit.message.empty()) {
-        std::cerr << "hetsched-clc: " << exit.message << '\n';
+        std::cerr << "hetsched-clc: " << hetsched::detail::escape_controls(exit.message) << '\n';
     }
     return exit.status;
 }
