@@ -17,7 +17,7 @@ hetsched_gtest(manual-code UNSANITIZED
   SOURCES code.c code_test.cpp
   LINKS hetsched-graph support-cuda
   NEEDS cuda-double hetsched-ctl)
-hetsched_kernels(test-manual-code solver.cl)
+hetsched_kernels(test-manual-code samples.cl)
 target_include_directories(test-manual-code PRIVATE ${blocks})
 # A block is written for its page, and may reuse a name.
 set_source_files_properties(code.c code_test.cpp PROPERTIES

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The manual's blocks of code, with the declarations that they assume. tests/manual/extract makes
 // the files that are included.
-#include "solver.cl.hpp"
+#include "samples.cl.hpp"
 #include "support/cuda_double.hpp"
 #include "support/host.hpp"
 
@@ -119,6 +119,7 @@ TEST_F(Manual, PortableJob) {
     std::vector<float> a(width * height, 1);
     std::vector<float> b(a.size());
     std::vector<float> residual(1);
+    namespace solver_cl = samples_cl;
 #include "portable-cpp-1.inc"
     EXPECT_TRUE(outcome.finished());
     EXPECT_EQ(a.back(), 0x1p-20F);
@@ -126,7 +127,7 @@ TEST_F(Manual, PortableJob) {
 
 TEST_F(Manual, PortableOnSeveralUnits) {
     using namespace hetsched::portable;
-    namespace blur_cl = solver_cl;
+    namespace blur_cl = samples_cl;
     std::vector<float> image(width * height);
     image.back() = 8;
     std::vector<float> blurred(image.size());

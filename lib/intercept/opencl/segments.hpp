@@ -29,10 +29,9 @@ inline std::vector<std::string_view> segments_of(const void *address, unsigned t
             }
             for (const auto &header : headers) {
                 if (header.p_type == wanted.type && (header.p_flags & PF_R) != 0) {
-                    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-                    const auto *start =
-                        reinterpret_cast<char *>(object->dlpi_addr + header.p_vaddr);
-                    wanted.found.emplace_back(start, header.p_memsz);
+                    const std::uintptr_t start = object->dlpi_addr + header.p_vaddr;
+                    // NOLINTNEXTLINE(performance-no-int-to-ptr): ELF gives addresses as integers
+                    wanted.found.emplace_back(reinterpret_cast<char *>(start), header.p_memsz);
                 }
             }
             return 1;

@@ -36,6 +36,7 @@ std::string from_lanes(const Type &type, const std::vector<std::string> &lanes) 
 /// `whole` is the text of the vector that the swizzle selects from.
 std::string gathered(const std::string &whole, const Expression &swizzle) {
     std::vector<std::string> lanes;
+    lanes.reserve(swizzle.lanes.size());
     for (const unsigned lane : swizzle.lanes) {
         lanes.push_back(cpp_lane(whole, *swizzle[0].type, lane));
     }

@@ -2,6 +2,7 @@
 // How status, top and trace describe a task.
 #pragma once
 
+#include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/snapshot.hpp"
 #include "hetsched-ctl/common/table.hpp"
