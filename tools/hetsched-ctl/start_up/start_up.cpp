@@ -106,7 +106,8 @@ void StartUp::complete(const std::string &address,
             attempt_again(*host);
             publish(address);
         } catch (const std::runtime_error &error) {
-            if (std::exchange(last_error, error.what()) != error.what()) {
+            // A host that is stopping drops the call that it was answering.
+            if (!stop.stop_requested() && std::exchange(last_error, error.what()) != error.what()) {
                 print_message("cannot apply what is pending for now: " + last_error);
             }
         }
