@@ -52,6 +52,29 @@ TEST_F(Thrown, AHalfFinishedStepIsNeverSaved) {
     EXPECT_GE(run_until(100), 5);
 }
 
+TEST_F(Thrown, InPlaceASmallStateLosesOnlyItsLatestSteps) {
+    fail_in_place_when([](const SampleState &state) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        return state.round == 25;
+    });
+    SampleState state;
+    expect_throw(state, until(100));
+    add_in_place_code(task, controls);
+    EXPECT_GT(run_until(100), 0);
+}
+
+TEST_F(Thrown, AFailedSaveHidesNeitherTheFirstExceptionNorTheLastCopy) {
+    task.on_cpu([](const SampleState &) { return 0; },
+                [](SampleState &state, int) {
+                    return Progress{++state.round, 100};
+                },
+                [](SampleState &, int) { throw 7; });
+    SampleState state;
+    expect_throw(state,
+                 until(0).stop_when([](Progress) -> bool { throw std::domain_error("mine"); }));
+    EXPECT_EQ(state.round, 0);
+}
+
 TEST_F(Thrown, ALargeStateGoesBackToItsFile) {
     SampleState state;
     state.cells.resize(5 << 20);

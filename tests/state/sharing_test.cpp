@@ -8,6 +8,8 @@
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 #include <sched.h>
+#include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -75,6 +77,25 @@ TEST_F(TwoRuns, NeitherAKilledRunNorItsChildKeepsTheFile) {
     ASSERT_TRUE(first.wait());
     EXPECT_EQ(run_until(3), 1);
     EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST_F(TwoRuns, TheSecondRemovesAVersionThatTheFirstHasLeft) {
+    const Fd events(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+    ASSERT_GE(inotify_add_watch(events.get(), folder.path().c_str(), IN_MOVED_FROM), 0);
+    run_until(1);
+    std::array<char, sizeof(inotify_event) + NAME_MAX + 1> event{};
+    ASSERT_GT(read(events.get(), event.data(), event.size()), 0);
+    const std::string pending = folder.file(&event[sizeof(inotify_event)]);
+
+    support::write_file(pending, "half a version");
+    const Fd writer(open(pending.c_str(), O_WRONLY | O_CLOEXEC));
+    ASSERT_EQ(flock(writer.get(), LOCK_EX), 0);
+    EXPECT_EQ(run_until(2), 1);
+    EXPECT_EQ(support::read_file(pending), "half a version") << "its writer is alive";
+
+    flock(writer.get(), LOCK_UN);
+    EXPECT_EQ(run_until(3), 2);
+    EXPECT_NE(access(pending.c_str(), F_OK), 0);
 }
 
 TEST_F(TwoRuns, ASaveReplacesOnlyTheRunsOwnFile) {
@@ -152,6 +173,13 @@ TEST_F(Owners, AFileThatWouldChangeHandsIsRefusedAtTheStart) {
     EXPECT_EQ(outcome({.uid = owner, .groups = {stranger}}), "1 steps");
     chmod(path.c_str(), 0600);
     EXPECT_EQ(outcome({.uid = owner}), "1 steps") << "the group has no rights to lose";
+}
+
+TEST_F(Owners, AFinishedFileGivesItsResultToWhoeverCanReadIt) {
+    run_until(100);
+    chmod(path.c_str(), 0644);
+    chmod(folder.path().c_str(), 01777);
+    EXPECT_EQ(outcome({.uid = stranger}), "0 steps");
 }
 
 TEST_F(Owners, AFileThatIsMountedByItselfIsRefusedAtTheStart) {

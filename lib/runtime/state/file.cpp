@@ -47,12 +47,37 @@ std::string follow_links(std::string path) {
     return path;
 }
 
-/// The next version of a file. Where the file system allows, it has no name until it is complete,
-/// so that a kill leaves nothing behind.
+/// NFS locks only files that are open for writing.
+bool open_to_lock(LockableFile &file, int folder, const std::string &name) {
+    constexpr int flags = O_NONBLOCK | O_NOFOLLOW;
+    return file.open(folder, name.c_str(), O_RDWR | flags) ||
+           file.open(folder, name.c_str(), O_RDONLY | flags);
+}
+
+std::string numbered_pending_name(std::uint64_t number) {
+    return ".hetsched-" + std::to_string(number) + ".tmp";
+}
+
+/// It follows from the file's name, so that the next run finds what a killed one has left.
+std::string usual_pending_name(const std::string &name) {
+    Checksum hash;
+    hash.add(name.data(), name.size());
+    return numbered_pending_name(hash.value());
+}
+
+void remove_abandoned_version(int folder, const std::string &name) {
+    const std::string pending = usual_pending_name(name);
+    if (LockableFile file;
+        open_to_lock(file, folder, pending) && file.try_lock() && file.is_at(folder, pending)) {
+        unlinkat(folder, pending.c_str(), 0);
+    }
+}
+
+/// The next version of a file. Where the file system allows, it has no name until it is complete.
 class PendingFile {
   public:
-    explicit PendingFile(int folder)
-        : folder_(folder), name_(".hetsched-" + std::to_string(std::random_device()()) + ".tmp") {}
+    PendingFile(int folder, const std::string &target)
+        : folder_(folder), name_(usual_pending_name(target)) {}
     PendingFile(const PendingFile &) = delete;
     PendingFile &operator=(const PendingFile &) = delete;
     ~PendingFile() {
@@ -68,8 +93,9 @@ class PendingFile {
         const unsigned mode = old != nullptr ? 0600 : 0666;
         if (!file_->open(folder_, ".", O_TMPFILE | O_WRONLY, mode) ||
             access(link().c_str(), F_OK) != 0) {
-            named_ = file_->open(folder_, name_.c_str(), O_CREAT | O_EXCL | O_WRONLY, mode);
-            if (!named_) {
+            if (!take_name([&] {
+                    return file_->open(folder_, name_.c_str(), O_CREAT | O_EXCL | O_WRONLY, mode);
+                })) {
                 return false;
             }
         }
@@ -86,9 +112,15 @@ class PendingFile {
     std::unique_ptr<LockableFile> publish(const std::string &name, const LockableFile *old) {
         check_errno(fsync(fd()) == 0);
         if (!named_) {
-            check_errno(
-                linkat(AT_FDCWD, link().c_str(), folder_, name_.c_str(), AT_SYMLINK_FOLLOW) == 0);
-            named_ = true;
+            check_errno(take_name([&] {
+                return linkat(AT_FDCWD, link().c_str(), folder_, name_.c_str(),
+                              AT_SYMLINK_FOLLOW) == 0;
+            }));
+        }
+        // Where locks do not reach, another run may have taken this version for an abandoned one.
+        named_ = file_->is_at(folder_, name_);
+        if (!named_) {
+            throw Error(Errc::state, "another program has removed its new version");
         }
         if ((old == nullptr || !old->is_at(folder_, name)) &&
             faccessat(folder_, name.c_str(), F_OK, AT_EACCESS) == 0) {
@@ -104,6 +136,16 @@ class PendingFile {
     }
 
   private:
+    /// The usual name may be another user's leftover, or in use on another machine.
+    template <typename Make> bool take_name(Make make) {
+        named_ = make();
+        if (!named_ && errno == EEXIST) {
+            name_ = numbered_pending_name(std::random_device()());
+            named_ = make();
+        }
+        return named_;
+    }
+
     [[nodiscard]] std::string link() const { return "/proc/self/fd/" + std::to_string(fd()); }
 
     int folder_;
@@ -118,7 +160,12 @@ StateFile::StateFile(std::string path, const StateTag &tag, const untyped::State
     : path_(std::move(path)), state_(state), identity_(tag, state, path_) {
     open_folder();
     lock();
+    remove_abandoned_version(folder_.get(), name_);
     rehearse_save();
+    // A finished file needs no save, so whoever can read it can have its result.
+    if (!obstacle_.empty() && !(current_ && claims_finished(current_->fd()))) {
+        require_replaceable();
+    }
 }
 
 void StateFile::refuse(const std::string &why) const {
@@ -150,10 +197,8 @@ bool StateFile::try_lock() {
     if (fstatat(folder_.get(), name_.c_str(), &status, 0) == 0 && !S_ISREG(status.st_mode)) {
         refuse("is not a regular file; name one, or a new one");
     }
-    // NFS locks only files that are open for writing.
     auto file = std::make_unique<LockableFile>();
-    if (!file->open(folder_.get(), name_.c_str(), O_RDWR | O_NONBLOCK) &&
-        !file->open(folder_.get(), name_.c_str(), O_RDONLY | O_NONBLOCK)) {
+    if (!open_to_lock(*file, folder_.get(), name_)) {
         if (errno != ENOENT) {
             refuse(std::string("cannot be read: ") + std::strerror(errno) + untouched);
         }
@@ -178,14 +223,20 @@ void StateFile::lock() {
     }
 }
 
-void StateFile::rehearse_save() const {
+void StateFile::rehearse_save() {
     try {
         check_replaceable(folder_.get(), name_);
         // A full disk may have room by the time of the first save.
-        PendingFile pending(folder_.get());
+        PendingFile pending(folder_.get(), name_);
         check_errno(pending.create(current_.get()) || errno == ENOSPC || errno == EDQUOT);
     } catch (const Error &error) {
-        refuse(std::string("cannot be replaced by a save: ") + error.what() +
+        obstacle_ = error.what();
+    }
+}
+
+void StateFile::require_replaceable() const {
+    if (!obstacle_.empty()) {
+        refuse("cannot be replaced by a save: " + obstacle_ +
                "; it is untouched: name another file, or a copy of it");
     }
 }
@@ -204,7 +255,7 @@ std::optional<Progress> StateFile::load() {
 
 void StateFile::save(Progress progress) {
     try {
-        PendingFile pending(folder_.get());
+        PendingFile pending(folder_.get(), name_);
         check_errno(pending.create(current_.get()));
         encode_state(pending.fd(), identity_.tag(), state_, progress);
         current_ = pending.publish(name_, current_.get());

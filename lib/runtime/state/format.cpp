@@ -97,6 +97,17 @@ void encode_state(int fd, const StateTag &tag, const untyped::State &state, Prog
     file.flush();
 }
 
+bool claims_finished(int fd) {
+    try {
+        FileReader header(fd, 0, header_size);
+        check_version(header);
+        const Progress progress{get_number(header), get_number(header)};
+        return progress.done >= progress.total;
+    } catch (const Error &) {
+        return false;
+    }
+}
+
 Progress decode_state(int fd, const StateTag &tag, const untyped::State &state,
                       const OtherProblem &accepts) {
     struct stat status {};

@@ -27,4 +27,7 @@ using OtherProblem = std::function<bool(const std::string &problem, FileReader s
 Progress decode_state(int fd, const StateTag &tag, const untyped::State &state,
                       const OtherProblem &accepts = {});
 
+/// Whether the file's header says that its work is done. The rest is not checked.
+bool claims_finished(int fd);
+
 } // namespace hetsched::detail

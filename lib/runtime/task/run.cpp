@@ -7,6 +7,8 @@
 #include "runtime/task/placement.hpp"
 #include "runtime/task/snapshot_store.hpp"
 
+#include <cxxabi.h>
+
 namespace hetsched::detail {
 namespace {
 
@@ -142,7 +144,7 @@ void Run::load() {
     if (!session.in_place() && unit_set_.has_other_than(*current_)) {
         snapshots_.take_snapshot(progress_, cost);
     } else {
-        snapshots_.take_snapshot_for_file(progress_, cost);
+        snapshots_.take_snapshot_for_file(progress_, cost, session.in_place());
     }
     in_task_code_ = true;
     occupied_ = &session;
@@ -412,7 +414,9 @@ void Run::save_last_good_state() {
             (current_->session->in_place() || !(in_wait_ && current_->exclusive))) {
             unload();
         }
-    } catch (const std::exception &) {
+    } catch (const abi::__forced_unwind &) {
+        throw; // the thread has been cancelled
+    } catch (...) {
         // There may be a snapshot.
     }
     try {
@@ -429,6 +433,9 @@ ReportData Run::complete() {
     report_.scheduled = true;
     if (const auto saved = snapshots_.resume()) {
         progress_ = task_.review_resumed ? task_.review_resumed() : *saved;
+        if (progress_.done < progress_.total) {
+            snapshots_.require_writable();
+        }
         if (settings_.on_resume) {
             settings_.on_resume(progress_);
         }

@@ -11,6 +11,8 @@ namespace {
 /// A lost device costs the work since the last copy; making copies costs a thousandth at most.
 constexpr Clock::duration least_copy_interval = std::chrono::seconds(30);
 constexpr Clock::duration least_copy_interval_with_file = std::chrono::seconds(1);
+/// In place, a copy calls none of the task's code but serialize, and its whole cost is known.
+constexpr Clock::duration least_copy_interval_in_place = std::chrono::milliseconds(1);
 constexpr int copy_interval_in_costs = 1000;
 constexpr std::size_t largest_small_state = 16 << 20;
 
@@ -40,6 +42,12 @@ std::optional<Progress> SnapshotStore::resume() {
     return progress;
 }
 
+void SnapshotStore::require_writable() const {
+    if (file_) {
+        file_->require_replaceable();
+    }
+}
+
 void SnapshotStore::schedule_store() {
     const auto now = Clock::now();
     next_store_ =
@@ -58,10 +66,10 @@ bool SnapshotStore::copy(Progress progress, std::size_t most_bytes) {
     return true;
 }
 
-void SnapshotStore::schedule_copy(Clock::duration cost) {
-    next_copy_ =
-        Clock::now() + std::max(file_ ? least_copy_interval_with_file : least_copy_interval,
-                                copy_interval_in_costs * cost);
+void SnapshotStore::schedule_copy(Clock::duration cost, bool in_place) {
+    const auto with_file = in_place ? least_copy_interval_in_place : least_copy_interval_with_file;
+    next_copy_ = Clock::now() +
+                 std::max(file_ ? with_file : least_copy_interval, copy_interval_in_costs * cost);
 }
 
 void SnapshotStore::take_snapshot(Progress progress, Clock::duration cost) {
@@ -70,13 +78,13 @@ void SnapshotStore::take_snapshot(Progress progress, Clock::duration cost) {
     schedule_copy(cost + thread_time() - began);
 }
 
-void SnapshotStore::take_snapshot_for_file(Progress progress, Clock::duration cost) {
+void SnapshotStore::take_snapshot_for_file(Progress progress, Clock::duration cost, bool in_place) {
     if (!file_ || is_large_) {
         drop_snapshot();
     } else if (!copied_ || copy_is_current_ || Clock::now() >= next_copy_) {
         const auto began = thread_time();
         is_large_ = !copy(progress, largest_small_state);
-        is_large_ ? drop_snapshot() : schedule_copy(cost + thread_time() - began);
+        is_large_ ? drop_snapshot() : schedule_copy(cost + thread_time() - began, in_place);
     }
 }
 

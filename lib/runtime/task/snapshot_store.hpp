@@ -20,6 +20,9 @@ class SnapshotStore {
     /// Replaces the state with the file's, if there is one.
     std::optional<Progress> resume();
 
+    /// Throws Errc::state_file if the state file can only be read.
+    void require_writable() const;
+
     /// Call before steps change the state.
     void mark_stale() { copy_is_current_ = file_is_current_ = false; }
 
@@ -29,7 +32,7 @@ class SnapshotStore {
 
     /// The same for a run that no other unit could take over. Its snapshots serve only to be saved
     /// after an exception, so it takes them only with a state file, when due, and of a small state.
-    void take_snapshot_for_file(Progress progress, Clock::duration cost);
+    void take_snapshot_for_file(Progress progress, Clock::duration cost, bool in_place);
 
     /// Serializes the state and reads it back, since a migration keeps only what is serialized.
     void round_trip(Progress progress);
@@ -53,7 +56,7 @@ class SnapshotStore {
 
   private:
     bool copy(Progress progress, std::size_t most_bytes = SIZE_MAX);
-    void schedule_copy(Clock::duration cost);
+    void schedule_copy(Clock::duration cost, bool in_place = false);
     void drop_snapshot();
     void schedule_store();
 
