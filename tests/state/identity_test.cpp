@@ -64,6 +64,28 @@ TEST_F(Identity, AHashTableMayComeBackInAnotherOrder) {
     }
 }
 
+struct Counted {
+    void serialize(auto &archive) {
+        archive(cells);
+        ++passes;
+    }
+
+    std::vector<char> cells = std::vector<char>(20 << 20);
+    unsigned passes = 0;
+};
+
+TEST_F(Identity, ALargeStateIsSerializedTwiceToKnowItAndOnceToSaveIt) {
+    Task<Counted> changing;
+    changing.on_cpu([](Counted &state) {
+        ++state.cells.front();
+        return Progress{1, 1};
+    });
+    Counted state;
+    changing.run(state, until(1));
+    EXPECT_EQ(state.passes, 3);
+    EXPECT_THAT(changing.run(state, until(1)).units(), testing::IsEmpty());
+}
+
 struct Stamped {
     void serialize(auto &archive) {
         static int saves = 0;

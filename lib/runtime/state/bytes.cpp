@@ -20,7 +20,7 @@ class StringWriter final : public std::streambuf {
         const std::size_t needed = bytes_.size() + count;
         overflowed_ = overflowed_ || needed > most_;
         if (overflowed_) {
-            return count;
+            return 0; // cereal throws, and so spares the rest of the state
         }
         // Small fields follow a large buffer, and must not make the string double.
         if (needed > bytes_.capacity()) {
@@ -71,7 +71,13 @@ void read_state(const untyped::State &state, std::streambuf &from) {
 bool Snapshot::take(const untyped::State &state, std::size_t most_bytes) {
     bytes_.clear();
     StringWriter writer(bytes_, most_bytes);
-    write_state(state, writer);
+    try {
+        write_state(state, writer);
+    } catch (const Error &) {
+        if (!writer.overflowed()) {
+            throw;
+        }
+    }
     if (writer.overflowed()) {
         drop();
     }

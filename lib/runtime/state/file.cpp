@@ -259,9 +259,17 @@ void StateFile::save(Progress progress) {
         check_errno(pending.create(current_.get()));
         encode_state(pending.fd(), identity_.tag(), state_, progress);
         current_ = pending.publish(name_, current_.get());
+        saved_result_ = progress.done >= progress.total;
     } catch (const Error &error) {
         throw Error(Errc::state, "cannot save state file " + path_ + ": " + error.what() +
                                      "; the last good one, if any, is still there");
+    }
+}
+
+// No run takes a finished file further, so its own bytes will always match the state.
+void StateFile::note_end() const {
+    if (!saved_result_) {
+        identity_.note_end();
     }
 }
 

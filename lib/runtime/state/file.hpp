@@ -27,7 +27,7 @@ class StateFile {
     void save(Progress progress);
 
     /// As StateIdentity::note_end().
-    void note_end() const { identity_.note_end(); }
+    void note_end() const;
 
   private:
     [[noreturn]] void refuse(const std::string &why) const;
@@ -42,6 +42,7 @@ class StateFile {
     Fd folder_;
     std::string name_;
     std::string obstacle_; ///< why a save would fail; empty if it would not
+    bool saved_result_ = false;
     LockableFile name_lock_;
     std::unique_ptr<LockableFile> current_; ///< the latest version; null while there is none
 };
