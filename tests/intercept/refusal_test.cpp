@@ -110,6 +110,9 @@ TEST_F(Excluded, AUserEventIsNoWayRound) {
 }
 
 TEST_F(Refusal, AProgramWithNoDescriptorLeftIsRefusedUntilItHasOne) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "UBSan needs descriptors of its own";
+#endif
     const auto program = [] {
         const rlimit few{32, 32};
         setrlimit(RLIMIT_NOFILE, &few);

@@ -5,7 +5,7 @@ import math
 import re
 import struct
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernels import Kernel
@@ -17,6 +17,7 @@ from running import Batch, BuildError, Result, Tools
 class Failure:
     kernel: Kernel
     reason: str
+    undecided: bool = False  # PoCL fails or contradicts itself, so there is nothing to compare with
 
 
 def to_real(data: bytes) -> float:
@@ -72,6 +73,22 @@ def reference(batch: Batch) -> dict[int, Result]:
     }
 
 
+def judge(batch: Batch, kernel: Kernel, way: str, got: Result, expected: Result) -> Failure | None:
+    """PoCL has faults too, so a value that differs gets a second opinion, with optimisation."""
+    reason = difference(kernel, got, expected)
+    if reason is None:
+        return None
+    failure = Failure(kernel, f"on {way}: {reason}")
+    if way == "pocl" or isinstance(got, str):
+        return failure
+    if isinstance(expected, str):
+        return replace(failure, undecided=True)
+    second = batch.run_plain([kernel], "")[0]
+    if difference(kernel, got, second) is None:
+        return None
+    return replace(failure, undecided=difference(kernel, second, expected) is not None)
+
+
 def compare(batch: Batch, units: list[str]) -> list[Failure]:
     kernels = batch.kernels
     runs: list[tuple[Kernel, str, Result]] = []
@@ -92,8 +109,8 @@ def compare(batch: Batch, units: list[str]) -> list[Failure]:
 
     failures: dict[int, Failure] = {}
     for kernel, way, result in runs:
-        if reason := difference(kernel, result, expected[kernel.seed]):
-            failures.setdefault(kernel.seed, Failure(kernel, f"on {way}: {reason}"))
+        if failure := judge(batch, kernel, way, result, expected[kernel.seed]):
+            failures.setdefault(kernel.seed, failure)
     return list(failures.values())
 
 

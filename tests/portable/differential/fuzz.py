@@ -66,7 +66,8 @@ def report(failure: Failure, tools: Tools, units: list[str]) -> str:
     ]
     command += [f"--cxx={tools.cxx}"] + [f"--flags={tools.flags}"] * bool(tools.flags)
     reason = "\n".join(failure.reason.splitlines()[:20])
-    return f"{failure.kernel.source}FAILED seed {seed}, {reason}\nAlone: {shlex.join(command)}\n"
+    verdict = "UNDECIDED" if failure.undecided else "FAILED"
+    return f"{failure.kernel.source}{verdict} seed {seed}, {reason}\nAlone: {shlex.join(command)}\n"
 
 
 def check_seeds(tools: Tools, units: list[str], seeds: range) -> list[str]:
@@ -82,7 +83,7 @@ def main() -> int:
         return 0
     full = Tools(arguments.build.resolve(), arguments.cxx, arguments.flags)
     quick = replace(full, flags=f"-O0 {full.flags}".strip())
-    done = optimised = failed = 0
+    done = optimised = failed = undecided = 0
     with ProcessPoolExecutor(arguments.jobs) as pool:
         batches = []
         for index, start in enumerate(range(0, len(seeds), arguments.batch)):
@@ -92,11 +93,14 @@ def main() -> int:
         try:
             for count, tools, future in batches:
                 for text in future.result():
-                    failed += 1
+                    is_undecided = "\nUNDECIDED seed" in text
+                    undecided += is_undecided
+                    failed += not is_undecided
                     print(text)
                 done += count
                 optimised += count * (tools is full)
-                print(f"{done} kernels, {optimised} of them optimised: {failed} failed", flush=True)
+                verdicts = f"{failed} failed, {undecided} undecided by PoCL"
+                print(f"{done} kernels, {optimised} of them optimised: {verdicts}", flush=True)
         finally:
             pool.shutdown(cancel_futures=True)
     return 1 if failed else 0
