@@ -124,6 +124,10 @@ kernel void layouts(global int *out, int zero) {
     CHECK(limits[zero][0] < -FLT_MAX && isnan(limits[1][zero]) && !limits[1][1] && unit.y == 2);
     char bytes[3] __attribute__((aligned(64))) = {1};
     CHECK(((size_t)bytes + zero) % 64 == 0);
+    struct __attribute__((aligned(128))) {
+        char one;
+    } apart[2];
+    CHECK((size_t)&apart[zero] % 128 == 0);
 }
 
 int sum(const int list[], int count) { return count ? *(list + count - 1) + list[0] : 0; }
@@ -170,6 +174,9 @@ kernel void plain_c(global int *__restrict__ out, __const int zero) {
     for (rounds *= 2;; ++rounds)
         if (rounds == 26)
             break;
+    const char small = zero;
+    CHECK((next(&rounds) ?: 1) == 27 && (zero ?: small ?: 2.5f) == 2.5f && --rounds == 26);
+    CHECK(table[small] == 1 && as_size_t(zero - 1L) == ULONG_MAX && as_intptr_t(ULONG_MAX) < 0);
     int8 lanes = (int8)(0, 1, 2, 3, 4, 5, 6, 7), *to_lanes = &lanes;
     to_lanes->hi.odd = lanes.lo.lo, lanes[zero] = rounds;
     SAME(lanes, (int8)(26, 1, 2, 3, 4, 0, 6, 1));

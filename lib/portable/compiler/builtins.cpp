@@ -106,7 +106,11 @@ std::optional<std::string> cpp_builtin(std::string_view name) {
         return "mem_fence";
     }
     if (take_prefix(name, "as_")) {
-        return "hs_as<" + std::string(name == "char" ? "hs_char" : name) + '>';
+        const std::string_view type = name == "char"                      ? "hs_char"
+                                      : among(name, "size_t uintptr_t")   ? "ulong"
+                                      : among(name, "ptrdiff_t intptr_t") ? "long"
+                                                                          : name;
+        return "hs_as<" + std::string(type) + '>';
     }
     if (take_prefix(name, "convert_")) {
         return cpp_conversion(name);

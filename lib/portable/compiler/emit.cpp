@@ -167,20 +167,28 @@ std::string diagnostics() {
                                 "aggressive-loop-optimizations",
                                 "array-bounds",
                                 "bool-compare",
+                                "char-subscripts",
+                                "dangling-pointer",
                                 "div-by-zero",
                                 "implicit-fallthrough",
                                 "int-in-bool-context",
                                 "maybe-uninitialized",
                                 "misleading-indentation",
                                 "missing-field-initializers",
+                                "nonnull",
                                 "overflow",
                                 "packed-not-aligned",
                                 "parentheses",
                                 "psabi",
+                                "restrict",
                                 "return-local-addr",
                                 "sequence-point",
                                 "shadow",
                                 "sign-compare",
+                                "stringop-overflow",
+                                "stringop-overread",
+                                "switch-bool",
+                                "switch-outside-range",
                                 "switch-unreachable",
                                 "tautological-compare",
                                 "type-limits",
@@ -191,7 +199,8 @@ std::string diagnostics() {
                                 "unused-parameter",
                                 "unused-value",
                                 "unused-variable",
-                                "volatile"}) {
+                                "volatile",
+                                "zero-length-bounds"}) {
         out += format("#pragma GCC diagnostic ignored \"-W{}\"\n", warning);
     }
     return out + "#endif\n";

@@ -14,8 +14,6 @@ namespace {
 
 using fmt::format;
 
-constexpr std::size_t most_alignment = 16;
-
 bool is_cpp_keyword(const std::string &name) {
     return among(
         name, "alignas alignof and and_eq bitand bitor catch char8_t char16_t char32_t class "

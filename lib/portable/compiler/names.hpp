@@ -6,6 +6,9 @@
 
 namespace hetsched::clc {
 
+/// Of a type in the generated C++. A variable may have more.
+constexpr std::size_t most_alignment = 16;
+
 enum class Target { cpu, cuda };
 
 /// For the generated header. A name that C++ reserves gains an underscore.

@@ -103,10 +103,13 @@ class IndexFinder {
                    test.kind == Expression::binary &&
                    among(test.text, step.text == "+" ? "< <=" : "> >=") &&
                    unconverted(test[0]).variable == step[0].variable) {
+            const auto first_change_from = [&](unsigned offset) {
+                return std::ranges::partition_point(
+                    step[0].variable->changes,
+                    [&](const Expression *one) { return one->span.begin < offset; });
+            };
             step.stays_in_range |=
-                std::ranges::count_if(step[0].variable->changes, [&](const Expression *one) {
-                    return repeated.holds(one->span.begin);
-                }) == 1;
+                first_change_from(repeated.end) - first_change_from(repeated.begin) == 1;
         }
     }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Functions and variables.
 #include "builtins.hpp"
+#include "names.hpp"
 #include "reader.hpp"
 
 #include <hetsched/portable/kernel.hpp>
@@ -16,6 +17,10 @@ constexpr std::size_t widest_alignment = 128;
 
 bool is_array(CXType type) {
     return type.kind == CXType_ConstantArray || type.kind == CXType_IncompleteArray;
+}
+
+bool holds_records(const Type &type) {
+    return type.kind == Type::array ? holds_records(*type.element) : type.kind == Type::record;
 }
 
 void check_local_memory(const Function &kernel) {
@@ -170,7 +175,7 @@ Variable &Reader::variable(CXCursor declaration) {
     made.is_hoisted = switch_type_ != nullptr && made.type->kind == Type::array;
     made.scope = {offset_of(clang_getCursorLocation(declaration)), scope_end_};
     if (const auto asked = static_cast<std::size_t>(clang_Type_getAlignOf(type));
-        asked > made.type->alignment) {
+        asked > made.type->alignment || (asked > most_alignment && holds_records(*made.type))) {
         made.alignment = asked;
     }
     for (const auto &[name, arguments] : unit_.attributes(declaration)) {

@@ -194,6 +194,21 @@ Expression *Reader::binary(CXCursor cursor) {
     return add({kind, &type, operands, text});
 }
 
+/// GNU C's `a ?: b`. The children between a and b stand for a's value.
+Expression *Reader::first_unless_zero(CXCursor cursor) {
+    if (function_ == nullptr) {
+        return literal(cursor);
+    }
+    const Cursors children = children_of(cursor);
+    const Type &type = type_of(cursor);
+    Expression *first = unnamed_object(expression(children.front()));
+    Expression *again =
+        add({.kind = Expression::name, .type = first->type, .variable = first->variable});
+    return add({Expression::conditional,
+                &type,
+                {first, converted(again, type), expression(children.back())}});
+}
+
 Expression *Reader::call(CXCursor cursor) {
     const CXCursor callee = callee_of(cursor);
     Expression made{Expression::builtin, &type_of(cursor), {}, name_of(callee)};
@@ -275,6 +290,10 @@ Expression *Reader::by_kind(CXCursor cursor, Span span) {
                            ? cast(cursor, span)
                            : swizzle(expression(children[0]), unit_.token_before(span.end).text);
             }
+        }
+        if (const Cursors children = children_of(cursor);
+            children.size() == 4 && unit_.token_from(span_of(children[0]).end).text == "?") {
+            return first_unless_zero(cursor);
         }
         if (!unit_.token_from(span.begin).text.ends_with("offsetof")) {
             break;

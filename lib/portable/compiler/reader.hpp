@@ -48,6 +48,7 @@ class Reader {
     Expression *unary(CXCursor cursor);
     Expression *binary(CXCursor cursor);
     Expression *assignment(Expression *to, Expression *from, const std::string &operation);
+    Expression *first_unless_zero(CXCursor cursor);
     Expression *call(CXCursor cursor);
 
     // read_objects.cpp

@@ -38,6 +38,7 @@ class RegionBuilder {
     std::string write(const std::string &name);
 
   private:
+    [[nodiscard]] const Function::Barrier *first_barrier_in(Span scope) const;
     [[nodiscard]] bool crosses(const Variable &variable) const;
     void add_inputs(const Expression &e, const Variable *self, Inputs &found) const;
     Storage choose(const Variable &variable);
@@ -51,14 +52,23 @@ class RegionBuilder {
     std::string frames_, uniform_, top_, jumps_;
 };
 
+/// Null if there is none.
+const Function::Barrier *RegionBuilder::first_barrier_in(Span scope) const {
+    const auto first =
+        std::ranges::partition_point(kernel_.barriers, [&](const Function::Barrier &one) {
+            return one.call->span.begin < scope.begin;
+        });
+    return first != kernel_.barriers.end() && scope.holds(first->call->span.begin) ? &*first
+                                                                                   : nullptr;
+}
+
+/// A value that crosses any barrier in its variable's scope crosses the first.
 bool RegionBuilder::crosses(const Variable &variable) const {
-    return std::ranges::any_of(kernel_.barriers, [&](const Function::Barrier &barrier) {
-        const unsigned at = barrier.call->span.begin;
-        return variable.scope.holds(at) &&
-               (variable.last_use > at || std::ranges::any_of(barrier.loops, [&](Span loop) {
-                    return loop.begin > variable.scope.begin && variable.last_use >= loop.begin;
-                }));
-    });
+    const Function::Barrier &barrier = *first_barrier_in(variable.scope);
+    return variable.last_use > barrier.call->span.begin ||
+           std::ranges::any_of(barrier.loops, [&](Span loop) {
+               return loop.begin > variable.scope.begin && variable.last_use >= loop.begin;
+           });
 }
 
 /// The expression may be computed earlier than the source says, so one that reads memory, or
@@ -167,10 +177,7 @@ std::string RegionBuilder::write(const std::string &name) {
         }
     }
     for (const Variable *variable : kernel_.variables) {
-        if (variable->space != Space::local &&
-            std::ranges::any_of(kernel_.barriers, [&](const Function::Barrier &barrier) {
-                return variable->scope.holds(barrier.call->span.begin);
-            })) {
+        if (variable->space != Space::local && first_barrier_in(variable->scope) != nullptr) {
             move(*variable, choose(*variable));
         }
     }

@@ -56,7 +56,9 @@ std::string declare_language(std::string_view user_text) {
         }
     }
     // clang's as_T is a macro for an expression that libclang does not show.
-    for (const std::string &to : number_types()) {
+    std::vector<std::string> results = number_types();
+    results.insert(results.end(), {"size_t", "ptrdiff_t", "intptr_t", "uintptr_t"});
+    for (const std::string &to : results) {
         if (user_text.find("as_" + to) != std::string_view::npos) {
             for (const std::string &from : number_types()) {
                 out += fmt::format("{0} __attribute__((overloadable)) as_{0}({1});\n", to, from);

@@ -152,7 +152,7 @@ struct Variable {
     Span scope;
     Span loop_step; ///< if a `for` declares it, that loop's last clause
     unsigned last_use = 0;
-    std::vector<Expression *> changes; ///< the assignments to it, or to a part of it
+    std::vector<Expression *> changes; ///< the assignments to it or to a part of it, in order
     bool escapes = false;              ///< whether there may be a pointer to it
 
     // Of a parameter:

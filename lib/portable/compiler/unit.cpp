@@ -255,11 +255,19 @@ std::int64_t TranslationUnit::evaluate(const std::string &expression) const {
         expression.find_first_not_of("0123456789", first) == std::string::npos) {
         return std::stoll(expression);
     }
-    const TranslationUnit longer(text_ + "constant long __hs_value = (" + expression + ");\n",
-                                 start_);
-    Expression literal;
-    evaluate_into(longer.declarations().back(), literal);
-    return literal.integer;
+    const auto [known, fresh] = values_.try_emplace(expression);
+    if (fresh) {
+        // Only a name needs the user's text, which may be long.
+        const bool has_names =
+            expression.find_first_not_of("0123456789uU ()+-*/<>") != std::string::npos;
+        const TranslationUnit other(text_.substr(0, has_names ? text_.size() : start_) +
+                                        "constant long __hs_value = (" + expression + ");\n",
+                                    start_);
+        Expression literal;
+        evaluate_into(other.declarations().back(), literal);
+        known->second = literal.integer;
+    }
+    return known->second;
 }
 
 } // namespace hetsched::clc

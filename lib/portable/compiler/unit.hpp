@@ -57,6 +57,7 @@ class TranslationUnit {
     std::unique_ptr<CXTranslationUnitImpl, void (*)(CXTranslationUnit)> unit_;
     CXFile file_ = nullptr;
     std::vector<Token> tokens_; ///< the user's, without directives, between two empty ones
+    mutable std::map<std::string, std::int64_t> values_; ///< what evaluate() has found
 };
 
 /// Frees `text`.
