@@ -60,6 +60,7 @@ class WorkerGroup final : public untyped::Loaded {
   private:
     struct Helper {
         std::string unit; ///< empty for another slot of the CPU
+        Options options;
         Report report{};
         std::thread thread{};
     };
@@ -100,7 +101,10 @@ void WorkerGroup::start_helpers() {
 }
 
 void WorkerGroup::start_helper(const std::string &unit) {
-    Helper &helper = helpers_.emplace_back(Helper{unit});
+    // The options are copied in this thread, since the program's functions in them may have state.
+    Helper &helper = helpers_.emplace_back(Helper{unit, context_.options});
+    helper.options.on_progress({}).state_file("").stop_when({}).steer({}).force_migration(false);
+    helper.options.cancel_when([this] { return queue_.is_closed(); });
     helper.thread = std::thread([this, &helper] {
         try {
             run_helper(helper);
@@ -115,9 +119,7 @@ void WorkerGroup::start_helper(const std::string &unit) {
 }
 
 void WorkerGroup::run_helper(Helper &helper) {
-    Options options(context_.options);
-    options.on_progress({}).state_file("").stop_when({}).steer({}).force_migration(false);
-    options.cancel_when([this] { return queue_.is_closed(); });
+    Options &options = helper.options;
     if (helper.unit.empty()) {
         options.memory(0);
         queue_.wait_for_close(helper_delay);

@@ -60,6 +60,10 @@ hetsched_gtest(cuda-card SECONDS 3
 set_property(TARGET test-cuda-card APPEND PROPERTY INSTALL_RPATH $ORIGIN/cuda-double)
 
 hetsched_gtest(cuda-sharing SECONDS 15 SOURCES sharing_test.cpp LINKS support-card NEEDS card-programs)
+# The simulated card runs in real time, and sanitized tenants cannot keep up beside other tests.
+if(HETSCHED_SANITIZE AND TEST cuda-sharing)
+  set_tests_properties(cuda-sharing PROPERTIES RUN_SERIAL ON)
+endif()
 
 foreach(header abi.hpp prelude.cuh)
   configure_file(double/${header} ${PROJECT_BINARY_DIR}/tests/cuda-double/${header} COPYONLY)

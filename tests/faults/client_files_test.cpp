@@ -118,6 +118,9 @@ TEST_F(ClientFiles, AfterClosefromAHolderRejoinsAndLeavesTheProgramsFilesAlone) 
 }
 
 TEST_F(ClientFiles, AfterClosefromAnEmbeddedHostStartsAgain) {
+#ifdef __SANITIZE_THREAD__
+    GTEST_SKIP() << "ThreadSanitizer takes the reuse of a closed descriptor for a race";
+#endif
     const auto program = [] {
         closefrom(STDERR_FILENO + 1);
         for (int round = 0; round < 3; ++round) {

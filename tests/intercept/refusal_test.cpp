@@ -131,6 +131,9 @@ TEST_F(Refusal, AProgramWithNoDescriptorLeftIsRefusedUntilItHasOne) {
 }
 
 TEST_F(Refusal, AProgramThatClosesEveryDescriptorKeepsItsOwnFileAndStaysScheduled) {
+#ifdef __SANITIZE_THREAD__
+    GTEST_SKIP() << "ThreadSanitizer takes the reuse of a closed descriptor for a race";
+#endif
     const std::string path = host.dir().file("results");
     const auto program = [&] {
         closefrom(STDERR_FILENO + 1);

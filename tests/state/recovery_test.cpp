@@ -181,6 +181,9 @@ TEST_F(ByHand, MigrateSaysWhyItCannot) {
 }
 
 TEST_F(WithHost, UsersMigrateTheirOwnTasksOnly) {
+#ifdef __SANITIZE_THREAD__
+    GTEST_SKIP() << "ThreadSanitizer allows no threads after such a fork";
+#endif
     if (geteuid() != 0) {
         GTEST_SKIP() << "only root can become another user";
     }
