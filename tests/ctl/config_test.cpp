@@ -151,8 +151,8 @@ TEST_F(Apply, AMistakeNamesItsLineAndChangesNothing) {
 
 TEST_F(Apply, ALineMayEndInAnyWay) {
     for (const std::string end : {"\n", "\r\n", "\r", "\n\ufeff"}) {
-        const std::string comment = "\ufeff# The lab" + end;
-        const std::string lines = comment + ("weight --user 61001\u00a0300" + end);
+        std::string lines = "\ufeff# The lab" + end;
+        lines += "weight --user 61001\u00a0300" + end;
         EXPECT_EQ(host.must({"apply", "--check", file(lines)}),
                   "would give user 61001 the weight 300\n");
         EXPECT_TRUE(exits_with(host.ctl({"apply", file(lines + "oops")}), 2, "test.conf:3: "));
