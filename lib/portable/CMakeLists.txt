@@ -20,8 +20,8 @@ target_compile_options(hetsched-clc PRIVATE -O0)
 # All of the library but the user-level threads.
 hetsched_library(portable
   SOURCES cpu/executor.cpp cpu/pages.cpp device.cpp direct.cpp fault_handler.cpp history.cpp
-    host_view.cpp job.cpp launch.cpp page_trap.cpp resume.cpp sequence.cpp sources.cpp split.cpp
-    state.cpp work_queue.cpp worker_group.cpp
+    host_view.cpp inputs.cpp job.cpp launch.cpp page_trap.cpp resume.cpp sequence.cpp sources.cpp
+    split.cpp state.cpp work_queue.cpp worker_group.cpp
   LINKS base)
 set(embedded prelude/opencl.cl prelude/cuda.cu ../../include/hetsched/portable/vectors.hpp
   ../../include/hetsched/portable/maths.hpp)

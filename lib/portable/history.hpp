@@ -4,7 +4,7 @@
 // have come the same way, and can go back into a repeat() that it has left.
 #pragma once
 
-#include "portable/sequence.hpp"
+#include "portable/inputs.hpp"
 
 namespace hetsched::portable::detail {
 
@@ -27,8 +27,11 @@ struct History {
         Cursor at;                          ///< a test, or the start of the round after the last
         std::optional<std::string> seen;    ///< by that test
         std::optional<std::string> buffers; ///< the contents of exit_buffers(), if they are kept
+        Inputs::Changes inputs;             ///< before that test
 
-        template <typename Archive> void serialize(Archive &archive) { archive(at, seen, buffers); }
+        template <typename Archive> void serialize(Archive &archive) {
+            archive(at, seen, buffers, inputs);
+        }
     };
 
     std::deque<Call> calls; ///< the latest ones, in order

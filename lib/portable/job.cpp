@@ -261,8 +261,10 @@ Outcome Job::run(const Options &options) {
     if (!std::exchange(job.stopped, false)) {
         job.state.cursor = {};
         job.state.history = {};
+        job.state.inputs.start_job();
         job.fingerprint.clear();
     }
+    job.state.inputs.start_run();
     if (options.has_state_file() && job.fingerprint.empty()) {
         job.fingerprint = job.state.fingerprint(false);
     }

@@ -17,7 +17,8 @@ namespace {
 class Review {
   public:
     explicit Review(State &state)
-        : state_(state), sequence_(state.sequence), history_(state.history) {}
+        : state_(state), sequence_(state.sequence), history_(state.history),
+          saved_inputs_(state.inputs.changes()) {}
 
     /// Returns false if the file cannot tell, so that the job must start again.
     bool run() {
@@ -26,6 +27,7 @@ class Review {
                    std::ranges::all_of(sequence_.blocks(),
                                        [&](const Block &block) { return would_leave(block); });
         }
+        state_.inputs.restore({}); // the tests change them again
         for (std::size_t block = 0; block < sequence_.blocks().size(); ++block) {
             const auto exit = history_.exits.find(block);
             const Verdict verdict = exit != history_.exits.end()   ? review_left(exit->second)
@@ -35,6 +37,7 @@ class Review {
                 return verdict == Verdict::carry_on;
             }
         }
+        state_.inputs.restore(saved_inputs_);
         return true;
     }
 
@@ -97,8 +100,9 @@ class Review {
         // The tests here will be called again soon, so their side effects need not be repeated now.
         // A later review then repeats only the calls that this process has seen.
         history_.forget_calls_from(at.block);
+        state_.inputs.restore(saved_inputs_);
         if (at.round == sequence_.blocks()[at.block].rounds) {
-            state_.leave_block(at, std::nullopt);
+            state_.leave_block(at, std::nullopt, saved_inputs_);
         }
         return Verdict::carry_on;
     }
@@ -115,6 +119,7 @@ class Review {
         if (replay(block) == Verdict::unknown) {
             return Verdict::unknown;
         }
+        state_.inputs.restore(exit.inputs);
         if (exit.seen ? held(exit.at, *exit.seen)
                       : exit.at.round == sequence_.blocks()[block].rounds) {
             swap_exit_buffers();
@@ -139,6 +144,7 @@ class Review {
     State &state_;
     const Sequence &sequence_;
     History &history_;
+    const Inputs::Changes saved_inputs_;
     std::size_t next_call_ = 0;
 };
 
@@ -151,6 +157,7 @@ void review_resumed(State &state) {
     }
     const auto put_back = [&] {
         swap_contents(written_buffers(state.sequence), backup.buffers);
+        state.inputs.restore(backup.inputs);
         state.cursor = backup.cursor;
         state.history = std::move(backup.history);
     };

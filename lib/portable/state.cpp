@@ -10,8 +10,6 @@
 #include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <istream>
 #include <ostream>
@@ -37,6 +35,7 @@ Bytes place_of(Cursor &cursor) {
 
 void write_state(const void *object, std::ostream &to) {
     const auto &state = *static_cast<const State *>(object);
+    state.inputs.check_large();
     Cursor cursor = state.cursor;
     write_bytes(to, place_of(cursor));
     for (const Buffer &buffer : state.sequence.buffers()) {
@@ -44,7 +43,7 @@ void write_state(const void *object, std::ostream &to) {
             write_bytes(to, buffer.memory);
         }
     }
-    cereal::BinaryOutputArchive{to}(cursor.done, state.history);
+    cereal::BinaryOutputArchive{to}(cursor.done, state.history, state.inputs.changes());
 }
 
 void read_state(void *object, std::istream &from) {
@@ -57,7 +56,7 @@ void read_state(void *object, std::istream &from) {
     }
     if (std::exchange(state.awaits_file, false)) {
         state.backup = {state.cursor, std::move(state.history),
-                        contents_of(written_buffers(sequence))};
+                        contents_of(written_buffers(sequence)), state.inputs.changes()};
     }
     for (const Buffer &buffer : sequence.buffers()) {
         if (buffer.written) {
@@ -66,25 +65,14 @@ void read_state(void *object, std::istream &from) {
     }
     state.history = {};
     state.lacks_history = from.rdbuf()->sgetc() == std::istream::traits_type::eof();
+    Inputs::Changes changes;
     if (state.lacks_history) {
         cursor.done = sequence.position(cursor);
     } else {
-        cereal::BinaryInputArchive{from}(cursor.done, state.history);
+        cereal::BinaryInputArchive{from}(cursor.done, state.history, changes);
     }
+    state.inputs.restore(changes);
     state.cursor = cursor;
-}
-
-/// For a guarded copy of an input, which ends with its last page.
-void overwrite_read_only(Bytes copy, Bytes from) {
-    if (std::ranges::equal(copy, from)) {
-        return;
-    }
-    const std::size_t before = reinterpret_cast<std::uintptr_t>(copy.data()) % Pages::page_size();
-    if (mprotect(copy.data() - before, before + copy.size(), PROT_READ | PROT_WRITE) != 0) {
-        throw std::bad_alloc();
-    }
-    std::ranges::copy(from, copy.begin());
-    mprotect(copy.data() - before, before + copy.size(), PROT_READ);
 }
 
 } // namespace
@@ -116,15 +104,16 @@ void State::advance(Cursor &at, const Fetch &fetch) {
     if (++at.operation == block.operations.size()) {
         at.operation = 0;
         if (++at.round == block.rounds) {
-            leave_block(at, std::nullopt, fetch);
+            leave_block(at, std::nullopt, inputs.changes(), fetch);
         }
     }
 }
 
-void State::leave_block(Cursor &at, std::optional<std::string> seen, const Fetch &fetch) {
+void State::leave_block(Cursor &at, std::optional<std::string> seen, Inputs::Changes changes,
+                        const Fetch &fetch) {
     const bool ends_job = seen && !sequence.blocks()[at.block].is_repeat;
     if (keeps_history && (ends_job || sequence.blocks()[at.block].is_repeat)) {
-        History::Exit exit{at, std::move(seen), {}};
+        History::Exit exit{at, std::move(seen), {}, std::move(changes)};
         if (keeps_exit_buffers(sequence, at.block)) {
             for (std::size_t i = 0; fetch && i < sequence.buffers().size(); ++i) {
                 if (is_written_after(sequence, sequence.buffers()[i], at.block)) {
@@ -136,9 +125,12 @@ void State::leave_block(Cursor &at, std::optional<std::string> seen, const Fetch
         history.exits[at.block] = std::move(exit);
     }
     at = {.block = ends_job ? sequence.blocks().size() : at.block + 1, .done = at.done};
+    if (sequence.ended(at)) {
+        inputs.check_large();
+    }
 }
 
-bool State::holds(const Operation &test) const {
+bool State::holds(const Operation &test) {
     const auto is_guarded = [](const Buffer &buffer) {
         return buffer.written && buffer.memory.data() != buffer.original.data();
     };
@@ -147,12 +139,12 @@ bool State::holds(const Operation &test) const {
             std::ranges::copy(buffer.memory, buffer.original.begin());
         }
     }
+    inputs.before_test();
     const bool result = test.test();
+    inputs.after_test();
     for (const Buffer &buffer : sequence.buffers()) {
         if (is_guarded(buffer)) {
             std::ranges::copy(buffer.original, buffer.memory.begin());
-        } else if (buffer.is_small() && buffer.memory.data() != buffer.original.data()) {
-            overwrite_read_only(buffer.memory, buffer.original);
         }
     }
     return result;
@@ -163,8 +155,10 @@ void State::run_test(Cursor &at, const Fetch &fetch) {
     const bool logs = keeps_history && logs_calls(sequence, test);
     const auto contents = [&] { return contents_of(logged_buffers(sequence, test)); };
     std::string seen = logs ? contents() : "";
+    Inputs::Changes changes = keeps_history ? inputs.changes() : Inputs::Changes();
     if (holds(test)) {
-        leave_block(at, keeps_history && !logs ? contents() : std::move(seen), fetch);
+        leave_block(at, keeps_history && !logs ? contents() : std::move(seen), std::move(changes),
+                    fetch);
         return;
     }
     if (logs) {

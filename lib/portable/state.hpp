@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A job's state: its cursor, the buffers that its kernels can write, and how it came there.
+// A job's state: its cursor, the buffers that its kernels and tests change, and how it came there.
 #pragma once
 
 #include "portable/cpu/pages.hpp"
@@ -15,12 +15,14 @@ struct State {
         Cursor cursor;
         History history;
         std::string buffers;
+        Inputs::Changes inputs;
     };
 
     /// Brings a buffer's `memory` up to date. Empty if all are.
     using Fetch = std::function<void(std::size_t buffer)>;
 
     Sequence sequence;
+    Inputs inputs{sequence};
     Cursor cursor;
     History history;
     bool keeps_history = false; ///< only a state file needs it
@@ -43,10 +45,12 @@ struct State {
     void run_test(Cursor &at, const Fetch &fetch = {});
 
     /// Runs a test, and moves nothing.
-    [[nodiscard]] bool holds(const Operation &test) const;
+    [[nodiscard]] bool holds(const Operation &test);
 
-    /// Moves `at` out of its block. `seen` is given if the test at `at` is the reason.
-    void leave_block(Cursor &at, std::optional<std::string> seen, const Fetch &fetch = {});
+    /// Moves `at` out of its block. `seen` is given if the test at `at` is the reason, and
+    /// `changes` are then those from before it.
+    void leave_block(Cursor &at, std::optional<std::string> seen, Inputs::Changes changes,
+                     const Fetch &fetch = {});
 };
 
 /// While it lives, the sequence works on copies of its buffers that have guard pages.

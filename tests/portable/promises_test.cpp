@@ -4,6 +4,8 @@
 
 #include "probes.cl.hpp"
 
+#include <gmock/gmock.h>
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -266,6 +268,79 @@ TEST_F(Portable, ATestMayChangeASmallInput) {
             });
             job.debug(debug).run(on(unit));
             EXPECT_EQ(sum[0], 1 + 2 + 4 + 8) << unit << ' ' << debug;
+        }
+    }
+}
+
+/// Each round adds the step to the sum, and its test then doubles the step.
+struct Doubling {
+    std::uint64_t rounds = 8;
+    unsigned limit = UINT_MAX;
+    bool debug = false;
+    Cells step = Cells(1, 1);
+    Cells sum = Cells(1);
+
+    portable::Outcome run(const Options &options) {
+        Job job("doubling");
+        job.repeat(rounds, [&] {
+            job.launch(probes_cl::tally, 1, step, sum);
+            job.leave_if(sum, [&] { return sum[0] >= limit || (step[0] *= 2) == 0; });
+        });
+        return job.piece_groups(1).workers(1).debug(debug).run(options);
+    }
+};
+
+TEST_F(Portable, AChangedInputIsPartOfTheState) {
+    const std::string file = host.dir().file("state");
+    for (const char *unit : every_kind()) {
+        for (const bool debug : {false, true}) {
+            const auto resume = [&](std::uint64_t rounds, unsigned limit) {
+                Doubling job{rounds, limit, debug};
+                job.run(on(unit).state_file(file));
+                return std::pair(job.sum[0], job.step[0]);
+            };
+            SCOPED_TRACE(testing::Message() << unit << ' ' << debug);
+            std::remove(file.c_str());
+            const auto early = [](Progress progress) { return progress.done >= 2; };
+            ASSERT_FALSE(Doubling().run(on(unit).state_file(file).stop_when(early)).finished());
+            EXPECT_EQ(resume(8, 15), std::pair(15U, 8U));
+            EXPECT_EQ(resume(8, 15), std::pair(15U, 8U));
+            EXPECT_EQ(resume(6, 1000), std::pair(63U, 64U));
+            EXPECT_EQ(resume(6, 1000), std::pair(63U, 64U));
+            EXPECT_EQ(resume(8, 1000), std::pair(255U, 256U));
+        }
+    }
+}
+
+TEST_F(Portable, RecoveryTakesBackAChangedInput) {
+    NEEDS_CUDA();
+    Doubling job;
+    cuda::inject("cuLaunchKernel:4:1");
+    EXPECT_EQ(job.run(on("cpu,cuda")).recoveries(), 1);
+    cuda::inject("");
+    EXPECT_EQ(job.sum[0], 255);
+}
+
+TEST_F(Portable, AChangeToALargeInputIsRefused) {
+    const std::string file = host.dir().file("state");
+    for (const char *unit : every_kind()) {
+        for (const unsigned changed_at : {1, 2, 4}) {
+            for (const bool stops : {false, true}) {
+                SCOPED_TRACE(testing::Message() << unit << ' ' << changed_at << ' ' << stops);
+                Cells step(16 * large_count, 1);
+                Cells sum(1);
+                Job job;
+                job.repeat(stops ? 100 : 4, [&] {
+                    job.launch(probes_cl::tally, 1, step, sum);
+                    job.leave_if(sum, [&] { return sum[0] == changed_at && ++step[0] == 0; });
+                });
+                std::remove(file.c_str());
+                const Options options = on(unit).state_file(file).stop_when(
+                    [](Progress progress) { return progress.done > 4; });
+                EXPECT_THAT([&] { job.piece_groups(1).run(options); },
+                            testing::ThrowsMessage<Error>(
+                                testing::HasSubstr("changed an input of 4194304 bytes")));
+            }
         }
     }
 }
