@@ -69,10 +69,11 @@ TEST_F(Sharing, LightProgramsRunBesideEachOther) {
         eventually([&] { return host.must({"status"}).find("beside") != std::string::npos; }));
 }
 
+// Long kernels, so that one process fills the card however little CPU time it gets.
 TEST_F(Sharing, MoreProcessesWinNoMore) {
-    start({"train", alice});
+    start({"matmul", alice});
     for (int i = 0; i < 4; ++i) {
-        start({"train", bob});
+        start({"matmul", bob});
     }
     EXPECT_NEAR(first_part(), 0.5, 0.15); // the driver gives 0.2
 }
