@@ -31,3 +31,6 @@ HS_ASSERT_END(rule, path, 320);
 HS_ASSERT_END(page, sharing, 12);
 HS_ASSERT_END(setup, job, 352);
 HS_ASSERT_END(report, pad, 32);
+HS_ASSERT_END(unit, memory_wait_ns, 240);
+HS_ASSERT_END(memory, reclaimable, 96);
+HS_ASSERT_END(footprint, parks, 120);

@@ -8,6 +8,7 @@ namespace hetsched::intercept {
 inline constexpr const char *library_folder = "../lib/hetsched";
 inline constexpr const char *layer_file = "libhetsched-opencl.so";
 inline constexpr const char *shim_file = "libhetsched-cuda.so";
+inline constexpr const char *park_helper_file = "hetsched-park";
 
 /// The name of a memfd that a process maps once the OpenCL layer is in the way of its launches.
 inline constexpr const char *attached_mark = "hetsched-opencl-attached";
@@ -21,6 +22,9 @@ inline constexpr const char *name_variable = "HETSCHED_RUN_NAME";
 /// The job that the process belongs to: a 64-bit decimal number other than 0. A Slurm job's
 /// processes go by SLURM_JOB_ID instead.
 inline constexpr const char *job_variable = "HETSCHED_RUN_JOB";
+/// From `run --memory`: "BYTES:ID", both decimal and not 0. Processes with the same ID share the
+/// limit on each unit.
+inline constexpr const char *memory_variable = "HETSCHED_RUN_MEMORY";
 /// The device that OpenCL lists first: its identities, the most reliable first, between spaces.
 inline constexpr const char *device_variable = "HETSCHED_RUN_DEVICE";
 /// The path of the RunStats.

@@ -26,11 +26,12 @@
  * EBADFD	The file belongs to another process.
  * EPERM	The command is for administrators: CAP_SYS_ADMIN in the initial
  *		user namespace, both now and when the file was opened. Others
- *		may only migrate their own tasks.
+ *		may only migrate and park their own tasks.
  * EACCES	Every suitable unit is restricted to a group that the opener
  *		was not in.
  * ENODEV	No such unit, or none of a kind that the task accepts.
- * EFBIG	The task needs more memory than any suitable unit has.
+ * EFBIG	The task needs more memory than any suitable unit has, or than
+ *		its limit there allows.
  * EIDRM	The unit that the task held or waited for was removed, or its
  *		memory there revoked, and it cannot continue. It holds nothing.
  * ESRCH	No such task.
@@ -40,7 +41,7 @@
  *		their share of a user-space host's descriptors.
  * ENFILE	A user-space host has no descriptors left for another user.
  * ELOOP	The caller's groups nest deeper than the limit, or it is in more
- *		than 16 parties that have priority or a time limit.
+ *		than 16 parties that have priority or a limit.
  * ENXIO	The file is not a task: HETSCHED_SETUP comes first.
  * EBUSY	The task holds a grant or waits, and the command needs it not to.
  * EDEADLK	The call could block, and the thread holds a grant that the call
@@ -71,7 +72,8 @@
 #define HETSCHED_MOVE		_IO(HETSCHED_IOCTL_TYPE, 0x06)
 #define HETSCHED_RELEASE	_IO(HETSCHED_IOCTL_TYPE, 0x07)
 #define HETSCHED_REPORT		_IO(HETSCHED_IOCTL_TYPE, 0x10)
-/* For administrators, and HETSCHED_MIGRATE also for a task's own user. */
+#define HETSCHED_MEMORY		_IO(HETSCHED_IOCTL_TYPE, 0x11)
+/* For administrators; HETSCHED_MIGRATE and HETSCHED_PARK also for a task's own user. */
 #define HETSCHED_UNIT_ADD	_IO(HETSCHED_IOCTL_TYPE, 0x08)
 #define HETSCHED_UNIT_SET	_IO(HETSCHED_IOCTL_TYPE, 0x09)
 #define HETSCHED_UNIT_REMOVE	_IO(HETSCHED_IOCTL_TYPE, 0x0a)
@@ -80,6 +82,7 @@
 #define HETSCHED_MIGRATE	_IO(HETSCHED_IOCTL_TYPE, 0x0d)
 #define HETSCHED_SWITCH		_IO(HETSCHED_IOCTL_TYPE, 0x0e)
 #define HETSCHED_RULE_SET	_IO(HETSCHED_IOCTL_TYPE, 0x0f)
+#define HETSCHED_PARK		_IO(HETSCHED_IOCTL_TYPE, 0x12)
 
 #define HETSCHED_MAX_ARG	4096	/* bytes in one argument */
 #define HETSCHED_MAX_LIST	65536	/* bytes that one HETSCHED_LIST returns */
@@ -119,7 +122,8 @@ enum hetsched_kind {
 /**
  * struct hetsched_page - what mmap() of one page at offset 0 shows, read-only
  * @attention: not zero when the holder should call HETSCHED_CHECKPOINT. While
- *	it is zero, a checkpoint needs no system call.
+ *	it is zero, a checkpoint needs no system call. For a footprint, the call
+ *	is HETSCHED_MEMORY.
  * @pad: zero
  * @sharing: HETSCHED_SHARING_*, for a holder with HETSCHED_SETUP_OVERLAP
  *
@@ -139,6 +143,7 @@ struct hetsched_page {
 #define HETSCHED_FEATURE_RULES		(1 << 5) /* HETSCHED_RULE_SET and its list */
 #define HETSCHED_FEATURE_OVERLAP	(1 << 6) /* HETSCHED_SETUP_OVERLAP, HETSCHED_REPORT */
 #define HETSCHED_FEATURE_USER_MIGRATE	(1 << 7) /* users may migrate their own tasks */
+#define HETSCHED_FEATURE_FOOTPRINTS	(1 << 8) /* and HETSCHED_SETTING_MEMORY_LIMIT */
 
 #define HETSCHED_HOST_OFF		(1 << 0)
 
@@ -181,6 +186,15 @@ struct hetsched_info {
  * names exactly one unit, has no memory, and takes no other flag.
  */
 #define HETSCHED_SETUP_OVERLAP		(1 << 2)
+/*
+ * The task is a footprint: it stands for all of its process's memory on one unit,
+ * whether or not the process has a grant. It calls HETSCHED_MEMORY, gets EINVAL
+ * from the calls that wait, and is in HETSCHED_LIST_FOOTPRINTS instead of
+ * HETSCHED_LIST_TASKS. Its nice level and cgroup are the main thread's. It names
+ * exactly one unit, and takes no other flag. Unless @memory is zero, it limits
+ * the sum over the user's footprints on that unit that have the same @job.
+ */
+#define HETSCHED_SETUP_FOOTPRINT	(1 << 3)
 
 /**
  * struct hetsched_setup - HETSCHED_SETUP: make the file a task, or redefine it
@@ -194,7 +208,8 @@ struct hetsched_info {
  * @units: ids of the only units to use, ended by zero unless full; all zero for
  *	any unit of the right kind
  * @job: with HETSCHED_SETUP_OVERLAP, any number but zero: a user's tasks with
- *	the same one get their turns together. Else zero.
+ *	the same one get their turns together. Likewise not zero for a footprint
+ *	with @memory. Else zero.
  *
  * A task that holds a grant or waits gets EBUSY. The task keeps its id, its
  * virtual runtime and its counters, and no longer has state on any unit.
@@ -361,6 +376,119 @@ struct hetsched_report {
 	__u32 pad;
 };
 
+/* The process's memory is on its way to host memory. */
+#define HETSCHED_MEMORY_PARKING		(1 << 0)
+/* All of it is there, until the restore has ended. */
+#define HETSCHED_MEMORY_PARKED		(1 << 1)
+/* The request may wait for busy processes, and for a turn. */
+#define HETSCHED_MEMORY_PATIENT		(1 << 2)
+/* The request was granted, and the process is taking the memory. */
+#define HETSCHED_MEMORY_TAKING		(1 << 3)
+/* The driver cannot tell what is free: the unit's memory decides, and @free is ignored. */
+#define HETSCHED_MEMORY_BY_COUNT	(1 << 4)
+
+/* Why a process cannot be parked. Skip values that you do not know. */
+enum hetsched_obstacle {
+	HETSCHED_OBSTACLE_NONE		= 0,
+	HETSCHED_OBSTACLE_DRIVER	= 1,	/* the driver or the API has no way to */
+	HETSCHED_OBSTACLE_UNPROVEN	= 2,	/* not yet tried on this driver: by hand only */
+	HETSCHED_OBSTACLE_PROBE_FAILED	= 3,	/* a throwaway process did not survive it */
+	HETSCHED_OBSTACLE_MANAGED	= 4,	/* it has managed memory */
+	HETSCHED_OBSTACLE_SHARED	= 5,	/* it shares memory with another process */
+	HETSCHED_OBSTACLE_NCCL		= 6,	/* it uses NCCL */
+	HETSCHED_OBSTACLE_MIG		= 7,	/* it is on a MIG instance */
+	HETSCHED_OBSTACLE_CAPTURE	= 8,	/* it is capturing a graph */
+	HETSCHED_OBSTACLE_HOST_MEMORY	= 9,	/* there is too little host memory */
+	HETSCHED_OBSTACLE_BUSY		= 10,	/* its work or its calls did not end in time */
+	HETSCHED_OBSTACLE_HELPER	= 11,	/* the helper program could not run */
+};
+
+/* The answer to a request for memory. */
+enum hetsched_room {
+	/* Take it, or there is no request. */
+	HETSCHED_ROOM_GRANTED	= 0,
+	/* Wait briefly: others are reporting, parking or taking memory. */
+	HETSCHED_ROOM_SOON	= 1,
+	/* Wait for a turn, or for others to free memory. Only if HETSCHED_MEMORY_PATIENT. */
+	HETSCHED_ROOM_WAIT	= 2,
+	/* Refused: others have the memory, and the request is not patient. */
+	HETSCHED_ROOM_BUSY	= 3,
+	/* Refused: it would pass a limit. */
+	HETSCHED_ROOM_LIMIT	= 4,
+	/* Refused: it would not fit even if all other counted memory were freed. */
+	HETSCHED_ROOM_NEVER	= 5,
+	/* Refused: those that have the memory wait too, and nobody can be parked. */
+	HETSCHED_ROOM_DEADLOCK	= 6,
+	/* Refused: it has waited for the unit's @memory_wait_ns. */
+	HETSCHED_ROOM_TIMEOUT	= 7,
+};
+
+/* What the host asks of a footprint's process. */
+enum hetsched_order {
+	HETSCHED_ORDER_NONE		= 0,
+	/* Park, unless it has been idle for less than the unit's @park_after_ns. */
+	HETSCHED_ORDER_PARK_IDLE	= 1,
+	/* Park: its turn is over, or it waits for memory itself. */
+	HETSCHED_ORDER_PARK_TURN	= 2,
+	/* Park, and stay so until the program needs the device: HETSCHED_PARK. */
+	HETSCHED_ORDER_PARK_BY_HAND	= 3,
+	/* Ask for room and restore: HETSCHED_PARK_UNDO. */
+	HETSCHED_ORDER_UNPARK		= 4,
+};
+
+#define HETSCHED_UNLIMITED	(~0ULL)
+
+/**
+ * struct hetsched_memory - HETSCHED_MEMORY: a footprint's state, and the host's view of it
+ * @size: sizeof(struct hetsched_memory)
+ * @flags: HETSCHED_MEMORY_*
+ * @bytes: what the process has on the unit, or parked, with allocations in progress
+ * @want: zero, or the request: the bytes that it asks for beyond @bytes. If it is
+ *	parked, the room that it needs in all to come back: @bytes, a margin, and
+ *	any allocation that was waiting. It is then never refused by a limit, and
+ *	if it is patient, not at all.
+ * @free: with @want, what the device has free just now. If the driver has refused
+ *	the allocation although it should fit, less than @want.
+ * @idle_ns: for how long the process has not used the driver or the device
+ * @swap_ns: how long parking it and restoring it take together; zero if unknown
+ * @obstacle: enum hetsched_obstacle, as things stand
+ * @failure: enum hetsched_obstacle: why the last order to park was not carried out.
+ *	Give it once. HETSCHED_OBSTACLE_NONE otherwise.
+ * @room: out: enum hetsched_room
+ * @order: out: enum hetsched_order. It is given until @flags or @failure answers it.
+ * @allowance: out: @bytes may grow to this with no request, for as long as the
+ *	page's attention flag is clear; HETSCHED_UNLIMITED if nothing bounds it
+ * @limit: out: the least of the limits that apply, or HETSCHED_UNLIMITED
+ * @headroom: out: what those limits have left beyond @bytes, or HETSCHED_UNLIMITED
+ * @reclaimable: out: the bytes of others that an impatient request would get parked
+ *
+ * The call never waits, and each one replaces the last. Repeat it when the attention
+ * flag is raised, which poll() shows as POLLIN; soon after any field changes; and
+ * about ten times a second during a request, since memory may be freed unseen.
+ *
+ * A granted request keeps its room, and holds back others' allocations as needed,
+ * while calls repeat it with HETSCHED_MEMORY_TAKING. A refusal ends the request.
+ * The call gives EIDRM once the unit has been removed. While scheduling is off, it
+ * records @bytes and @flags and gives ESHUTDOWN, and switching on raises the flag.
+ */
+struct hetsched_memory {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 bytes;
+	__aligned_u64 want;
+	__aligned_u64 free;
+	__aligned_u64 idle_ns;
+	__aligned_u64 swap_ns;
+	__u32 obstacle;
+	__u32 failure;
+	__u32 room;
+	__u32 order;
+	__aligned_u64 allowance;
+	__aligned_u64 limit;
+	__aligned_u64 headroom;
+	__aligned_u64 reclaimable;
+};
+
 /* What happens to a holder that does not yield within the hold limit. */
 enum hetsched_overrun {
 	HETSCHED_OVERRUN_DEFAULT = 0,	/* wait for an FPGA, else share */
@@ -374,6 +502,7 @@ enum hetsched_overrun {
 #define HETSCHED_UNIT_SIMULATED		(1 << 0) /* not real hardware */
 #define HETSCHED_UNIT_DRAINING		(1 << 1) /* tasks move away if they can */
 #define HETSCHED_UNIT_RESTRICTED	(1 << 2) /* only for members of @gid, and root */
+#define HETSCHED_UNIT_NO_PARKING	(1 << 3) /* processes are parked only by hand */
 
 /**
  * struct hetsched_unit - HETSCHED_UNIT_ADD and HETSCHED_UNIT_SET
@@ -392,6 +521,10 @@ enum hetsched_overrun {
  * @hold_limit_ns: time to answer a request to yield, 1 ms to 1 hour; default 2 s
  * @name: unique; letters, digits and "_-.", beginning with a letter or digit
  * @identity: unique unless empty; printable ASCII that tells which device it is
+ * @park_after_ns: how long a process is idle before it may be parked to make room,
+ *	1 ms to 30 days; default 30 s
+ * @memory_wait_ns: the longest that an allocation waits for room, 1 ms to 30 days;
+ *	default 10 minutes
  *
  * Zero selects a default, and both calls write back the values in force. SET
  * replaces every setting, so start from the unit as listed; @name, @identity
@@ -413,14 +546,20 @@ struct hetsched_unit {
 	__aligned_u64 hold_limit_ns;
 	char name[HETSCHED_NAME_LEN];
 	char identity[HETSCHED_IDENTITY_LEN];
+	__aligned_u64 park_after_ns;
+	__aligned_u64 memory_wait_ns;
 };
+
+/* HETSCHED_PARK: bring the process back. */
+#define HETSCHED_PARK_UNDO		(1 << 0)
 
 /**
  * struct hetsched_target - HETSCHED_UNIT_REMOVE, HETSCHED_REVOKE, HETSCHED_MIGRATE
+ *	and HETSCHED_PARK
  * @size: sizeof(struct hetsched_target)
- * @flags: zero
+ * @flags: zero, or for HETSCHED_PARK, HETSCHED_PARK_UNDO
  * @task: a task's id; zero for HETSCHED_UNIT_REMOVE
- * @unit: a unit's id; zero for HETSCHED_REVOKE
+ * @unit: a unit's id; zero for HETSCHED_REVOKE and HETSCHED_PARK
  * @pad: zero
  *
  * Removing a unit revokes its grants and sends its waiters elsewhere, or wakes
@@ -429,8 +568,11 @@ struct hetsched_unit {
  * Migrating offers the unit to a task that holds a grant or waits, and that
  * understands offers, even if the unit is slower, until it moves or refuses.
  *
- * A caller who is no administrator can migrate a task that is charged to the same
- * user and whose process it can see, and not to a unit that is draining.
+ * HETSCHED_PARK takes a footprint, and only gives it the order, even while
+ * scheduling is off: HETSCHED_LIST_FOOTPRINTS shows what comes of it.
+ *
+ * A caller who is no administrator can migrate or park a task that is charged to
+ * the same user and whose process it can see, and not to a unit that is draining.
  */
 struct hetsched_target {
 	__u32 size;
@@ -477,6 +619,8 @@ enum hetsched_setting {
 	HETSCHED_SETTING_PRIORITY	= 1,
 	/* The most parts of each unit's time that it gets, even if the unit is idle. */
 	HETSCHED_SETTING_TIME_LIMIT	= 2,
+	/* The most bytes that it has on each unit, parked ones included; up to 16 TiB. */
+	HETSCHED_SETTING_MEMORY_LIMIT	= 3,
 };
 
 #define HETSCHED_WHOLE_UNIT	1000000	/* all the time of all a unit's slots */
@@ -489,7 +633,7 @@ enum hetsched_setting {
  * @id: a user's or a Unix group's; zero for a cgroup
  * @setting: enum hetsched_setting
  * @pad: zero
- * @value: as @setting says and at most HETSCHED_WHOLE_UNIT, or zero to forget it
+ * @value: as @setting says, parts being at most HETSCHED_WHOLE_UNIT; zero to forget it
  * @unit: the name of the only unit on which the rule holds, which need not exist
  *	yet; empty for every unit. A rule for one unit overrides one for all.
  * @path: as in struct hetsched_weight
@@ -545,6 +689,7 @@ enum hetsched_list_what {
 	HETSCHED_LIST_ACCOUNTS	= 5,	/* struct hetsched_account */
 	HETSCHED_LIST_EVENTS	= 6,	/* struct hetsched_event */
 	HETSCHED_LIST_RULES	= 7,	/* struct hetsched_rule */
+	HETSCHED_LIST_FOOTPRINTS = 8,	/* struct hetsched_footprint */
 };
 
 /**
@@ -593,8 +738,9 @@ enum hetsched_reason {
  * @last_reason: enum hetsched_reason, for the latest of @revocations
  * @last_name: the name of the task that was revoked, unless that is hidden
  * @last_ago_ns: how long ago that was
- * @memory: bytes of state on the unit. It can exceed the unit's, since nobody
- *	waits long for a task that is stopped or does not answer an eviction.
+ * @memory: bytes of state on the unit, and of footprints that are not parked. It can
+ *	exceed the unit's, since nobody waits long for a task that is stopped or does
+ *	not answer an eviction.
  * @busy_ns: time for which slots were held, summed over the slots; for tasks that
  *	report, the time that they were charged
  * @grants: so far
@@ -678,6 +824,53 @@ struct hetsched_task {
 	__aligned_u64 state_ns;
 	__aligned_u64 switches;
 	__aligned_u64 migrations;
+};
+
+#define HETSCHED_FOOTPRINT_PARKING	(1 << 0) /* on its way to host memory */
+#define HETSCHED_FOOTPRINT_PARKED	(1 << 1) /* there, until the restore has ended */
+#define HETSCHED_FOOTPRINT_RESTORING	(1 << 2) /* parked, and on its way back */
+#define HETSCHED_FOOTPRINT_WAITING	(1 << 3) /* waits for memory */
+#define HETSCHED_FOOTPRINT_ORDERED	(1 << 4) /* has yet to answer an order */
+#define HETSCHED_FOOTPRINT_STOPPED	(1 << 5) /* its process is stopped or frozen */
+
+/**
+ * struct hetsched_footprint - a process's memory on one unit, as listed
+ * @size: bytes that the host filled
+ * @flags: HETSCHED_FOOTPRINT_*
+ * @id: as from HETSCHED_SETUP
+ * @pid: zero if the process is outside the caller's namespace
+ * @uid: the user who is charged
+ * @unit: the unit's id
+ * @obstacle: enum hetsched_obstacle, as last reported
+ * @failure: the same for the last order to park, until the next one
+ * @pad: zero
+ * @name: as from HETSCHED_SETUP; not safe to print as it is
+ * @bytes: on the unit, or parked
+ * @want: what it waits for
+ * @limit: the least of the limits that apply, or HETSCHED_UNLIMITED
+ * @idle_ns: for how long it has been idle
+ * @state_ns: for how long it has now been parked, waiting, or neither
+ * @parks: so far
+ *
+ * A hidden footprint gives only @flags, @id, @unit and @bytes, as a hidden task does.
+ */
+struct hetsched_footprint {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__s32 pid;
+	__u32 uid;
+	__u32 unit;
+	__u32 obstacle;
+	__u32 failure;
+	__u32 pad;
+	char name[HETSCHED_NAME_LEN];
+	__aligned_u64 bytes;
+	__aligned_u64 want;
+	__aligned_u64 limit;
+	__aligned_u64 idle_ns;
+	__aligned_u64 state_ns;
+	__aligned_u64 parks;
 };
 
 /**
