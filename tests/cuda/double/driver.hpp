@@ -72,6 +72,7 @@ struct CUctx_st {
     std::map<pid_t, CUstream> per_thread{};
     int on_card = -1; ///< its index in the simulation
     CUcontext green_of = nullptr;
+    std::size_t taken = 0; ///< of the card's memory
 
     /// The one whose modules it uses.
     CUcontext owner() { return green_of != nullptr ? green_of : this; }
@@ -111,10 +112,18 @@ struct CUevent_st {
 
 namespace cuda_double {
 
+/// What lies behind an address.
+enum class Backing {
+    card,     ///< card memory that is taken and given back with the address
+    borrowed, ///< card memory that the caller accounts for, as a pool does
+    managed,  ///< none of the card's; a process that has some does not survive a checkpoint
+    host,
+};
+
 struct Allocation {
     std::size_t size;
     CUcontext context;
-    bool on_host;
+    Backing backing;
 };
 
 struct Fault {
@@ -144,6 +153,9 @@ struct Driver {
     std::deque<CUevent_st> events;
     std::deque<CUgraph_st> graphs;
     std::map<CUdeviceptr, Allocation> allocations;
+    /// How much memory it has exported or imported, in handles. A process with any does not
+    /// survive a checkpoint.
+    int shared_handles = 0;
 };
 
 /// CUDA_DOUBLE_NOTHING; set by cuInit().
@@ -225,6 +237,21 @@ CUstream make_stream(CUcontext context, bool blocking);
 
 /// Whether the legacy stream would have to wait for a capture.
 bool blocks_legacy(const CUstream_st &other, CUcontext context);
+
+// The functions on memory need the driver's lock, and throw CUDA_ERROR_OUT_OF_MEMORY.
+
+/// Card memory with no address, which outlives every context.
+void take_memory(int card, std::size_t bytes);
+void give_back_memory(int card, std::size_t bytes);
+
+/// The same, but what is left is given back when the context is destroyed.
+void take_memory(CUcontext context, std::size_t bytes);
+void give_back_memory(CUcontext context, std::size_t bytes);
+
+/// Bytes that kernels and copies can use, until release() or the context's end. cuMemFree accepts
+/// all but the host's.
+CUdeviceptr allocate(CUcontext context, std::size_t size, Backing backing);
+void release(CUdeviceptr address);
 
 /// False if a kernel has written just past an allocation.
 bool margins_are_intact();

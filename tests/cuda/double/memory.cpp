@@ -24,45 +24,23 @@ unsigned char *bytes_at(CUdeviceptr address) {
     return reinterpret_cast<unsigned char *>(address); // NOLINT(performance-no-int-to-ptr)
 }
 
-std::size_t bytes_in_use(int card) {
-    std::size_t sum = 0;
-    for (const auto &[address, allocation] : driver().allocations) {
-        sum += !allocation.on_host && allocation.context->card == card ? allocation.size : 0;
-    }
-    return sum;
-}
+std::array<std::size_t, card::most_cards> taken{};
 
-CUdeviceptr allocate(const Call &call, std::size_t size, bool on_host) {
+CUdeviceptr allocate_now(const Call &call, std::size_t size, Backing backing) {
     call.check_capture_allows();
-    CUcontext context = call.context();
-    require(size != 0);
-    require(on_host || size <= driver().memory - bytes_in_use(context->card),
-            CUDA_ERROR_OUT_OF_MEMORY);
-    const std::size_t pages = round_up(size, page);
-    void *region = mmap(nullptr, pages + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    require(region != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
-    const auto start = reinterpret_cast<CUdeviceptr>(region) + page;
-    mprotect(bytes_at(start), pages, PROT_READ | PROT_WRITE);
-    std::memset(bytes_at(start), junk, pages);
-    const CUdeviceptr address = start + pages - round_up(size, alignment);
-    driver().allocations[address] = {size, context, on_host};
-    return address;
-}
-
-void unmap(CUdeviceptr address, std::size_t size) {
-    munmap(bytes_at(address / page * page - page), round_up(size, page) + 2 * page);
+    return allocate(call.context(), size, backing);
 }
 
 /// The driver need not wait for work that uses the memory, so this does not.
-void release(const Call &call, CUdeviceptr address, bool on_host) {
+void release_now(const Call &call, CUdeviceptr address, bool on_host) {
     call.check_capture_allows();
     static_cast<void>(call.context());
     const auto found = driver().allocations.find(address);
-    if (found == driver().allocations.end() || found->second.on_host != on_host) {
-        violation("memory was freed twice, or in the wrong way");
+    if (found != driver().allocations.end() &&
+        (found->second.backing == Backing::host) != on_host) {
+        violation("memory was freed in the wrong way");
     }
-    unmap(address, found->second.size);
-    driver().allocations.erase(found);
+    release(address);
 }
 
 const Allocation *holding(CUdeviceptr address, std::size_t size) {
@@ -79,7 +57,7 @@ const Allocation *holding(CUdeviceptr address, std::size_t size) {
 CUstream copy(const Call &call, void *to, const void *from, CUdeviceptr on_card, std::size_t size,
               CUstream handle) {
     const Allocation *allocation = holding(on_card, size);
-    require(allocation != nullptr && !allocation->on_host);
+    require(allocation != nullptr && allocation->backing != Backing::host);
     CUstream stream = call.stream(handle);
     require(stream->context == call.context() && allocation->context == call.context(),
             CUDA_ERROR_INVALID_CONTEXT);
@@ -98,6 +76,54 @@ void copy_now(Call &call, void *to, const void *from, CUdeviceptr on_card, std::
 
 } // namespace
 
+void take_memory(int card, std::size_t bytes) {
+    require(bytes <= driver().memory - taken.at(card), CUDA_ERROR_OUT_OF_MEMORY);
+    taken.at(card) += bytes;
+}
+
+void give_back_memory(int card, std::size_t bytes) {
+    taken.at(card) -= bytes;
+}
+
+void take_memory(CUcontext context, std::size_t bytes) {
+    take_memory(context->card, bytes);
+    context->taken += bytes;
+}
+
+void give_back_memory(CUcontext context, std::size_t bytes) {
+    give_back_memory(context->card, bytes);
+    context->taken -= bytes;
+}
+
+CUdeviceptr allocate(CUcontext context, std::size_t size, Backing backing) {
+    require(size != 0);
+    const std::size_t on_card = backing == Backing::card ? size : 0;
+    take_memory(context, on_card);
+    const std::size_t pages = round_up(size, page);
+    void *region = mmap(nullptr, pages + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (region == MAP_FAILED) {
+        give_back_memory(context, on_card);
+        throw CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    const auto start = reinterpret_cast<CUdeviceptr>(region) + page;
+    mprotect(bytes_at(start), pages, PROT_READ | PROT_WRITE);
+    std::memset(bytes_at(start), junk, pages);
+    const CUdeviceptr address = start + pages - round_up(size, alignment);
+    driver().allocations[address] = {size, context, backing};
+    return address;
+}
+
+void release(CUdeviceptr address) {
+    const auto found = driver().allocations.find(address);
+    if (found == driver().allocations.end()) {
+        violation("memory was freed twice");
+    }
+    const auto [size, context, backing] = found->second;
+    munmap(bytes_at(address / page * page - page), round_up(size, page) + 2 * page);
+    give_back_memory(context, backing == Backing::card ? size : 0);
+    driver().allocations.erase(found);
+}
+
 bool margins_are_intact() {
     return std::ranges::all_of(driver().allocations, [](const auto &entry) {
         const unsigned char *start = bytes_at(entry.first);
@@ -109,12 +135,12 @@ bool margins_are_intact() {
 }
 
 void free_memory_of(CUcontext context) {
-    std::erase_if(driver().allocations, [&](const auto &entry) {
-        if (entry.second.context == context) {
-            unmap(entry.first, entry.second.size);
+    for (auto next = driver().allocations.begin(); next != driver().allocations.end();) {
+        if (const auto &[address, allocation] = *next++; allocation.context == context) {
+            release(address);
         }
-        return entry.second.context == context;
-    });
+    }
+    give_back_memory(context, context->taken);
 }
 
 } // namespace cuda_double
@@ -122,20 +148,21 @@ void free_memory_of(CUcontext context) {
 using namespace cuda_double;
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, std::size_t bytesize) {
-    return api(__func__, [&](Call &call) { *dptr = allocate(call, bytesize, false); });
+    return api(__func__, [&](Call &call) { *dptr = allocate_now(call, bytesize, Backing::card); });
 }
 
 CUresult cuMemFree(CUdeviceptr dptr) {
-    return api(__func__, [&](Call &call) { release(call, dptr, false); });
+    return api(__func__, [&](Call &call) { release_now(call, dptr, false); });
 }
 
 CUresult cuMemHostAlloc(void **pp, std::size_t bytesize, unsigned) {
-    return api(__func__, [&](Call &call) { *pp = bytes_at(allocate(call, bytesize, true)); });
+    return api(__func__,
+               [&](Call &call) { *pp = bytes_at(allocate_now(call, bytesize, Backing::host)); });
 }
 
 CUresult cuMemFreeHost(void *p) {
     return api(__func__,
-               [&](Call &call) { release(call, reinterpret_cast<CUdeviceptr>(p), true); });
+               [&](Call &call) { release_now(call, reinterpret_cast<CUdeviceptr>(p), true); });
 }
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr) {
@@ -143,7 +170,7 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
         const Allocation *allocation = holding(ptr, 1);
         require(allocation != nullptr && attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
         *static_cast<unsigned *>(data) =
-            allocation->on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+            allocation->backing == Backing::host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
     });
 }
 
@@ -175,5 +202,5 @@ CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, std::size_t ByteCoun
 
 DOUBLE_EXPORT std::size_t cuDoubleBytesInUse(int card) {
     const std::lock_guard lock(driver().mutex);
-    return bytes_in_use(card);
+    return taken.at(card);
 }
