@@ -50,6 +50,7 @@ set_target_properties(hetsched-cuda-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY $
 
 injected_library(hetsched-cuda cuda/exports.map
   SOURCES cuda/capture.cpp cuda/context.cpp cuda/driver.cpp cuda/launch.cpp cuda/lifetime.cpp
+    cuda/entry.cpp cuda/parker.cpp
     cuda/lookup.cpp cuda/stream_lane.cpp cuda/thread_state.cpp
   LINKS hetsched-gate client devices-identify intercept-setup
     -Wl,--push-state,--no-as-needed hetsched-cuda-driver -Wl,--pop-state)

@@ -9,6 +9,8 @@ namespace hetsched::intercept::cuda {
 
 using Result = int;
 inline constexpr Result success = 0;
+inline constexpr Result not_initialized = 3;
+inline constexpr Result device_unavailable = 46;
 inline constexpr Result invalid_context = 201;
 inline constexpr Result not_found = 500;
 inline constexpr Result not_ready = 600;
@@ -60,6 +62,9 @@ class Real {
 
     /// The arguments must have exactly the function's types. `not_found` if the driver lacks it.
     template <typename... Args> Result operator()(Args... args) {
+        if (const Result result = failure(); result != success) {
+            return result;
+        }
         return exists() ? reinterpret_cast<Result (*)(Args...)>(
                               function_.load(std::memory_order_relaxed))(args...)
                         : not_found;
@@ -70,8 +75,14 @@ class Real {
                (!missing_.load(std::memory_order_relaxed) && find());
     }
 
+    /// From now on the driver is left alone, and every call gives this error.
+    static void fail_all(Result result) { all_fail_with = result; }
+    static Result failure() { return all_fail_with.load(std::memory_order_relaxed); }
+
   private:
     bool find();
+
+    static inline constinit std::atomic<Result> all_fail_with = success;
 
     const char *name_;
     std::atomic<void *> function_{nullptr};
