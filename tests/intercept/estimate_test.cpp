@@ -149,8 +149,8 @@ TEST_F(Estimate, HalfOfACardThatIsThriceAsFastBeatsAnIdleOne) {
     EXPECT_EQ(best(), 0U);
 }
 
-TEST_F(Estimate, OutsidersCompeteUnlessTheyAreStartingPrograms) {
-    cards[0].outsiders = cards[1].outsiders = 2;
+TEST_F(Estimate, OutsidersCompeteEachAndStartingProgramsByUser) {
+    cards[0].outsiders = 2;
     cards[1].starting = {other, other};
     EXPECT_NEAR(share(0), 1.0 / 3, 1e-6);
     EXPECT_NEAR(share(1), 0.5, 1e-6);

@@ -6,9 +6,10 @@ endif()
 
 # What the commands share with each other, with the demonstration and with the tests.
 hetsched_library(ctl-common
-  SOURCES common/cgroup.cpp common/format.cpp common/host.cpp common/parse.cpp
-    common/rule_warnings.cpp common/rules.cpp common/shares.cpp common/snapshot.cpp
-    common/status_text.cpp common/table.cpp common/task_wait.cpp
+  SOURCES common/cgroup.cpp common/format.cpp common/host.cpp common/memory.cpp
+    common/memory_text.cpp common/parse.cpp common/proc.cpp common/rule_warnings.cpp
+    common/rules.cpp common/shares.cpp common/snapshot.cpp common/status_text.cpp common/table.cpp
+    common/task_wait.cpp
   LINKS client fmt::fmt)
 
 # What start-up shares with `doctor`.
@@ -17,8 +18,8 @@ hetsched_library(ctl-scanner
   LINKS client devices)
 
 hetsched_program(hetsched-ctl
-  SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp parser.cpp plugin.cpp revoke.cpp serve.cpp
-    switch.cpp
+  SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp park.cpp parser.cpp plugin.cpp revoke.cpp
+    serve.cpp switch.cpp
     config/apply.cpp config/config.cpp config/words.cpp
     doctor/command.cpp plan/command.cpp top/command.cpp
     rule/commands.cpp

@@ -18,6 +18,8 @@ Command priority_command();
 Command limit_command();
 Command apply_command();
 Command migrate_command();
+Command park_command();
+Command unpark_command();
 Command revoke_command();
 Command off_command();
 Command on_command();
@@ -29,8 +31,8 @@ Command command_table() {
             .subcommands = {status_command(), top_command(), trace_command(), metrics_command(),
                             doctor_command(), run_command(), plan_command(), serve_command(),
                             unit_command(), weight_command(), priority_command(), limit_command(),
-                            apply_command(), migrate_command(), revoke_command(), off_command(),
-                            on_command()}};
+                            apply_command(), migrate_command(), park_command(), unpark_command(),
+                            revoke_command(), off_command(), on_command()}};
 }
 
 } // namespace hetsched::ctl

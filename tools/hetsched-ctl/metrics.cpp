@@ -59,7 +59,8 @@ void print_usage(const Series<hetsched_usage> &units) {
         units,
         {{"unit_running_tasks", "Slots in use.", as_count<&Usage::running>},
          {"unit_waiting_tasks", "The length of the queue.", as_count<&Usage::waiting>},
-         {"unit_memory_bytes", "Tasks' state on the unit.", as_count<&Usage::memory>},
+         {"unit_memory_bytes", "Tasks' state and programs' memory on the unit.",
+          as_count<&Usage::memory>},
          {"unit_busy_seconds_total", "Time held, over all slots.", as_seconds<&Usage::busy_ns>},
          {"unit_grants_total", "Grants given.", as_count<&Usage::grants>},
          {"unit_migrations_total", "Tasks that came from another unit.",
@@ -107,10 +108,11 @@ void print_task_counts(const std::string &prefix, const std::map<std::string, Ta
 
 /// A series for each rule. The label `unit` is empty for a rule that holds on every unit.
 void print_rules(const Rules &rules) {
-    const std::array<Metric<hetsched_rule>, 3> by_setting{
+    const std::array<Metric<hetsched_rule>, 4> by_setting{
         {{"rule_weight", "A party's weight.", value_number},
          {"rule_priority_ratio", "The part of a unit's time in which it goes first.", value_number},
-         {"rule_time_limit_ratio", "The most of a unit's time that it gets.", value_number}}};
+         {"rule_time_limit_ratio", "The most of a unit's time that it gets.", value_number},
+         {"rule_memory_limit_bytes", "The most of a unit's memory that it gets.", value_number}}};
     for (std::uint32_t setting = 0; setting < by_setting.size(); ++setting) {
         std::map<std::string, hetsched_rule> series; // two ids may have one name
         for (const hetsched_rule &rule : rules.all()) {
@@ -122,6 +124,53 @@ void print_rules(const Rules &rules) {
         }
         print_metrics<hetsched_rule>({series.begin(), series.end()}, {by_setting[setting]});
     }
+}
+
+/// Processes outside the caller's namespace have the same labels, and so make one series.
+void print_memory_metrics(const Snapshot &snapshot) {
+    std::map<std::string, MemoryTotal> units;
+    std::map<std::string, MemoryTotal> users;
+    std::map<std::string, hetsched_footprint> processes;
+    for (const UnitView &view : snapshot.units) {
+        const std::string unit = label("unit", detail::text(view.unit.name));
+        units[unit] = view.memory.total();
+        for (const MemoryHolder &holder : view.memory.holders) {
+            const std::string user = fmt::format("{},uid=\"{}\",{}", unit, holder.uid,
+                                                 label("user", user_name(holder.uid)));
+            users[user].add(holder);
+            const auto [entry, is_new] =
+                processes.try_emplace(fmt::format("{},pid=\"{}\",{}", user, holder.pid,
+                                                  label("name", detail::text(holder.name))),
+                                      holder);
+            entry->second.bytes += is_new ? 0 : holder.bytes;
+        }
+    }
+    using Total = MemoryTotal;
+    print_metrics<Total>(
+        {units.begin(), units.end()},
+        {{"unit_parked_bytes", "Memory moved to the host.", as_count<&Total::parked>},
+         {"unit_memory_wanted_bytes", "Memory that is waited for.", as_count<&Total::wanted>}});
+    print_metrics<Total>(
+        {users.begin(), users.end()},
+        {{"user_memory_bytes", "The user's memory, parked or not.", as_count<&Total::bytes>},
+         {"user_parked_bytes", "Memory moved to the host.", as_count<&Total::parked>},
+         {"user_memory_wanted_bytes", "Memory that is waited for.", as_count<&Total::wanted>}});
+    using Task = hetsched_footprint;
+    print_metrics<Task>(
+        {processes.begin(), processes.end()},
+        {{"task_memory_bytes", "A process's memory, parked or not.", as_count<&Task::bytes>},
+         {"task_idle_seconds", "Time since it used the device.", as_seconds<&Task::idle_ns>},
+         {"task_parked", "1 while it is parked.",
+          [](const Task &task) { return is_parked(task) ? 1.0 : 0.0; }},
+         {"task_parks_total", "Times that it has been parked.", as_count<&Task::parks>},
+         {"task_memory_wanted_bytes", "Memory that it waits for.",
+          [](const Task &task) {
+              return waits_for_memory(task) ? as_count<&Task::want>(task) : 0;
+          }},
+         {"task_memory_wait_seconds", "Time for which it has now waited for memory.",
+          [](const Task &task) {
+              return waits_for_memory(task) ? as_seconds<&Task::state_ns>(task) : 0;
+          }}});
 }
 
 void accumulate(hetsched_account &sum, const hetsched_account &more) {
@@ -136,18 +185,14 @@ void accumulate(hetsched_account &sum, const hetsched_account &more) {
 
 void metrics(const Arguments & /*none*/) {
     Host host;
-    const hetsched_info info = host.info();
+    const Snapshot snapshot = host.snapshot();
     std::map<std::uint32_t, std::string> labels;
     Series<hetsched_unit> units;
-    for (const hetsched_unit &unit : host.units()) {
-        labels[unit.id] = label("unit", detail::text(unit.name));
-        units.emplace_back(labels[unit.id], unit);
-    }
     Series<hetsched_usage> usage;
-    for (const hetsched_usage &counts : host.usage()) {
-        if (labels.contains(counts.unit)) {
-            usage.emplace_back(labels[counts.unit], counts);
-        }
+    for (const UnitView &view : snapshot.units) {
+        labels[view.unit.id] = label("unit", detail::text(view.unit.name));
+        units.emplace_back(labels[view.unit.id], view.unit);
+        usage.emplace_back(labels[view.unit.id], view.usage);
     }
     // Users outside the caller's namespace all have one uid, and a series may appear only once.
     std::map<std::string, hetsched_account> by_user;
@@ -175,10 +220,9 @@ void metrics(const Arguments & /*none*/) {
             tasks_by_unit[labels[task.unit]].add(task);
         }
     }
-    const Rules rules = host.rules();
 
     print_metrics<hetsched_info>(
-        {{label("host", host.is_kernel() ? "kernel" : "serve"), info}},
+        {{label("host", host.is_kernel() ? "kernel" : "serve"), snapshot.info}},
         {{"scheduling", "0 while scheduling is off.",
           [](const auto &state) { return (state.state & HETSCHED_HOST_OFF) != 0 ? 0.0 : 1.0; }}});
     print_settings(units);
@@ -189,7 +233,8 @@ void metrics(const Arguments & /*none*/) {
     print_task_counts("unit", tasks_by_unit);
     print_accounts({by_user.begin(), by_user.end()});
     print_task_counts("user", tasks_by_user);
-    print_rules(rules);
+    print_memory_metrics(snapshot);
+    print_rules(snapshot.rules);
 }
 
 } // namespace

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <limits>
 #include <thread>
 
 namespace hetsched::ctl {
@@ -77,8 +76,7 @@ void refuse_if_any(const Tasks &immovable, const hetsched_unit &unit) {
 }
 
 void migrate(const Arguments &arguments) {
-    const auto pid = static_cast<std::int32_t>(
-        parse_number("PID", arguments.at("PID"), 1, std::numeric_limits<std::int32_t>::max()));
+    const auto pid = parse_pid("PID", arguments.at("PID"));
     const std::string &name = arguments.at("UNIT");
     const auto timeout = parse_wait(arguments);
 
@@ -91,6 +89,11 @@ void migrate(const Arguments &arguments) {
         orders = request_migrations(host, pid, unit);
     }
     if (orders.empty()) {
+        if (std::ranges::count(host.footprints(), pid, &hetsched_footprint::pid) != 0) {
+            fail("process {0} has no task that runs or waits, and its memory cannot move to "
+                 "another unit; `hetsched-ctl park {0}` moves that to host memory",
+                 pid);
+        }
         fail("process {} has no task that runs or waits; `hetsched-ctl status` shows who has", pid);
     }
     Tasks stuck = orders.immovable;

@@ -6,19 +6,12 @@
 #include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/common/snapshot.hpp"
 
-#include <limits>
-
 namespace hetsched::ctl {
 namespace {
 
 /// A holder may yield between being listed and being revoked. The command then tries again, with
 /// the next holder.
 constexpr int revoke_attempts = 5;
-
-std::int32_t parse_pid(const std::string &option, const std::string &value) {
-    return static_cast<std::int32_t>(
-        parse_number(option, value, 1, std::numeric_limits<std::int32_t>::max()));
-}
 
 bool holds_slot(const hetsched_task &task) {
     return task.state == HETSCHED_STATE_RUNNING || task.state == HETSCHED_STATE_LATE;
@@ -59,6 +52,14 @@ void revoke(const Arguments &arguments) {
         }
         if (revoked) {
             return;
+        }
+    }
+    for (const hetsched_footprint &footprint : host.footprints()) {
+        if (footprint.pid == pid && footprint.bytes != 0 && !is_parked(footprint) &&
+            (!by_unit || footprint.unit == unit)) {
+            fail("process {0} holds no slot, and its memory cannot be revoked; `hetsched-ctl park "
+                 "{0}` moves that off the device",
+                 footprint.pid);
         }
     }
     fail("{} slot{}; `hetsched-ctl status` shows who does",

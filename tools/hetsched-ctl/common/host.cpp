@@ -76,6 +76,13 @@ std::vector<hetsched_group> Host::groups() {
     return list<hetsched_group>(HETSCHED_LIST_GROUPS, "list the groups");
 }
 
+Footprints Host::footprints() {
+    if ((info().features & HETSCHED_FEATURE_FOOTPRINTS) == 0) {
+        return {};
+    }
+    return list<hetsched_footprint>(HETSCHED_LIST_FOOTPRINTS, "list the processes' memory");
+}
+
 Rules Host::rules() {
     if ((info().features & HETSCHED_FEATURE_RULES) != 0) {
         return Rules(list<hetsched_rule>(HETSCHED_LIST_RULES, "list the rules"));
@@ -122,7 +129,8 @@ Snapshot Host::snapshot() {
     const auto all_units = units();
     const auto all_tasks = tasks();
     const auto all_groups = groups();
-    result.join(all_units, usage(), all_tasks, all_groups);
+    const auto all_footprints = footprints();
+    result.join(all_units, usage(), all_tasks, all_groups, all_footprints);
     return result;
 }
 

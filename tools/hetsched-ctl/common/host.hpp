@@ -37,6 +37,9 @@ class Host {
     std::vector<hetsched_group> groups();
     std::vector<hetsched_account> accounts();
 
+    /// None from a host without HETSCHED_FEATURE_FOOTPRINTS.
+    Footprints footprints();
+
     /// From a host without HETSCHED_FEATURE_RULES, these are its weights.
     Rules rules();
 

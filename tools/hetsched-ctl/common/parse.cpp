@@ -47,6 +47,13 @@ std::optional<std::uint64_t> parse_scaled(std::string_view text, std::span<const
     return amount;
 }
 
+std::optional<std::uint64_t> parse_bytes(std::string_view text) {
+    if (text.ends_with("iB") && !text.ends_with("BiB")) {
+        text.remove_suffix(2);
+    }
+    return parse_scaled(text, size_scales);
+}
+
 } // namespace
 
 bool is_numeric(const std::string &value) {
@@ -80,17 +87,34 @@ std::uint64_t parse_size(const std::string &option, const std::string &value) {
     if (value == "0") {
         return 0;
     }
-    std::string_view text = value;
-    if (text.ends_with("iB") && !text.ends_with("BiB")) {
-        text.remove_suffix(2);
-    }
-    const auto bytes = parse_scaled(text, size_scales);
+    const auto bytes = parse_bytes(value);
     if (!bytes || *bytes == 0) {
         fail_usage(
             "{} cannot be {}; give a size with its unit, as in 512M or 8G, or 0 for no limit",
             option, quote(value));
     }
     return *bytes;
+}
+
+std::uint64_t parse_memory_limit(const std::string &option, const std::string &value) {
+    constexpr std::uint64_t least = 1ULL << 10;
+    constexpr std::uint64_t most = 16ULL << 40;
+    const auto bytes = parse_bytes(value);
+    if (value == "0" || bytes == 0) {
+        fail_usage("{} cannot be {}, which could mean no memory or no limit; give a size, as in "
+                   "512M or 8G",
+                   option, quote(value));
+    }
+    if (!bytes || *bytes < least || *bytes > most) {
+        fail_usage("{} cannot be {}; give a size from {} to {} with its unit, as in 512M or 8G",
+                   option, quote(value), size_text(least), size_text(most));
+    }
+    return *bytes;
+}
+
+std::int32_t parse_pid(const std::string &option, const std::string &value) {
+    return static_cast<std::int32_t>(
+        parse_number(option, value, 1, std::numeric_limits<std::int32_t>::max()));
 }
 
 std::uint64_t parse_percent(const std::string &option, const std::string &value) {

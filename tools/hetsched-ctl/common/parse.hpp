@@ -23,6 +23,11 @@ std::uint64_t parse_duration(const std::string &option, const std::string &value
 /// "512M", "1.5G" or "8GiB", in powers of 1024; or "0". Returns bytes.
 std::uint64_t parse_size(const std::string &option, const std::string &value);
 
+/// The same, from 1K to the 16T that a host takes.
+std::uint64_t parse_memory_limit(const std::string &option, const std::string &value);
+
+std::int32_t parse_pid(const std::string &option, const std::string &value);
+
 /// "30%", "12.5%" or "12,5 %": above zero, and at most 100%. Returns parts in HETSCHED_WHOLE_UNIT.
 std::uint64_t parse_percent(const std::string &option, const std::string &value);
 

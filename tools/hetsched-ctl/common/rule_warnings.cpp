@@ -3,6 +3,7 @@
 
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/proc.hpp"
 
 #include <fmt/core.h>
 #include <grp.h>
@@ -57,7 +58,9 @@ class RuleChecker {
         if (rule.value != 0) {
             check_names(rule);
         }
-        if (rule.setting != HETSCHED_SETTING_WEIGHT) {
+        if (rule.setting == HETSCHED_SETTING_MEMORY_LIMIT) {
+            check_memory_held(rule);
+        } else if (rule.setting != HETSCHED_SETTING_WEIGHT) {
             // Forgetting a rule for one unit brings the one for all units into force there.
             for (const std::string &unit : unit_names_) {
                 if (text(rule.unit).empty() || text(rule.unit) == unit) {
@@ -185,6 +188,28 @@ class RuleChecker {
             warn("the priorities{} add up to {}, so they cannot all be met at once, and may leave "
                  "nothing for others; lower some",
                  where, percent_text(sum));
+        }
+    }
+
+    void check_memory_held(const hetsched_rule &rule) {
+        for (const UnitView &view : snapshot_.units) {
+            const std::string_view unit = text(view.unit.name);
+            const hetsched_rule *limit = rules_.in_force(rule, rule.setting, unit);
+            if (limit == nullptr || (!text(rule.unit).empty() && text(rule.unit) != unit)) {
+                continue;
+            }
+            MemoryTotal held;
+            for (const MemoryHolder &holder : view.memory.holders) {
+                if (rule.type == HETSCHED_GROUP_USER ? holder.uid == rule.id
+                                                     : is_member(holder.pid, rule)) {
+                    held.add(holder);
+                }
+            }
+            if (held.bytes > limit->value) {
+                warn("{} has {} on {}, which is above its memory limit of {}; it keeps that, but "
+                     "its allocations fail until it is below the limit",
+                     party_text(rule), size_text(held.bytes), unit, value_text(*limit));
+            }
         }
     }
 

@@ -8,6 +8,13 @@
 #include <utility>
 
 namespace hetsched::ctl {
+namespace {
+
+bool is_percent(const hetsched_rule &rule) {
+    return rule.setting == HETSCHED_SETTING_PRIORITY || rule.setting == HETSCHED_SETTING_TIME_LIMIT;
+}
+
+} // namespace
 
 const char *party_type(const hetsched_rule &rule) {
     constexpr std::array names{"user", "cgroup", "group"};
@@ -30,14 +37,15 @@ std::string party_text(const hetsched_rule &rule) {
 }
 
 const char *setting_name(std::uint32_t setting) {
-    constexpr std::array names{"weight", "priority", "time limit"};
+    constexpr std::array names{"weight", "priority", "time limit", "memory limit"};
     return setting < names.size() ? names[setting] : "unknown";
 }
 
 std::string value_text(const hetsched_rule &rule) {
-    const bool is_percent =
-        rule.setting == HETSCHED_SETTING_PRIORITY || rule.setting == HETSCHED_SETTING_TIME_LIMIT;
-    return is_percent ? percent_text(rule.value) : std::to_string(rule.value);
+    if (rule.setting == HETSCHED_SETTING_MEMORY_LIMIT) {
+        return size_text(rule.value);
+    }
+    return is_percent(rule) ? percent_text(rule.value) : std::to_string(rule.value);
 }
 
 std::string on_unit_text(const hetsched_rule &rule) {
@@ -51,12 +59,20 @@ std::string rule_text(const hetsched_rule &rule) {
 
 double value_number(const hetsched_rule &rule) {
     const auto value = static_cast<double>(rule.value);
-    return rule.setting == HETSCHED_SETTING_WEIGHT ? value : value / HETSCHED_WHOLE_UNIT;
+    return is_percent(rule) ? value / HETSCHED_WHOLE_UNIT : value;
 }
 
 bool is_plain_weight(const hetsched_rule &rule) {
     return rule.setting == HETSCHED_SETTING_WEIGHT && rule.unit[0] == '\0' &&
            (rule.type == HETSCHED_GROUP_USER || rule.type == HETSCHED_GROUP_CGROUP);
+}
+
+void check_footprints(const hetsched_info &host, std::string_view action) {
+    if ((host.features & HETSCHED_FEATURE_FOOTPRINTS) == 0) {
+        fail("cannot {}: the running host is too old to count programs' memory; upgrade it, then "
+             "reload the module or restart `hetsched-ctl serve`",
+             action);
+    }
 }
 
 void check_supported(const hetsched_info &host, const hetsched_rule &rule) {
@@ -65,6 +81,9 @@ void check_supported(const hetsched_info &host, const hetsched_rule &rule) {
              "for users and cgroups on all units; upgrade it, then reload the module or restart "
              "`hetsched-ctl serve`",
              rule_text(rule));
+    }
+    if (rule.setting == HETSCHED_SETTING_MEMORY_LIMIT) {
+        check_footprints(host, "set " + rule_text(rule));
     }
 }
 
@@ -116,10 +135,11 @@ std::vector<hetsched_rule> Rules::in_force(std::uint32_t setting, std::string_vi
     return found;
 }
 
-std::vector<std::string> Rules::time_summary(std::string_view unit) const {
+std::vector<std::string> Rules::summary(std::string_view unit) const {
     constexpr std::size_t most = 8;
     std::vector<std::string> lines;
-    for (const auto setting : {HETSCHED_SETTING_PRIORITY, HETSCHED_SETTING_TIME_LIMIT}) {
+    for (const auto setting :
+         {HETSCHED_SETTING_PRIORITY, HETSCHED_SETTING_TIME_LIMIT, HETSCHED_SETTING_MEMORY_LIMIT}) {
         const std::vector<hetsched_rule> rules = in_force(setting, unit);
         if (rules.empty()) {
             continue;

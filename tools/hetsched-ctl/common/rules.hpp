@@ -23,10 +23,10 @@ std::string party_name(const hetsched_rule &rule);
 /// "user alice", "cgroup /a/b".
 std::string party_text(const hetsched_rule &rule);
 
-/// "weight", "priority" or "time limit".
+/// "weight", "priority", "time limit" or "memory limit".
 const char *setting_name(std::uint32_t setting);
 
-/// "300", "12.5%".
+/// "300", "12.5%", "8G".
 std::string value_text(const hetsched_rule &rule);
 
 /// " on gpu0", or nothing for a rule that holds on every unit.
@@ -35,12 +35,15 @@ std::string on_unit_text(const hetsched_rule &rule);
 /// "the weight of user alice on gpu0".
 std::string rule_text(const hetsched_rule &rule);
 
-/// A weight, or else a fraction of a unit's time from 0 to 1.
+/// A weight, bytes, or a fraction of a unit's time from 0 to 1.
 double value_number(const hetsched_rule &rule);
 
 /// Whether this is a user's or a cgroup's weight on every unit, which is all that
 /// HETSCHED_WEIGHT_SET and a host without HETSCHED_FEATURE_RULES know.
 bool is_plain_weight(const hetsched_rule &rule);
+
+/// Throws "cannot ACTION: ..." if the host is too old to count, limit and park memory.
+void check_footprints(const hetsched_info &host, std::string_view action);
 
 /// Throws if the host is too old to hold the rule.
 void check_supported(const hetsched_info &host, const hetsched_rule &rule);
@@ -69,8 +72,8 @@ class Rules {
     [[nodiscard]] std::vector<hetsched_rule> in_force(std::uint32_t setting,
                                                       std::string_view unit) const;
 
-    /// The priorities and the time limits on `unit`, in a line each if there are any.
-    [[nodiscard]] std::vector<std::string> time_summary(std::string_view unit) const;
+    /// The priorities and the two kinds of limit on `unit`, in a line each if there are any.
+    [[nodiscard]] std::vector<std::string> summary(std::string_view unit) const;
 
     /// The table as it would be after HETSCHED_RULE_SET with each of `changes`.
     [[nodiscard]] Rules with(const std::vector<hetsched_rule> &changes) const;

@@ -34,20 +34,25 @@ WaitsFor UnitView::waits_for(const hetsched_task &task) const {
 }
 
 void Snapshot::join(const std::vector<hetsched_unit> &listed,
-                    const std::vector<hetsched_usage> &usage,
-                    const std::vector<hetsched_task> &tasks,
-                    const std::vector<hetsched_group> &groups) {
+                    const std::vector<hetsched_usage> &usage, std::vector<hetsched_task> tasks,
+                    const std::vector<hetsched_group> &groups, const Footprints &footprints) {
     std::map<std::uint32_t, UnitView> views;
     for (const hetsched_unit &unit : listed) {
         const auto counters = std::ranges::find(usage, unit.id, &hetsched_usage::unit);
         if (counters != usage.end()) {
             const GroupTree tree(unit.id, groups);
-            views[unit.id] = {.unit = unit,
-                              .usage = *counters,
-                              .shares = tree.shares(HETSCHED_GROUP_USER),
-                              .group_shares = tree.shares(HETSCHED_GROUP_GID),
-                              .share_tree = tree.rows()};
+            UnitView &view = views[unit.id];
+            view = {.unit = unit,
+                    .usage = *counters,
+                    .memory = {unit.id, footprints, tasks},
+                    .shares = tree.shares(HETSCHED_GROUP_USER),
+                    .group_shares = tree.shares(HETSCHED_GROUP_GID),
+                    .share_tree = tree.rows()};
+            view.usage.memory -= std::min<std::uint64_t>(view.usage.memory, view.memory.overlap);
         }
+    }
+    for (const hetsched_footprint &footprint : footprints) {
+        pids.push_back(footprint.pid);
     }
     for (const hetsched_task &task : tasks) {
         pids.push_back(task.pid);
@@ -58,7 +63,9 @@ void Snapshot::join(const std::vector<hetsched_unit> &listed,
                 {task, view != nullptr ? std::string(detail::text(view->unit.name)) : ""});
         } else if (view != nullptr && task.state != HETSCHED_STATE_IDLE) {
             (task.state == HETSCHED_STATE_WAITING ? view->waiters : view->holders).push_back(task);
-        } else if (view != nullptr && takes_memory(task)) {
+        } else if (view != nullptr &&
+                   (takes_memory(task) ||
+                    (task.memory != 0 && view->memory.footprint_of(task) != nullptr))) {
             view->idle_with_memory.push_back(task);
         }
     }

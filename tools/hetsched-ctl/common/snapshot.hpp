@@ -2,6 +2,7 @@
 // The state of a host, arranged by unit for `status` and `top`.
 #pragma once
 
+#include "hetsched-ctl/common/memory.hpp"
 #include "hetsched-ctl/common/rules.hpp"
 #include "hetsched-ctl/common/shares.hpp"
 
@@ -14,7 +15,7 @@ namespace hetsched::ctl {
 
 enum class WaitsFor { nothing, slot, memory, late_holder, limit };
 
-/// A process that uses a GPU outside the scheduler: it has no task on the host.
+/// A process that uses a GPU outside the scheduler: it has no task or footprint on the host.
 struct Outsider {
     unsigned pid = 0;
     std::string name{}; ///< empty if /proc does not show it
@@ -25,9 +26,10 @@ struct Outsider {
 struct UnitView {
     hetsched_unit unit{};
     hetsched_usage usage{};
-    std::vector<hetsched_task> holders{}; ///< late ones too; longest holder first
-    std::vector<hetsched_task> waiters{}; ///< longest waiter first
-    std::vector<hetsched_task> idle_with_memory{};
+    std::vector<hetsched_task> holders{};          ///< late ones too; longest holder first
+    std::vector<hetsched_task> waiters{};          ///< longest waiter first
+    std::vector<hetsched_task> idle_with_memory{}; ///< parked ones too
+    UnitMemory memory{};
     std::vector<Share> shares{};       ///< of users, by uid
     std::vector<Share> group_shares{}; ///< of Unix groups, by gid
     std::vector<ShareRow> share_tree{};
@@ -50,7 +52,7 @@ struct Snapshot {
     std::vector<Revoked> revoked;
     Rules rules;
     std::vector<std::string> warnings; ///< only `status` looks for them
-    std::vector<unsigned> pids;        ///< of every task, idle ones too
+    std::vector<unsigned> pids;        ///< of every task and footprint
 
     [[nodiscard]] bool off() const { return (info.state & HETSCHED_HOST_OFF) != 0; }
     [[nodiscard]] bool fair_class() const {
@@ -60,12 +62,9 @@ struct Snapshot {
     /// Fills `units` and `revoked`. The lists are from different instants, so a record may name a
     /// unit or a parent that is not there; it is left out.
     void join(const std::vector<hetsched_unit> &listed, const std::vector<hetsched_usage> &usage,
-              const std::vector<hetsched_task> &tasks, const std::vector<hetsched_group> &groups);
+              std::vector<hetsched_task> tasks, const std::vector<hetsched_group> &groups,
+              const Footprints &footprints = {});
 };
-
-inline bool takes_memory(const hetsched_task &task) {
-    return (task.flags & HETSCHED_TASK_RESIDENT) != 0 && task.memory != 0;
-}
 
 /// For enum hetsched_state.
 const char *state_name(std::uint32_t state);

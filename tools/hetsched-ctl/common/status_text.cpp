@@ -3,6 +3,7 @@
 
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/memory_text.hpp"
 #include "hetsched-ctl/common/task_text.hpp"
 
 #include <fmt/core.h>
@@ -50,9 +51,8 @@ void print_heading(const UnitView &view) {
     if (view.usage.migrations != 0) {
         line += fmt::format(", {} moved in", view.usage.migrations);
     }
-    if (memory_matters(view)) {
-        line +=
-            fmt::format(", memory {} of {}", size_text(view.usage.memory), size_text(unit.memory));
+    if (view.memory.any_counted() || memory_matters(view)) {
+        line += ", memory " + memory_use_text(view);
     }
     if ((unit.flags & HETSCHED_UNIT_DRAINING) != 0) {
         line += ", draining";
@@ -96,6 +96,27 @@ void print_shares(const UnitView &view) {
                                       100 * share.got),
                           Style::plain, is_member ? 2 * detail_indent : detail_indent);
         }
+    }
+}
+
+void print_memory(const UnitView &view) {
+    Table table({{"PID", Table::right, 7},
+                 {"USER", Table::elastic, 6},
+                 {"TASK", Table::elastic, 8},
+                 {"MEMORY", Table::right},
+                 {"LIMIT", Table::right},
+                 {"IDLE", Table::right, 5},
+                 {"NOTE"}},
+                detail_indent);
+    for (const MemoryHolder &holder : view.memory.holders) {
+        table.add(memory_cells(holder), memory_style(holder));
+    }
+    table.print();
+    for (const std::string &line : user_memory_lines(view)) {
+        print_wrapped(line, Style::plain, detail_indent);
+    }
+    for (const std::string &line : obstacle_lines(view)) {
+        print_wrapped(line, Style::warning, detail_indent);
     }
 }
 
@@ -153,10 +174,16 @@ void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
             print_tasks(view, most_waiters);
             print_shares(view);
         }
-        for (const std::string &line : snapshot.rules.time_summary(text(view.unit.name))) {
+        if (view.memory.any_counted()) {
+            print_memory(view);
+        }
+        for (const std::string &line : snapshot.rules.summary(text(view.unit.name))) {
             print_wrapped(line, Style::plain, detail_indent);
         }
         for (const hetsched_task &task : view.idle_with_memory) {
+            if (view.memory.footprint_of(task) != nullptr) {
+                continue;
+            }
             print_wrapped(fmt::format("{} (pid {}) is not queued, but keeps {} of the memory",
                                       quote(detail::text(task.name)), task.pid,
                                       size_text(task.memory)),

@@ -11,6 +11,7 @@
 #include "hetsched-ctl/unit/names.hpp"
 
 #include <fstream>
+#include <utility>
 
 namespace hetsched::ctl {
 namespace {
@@ -25,7 +26,7 @@ struct SettingSyntax {
     std::uint64_t (*parse)(const std::string &value);
 };
 
-constexpr std::array<SettingSyntax, 3> setting_syntax{{
+constexpr std::array<SettingSyntax, 4> setting_syntax{{
     {HETSCHED_SETTING_WEIGHT,
      "weight",
      {"WEIGHT", "", "1 to 10000; the default is 100"},
@@ -46,6 +47,12 @@ constexpr std::array<SettingSyntax, 3> setting_syntax{{
      "TIME",
      "--time PERCENT, as in --time 25%",
      [](const std::string &value) { return parse_percent("--time", value); }},
+    {HETSCHED_SETTING_MEMORY_LIMIT,
+     "limit",
+     {"--memory", "SIZE", "The most of each unit's memory, as in 8G"},
+     "MEMORY",
+     "--memory SIZE, as in --memory 8G",
+     [](const std::string &value) { return parse_memory_limit("--memory", value); }},
 }};
 
 /// A rule with only its party and its unit.
@@ -74,17 +81,7 @@ hetsched_rule party_from_arguments(std::string_view command, const Arguments &ar
     return rule;
 }
 
-void list_rules(const SettingSyntax &syntax, const Rules &all) {
-    std::vector<hetsched_rule> rules = all.all();
-    std::erase_if(rules, [&](const auto &rule) { return rule.setting != syntax.setting; });
-    if (rules.empty()) {
-        if (syntax.setting == HETSCHED_SETTING_WEIGHT) {
-            fmt::print("No weights are set; the default is {}.\n", HETSCHED_DEFAULT_WEIGHT);
-        } else {
-            fmt::print("No {} is set.\n", setting_name(syntax.setting));
-        }
-        return;
-    }
+void print_rule_table(const SettingSyntax &syntax, const std::vector<hetsched_rule> &rules) {
     const bool by_unit = std::ranges::any_of(rules, [](auto &rule) { return rule.unit[0] != 0; });
     Table table({{syntax.title, Table::right}, {"TYPE"}, {"NAME"}, {by_unit ? "UNIT" : ""}});
     for (const hetsched_rule &rule : rules) {
@@ -93,6 +90,46 @@ void list_rules(const SettingSyntax &syntax, const Rules &all) {
                    printable(rule.unit[0] != 0 ? detail::text(rule.unit) : every_unit)});
     }
     table.print();
+}
+
+void list_rules(std::string_view command, const Rules &all) {
+    bool any = false;
+    for (const SettingSyntax &syntax : setting_syntax) {
+        std::vector<hetsched_rule> rules = all.all();
+        std::erase_if(rules, [&](const auto &rule) { return rule.setting != syntax.setting; });
+        if (syntax.command == command && !rules.empty()) {
+            fmt::print("{}", std::exchange(any, true) ? "\n" : "");
+            print_rule_table(syntax, rules);
+        }
+    }
+    if (!any && command == "weight") {
+        fmt::print("No weights are set; the default is {}.\n", HETSCHED_DEFAULT_WEIGHT);
+    } else if (!any) {
+        fmt::print("No {} is set.\n", command);
+    }
+}
+
+/// Sets all of them, or none.
+void set_rules(Host &host, std::vector<hetsched_rule> rules) {
+    const hetsched_info info = host.info();
+    const Rules before = host.rules();
+    // A host that cannot hold a memory limit has none to forget.
+    std::erase_if(rules, [&](const hetsched_rule &rule) {
+        return rule.setting == HETSCHED_SETTING_MEMORY_LIMIT && rule.value == 0 &&
+               before.find(rule) == nullptr;
+    });
+    for (const hetsched_rule &rule : rules) {
+        check_supported(info, rule);
+    }
+    for (auto rule = rules.begin(); rule != rules.end(); ++rule) {
+        const int error = host.set_rule(*rule);
+        for (auto made = rules.begin(); error != 0 && made != rule; ++made) {
+            const hetsched_rule *old = before.find(*made);
+            made->value = old != nullptr ? old->value : 0;
+            host.check(host.set_rule(*made), "restore " + rule_text(*made));
+        }
+        host.check(error, "change " + rule_text(*rule));
+    }
 }
 
 /// --forget removes one rule, and whoever gave it may think that the party now has none.
@@ -110,20 +147,12 @@ void report_remaining_rules(const Rules &rules, const hetsched_rule &forgotten) 
 
 void list_or_set(std::string_view command, const Arguments &arguments) {
     if (arguments.count() == 0) {
-        const Rules rules = Host().rules();
-        for (const SettingSyntax &syntax : setting_syntax) {
-            if (syntax.command == command) {
-                list_rules(syntax, rules);
-            }
-        }
+        list_rules(command, Host().rules());
         return;
     }
     const auto rules = rules_from_arguments(command, arguments);
     Host host;
-    for (const hetsched_rule &rule : rules) {
-        check_supported(host.info(), rule);
-        host.check(host.set_rule(rule), "change " + rule_text(rule));
-    }
+    set_rules(host, rules);
     const Snapshot snapshot = host.snapshot();
     for (const hetsched_rule &rule : rules) {
         if (rule.value == 0) {
@@ -158,24 +187,22 @@ std::vector<hetsched_rule> rules_from_arguments(std::string_view command,
     hetsched_rule rule = party_from_arguments(command, arguments);
     const bool forget = arguments.has("--forget");
     std::vector<hetsched_rule> rules;
-    const char *wanted = "";
+    std::string wanted;
+    bool contradicts = false;
     for (const SettingSyntax &syntax : setting_syntax) {
         if (syntax.command != command) {
             continue;
         }
-        wanted = syntax.wanted;
-        if (arguments.has(syntax.option.name) && forget) {
-            rules.clear();
-            break;
-        }
+        wanted += fmt::format("{}, or ", syntax.wanted);
+        contradicts |= arguments.has(syntax.option.name) && forget;
         if (arguments.has(syntax.option.name) || forget) {
             rule.setting = syntax.setting;
             rule.value = forget ? 0 : syntax.parse(arguments.at(syntax.option.name));
             rules.push_back(rule);
         }
     }
-    if (rules.empty()) {
-        fail_usage("a {} is either set or forgotten; give {}, or --forget", command, wanted);
+    if (rules.empty() || contradicts) {
+        fail_usage("a {} is either set or forgotten; give {}--forget", command, wanted);
     }
     return rules;
 }
@@ -191,7 +218,7 @@ Command priority_command() {
 }
 
 Command limit_command() {
-    return {"limit", "Limit a party's time, even on an idle unit", rule_options("limit"),
+    return {"limit", "Limit a party's time or memory on each unit", rule_options("limit"),
             [](const Arguments &arguments) { list_or_set("limit", arguments); }};
 }
 

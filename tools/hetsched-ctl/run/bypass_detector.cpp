@@ -226,6 +226,9 @@ void BypassDetector::inspect(pid_t pid, Watched &watched) {
     if (name.empty() || maps.find("[stack]") == std::string::npos) {
         return; // the process ended while its maps were being read
     }
+    if (name.starts_with(intercept::park_helper_file)) {
+        return; // it loads the real driver on purpose
+    }
     for (const KnownDriver &known : known_drivers) {
         const auto &[file, api, sign] = known;
         const std::string driver = mapped_file(maps, file);

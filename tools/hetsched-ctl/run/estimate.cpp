@@ -4,6 +4,7 @@
 #include "hetsched-ctl/run/estimate.hpp"
 
 #include "base/abi.hpp"
+#include "hetsched-ctl/common/memory.hpp"
 #include "hetsched-ctl/common/rules.hpp"
 
 #include <algorithm>
@@ -127,8 +128,7 @@ Competition competition_on(const Candidate &candidate, const HostLoad &load, con
     for (const auto &[uid, other] : users) {
         competition.others.push_back(other);
     }
-    // A starting program that has made its context looks like an outsider.
-    for (std::size_t i = candidate.starting.size(); i < candidate.outsiders; ++i) {
+    for (std::size_t i = 0; i < candidate.outsiders; ++i) {
         competition.others.push_back({.demand = 1, .tasks = 1, .active = 1});
     }
     return competition;
@@ -162,6 +162,60 @@ double free_memory(const Candidate &candidate, const HostLoad &load) {
                : 1;
 }
 
+enum class Room { never, after_waiting, after_parking, now };
+
+bool would_be_parked(const hetsched_footprint &footprint, const hetsched_unit &unit) {
+    constexpr std::uint32_t unavailable = HETSCHED_FOOTPRINT_PARKED | HETSCHED_FOOTPRINT_STOPPED;
+    return (unit.flags & HETSCHED_UNIT_NO_PARKING) == 0 && (footprint.flags & unavailable) == 0 &&
+           footprint.obstacle == HETSCHED_OBSTACLE_NONE && footprint.idle_ns >= unit.park_after_ns;
+}
+
+/// When the unit would have this part of its memory for a newcomer.
+Room room_for(double part, const Candidate &candidate, const HostLoad &load) {
+    if (candidate.unit.memory == 0) {
+        return Room::now;
+    }
+    double free = free_memory(candidate, load);
+    double idle = 0;
+    const auto whole = static_cast<double>(candidate.unit.memory);
+    for (const hetsched_footprint &footprint : load.footprints) {
+        if (footprint.unit != candidate.unit.id) {
+            continue;
+        }
+        if (waits_for_memory(footprint)) {
+            free -= static_cast<double>(footprint.want) / whole;
+        } else if (would_be_parked(footprint, candidate.unit)) {
+            idle += static_cast<double>(footprint.bytes) / whole;
+        }
+    }
+    if (part <= free) {
+        return Room::now;
+    }
+    return part <= free + idle ? Room::after_parking
+           : part <= 1         ? Room::after_waiting
+                               : Room::never;
+}
+
+/// The same for the caller's --memory, which the caller's limits must allow too.
+Room room_for_caller(const Candidate &candidate, const HostLoad &load, const Caller &caller) {
+    const hetsched_unit &unit = candidate.unit;
+    if (caller.memory == 0) {
+        return room_for(least_free_memory, candidate, load);
+    }
+    std::uint64_t own = caller.memory;
+    for (const hetsched_footprint &footprint : load.footprints) {
+        own += footprint.unit == unit.id && footprint.uid == caller.uid ? footprint.bytes : 0;
+    }
+    for (const double limit : settings(HETSCHED_SETTING_MEMORY_LIMIT, unit, load, caller)) {
+        if (static_cast<double>(own) > limit) {
+            return Room::never;
+        }
+    }
+    return room_for(static_cast<double>(caller.memory) /
+                        static_cast<double>(std::max<std::uint64_t>(unit.memory, 1)),
+                    candidate, load);
+}
+
 } // namespace
 
 double expected_share(const Candidate &candidate, const HostLoad &load, const Caller &caller) {
@@ -184,9 +238,10 @@ std::size_t best_candidate(const std::vector<Candidate> &candidates, const HostL
             total.demand += other.demand;
             total.tasks += other.tasks;
         }
+        const Room room = room_for_caller(candidate, load, caller);
         const double memory = free_memory(candidate, load);
-        return std::tuple((candidate.unit.flags & HETSCHED_UNIT_DRAINING) == 0,
-                          memory >= least_free_memory,
+        return std::tuple((candidate.unit.flags & HETSCHED_UNIT_DRAINING) == 0, room,
+                          room == Room::now || memory >= least_free_memory,
                           candidate.speed * expected_share(candidate, load, caller), -total.demand,
                           -static_cast<int>(total.tasks), memory);
     };

@@ -107,6 +107,7 @@ HostLoad read_load(detail::Connection &host) {
     host.list(HETSCHED_LIST_TASKS, load.tasks);
     host.list(HETSCHED_LIST_GROUPS, load.groups);
     host.list(HETSCHED_LIST_RULES, load.rules);
+    host.list(HETSCHED_LIST_FOOTPRINTS, load.footprints);
     return load;
 }
 
@@ -120,6 +121,11 @@ std::vector<Candidate> with_outsiders(const std::vector<VisibleUnit> &eligible,
     host.list(HETSCHED_LIST_TASKS, tasks);
     for (const hetsched_task &task : tasks) {
         snapshot.pids.push_back(task.pid);
+    }
+    Footprints footprints;
+    host.list(HETSCHED_LIST_FOOTPRINTS, footprints);
+    for (const hetsched_footprint &footprint : footprints) {
+        snapshot.pids.push_back(footprint.pid);
     }
     find_outsiders(snapshot);
 
@@ -137,9 +143,10 @@ std::vector<Candidate> with_outsiders(const std::vector<VisibleUnit> &eligible,
 }
 
 /// Others wait with their choice from now until the connection is closed.
-std::optional<VisibleUnit> best_unit(const std::vector<hetsched_unit> &units,
+std::optional<VisibleUnit> best_unit(const std::vector<hetsched_unit> &units, std::uint64_t memory,
                                      detail::Connection &host) {
-    const Caller caller = this_caller();
+    Caller caller = this_caller();
+    caller.memory = memory;
     const std::vector<VisibleUnit> eligible = eligible_units(units, caller);
     if (eligible.empty()) {
         return std::nullopt;
@@ -155,7 +162,7 @@ std::optional<VisibleUnit> best_unit(const std::vector<hetsched_unit> &units,
 
 } // namespace
 
-void place_program(const std::string &wanted) {
+void place_program(const std::string &wanted, std::uint64_t memory) {
     const auto host = detail::connect_shared().connection;
     std::vector<hetsched_unit> units;
     if (!host || host->list(HETSCHED_LIST_UNITS, units) != 0) {
@@ -163,7 +170,7 @@ void place_program(const std::string &wanted) {
         return;
     }
     const std::optional<VisibleUnit> chosen =
-        wanted == "auto" ? best_unit(units, *host) : named_unit(wanted, units);
+        wanted == "auto" ? best_unit(units, memory, *host) : named_unit(wanted, units);
     if (!chosen) {
         print_message("--on auto found no visible device with a unit that you may use; the program "
                       "chooses its own");

@@ -2,8 +2,8 @@
 #include "hetsched-ctl/run/reservation.hpp"
 
 #include "base/fd.hpp"
+#include "hetsched-ctl/common/proc.hpp"
 #include "hetsched-ctl/run/process.hpp"
-#include "serve/process.hpp"
 
 #include <fmt/core.h>
 
@@ -37,15 +37,6 @@ std::uint64_t make_idle_task(detail::Connection &host, std::string_view name) {
 std::vector<hetsched_task> list_tasks(detail::Connection &host) {
     std::vector<hetsched_task> tasks;
     return host.list(HETSCHED_LIST_TASKS, tasks) == 0 ? tasks : std::vector<hetsched_task>();
-}
-
-bool descends_from(pid_t process, pid_t ancestor) {
-    while (process > 1 && process != ancestor) {
-        const std::string status = serve::read_file(fmt::format("/proc/{}/status", process));
-        const std::string parent(serve::line_after(status, "PPid:"));
-        process = static_cast<pid_t>(std::strtol(parent.c_str(), nullptr, 10));
-    }
-    return process == ancestor;
 }
 
 /// The process that holds a reservation. It closes its output once that is in place.

@@ -3,6 +3,7 @@
 #include "client/connection.hpp"
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/run/placement.hpp"
 #include "hetsched-ctl/run/process.hpp"
@@ -79,14 +80,45 @@ std::string arrange_interceptors() {
     return {};
 }
 
+std::uint64_t random_id() {
+    std::random_device entropy;
+    return std::uniform_int_distribution<std::uint64_t>(1)(entropy);
+}
+
 /// Makes the program and its descendants one job. A `run` inside another stays in the outer job.
 void join_job() {
     if (const char *outer = getenv(intercept::job_variable); outer != nullptr && *outer != '\0') {
         return;
     }
-    std::random_device entropy;
-    const std::uint64_t job = std::uniform_int_distribution<std::uint64_t>(1)(entropy);
-    setenv(intercept::job_variable, std::to_string(job).c_str(), 1);
+    setenv(intercept::job_variable, std::to_string(random_id()).c_str(), 1);
+}
+
+/// The value of intercept::memory_variable.
+struct RunLimit {
+    std::uint64_t bytes = 0;
+    std::uint64_t id = 0;
+};
+
+std::optional<RunLimit> limit_in_environment() {
+    const char *value = getenv(intercept::memory_variable);
+    const std::string_view text = value != nullptr ? value : "";
+    const char *end = text.data() + text.size();
+    RunLimit limit;
+    const char *colon = std::from_chars(text.data(), end, limit.bytes).ptr;
+    const bool valid = limit.bytes != 0 && colon != end && *colon == ':' &&
+                       std::from_chars(colon + 1, end, limit.id).ptr == end && limit.id != 0;
+    return valid ? std::optional(limit) : std::nullopt;
+}
+
+/// A `run` inside another keeps the outer id, or several such could together pass the outer limit.
+void limit_memory(std::uint64_t bytes) {
+    const RunLimit outer = limit_in_environment().value_or(RunLimit{bytes, random_id()});
+    if (bytes > outer.bytes) {
+        print_message(fmt::format("--memory cannot raise an outer run's limit, which stays at {}",
+                                  size_text(outer.bytes)));
+    }
+    const std::string value = fmt::format("{}:{}", std::min(bytes, outer.bytes), outer.id);
+    setenv(intercept::memory_variable, value.c_str(), 1);
 }
 
 void check_for_host() {
@@ -123,11 +155,15 @@ void print_stats(const RunStats &stats) {
 void run_program(const Arguments &arguments) {
     const auto increment = arguments.parsed("--nice", parse_nice);
     const auto name = arguments.parsed("--name", parse_name);
+    const auto memory = arguments.parsed("--memory", parse_memory_limit);
     if (arguments.command.empty()) {
         fail_usage("there is nothing to run; write `hetsched-ctl run -- COMMAND...`");
     }
+    if (memory) {
+        limit_memory(*memory);
+    }
     if (arguments.has("--on")) {
-        place_program(arguments.at("--on"));
+        place_program(arguments.at("--on"), limit_in_environment().value_or(RunLimit()).bytes);
     }
     const std::string shim_folder = arrange_interceptors();
     if (increment && setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + *increment) != 0) {
@@ -158,6 +194,7 @@ Command run_command() {
         .name = "run",
         .summary = "Schedule an unmodified OpenCL or CUDA program",
         .options = {{"--on", "auto|UNIT", "Start it on that card, or where it should finish first"},
+                    {"--memory", "SIZE", "Limit its processes' memory on each card, as in 8G"},
                     {"--nice", "N", "Add N to its nice level, as nice(1) does"},
                     {"--name", "NAME", "What status calls it. Default: the program's name"},
                     {"--stats", nullptr, "Print time held and waited, and launches"}},

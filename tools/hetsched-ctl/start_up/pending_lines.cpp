@@ -224,8 +224,10 @@ void PendingLines::report(unsigned line, std::string_view what) const {
 }
 
 template <typename Line> void PendingLines::drop_applied(std::vector<Pending<Line>> &lines) const {
+    std::set<unsigned> applied; // a line may have two rules
     std::erase_if(lines, [&](const Pending<Line> &pending) {
-        if (pending.problem.empty() && !is_first_attempt_) {
+        if (pending.problem.empty() && !is_first_attempt_ &&
+            applied.insert(pending.line.number).second) {
             report(pending.line.number, "no longer pending");
         }
         return pending.problem.empty();
@@ -240,6 +242,7 @@ std::vector<std::string> PendingLines::problems() const {
     };
     std::ranges::for_each(units_, add);
     std::ranges::for_each(rules_, add);
+    all.erase(std::unique(all.begin(), all.end()), all.end()); // a line may have two rules
     return all;
 }
 

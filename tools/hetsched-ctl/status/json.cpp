@@ -3,6 +3,7 @@
 // never change. docs/reference/commands.md lists them.
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/memory_text.hpp"
 #include "hetsched-ctl/status/status.hpp"
 
 #include <fmt/core.h>
@@ -38,7 +39,26 @@ Json waits_for_json(WaitsFor cause) {
     return nullptr;
 }
 
-Json task_json(const hetsched_task &task, WaitsFor cause) {
+void add_memory_json(Json &out, const hetsched_task &task, const hetsched_footprint *counted) {
+    hetsched_footprint none{};
+    none.idle_ns = task.state == HETSCHED_STATE_IDLE ? task.state_ns : 0;
+    const hetsched_footprint &footprint = counted != nullptr ? *counted : none;
+    const bool waits = waits_for_memory(footprint);
+    out["memory_bytes"] = task.memory;
+    out["memory_limit_bytes"] = footprint.limit != 0 && footprint.limit != HETSCHED_UNLIMITED
+                                    ? Json(footprint.limit)
+                                    : Json();
+    out["memory_wanted_bytes"] = waits ? footprint.want : 0;
+    out["memory_wait_ns"] = waits ? footprint.state_ns : 0;
+    out["idle_ns"] = footprint.idle_ns;
+    out["parked"] = is_parked(footprint);
+    out["parks"] = footprint.parks;
+    out["park_obstacle"] = footprint.obstacle != HETSCHED_OBSTACLE_NONE
+                               ? Json(obstacle_text(footprint.obstacle).name)
+                               : Json();
+}
+
+Json task_json(const hetsched_task &task, WaitsFor cause, const hetsched_footprint *footprint) {
     Json out;
     out["id"] = task.id;
     out["pid"] = task.pid;
@@ -54,7 +74,7 @@ Json task_json(const hetsched_task &task, WaitsFor cause) {
     out["priority"] = (task.flags & HETSCHED_TASK_PRIORITY) != 0;
     out["stopped"] = (task.flags & HETSCHED_TASK_STOPPED) != 0;
     out["resident"] = (task.flags & HETSCHED_TASK_RESIDENT) != 0;
-    out["memory_bytes"] = task.memory;
+    add_memory_json(out, task, footprint);
     out["vruntime_ns"] = task.vruntime_ns;
     out["runtime_ns"] = task.runtime_ns;
     out["wait_ns"] = task.wait_ns;
@@ -113,6 +133,18 @@ Json outsiders_json(const std::vector<Outsider> &outsiders) {
     return out;
 }
 
+Json user_memory_json(const UnitMemory &memory) {
+    Json out = Json::array();
+    for (const auto &[uid, total] : memory.by_user()) {
+        Json &entry = out.emplace_back();
+        entry["uid"] = uid;
+        entry["user"] = user_name(uid);
+        entry["memory_bytes"] = total.bytes;
+        entry["parked_bytes"] = total.parked;
+    }
+    return out;
+}
+
 Json unit_json(const UnitView &view) {
     const hetsched_unit &unit = view.unit;
     Json out;
@@ -126,10 +158,16 @@ Json unit_json(const UnitView &view) {
     out["hold_limit_ns"] = unit.hold_limit_ns;
     out["overrun"] = overrun_name(unit.overrun);
     out["memory_bytes"] = unit.memory;
+    out["park_after_ns"] = (unit.flags & HETSCHED_UNIT_NO_PARKING) == 0 && unit.park_after_ns != 0
+                               ? Json(unit.park_after_ns)
+                               : Json();
+    out["memory_wait_ns"] = unit.memory_wait_ns;
     out["gid"] = (unit.flags & HETSCHED_UNIT_RESTRICTED) != 0 ? Json(unit.gid) : Json();
     out["simulated"] = (unit.flags & HETSCHED_UNIT_SIMULATED) != 0;
     out["draining"] = (unit.flags & HETSCHED_UNIT_DRAINING) != 0;
     out["memory_used_bytes"] = view.usage.memory;
+    out["memory_parked_bytes"] = view.memory.total().parked;
+    out["memory_by_user"] = user_memory_json(view.memory);
     out["busy_ns"] = view.usage.busy_ns;
     out["grants"] = view.usage.grants;
     out["migrations"] = view.usage.migrations;
@@ -144,12 +182,14 @@ Json unit_json(const UnitView &view) {
     out["tasks"] = Json::array();
     for (const auto *tasks : {&view.holders, &view.waiters}) {
         for (const hetsched_task &task : *tasks) {
-            out["tasks"].push_back(task_json(task, view.waits_for(task)));
+            out["tasks"].push_back(
+                task_json(task, view.waits_for(task), view.memory.footprint_of(task)));
         }
     }
     out["idle_with_memory"] = Json::array();
     for (const hetsched_task &task : view.idle_with_memory) {
-        out["idle_with_memory"].push_back(task_json(task, WaitsFor::nothing));
+        out["idle_with_memory"].push_back(
+            task_json(task, WaitsFor::nothing, view.memory.footprint_of(task)));
     }
     out["outsiders"] = view.outsiders ? outsiders_json(*view.outsiders) : Json();
     return out;
@@ -168,12 +208,14 @@ Json party_json(const hetsched_rule &rule) {
 }
 
 Json rule_json(const hetsched_rule &rule) {
-    constexpr std::array names{"weight", "priority", "time_limit"};
+    constexpr std::array names{"weight", "priority", "time_limit", "memory_limit"};
     Json out = party_json(rule);
     out["unit"] = text(rule.unit).empty() ? Json() : Json(text(rule.unit));
     out["setting"] = rule.setting < names.size() ? names[rule.setting] : "unknown";
     out["value"] =
-        rule.setting == HETSCHED_SETTING_WEIGHT ? Json(rule.value) : Json(value_number(rule));
+        rule.setting == HETSCHED_SETTING_WEIGHT || rule.setting == HETSCHED_SETTING_MEMORY_LIMIT
+            ? Json(rule.value)
+            : Json(value_number(rule));
     return out;
 }
 
@@ -203,7 +245,7 @@ void print_json(const Snapshot &snapshot) {
     }
     out["revoked"] = Json::array();
     for (const auto &[task, unit] : snapshot.revoked) {
-        Json entry = task_json(task, WaitsFor::nothing);
+        Json entry = task_json(task, WaitsFor::nothing, nullptr);
         entry["unit"] = unit.empty() ? Json() : Json(unit);
         out["revoked"].push_back(std::move(entry));
     }

@@ -2,7 +2,9 @@
 // Asks NVML, which comes with NVIDIA's driver, which processes use each GPU.
 #include "base/abi.hpp"
 #include "devices/nvml.hpp"
+#include "hetsched-ctl/common/proc.hpp"
 #include "hetsched-ctl/status/status.hpp"
+#include "intercept/environment.hpp"
 
 #include <sys/stat.h>
 
@@ -77,6 +79,13 @@ bool has_cuda_driver(unsigned pid) {
     return false;
 }
 
+/// hetsched-park tries parking on a throwaway process, which has a context for a few seconds. Any
+/// program can take that name, so an older one counts as an outsider.
+bool is_parking_probe(pid_t pid) {
+    return process_name(pid).starts_with(intercept::park_helper_file) &&
+           process_age(pid) < std::chrono::minutes(1);
+}
+
 /// In a container, some drivers give the machine's pids, while the host gives the container's. And
 /// the host gives zero for a process that it or we cannot see. A pid that matches no task may then
 /// be a scheduled process all the same, so it counts only with further evidence. Nothing is
@@ -97,13 +106,16 @@ std::optional<std::vector<Outsider>> outsiders_among(const std::vector<NvmlProce
             continue;
         }
         const bool is_local = pids_are_ours ? process.pid != 0 : has_cuda_driver(process.pid);
+        if (is_local && is_parking_probe(static_cast<pid_t>(process.pid))) {
+            continue;
+        }
         if (!task_pids.empty() && !(is_local && all_tasks_known)) {
             in_doubt = true;
             continue;
         }
         Outsider &outsider = outsiders.emplace_back(Outsider{.pid = process.pid});
         if (is_local) {
-            std::getline(std::ifstream(proc_file(process.pid, "comm")), outsider.name);
+            outsider.name = process_name(static_cast<pid_t>(process.pid));
         }
         if (process.memory != not_available) {
             outsider.memory = process.memory;

@@ -3,6 +3,7 @@
 
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/memory_text.hpp"
 #include "hetsched-ctl/common/task_text.hpp"
 
 #include <fmt/core.h>
@@ -30,8 +31,8 @@ Line heading(const UnitView &view, double use) {
                                    view.waiters.size(), kinds_text(unit.kinds));
     line += (unit.flags & HETSCHED_UNIT_SIMULATED) != 0 ? ", simulated" : "";
     line += (unit.flags & HETSCHED_UNIT_DRAINING) != 0 ? ", draining" : "";
-    if (unit.memory != 0 && view.usage.memory != 0) {
-        line += fmt::format(", {} of {}", size_text(view.usage.memory), size_text(unit.memory));
+    if (view.memory.any_counted() || (unit.memory != 0 && view.usage.memory != 0)) {
+        line += ", " + memory_use_text(view);
     }
     return {line, Style::bold};
 }
@@ -84,6 +85,31 @@ void add_tasks(Lines &lines, const UnitView &view, std::size_t columns, std::siz
     }
 }
 
+void add_memory(Lines &lines, const UnitView &view, std::size_t columns, std::size_t most) {
+    const std::size_t name_width = std::clamp<std::size_t>(columns, 72, 96) - 68;
+    const auto row = [&](const std::vector<std::string> &cells) {
+        return fmt::format("  {1:>7} {2:<10.10} {3:<{0}.{0}} {4:>6} {5:>6} {6:>6} {7}", name_width,
+                           cells[0], cells[1], cells[2], cells[3], cells[4], cells[5], cells[6]);
+    };
+    lines.push_back(
+        {row({"PID", "USER", "TASK", "MEMORY", "LIMIT", "IDLE", "NOTE"}), Style::faint});
+    const auto &holders = view.memory.holders;
+    const std::size_t shown = std::min(holders.size(), most);
+    for (std::size_t i = 0; i < shown; ++i) {
+        lines.push_back({row(memory_cells(holders[i])), memory_style(holders[i])});
+    }
+    if (shown < holders.size()) {
+        lines.push_back(
+            {fmt::format("  and {} more with memory", holders.size() - shown), Style::faint});
+    }
+    for (const std::string &line : user_memory_lines(view)) {
+        lines.push_back({"  " + line});
+    }
+    for (const std::string &line : obstacle_lines(view)) {
+        lines.push_back({"  " + line, Style::warning});
+    }
+}
+
 } // namespace
 
 void TopScreen::add(Snapshot snapshot, std::chrono::steady_clock::time_point now) {
@@ -125,10 +151,17 @@ std::vector<Line> TopScreen::lay_out(std::size_t columns, Detail detail) const {
         }
         if (active) {
             add_shares(lines, view);
-            for (const std::string &line : snapshot_.rules.time_summary(text(view.unit.name))) {
+        }
+        if (active || view.memory.any_counted()) {
+            for (const std::string &line : snapshot_.rules.summary(text(view.unit.name))) {
                 lines.push_back({"  " + line});
             }
+        }
+        if (active) {
             add_tasks(lines, view, columns, detail.waiters);
+        }
+        if (view.memory.any_counted()) {
+            add_memory(lines, view, columns, detail.waiters);
         }
     }
     return lines;

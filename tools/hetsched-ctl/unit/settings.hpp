@@ -34,8 +34,14 @@ class UnitSettings {
     std::optional<std::uint64_t> hold_limit_ns_;
     std::optional<std::uint32_t> overrun_;
     std::optional<std::uint64_t> memory_;
+    std::optional<std::uint64_t> park_after_ns_; ///< zero for never
+    std::optional<std::uint64_t> memory_wait_ns_;
     std::optional<std::uint32_t> gid_;
     bool no_group_;
 };
+
+/// "park after 30s, memory wait 10m". Empty if these are the defaults, on a unit that unmodified
+/// programs do not use.
+std::string memory_settings_text(const hetsched_unit &unit);
 
 } // namespace hetsched::ctl

@@ -38,6 +38,9 @@ void list_units(const Arguments & /*none*/) {
                                   duration_text(unit.slice_ns), duration_text(unit.max_slice_ns),
                                   duration_text(unit.hold_limit_ns), overrun_name(unit.overrun)),
                       Style::plain, 2);
+        if (const std::string line = memory_settings_text(unit); !line.empty()) {
+            print_wrapped(line, Style::plain, 2);
+        }
         if (!text(unit.identity).empty()) {
             fmt::print("  identity {}\n", text(unit.identity));
         }
@@ -107,7 +110,17 @@ void remove_unit(const Arguments &arguments) {
     Host host;
     auto target = detail::sized<hetsched_target>();
     target.unit = host.unit(name).id;
+    Tasks with_memory;
+    for (const hetsched_footprint &footprint : host.footprints()) {
+        if (footprint.unit == target.unit && footprint.bytes != 0) {
+            with_memory.push_back(as_task(footprint));
+        }
+    }
     host.check(host.call(HETSCHED_UNIT_REMOVE, target), "remove unit " + name);
+    if (!with_memory.empty()) {
+        print_message(fmt::format("the memory of {} is not freed, but is no longer counted",
+                                  tasks_text(with_memory)));
+    }
 }
 
 } // namespace

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/common/memory_text.hpp"
+
+#include "base/abi.hpp"
+#include "hetsched-ctl/common/format.hpp"
+
+#include <fmt/core.h>
+
+namespace hetsched::ctl {
+namespace {
+
+/// A process that is idle for less is only between two calls.
+constexpr std::uint64_t least_idle_shown_ns = 1'000'000'000;
+
+bool is_hidden(const hetsched_footprint &footprint) {
+    return footprint.pid == 0 && footprint.name[0] == '\0';
+}
+
+std::string memory_note(const MemoryHolder &holder) {
+    const auto has = [&](std::uint32_t flag) { return (holder.flags & flag) != 0; };
+    if (is_hidden(holder)) {
+        return is_parked(holder) ? "parked, in another namespace" : "in another namespace";
+    }
+    if (has(HETSCHED_FOOTPRINT_STOPPED)) {
+        return is_parked(holder) ? "parked, stopped" : "stopped";
+    }
+    if (has(HETSCHED_FOOTPRINT_RESTORING)) {
+        return "coming back";
+    }
+    const std::string time = duration_text(holder.state_ns);
+    if (is_parked(holder)) {
+        return (waits_for_memory(holder) ? "parked, waited " : "parked for ") + time;
+    }
+    if (has(HETSCHED_FOOTPRINT_PARKING)) {
+        return "being parked";
+    }
+    return waits_for_memory(holder) ? fmt::format("waited {} for {}", time, size_text(holder.want))
+                                    : "";
+}
+
+} // namespace
+
+ObstacleText obstacle_text(std::uint32_t obstacle) {
+    constexpr const char *end_it = "only ending it frees its memory";
+    switch (obstacle) {
+    case HETSCHED_OBSTACLE_DRIVER:
+        return {"driver", "its driver has no way to",
+                "parking takes a CUDA program and NVIDIA's driver 570 or later, which "
+                "`hetsched-ctl doctor` checks"};
+    case HETSCHED_OBSTACLE_UNPROVEN:
+        return {"unproven", "parking has not been tried on this driver yet",
+                "try again in a few seconds, or run `hetsched-ctl doctor`"};
+    case HETSCHED_OBSTACLE_PROBE_FAILED:
+        return {"probe_failed", "a test process did not survive parking on this driver",
+                "upgrade the driver, and run `hetsched-ctl doctor`"};
+    case HETSCHED_OBSTACLE_MANAGED:
+        return {"managed", "it has managed memory", end_it};
+    case HETSCHED_OBSTACLE_SHARED:
+        return {"shared", "it shares device memory with another process", end_it};
+    case HETSCHED_OBSTACLE_NCCL:
+        return {"nccl", "it uses NCCL", end_it};
+    case HETSCHED_OBSTACLE_MIG:
+        return {"mig", "it is on a MIG instance", end_it};
+    case HETSCHED_OBSTACLE_CAPTURE:
+        return {"capture", "it is capturing a graph", "try again when the capture has ended"};
+    case HETSCHED_OBSTACLE_HOST_MEMORY:
+        return {"host_memory", "there is too little host memory",
+                "free some, or raise memory.max of its cgroup"};
+    case HETSCHED_OBSTACLE_BUSY:
+        return {"busy", "its work on the device did not end in time", "try again when it is idle"};
+    case HETSCHED_OBSTACLE_HELPER:
+        return {"helper", "the helper hetsched-park could not run",
+                "see the process's standard error, and run `hetsched-ctl doctor`"};
+    default:
+        return {"unknown", "the reason is newer than this program", "upgrade hetsched-ctl"};
+    }
+}
+
+std::string process_text(const hetsched_footprint &footprint) {
+    return is_hidden(footprint)
+               ? "a process in another namespace"
+               : fmt::format("{} (pid {})", quote(detail::text(footprint.name)), footprint.pid);
+}
+
+std::string memory_use_text(const UnitView &view) {
+    const std::uint64_t parked = view.memory.total().parked;
+    return size_text(view.usage.memory) +
+           (view.unit.memory != 0 ? " of " + size_text(view.unit.memory) : "") +
+           (parked != 0 ? fmt::format(", {} parked", size_text(parked)) : "");
+}
+
+std::vector<std::string> memory_cells(const MemoryHolder &holder) {
+    if (is_hidden(holder)) {
+        return {"-", "-", "-", size_text(holder.bytes), "-", "-", memory_note(holder)};
+    }
+    return {holder.pid != 0 ? std::to_string(holder.pid) : "-",
+            printable(user_name(holder.uid)),
+            printable(detail::text(holder.name)),
+            size_text(holder.bytes),
+            holder.limit != HETSCHED_UNLIMITED ? size_text(holder.limit) : "-",
+            holder.idle_ns >= least_idle_shown_ns ? duration_text(holder.idle_ns) : "-",
+            memory_note(holder)};
+}
+
+Style memory_style(const MemoryHolder &holder) {
+    if (waits_for_memory(holder)) {
+        return Style::warning;
+    }
+    return is_parked(holder) ? Style::faint : Style::plain;
+}
+
+std::vector<std::string> user_memory_lines(const UnitView &view) {
+    std::map<std::uint32_t, MemoryTotal> users;
+    for (const MemoryHolder &holder : view.memory.holders) {
+        if (!is_hidden(holder) && holder.bytes != 0) {
+            users[holder.uid].add(holder);
+        }
+    }
+    std::vector<std::string> lines;
+    lines.reserve(users.size());
+    for (const auto &[uid, total] : users) {
+        lines.push_back(fmt::format(
+            "memory of {}: {}{}", printable(user_name(uid)), size_text(total.bytes),
+            total.parked != 0 ? fmt::format(", of which {} parked", size_text(total.parked)) : ""));
+    }
+    return lines;
+}
+
+std::vector<std::string> obstacle_lines(const UnitView &view) {
+    const auto &holders = view.memory.holders;
+    const auto waiters = std::ranges::count_if(holders, waits_for_memory);
+    if (waiters == 0) {
+        return {};
+    }
+    if ((view.unit.flags & HETSCHED_UNIT_NO_PARKING) != 0) {
+        return {"processes here are parked only by hand, with `hetsched-ctl park PID`"};
+    }
+    std::vector<std::string> lines;
+    for (const MemoryHolder &holder : holders) {
+        const bool is_in_the_way = holder.counted && holder.bytes != 0 && !is_parked(holder) &&
+                                   (waiters > 1 || !waits_for_memory(holder));
+        const bool stopped = (holder.flags & HETSCHED_FOOTPRINT_STOPPED) != 0;
+        const std::uint32_t obstacle = holder.obstacle != 0 ? holder.obstacle : holder.failure;
+        if (is_in_the_way && (stopped || obstacle != HETSCHED_OBSTACLE_NONE)) {
+            lines.push_back(
+                fmt::format("{} {} parked: {}", process_text(holder),
+                            stopped || holder.obstacle != 0 ? "cannot be" : "could not be",
+                            stopped ? "it is stopped" : obstacle_text(obstacle).cause));
+        }
+    }
+    return lines;
+}
+
+} // namespace hetsched::ctl

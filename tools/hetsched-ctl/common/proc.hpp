@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: MIT
+// What /proc shows of another process. One that has ended, or is hidden, has nothing.
+#pragma once
+
+#include <linux/hetsched.h>
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+namespace hetsched::ctl {
+
+/// As in /proc/PID/comm. It is not escaped.
+std::string process_name(pid_t pid);
+
+std::optional<std::chrono::seconds> process_age(pid_t pid);
+
+/// False for a zombie too.
+bool is_alive(pid_t pid);
+
+/// A process counts as its own descendant.
+bool descends_from(pid_t pid, pid_t ancestor);
+
+/// Whether it is in the Unix group or the cgroup that the rule is for.
+bool is_member(pid_t pid, const hetsched_rule &party);
+
+} // namespace hetsched::ctl
