@@ -17,7 +17,8 @@ hetsched_gtest(cuda-shim THREADS
   LINKS hetsched support-cuda
   NEEDS cuda-double hetsched-ctl hetsched-factor interceptors)
 
-hetsched_library(card-model SOURCES double/card/model.cpp double/card/shared_model.cpp)
+hetsched_library(card-model SOURCES double/card/model.cpp double/card/shared_memory.cpp
+  double/card/shared_model.cpp)
 
 # card-programs does the same for a user of support/simulated_card.hpp.
 add_custom_target(card-programs)
@@ -25,6 +26,7 @@ add_dependencies(card-programs hetsched-ctl interceptors)
 
 if(NOT cuda_include)
   hetsched_skipped_test(cuda-card "there is no CUDA toolkit here")
+  hetsched_skipped_test(cuda-memory "there is no CUDA toolkit here")
   hetsched_skipped_test(cuda-sharing "there is no CUDA toolkit here")
   return()
 endif()
@@ -33,13 +35,15 @@ hetsched_test_program(cuda-compile SOURCES compile.cpp LINKS runtime)
 
 find_library(BOOST_CONTEXT_LIBRARY boost_context REQUIRED)
 hetsched_test_double(double-driver cuda-double/libcuda.so.1
-  SOURCES double/contexts.cpp double/driver.cpp double/graphs.cpp double/grid.cpp double/launch.cpp
+  SOURCES double/checkpoint.cpp
+    double/contexts.cpp double/driver.cpp double/graphs.cpp double/grid.cpp double/launch.cpp
     double/lookup.cpp double/memory.cpp double/simulated.cpp double/streams.cpp double/green.cpp
   LINKS card-model cuda-headers ${BOOST_CONTEXT_LIBRARY})
 hetsched_test_double(double-nvrtc cuda-double/libnvrtc.so.13
   SOURCES double/nvrtc.cpp LINKS cuda-headers support)
 hetsched_test_double(double-nvml cuda-double/libnvidia-ml.so.1
-  SOURCES double/nvml.cpp LINKS cuda-headers)
+  SOURCES double/nvml.cpp LINKS card-model)
+target_link_options(double-nvml PRIVATE LINKER:-z,nodelete)
 
 foreach(target double-driver double-nvrtc double-nvml)
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
@@ -51,13 +55,19 @@ target_compile_options(double-nvml PRIVATE -O0)
 set_source_files_properties(double/grid.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 
 hetsched_test_program(cuda-tenant SOURCES tenant.cpp LINKS cuda-headers double-driver)
-add_dependencies(card-programs cuda-tenant)
+hetsched_test_program(cuda-memory-job SOURCES memory_job.cpp LINKS cuda-headers double-driver)
+add_dependencies(card-programs cuda-memory-job cuda-tenant double-nvml)
 
 hetsched_gtest(cuda-card SECONDS 3
   SOURCES card_model_test.cpp card_test.cpp
   LINKS cuda-headers double-driver support-card
   NEEDS card-programs)
 set_property(TARGET test-cuda-card APPEND PROPERTY INSTALL_RPATH $ORIGIN/cuda-double)
+
+hetsched_gtest(cuda-memory SECONDS 40
+  SOURCES checkpoint_model_test.cpp
+  LINKS support-card
+  NEEDS card-programs)
 
 hetsched_gtest(cuda-sharing SECONDS 15 SOURCES sharing_test.cpp LINKS support-card NEEDS card-programs)
 # The simulated card runs in real time, and sanitized tenants cannot keep up beside other tests.

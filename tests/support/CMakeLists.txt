@@ -12,7 +12,7 @@ endif()
 
 hetsched_library(support-policy SOURCES simulated_host.cpp LINKS serve)
 hetsched_library(support-cuda SOURCES cuda_double.cpp LINKS base public-headers cuda-headers)
-hetsched_library(support-card SOURCES simulated_card.cpp LINKS card-model support)
+hetsched_library(support-card SOURCES memory_job.cpp simulated_card.cpp LINKS card-model support)
 hetsched_library(support-fpga SOURCES fpga_job.cpp LINKS support)
 hetsched_library(support-plan SOURCES plan_samples.cpp LINKS plan-read)
 hetsched_library(support-portable SOURCES portable/corners.cpp portable/problems.cpp)

@@ -12,12 +12,7 @@ namespace {
 
 Process start_tenant(const CardPrograms &programs, const SimulatedCard &card,
                      const TenantPlan &plan, int tag) {
-    Words command;
-    if (plan.scheduled) {
-        command = {programs.file("bin/hetsched-ctl"), "run"};
-        command.insert(command.end(), plan.run_options.begin(), plan.run_options.end());
-        command.emplace_back("--");
-    }
+    Words command = plan.scheduled ? programs.under_run(plan.run_options) : Words{};
     command.insert(command.end(),
                    {programs.file("tests/cuda-tenant"), "-r", std::to_string(plan.rate), "-g",
                     std::to_string(tag % card::most_groups)});
@@ -26,15 +21,9 @@ Process start_tenant(const CardPrograms &programs, const SimulatedCard &card,
     }
     command.push_back(plan.work);
 
-    Options options = programs.options();
-    options.uid = plan.uid;
-    options.env["CUDA_DOUBLE_CARD"] = card.path();
-    options.env["CUDA_DOUBLE_TAG"] = std::to_string(tag);
-    options.env["XDG_CACHE_HOME"] =
-        programs.file("cache" + std::to_string(plan.uid.value_or(geteuid())));
-    for (const auto &[name, value] : plan.env) {
-        options.env[name] = value;
-    }
+    Options options = programs.options(plan.uid, plan.env);
+    options.env.emplace("CUDA_DOUBLE_CARD", card.path());
+    options.env.emplace("CUDA_DOUBLE_TAG", std::to_string(tag));
     return Process::spawn(command, options);
 }
 
@@ -75,19 +64,38 @@ card::Usage SimulatedCard::usage(int tag) const {
     return sum;
 }
 
-CardPrograms::CardPrograms(const Host &host, int cards)
+CardPrograms::CardPrograms(const Host &host, int cards, const Environment &env)
     : dir_(host.dir()), options_{.env = {{"CUDA_VISIBLE_DEVICES",
                                           std::string("0,1,2,3").substr(0, 2 * cards - 1)},
                                          {"LD_LIBRARY_PATH", file("tests/cuda-double")},
                                          {"OCL_ICD_VENDORS", "none.icd"}}} {
+    options_.env.insert(env.begin(), env.end());
     const Result copied =
         run({"sh", "-c", R"(cd "$0" && cp -a --parents "$@" && chmod -R a+rX "$2")", program(".."),
              "-t", dir_.path(), "bin/hetsched-ctl", "lib/hetsched", "tests/cuda-tenant",
-             "tests/cuda-double/libcuda.so.1"});
+             "tests/cuda-memory-job", "tests/cuda-double/libcuda.so.1",
+             "tests/cuda-double/libnvidia-ml.so.1"});
     const Result scanned = copied.status == 0 ? host.ctl({"unit", "scan"}, options_) : copied;
     if (scanned.status != 0) {
         throw std::runtime_error("cannot set up the simulated cards: " + scanned.err);
     }
+}
+
+Options CardPrograms::options(std::optional<uid_t> uid, const Environment &env) const {
+    Options result = options_;
+    result.uid = uid;
+    result.env["XDG_CACHE_HOME"] = file("cache" + std::to_string(uid.value_or(geteuid())));
+    for (const auto &[name, value] : env) {
+        result.env[name] = value;
+    }
+    return result;
+}
+
+Words CardPrograms::under_run(const Words &run_options) const {
+    Words command{file("bin/hetsched-ctl"), "run"};
+    command.insert(command.end(), run_options.begin(), run_options.end());
+    command.emplace_back("--");
+    return command;
 }
 
 Tenant::Tenant(const CardPrograms &programs, SimulatedCard &card, const TenantPlan &plan)
@@ -100,7 +108,10 @@ void Tenant::check() const {
 }
 
 std::vector<Tenant::Step> Tenant::steps() const {
-    const std::string printed = process_.out();
+    return parse_steps(process_.out());
+}
+
+std::vector<Tenant::Step> Tenant::parse_steps(const std::string &printed) {
     std::istringstream lines(printed.substr(0, printed.rfind('\n') + 1));
     std::vector<Step> all;
     for (card::Time::rep ended = 0, length = 0; lines >> ended >> length;) {

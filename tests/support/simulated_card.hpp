@@ -16,6 +16,8 @@ namespace hetsched::support {
 
 namespace card = cuda_double::card;
 
+using Environment = decltype(Options::env);
+
 /// Up to four cards, in a file that every user can open. A process uses them if it loads the CUDA
 /// double with CUDA_DOUBLE_CARD set to path().
 class SimulatedCard {
@@ -39,14 +41,21 @@ class SimulatedCard {
     int tags_ = 0;
 };
 
-/// Copies of hetsched-ctl, the shim, the double and the tenant where every user can reach them.
-/// The host gets a unit for each card: gpu0, gpu1 and so on.
+/// Copies of hetsched-ctl, the shim, the doubles and their programs where every user can reach
+/// them. The host gets a unit for each card: gpu0, gpu1 and so on.
 class CardPrograms {
   public:
-    explicit CardPrograms(const Host &host, int cards = 1);
+    /// `env` is for the scan and for every program.
+    explicit CardPrograms(const Host &host, int cards = 1, const Environment &env = {});
 
     [[nodiscard]] std::string file(std::string_view name) const { return dir_.file(name); }
     [[nodiscard]] const Options &options() const { return options_; }
+
+    /// For a program of that user's, who has a cache folder of their own.
+    [[nodiscard]] Options options(std::optional<uid_t> uid, const Environment &env) const;
+
+    /// What comes before a program's name.
+    [[nodiscard]] Words under_run(const Words &run_options) const;
 
   private:
     const TempDir &dir_;
@@ -61,7 +70,7 @@ struct TenantPlan {
     double rate = 0;          ///< Poisson requests for each second; zero for flat out
     std::vector<int> ranks{}; ///< the card of each; one process on the first, if empty
     Words run_options{};
-    decltype(Options::env) env{};
+    Environment env{};
 };
 
 /// One job. It runs until it is destroyed.
@@ -79,6 +88,7 @@ class Tenant {
 
     /// All so far.
     [[nodiscard]] std::vector<Step> steps() const;
+    static std::vector<Step> parse_steps(const std::string &printed);
     void wait_for_steps(std::size_t count) const;
 
     [[nodiscard]] card::Usage usage() const { return card_.usage(tag_); }

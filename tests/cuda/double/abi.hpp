@@ -11,6 +11,16 @@ inline constexpr char image_mark[] = "CUDA double: ";
 /// is a card::Kernel.
 inline constexpr char simulated_image[] = "CUDA double, simulated";
 
+/// The image of a module for a program that has no compiler. It has a kernel of every name, whose
+/// one parameter is a Builtin.
+inline constexpr char builtin_image[] = "CUDA double, built in";
+
+/// A function of the program's, which runs once, in stream order.
+struct Builtin {
+    void (*function)(const Builtin &);
+    unsigned long long arguments[4];
+};
+
 inline constexpr unsigned warp_size = 32;
 inline constexpr unsigned shared_bytes = 100 * 1024;
 

@@ -91,6 +91,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
     return api(__func__, [&](Call &) {
         CUctx_st &context = driver().primary[card_of(dev)];
         context.card = card_of(dev);
+        take_own_memory(&context);
         context.alive = true;
         ++context.retained;
         *pctx = &context;
@@ -113,7 +114,9 @@ CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
 
 DOUBLE_EXPORT CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned, CUdevice dev) {
     return api(__func__, [&](Call &) {
-        *pctx = &driver().contexts.emplace_back(CUctx_st{card_of(dev)});
+        CUcontext context = &driver().contexts.emplace_back(CUctx_st{card_of(dev)});
+        take_own_memory(context);
+        *pctx = context;
         context_stack().push_back(*pctx);
     });
 }

@@ -2,6 +2,7 @@
 // Starting, faults, and the thread that stands for the cards.
 #include "cuda/double/driver.hpp"
 
+#include "cuda/double/checkpoint.hpp"
 #include "cuda/double/simulated.hpp"
 
 #include <dlfcn.h>
@@ -49,8 +50,15 @@ Action action_of(Command command) {
             return CUDA_SUCCESS;
         };
     }
-    require(std::holds_alternative<Action>(command), CUDA_ERROR_NOT_SUPPORTED);
-    return std::get<Action>(std::move(command));
+    if (const auto *kernel = std::get_if<card::Kernel>(&command)) {
+        require(kernel->spin == card::Kernel::Spin::never, CUDA_ERROR_NOT_SUPPORTED);
+        return [length = kernel->length] {
+            std::this_thread::sleep_for(length);
+            return CUDA_SUCCESS;
+        };
+    }
+    auto *access = std::get_if<Access>(&command);
+    return std::move(access != nullptr ? access->action : std::get<Action>(command));
 }
 
 bool loses_context(CUresult code) {
@@ -122,6 +130,9 @@ void start() {
         } else {
             std::thread(engine).detach();
         }
+        if (const char *path = std::getenv("CUDA_DOUBLE_SHARED_MEMORY")) {
+            share_memory(path);
+        }
         started_in = getpid();
     }
 }
@@ -131,6 +142,14 @@ void start() {
 Driver &driver() {
     static auto *const instance = new Driver;
     return *instance;
+}
+
+bool is_started() {
+    return started_in == getpid();
+}
+
+int driver_version() {
+    return std::atoi(setting("CUDA_DOUBLE_VERSION", "13000"));
 }
 
 std::vector<CUcontext> &context_stack() {
@@ -176,11 +195,18 @@ Call::Cost::~Cost() {
 }
 
 Call::Call(const char *function) : function_(function), cost_(function) {
-    require(started_in == getpid(), CUDA_ERROR_NOT_INITIALIZED);
+    require(is_started(), CUDA_ERROR_NOT_INITIALIZED);
     if (is_engine) {
         violation(std::string(function) + " was called from a host function");
     }
     lock_ = std::unique_lock(driver().mutex);
+    if (card::ProcessRecord *record = driver().record) {
+        if (driver().locked) {
+            ++record->blocked_calls;
+            driver().unlocked.wait(lock_, [] { return !driver().locked; });
+        }
+        require(record->state != card::ProcessState::failed, CUDA_ERROR_UNKNOWN);
+    }
     const std::string_view name = base_name(function);
     const auto counted = driver().calls.find(name);
     ++(counted != driver().calls.end() ? counted->second : driver().calls[std::string(name)]);
@@ -192,6 +218,11 @@ Call::Call(const char *function) : function_(function), cost_(function) {
         }
         require(false, fault.code);
     }
+    ++driver().calls_inside;
+}
+
+Call::~Call() {
+    --driver().calls_inside;
 }
 
 CUcontext Call::context() const {
@@ -316,7 +347,7 @@ CUresult cuInit(unsigned Flags) {
 }
 
 CUresult cuDriverGetVersion(int *driverVersion) {
-    *driverVersion = 13000;
+    *driverVersion = driver_version();
     return CUDA_SUCCESS;
 }
 

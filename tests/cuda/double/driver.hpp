@@ -4,17 +4,22 @@
 // crash. Its objects are never freed, so that it can tell a stale handle.
 //
 //   CUDA_VISIBLE_DEVICES  which of four cards there are, in what order; the first, if unset
-//   CUDA_DOUBLE_MEMORY    each card's bytes; 1 GiB
+//   CUDA_DOUBLE_MEMORY    each card's bytes, all for this process; 1 GiB
+//   CUDA_DOUBLE_SHARED_MEMORY
+//                         instead, a file from support/memory_job.hpp. Processes share the cards'
+//                         memory through it, and the checkpoint calls need it
+//   CUDA_DOUBLE_VERSION   the driver's; 13000. Before 12080 it has no checkpoint calls
 //   CUDA_DOUBLE_LAG_US    how long work that nobody waits for is put off; 0
 //   CUDA_DOUBLE_FAULT     FUNCTION:N:CODE fails the Nth call, and FUNCTION:N+:CODE the later ones
 //                         too; a code in the 700s loses the context
 //   CUDA_DOUBLE_CARD      a file from support/simulated_card.hpp. Work goes to the simulated cards
-//                         in it, which run no copies, host functions or compiled kernels
+//                         in it, which run no host functions or compiled kernels
 //   CUDA_DOUBLE_TAG       a number under which those cards count this process's usage; 0
 //   CUDA_DOUBLE_NOTHING   if set, a launch and the questions that precede one return at once
 #pragma once
 
 #include "cuda/double/card/model.hpp"
+#include "cuda/double/card/shared_memory.hpp"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #pragma GCC visibility push(default)
@@ -44,8 +49,14 @@ struct Timestamp {
     std::shared_ptr<Clock::time_point> time;
 };
 
+/// A copy, or a kernel that is a function of the program's. On a simulated card it takes no time,
+/// but its caller waits for the stream.
+struct Access {
+    Action action;
+};
+
 /// What a stream can be given. An empty Action only waits.
-using Command = std::variant<Action, Timestamp, card::Kernel>;
+using Command = std::variant<Action, Access, Timestamp, card::Kernel>;
 
 /// A point in a stream.
 struct Mark {
@@ -73,6 +84,7 @@ struct CUctx_st {
     int on_card = -1; ///< its index in the simulation
     CUcontext green_of = nullptr;
     std::size_t taken = 0; ///< of the card's memory
+    bool has_own_memory = false;
 
     /// The one whose modules it uses.
     CUcontext owner() { return green_of != nullptr ? green_of : this; }
@@ -140,6 +152,12 @@ struct Driver {
     std::condition_variable progress; ///< wakes those who wait for it
     unsigned waiters = 0;
 
+    bool locked = false; ///< by a checkpoint call, so that new calls wait
+    std::condition_variable unlocked;
+    unsigned calls_inside = 0;
+    const card::SharedMemory *shared = nullptr; ///< CUDA_DOUBLE_SHARED_MEMORY
+    card::ProcessRecord *record = nullptr;      ///< this process's, in `shared`
+
     std::vector<int> cards; ///< by ordinal
     std::size_t memory = 0;
     Clock::duration lag{};
@@ -162,6 +180,8 @@ struct Driver {
 inline bool does_nothing = false;
 
 Driver &driver();
+/// Whether cuInit has succeeded in this process, as opposed to its parent.
+bool is_started();
 std::vector<CUcontext> &context_stack();
 CUstreamCaptureMode &capture_mode();
 
@@ -171,7 +191,11 @@ CUstreamCaptureMode &capture_mode();
 /// One call to the driver, with the lock held. Its functions throw a CUresult to fail.
 class Call {
   public:
+    /// Waits while the process is locked.
     explicit Call(const char *function);
+    Call(const Call &) = delete;
+    Call &operator=(const Call &) = delete;
+    ~Call();
 
     /// The current one, if it is usable.
     [[nodiscard]] CUcontext context() const;
@@ -256,6 +280,8 @@ void release(CUdeviceptr address);
 /// False if a kernel has written just past an allocation.
 bool margins_are_intact();
 
+/// Takes what a context needs for itself, unless it has that already.
+void take_own_memory(CUcontext context);
 void free_memory_of(CUcontext context);
 
 } // namespace cuda_double

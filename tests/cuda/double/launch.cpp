@@ -22,7 +22,8 @@ struct CUfunc_st {
 
 struct CUmod_st {
     CUcontext context;
-    void *library; ///< null for simulated kernels
+    void *library;              ///< null for simulated and built-in kernels
+    const Kernel *every_kernel; ///< for those
     std::map<std::string, CUfunc_st> functions{};
 };
 
@@ -30,6 +31,7 @@ namespace {
 
 constexpr unsigned most_block_threads = 1024;
 constexpr Kernel simulated_kernel{nullptr, 1, {sizeof(card::Kernel)}, {alignof(card::Kernel)}};
+constexpr Kernel builtin_kernel{nullptr, 1, {sizeof(Builtin)}, {alignof(Builtin)}};
 
 std::size_t offset_of(const Kernel &kernel, std::size_t parameter) {
     std::size_t offset = 0;
@@ -60,6 +62,14 @@ void launch(const Call &call, CUfunction function, Triple blocks, Triple threads
                 (kernel.spin != card::Kernel::Spin::for_peers ||
                  (kernel.key < card::most_groups && kernel.peers != 0)));
         call.submit(stream, kernel);
+        return;
+    }
+    if (function->grid.kernel == &builtin_kernel) {
+        require(arguments != nullptr);
+        call.submit(stream, Access{[builtin = *static_cast<const Builtin *>(arguments[0])] {
+                        builtin.function(builtin);
+                        return CUDA_SUCCESS;
+                    }});
         return;
     }
     Grid grid = function->grid;
@@ -104,7 +114,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOpt
         for (unsigned i = 0; i < numOptions; ++i) {
             given[options[i]] = optionValues[i];
         }
-        const bool known = library != nullptr || text == simulated_image;
+        const bool known = library != nullptr || text == simulated_image || text == builtin_image;
         if (!known) {
             std::snprintf(static_cast<char *>(given[CU_JIT_ERROR_LOG_BUFFER]),
                           reinterpret_cast<std::size_t>(given[CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]),
@@ -112,7 +122,8 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOpt
         }
         require(known, CUDA_ERROR_INVALID_PTX);
         static auto *const modules = new std::deque<CUmod_st>;
-        *module = &modules->emplace_back(CUmod_st{call.context(), library});
+        *module = &modules->emplace_back(CUmod_st{
+            call.context(), library, text == builtin_image ? &builtin_kernel : &simulated_kernel});
     });
 }
 
@@ -140,7 +151,7 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     grid.shared = static_cast<unsigned char *>(symbol("double_shared"));
     bool found = grid.kernel != nullptr && symbol(name) != nullptr; // not if it is mangled
     if (hmod->library == nullptr) {
-        grid.kernel = &simulated_kernel;
+        grid.kernel = hmod->every_kernel;
         found = true;
     }
     return api(__func__, [&](Call &call) {

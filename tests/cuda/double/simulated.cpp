@@ -112,6 +112,14 @@ void leave() {
 
 void submit(std::unique_lock<std::mutex> &lock, CUstream stream, const Command &command,
             const std::vector<Mark> &after) {
+    if (const auto *access = std::get_if<Access>(&command)) {
+        for (const Mark &mark : after) {
+            wait(lock, mark);
+        }
+        wait(lock, {stream, stream->queued});
+        stream->context->lost = access->action();
+        return;
+    }
     const auto *action = std::get_if<Action>(&command);
     require(action == nullptr || !*action, CUDA_ERROR_NOT_SUPPORTED);
     open(stream);
