@@ -2,7 +2,7 @@
 # What `hetsched-ctl run` puts into a program.
 
 # The parts that `run` itself uses too.
-hetsched_library(intercept-setup SOURCES run_stats.cpp cuda/shim_setup.cpp LINKS base)
+hetsched_library(intercept-setup SOURCES run_stats.cpp user_cache.cpp cuda/shim_setup.cpp LINKS base)
 
 hetsched_library(gate
   SOURCES admission.cpp device_lease.cpp gate.cpp gate_thread.cpp in_flight_launches.cpp
@@ -56,6 +56,25 @@ injected_library(hetsched-cuda cuda/exports.map
     -Wl,--push-state,--no-as-needed hetsched-cuda-driver -Wl,--pop-state)
 set_target_properties(hetsched-cuda PROPERTIES NO_SONAME ON INSTALL_RPATH "$ORIGIN;$ORIGIN/moved")
 target_link_options(hetsched-cuda PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic-functions)
+add_dependencies(hetsched-cuda hetsched-park)
+
+# The helper that makes the driver's checkpoint calls, and a process's side of it.
+hetsched_library(park-client
+  SOURCES park/helper_client.cpp park/helper_process.cpp park/probe.cpp park/process_id.cpp
+    park/verdict.cpp
+  LINKS devices-identify intercept-setup)
+hetsched_library(park-helper
+  SOURCES park/helper/cards.cpp park/helper/checkpointer.cpp park/helper/host_memory.cpp
+    park/helper/prober.cpp park/helper/server.cpp park/helper/throwaway.cpp
+  LINKS park-client)
+add_executable(hetsched-park)
+hetsched_fill_target(hetsched-park PRIVATE SOURCES park/helper/main.cpp LINKS park-helper)
+hetsched_private_file(hetsched-park .)
+if(NOT HETSCHED_SANITIZE)
+  target_sources(hetsched-park PRIVATE glibc/start.c)
+  target_link_libraries(hetsched-park PRIVATE glibc-compat)
+  target_link_options(hetsched-park PRIVATE LINKER:--wrap=__libc_start_main)
+endif()
 
 add_custom_target(interceptors)
-add_dependencies(interceptors hetsched-opencl hetsched-cuda)
+add_dependencies(interceptors hetsched-opencl hetsched-cuda hetsched-park)

@@ -2,9 +2,9 @@
 #include "intercept/cuda/shim_setup.hpp"
 
 #include "base/spawn.hpp"
+#include "intercept/user_cache.hpp"
 
 #include <dlfcn.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -26,30 +26,6 @@ std::string variable(const char *name) {
     return value != nullptr ? value : "";
 }
 
-/// Programs load code from the folder, so nobody else may be able to change it.
-bool make_private_folder(const std::string &path) {
-    mkdir(path.c_str(), 0755);
-    struct stat status {};
-    return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-           status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
-}
-
-/// The folder that holds ours, in which nobody else may be able to rename it. It may be a link, and
-/// a umask of 002 opens it to the user's own group.
-bool make_base_folder(const std::string &path) {
-    struct stat status {};
-    // Under `sudo -E`, the user would be left with a cache that is root's.
-    const std::string parent = path.substr(0, path.rfind('/', path.find_last_not_of('/')) + 1);
-    if (stat(parent.c_str(), &status) == 0 && (geteuid() != 0 || status.st_uid == 0)) {
-        mkdir(path.c_str(), 0755);
-    }
-    if (stat(path.c_str(), &status) != 0 || status.st_uid != geteuid()) {
-        return false;
-    }
-    const mode_t others = status.st_gid == getegid() ? S_IWOTH : S_IWGRP | S_IWOTH;
-    return (status.st_mode & S_ISVTX) != 0 || (status.st_mode & others) == 0;
-}
-
 std::string link_target(const std::string &path) {
     std::array<char, PATH_MAX> target{};
     return readlink(path.c_str(), target.data(), target.size() - 1) > 0 ? target.data() : "";
@@ -60,17 +36,15 @@ bool make_link(const std::string &folder, const char *name, const std::string &t
     return symlink(target.c_str(), path.c_str()) == 0 || link_target(path) == target;
 }
 
-/// Makes the folder of links under `base`, and returns its path; empty if that fails. The libcuda
+/// Makes the folder of links under `ours`, and returns its path; empty if that fails. The libcuda
 /// links are made last, so that no program finds a folder that is half made.
-std::string make_folder(const std::string &base, const std::string &shim,
+std::string make_folder(const std::string &ours, const std::string &shim,
                         const std::string &driver) {
-    const std::string ours = base + "/hetsched";
     const std::string folder =
         ours + "/cuda-" + std::to_string(std::hash<std::string>()(shim + '\n' + driver));
     const bool made =
-        base.starts_with('/') && base.find_first_of(":;$") == std::string::npos &&
-        make_base_folder(base) && make_private_folder(ours) && make_private_folder(folder) &&
-        make_link(folder, driver_alias, driver) &&
+        ours.find_first_of(":;$") == std::string::npos && make_cache_folder(ours) &&
+        make_private_folder(folder) && make_link(folder, driver_alias, driver) &&
         make_link(folder, gate_file, shim.substr(0, shim.rfind('/') + 1) + gate_file) &&
         make_link(folder, "libcuda.so.1", shim) && make_link(folder, "libcuda.so", shim);
     return made ? folder : "";
@@ -108,11 +82,8 @@ std::string find_driver() {
 }
 
 std::string set_up_shim(const std::string &shim, const std::string &driver) {
-    const std::string home = variable("HOME");
-    const std::string cache_in_home = home.empty() ? "" : home + "/.cache";
-    for (const std::string &base :
-         {variable("XDG_CACHE_HOME"), cache_in_home, variable("XDG_RUNTIME_DIR")}) {
-        if (std::string folder = make_folder(base, shim, driver); !folder.empty()) {
+    for (const std::string &ours : cache_folders()) {
+        if (std::string folder = make_folder(ours, shim, driver); !folder.empty()) {
             std::string path = folder;
             if (const std::string before = variable("LD_LIBRARY_PATH"); !before.empty()) {
                 const bool is_first = (before + ':').starts_with(path + ':');

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+// Names a process that is not our child, in a way that a reused pid cannot confuse.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+
+namespace hetsched::intercept::park {
+
+/// A whole file, such as one in /proc. Empty if it cannot be read.
+std::string read_text(const std::string &path);
+
+struct ProcessId {
+    enum class State { running, stopped, gone };
+
+    /// The process that has this pid now.
+    static ProcessId of(pid_t pid);
+
+    [[nodiscard]] State state() const;
+
+    /// Does nothing once the process has gone.
+    void signal(int number) const;
+
+    pid_t pid = 0;
+    std::uint64_t start_time = 0; ///< in clock ticks since boot
+};
+
+} // namespace hetsched::intercept::park

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: MIT
+// What a probe found out about a driver, and the file in the user's cache that remembers it.
+#pragma once
+
+#include "intercept/park/protocol.hpp"
+
+#include <optional>
+#include <string>
+
+namespace hetsched::intercept::park {
+
+struct Verdict {
+    /// NONE if the throwaway process survived, PROBE_FAILED, DRIVER, HELPER, or UNPROVEN if it
+    /// could not be tried.
+    hetsched_obstacle obstacle = HETSCHED_OBSTACLE_UNPROVEN;
+    PacketText<240> why{};
+};
+
+/// The verdict on one driver file. An upgrade gives the file another identity, and so none.
+class VerdictFile {
+  public:
+    explicit VerdictFile(const std::string &driver);
+
+    /// Nothing if there is none, or if it is a failure from more than a day ago.
+    [[nodiscard]] std::optional<Verdict> read() const;
+
+    /// Keeps only what is a fact about the driver.
+    void write(const Verdict &verdict) const;
+
+    /// The file to lock while probing. This makes its folder; empty if there can be none.
+    [[nodiscard]] std::string lock_path() const;
+
+  private:
+    [[nodiscard]] std::string path_for_writing() const;
+
+    std::string name_; ///< empty if the driver's file has gone
+};
+
+} // namespace hetsched::intercept::park
