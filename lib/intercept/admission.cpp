@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 // When a launch may go ahead.
 #include "intercept/device_gate.hpp"
-
-#include <pthread.h>
+#include "intercept/not_cancelled.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -17,18 +16,6 @@ constexpr std::size_t most_items = 128;
 constexpr Time shallow_window = 500us;
 /// How long a coupled job may take to reach the end of its step.
 constexpr Time longest_step = 500ms;
-
-/// A launch is no cancellation point, but the waits in it would be.
-class NotCancelled {
-  public:
-    NotCancelled() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
-    NotCancelled(const NotCancelled &) = delete;
-    NotCancelled &operator=(const NotCancelled &) = delete;
-    ~NotCancelled() { pthread_setcancelstate(before_, nullptr); }
-
-  private:
-    int before_ = 0;
-};
 
 } // namespace
 

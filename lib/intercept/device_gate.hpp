@@ -66,6 +66,9 @@ class Gate {
     void wake();
     void collect();
 
+    /// When a launch last waited or was in flight.
+    Clock::time_point last_active();
+
   private:
     using Lock = std::unique_lock<std::mutex>;
 
@@ -170,5 +173,8 @@ class Gate {
         std::vector<std::shared_ptr<Lane>> dropped;
     } polled_;
 };
+
+/// The latest Gate::last_active() in the process.
+Clock::time_point last_device_work();
 
 } // namespace hetsched::intercept

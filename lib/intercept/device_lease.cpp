@@ -4,6 +4,7 @@
 #include "base/warn.hpp"
 #include "client/shared_symbol.hpp"
 #include "intercept/environment.hpp"
+#include "intercept/naming.hpp"
 
 #include <unistd.h>
 
@@ -35,10 +36,6 @@ std::uint64_t job_number() {
     // A pid alone is not enough, since containers repeat them.
     static const auto started = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
     return started << 22 | static_cast<std::uint64_t>(getpid());
-}
-
-const hetsched_unit *unit_of(const Device &device, const std::vector<hetsched_unit> &units) {
-    return detail::unit_for_device(device.id, device.kind, device.first, units);
 }
 
 } // namespace
@@ -78,9 +75,8 @@ DeviceLease::Failure DeviceLease::find_unit() {
     }
     if (text(unit->name) != unit_) {
         unit_ = text(unit->name);
-        const char *name = getenv(name_variable);
         detail::TaskRequest request;
-        request.name = name != nullptr ? name : "";
+        request.name = task_name();
         request.wanted = unit_;
         request.job = job_number();
         request.while_waiting = while_waiting_;

@@ -2,6 +2,7 @@
 // The gates of the process.
 #include "base/warn.hpp"
 #include "intercept/device_gate.hpp"
+#include "intercept/naming.hpp"
 
 #include <set>
 #include <thread>
@@ -23,17 +24,6 @@ thread_local unsigned callback_depth = 0;
 
 Gates &gates() {
     return detail::per_process<Gates>();
-}
-
-/// Partitions of a card share its PCI address, so where both have a UUID that decides.
-bool same_device(const Device &a, const Device &b) {
-    if (!a.id.uuid.empty() && !b.id.uuid.empty()) {
-        return a.id.uuid == b.id.uuid;
-    }
-    if (!a.id.pci.empty() && !b.id.pci.empty()) {
-        return a.id.pci == b.id.pci;
-    }
-    return a.kind == b.kind && a.id.position == b.id.position;
 }
 
 /// Keeps the gates' threads out of drivers that are being torn down, and adds the time held that
@@ -99,6 +89,14 @@ void collect() {
     for (Gate *gate = gates().newest; gate != nullptr; gate = gate->older()) {
         gate->collect();
     }
+}
+
+Clock::time_point last_device_work() {
+    Clock::time_point latest;
+    for (Gate *gate = gates().newest; gate != nullptr; gate = gate->older()) {
+        latest = std::max(latest, gate->last_active());
+    }
+    return latest;
 }
 
 InCallback::InCallback() {

@@ -153,6 +153,11 @@ void Gate::wait_for_work(Lock &lock, std::size_t count, Clock::time_point limit)
     changed_.wait_until(lock, std::min(now + nap, limit));
 }
 
+Clock::time_point Gate::last_active() {
+    const Lock lock(mutex_);
+    return in_flight() || waiters_ != 0 ? Clock::now() : active_at_;
+}
+
 void Gate::collect() {
     Lock lock(mutex_);
     // The polling thread may be this one, or wait for it, if this is a callback.

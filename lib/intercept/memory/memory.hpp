@@ -26,6 +26,7 @@ namespace hetsched::intercept {
 
 /// The memory that the process has on one device.
 class Footprint;
+struct MemoryRequest;
 
 struct DeviceMemory {
     std::uint64_t free = 0;
@@ -80,10 +81,16 @@ class HETSCHED_GATE_API Allocation {
     void commit(std::uint64_t bytes);
 
   private:
+    [[nodiscard]] std::uint64_t counted() const { return limited_ ? bytes_ : 0; }
+    bool ask(bool refused);
+
     Footprint &footprint_;
     std::uint64_t bytes_;
     Patience patience_;
     bool limited_;
+    bool tried_ = false;
+    bool admitted_ = false;                  ///< it is counted as in progress
+    std::shared_ptr<MemoryRequest> request_; ///< once it has left the fast path
 };
 
 HETSCHED_GATE_API void release(Footprint &footprint, std::uint64_t bytes);

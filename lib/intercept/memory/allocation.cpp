@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: MIT
+// An allocating thread's side of a request. The memory thread decides it.
+#include "intercept/memory/footprint.hpp"
+#include "intercept/memory/interrupts.hpp"
+#include "intercept/not_cancelled.hpp"
+
+namespace hetsched::intercept {
+
+Allocation::Allocation(Footprint &footprint, std::uint64_t bytes, Patience patience, bool limited)
+    : footprint_(usable(footprint)), bytes_(bytes), patience_(patience), limited_(limited) {}
+
+Allocation::~Allocation() {
+    if (admitted_ && !footprint_.inherited()) {
+        footprint_.end_allocation(bytes_, counted(), std::nullopt, request_.get());
+    }
+}
+
+void Allocation::commit(std::uint64_t bytes) {
+    if (footprint_.inherited()) {
+        return;
+    }
+    if (std::exchange(admitted_, false)) {
+        footprint_.end_allocation(bytes_, counted(), bytes, request_.get());
+    } else if (!footprint_.shared().exiting) {
+        footprint_.change(bytes, 0, true);
+    }
+}
+
+bool Allocation::admit() {
+    const bool refused = std::exchange(tried_, true);
+    MemoryShared &shared = footprint_.shared();
+    if (footprint_.inherited()) {
+        return false;
+    }
+    if (std::exchange(admitted_, false)) {
+        footprint_.end_allocation(bytes_, counted(), std::nullopt, request_.get());
+    }
+    // exit() may have been called by a signal handler, in a thread that holds the mutex.
+    if (shared.exiting) {
+        return !refused;
+    }
+    if (!refused && footprint_.try_admit(bytes_, counted())) {
+        return admitted_ = true;
+    }
+    if (!shared.has_thread || bytes_ == 0) {
+        return !refused && !limited_;
+    }
+    try {
+        return admitted_ = ask(refused);
+    } catch (const std::bad_alloc &) {
+        return false;
+    }
+}
+
+bool Allocation::ask(bool refused) {
+    constexpr Time interval = std::chrono::milliseconds(20);
+    const NotCancelled not_cancelled;
+    if (!request_) {
+        request_ = std::make_shared<MemoryRequest>();
+        request_->bytes = bytes_;
+        request_->limited = limited_;
+        request_->insists = patience_ == Patience::at_once;
+    }
+    request_->driver_refusals += refused ? 1 : 0;
+    footprint_.enqueue(request_);
+
+    for (std::optional<InterruptWatch> interrupts;;) {
+        // A wait for a turn has said so by the time that anyone could answer it with a signal.
+        if (const auto admitted =
+                footprint_.wait(*request_, interrupts ? interval : interval / 20)) {
+            return *admitted;
+        }
+        if (!interrupts) {
+            interrupts.emplace();
+        } else if (interrupts->interrupted() || footprint_.shared().exiting) {
+            footprint_.refuse(*request_, false);
+            footprint_.shared().waker.wake();
+        }
+    }
+}
+
+} // namespace hetsched::intercept

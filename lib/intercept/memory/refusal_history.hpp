@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "intercept/clock.hpp"
+#include "intercept/memory/bytes.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+namespace hetsched::intercept {
+
+/// The sizes that were lately refused, which tell a program that insists from one that makes do.
+///
+/// PyTorch frees its cache and asks for the same size again, and fails if that is refused. With
+/// expandable segments the second try is a run of equal pieces, of which any may be the one that
+/// does not fit. XLA and cuDNN go on to smaller sizes, and may begin with the same one next time.
+class RefusalHistory {
+  public:
+    [[nodiscard]] bool empty() const { return entries_.empty(); }
+
+    [[nodiscard]] bool repeats(Bytes bytes, Clock::time_point now) const {
+        return std::ranges::any_of(entries_, [&](const Entry &entry) {
+            return entry.bytes == bytes && now < entry.until;
+        });
+    }
+
+    void refused(Bytes bytes, std::thread::id thread, Clock::time_point now) {
+        std::erase_if(entries_, [&](const Entry &entry) {
+            return entry.bytes == bytes || now >= entry.until;
+        });
+        if (entries_.size() == most_entries) {
+            entries_.erase(entries_.begin());
+        }
+        entries_.push_back({bytes, thread, now + retry_within});
+    }
+
+    void allocated(Bytes bytes, std::thread::id thread, Clock::time_point now) {
+        std::erase_if(entries_, [&](const Entry &entry) {
+            return now >= entry.until || (entry.thread == thread && entry.bytes != bytes);
+        });
+        for (Entry &entry : entries_) {
+            entry.until = entry.thread == thread ? now + next_piece_within : entry.until;
+        }
+    }
+
+    void forget(Bytes bytes) {
+        std::erase_if(entries_, [&](const Entry &entry) { return entry.bytes == bytes; });
+    }
+
+  private:
+    /// Freeing a cache waits for the work in flight.
+    static constexpr Time retry_within = std::chrono::seconds(30);
+    static constexpr Time next_piece_within = std::chrono::seconds(1);
+    static constexpr std::size_t most_entries = 64;
+
+    struct Entry {
+        Bytes bytes;
+        std::thread::id thread;
+        Clock::time_point until;
+    };
+
+    std::vector<Entry> entries_;
+};
+
+} // namespace hetsched::intercept

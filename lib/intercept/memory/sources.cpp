@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+#include "intercept/memory/sources.hpp"
+
+namespace hetsched::intercept {
+
+using namespace std::chrono_literals;
+
+template <typename Call> void Sources::for_each(Call call) {
+    MemoryShared &shared = footprint_.shared();
+    // Either exit() sees the flag and waits, or this sees that it has begun.
+    shared.in_source = true;
+    for (const auto *node = footprint_.sources();
+         node != nullptr && !shared.exiting && !shared.parked; node = node->older) {
+        call(node->source);
+    }
+    shared.in_source = false;
+}
+
+std::optional<DeviceMemory> Sources::query() {
+    std::optional<DeviceMemory> result;
+    queried_ = footprint_.sources();
+    for_each([&](MemorySource &source) {
+        if (const auto figures = source.query()) {
+            result = figures;
+            if (std::ranges::count(answering_, &source) == 0) {
+                answering_.push_back(&source);
+            }
+        }
+    });
+    return result;
+}
+
+bool Sources::has_unparkable_memory() const {
+    for (const auto *node = footprint_.sources(); node != nullptr; node = node->older) {
+        if (std::ranges::count(answering_, &node->source) == 0) {
+            return footprint_.count().allocated != 0;
+        }
+    }
+    return false;
+}
+
+std::optional<Bytes> Sources::measure() {
+    const Footprint::Count before = footprint_.count();
+    if (before.in_progress != 0) {
+        return std::nullopt;
+    }
+    bool asked = false;
+    std::optional<Bytes> measured;
+    for_each([&](MemorySource &source) {
+        asked = true;
+        measured = std::max(measured, source.measure());
+    });
+    measured_at_ = Clock::now();
+    if (!asked || !footprint_.set_overhead(before, measured.value_or(0))) {
+        return std::nullopt;
+    }
+    measured_changes_ = before.changes;
+    context_counted_ = measured.has_value();
+    return measured;
+}
+
+std::optional<Bytes> Sources::recount() {
+    for_each([](MemorySource &source) { source.recount(); });
+    return measure();
+}
+
+void Sources::update(bool tick, Clock::time_point last_use) {
+    const Clock::time_point now = Clock::now();
+    // A driver may take or give back memory a little after the call that causes it.
+    const bool active = now - last_use < 3s;
+    if (queried_ != footprint_.sources() ||
+        (tick && active && (by_count() || has_unparkable_memory()))) {
+        query();
+    }
+    const bool changed = footprint_.count().changes != measured_changes_;
+    if (tick && (active || changed)) {
+        recount();
+    } else if (changed && now - measured_at_ >= 100ms) {
+        measure();
+    }
+}
+
+} // namespace hetsched::intercept

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "intercept/memory/footprint.hpp"
+
+namespace hetsched::intercept {
+
+/// The memory thread's calls to a footprint's sources. No other thread makes any, so none overlaps
+/// a park. While the process is parked or exiting, they give nothing.
+class Sources {
+  public:
+    explicit Sources(Footprint &footprint) : footprint_(footprint) {}
+
+    std::optional<DeviceMemory> query();
+
+    /// Whether no source has ever answered query().
+    [[nodiscard]] bool by_count() const { return answering_.empty(); }
+
+    /// Whether the process may have memory through a source that has never answered it.
+    [[nodiscard]] bool has_unparkable_memory() const;
+
+    [[nodiscard]] bool context_counted() const { return context_counted_; }
+
+    /// Brings the count up to date. Returns what was measured, unless something raced with that.
+    std::optional<Bytes> recount();
+
+    /// Does what is due. `tick` comes about once a second.
+    void update(bool tick, Clock::time_point last_use);
+
+  private:
+    template <typename Call> void for_each(Call call);
+    std::optional<Bytes> measure();
+
+    Footprint &footprint_;
+    const Footprint::Source *queried_ = nullptr; ///< the newest at the last query()
+    std::vector<const MemorySource *> answering_;
+    bool context_counted_ = false;
+    std::uint64_t measured_changes_ = 0;
+    Clock::time_point measured_at_;
+};
+
+} // namespace hetsched::intercept
