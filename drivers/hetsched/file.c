@@ -30,6 +30,8 @@ static int hs_open(struct inode *inode, struct file *filp)
 		hs_task_set_pid_ns(&file->task, pid_ns->ns.inum, ktime_get_ns());
 	file->thread = get_task_struct(current);
 	file->owner = get_pid(task_tgid(current));
+	/* The reference keeps the address from being reused, unlike the number. */
+	hs_task_set_process(&file->task, (unsigned long)file->owner);
 	file->table = current->files;
 	file->cred = filp->f_cred;
 	file->uid = hs_charged_uid(file->cred);
@@ -106,13 +108,13 @@ static int hs_mmap(struct file *filp, struct vm_area_struct *vma)
 static __poll_t hs_poll(struct file *filp, poll_table *table)
 {
 	struct hs_file *file = filp->private_data;
-	bool waits;
+	bool ready;
 
 	poll_wait(filp, &file->wait, table);
 	spin_lock_bh(&hs_lock);
-	waits = hs_task_waits(&file->task);
+	ready = hs_task_is_ready(&file->task);
 	spin_unlock_bh(&hs_lock);
-	return waits ? 0 : EPOLLIN | EPOLLRDNORM;
+	return ready ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 const struct file_operations hs_fops = {

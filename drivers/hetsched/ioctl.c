@@ -58,15 +58,16 @@ static int hs_sleep(struct hs_file *file, struct hs_request *req) __must_hold(&h
 static int hs_run(struct hs_file *file, struct hs_request *req)
 {
 	struct task_struct *thread, *old = NULL;
+	bool footprint = hs_makes_footprint(req);
 	u64 now = hs_host_lock();
 	int ret;
 
-	thread = hs_task_is_process(&file->task) ? current->group_leader : current;
-	if (hs_command_waits(req->command) && file->thread != thread)
+	thread = footprint || hs_task_is_process(&file->task) ? current->group_leader : current;
+	if ((footprint || hs_command_waits(req->command)) && file->thread != thread)
 		old = hs_swap_thread(file, get_task_struct(thread));
 	ret = hs_handle(&file->task, req, now);
 	/* If the policy rejected the call, restore the previous thread. */
-	if (old && !hs_is_last_caller(&file->task, req))
+	if (old && (footprint ? ret : !hs_is_last_caller(&file->task, req)))
 		old = hs_swap_thread(file, old);
 	if (ret == HS_BLOCKED)
 		ret = hs_sleep(file, req);

@@ -3,7 +3,7 @@
  * The administrator's commands for units and grants, and the scheduler's setup
  * and teardown.
  */
-#include "policy.h"
+#include "footprint.h"
 
 #define HS_ALL_KINDS		((1U << (HETSCHED_KIND_CUSTOM + 1)) - 1)
 #define HS_DEFAULT_SLICE	(10ULL * NSEC_PER_MSEC)
@@ -13,6 +13,15 @@
 #define HS_MIN_SLICE		(100ULL * NSEC_PER_USEC)
 #define HS_MIN_HOLD_LIMIT	(1ULL * NSEC_PER_MSEC)
 #define HS_MAX_SETTING		(3600ULL * NSEC_PER_SEC)
+#define HS_DEFAULT_PARK_AFTER	(30ULL * NSEC_PER_SEC)
+#define HS_DEFAULT_MEMORY_WAIT	(600ULL * NSEC_PER_SEC)
+#define HS_MIN_MEMORY_TIME	(1ULL * NSEC_PER_MSEC)
+#define HS_MAX_MEMORY_TIME	(30ULL * 24 * 3600 * NSEC_PER_SEC)
+
+static bool hs_is_memory_time(u64 time)
+{
+	return time >= HS_MIN_MEMORY_TIME && time <= HS_MAX_MEMORY_TIME;
+}
 
 static bool hs_names_are_valid(struct hetsched_unit *config)
 {
@@ -47,11 +56,16 @@ static int hs_config_complete(struct hetsched_unit *config)
 					     fpga ? HS_FPGA_MAX_SLICE : HS_DEFAULT_MAX_SLICE);
 	if (!config->hold_limit_ns)
 		config->hold_limit_ns = HS_DEFAULT_HOLD_LIMIT;
+	if (!config->park_after_ns)
+		config->park_after_ns = HS_DEFAULT_PARK_AFTER;
+	if (!config->memory_wait_ns)
+		config->memory_wait_ns = HS_DEFAULT_MEMORY_WAIT;
 
 	if (!config->kinds || config->slots > HS_MAX_SLOTS || !hs_names_are_valid(config) ||
 	    config->slice_ns < HS_MIN_SLICE || config->slice_ns > config->max_slice_ns ||
 	    config->max_slice_ns > HS_MAX_SETTING || config->hold_limit_ns < HS_MIN_HOLD_LIMIT ||
-	    config->hold_limit_ns > HS_MAX_SETTING)
+	    config->hold_limit_ns > HS_MAX_SETTING || !hs_is_memory_time(config->park_after_ns) ||
+	    !hs_is_memory_time(config->memory_wait_ns))
 		return -EINVAL;
 	if (config->flags & HETSCHED_UNIT_RESTRICTED ? config->gid == (u32)-1 : config->gid)
 		return -EINVAL;
@@ -91,7 +105,7 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	INIT_LIST_HEAD(&unit->holders);
 	INIT_LIST_HEAD(&unit->overlapped);
 	INIT_LIST_HEAD(&unit->queued);
-	INIT_LIST_HEAD(&unit->parked);
+	INIT_LIST_HEAD(&unit->ineligible);
 	INIT_LIST_HEAD(&unit->throttled);
 	INIT_LIST_HEAD(&unit->dirty_budgets);
 	INIT_LIST_HEAD(&unit->urgent);
@@ -102,6 +116,8 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	INIT_LIST_HEAD(&unit->busy);
 	INIT_LIST_HEAD(&unit->dirty_node);
 	INIT_LIST_HEAD(&unit->idle_node);
+	INIT_LIST_HEAD(&unit->memory.footprints);
+	unit->memory.added_at = hs->now;
 	hs_index_add(&hs->units, &unit->id, config->id);
 	hs->nr_units++;
 	hs_update_curr(unit);
@@ -130,7 +146,13 @@ int hs_unit_set(struct hs_task *task, struct hs_request *req)
 		list_for_each_entry(holder, &unit->holders, state_node)
 			holder->slice_end = min_t(u64, holder->slice_end,
 						  task->hs->now + config->slice_ns);
+	/* An older caller cannot have started from the settings that it does not know. */
+	if (config->size <= offsetof(struct hetsched_unit, park_after_ns)) {
+		config->park_after_ns = unit->config.park_after_ns;
+		config->memory_wait_ns = unit->config.memory_wait_ns;
+	}
 	unit->config = *config;
+	hs_quota_trim(unit);
 	return 0;
 }
 
@@ -155,6 +177,8 @@ static void hs_unit_free(struct hs_unit *unit)
 		if (task->unit != unit)
 			continue;
 		task->state_lost = used;
+		if (task->footprint)
+			hs_footprint_leave(task->footprint);
 		hs_memory_drop(task);
 		hs_sharer_remove(task);
 		hs_group_detach(task);
@@ -259,13 +283,38 @@ int hs_migrate(struct hs_task *caller, struct hs_request *req)
 	return 0;
 }
 
+int hs_park(struct hs_task *caller, struct hs_request *req)
+{
+	const struct hetsched_target *arg = &req->arg.target;
+	struct hs_footprint *fp = hs_footprint_find(caller->hs, arg->task);
+
+	if (arg->pad)
+		return -EOPNOTSUPP;
+	if (arg->unit)
+		return -EINVAL;
+	if (!fp)
+		return -ESRCH;
+	if (!req->admin && !hs_owns(caller, fp->task))
+		return -EPERM;
+	if (!fp->task->unit)
+		return -EIDRM;
+
+	hs_footprint_order(fp, arg->flags & HETSCHED_PARK_UNDO ? HETSCHED_ORDER_UNPARK :
+								 HETSCHED_ORDER_PARK_BY_HAND);
+	return 0;
+}
+
 int hs_admin_switch(struct hs_task *admin, struct hs_request *req)
 {
+	bool off = req->arg.power.flags & HETSCHED_SWITCH_OFF;
 	struct hs_sched *hs = admin->hs;
 	struct hs_unit *unit;
 	struct hs_task *task;
 
-	hs->off = req->arg.power.flags & HETSCHED_SWITCH_OFF;
+	if (off != hs->off)
+		hs_for_each_unit(unit, hs)
+			hs_footprints_switch(unit);
+	hs->off = off;
 	if (!hs->off)
 		return 0;
 
@@ -286,14 +335,15 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	hs->ops = ops;
 	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION |
 		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH | HETSCHED_FEATURE_RULES |
-		       HETSCHED_FEATURE_OVERLAP | HETSCHED_FEATURE_USER_MIGRATE;
+		       HETSCHED_FEATURE_OVERLAP | HETSCHED_FEATURE_USER_MIGRATE |
+		       HETSCHED_FEATURE_FOOTPRINTS;
 	hs->max_tasks = HS_MAX_TASKS;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;
 	INIT_LIST_HEAD(&hs->dirty);
 	INIT_LIST_HEAD(&hs->idle);
 	INIT_LIST_HEAD(&hs->empty);
-	INIT_LIST_HEAD(&hs->parked_users);
+	INIT_LIST_HEAD(&hs->ineligible_users);
 	INIT_LIST_HEAD(&hs->movable);
 	INIT_LIST_HEAD(&hs->new_waiters);
 }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Each party's priority and time limit on each unit.
+ * Each party's priority, time limit and memory limit on each unit.
  *
  * A budget is created when one of the party's tasks first comes to the unit, and
  * lasts as long as the party has such a rule, so that exiting clears no debt.
  * No event walks all of a unit's budgets: it visits those that were charged or
  * whose tasks changed state, which are dirty, and those whose timers are due.
  */
-#include "policy.h"
+#include "footprint.h"
 
 struct hs_budget *hs_budget_find(const struct hs_unit *unit, u64 party)
 {
@@ -115,6 +115,7 @@ void hs_budget_reload(struct hs_budget *budget, const struct hs_party *party)
 		      unit->config.slots);
 	hs_bucket_set(&budget->limit, hs_party_setting(party, unit, HETSCHED_SETTING_TIME_LIMIT),
 		      unit->config.slots);
+	budget->memory.limit = hs_party_setting(party, unit, HETSCHED_SETTING_MEMORY_LIMIT);
 	budget->forgotten = !party->nr_budgeted;
 	hs_budget_refill(budget);
 
@@ -207,8 +208,10 @@ void hs_budgets_detach(struct hs_task *task)
 	struct hs_budget_link *link;
 
 	hs_budgets_count(task, -1);
-	hs_for_each_link(link, task)
+	hs_for_each_link(link, task) {
+		hs_quota_count(&link->budget->memory, task, -1);
 		hs_budget_put(link->budget);
+	}
 	task->nr_budgets = 0;
 }
 
@@ -241,6 +244,7 @@ void hs_budgets_attach(struct hs_task *task, struct hs_unit *unit, const struct 
 		hs_budget_refill(link->budget);
 		hs_budget_mark_dirty(link->budget);
 		link->budget->refs++;
+		hs_quota_count(&link->budget->memory, task, 1);
 	}
 	hs_budgets_count(task, 1);
 }

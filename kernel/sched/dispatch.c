@@ -23,7 +23,7 @@ static bool hs_dispatch(struct hs_unit *unit)
 		unit->hs->nr_passed++;
 		task->stopped = unit->hs->ops->stopped(task);
 		if (task->stopped) {
-			hs_task_set_state(task, HS_PARKED);
+			hs_task_set_state(task, HS_INELIGIBLE);
 			continue;
 		}
 		if (!hs_overlap_allows(task)) {

@@ -8,10 +8,12 @@
  * task's memory is waived: it no longer counts, and the waiter takes its chance
  * with the device's driver. When the task comes back, it is the one to make room.
  */
-#include "policy.h"
+#include "footprint.h"
 
 /* The most residents that one scan visits. Real devices hold far fewer. */
 #define HS_EVICT_BATCH	1024
+/* The most waiters for which one dispatch walks the footprints to no avail. */
+#define HS_RECLAIM_BATCH 8
 
 /* Outlasts a brief stop, and lets balancing find the waiter another unit first. */
 #define HS_STOPPED_PATIENCE	(5 * HS_ROUND)
@@ -74,7 +76,7 @@ static struct hs_task *hs_choose_victim(struct hs_task *task, struct hs_evict_sc
 	struct hs_task *resident, *victim = NULL;
 	int budget = HS_EVICT_BATCH;
 
-	/* One dispatch may park thousands of waiters, and must not scan for each. */
+	/* One dispatch may pass over thousands of waiters, and must not scan for each. */
 	if (scan->valid && !hs_eviction_helps(scan, task))
 		return NULL;
 
@@ -143,6 +145,17 @@ void hs_memory_recount(struct hs_task *task)
 		hs_evict(task);
 }
 
+/* Does a task that fits beside the other tasks have to wait for footprints to be parked? */
+static bool hs_waits_for_parking(struct hs_task *task, struct hs_evict_scan *scan)
+{
+	if (task->resident || !task->setup.memory)
+		return false;
+	if (scan->nr_reclaims < HS_RECLAIM_BATCH && !hs_reclaim_for_task(task))
+		return false;
+	scan->nr_reclaims++;
+	return true;
+}
+
 /*
  * Called when @task is next for a free slot. Returns the task that gets the
  * slot: @task, or a waiter that must save its state to make room. Returns NULL
@@ -154,15 +167,26 @@ struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan
 	struct hs_unit *unit = task->unit;
 	struct hs_task *victim;
 
+	if (!task->resident && task->setup.memory) {
+		if (task->setup.memory > min_t(u64, unit->config.memory ?: HS_MAX_MEMORY,
+					       hs_quota_limit(task))) {
+			hs_task_relocate(task, -EFBIG);
+			return NULL;
+		}
+		if (!hs_quota_fits_task(task)) {
+			hs_task_set_state(task, HS_INELIGIBLE);
+			return NULL;
+		}
+	}
+
 	if (task->resident || hs_memory_fits(unit, task)) {
+		if (hs_waits_for_parking(task, scan)) {
+			hs_task_set_state(task, HS_INELIGIBLE);
+			return NULL;
+		}
 		scan->valid = false;
 		hs_memory_recount(task);
 		return task;
-	}
-
-	if (task->setup.memory > unit->config.memory) {
-		hs_task_relocate(task, -EFBIG);
-		return NULL;
 	}
 
 	victim = hs_choose_victim(task, scan);
@@ -170,14 +194,14 @@ struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan
 		if (hs_waive_for(task, scan))
 			scan->valid = false;
 		else
-			hs_task_set_state(task, HS_PARKED);
+			hs_task_set_state(task, HS_INELIGIBLE);
 		return NULL;
 	}
 	scan->valid = false;
 
 	if (!hs_holds(victim) && unit->hs->ops->stopped(victim)) {
 		victim->stopped = true;
-		hs_task_set_state(victim, HS_PARKED);
+		hs_task_set_state(victim, HS_INELIGIBLE);
 		return NULL;
 	}
 	hs_evict(victim);

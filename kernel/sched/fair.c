@@ -26,17 +26,7 @@ u32 hs_nice_weight(s32 nice)
 	return hs_nice_to_weight[clamp_t(s32, nice, -20, 19) + 20] * HETSCHED_DEFAULT_WEIGHT;
 }
 
-static bool hs_before(u64 a, u64 b)
-{
-	return (s64)(a - b) < 0;
-}
-
-static u64 hs_max_vruntime(u64 a, u64 b)
-{
-	return hs_before(a, b) ? b : a;
-}
-
-static u64 hs_to_virtual(u64 delta, u32 weight)
+u64 hs_to_virtual(u64 delta, u32 weight)
 {
 	delta = min_t(u64, delta, HS_MAX_SPAN);
 	return weight == HS_WEIGHT_UNIT ? delta : mul_u64_u32_div(delta, HS_WEIGHT_UNIT, weight);
@@ -126,6 +116,7 @@ void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead)
 		se->vruntime = limit;
 	se->lag = hs_rescale(last->lag, last->weight, se->weight);
 	se->left_at = last->at;
+	se->residence.seen_at = 0;
 }
 
 /* Moves an inactive entity to another parent, preserving its lag. */
@@ -133,6 +124,7 @@ void hs_fair_move(struct hs_entity *se, struct hs_group *parent)
 {
 	se->vruntime += parent->min_vruntime - se->parent->min_vruntime;
 	se->parent = parent;
+	se->residence.seen_at = 0;
 }
 
 /* Returns @se's group if it is a user's, and NULL for a task or a cgroup. */

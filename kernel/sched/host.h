@@ -35,7 +35,7 @@ struct hs_identity {
 	struct hs_level unix_group;	/* none if its weight is zero */
 	struct hs_level user;
 	u32 nr_parties;			/* can exceed HS_MAX_BUDGETS, like @depth */
-	struct hs_party *parties[HS_MAX_BUDGETS]; /* with priority or a time limit */
+	struct hs_party *parties[HS_MAX_BUDGETS]; /* with priority or a limit */
 };
 
 /* The host's callbacks. None may sleep, or call into the policy except as noted. */
@@ -58,7 +58,10 @@ struct hs_ops {
 
 	/* The task has gained a grant (reported before wake()), or lost it. */
 	void (*hold)(struct hs_task *task, bool holds);
-	/* The task's wait has ended; hs_wait_check() returns the result. */
+	/*
+	 * The task's wait has ended, and hs_wait_check() returns the result. Or it
+	 * is a footprint, and its attention flag has been raised.
+	 */
 	void (*wake)(struct hs_task *task);
 	/* Sets or clears the attention flag in the task's shared page. */
 	void (*attention)(struct hs_task *task, bool raised);
@@ -90,6 +93,7 @@ union hs_arg {
 	struct hetsched_wait wait;
 	struct hetsched_leave release;
 	struct hetsched_report report;
+	struct hetsched_memory memory;
 	struct hetsched_unit unit;
 	struct hetsched_target target;
 	struct hetsched_weight weight;
@@ -141,12 +145,32 @@ static inline void hs_task_set_pid_ns(struct hs_task *task, u64 id, u64 since)
 	task->pid_ns_since = since;
 }
 
+/*
+ * After hs_task_open(), if the host can tell: @id is not zero, and is the same for
+ * the tasks of one process. Its memory on a unit is then counted only once.
+ */
+static inline void hs_task_set_process(struct hs_task *task, u64 id)
+{
+	task->process = id;
+}
+
 /* Ends the task; the policy keeps no pointer to it. May be repeated. */
 void hs_task_close(struct hs_task *task, u64 now);
 /* Fills in a zeroed record but for its pid and uid, if the task is set up. */
 void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now);
-/* For poll(): a call that gave -EAGAIN would do so again. */
+/* A call that gave -EAGAIN would do so again. */
 bool hs_task_waits(const struct hs_task *task);
+
+static inline bool hs_task_is_footprint(const struct hs_task *task)
+{
+	return task->footprint;
+}
+
+/* For poll(). */
+static inline bool hs_task_is_ready(const struct hs_task *task)
+{
+	return hs_task_is_footprint(task) ? task->attention : !hs_task_waits(task);
+}
 
 /* Does the unit's overrun mode allow overlap? The task must have a unit. */
 static inline bool hs_task_may_overlap(const struct hs_task *task)
@@ -158,6 +182,12 @@ static inline bool hs_task_may_overlap(const struct hs_task *task)
 static inline bool hs_task_is_process(const struct hs_task *task)
 {
 	return task->setup.flags & HETSCHED_SETUP_OVERLAP;
+}
+
+/* Would @req make a footprint, whose nice level and cgroup are the main thread's? */
+static inline bool hs_makes_footprint(const struct hs_request *req)
+{
+	return req->command == HETSCHED_SETUP && (req->arg.header.flags & HETSCHED_SETUP_FOOTPRINT);
 }
 
 /* Was the task's last accepted call that could wait made by @req's thread? */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* HETSCHED_LIST: the policy's state, as records. */
-#include "policy.h"
+#include "footprint.h"
 
 /* The user of a hidden task, whom every namespace shows as its overflow id. */
 #define HS_NO_UID	((u32)-1)
@@ -15,6 +15,7 @@ union hs_record {
 	struct hetsched_rule rule;
 	struct hetsched_account account;
 	struct hetsched_event event;
+	struct hetsched_footprint footprint;
 };
 
 static void hs_show_unit(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
@@ -34,9 +35,10 @@ static void hs_show_usage(struct hs_task *viewer, struct hs_index *index, union 
 	hs_update_curr(unit);
 	*out = unit->usage;
 	out->unit = unit->config.id;
+	out->memory += hs_footprint_bytes(unit);
 	out->running = max_t(u32, unit->nr_held,
 			     min_t(u32, unit->nr_held + unit->nr_beside, unit->config.slots));
-	out->waiting = hs_nr_queued(unit) + unit->nr_parked + unit->nr_throttled;
+	out->waiting = hs_nr_queued(unit) + unit->nr_ineligible + unit->nr_throttled;
 	if (!out->revocations)
 		return;
 	out->last_ago_ns = viewer->hs->now - unit->revoked.time;
@@ -65,7 +67,7 @@ static void hs_fill_task(struct hs_task *task, struct hetsched_task *out)
 		out->flags |= HETSCHED_TASK_ASKED;
 	if (task->stopped && task->state != HS_IDLE)
 		out->flags |= HETSCHED_TASK_STOPPED;
-	else if (task->state == HS_PARKED && !task->job)
+	else if (task->state == HS_INELIGIBLE && !task->job)
 		out->flags |= HETSCHED_TASK_NO_ROOM;
 	if (task->state == HS_THROTTLED)
 		out->flags |= HETSCHED_TASK_LIMITED;
@@ -110,6 +112,53 @@ static void hs_show_task(struct hs_task *viewer, struct hs_index *index, union h
 	record->task.uid = ops->view_uid(viewer, task->user->uid.key);
 }
 
+static u32 hs_footprint_flags(struct hs_footprint *fp)
+{
+	u32 flags = 0;
+
+	if (hs_is_parking(fp))
+		flags |= HETSCHED_FOOTPRINT_PARKING;
+	if (hs_is_parked(fp))
+		flags |= HETSCHED_FOOTPRINT_PARKED;
+	if (hs_is_parked(fp) && fp->stage == HS_PROMISED)
+		flags |= HETSCHED_FOOTPRINT_RESTORING;
+	if (hs_is_waiting(fp))
+		flags |= HETSCHED_FOOTPRINT_WAITING;
+	if (fp->order)
+		flags |= HETSCHED_FOOTPRINT_ORDERED;
+	if (fp->task->unit && hs_footprint_stopped(fp))
+		flags |= HETSCHED_FOOTPRINT_STOPPED;
+	return flags;
+}
+
+static void hs_show_footprint(struct hs_task *viewer, struct hs_index *index,
+			      union hs_record *record)
+{
+	struct hs_task *task = container_of(index, struct hs_task, id);
+	struct hetsched_footprint *out = &record->footprint;
+	struct hs_footprint *fp = task->footprint;
+	const struct hs_ops *ops = task->hs->ops;
+
+	out->flags = hs_footprint_flags(fp);
+	out->id = index->key;
+	out->unit = task->unit ? task->unit->config.id : 0;
+	out->bytes = fp->bytes;
+	if (!hs_sees(viewer, task)) {
+		out->uid = ops->view_uid(viewer, HS_NO_UID);
+		return;
+	}
+	out->pid = ops->view_pid(viewer, task);
+	out->uid = ops->view_uid(viewer, task->user->uid.key);
+	out->obstacle = fp->obstacle;
+	out->failure = fp->failure;
+	memcpy(out->name, task->setup.name, sizeof(out->name));
+	out->want = hs_is_waiting(fp) ? fp->want : 0;
+	out->limit = hs_quota_limit(task);
+	out->idle_ns = task->hs->now - fp->active_at;
+	out->state_ns = task->hs->now - fp->state_at;
+	out->parks = fp->parks;
+}
+
 /* This charges no unit, and so needs no hs_schedule() afterwards. */
 void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 {
@@ -117,6 +166,8 @@ void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 		return;
 	hs_update_clock(task->hs, now);
 	hs_fill_task(task, out);
+	if (task->footprint)
+		out->memory = task->footprint->bytes;
 	if (hs_holds(task) && !hs_pays_by_report(task) && !task->stopped)
 		out->runtime_ns += task->hs->now -
 				   (task->state == HS_OVERLAPPED ? task->clock : task->unit->clock);
@@ -221,6 +272,7 @@ static const struct hs_listing {
 	[HETSCHED_LIST_ACCOUNTS] = HS_LISTING(accounts, account),
 	[HETSCHED_LIST_EVENTS]	= { .size = sizeof(struct hetsched_event) },
 	[HETSCHED_LIST_RULES]	= HS_LISTING(rules, rule),
+	[HETSCHED_LIST_FOOTPRINTS] = HS_LISTING(footprints, footprint),
 };
 
 /*

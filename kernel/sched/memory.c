@@ -3,10 +3,10 @@
  * Accounting of a unit's memory. A task is resident while it has state on its
  * unit: from its first grant there until it saves the state or releases.
  */
-#include "policy.h"
+#include "footprint.h"
 
 /* The most waiters that freeing memory looks at. Housekeeping retries the rest. */
-#define HS_UNPARK_BATCH	64
+#define HS_REQUEUE_BATCH	64
 
 u64 hs_memory_available(const struct hs_unit *unit)
 {
@@ -25,8 +25,12 @@ void hs_memory_take(struct hs_task *task)
 	if (!task->resident)
 		task->unit->usage.memory += task->setup.memory;
 	task->resident = true;
-	if (task->setup.memory)
-		list_move_tail(&task->resident_node, &task->unit->residents);
+	if (!task->setup.memory)
+		return;
+	list_move_tail(&task->resident_node, &task->unit->residents);
+	hs_quota_declare(task);
+	if (!task->was_resident)
+		hs_quota_trim(task->unit);
 }
 
 static void hs_memory_unlist(struct hs_task *task)
@@ -57,7 +61,7 @@ void hs_memory_drop(struct hs_task *task)
 {
 	struct hs_unit *unit = task->unit;
 	struct hs_task *waiter, *next;
-	int batch = HS_UNPARK_BATCH;
+	int batch = HS_REQUEUE_BATCH;
 	u64 room;
 
 	if (!task->resident)
@@ -72,10 +76,11 @@ void hs_memory_drop(struct hs_task *task)
 		hs_memory_set_waived(task, false);
 	unit->usage.memory -= task->setup.memory;
 	hs_memory_unlist(task);
+	hs_quota_declare(task);
 
-	/* Unpark only as many waiters as fit together. */
+	/* Queue only as many waiters as fit together. */
 	room = hs_memory_available(unit);
-	list_for_each_entry_safe(waiter, next, &unit->parked, state_node) {
+	list_for_each_entry_safe(waiter, next, &unit->ineligible, state_node) {
 		if (!batch--)
 			break;
 		if (waiter->setup.memory <= room) {

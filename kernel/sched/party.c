@@ -41,7 +41,7 @@ struct hs_rule *hs_rule_find(const struct hs_party *party, u32 setting, const ch
 }
 
 /* Returns the value in force on @unit, or zero if there is none. */
-u32 hs_party_setting(const struct hs_party *party, const struct hs_unit *unit, u32 setting)
+u64 hs_party_setting(const struct hs_party *party, const struct hs_unit *unit, u32 setting)
 {
 	const struct hs_rule *rule = hs_rule_find(party, setting, unit->config.name);
 

@@ -8,7 +8,7 @@
  * that it would get. hs_should_move() decides every move, so that no two rules
  * can push a task back and forth.
  */
-#include "policy.h"
+#include "footprint.h"
 
 #define HS_MAX_RATE	(1ULL << 40)
 #define HS_SHARE_SHIFT	10
@@ -58,7 +58,7 @@ int hs_unit_accepts(const struct hs_unit *unit, struct hs_task *task)
 	if ((unit->config.flags & HETSCHED_UNIT_RESTRICTED) && task->user->uid.key &&
 	    !unit->hs->ops->in_group(task, unit->config.gid))
 		return -EACCES;
-	return 0;
+	return hs_quota_accepts(unit, task) ? 0 : -EFBIG;
 }
 
 void hs_record_rate(struct hs_task *task, const struct hs_unit *unit, u64 rate)
@@ -124,7 +124,7 @@ static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
 	u32 users = unit->nr_users + !mine;
 	u32 incoming, part, share;
 
-	if (!slots || (here && task->state == HS_PARKED))
+	if (!slots || (here && task->state == HS_INELIGIBLE))
 		return 0;
 
 	incoming = unit->nr_offers + (!here && task->offer != unit->config.id);

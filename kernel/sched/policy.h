@@ -24,7 +24,7 @@
 #define HS_SHORT_GAP		(2ULL * NSEC_PER_MSEC)
 /* How often a holder that has not yielded is checked for being stopped. */
 #define HS_REFRESH		(10ULL * NSEC_PER_MSEC)
-/* The period of housekeeping: balancing, parked tasks and empty groups. */
+/* The period of housekeeping: balancing, ineligible tasks and empty groups. */
 #define HS_ROUND		(100ULL * NSEC_PER_MSEC)
 /* The most credit that priority or a time limit can save up, for each slot. */
 #define HS_MAX_CREDIT		(100ULL * NSEC_PER_MSEC)
@@ -45,13 +45,16 @@
 /* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
 #define HS_PROTECT_SWITCHES	10
 
+/* More than any unit has, and small enough that no sum over tasks overflows. */
+#define HS_MAX_MEMORY		(1ULL << 44)
+
 /* A user, a Unix group or a cgroup that has rules. */
 struct hs_party {
 	struct hs_index name;		/* uid, gid or hash of the path, in hs_sched.parties */
 	struct rb_root rules;
 	u64 id;
 	u32 type;
-	u32 nr_budgeted;		/* rules for priority or a time limit */
+	u32 nr_budgeted;		/* rules for priority or a limit */
 	char path[HETSCHED_PATH_LEN];
 };
 
@@ -60,8 +63,8 @@ struct hs_rule {
 	struct hs_index weight_id;	/* in hs_sched.weights, if it belongs there */
 	struct hs_index name;		/* hash of the setting and unit, in party->rules */
 	struct hs_party *party;
+	u64 value;
 	u32 setting;
-	u32 value;
 	char unit[HETSCHED_NAME_LEN];	/* empty for every unit */
 };
 
@@ -71,6 +74,7 @@ struct hs_evict_scan {
 	bool waived;			/* this dispatch has looked for memory to waive */
 	u64 available;			/* bytes, once the pending evictions finish */
 	u64 evictable;			/* bytes that further evictions could free */
+	u32 nr_reclaims;		/* waiters for which footprints are being parked */
 };
 
 static inline bool hs_holds(const struct hs_task *task)
@@ -141,6 +145,23 @@ static inline bool hs_had_priority(const struct hs_unit *unit)
 	return unit->priority_at && unit->hs->now - unit->priority_at < HS_SHALLOW_LINGER;
 }
 
+/* Compares times that wrap around. */
+static inline bool hs_before(u64 a, u64 b)
+{
+	return (s64)(a - b) < 0;
+}
+
+static inline u64 hs_max_vruntime(u64 a, u64 b)
+{
+	return hs_before(a, b) ? b : a;
+}
+
+/* By how much @a exceeds @b, if it does. */
+static inline u64 hs_excess(u64 a, u64 b)
+{
+	return a > b ? a - b : 0;
+}
+
 #define hs_for_each_sharer(task, unit) list_for_each_entry(task, &(unit)->sharers, sharer_node)
 
 #define hs_for_each_link(link, task) \
@@ -175,6 +196,7 @@ struct hs_task *hs_task_find(const struct hs_sched *hs, u64 id);
 
 /* fair.c: virtual runtime */
 u32 hs_nice_weight(s32 nice);
+u64 hs_to_virtual(u64 delta, u32 weight);
 void hs_fair_init(struct hs_group *group, struct hs_unit *unit);
 void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead);
 void hs_fair_move(struct hs_entity *se, struct hs_group *parent);
@@ -206,7 +228,7 @@ u64 hs_hash(const char *text, size_t len);
 struct hs_party *hs_party_find(const struct hs_sched *hs, u32 type, u64 name);
 u64 hs_rule_key(u32 setting, const char *unit);
 struct hs_rule *hs_rule_find(const struct hs_party *party, u32 setting, const char *unit);
-u32 hs_party_setting(const struct hs_party *party, const struct hs_unit *unit, u32 setting);
+u64 hs_party_setting(const struct hs_party *party, const struct hs_unit *unit, u32 setting);
 void hs_task_identify(struct hs_task *task, const struct hs_unit *unit, struct hs_identity *who);
 
 /* bucket.c: the arithmetic of priority and time limits */
@@ -225,7 +247,9 @@ bool hs_has_priority(const struct hs_task *task);
 bool hs_budget_admits(const struct hs_budget *budget);
 struct hs_budget_link *hs_find_throttle(struct hs_task *task);
 
-/* budget.c: each party's priority and time limit on each unit */
+/* footprint.c and quota.c come here: see footprint.h. */
+
+/* budget.c: each party's priority and limits on each unit */
 struct hs_budget *hs_budget_find(const struct hs_unit *unit, u64 party);
 void hs_budget_set_timer(struct hs_budget *budget, u64 latest);
 void hs_budget_reload(struct hs_budget *budget, const struct hs_party *party);
@@ -333,6 +357,8 @@ void hs_task_relocate(struct hs_task *task, int error);
 void hs_task_revoke(struct hs_task *task, u32 reason);
 void hs_task_release(struct hs_task *task);
 
+/* turn.c, reclaim.c, claim.c, room.c and exchange.c come here: see footprint.h. */
+
 /* evict.c: making room in a unit's memory */
 struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan);
 void hs_memory_recount(struct hs_task *task);
@@ -373,6 +399,7 @@ int hs_unit_set(struct hs_task *task, struct hs_request *req);
 int hs_unit_remove(struct hs_task *task, struct hs_request *req);
 int hs_admin_revoke(struct hs_task *task, struct hs_request *req);
 int hs_migrate(struct hs_task *task, struct hs_request *req);
+int hs_park(struct hs_task *task, struct hs_request *req);
 int hs_admin_switch(struct hs_task *task, struct hs_request *req);
 
 /* rule.c: setting and forgetting rules */

@@ -3,12 +3,10 @@
  * Opening and closing tasks, the table of commands, and the checks that every
  * command passes in every host.
  */
-#include "policy.h"
+#include "footprint.h"
 
 /* Hinted times are clamped to this, which keeps their multiples from overflowing. */
 #define HS_MAX_HINT	(3600ULL * NSEC_PER_SEC)
-/* More than any unit has, and small enough that no sum over tasks overflows. */
-#define HS_MAX_MEMORY	(1ULL << 44)
 
 static int hs_info(struct hs_task *task, struct hs_request *req)
 {
@@ -27,6 +25,18 @@ static int hs_info(struct hs_task *task, struct hs_request *req)
 	return 0;
 }
 
+/* Do the other fields go with the flags? */
+static bool hs_setup_is_consistent(const struct hetsched_setup *arg)
+{
+	bool one_unit = arg->units[0] && !arg->units[1];
+
+	if (arg->flags == HETSCHED_SETUP_OVERLAP)
+		return one_unit && arg->job && !arg->memory;
+	if (arg->flags == HETSCHED_SETUP_FOOTPRINT)
+		return one_unit && !arg->job == !arg->memory;
+	return !(arg->flags & (HETSCHED_SETUP_OVERLAP | HETSCHED_SETUP_FOOTPRINT)) && !arg->job;
+}
+
 static int hs_setup_check(struct hetsched_setup *arg)
 {
 	u32 any = 0;
@@ -42,11 +52,7 @@ static int hs_setup_check(struct hetsched_setup *arg)
 	for (i = 1; i < HETSCHED_SETUP_UNITS; i++)
 		if (arg->units[i] && !arg->units[i - 1])
 			return -EINVAL;
-	if (arg->flags & HETSCHED_SETUP_OVERLAP ?
-	    arg->flags != HETSCHED_SETUP_OVERLAP || !arg->job || arg->memory || !arg->units[0] ||
-	    arg->units[1] : arg->job)
-		return -EINVAL;
-	if (!any || !hs_clean_string(arg->name, sizeof(arg->name)))
+	if (!any || !hs_setup_is_consistent(arg) || !hs_clean_string(arg->name, sizeof(arg->name)))
 		return -EINVAL;
 	return arg->memory > HS_MAX_MEMORY ? -EFBIG : 0;
 }
@@ -64,7 +70,7 @@ void hs_task_open(struct hs_sched *hs, struct hs_task *task)
 	INIT_LIST_HEAD(&task->new_waiter_node);
 }
 
-static int hs_register(struct hs_task *task)
+static int hs_register(struct hs_task *task, struct rb_root *tree)
 {
 	struct hs_sched *hs = task->hs;
 	struct hs_identity who;
@@ -81,8 +87,16 @@ static int hs_register(struct hs_task *task)
 	task->user = user;
 	task->nice = who.nice;
 	task->state_at = hs->now;
-	hs_index_add(&hs->tasks, &task->id, ++hs->last_id);
+	hs_index_add(tree, &task->id, ++hs->last_id);
 	return 0;
+}
+
+static void hs_unregister(struct hs_task *task, struct rb_root *tree)
+{
+	rb_erase(&task->id.node, tree);
+	task->user->nr_tasks--;
+	hs_user_put(task->hs, task->user);
+	task->user = NULL;
 }
 
 void hs_task_close(struct hs_task *task, u64 now)
@@ -97,12 +111,33 @@ void hs_task_close(struct hs_task *task, u64 now)
 	hs_task_release(task);
 	hs_sharer_remove(task);
 	hs_job_leave(task);
+	if (task->footprint && task->unit)
+		hs_footprint_leave(task->footprint);
 	hs_group_detach(task);
-	rb_erase(&task->id.node, &hs->tasks);
-	task->user->nr_tasks--;
-	hs_user_put(hs, task->user);
-	task->user = NULL;
+	hs_unregister(task, task->footprint ? &hs->footprints : &hs->tasks);
+	if (task->footprint)
+		hs->ops->free(hs, task->footprint);
+	task->footprint = NULL;
 	hs_schedule(hs);
+}
+
+static int hs_setup_footprint(struct hs_task *task, struct hetsched_setup *arg)
+{
+	struct hs_sched *hs = task->hs;
+	bool fresh = !task->user;
+	int err;
+
+	if (task->unit)
+		return -EBUSY;
+	err = fresh ? hs_register(task, &hs->footprints) : 0;
+	if (err)
+		return err;
+
+	arg->id = task->id.key;
+	err = hs_footprint_join(task, arg);
+	if (err && fresh)
+		hs_unregister(task, &hs->footprints);
+	return err;
 }
 
 static int hs_setup(struct hs_task *task, struct hs_request *req)
@@ -112,6 +147,10 @@ static int hs_setup(struct hs_task *task, struct hs_request *req)
 	struct hs_sched *hs = task->hs;
 	struct hs_job *job = NULL;
 
+	if (!err && task->user && hs_task_is_footprint(task) != hs_makes_footprint(req))
+		err = -EINVAL;
+	if (!err && hs_makes_footprint(req))
+		return hs_setup_footprint(task, arg);
 	if (!err && task->state != HS_IDLE)
 		err = -EBUSY;
 	if (!err && arg->job) {
@@ -119,7 +158,7 @@ static int hs_setup(struct hs_task *task, struct hs_request *req)
 		err = job ? 0 : -ENOMEM;
 	}
 	if (!err && !task->user)
-		err = hs_register(task);
+		err = hs_register(task, &hs->tasks);
 	if (err) {
 		if (job)
 			hs->ops->free(hs, job);
@@ -185,8 +224,8 @@ static int hs_release(struct hs_task *task, struct hs_request *req)
 #define HS_WAIT		(1 << 3)
 #define HS_OWNER	(1 << 4)	/* with HS_ADMIN: it checks other callers itself */
 
-#define HS_UNIT_FLAGS \
-	(HETSCHED_UNIT_SIMULATED | HETSCHED_UNIT_DRAINING | HETSCHED_UNIT_RESTRICTED)
+#define HS_UNIT_FLAGS	(HETSCHED_UNIT_SIMULATED | HETSCHED_UNIT_DRAINING | \
+			 HETSCHED_UNIT_RESTRICTED | HETSCHED_UNIT_NO_PARKING)
 
 /* @_first is the struct's size when it was first published, and never changes. */
 #define HS_COMMAND(_name, _arg, _first, _run, _traits, _flags)			\
@@ -209,7 +248,8 @@ static const struct hs_command {
 	HS_COMMAND(INFO, info, 48, hs_info, HS_REPLY, 0),
 	HS_COMMAND(LIST, list, 40, hs_list, HS_REPLY, 0),
 	HS_COMMAND(SETUP, setup, 344, hs_setup, HS_REPLY,
-		   HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION | HETSCHED_SETUP_OVERLAP),
+		   HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION | HETSCHED_SETUP_OVERLAP |
+		   HETSCHED_SETUP_FOOTPRINT),
 	HS_COMMAND(HINT, hint, 48, hs_hint, HS_TASK, HETSCHED_HINT_TRY),
 	HS_COMMAND(ACQUIRE, wait, 48, hs_wait_acquire, HS_TASK | HS_REPLY | HS_WAIT,
 		   HETSCHED_WAIT_NONBLOCK),
@@ -221,6 +261,9 @@ static const struct hs_command {
 	HS_COMMAND(REPORT, report, 32, hs_report, HS_TASK | HS_REPLY,
 		   HETSCHED_REPORT_IN_FLIGHT | HETSCHED_REPORT_SATURATING | HETSCHED_REPORT_BURSTY |
 		   HETSCHED_REPORT_STALLED),
+	HS_COMMAND(MEMORY, memory, 96, hs_memory_exchange, HS_TASK | HS_REPLY,
+		   HETSCHED_MEMORY_PARKING | HETSCHED_MEMORY_PARKED | HETSCHED_MEMORY_PATIENT |
+		   HETSCHED_MEMORY_TAKING | HETSCHED_MEMORY_BY_COUNT),
 	HS_COMMAND(UNIT_ADD, unit, 224, hs_unit_add, HS_ADMIN | HS_REPLY, HS_UNIT_FLAGS),
 	HS_COMMAND(UNIT_SET, unit, 224, hs_unit_set, HS_ADMIN | HS_REPLY, HS_UNIT_FLAGS),
 	HS_COMMAND(UNIT_REMOVE, target, 24, hs_unit_remove, HS_ADMIN, 0),
@@ -229,6 +272,7 @@ static const struct hs_command {
 	HS_COMMAND(MIGRATE, target, 24, hs_migrate, HS_ADMIN | HS_OWNER, 0),
 	HS_COMMAND(SWITCH, switch, 8, hs_admin_switch, HS_ADMIN, HETSCHED_SWITCH_OFF),
 	HS_COMMAND(RULE_SET, rule, 320, hs_rule_set, HS_ADMIN, 0),
+	HS_COMMAND(PARK, target, 24, hs_park, HS_ADMIN | HS_OWNER, HETSCHED_PARK_UNDO),
 };
 
 bool hs_command_exists(u32 command)

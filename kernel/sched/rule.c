@@ -4,7 +4,7 @@
  * that a rule can be set before either exists, and still applies if one is
  * recreated.
  */
-#include "policy.h"
+#include "footprint.h"
 
 /* A path can only ever match in the form in which the kernel prints it. */
 static bool hs_path_is_canonical(const char *path)
@@ -21,13 +21,18 @@ static bool hs_path_is_canonical(const char *path)
 	return true;
 }
 
+static u64 hs_max_value(u32 setting)
+{
+	if (setting == HETSCHED_SETTING_WEIGHT)
+		return HETSCHED_MAX_WEIGHT;
+	return setting == HETSCHED_SETTING_MEMORY_LIMIT ? HS_MAX_MEMORY : HETSCHED_WHOLE_UNIT;
+}
+
 static int hs_rule_check(struct hetsched_rule *arg)
 {
-	bool weight = arg->setting == HETSCHED_SETTING_WEIGHT;
-
-	if (arg->pad || arg->type >= HS_GROUP_TYPES || arg->setting > HETSCHED_SETTING_TIME_LIMIT)
+	if (arg->pad || arg->type >= HS_GROUP_TYPES || arg->setting > HETSCHED_SETTING_MEMORY_LIMIT)
 		return -EOPNOTSUPP;
-	if (arg->value > (weight ? HETSCHED_MAX_WEIGHT : HETSCHED_WHOLE_UNIT) ||
+	if (arg->value > hs_max_value(arg->setting) ||
 	    !hs_clean_string(arg->path, sizeof(arg->path)) ||
 	    !hs_clean_string(arg->unit, sizeof(arg->unit)) ||
 	    (arg->unit[0] && !hs_is_unit_name(arg->unit)))
@@ -83,6 +88,7 @@ static struct hs_rule *hs_rule_add(struct hs_sched *hs, struct hs_party *party,
 	if (hs_rule_is_plain_weight(rule))
 		hs_index_add(&hs->weights, &rule->weight_id, rule->id.key);
 	party->nr_budgeted += rule->setting != HETSCHED_SETTING_WEIGHT;
+	hs->nr_memory_limits += rule->setting == HETSCHED_SETTING_MEMORY_LIMIT;
 	hs->nr_rules++;
 	return rule;
 }
@@ -94,11 +100,12 @@ static void hs_rule_free(struct hs_sched *hs, struct hs_rule *rule)
 	rb_erase(&rule->id.node, &hs->rules);
 	rb_erase(&rule->name.node, &rule->party->rules);
 	rule->party->nr_budgeted -= rule->setting != HETSCHED_SETTING_WEIGHT;
+	hs->nr_memory_limits -= rule->setting == HETSCHED_SETTING_MEMORY_LIMIT;
 	hs->nr_rules--;
 	hs->ops->free(hs, rule);
 }
 
-/* Makes a change of priority or time limit take effect for tasks that already have one. */
+/* Makes a change of priority or a limit take effect for tasks that already have one. */
 static void hs_reload_budgets(struct hs_sched *hs, const struct hs_party *party)
 {
 	struct hs_unit *unit;
@@ -150,6 +157,8 @@ static int hs_rule_apply(struct hs_sched *hs, struct hetsched_rule *arg)
 	if (arg->setting != HETSCHED_SETTING_WEIGHT)
 		hs_reload_budgets(hs, party);
 	hs_party_put(hs, party);
+	if (arg->setting == HETSCHED_SETTING_MEMORY_LIMIT)
+		hs_footprints_reload(hs);
 	return err;
 }
 

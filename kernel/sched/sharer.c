@@ -28,7 +28,7 @@ void hs_sharer_add(struct hs_task *task)
 	unit->nr_sharers++;
 }
 
-/* The task must not be HS_BESIDE or parked. */
+/* The task must not be HS_BESIDE or ineligible. */
 void hs_sharer_remove(struct hs_task *task)
 {
 	if (!hs_is_sharer(task))

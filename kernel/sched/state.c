@@ -14,6 +14,9 @@ void hs_update_attention(struct hs_task *task)
 {
 	bool raised = task->revoked;
 
+	/* See footprint.c. */
+	if (task->footprint)
+		return;
 	if (hs_holds(task))
 		raised = task->state > HS_RUNNING || task->asked || task->offer || task->evict ||
 			 task->waived;
@@ -62,24 +65,24 @@ void hs_update_movable(struct hs_task *task)
 		list_del_init(&task->new_waiter_node);
 }
 
-static void hs_count_parked(struct hs_task *task, int sign)
+static void hs_count_ineligible(struct hs_task *task, int sign)
 {
 	struct hs_user *user = task->user;
 	struct hs_sched *hs = task->hs;
 
-	if (!user->nr_parked) {
-		list_add_tail(&user->parked_node, &hs->parked_users);
-		hs->nr_parked_users++;
+	if (!user->nr_ineligible) {
+		list_add_tail(&user->ineligible_node, &hs->ineligible_users);
+		hs->nr_ineligible_users++;
 	}
 	if (sign > 0)
-		list_add_tail(&task->parked_node, &user->parked);
+		list_add_tail(&task->ineligible_node, &user->ineligible);
 	else
-		list_del(&task->parked_node);
-	user->nr_parked += sign;
-	task->unit->nr_parked += sign;
-	if (!user->nr_parked) {
-		list_del(&user->parked_node);
-		hs->nr_parked_users--;
+		list_del(&task->ineligible_node);
+	user->nr_ineligible += sign;
+	task->unit->nr_ineligible += sign;
+	if (!user->nr_ineligible) {
+		list_del(&user->ineligible_node);
+		hs->nr_ineligible_users--;
 	}
 }
 
@@ -90,8 +93,8 @@ static void hs_update_counts(struct hs_task *task, int sign)
 
 	if (task->state != HS_IDLE)
 		task->hs->nr_active += sign;
-	if (task->state == HS_PARKED)
-		hs_count_parked(task, sign);
+	if (task->state == HS_INELIGIBLE)
+		hs_count_ineligible(task, sign);
 	if (task->state == HS_RUNNING || task->state == HS_STUCK)
 		unit->nr_held += sign;
 	if (task->state == HS_BESIDE)
@@ -120,8 +123,8 @@ static void hs_task_end_grant(struct hs_task *task)
 
 /*
  * The one place where a task's state, and its place in lists and trees, change.
- * Instead of being queued, a task that is stopped or deferred is parked, and one
- * that a time limit holds back is throttled.
+ * Instead of being queued, a task that is stopped or deferred is ineligible, and
+ * one that a time limit holds back is throttled.
  */
 void hs_task_set_state(struct hs_task *task, enum hs_state state)
 {
@@ -132,7 +135,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	int waiting, running;
 
 	if (state == HS_QUEUED && (task->stopped || task->deferred))
-		state = HS_PARKED;
+		state = HS_INELIGIBLE;
 	if (state == HS_QUEUED && task->nr_budgets) {
 		hs_update_task(task);
 		if (hs_find_throttle(task))
@@ -140,7 +143,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	}
 	if (state == task->state) {
 		/* It may have waited for memory until it was stopped. */
-		if (state == HS_PARKED && task->stopped) {
+		if (state == HS_INELIGIBLE && task->stopped) {
 			list_del_init(&task->state_node);
 			hs_update_movable(task);
 		}
@@ -162,12 +165,12 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 
 	if (state == HS_IDLE && !list_empty(&task->resident_node))
 		list_move_tail(&task->state_node, &unit->idle_residents);
-	else if (state == HS_IDLE || state == HS_BESIDE || (state == HS_PARKED && task->stopped))
+	else if (state == HS_IDLE || state == HS_BESIDE || (state == HS_INELIGIBLE && task->stopped))
 		list_del_init(&task->state_node);
 	else if (state == HS_QUEUED)
 		list_move_tail(&task->state_node, &unit->queued);
-	else if (state == HS_PARKED)
-		list_move_tail(&task->state_node, &unit->parked);
+	else if (state == HS_INELIGIBLE)
+		list_move_tail(&task->state_node, &unit->ineligible);
 	else if (state == HS_THROTTLED)
 		list_move_tail(&task->state_node, &unit->throttled);
 	else if (state == HS_OVERLAPPED)

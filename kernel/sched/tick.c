@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The tick, and housekeeping: asking the host what has become of the tasks. */
-#include "policy.h"
+#include "footprint.h"
 
 /* How many of a unit's tasks one tick refreshes. The lists are rotated. */
 #define HS_QUEUED_BATCH		4
 #define HS_THROTTLED_BATCH	32
 #define HS_LATE_BATCH		32
 #define HS_IDLE_BATCH		256
-/* The same for parked tasks, over all units. */
-#define HS_PARKED_BATCH		256
+/* The same for ineligible tasks, over all units. */
+#define HS_INELIGIBLE_BATCH	256
 
 /* After a longer stall of the host, its clients may have gone on without it. */
 #define HS_LONG_STALL		(1ULL * NSEC_PER_SEC)
@@ -46,25 +46,25 @@ static void hs_refresh_waiters(struct list_head *list, u32 batch, bool round)
 }
 
 /*
- * Retries parked tasks. Users take turns, so that one who has thousands delays
+ * Retries ineligible tasks. Users take turns, so that one who has thousands delays
  * nobody else's.
  */
-static void hs_refresh_parked(struct hs_sched *hs)
+static void hs_refresh_ineligible(struct hs_sched *hs)
 {
-	u32 users = min_t(u32, hs->nr_parked_users, HS_PARKED_BATCH);
-	u32 each = HS_PARKED_BATCH / max_t(u32, users, 1);
+	u32 users = min_t(u32, hs->nr_ineligible_users, HS_INELIGIBLE_BATCH);
+	u32 each = HS_INELIGIBLE_BATCH / max_t(u32, users, 1);
 
 	while (users--) {
-		struct hs_user *user = list_first_entry(&hs->parked_users, struct hs_user,
-							parked_node);
-		u32 batch = min_t(u32, user->nr_parked, each);
+		struct hs_user *user = list_first_entry(&hs->ineligible_users, struct hs_user,
+							ineligible_node);
+		u32 batch = min_t(u32, user->nr_ineligible, each);
 
-		list_move_tail(&user->parked_node, &hs->parked_users);
+		list_move_tail(&user->ineligible_node, &hs->ineligible_users);
 		while (batch--) {
-			struct hs_task *task = list_first_entry(&user->parked, struct hs_task,
-								parked_node);
+			struct hs_task *task = list_first_entry(&user->ineligible, struct hs_task,
+								ineligible_node);
 
-			list_move_tail(&task->parked_node, &user->parked);
+			list_move_tail(&task->ineligible_node, &user->ineligible);
 			task->stopped = hs->ops->stopped(task);
 			if (!task->stopped)
 				hs_group_attach(task, task->unit);
@@ -136,6 +136,7 @@ static void hs_unit_tick(struct hs_unit *unit, bool round)
 	if (round) {
 		hs_refresh_overlapped(unit);
 		hs_refresh_idle_residents(unit);
+		hs_footprints_refresh(unit);
 		hs_refresh_waiters(&unit->throttled,
 				   min_t(u32, unit->nr_throttled, HS_THROTTLED_BATCH), round);
 		/* Decay, with a half-life of about 4 s. */
@@ -163,7 +164,7 @@ void hs_tick(struct hs_sched *hs, u64 now)
 
 	if (round) {
 		hs->next_round = HS_NEVER;
-		hs_refresh_parked(hs);
+		hs_refresh_ineligible(hs);
 		hs_group_reap(hs);
 		/* Fill the free slots first, so that balancing sees the real loads. */
 		hs_schedule(hs);
@@ -187,6 +188,8 @@ void hs_resume(struct hs_sched *hs, u64 now, u64 stall)
 			unit->clock = min_t(u64, unit->clock + stall, hs->now);
 		list_for_each_entry(task, &unit->tasks, unit_node) {
 			task->asked_at = min_t(u64, task->asked_at + stall, hs->now);
+			if (task->footprint)
+				hs_footprint_resume(task->footprint, stall);
 			if (task->wanted_at)
 				task->wanted_at = min_t(u64, task->wanted_at + stall, hs->now);
 		}

@@ -77,7 +77,22 @@ struct hs_bucket {
 	bool overdrawn;			/* has been deep in debt since it was last open */
 };
 
-/* What is left of one party's priority and time limit on one unit. */
+/* What counts towards a memory limit. */
+struct hs_bytes {
+	u64 used;			/* with the requests that the limits have passed */
+	u64 slack;			/* what allowances permit beyond that */
+	u64 wanted;			/* requests that the limits have yet to pass */
+};
+
+/* A memory limit, and the sums over the tasks that it applies to: see quota.c. */
+struct hs_quota {
+	u64 limit;			/* zero if there is none */
+	struct hs_bytes sum;
+	u64 stamp;			/* scratch for hs_quota_admit() */
+	u32 nr_footprints;
+};
+
+/* What is left of one party's priority, time limit and memory limit on one unit. */
 struct hs_budget {
 	struct hs_unit *unit;
 	struct hs_index party;		/* the party's id, in unit->budgets */
@@ -88,6 +103,7 @@ struct hs_budget {
 	struct list_head throttled;	/* links of the tasks that wait for it */
 	struct hs_bucket priority;
 	struct hs_bucket limit;
+	struct hs_quota memory;
 	u64 clock;			/* the buckets are refilled up to this time */
 	u32 refs;			/* tasks */
 	u32 nr_queued;
@@ -114,6 +130,11 @@ struct hs_entity {
 	u32 nr_waiting;			/* queued tasks, at any depth */
 	u32 nr_running;			/* grants being charged, at any depth */
 	u32 nr_processes;		/* scratch for defer.c */
+	struct hs_residence {		/* in the unit's memory: see turn.c */
+		u64 vtime;
+		u64 seen_at;		/* it last contended, or zero */
+		u64 charged;		/* real time, by the update at seen_at */
+	} residence;
 };
 
 /* A cgroup, a Unix group, a user or the root, on one unit. Only users have tasks. */
@@ -129,6 +150,13 @@ struct hs_group {
 		u64 at;
 		u32 weight;
 	} last;
+	struct hs_turns {		/* about the children's residence.vtime */
+		u64 first;		/* the least among those that wait */
+		u64 last;		/* the most that one has been charged up to */
+		u64 floor;		/* none is left further behind */
+		u64 next_floor;
+		u64 stamp;		/* of the update that set first */
+	} turns;
 
 	struct hs_unit *unit;
 	struct hs_user *creator;	/* the user whose quota it counts against */
@@ -158,6 +186,92 @@ struct hs_group {
 	u64 recent_epoch;
 };
 
+enum hs_stage {
+	HS_NO_REQUEST,
+	HS_REQUESTED,	/* the limits have yet to pass it */
+	HS_ADMITTED,	/* it waits for room */
+	HS_PROMISED,	/* granted, and the process is taking the memory */
+};
+
+/* A process's memory on one unit. Its task is always HS_IDLE. */
+struct hs_footprint {
+	struct hs_task *task;
+	struct list_head node;		/* in unit->memory.footprints, while it has a unit */
+	struct hs_index process;	/* in unit->memory.processes, likewise */
+	struct hs_quota *job;		/* shared; each member has its own limit */
+	u64 identified_at;
+
+	/* From its last call. */
+	u32 flags;
+	u32 obstacle;
+	u64 bytes;
+	u64 want;
+	u64 swap_ns;
+	u64 active_at;			/* the process last used the device; may wrap */
+	u64 called_at;			/* zero before the first */
+	u64 seen_freed;			/* the unit's counters at that time */
+	u64 seen_taken;
+
+	u64 declared;			/* by the resident tasks of the same process */
+	u64 allowance;
+	u64 limit;			/* as it was last told */
+	u64 asked_at;			/* since when a call is due, or zero */
+	bool withdrawn;			/* that call will end its allowance */
+
+	enum hs_stage stage;
+	u32 answer;			/* enum hetsched_room; the last to this request */
+	u64 request_at;
+	u64 lack;			/* the room that the request lacked last */
+	u64 departed;			/* bytes of footprints that ended during it */
+	u64 departed_at;
+	u64 asked_others_at;		/* it asked those who share its limits, or zero */
+	bool contends;			/* parking others would make room for it */
+
+	u64 promise;			/* the bytes granted */
+	u64 target;			/* what it will then have on the unit */
+	u64 promised_at;
+	bool exclusive;			/* the promise holds others' allocations back */
+	bool starts_turn;
+
+	u32 order;			/* enum hetsched_order */
+	bool order_given;		/* a call has returned it */
+	u32 failure;			/* enum hetsched_obstacle */
+	u32 nr_failures;		/* in a row */
+	u64 leaving_at;			/* it was ordered to park, or began to */
+	u64 retry_at;			/* it is not parked automatically before this */
+	u64 resident_at;		/* its turn began */
+	u64 state_at;
+	u64 parks;
+
+	/* Scratch for reclaim.c. */
+	u32 victim;			/* enum hs_victim */
+	struct rb_node victim_node;
+	struct list_head chosen_node;
+};
+
+/* A unit's footprints, and the request for which room is being made: see room.c. */
+struct hs_unit_memory {
+	struct list_head footprints;	/* the least recently identified first */
+	struct rb_root processes;
+	u32 nr_footprints;
+	u32 nr_exclusive;		/* promises */
+	u64 freed;			/* bytes so far; wraps around */
+	u64 taken;			/* the same, of promises that have ended */
+	u64 added_at;
+	u64 rejoin_until;		/* a restarted host has yet to hear of everyone */
+	u64 progress_at;		/* a park or a restore was last seen under way */
+
+	struct hs_footprint *claimant;
+	u64 claimed_at;
+	u64 capacity;			/* bytes free, and those of resident footprints */
+	bool surveyed;			/* the claimant knows that the others have answered */
+	bool reserved;			/* it is going to fit, so its room is kept */
+
+	u64 clock;			/* residence is charged up to this time */
+	u64 turn_at;			/* the latest turn began, or nobody contended */
+	u64 longest_turn;
+};
+
 /* A device, with its slots and its run queue. */
 struct hs_unit {
 	struct hs_sched *hs;
@@ -169,7 +283,7 @@ struct hs_unit {
 	struct list_head holders;	/* except overlapped ones, which can be very many */
 	struct list_head overlapped;
 	struct list_head queued;	/* waiters that can be picked */
-	struct list_head parked;	/* waiters that do not fit, and are not stopped */
+	struct list_head ineligible;	/* waiters that do not fit, and are not stopped */
 	struct list_head throttled;	/* waiters that a time limit holds back */
 	struct list_head sharers;	/* see sharer.c */
 	struct list_head residents;	/* tasks whose memory here is not waived */
@@ -195,7 +309,7 @@ struct hs_unit {
 	bool driver_is_fair;		/* sharers that saturate need no turns */
 	bool draining;			/* the picked task waits for the sharers' work */
 	bool defers;			/* some sharer is deferred for the sake of others */
-	u32 nr_parked;
+	u32 nr_ineligible;
 	u32 nr_throttled;
 	u32 nr_offers;			/* offers of this unit to tasks elsewhere */
 
@@ -212,7 +326,8 @@ struct hs_unit {
 	u64 exclusive_until;		/* and a task that cannot overlap, lately */
 	u64 waived;			/* bytes of usage.memory that nobody waits for */
 	struct hs_origin revoked;	/* of the last revocation */
-	struct hetsched_usage usage;
+	struct hetsched_usage usage;	/* whose memory leaves out the footprints */
+	struct hs_unit_memory memory;
 };
 
 /* A user's overlapping tasks that get their turns together. */
@@ -231,11 +346,11 @@ struct hs_job {
 struct hs_user {
 	struct hs_index uid;		/* in hs_sched.users */
 	struct list_head holders;
-	struct list_head parked;
-	struct list_head parked_node;	/* in hs_sched.parked_users while nr_parked */
+	struct list_head ineligible;
+	struct list_head ineligible_node;	/* in hs_sched.ineligible_users while nr_ineligible */
 	struct rb_root jobs;
 	u32 nr_tasks;
-	u32 nr_parked;
+	u32 nr_ineligible;
 	u32 nr_groups;
 };
 
@@ -244,7 +359,7 @@ struct hs_user {
  *
  *                      +-- waiters -----------------------------+
  *         1: enqueue   |            2                           |
- *   IDLE --------------+-> QUEUED ----> PARKED      THROTTLED   |
+ *   IDLE --------------+-> QUEUED ----> INELIGIBLE  THROTTLED   |
  *    ^ ^               |    | ^   <----               ^  |      |
  *    | |  4: cancel    |    | |     3              10 |  | 11   |
  *    | +---------------+    | +-----------------------+--+      |
@@ -266,6 +381,7 @@ struct hs_user {
  *     or a revocation. A waiter that changes units passes through IDLE.
  *  2. Its process is found stopped, or it is next to run and does not fit in
  *     the unit's memory: either evictions are under way, or none would help.
+ *     Or it waits for a memory limit, or for idle footprints to be parked.
  *  3. Memory is freed, the task calls again, or housekeeping retries it.
  *  4. A signal, the deadline, a release or close, or scheduling switched off;
  *     its memory revoked; or its unit removed or shrunk, and it cannot move.
@@ -284,14 +400,14 @@ struct hs_user {
  *     task QUEUED then makes it THROTTLED.
  * 11. All of its parties have credit again.
  * 12. A sharer gains or loses a slot, and keeps its grant. It can also be granted
- *     BESIDE from any waiting state, and is PARKED while deferred: see overlap.c.
+ *     BESIDE from any waiting state, and is INELIGIBLE while deferred: see overlap.c.
  *
  * The order of the values matters: hs_holds() is true from HS_BESIDE on.
  */
 enum hs_state {
 	HS_IDLE,	/* neither holds nor waits */
 	HS_QUEUED,	/* waits, and can be picked */
-	HS_PARKED,	/* waits, and cannot be picked */
+	HS_INELIGIBLE,	/* waits, and cannot be picked */
 	HS_THROTTLED,	/* waits for a time limit, and cannot be picked */
 	HS_BESIDE,	/* holds a grant with no slot */
 	HS_RUNNING,	/* holds a slot */
@@ -303,20 +419,21 @@ enum hs_state {
 struct hs_task {
 	struct hs_sched *hs;
 	struct hs_user *user;		/* NULL until set up, and once closed */
-	struct hs_index id;		/* in hs_sched.tasks */
+	struct hs_index id;		/* in hs_sched.tasks or footprints */
 	struct hetsched_setup setup;
 	struct hs_entity se;
 	struct hs_unit *unit;		/* of se.parent */
 	struct list_head unit_node;	/* in unit->tasks */
 	struct list_head state_node;	/* in the unit's list for its state */
 	struct list_head user_node;	/* in user->holders */
-	struct list_head parked_node;	/* in user->parked */
+	struct list_head ineligible_node;	/* in user->ineligible */
 	struct list_head resident_node;	/* in unit->residents */
 	struct list_head movable_node;	/* in hs_sched.movable */
 	struct list_head new_waiter_node; /* in hs_sched.new_waiters */
 
 	u64 pid_ns;			/* see hs_task_set_pid_ns() */
 	u64 pid_ns_since;
+	u64 process;			/* see hs_task_set_process() */
 
 	enum hs_state state;
 	u64 state_at;			/* when it began to wait, hold or be idle */
@@ -364,6 +481,10 @@ struct hs_task {
 	u32 nr_budgets;
 	struct hs_budget_link budgets[HS_MAX_BUDGETS];
 
+	struct hs_footprint *footprint;	/* set exactly with HETSCHED_SETUP_FOOTPRINT */
+	struct hs_bytes counted;	/* its part of each of its quotas' sums */
+	u64 declared_to;		/* id of the footprint that knows of its memory */
+
 	bool resident;			/* has state on its unit */
 	bool was_resident;		/* resident before its latest grant */
 	bool evict;			/* it should save its state and free the memory */
@@ -407,16 +528,18 @@ struct hs_sched {
 	u32 last_unit;
 	u32 nr_units;
 	u32 nr_rules;
+	u32 nr_memory_limits;		/* rules */
 	u32 nr_parties[HS_GROUP_TYPES];
 	u32 nr_accounts;
 	u32 nr_active;			/* tasks that hold or wait */
-	u32 nr_parked_users;
+	u32 nr_ineligible_users;
 	u32 nr_passed;			/* waiters that this event has picked in vain */
 	u32 max_tasks;			/* for each user */
 	bool off;
 
 	struct rb_root units;
 	struct rb_root tasks;
+	struct rb_root footprints;	/* their tasks */
 	struct rb_root groups;
 	struct rb_root users;
 	struct rb_root accounts;
@@ -426,7 +549,7 @@ struct hs_sched {
 	struct list_head dirty;		/* units that hs_schedule() must visit */
 	struct list_head idle;		/* units with a free slot, during one event */
 	struct list_head empty;		/* groups with no refs, the oldest first */
-	struct list_head parked_users;	/* users with parked tasks */
+	struct list_head ineligible_users;	/* users with ineligible tasks */
 	struct list_head movable;	/* tasks that balancing may move */
 	struct list_head new_waiters;	/* movable tasks queued during this event */
 };

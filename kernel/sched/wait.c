@@ -59,6 +59,8 @@ static int hs_wait_check_caller(struct hs_task *task, struct hs_request *req)
 
 	if (req->arg.wait.pad)
 		return -EOPNOTSUPP;
+	if (task->footprint)
+		return -EINVAL;
 	if (task->hs->off)
 		return -ESHUTDOWN;
 	if (!(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK))

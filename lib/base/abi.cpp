@@ -26,8 +26,8 @@ std::string explain(int error) {
     case ENODEV:
         return "the host has no such unit; `hetsched-ctl status` lists its units";
     case EFBIG:
-        return "the task needs more memory than any of its units has; make it smaller, or allow "
-               "another kind of unit";
+        return "the task needs more memory than any of its units has, or than its memory limit "
+               "there; make it smaller, or allow another kind of unit";
     case EIDRM:
         return "the unit was removed; add it again with `hetsched-ctl unit add`";
     case ESRCH:
@@ -35,8 +35,8 @@ std::string explain(int error) {
     case EEXIST:
         return "a unit has that name or identity already; change it with `hetsched-ctl unit set`";
     case ENOSPC:
-        return "the host's table of units, of rules or of Unix groups with rules is full; remove "
-               "some";
+        return "the host's table of units, of rules, of Unix groups with rules or of a unit's "
+               "processes is full; remove some";
     case EDQUOT:
         return "this user is at the host's limit of tasks or groups, or has their whole share of "
                "its open files; let some tasks finish";

@@ -83,6 +83,7 @@ Client::Client(HostState &host, Socket &socket, Peer peer)
       groups_(groups_of(socket.fd(), peer_.gid)), process_(std::move(peer.process)),
       is_certain_(peer.is_certain), task_refusal_(peer.task_refusal), thread_(peer_.pid) {
     hs_task_open(&host.sched, this);
+    hs_task_set_process(this, reinterpret_cast<std::uintptr_t>(process_.get()));
     const auto [place, inode] = pid_namespace_of(*process_);
     if (place == PidNamespace::Place::outside) {
         hs_task_set_pid_ns(this, HS_OUTER_PID_NS, HS_NEVER);
@@ -156,6 +157,7 @@ bool Client::receive() {
         send({wire::Type::reply, -EBADFD});
     } else if (header.command == wire::map) {
         share_pages();
+        announce_attention();
     } else {
         handle(header, {argument.data(), got - sizeof header}, sender, is_certain);
     }
@@ -193,14 +195,17 @@ void Client::handle(const wire::Request &header, std::span<const char> argument,
     const int known = read_argument(request_, argument.data(), argument.size());
     if (const int refusal = known < 0 ? known : authorize(sender, is_certain)) {
         finish(refusal);
+        announce_attention();
         return;
     }
     argument_size_ = known;
     request_.thread = std::uint64_t{1} << 63 | static_cast<u64>(peer_.pid) << 32 | header.thread;
     request_.records = host_.records.data();
     view_.reset();
-    if (hs_command_waits(header.command)) {
+    if (hs_command_waits(header.command) && !hs_task_is_footprint(this)) {
         adopt_thread(hs_task_is_process(this) ? peer_.pid : static_cast<pid_t>(header.thread));
+    } else if (hs_makes_footprint(&request_) && user == nullptr) {
+        adopt_thread(peer_.pid);
     }
 
     const int result = hs_handle(this, &request_, host_.now);
@@ -226,6 +231,15 @@ void Client::woken() {
             finish(result);
         }
     } else if (polling_ && !hs_task_waits(this)) {
+        send({wire::Type::ready, 0});
+    } else {
+        announce_attention();
+    }
+}
+
+/// While a footprint's flag is raised, one `ready` message follows the last reply.
+void Client::announce_attention() {
+    if (hs_task_is_footprint(this) && hs_task_is_ready(this) && !announced_) {
         send({wire::Type::ready, 0});
     }
 }
@@ -288,6 +302,7 @@ void Client::send(wire::Reply reply, std::span<const char> argument, std::span<c
     std::array<iovec, 3> parts{{{&reply, sizeof reply},
                                 {const_cast<char *>(argument.data()), argument.size()},
                                 {const_cast<char *>(records.data()), records.size()}}};
+    announced_ = reply.type == wire::Type::ready;
     if (socket_.send(parts, fds)) {
         return;
     }

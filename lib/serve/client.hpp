@@ -77,6 +77,7 @@ class Client : private hs_task {
     void share_pages();
     void finish(int result);
     void note_polling(int result);
+    void announce_attention();
     void send(wire::Reply reply, std::span<const char> argument = {},
               std::span<const char> records = {}, std::span<const int> fds = {});
     void set_attention(bool raised);
@@ -103,6 +104,7 @@ class Client : private hs_task {
     std::size_t argument_size_ = 0; ///< bytes of the request's argument
     bool blocked_ = false;
     bool polling_ = false;
+    bool announced_ = false; ///< the last message was `ready`
     std::uint64_t deadline_ = HS_NEVER;
 };
 

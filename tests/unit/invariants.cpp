@@ -31,7 +31,7 @@ void InvariantChecker::check(const std::vector<u32> &units) {
         }
     }
     check_jobs();
-    check_parked();
+    check_ineligible();
     for (const u32 id : units) {
         if (hs_unit *unit = sim_.unit(id)) {
             check_unit(*unit);
@@ -134,24 +134,24 @@ void InvariantChecker::check_memory(const hs_unit &unit) {
             "memory is exceeded only by tasks that were silent");
 }
 
-void InvariantChecker::check_parked() {
-    std::map<const hs_user *, u32> parked;
+void InvariantChecker::check_ineligible() {
+    std::map<const hs_user *, u32> ineligible;
     for (const auto &task : sim_.all()) {
-        if (task->state == HS_PARKED) {
-            ++parked[task->user];
+        if (task->state == HS_INELIGIBLE) {
+            ++ineligible[task->user];
             require(!task->stopped ||
                         !(is_listed(task->state_node) || is_listed(task->movable_node)),
                     "a stopped waiter is in no list that others' tasks are found through");
         }
     }
-    const list_head &users = sim_.sched().parked_users;
-    require(parked.size() == sim_.sched().nr_parked_users, "users with parked tasks are counted");
+    const list_head &users = sim_.sched().ineligible_users;
+    require(ineligible.size() == sim_.sched().nr_ineligible_users, "users with ineligible tasks are counted");
     for (const list_head *node = users.next; node != &users; node = node->next) {
-        const hs_user *user = container_of(node, hs_user, parked_node);
-        require(parked[user] == user->nr_parked && parked.erase(user) == 1,
-                "each user's parked tasks are counted");
+        const hs_user *user = container_of(node, hs_user, ineligible_node);
+        require(ineligible[user] == user->nr_ineligible && ineligible.erase(user) == 1,
+                "each user's ineligible tasks are counted");
     }
-    require(parked.empty(), "every parked task will be retried");
+    require(ineligible.empty(), "every ineligible task will be retried");
 }
 
 void InvariantChecker::check_budgets(const hs_unit &unit) {

@@ -33,7 +33,7 @@ class InvariantChecker {
 
     void check_unit(const hs_unit &unit);
     void check_memory(const hs_unit &unit);
-    void check_parked();
+    void check_ineligible();
     void check_budgets(const hs_unit &unit);
     void check_free_slot(hs_unit &unit);
     void check_time(const hs_unit &unit, Snapshot &now, const Snapshot &before) const;

@@ -414,7 +414,7 @@ TEST(Memory, WaitersThatNoEvictionHelpsDoNotPutOffOneThatItDoes) {
     sim.interrupt(fixed);
     ASSERT_EQ(sim.wait(saver, HETSCHED_CHECKPOINT), 0);
     EXPECT_EQ(saver.grant().answer, HETSCHED_ANSWER_EVICT);
-    EXPECT_EQ(saver.unit->nr_parked, 3U);
+    EXPECT_EQ(saver.unit->nr_ineligible, 3U);
 }
 
 TEST(Memory, ThatAnIdleTaskSitsOnCanBeRevoked) {

@@ -265,7 +265,7 @@ void RandomEvents::outwait_stopped_user() {
         task->paused = task->user->uid.key == 1;
     }
     const auto waits_for_memory = [](const auto &task) {
-        return !task->paused && task->state == HS_PARKED && task->job == nullptr;
+        return !task->paused && task->state == HS_INELIGIBLE && task->job == nullptr;
     };
     for (int round = 0; std::ranges::any_of(sim_.all(), waits_for_memory); ++round) {
         require(round < 100, "a stopped task keeps no memory from others");

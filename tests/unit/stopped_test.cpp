@@ -163,7 +163,7 @@ TEST_F(StoppedBacklog, IsPassedOverInBatches) {
     sim.run(1s);
     EXPECT_LE(most, 1024);
     EXPECT_GT(next.worked, 990ms);
-    EXPECT_EQ(next.task().unit->nr_parked, 12000U);
+    EXPECT_EQ(next.task().unit->nr_ineligible, 12000U);
 }
 
 TEST_F(StoppedBacklog, DoesNotDelayAnotherUsersJobThatContinues) {
@@ -172,7 +172,7 @@ TEST_F(StoppedBacklog, DoesNotDelayAnotherUsersJobThatContinues) {
     task.paused = true;
     sim.close(*holder);
     sim.run(1s);
-    ASSERT_EQ(task.state, HS_PARKED);
+    ASSERT_EQ(task.state, HS_INELIGIBLE);
     task.paused = false;
     sim.run(100ms);
     EXPECT_TRUE(task.holds);

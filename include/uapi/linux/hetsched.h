@@ -36,14 +36,15 @@
  *		memory there revoked, and it cannot continue. It holds nothing.
  * ESRCH	No such task.
  * EEXIST	A unit has that name or identity already.
- * ENOSPC	The table of units, or of rules, is full.
- * EDQUOT	The user is at the limit of tasks or of groups, or has used up
- *		their share of a user-space host's descriptors.
+ * ENOSPC	The table of units, of rules, or of a unit's footprints is full.
+ * EDQUOT	The user is at the limit of tasks, groups or footprints, or has used
+ *		up their share of a user-space host's descriptors.
  * ENFILE	A user-space host has no descriptors left for another user.
  * ELOOP	The caller's groups nest deeper than the limit, or it is in more
  *		than 16 parties that have priority or a limit.
  * ENXIO	The file is not a task: HETSCHED_SETUP comes first.
- * EBUSY	The task holds a grant or waits, and the command needs it not to.
+ * EBUSY	The task holds a grant, waits, or is a footprint on a unit, and the
+ *		command needs it not to.
  * EDEADLK	The call could block, and the thread holds a grant that the call
  *		does not give up. Nothing has changed.
  * ESTALE	The sequence number is not that of the task's last grant.
@@ -193,6 +194,8 @@ struct hetsched_info {
  * HETSCHED_LIST_TASKS. Its nice level and cgroup are the main thread's. It names
  * exactly one unit, and takes no other flag. Unless @memory is zero, it limits
  * the sum over the user's footprints on that unit that have the same @job.
+ * Only a file's first setup can make a footprint, and it stays one: it can be
+ * redefined once its unit has been removed. A unit has 512, and 256 of one user.
  */
 #define HETSCHED_SETUP_FOOTPRINT	(1 << 3)
 
@@ -448,7 +451,9 @@ enum hetsched_order {
  *	any allocation that was waiting. It is then never refused by a limit, and
  *	if it is patient, not at all.
  * @free: with @want, what the device has free just now. If the driver has refused
- *	the allocation although it should fit, less than @want.
+ *	the allocation although it should fit, less than @want. Measure it anew for
+ *	each call. A request that only extends @allowance may give HETSCHED_UNLIMITED,
+ *	but then gets HETSCHED_ROOM_SOON while room is being kept for anybody.
  * @idle_ns: for how long the process has not used the driver or the device
  * @swap_ns: how long parking it and restoring it take together; zero if unknown
  * @obstacle: enum hetsched_obstacle, as things stand
@@ -457,19 +462,22 @@ enum hetsched_order {
  * @room: out: enum hetsched_room
  * @order: out: enum hetsched_order. It is given until @flags or @failure answers it.
  * @allowance: out: @bytes may grow to this with no request, for as long as the
- *	page's attention flag is clear; HETSCHED_UNLIMITED if nothing bounds it
+ *	page's attention flag is clear, and until @bytes is read for the next call;
+ *	HETSCHED_UNLIMITED if nothing bounds it
  * @limit: out: the least of the limits that apply, or HETSCHED_UNLIMITED
  * @headroom: out: what those limits have left beyond @bytes, or HETSCHED_UNLIMITED
  * @reclaimable: out: the bytes of others that an impatient request would get parked
  *
  * The call never waits, and each one replaces the last. Repeat it when the attention
- * flag is raised, which poll() shows as POLLIN; soon after any field changes; and
- * about ten times a second during a request, since memory may be freed unseen.
+ * flag is raised, which poll() shows as POLLIN; soon after any field changes; about
+ * once a second while the process is active; and about ten times a second during a
+ * request, since memory may be freed unseen.
  *
  * A granted request keeps its room, and holds back others' allocations as needed,
  * while calls repeat it with HETSCHED_MEMORY_TAKING. A refusal ends the request.
  * The call gives EIDRM once the unit has been removed. While scheduling is off, it
- * records @bytes and @flags and gives ESHUTDOWN, and switching on raises the flag.
+ * records @bytes and @flags and gives ESHUTDOWN, unless there is an order to give and
+ * no request. Switching off or on raises the flag.
  */
 struct hetsched_memory {
 	__u32 size;

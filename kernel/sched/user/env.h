@@ -55,12 +55,18 @@ struct rb_root_cached {
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 
+/* For tests: how often WARN_ON_ONCE() has found its condition true. */
+unsigned long hs_env_warnings(void);
+
 #ifndef __cplusplus
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BUILD_BUG_ON_ZERO(condition) (0 * sizeof(char[(condition) ? -1 : 1]))
 #define array_index_nospec(index, size) (index)
 #define __maybe_unused __attribute__((__unused__))
+
+bool hs_env_warn(const char *condition, const char *file, int line);
+#define WARN_ON_ONCE(condition) ({ (condition) && hs_env_warn(#condition, __FILE__, __LINE__); })
 
 #define ENV_COMPARISONS(type)				\
 static inline type min_##type(type a, type b)		\
