@@ -52,14 +52,20 @@ file(CONFIGURE OUTPUT empty.c CONTENT "")
 add_library(hetsched-cuda-driver SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
 set_target_properties(hetsched-cuda-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+enable_language(ASM)
 injected_library(hetsched-cuda cuda/exports.map
   SOURCES cuda/capture.cpp cuda/context.cpp cuda/driver.cpp cuda/launch.cpp cuda/lifetime.cpp
-    cuda/entry.cpp cuda/parker.cpp
+    cuda/current_context.cpp cuda/entry.cpp cuda/exit_watch.cpp cuda/parker.cpp cuda/symbols.c
+    cuda/teardown.cpp cuda/trampolines.cpp cuda/trampolines.S
     cuda/lookup.cpp cuda/stream_lane.cpp cuda/thread_state.cpp
-  LINKS hetsched-gate client devices-identify intercept-setup
+  LINKS hetsched-gate client devices-identify intercept-setup park-client
     -Wl,--push-state,--no-as-needed hetsched-cuda-driver -Wl,--pop-state)
 set_target_properties(hetsched-cuda PROPERTIES NO_SONAME ON INSTALL_RPATH "$ORIGIN;$ORIGIN/moved")
-target_link_options(hetsched-cuda PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic-functions)
+target_link_options(hetsched-cuda PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic-functions
+  LINKER:-z,separate-code)
+# It runs before libc and the sanitizers are ready.
+set_source_files_properties(cuda/symbols.c PROPERTIES
+  COMPILE_OPTIONS "-fno-builtin;-fno-lto;-fno-sanitize=all;-fno-stack-protector")
 add_dependencies(hetsched-cuda hetsched-park)
 
 # The helper that makes the driver's checkpoint calls, and a process's side of it.

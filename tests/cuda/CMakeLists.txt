@@ -27,6 +27,8 @@ add_dependencies(card-programs hetsched-ctl interceptors)
 if(NOT cuda_include)
   hetsched_skipped_test(cuda-card "there is no CUDA toolkit here")
   hetsched_skipped_test(cuda-memory "there is no CUDA toolkit here")
+  hetsched_skipped_test(cuda-entry-points "there is no CUDA toolkit here")
+  hetsched_skipped_test(cuda-parker "there is no CUDA toolkit here")
   hetsched_skipped_test(cuda-sharing "there is no CUDA toolkit here")
   return()
 endif()
@@ -68,6 +70,16 @@ hetsched_gtest(cuda-memory SECONDS 40
   SOURCES checkpoint_model_test.cpp
   LINKS support-card
   NEEDS card-programs)
+
+hetsched_test_program(cuda-entry-job SOURCES entry_job.cpp LINKS cuda-headers double-driver)
+target_compile_options(cuda-entry-job PRIVATE -O0)
+hetsched_gtest(cuda-parker SECONDS 8 THREADS
+  SOURCES parker_test.cpp
+  LINKS support-card
+  NEEDS card-programs cuda-entry-job)
+
+configure_file(entry-points entry-points @ONLY)
+hetsched_script_test(cuda-entry-points ${CMAKE_CURRENT_BINARY_DIR}/entry-points UNSANITIZED)
 
 hetsched_gtest(cuda-sharing SECONDS 15 SOURCES sharing_test.cpp LINKS support-card NEEDS card-programs)
 # The simulated card runs in real time, and sanitized tenants cannot keep up beside other tests.

@@ -42,12 +42,20 @@ hetsched_test_program(opener SOURCES opener.c LINKS glibc-compat opencl-headers)
 hetsched_test_double(tiny-opencl tiny/libtiny-opencl.so SOURCES tiny_opencl.c
   LINKS glibc-compat opencl-headers)
 hetsched_test_double(tiny-cuda tiny/libcuda.so.1 SOURCES tiny_cuda.c LINKS glibc-compat)
+# The same driver after an upgrade, with the older kind of hash table, and behind another library.
+hetsched_test_double(tiny-cuda-next tiny-next/libcuda.so.1 SOURCES tiny_cuda_next.c
+  LINKS -Wl,--no-as-needed,--hash-style=sysv tiny-cuda-behind)
+hetsched_test_double(tiny-cuda-behind tiny-next/libtiny-behind.so SOURCES tiny_cuda.c
+  LINKS -Wl,-Bsymbolic-functions)
+set_property(TARGET tiny-cuda-next PROPERTY INSTALL_RPATH $ORIGIN)
+target_link_options(tiny-cuda PRIVATE LINKER:-Bsymbolic-functions)
+hetsched_test_program(entry-subject SOURCES entry_subject.cpp LINKS tiny-cuda -Wl,-z,now)
 
 hetsched_gtest(loaders UNSANITIZED SECONDS 20
-  SOURCES bypass_test.cpp loaders_test.cpp runtime_test.cpp
-  LINKS intercept-fixture
+  SOURCES bypass_test.cpp entry_test.cpp loaders_test.cpp runtime_test.cpp
+  LINKS intercept-fixture intercept-setup
   NEEDS first-device foreign-libraries hetsched-ctl interceptors opener pip-pyopencl subject
-    tiny-cuda tiny-opencl)
+    entry-subject tiny-cuda tiny-cuda-next tiny-opencl)
 
 # Real programs cannot load a layer that was built with a sanitizer.
 hetsched_test_file(sum.py sum.py)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-// Every way to begin or end a graph capture. The lanes query no stream in between. A capture that
-// the program abandons never ends here, which is safe: launches just go on recording an event each.
+// Every way to begin or end a graph capture. The lanes query no stream in between, and the process
+// is not parked. A capture that the program abandons never ends here, which is safe: launches just
+// go on recording an event each.
 #include "intercept/cuda/hooks.hpp"
 #include "intercept/cuda/stream_lane.hpp"
 
@@ -11,9 +12,12 @@ namespace {
 constexpr Result capture_unmatched = 903;
 
 template <typename... Args> Result begin_capture(Real &begin, Args... args) {
+    const DriverCall in_driver;
     StreamLane::suspend_queries();
     const Result result = begin(args...);
-    if (result != success) {
+    if (result == success) {
+        add_obstacle(HETSCHED_OBSTACLE_CAPTURE);
+    } else {
         StreamLane::resume_queries();
     }
     return result;
@@ -26,11 +30,13 @@ bool is_capturing(Stream stream) {
 
 /// Some failures end the capture and others do not, so this asks the stream.
 Result end_capture(Real &end, DefaultStream default_stream, Stream stream, void **graph) {
+    const DriverCall in_driver;
     Stream named = resolve(stream, default_stream);
     const bool was_capturing = is_capturing(named);
     const Result result = end(stream, graph);
     if (result == success ||
         (was_capturing && result != capture_unmatched && !is_capturing(named))) {
+        remove_obstacle(HETSCHED_OBSTACLE_CAPTURE);
         StreamLane::resume_queries();
     }
     return result;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "intercept/cuda/driver.hpp"
+#include "intercept/cuda/entry.hpp"
 #include "intercept/gate.hpp"
 
 #include <array>
@@ -67,10 +68,12 @@ class Context {
 
     [[nodiscard]] bool forgotten() const { return forgotten_.load(std::memory_order_relaxed); }
 
-    /// Makes a driver call that does not block, from any thread, unless the context is forgotten.
+    /// Makes a driver call that does not block, from any thread, unless the context is forgotten or
+    /// the process is parked. Either way, its work counts as done.
     template <typename Call> Result query(Call call) {
+        const OwnCall unparked;
         const std::shared_lock alive(lifetime_mutex_);
-        if (forgotten()) {
+        if (!unparked || forgotten()) {
             return invalid_context;
         }
         const RelaxedCaptureMode relaxed;

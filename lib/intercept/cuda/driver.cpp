@@ -2,6 +2,7 @@
 #include "intercept/cuda/driver.hpp"
 
 #include "intercept/cuda/shim_setup.hpp"
+#include "intercept/cuda/symbols.h"
 
 #include <dlfcn.h>
 
@@ -11,11 +12,19 @@ void *real_driver() {
     return dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-bool Real::find() {
+void *driver_function(const char *name) {
+    if (void *function = nullptr; hetsched_driver_symbol(name, &function)) {
+        return function;
+    }
     void *driver = real_driver();
-    void *function = driver != nullptr ? dlsym(driver, name_) : nullptr;
+    return driver != nullptr ? dlsym(driver, name) : nullptr;
+}
+
+bool Real::find() {
+    void *function = driver_function(name_);
     function_.store(function, std::memory_order_relaxed);
-    missing_.store(driver != nullptr && function == nullptr, std::memory_order_relaxed);
+    missing_.store(function == nullptr && hetsched_driver_map() != nullptr,
+                   std::memory_order_relaxed);
     return function != nullptr;
 }
 

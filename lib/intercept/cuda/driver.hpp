@@ -54,6 +54,9 @@ inline Stream resolve(Stream stream, DefaultStream default_stream) {
 /// The handle of the real driver, for dlsym(). It takes the dynamic linker's lock.
 void *real_driver();
 
+/// Null if the driver lacks it. It takes the dynamic linker's lock only for an indirect function.
+void *driver_function(const char *name);
+
 /// One of the driver's functions. It is found at its first call and with no lock of ours held,
 /// since that call may come from a constructor, or from within the driver.
 class Real {
@@ -62,9 +65,12 @@ class Real {
 
     /// The arguments must have exactly the function's types. `not_found` if the driver lacks it.
     template <typename... Args> Result operator()(Args... args) {
-        if (const Result result = failure(); result != success) {
-            return result;
-        }
+        const Result result = failure();
+        return result != success ? result : even_if_locked(args...);
+    }
+
+    /// For a function that a locked driver still answers.
+    template <typename... Args> Result even_if_locked(Args... args) {
         return exists() ? reinterpret_cast<Result (*)(Args...)>(
                               function_.load(std::memory_order_relaxed))(args...)
                         : not_found;
@@ -105,8 +111,8 @@ void find_all();
 /// As an expression, the driver's function of that name.
 #define HETSCHED_REAL(name)                                                                        \
     ([]() -> Real & {                                                                              \
-        static constinit Real in_driver(#name);                                                    \
-        return in_driver;                                                                          \
+        static constinit Real real_function(#name);                                                \
+        return real_function;                                                                      \
     }())
 
 /// Begins a function that takes the place of the driver's. lookup.cpp lists them all.

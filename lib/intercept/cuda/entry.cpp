@@ -5,6 +5,7 @@
 #include "intercept/cuda/entry.hpp"
 
 #include "intercept/cuda/driver.hpp"
+#include "intercept/memory/memory.hpp"
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -30,6 +31,7 @@ constinit thread_local Caller *this_caller = nullptr;
 
 void give_up_record(Caller &caller) {
     caller.in_callback = false;
+    caller.deferred.clear();
     caller.leave();
     caller.taken = false;
 }
@@ -46,7 +48,7 @@ void reset_entry_in_child() {
     }
     for (Caller *caller = newest_caller; caller != nullptr; caller = caller->next) {
         if (caller != this_caller) {
-            give_up_record(*caller);
+            caller->leave(); // it stays taken, since its thread may have been changing it
         }
     }
 }
@@ -93,14 +95,25 @@ bool try_to_enter(Caller &caller, State &seen) {
     return false;
 }
 
+void sleep_while(State state) {
+    syscall(SYS_futex, &entry_state, FUTEX_WAIT_PRIVATE, state, nullptr);
+}
+
 [[gnu::noinline]] void wait_to_enter(Caller &caller, State seen) {
     const int program_errno = errno;
     ++waiting_calls;
     do {
-        syscall(SYS_futex, &entry_state, FUTEX_WAIT_PRIVATE, seen, nullptr);
+        wake_memory();
+        sleep_while(seen);
     } while (!try_to_enter(caller, seen));
     --waiting_calls;
     errno = program_errno;
+}
+
+[[gnu::noinline]] void make_deferred_calls(Caller &caller) {
+    for (const auto &call : std::exchange(caller.deferred, {})) {
+        call();
+    }
 }
 
 } // namespace
@@ -114,6 +127,9 @@ void Caller::enter() {
     calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     if (State seen{}; !try_to_enter(*this, seen)) {
         wait_to_enter(*this, seen);
+    }
+    if (!deferred.empty()) {
+        make_deferred_calls(*this);
     }
 }
 
@@ -154,9 +170,17 @@ State entry::state() {
     return entry_state;
 }
 
+State entry::wait_for_outcome() {
+    State seen = entry_state;
+    for (; seen == State::draining || seen == State::sealed; seen = entry_state) {
+        sleep_while(seen);
+    }
+    return seen;
+}
+
 void entry::set_state(State state) {
     entry_state = state;
-    if (state == State::open) {
+    if (state == State::open || state == State::parked) {
         syscall(SYS_futex, &entry_state, FUTEX_WAKE_PRIVATE, INT_MAX);
     }
 }

@@ -3,12 +3,12 @@
 // process is idle, and can hold its calls back while it is parked.
 #pragma once
 
-#include "intercept/clock.hpp"
-
 #include <linux/hetsched.h>
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 namespace hetsched::intercept::cuda {
 
@@ -23,6 +23,7 @@ struct alignas(64) Caller {
     bool in_callback = false;
     std::atomic<std::uint64_t> calls = 0; ///< of the program; only the thread writes it
     Caller *next = nullptr;
+    std::vector<std::function<void()>> deferred; ///< to be called when the thread next enters
 
     static Caller &current();
 
@@ -102,6 +103,9 @@ enum class State : std::uint32_t {
 };
 
 State state();
+
+/// Waits while a park is under way. It does not count as a call.
+State wait_for_outcome();
 
 /// Opening lets the calls that wait go on.
 void set_state(State state);

@@ -39,6 +39,16 @@ HETSCHED_HOOKS(cuStreamBeginCaptureToGraph,
                (Stream, void *, const void *, const void *, std::size_t, int));
 HETSCHED_HOOKS(cuStreamEndCapture, (Stream, void **));
 
+// current_context.cpp
+HETSCHED_HOOK cuCtxGetCurrent(ContextHandle *);
+HETSCHED_HOOK cuCtxSetCurrent(ContextHandle);
+HETSCHED_HOOK cuCtxPushCurrent(ContextHandle);
+HETSCHED_HOOK cuCtxPushCurrent_v2(ContextHandle);
+HETSCHED_HOOK cuCtxPopCurrent(ContextHandle *);
+HETSCHED_HOOK cuCtxPopCurrent_v2(ContextHandle *);
+HETSCHED_HOOK cuCtxGetDevice(int *);
+HETSCHED_HOOK cuCtxGetDevice_v2(int *, ContextHandle);
+
 // lifetime.cpp
 HETSCHED_HOOK cuStreamDestroy(Stream);
 HETSCHED_HOOK cuStreamDestroy_v2(Stream);

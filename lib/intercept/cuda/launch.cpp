@@ -73,6 +73,7 @@ class GatedLaunch {
 
 template <typename Call>
 Result gated(const void *code, std::uint64_t threads, Stream stream, Call call) {
+    const DriverCall in_driver; // before the guard, so that no thread waits for a restore with one
     ThreadState &thread = ThreadState::current();
     StreamLane *lane = lane_for(thread, stream);
     if (lane == nullptr) {
@@ -101,6 +102,7 @@ Result launch_kernel(Real &real, DefaultStream default_stream, void *function, S
 
 Result launch_configured(Real &real, DefaultStream default_stream, const LaunchConfig *config,
                          void *function, void **arguments, void **extra) {
+    const DriverCall in_driver;
     const auto call = [&] { return real(config, function, arguments, extra); };
     return config == nullptr ? call()
                              : gated(function, config->grid.volume() * config->block.volume(),
@@ -119,7 +121,8 @@ template <typename... Leading> struct Callback {
 
     static void call(Leading... leading, void *self) {
         const std::unique_ptr<Callback> callback(static_cast<Callback *>(self));
-        const InCallback in_callback;
+        const InCallback for_gate;
+        const InDriverCallback for_entry;
         callback->function(leading..., callback->data);
     }
 
@@ -127,6 +130,7 @@ template <typename... Leading> struct Callback {
     /// gets the program's function unwrapped.
     template <typename... Rest>
     Result add(Real &real, DefaultStream default_stream, Stream stream, Rest... rest) const {
+        const DriverCall in_driver;
         if (function == nullptr || ThreadState::current().launching ||
             !executes(resolve(stream, default_stream))) {
             return real(stream, function, data, rest...);
@@ -208,6 +212,7 @@ Result cuLaunchGridAsync(void *function, int width, int height, Stream stream) {
 
 /// Every process takes the cards in one order, so that no two deadlock.
 Result cuLaunchCooperativeKernelMultiDevice(LaunchParameters *list, unsigned size, unsigned flags) {
+    const DriverCall in_driver;
     const auto call = [&] {
         return HETSCHED_REAL(cuLaunchCooperativeKernelMultiDevice)(list, size, flags);
     };

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 // cuGetProcAddress, through which CUDA's runtime finds every function, this one included.
+#include "intercept/cuda/entry.hpp"
 #include "intercept/cuda/hooks.hpp"
 #include "intercept/cuda/stream_lane.hpp"
+#include "intercept/cuda/symbols.h"
+#include "intercept/cuda/trampolines.hpp"
 
 #include <string_view>
 
@@ -43,6 +46,14 @@ constexpr Hook hooks[] = {
     {"cuStreamBeginCaptureToGraph", address<cuStreamBeginCaptureToGraph>,
      address<cuStreamBeginCaptureToGraph_ptsz>},
     {"cuStreamEndCapture", address<cuStreamEndCapture>, address<cuStreamEndCapture_ptsz>},
+    {"cuCtxGetCurrent", address<cuCtxGetCurrent>},
+    {"cuCtxSetCurrent", address<cuCtxSetCurrent>},
+    {"cuCtxPushCurrent", address<cuCtxPushCurrent_v2>, nullptr, 4000},
+    {"cuCtxPushCurrent", address<cuCtxPushCurrent>},
+    {"cuCtxPopCurrent", address<cuCtxPopCurrent_v2>, nullptr, 4000},
+    {"cuCtxPopCurrent", address<cuCtxPopCurrent>},
+    {"cuCtxGetDevice", address<cuCtxGetDevice_v2>, nullptr, 13000},
+    {"cuCtxGetDevice", address<cuCtxGetDevice>},
     {"cuStreamDestroy", address<cuStreamDestroy_v2>, nullptr, 4000},
     {"cuStreamDestroy", address<cuStreamDestroy>},
     {"cuCtxDestroy", address<cuCtxDestroy_v2>, nullptr, 4000},
@@ -62,7 +73,8 @@ constexpr Hook hooks[] = {
 bool has_known_signature(const char *name, void *function, int version, std::uint64_t flags) {
     void *known = nullptr;
     return version <= known_version ||
-           (HETSCHED_REAL(cuGetProcAddress)(name, &known, known_version, flags) == success &&
+           (HETSCHED_REAL(cuGetProcAddress).even_if_locked(name, &known, known_version, flags) ==
+                success &&
             known == function);
 }
 
@@ -71,42 +83,54 @@ bool starts_work(std::string_view name) {
            name.starts_with("cuGraphLaunch");
 }
 
-/// Replaces the function that the driver found with our hook. The driver is asked first, so its
-/// errors and its missing functions reach the program unchanged.
+/// Replaces the function that the driver found with our hook or a trampoline. The driver is asked
+/// first, so its errors and its missing functions reach the program unchanged.
 Result substitute(Result result, const char *name, void **function, int version,
                   std::uint64_t flags) {
-    if (result != success || name == nullptr || function == nullptr || *function == nullptr) {
+    if (result != success || name == nullptr || function == nullptr || *function == nullptr ||
+        !wakes_process(name)) {
         return result;
     }
+    const bool known = has_known_signature(name, *function, version, flags);
     for (const Hook &hook : hooks) {
-        if (hook.name == name && version >= hook.since &&
-            has_known_signature(name, *function, version, flags)) {
-            const bool per_thread = (flags & per_thread_flag) != 0 && hook.per_thread != nullptr;
-            *function = per_thread ? hook.per_thread() : hook.function();
-            return result;
+        if (!known || hook.name != name || version < hook.since) {
+            continue;
+        }
+        for (const auto form :
+             {(flags & per_thread_flag) != 0 ? hook.per_thread : nullptr, hook.function}) {
+            if (form != nullptr && hetsched_is_exported(form())) {
+                *function = form();
+                return result;
+            }
         }
     }
     if (name == std::string_view("cuStreamBeginCapture") ||
         name == std::string_view("cuStreamDestroy")) {
         StreamLane::suspend_queries(); // for good: the shim will not see these calls
     }
+    if (name == std::string_view("cuStreamBeginCapture")) {
+        add_obstacle(HETSCHED_OBSTACLE_CAPTURE); // likewise
+    }
     if (starts_work(name)) {
         warn_unscheduled(name + (" of CUDA version " + std::to_string(version)));
     }
+    *function = trampoline_for(*function, known ? name : "");
     return result;
 }
 
 } // namespace
 
 Result cuGetProcAddress(const char *name, void **function, int version, std::uint64_t flags) {
-    return substitute(HETSCHED_REAL(cuGetProcAddress)(name, function, version, flags), name,
-                      function, version, flags);
+    return substitute(
+        HETSCHED_REAL(cuGetProcAddress).even_if_locked(name, function, version, flags), name,
+        function, version, flags);
 }
 
 Result cuGetProcAddress_v2(const char *name, void **function, int version, std::uint64_t flags,
                            int *status) {
-    return substitute(HETSCHED_REAL(cuGetProcAddress_v2)(name, function, version, flags, status),
-                      name, function, version, flags);
+    return substitute(
+        HETSCHED_REAL(cuGetProcAddress_v2).even_if_locked(name, function, version, flags, status),
+        name, function, version, flags);
 }
 
 } // namespace hetsched::intercept::cuda

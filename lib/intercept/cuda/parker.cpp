@@ -1,10 +1,237 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/cuda/parker.hpp"
 
-namespace hetsched::intercept::cuda {
+#include "base/fork.hpp"
+#include "base/warn.hpp"
+#include "client/connection.hpp"
+#include "intercept/cuda/driver.hpp"
+#include "intercept/cuda/entry.hpp"
+#include "intercept/cuda/exit_watch.hpp"
+#include "intercept/cuda/symbols.h"
+#include "intercept/cuda/trampolines.hpp"
+#include "intercept/environment.hpp"
+#include "intercept/park/helper_client.hpp"
 
-// With no Parker registered, the process reports that it cannot be parked, and has no probe.
-void context_created(const Device & /*device*/) {}
-void wait_for_probe() {}
+#include <dlfcn.h>
+#include <link.h>
+
+#include <climits>
+#include <thread>
+
+namespace hetsched::intercept::cuda {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Calls that do not block end within this, even on a busy machine.
+constexpr Time short_call = 200ms;
+constexpr Time between_probe_checks = 5s;
+
+/// The program has loaded the shim through a link in another folder.
+std::string helper_program() {
+    Dl_info shim{};
+    std::array<char, PATH_MAX> real{};
+    if (dladdr(reinterpret_cast<void *>(&helper_program), &shim) == 0 ||
+        realpath(shim.dli_fname, real.data()) == nullptr) {
+        return {};
+    }
+    const std::string path = real.data();
+    return path.substr(0, path.rfind('/') + 1) + park_helper_file;
+}
+
+std::string driver_file() {
+    const link_map *driver = hetsched_driver_map();
+    std::array<char, PATH_MAX> real{};
+    return driver != nullptr && realpath(driver->l_name, real.data()) != nullptr ? real.data() : "";
+}
+
+bool host_could_park() {
+    const detail::Connected host = detail::connect_shared(250ms);
+    auto info = detail::sized<hetsched_info>();
+    return host.connection && host.connection->call(HETSCHED_INFO, &info) == 0 &&
+           (info.features & HETSCHED_FEATURE_FOOTPRINTS) != 0 &&
+           (info.state & HETSCHED_HOST_OFF) == 0;
+}
+
+/// Only the constructor takes the dynamic linker's lock. A thread may hold that lock while it waits
+/// for a restore, in a library's constructor.
+class CudaParker final : public Parker {
+  public:
+    CudaParker() : CudaParker(helper_program(), driver_file()) {}
+
+    void add_card(const Device &device) {
+        std::unique_lock lock(mutex_);
+        const bool first = !card_;
+        card_ = device;
+        lock.unlock();
+        if (first) {
+            set_parker(*this);
+        }
+        probe_if_due();
+    }
+
+    void wait_for_probe() { probe_.wait(); }
+
+    hetsched_obstacle obstacle() override {
+        probe_if_due();
+        const hetsched_obstacle of_driver = driver_obstacle();
+        const hetsched_obstacle counted = entry::counted_obstacle();
+        return allows_park(of_driver) && counted != HETSCHED_OBSTACLE_NONE ? counted : of_driver;
+    }
+
+    /// A call reads no clock, so it counts as made when this first sees it.
+    Clock::time_point last_use() override {
+        const bool busy = has_calls();
+        if (const std::uint64_t calls = entry::calls(); busy || was_busy_ || calls != calls_seen_) {
+            calls_seen_ = calls;
+            last_use_ = Clock::now();
+        }
+        was_busy_ = busy;
+        return last_use_;
+    }
+
+    void prepare() override {
+        if (allows_park(obstacle())) {
+            helper_.start();
+        }
+    }
+
+    hetsched_obstacle park(std::uint64_t bytes, Time patience,
+                           Clock::time_point unused_since) override {
+        if (const hetsched_obstacle found = obstacle(); !allows_park(found)) {
+            return found;
+        }
+        helper_.start();
+        const auto deadline = Clock::now() + std::max(patience, short_call);
+        hetsched_obstacle found = close_entry(deadline, unused_since);
+        if (found == HETSCHED_OBSTACLE_NONE) {
+            exit_watch::arm();
+            found = helper_.park(bytes, std::max<Time>(deadline - Clock::now(), short_call));
+        }
+        if (helper_.lost()) {
+            give_up();
+        } else if (found != HETSCHED_OBSTACLE_NONE) {
+            entry::set_state(entry::State::open);
+        } else {
+            entry::set_state(entry::State::parked);
+        }
+        return found;
+    }
+
+    /// A thread inside is a callback's, which was let in as the driver was being locked.
+    bool wanted() override { return has_calls() || exit_watch::needs_restore(); }
+
+    std::optional<std::uint64_t> free_bytes(const Device &device) override {
+        return helper_.free_bytes(device);
+    }
+
+    Restored restore(std::span<const Need> needs) override {
+        const Restored restored = helper_.restore(needs);
+        if (restored == Restored::lost) {
+            give_up();
+        } else if (restored == Restored::done) {
+            proven_ = true;
+            entry::set_state(entry::State::open);
+        }
+        return restored;
+    }
+
+  private:
+    CudaParker(const std::string &program, const std::string &driver)
+        : helper_(program, driver), probe_(program, driver) {
+        exit_watch::find_functions();
+    }
+
+    static bool allows_park(hetsched_obstacle obstacle) {
+        return obstacle == HETSCHED_OBSTACLE_NONE || obstacle == HETSCHED_OBSTACLE_UNPROVEN;
+    }
+
+    static bool has_calls() {
+        return entry::any_waiting() || entry::any_inside(Caller::Inside::program_call);
+    }
+
+    hetsched_obstacle driver_obstacle() {
+        if (HETSCHED_HAS_TRAMPOLINES == 0 || Real::failure() != success) {
+            return HETSCHED_OBSTACLE_DRIVER;
+        }
+        return proven_ ? HETSCHED_OBSTACLE_NONE : probe_.result();
+    }
+
+    /// A probe may have found the card full, and a host may have started since.
+    void probe_if_due() {
+        const hetsched_obstacle known = driver_obstacle();
+        if (known != HETSCHED_OBSTACLE_UNPROVEN && known != HETSCHED_OBSTACLE_HELPER) {
+            return;
+        }
+        std::unique_lock lock(mutex_);
+        if (!card_ || Clock::now() < next_probe_check_) {
+            return;
+        }
+        next_probe_check_ = Clock::now() + between_probe_checks;
+        const Device card = *card_;
+        lock.unlock();
+        if (host_could_park()) {
+            probe_.start(card);
+        }
+    }
+
+    /// Leaves the entry sealed with no thread inside, unless it returns an obstacle.
+    hetsched_obstacle close_entry(Clock::time_point deadline, Clock::time_point unused_since) {
+        const auto wait_while = [&](Clock::time_point limit, auto busy) {
+            while (last_use() <= unused_since && Clock::now() < limit && busy()) {
+                std::this_thread::sleep_for(200us);
+            }
+            return last_use() <= unused_since && Clock::now() < limit;
+        };
+        // Calls that the last restore let go come first, so that every turn makes progress.
+        if (exit_watch::in_exit() || !wait_while(deadline, entry::any_waiting)) {
+            return HETSCHED_OBSTACLE_BUSY;
+        }
+        entry::set_state(entry::State::draining);
+        if (!wait_while(deadline, [] { return entry::any_inside(Caller::Inside::program_call); })) {
+            return HETSCHED_OBSTACLE_BUSY;
+        }
+        entry::set_state(entry::State::sealed);
+        if (!wait_while(deadline + short_call, [] {
+                return entry::any_inside(Caller::Inside::own_call) ||
+                       entry::any_inside(Caller::Inside::program_call);
+            })) {
+            return HETSCHED_OBSTACLE_BUSY;
+        }
+        return entry::counted_obstacle();
+    }
+
+    /// The driver would block the program's calls for ever.
+    void give_up() {
+        if (Real::failure() == success) {
+            detail::warn(std::string(program_invocation_short_name) +
+                         "'s CUDA calls will now fail: " + helper_.why());
+        }
+        Real::fail_all(device_unavailable);
+        entry::set_state(entry::State::open);
+    }
+
+    park::HelperClient helper_;
+    park::Probe probe_;
+    std::atomic<bool> proven_ = false;
+
+    std::uint64_t calls_seen_ = 0;
+    bool was_busy_ = false;
+    Clock::time_point last_use_ = Clock::now();
+
+    std::mutex mutex_; ///< for the two below
+    std::optional<Device> card_;
+    Clock::time_point next_probe_check_;
+};
+
+} // namespace
+
+void context_created(const Device &device) {
+    detail::per_process<CudaParker>().add_card(device);
+}
+
+void wait_for_probe() {
+    detail::per_process<CudaParker>().wait_for_probe();
+}
 
 } // namespace hetsched::intercept::cuda

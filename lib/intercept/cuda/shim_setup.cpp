@@ -52,6 +52,9 @@ std::string make_folder(const std::string &ours, const std::string &shim,
 
 int report_driver(int pipe) {
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (void *behind_shim = dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD)) {
+        library = behind_shim;
+    }
     Dl_info found{};
     if (library == nullptr || dladdr(dlsym(library, "cuInit"), &found) == 0) {
         return 1;

@@ -3,8 +3,8 @@
 //
 // The shim is called libcuda.so.1, and depends on the real driver under an alias. The dynamic
 // linker thus finds whatever the shim lacks in the driver, for linked calls and for dlsym() alike,
-// and neither is hooked. The names are links in one folder; if that is deleted, programs get the
-// real driver.
+// and dlsym() is not hooked. The names are links in one folder; if that is deleted, programs get
+// the real driver.
 #pragma once
 
 #include <string>

@@ -62,6 +62,7 @@ class HelperClient {
 /// cache, so that it is sought once for each driver. Thread-safe. A forked child makes its own.
 class Probe {
   public:
+    /// Only this takes the dynamic linker's lock.
     Probe(std::string program, std::string driver);
 
     /// Unless the answer is known or being sought, tries on this card, and does not wait. While the
@@ -80,7 +81,7 @@ class Probe {
 
     std::string program_;
     std::string driver_;
-    std::atomic<hetsched_obstacle> result_ = HETSCHED_OBSTACLE_UNPROVEN;
+    std::atomic<hetsched_obstacle> result_;
     std::atomic<bool> running_ = false;
     std::mutex mutex_;
     HelperProcess helper_;

@@ -31,16 +31,13 @@ bool known_to_lack_calls(const std::string &path) {
 } // namespace
 
 Probe::Probe(std::string program, std::string driver)
-    : program_(std::move(program)), driver_(std::move(driver)) {}
+    : program_(std::move(program)), driver_(std::move(driver)),
+      result_(known_to_lack_calls(driver_) ? HETSCHED_OBSTACLE_DRIVER
+                                           : HETSCHED_OBSTACLE_UNPROVEN) {}
 
 void Probe::start(const Device &device) {
     if (const hetsched_obstacle known = result();
         running_ || (known != HETSCHED_OBSTACLE_UNPROVEN && known != HETSCHED_OBSTACLE_HELPER)) {
-        return;
-    }
-    // This takes the dynamic linker's lock, so it comes before ours.
-    if (known_to_lack_calls(driver_)) {
-        result_ = HETSCHED_OBSTACLE_DRIVER;
         return;
     }
     const std::lock_guard lock(mutex_);

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: MIT
+// The real driver's symbols, read with no lock and no effect on dlerror().
+#pragma once
+
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Sets `function`, to null if the driver lacks it. False if only dlsym() can tell.
+bool hetsched_driver_symbol(const char *name, void **function);
+
+/// Whether one of the shim's hooks is still exported, which means that the driver has it too.
+bool hetsched_is_exported(const void *hook);
+
+/// Null if the driver is not loaded.
+const struct link_map *hetsched_driver_map(void);
+
+#ifdef __cplusplus
+}
+#endif
