@@ -247,6 +247,8 @@ void hs_budgets_attach(struct hs_task *task, struct hs_unit *unit, const struct 
 		hs_quota_count(&link->budget->memory, task, 1);
 	}
 	hs_budgets_count(task, 1);
+	if (task->resident && task->setup.memory)
+		hs_quota_trim(unit);
 }
 
 /*

@@ -322,7 +322,7 @@ static void hs_reply(struct hs_footprint *fp, u64 kept, struct hetsched_memory *
 
 	hs_quota_allow(fp, kept);
 	hs_quota_trim(unit);
-	hs_survey(unit, fp, &others);
+	hs_take_survey(unit, fp, &others);
 	fp->limit = hs_quota_limit(fp->task);
 	arg->allowance = fp->allowance;
 	arg->limit = fp->limit;

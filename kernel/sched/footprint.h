@@ -81,7 +81,9 @@ static inline u64 hs_resident_bytes(const struct hs_footprint *fp)
 /* What it has on the unit, or will have once it has taken what it was granted. */
 static inline u64 hs_committed_bytes(const struct hs_footprint *fp)
 {
-	return max_t(u64, hs_resident_bytes(fp), fp->stage == HS_PROMISED ? fp->target : 0);
+	u64 bytes = hs_resident_bytes(fp);
+
+	return fp->stage == HS_PROMISED && fp->target > bytes ? fp->target : bytes;
 }
 
 /* Does every allocation on the unit need a request, so that room can be kept? */
@@ -129,7 +131,7 @@ bool hs_turn_is_owed(const struct hs_footprint *waiter, const struct hs_footprin
 bool hs_turn_is_over(const struct hs_footprint *resident, const struct hs_footprint *waiter);
 
 /* reclaim.c: choosing the footprints to park */
-void hs_survey(struct hs_unit *unit, const struct hs_footprint *except, struct hs_survey *survey);
+void hs_take_survey(struct hs_unit *unit, const struct hs_footprint *except, struct hs_survey *survey);
 bool hs_reclaim(struct hs_footprint *fp, u64 bytes, enum hs_victim last, bool order);
 bool hs_reclaim_for_task(struct hs_task *task);
 

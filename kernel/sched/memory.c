@@ -29,8 +29,6 @@ void hs_memory_take(struct hs_task *task)
 		return;
 	list_move_tail(&task->resident_node, &task->unit->residents);
 	hs_quota_declare(task);
-	if (!task->was_resident)
-		hs_quota_trim(task->unit);
 }
 
 static void hs_memory_unlist(struct hs_task *task)

@@ -78,19 +78,22 @@ void hs_quota_update(struct hs_task *task)
 /* Counts the memory that a task has declared exactly while it is resident. */
 void hs_quota_declare(struct hs_task *task)
 {
-	struct hs_footprint *fp = hs_footprint_find(task->hs, task->declared_to);
+	struct hs_footprint *fp = task->resident ? hs_footprint_of_process(task) : NULL;
+	struct hs_footprint *old = hs_footprint_find(task->hs, task->declared_to);
 
-	if (fp) {
-		fp->declared -= task->setup.memory;
-		hs_quota_update(fp->task);
+	if (fp == old && task->resident == !!task->counted.used)
+		return;
+	if (old) {
+		old->declared -= task->setup.memory;
+		hs_quota_update(old->task);
 	}
-	fp = task->resident ? hs_footprint_of_process(task) : NULL;
 	task->declared_to = fp ? fp->task->id.key : 0;
 	if (fp) {
 		fp->declared += task->setup.memory;
 		hs_quota_update(fp->task);
 	}
 	hs_quota_update(task);
+	hs_quota_trim(task->unit);
 }
 
 /* The least of the task's limits on its unit, or HETSCHED_UNLIMITED. */
@@ -226,7 +229,7 @@ void hs_quota_trim(struct hs_unit *unit)
 	struct hs_quota whole;
 	bool full;
 
-	if (unit->hs->off)
+	if (unit->hs->off || !unit->memory.nr_footprints)
 		return;
 	hs_quota_of_unit(unit, &whole);
 	full = whole.limit && whole.sum.used + whole.sum.slack > whole.limit;

@@ -36,7 +36,7 @@ static void hs_survey_promise(struct hs_footprint *fp, struct hs_survey *survey)
 		survey->taking = true;
 }
 
-void hs_survey(struct hs_unit *unit, const struct hs_footprint *except, struct hs_survey *survey)
+void hs_take_survey(struct hs_unit *unit, const struct hs_footprint *except, struct hs_survey *survey)
 {
 	struct hs_footprint *fp;
 
@@ -149,7 +149,7 @@ bool hs_reclaim_for_task(struct hs_task *task)
 	if (!lack)
 		return false;
 
-	hs_survey(unit, own, &survey);
+	hs_take_survey(unit, own, &survey);
 	return lack <= survey.leaving ||
 	       hs_reclaim_on(unit, own, lack - survey.leaving, HS_VICTIM_IDLE, true);
 }

@@ -70,7 +70,7 @@ static void hs_look(struct hs_footprint *fp, u64 free, struct hs_outlook *out)
 	u64 since = unit->hs->now - fp->departed_at;
 
 	memset(out, 0, sizeof(*out));
-	hs_survey(unit, fp, &out->others);
+	hs_take_survey(unit, fp, &out->others);
 	out->coming = out->others.leaving + (since < HS_EXIT_TIME ? fp->departed : 0);
 	out->held = out->others.counted + hs_excess(unit->usage.memory, fp->declared) +
 		    (since < HS_MAX_EXIT_TIME ? fp->departed : 0);
@@ -236,6 +236,9 @@ static u32 hs_answer(struct hs_footprint *fp, u64 free)
 		memory->capacity = hs_resident_bytes(fp) + out.others.counted +
 				   hs_excess(out.free, out.others.promised);
 	memory->reserved = viable;
+	/* The others have only just been asked, which the survey does not show. */
+	if (!claims && !memory->surveyed)
+		return HETSCHED_ROOM_SOON;
 	if (memory->surveyed && hs_never_fits(fp, &out))
 		return HETSCHED_ROOM_NEVER;
 	return hs_answer_claimant(fp, &out);
@@ -253,7 +256,7 @@ static u32 hs_answer_blind(struct hs_footprint *fp)
 		hs_claim_end(unit);
 	fp->contends = false;
 	/* This notes whether there is progress. */
-	hs_survey(unit, fp, &others);
+	hs_take_survey(unit, fp, &others);
 	if (fp->answer != HETSCHED_ROOM_SOON)
 		hs_footprint_wake(fp);
 	return HETSCHED_ROOM_SOON;

@@ -149,6 +149,19 @@ static bool is_documented(int error)
 	return false;
 }
 
+static void check_memory_reply(const struct hetsched_memory *reply)
+{
+	bool patient = reply->flags & HETSCHED_MEMORY_PATIENT;
+
+	require(reply->room <= HETSCHED_ROOM_TIMEOUT && reply->order <= HETSCHED_ORDER_UNPARK);
+	require(reply->want || reply->room == HETSCHED_ROOM_GRANTED);
+	require(patient || reply->room != HETSCHED_ROOM_WAIT);
+	require(!patient || !(reply->flags & HETSCHED_MEMORY_PARKED) ||
+		reply->room <= HETSCHED_ROOM_WAIT);
+	require(reply->headroom <= reply->limit);
+	require(reply->allowance != HETSCHED_UNLIMITED || reply->limit == HETSCHED_UNLIMITED);
+}
+
 static void note_result(struct fake_host *host, struct client *client, struct hs_request *req,
 			int ret)
 {
@@ -169,6 +182,8 @@ static void note_result(struct fake_host *host, struct client *client, struct hs
 		require(req->arg.setup.id && (!client->id || client->id == req->arg.setup.id));
 		client->id = req->arg.setup.id;
 		client->was_overlapping |= !!req->arg.setup.job;
+	} else if (req->command == HETSCHED_MEMORY) {
+		check_memory_reply(&req->arg.memory);
 	} else if (req->command == HETSCHED_REPORT) {
 		require(req->arg.report.others < NR_CLIENTS * HETSCHED_LOAD_SCALE);
 	} else if (req->command == HETSCHED_RELEASE) {
@@ -194,6 +209,7 @@ static void check_page(const struct client *client)
 /* Lets sleepers see their wake-ups, and checks that none was lost. */
 static void deliver_wakeups(struct fake_host *host)
 {
+	require(!hs_env_warnings());
 	for_each_client(client, host) {
 		check_page(client);
 		if (hs_task_waits(&client->task)) {
@@ -232,7 +248,7 @@ void host_call(struct fake_host *host, struct client *client, struct hs_request 
 	free(req->records);
 	req->records = NULL;
 
-	if (!client->admin && req->command == HETSCHED_MIGRATE)
+	if (!client->admin && (req->command == HETSCHED_MIGRATE || req->command == HETSCHED_PARK))
 		require(ret < 0 || is_own_task(host, client, req->arg.target.task));
 	else
 		require(client->admin || !hs_command_is_admin(req->command) || ret == -EPERM);
@@ -316,17 +332,20 @@ static u64 reportable(struct fake_host *host, u64 id)
 
 void host_check_lists(struct fake_host *host)
 {
+	struct hetsched_footprint footprints[NR_CLIENTS + 1];
 	struct hetsched_task tasks[NR_CLIENTS + 1];
 	struct hetsched_usage units[16];
-	u32 nr_tasks, nr_units, set_up = 0;
+	u32 nr_footprints, nr_tasks, nr_units, set_up = 0;
 
 	/* The first listing brings the units up to the present, so that the next two agree. */
 	read_list(host, HETSCHED_LIST_USAGE, units, sizeof(*units), ARRAY_SIZE(units));
 	nr_units = read_list(host, HETSCHED_LIST_USAGE, units, sizeof(*units), ARRAY_SIZE(units));
 	nr_tasks = read_list(host, HETSCHED_LIST_TASKS, tasks, sizeof(*tasks), ARRAY_SIZE(tasks));
+	nr_footprints = read_list(host, HETSCHED_LIST_FOOTPRINTS, footprints, sizeof(*footprints),
+				  ARRAY_SIZE(footprints));
 	for_each_client(client, host)
 		set_up += !!client->id;
-	require(nr_tasks == set_up);
+	require(nr_tasks + nr_footprints == set_up);
 
 	for (struct hetsched_usage *unit = units; unit < units + nr_units; unit++) {
 		u32 states[HETSCHED_STATE_REVOKED + 1] = {};
@@ -349,6 +368,10 @@ void host_check_lists(struct fake_host *host)
 		require(unit->running >= states[HETSCHED_STATE_RUNNING] - beside);
 		require(unit->running <=
 			states[HETSCHED_STATE_RUNNING] + states[HETSCHED_STATE_LATE]);
+		for (u32 i = 0; i < nr_footprints; i++)
+			if (footprints[i].unit == unit->unit &&
+			    !(footprints[i].flags & HETSCHED_FOOTPRINT_PARKED))
+				memory += footprints[i].bytes;
 		require(unit->memory == memory);
 		require(!host->hs.off || !(unit->running + unit->waiting));
 	}

@@ -45,6 +45,8 @@ static void generate_unit(struct input *in, struct hetsched_unit *unit, u32 id)
 	unit->memory = shape / 16 % 4 * 100;
 	unit->slice_ns = magnitude(in, 26) * 100000;
 	unit->hold_limit_ns = magnitude(in, 22) * NSEC_PER_MSEC;
+	unit->park_after_ns = shape % 3 ? shape * NSEC_PER_MSEC : 0;
+	unit->memory_wait_ns = shape % 5 * NSEC_PER_SEC;
 	unit->gid = unit->flags & HETSCHED_UNIT_RESTRICTED ? shape / 64 : 0;
 }
 
@@ -52,6 +54,13 @@ static void generate_setup(struct fake_host *host, struct input *in, struct hets
 {
 	for (int kind = HETSCHED_KIND_OPENCL; kind <= HETSCHED_KIND_FPGA; kind++)
 		setup->affinity[kind] = magnitude(in, 14);
+	if (setup->flags & HETSCHED_SETUP_FOOTPRINT) {
+		setup->flags = HETSCHED_SETUP_FOOTPRINT;
+		setup->job = byte(in) % 3;
+		setup->memory = setup->job * 60;
+		setup->units[0] = recent_unit(host, in);
+		return;
+	}
 	if (setup->flags & HETSCHED_SETUP_OVERLAP) {
 		setup->flags = HETSCHED_SETUP_OVERLAP;
 		setup->job = 1 + byte(in) % 3;
@@ -61,6 +70,31 @@ static void generate_setup(struct fake_host *host, struct input *in, struct hets
 	setup->memory = byte(in) % 128;
 	if (byte(in) % 4 == 1)
 		setup->units[0] = recent_unit(host, in);
+}
+
+/* Mostly of the size of a unit's memory, and otherwise of any size. */
+static u64 amount(struct input *in)
+{
+	u8 choice = byte(in);
+
+	if (choice < 240)
+		return choice / 2;
+	return choice == 240 ? HETSCHED_UNLIMITED : magnitude(in, 64);
+}
+
+static void generate_memory(struct input *in, struct hetsched_memory *memory)
+{
+	u8 trouble;
+
+	memory->flags = byte(in) % 32;
+	memory->bytes = amount(in);
+	memory->want = amount(in);
+	memory->free = amount(in);
+	memory->idle_ns = magnitude(in, 64);
+	memory->swap_ns = magnitude(in, 64);
+	trouble = byte(in);
+	memory->obstacle = trouble % 8 == 1 ? trouble / 16 : 0;
+	memory->failure = trouble % 8 == 2 ? trouble / 16 : 0;
 }
 
 static void generate_weight(struct input *in, struct hetsched_weight *weight)
@@ -80,13 +114,16 @@ static void generate_rule(struct fake_host *host, struct input *in, struct hetsc
 	u8 party = byte(in), choice = byte(in);
 
 	rule->type = party % 3;
-	rule->setting = choice % 3;
-	rule->value = magnitude(in, rule->setting == HETSCHED_SETTING_WEIGHT ? 14 : 20);
+	rule->setting = choice % 4;
+	if (rule->setting == HETSCHED_SETTING_MEMORY_LIMIT)
+		rule->value = amount(in);
+	else
+		rule->value = magnitude(in, rule->setting == HETSCHED_SETTING_WEIGHT ? 14 : 20);
 	if (rule->type == HETSCHED_GROUP_CGROUP)
 		strcpy(rule->path, cgroup_paths[party / 3 % ARRAY_SIZE(cgroup_paths)]);
 	else
 		rule->id = party / 3 % 3;
-	if (choice / 3 % 2)
+	if (choice / 4 % 2)
 		snprintf(rule->unit, sizeof(rule->unit), "u%u", recent_unit(host, in));
 }
 
@@ -97,13 +134,13 @@ static void generate(struct fake_host *host, struct client *client, struct input
 
 	switch (req->command) {
 	case HETSCHED_LIST:
-		arg->list.what = byte(in) % (HETSCHED_LIST_RULES + 1);
+		arg->list.what = byte(in) % (HETSCHED_LIST_FOOTPRINTS + 1);
 		arg->list.record_size = magnitude(in, 10) * 8;
 		arg->list.count = byte(in);
 		arg->list.cursor = byte(in);
 		break;
 	case HETSCHED_SETUP:
-		arg->header.flags = byte(in) % 8;
+		arg->header.flags = byte(in) % 12;
 		generate_setup(host, in, &arg->setup);
 		break;
 	case HETSCHED_HINT:
@@ -120,6 +157,13 @@ static void generate(struct fake_host *host, struct client *client, struct input
 		arg->report.busy = magnitude(in, 12);
 		arg->report.demand = magnitude(in, 12);
 		break;
+	case HETSCHED_MEMORY:
+		generate_memory(in, &arg->memory);
+		break;
+	case HETSCHED_PARK:
+		arg->header.flags = byte(in) & HETSCHED_PARK_UNDO;
+		arg->target.task = host->clients[byte(in) % NR_CLIENTS].id;
+		break;
 	case HETSCHED_ACQUIRE:
 		arg->header.flags = byte(in) & HETSCHED_WAIT_NONBLOCK;
 		break;
@@ -129,11 +173,11 @@ static void generate(struct fake_host *host, struct client *client, struct input
 		arg->wait.seq = client->seq;
 		break;
 	case HETSCHED_UNIT_ADD:
-		arg->header.flags = magnitude(in, 3);
+		arg->header.flags = magnitude(in, 4);
 		generate_unit(in, &arg->unit, host->last_unit + 1);
 		break;
 	case HETSCHED_UNIT_SET:
-		arg->header.flags = magnitude(in, 3);
+		arg->header.flags = magnitude(in, 4);
 		arg->unit.id = recent_unit(host, in);
 		generate_unit(in, &arg->unit, arg->unit.id);
 		break;
@@ -195,17 +239,17 @@ static void step(struct fake_host *host, struct input *in)
 	struct client *client = &host->clients[first % NR_CLIENTS];
 
 	switch (action) {
-	case 0 ... 16:
+	case 0 ... 18:
 		request(host, client, in, action, VALID);
-		break;
-	case 17 ... 18:
-		request(host, client, in, _IOC_NR(HETSCHED_CHECKPOINT), VALID);
 		break;
 	case 19:
 	case 20:
 		request(host, client, in, byte(in) % 32, action == 19 ? MUTATED : RAW);
 		break;
-	case 21 ... 24:
+	case 21:
+		request(host, client, in, _IOC_NR(HETSCHED_CHECKPOINT), VALID);
+		break;
+	case 22 ... 24:
 		host_advance(host, magnitude(in, 44));
 		break;
 	case 25:
@@ -263,11 +307,29 @@ static void add_sharers(struct fake_host *host)
 	}
 }
 
-/* Gives user 1 a time limit and Unix group 2 priority, of about a quarter each. */
+/* Gives the last four clients footprints on one unit, of which two have the same job. */
+static void add_footprints(struct fake_host *host)
+{
+	for (u8 i = NR_CLIENTS - 4; i < NR_CLIENTS; i++) {
+		const u8 setup[] = { HETSCHED_SETUP_FOOTPRINT, 5, 7, 1, i % 3, 0 };
+		const u8 memory[] = { 0, 40, 0, 0, i % 2 * 40 };
+		struct client *client = &host->clients[i];
+
+		host_reopen(host, client);
+		request(host, client, SCRIPT(setup), _IOC_NR(HETSCHED_SETUP), VALID);
+		request(host, client, SCRIPT(memory), _IOC_NR(HETSCHED_MEMORY), VALID);
+	}
+}
+
+/*
+ * Gives user 1 a time limit and Unix group 2 priority, of about a quarter each, and
+ * user 1 a memory limit too.
+ */
 static void add_rules(struct fake_host *host)
 {
-	static const u8 limit[] = { 3, 2, 19 }, priority[] = { 8, 1, 19 };
+	static const u8 limit[] = { 3, 2, 19 }, priority[] = { 8, 1, 19 }, memory[] = { 3, 3, 200 };
 
+	request(host, host->clients, SCRIPT(memory), _IOC_NR(HETSCHED_RULE_SET), VALID);
 	request(host, host->clients, SCRIPT(limit), _IOC_NR(HETSCHED_RULE_SET), VALID);
 	request(host, host->clients, SCRIPT(priority), _IOC_NR(HETSCHED_RULE_SET), VALID);
 }
@@ -285,6 +347,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		populate(&host);
 	if (start % 4 > 1)
 		add_sharers(&host);
+	if (start % 4 && (start & 8))
+		add_footprints(&host);
 	if (start % 4 == 3)
 		for (int i = 0; i < 2; i++)
 			host_reopen(&host, &host.clients[i]);

@@ -100,6 +100,14 @@ struct hetsched_setup overlapping(__u32 unit, __u64 job)
 	return setup;
 }
 
+struct hetsched_setup footprint_on(__u32 unit)
+{
+	struct hetsched_setup setup = overlapping(unit, 0);
+
+	setup.flags = HETSCHED_SETUP_FOOTPRINT;
+	return setup;
+}
+
 static int set_up(struct task *task, struct hetsched_setup setup)
 {
 	int ret;

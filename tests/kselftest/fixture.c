@@ -8,13 +8,18 @@
 #define COMMAND(command, type, ...) \
 	{ #command, HETSCHED_##command, sizeof(struct hetsched_##type), __VA_ARGS__ }
 #define PAD(type) .pad = offsetof(struct hetsched_##type, pad)
-#define UNIT_FLAGS (HETSCHED_UNIT_SIMULATED | HETSCHED_UNIT_DRAINING | HETSCHED_UNIT_RESTRICTED)
+#define UNIT_FLAGS (HETSCHED_UNIT_SIMULATED | HETSCHED_UNIT_DRAINING | HETSCHED_UNIT_RESTRICTED | \
+		    HETSCHED_UNIT_NO_PARKING)
+#define UNIT_COMMAND(command)								\
+	COMMAND(command, unit, PAD(unit), .flags = UNIT_FLAGS, .for_admins = true,	\
+		.first_size = offsetof(struct hetsched_unit, park_after_ns))
 
 const struct command commands[NR_COMMANDS] = {
 	COMMAND(INFO, info, PAD(info)),
 	COMMAND(LIST, list, PAD(list)),
 	COMMAND(SETUP, setup, .first_size = offsetof(struct hetsched_setup, job),
-		.flags = HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION | HETSCHED_SETUP_OVERLAP),
+		.flags = HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION | HETSCHED_SETUP_OVERLAP |
+			 HETSCHED_SETUP_FOOTPRINT),
 	COMMAND(HINT, hint, PAD(hint), .flags = HETSCHED_HINT_TRY, .for_tasks = true),
 	COMMAND(ACQUIRE, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK, .for_tasks = true),
 	COMMAND(CHECKPOINT, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_SAVED,
@@ -22,8 +27,8 @@ const struct command commands[NR_COMMANDS] = {
 	COMMAND(MOVE, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_REFUSE,
 		.for_tasks = true),
 	COMMAND(RELEASE, leave, .for_tasks = true),
-	COMMAND(UNIT_ADD, unit, PAD(unit), .flags = UNIT_FLAGS, .for_admins = true),
-	COMMAND(UNIT_SET, unit, PAD(unit), .flags = UNIT_FLAGS, .for_admins = true),
+	UNIT_COMMAND(UNIT_ADD),
+	UNIT_COMMAND(UNIT_SET),
 	COMMAND(UNIT_REMOVE, target, PAD(target), .for_admins = true),
 	COMMAND(WEIGHT_SET, weight, PAD(weight), .for_admins = true),
 	COMMAND(REVOKE, target, PAD(target), .for_admins = true),
@@ -33,6 +38,10 @@ const struct command commands[NR_COMMANDS] = {
 	COMMAND(REPORT, report, PAD(report), .for_tasks = true,
 		.flags = HETSCHED_REPORT_IN_FLIGHT | HETSCHED_REPORT_SATURATING |
 			 HETSCHED_REPORT_BURSTY | HETSCHED_REPORT_STALLED),
+	COMMAND(MEMORY, memory, .for_tasks = true,
+		.flags = HETSCHED_MEMORY_PARKING | HETSCHED_MEMORY_PARKED | HETSCHED_MEMORY_PATIENT |
+			 HETSCHED_MEMORY_TAKING | HETSCHED_MEMORY_BY_COUNT),
+	COMMAND(PARK, target, PAD(target), .flags = HETSCHED_PARK_UNDO, .for_admins = true),
 };
 
 static void fixture_task(struct fixture *fixture)
@@ -44,11 +53,14 @@ static void fixture_task(struct fixture *fixture)
 	fixture->units[0] = add_unit("first");
 	if (fixture->command == HETSCHED_REPORT)
 		setup = overlapping(fixture->units[0], 1);
+	if (fixture->command == HETSCHED_MEMORY || fixture->command == HETSCHED_PARK)
+		setup = footprint_on(fixture->units[0]);
 	if (fixture->command == HETSCHED_SETUP)
 		task->fd = open_file();
 	else
 		*task = new_task_as(setup);
-	if (fixture->command != HETSCHED_SETUP && fixture->command != HETSCHED_ACQUIRE)
+	if (fixture->command != HETSCHED_SETUP && fixture->command != HETSCHED_ACQUIRE &&
+	    setup.flags != HETSCHED_SETUP_FOOTPRINT)
 		require(!acquire(task));
 	fixture->units[1] = add_unit("second");
 	if (fixture->command == HETSCHED_MOVE) {
@@ -91,6 +103,9 @@ void fixture_begin(struct fixture *fixture, unsigned int command)
 	case HETSCHED_REPORT:
 		arg->report = SIZED(hetsched_report, .device_ns = MS, .busy = 1, .demand = 1);
 		break;
+	case HETSCHED_MEMORY:
+		arg->memory = SIZED(hetsched_memory, .bytes = 100);
+		break;
 	case HETSCHED_UNIT_ADD:
 		arg->unit = unit_named("third");
 		break;
@@ -108,6 +123,7 @@ void fixture_begin(struct fixture *fixture, unsigned int command)
 		arg->rule = SIZED(hetsched_rule, .id = ALICE, .value = 300);
 		break;
 	case HETSCHED_REVOKE:
+	case HETSCHED_PARK:
 		arg->target = SIZED(hetsched_target, .task = fixture->task.id);
 		break;
 	case HETSCHED_MIGRATE:
@@ -139,7 +155,7 @@ void fixture_end(struct fixture *fixture)
 {
 	host_close(fixture->task.fd);
 	reset_host();
-	require(eventually(!count_of(HETSCHED_LIST_TASKS)));
+	require(eventually(no_tasks_left()));
 }
 
 void copy_text(char *field, size_t size, const char *text)

@@ -19,7 +19,7 @@ struct command {
 	size_t first_size;	/* if the struct has grown since it was published */
 };
 
-#define NR_COMMANDS 17
+#define NR_COMMANDS 19
 extern const struct command commands[NR_COMMANDS];
 
 #define for_each_command(c) \
@@ -37,6 +37,7 @@ union argument {
 	struct hetsched_wait wait;
 	struct hetsched_leave release;
 	struct hetsched_report report;
+	struct hetsched_memory memory;
 	struct hetsched_unit unit;
 	struct hetsched_target target;
 	struct hetsched_weight weight;

@@ -29,7 +29,7 @@
 	}								\
 	FIXTURE_TEARDOWN_PARENT(name)					\
 	{								\
-		EXPECT_TRUE(eventually(!count_of(HETSCHED_LIST_TASKS)));\
+		EXPECT_TRUE(eventually(no_tasks_left()));		\
 		reset_host();						\
 	}
 

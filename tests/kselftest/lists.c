@@ -41,6 +41,11 @@ size_t count_of(__u32 what)
 	return count;
 }
 
+bool no_tasks_left(void)
+{
+	return !count_of(HETSCHED_LIST_TASKS) && !count_of(HETSCHED_LIST_FOOTPRINTS);
+}
+
 #define DEFINE_LOOKUP(type, what, key_type, key)			\
 struct hetsched_##type listed_##type(key_type wanted)			\
 {									\
@@ -57,9 +62,11 @@ DEFINE_LOOKUP(unit, HETSCHED_LIST_UNITS, __u32, id)
 DEFINE_LOOKUP(usage, HETSCHED_LIST_USAGE, __u32, unit)
 DEFINE_LOOKUP(task, HETSCHED_LIST_TASKS, __u64, id)
 DEFINE_LOOKUP(group, HETSCHED_LIST_GROUPS, __u64, id)
+DEFINE_LOOKUP(footprint, HETSCHED_LIST_FOOTPRINTS, __u64, id)
 
 char *describe_host(void)
 {
+	struct hetsched_footprint *footprint;
 	struct hetsched_usage *usage;
 	struct hetsched_rule *rule;
 	struct hetsched_unit *unit;
@@ -80,6 +87,9 @@ char *describe_host(void)
 	for_each_record(task, HETSCHED_LIST_TASKS)
 		fprintf(out, "#   task %llu %s: unit %u, state %u, switches %llu\n",
 			task->id, task->name, task->unit, task->state, task->switches);
+	for_each_record(footprint, HETSCHED_LIST_FOOTPRINTS)
+		fprintf(out, "#   footprint %llu: unit %u, flags %u, bytes %llu\n", footprint->id,
+			footprint->unit, footprint->flags, footprint->bytes);
 	for_each_record(rule, HETSCHED_LIST_RULES)
 		fprintf(out, "#   rule %u %u %s, unit %s: setting %u is %llu\n", rule->type,
 			rule->id, rule->path, rule->unit, rule->setting, rule->value);

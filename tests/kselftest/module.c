@@ -11,6 +11,7 @@
 #include "cases/users.h"
 #include "cases/rules.h"
 #include "cases/overlap.h"
+#include "cases/footprints.h"
 #include "cases/limits.h"
 
 #include "cases/device.h"

@@ -11,4 +11,5 @@
 #include "cases/users.h"
 #include "cases/rules.h"
 #include "cases/overlap.h"
+#include "cases/footprints.h"
 #include "cases/limits.h"

@@ -92,6 +92,7 @@ struct task {
 /* A setup that accepts any custom unit. */
 struct hetsched_setup any_custom(void);
 struct hetsched_setup overlapping(__u32 unit, __u64 job);
+struct hetsched_setup footprint_on(__u32 unit);
 struct task new_task_as(struct hetsched_setup setup);
 struct task new_task(void);
 struct task new_task_on(__u32 unit);
@@ -127,11 +128,14 @@ int join_sleeper(struct sleeper *sleeper);
 /* The caller frees the records. */
 void *list_all(__u32 what, size_t record_size, size_t *count);
 size_t count_of(__u32 what);
+/* Nor any footprints. */
+bool no_tasks_left(void);
 /* Each is all zero if there is no such record. */
 struct hetsched_unit listed_unit(__u32 id);
 struct hetsched_usage listed_usage(__u32 unit);
 struct hetsched_task listed_task(__u64 id);
 struct hetsched_group listed_group(__u64 id);
+struct hetsched_footprint listed_footprint(__u64 id);
 
 /* Units, rules, tasks and queues as text, without what changes with time. */
 char *describe_host(void);

@@ -86,6 +86,9 @@ Sim::~Sim() {
 
 void Sim::deliver_wakeups() {
     for (Task *task : std::exchange(woken_, {})) {
+        if (task->on_attention) {
+            after({}, task->on_attention);
+        }
         if (task->blocked && (task->result = hs_wait_check(task, &task->call)) != HS_BLOCKED) {
             task->blocked = false;
             if (task->on_return) {
@@ -93,14 +96,18 @@ void Sim::deliver_wakeups() {
             }
         }
     }
+    if (hs_env_warnings() != warnings_) {
+        throw std::logic_error("the policy has warned of a bug");
+    }
     if (after_call) {
         after_call();
     }
 }
 
-int Sim::request(unsigned command, void *arg, std::size_t size, Task &task) {
+int Sim::request(unsigned command, void *arg, std::size_t size, Task &task, void *records) {
     hs_request call{};
     call.command = command;
+    call.records = records;
     call.admin = &task == &admin_;
     call.thread = task.id.key + 1;
     std::memcpy(&call.arg, arg, size);
@@ -121,6 +128,9 @@ u32 Sim::add_unit(const Unit &unit) {
     config.hold_limit_ns = unit.hold_limit.count();
     config.overrun = unit.overrun;
     config.memory = unit.memory;
+    config.flags = unit.flags;
+    config.park_after_ns = unit.park_after.count();
+    config.memory_wait_ns = unit.memory_wait.count();
     must(request(HETSCHED_UNIT_ADD, config));
     return config.id;
 }
@@ -158,6 +168,7 @@ void Sim::set_rule(const Party &party, u32 setting, u64 value) {
 Task &Sim::open(const Identity &identity, const Requirements &requirements) {
     Task &task = *tasks_.emplace_back(std::make_unique<Task>());
     hs_task_open(this, &task);
+    hs_task_set_process(&task, identity.process);
     task.sim = this;
     task.identity = identity;
     must(set_up(task, requirements));

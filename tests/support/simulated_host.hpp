@@ -12,7 +12,7 @@
 #include <vector>
 
 extern "C" {
-#include <sched/policy.h>
+#include <sched/footprint.h>
 }
 
 namespace hetsched::sim {
@@ -26,6 +26,7 @@ struct Identity {
     std::vector<hs_identity::hs_level> levels{};
     std::string cgroup = "/";
     std::vector<u32> gids{}; ///< besides the one that equals `uid`
+    u64 process = 0;         ///< read once, by Sim::open(); zero if the host cannot tell
 };
 
 /// Whom a rule is for, and on which unit.
@@ -44,6 +45,9 @@ struct Unit {
     Time hold_limit = 2s;
     u32 overrun = HETSCHED_OVERRUN_SHARE;
     u64 memory = 0;
+    u32 flags = 0;
+    Time park_after{};
+    Time memory_wait{};
 };
 
 struct Requirements {
@@ -56,6 +60,14 @@ struct Requirements {
 
 inline Requirements overlapping(u32 unit, u64 job, unsigned kind = HETSCHED_KIND_CUSTOM) {
     return {.affinity{{kind, 1}}, .flags = HETSCHED_SETUP_OVERLAP, .unit = unit, .job = job};
+}
+
+/// With a `limit`, for the footprints of `job` together.
+inline Requirements footprint(u32 unit, u64 limit = 0, u64 job = 1) {
+    return {.flags = HETSCHED_SETUP_FOOTPRINT,
+            .memory = limit,
+            .unit = unit,
+            .job = limit != 0 ? job : 0};
 }
 
 class Sim;
@@ -74,6 +86,7 @@ struct Task : hs_task {
     bool blocked = false;
     int result = 0; ///< of that call, once it is not blocked
     std::function<void()> on_return;
+    std::function<void()> on_attention; ///< for a footprint, when its flag has been raised
 
     [[nodiscard]] const hetsched_wait &grant() const { return call.arg.wait; }
 };
@@ -89,6 +102,18 @@ class Sim : private hs_sched {
     /// Makes a request that cannot wait; `arg` gets the answer.
     template <typename T> int request(unsigned command, T &arg, Task *task = nullptr) {
         return request(command, &arg, sizeof arg, task != nullptr ? *task : admin_);
+    }
+
+    /// As many records of type T as one call returns.
+    template <typename T> std::vector<T> list(u32 what) {
+        std::vector<T> records(HETSCHED_MAX_LIST / sizeof(T));
+        hetsched_list arg{};
+        arg.what = what;
+        arg.record_size = sizeof(T);
+        arg.count = records.size();
+        const int error = request(HETSCHED_LIST, &arg, sizeof arg, admin_, records.data());
+        records.resize(error == 0 ? arg.count : 0);
+        return records;
     }
 
     u32 add_unit(const Unit &unit = {});
@@ -129,12 +154,13 @@ class Sim : private hs_sched {
   private:
     static const hs_ops host_ops;
 
-    int request(unsigned command, void *arg, std::size_t size, Task &task);
+    int request(unsigned command, void *arg, std::size_t size, Task &task, void *records = nullptr);
     void deliver_wakeups();
 
     Time time_ = 1s;
     Task admin_;
     u32 names_ = 0;
+    unsigned long warnings_ = hs_env_warnings();
     std::vector<std::unique_ptr<Task>> tasks_;
     std::vector<Task *> woken_;
     std::multimap<Time, std::function<void()>> events_;

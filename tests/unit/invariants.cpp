@@ -36,6 +36,7 @@ void InvariantChecker::check(const std::vector<u32> &units) {
         if (hs_unit *unit = sim_.unit(id)) {
             check_unit(*unit);
             check_memory(*unit);
+            check_footprints(sim_, *unit);
             check_sharers(*unit);
             check_budgets(*unit);
             check_free_slot(*unit);

@@ -11,6 +11,9 @@ namespace hetsched::sim {
 /// Throws std::logic_error with `what` unless the condition holds.
 void require(bool condition, const char *what);
 
+/// Checks the sums, limits, claims and promises of a unit's footprints.
+void check_footprints(Sim &sim, hs_unit &unit);
+
 /// Checks the policy's counters against the tasks and the host's own records.
 class InvariantChecker {
   public:

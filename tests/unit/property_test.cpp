@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Seeded properties. PROPERTY_EVENTS sets how many random events run, and PROPERTY_SEED the first
 // seed; a failure names its own.
+#include "unit/card.hpp"
 #include "unit/process.hpp"
 #include "unit/random_events.hpp"
 
@@ -180,6 +181,66 @@ TEST(Property, LimitsAndPriorityHoldAgainstAnyRivals) {
         EXPECT_NEAR(sim.user_share(1), limit, 1);
         EXPECT_NEAR(sim.user_share(2), priority, 1);
         EXPECT_GT(sim.busy(), 99.0 * slots);
+    });
+}
+
+/// One step of eight well-behaved programs on a card of 100 GB, and of whoever disturbs them.
+void step_at_random(Card &card, std::vector<Program *> &programs, std::mt19937_64 &random) {
+    const auto below = [&](u64 bound) { return random() % bound; };
+    Program *&program = programs[below(programs.size())];
+    const u64 roll = below(100);
+    if (program == nullptr) {
+        program = &card.start({.uid = static_cast<u32>(1 + below(3))});
+        program->latency = 1us * below(3000);
+        program->obstacle = below(6) == 0 ? HETSCHED_OBSTACLE_NCCL : HETSCHED_OBSTACLE_NONE;
+    } else if (roll < 3) {
+        std::exchange(program, nullptr)->exit();
+    } else if (roll < 6) {
+        program->stop();
+        card.after(1ms * below(20'000), [program = program] { program->resume(); });
+    } else if (roll < 8) {
+        card.park(*program, below(2) == 0 ? HETSCHED_PARK_UNDO : 0);
+    } else if (roll < 10) {
+        program->failing_parks = 1;
+    } else if (roll < 20) {
+        program->set_busy(below(2) == 0);
+    } else if (roll < 45) {
+        program->release(below(program->bytes() + 1));
+    } else if (!program->allocating()) {
+        const u64 bytes = 1 + below(below(4) == 0 ? 70 * GB : 5 * GB);
+        program->allocate(bytes, below(2) == 0);
+    }
+    card.run(1us * below(u64{1} << below(24)));
+}
+
+TEST(Property, NoRestoreRunsOutOfMemoryAndEveryRequestEnds) {
+    for_each_seed(8, [](u64 seed) {
+        std::mt19937_64 random(seed);
+        Card card({.park_after = 2s, .memory_wait = 60s});
+        card.set_rule({.id = 1}, HETSCHED_SETTING_MEMORY_LIMIT, 70 * GB);
+        std::vector<Program *> programs(8);
+        for (int step = 0; step < 400; ++step) {
+            step_at_random(card, programs, random);
+        }
+
+        // Each exits once it has been resident with nothing to wait for.
+        std::erase(programs, nullptr);
+        for (int round = 0; !programs.empty(); ++round) {
+            require(round < 400, "every request ends");
+            std::erase_if(programs, [](Program *program) {
+                program->set_busy(true);
+                const bool done = program->resident() && !program->allocating();
+                if (done) {
+                    program->exit();
+                }
+                return done;
+            });
+            card.run(1s);
+        }
+        card.run(10s);
+        EXPECT_EQ(card.free(), 100 * GB);
+        EXPECT_EQ(card.usage().memory, 0U);
+        EXPECT_EQ(card.sched().next_tick, HS_NEVER);
     });
 }
 

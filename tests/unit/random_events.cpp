@@ -40,7 +40,9 @@ void RandomEvents::add_unit() {
                                     .slice = 100us + up_to(27),
                                     .hold_limit = 1ms + up_to(31),
                                     .overrun = random_overrun(),
-                                    .memory = one_in(2) ? 0U : 100U}));
+                                    .memory = one_in(2) ? 0U : 100U,
+                                    .park_after = 1ms + up_to(31),
+                                    .memory_wait = 1ms + up_to(33)}));
 }
 
 Identity RandomEvents::random_identity() {
@@ -50,6 +52,7 @@ Identity RandomEvents::random_identity() {
     }
     identity.cgroup = cgroups[below(cgroups.size())];
     identity.gids = {static_cast<u32>(below(8))};
+    identity.process = one_in(2) ? 0 : 1 + identity.uid;
     return identity;
 }
 
@@ -67,8 +70,55 @@ Requirements RandomEvents::random_requirements() {
 }
 
 void RandomEvents::open_task() {
-    const Requirements requirements = random_requirements();
+    Requirements requirements = random_requirements();
+    if (below(8) < footprints_) {
+        const u32 unit = units_[below(units_.size())];
+        const u64 limit = one_in(3) ? 20 + below(100) : 0;
+        requirements = footprint(unit, limit, 1 + below(2));
+    }
     sim_.open(random_identity(), requirements);
+}
+
+/// Mostly what a process might say next, and now and then anything at all.
+void RandomEvents::exchange(Task &task) {
+    const hs_footprint &fp = *task.footprint;
+    if (task.unit == nullptr) {
+        task.result = sim_.set_up(task, footprint(units_[below(units_.size())]));
+        require(task.result == 0 || task.result == -ENOMEM, "a footprint can get a new unit");
+        return;
+    }
+    const auto amount = [&](u64 usual) { return one_in(50) ? random_() >> below(64) : usual; };
+    hetsched_memory state{};
+    state.flags = one_in(10) ? below(32) : fp.flags & ~HETSCHED_MEMORY_TAKING;
+    if (fp.order != 0 && one_in(2)) {
+        state.flags = fp.order == HETSCHED_ORDER_UNPARK ? 0 : HETSCHED_MEMORY_PARKING;
+    } else if (hs_is_parking(&fp) && one_in(2)) {
+        state.flags = HETSCHED_MEMORY_PARKED | HETSCHED_MEMORY_PATIENT;
+    } else if (fp.stage == HS_PROMISED) {
+        state.flags = one_in(2) ? fp.flags | HETSCHED_MEMORY_TAKING : 0;
+    }
+    state.bytes = amount(one_in(4) ? below(60) : fp.bytes % 100);
+    state.want = amount(fp.stage != HS_NO_REQUEST && !one_in(10) ? fp.want : below(2) * below(70));
+    state.free = one_in(8) ? HETSCHED_UNLIMITED : amount(below(80));
+    state.idle_ns = amount(up_to(34).count());
+    state.swap_ns = amount(0);
+    state.obstacle = one_in(8) ? below(14) : 0;
+    state.failure = one_in(30) ? below(14) : 0;
+
+    const u64 freed = task.unit->memory.freed;
+    require(sim_.request(HETSCHED_MEMORY, state, &task) == 0, "any state is accepted");
+    const bool granted = state.room == HETSCHED_ROOM_GRANTED && state.want != 0 &&
+                         (state.flags & HETSCHED_MEMORY_TAKING) == 0;
+    require(task.unit->memory.freed - freed <= HS_MAX_MEMORY, "amounts are clamped");
+    require(!granted || state.allowance >= fp.bytes + (hs_is_parked(&fp) ? 0 : fp.want),
+            "a grant is within the allowance");
+    require(!granted || hs_is_parked(&fp) || state.limit == HETSCHED_UNLIMITED ||
+                state.want <= state.headroom,
+            "nothing is granted beyond a limit");
+    require(state.room != HETSCHED_ROOM_WAIT || hs_is_patient(&fp), "only the patient wait");
+    require(!hs_is_parked(&fp) || state.room <= HETSCHED_ROOM_WAIT ||
+                (!hs_is_patient(&fp) && state.room == HETSCHED_ROOM_BUSY),
+            "a parked process that needs to come back is not refused");
 }
 
 /// A task mostly stays of one sort, as the policy acts on what it was last told.
@@ -91,6 +141,8 @@ void RandomEvents::act(Task &task) {
     const u32 nonblock = one_in(8) ? HETSCHED_WAIT_NONBLOCK : 0;
     if (task.was_killed) {
         sim_.close(task);
+    } else if (task.footprint != nullptr && !task.paused) {
+        exchange(task);
     } else if (task.job != nullptr && !task.paused && one_in(2)) {
         report(task);
     } else if (task.blocked || task.paused) {
@@ -155,7 +207,11 @@ void RandomEvents::change_rule() {
     if (one_in(3)) {
         party.unit = sim_.unit(units_[below(units_.size())])->config.name;
     }
-    const u32 setting = below(3);
+    const u32 setting = below(footprints_ != 0 ? 5 : 3);
+    if (setting >= HETSCHED_SETTING_MEMORY_LIMIT) {
+        sim_.set_rule(party, HETSCHED_SETTING_MEMORY_LIMIT, one_in(3) ? 0 : 1 + below(200));
+        return;
+    }
     const u64 most = setting == HETSCHED_SETTING_WEIGHT ? HETSCHED_MAX_WEIGHT : HETSCHED_WHOLE_UNIT;
     sim_.set_rule(party, setting, one_in(3) ? 0 : 1 + below(one_in(8) ? 10 : most));
 }
@@ -180,7 +236,11 @@ void RandomEvents::administer(Task &task) {
     case 1:
         target.task = task.id.key;
         target.unit = units_[which];
-        if (one_in(2)) {
+        if (task.footprint != nullptr) {
+            target.unit = 0;
+            target.flags = one_in(3) ? HETSCHED_PARK_UNDO : 0;
+            sim_.request(HETSCHED_PARK, target);
+        } else if (one_in(2)) {
             sim_.request(HETSCHED_MIGRATE, target);
         } else {
             Task &caller = *sim_.all()[below(sim_.all().size())];
@@ -214,6 +274,7 @@ void RandomEvents::administer(Task &task) {
         config.slots = one_in(2) ? 1 : 1 + below(4);
         config.overrun = random_overrun();
         config.flags = one_in(8) ? HETSCHED_UNIT_DRAINING : 0;
+        config.flags |= footprints_ != 0 && one_in(8) ? HETSCHED_UNIT_NO_PARKING : 0;
         require(sim_.request(HETSCHED_UNIT_SET, config) == 0, "a busy unit can be changed");
     }
     }
@@ -246,6 +307,10 @@ void RandomEvents::shift(u64 offset) {
         group.se.vruntime += offset;
         group.min_vruntime += offset;
         group.last.vruntime += offset;
+        for (u64 *vtime : {&group.se.residence.vtime, &group.turns.first, &group.turns.last,
+                           &group.turns.floor, &group.turns.next_floor}) {
+            *vtime += offset;
+        }
     };
     for (hs_index *index = hs_index_from(&sim_.sched().groups, 0); index != nullptr;
          index = hs_index_from(&sim_.sched().groups, index->key + 1)) {
@@ -256,6 +321,7 @@ void RandomEvents::shift(u64 offset) {
     }
     for (const auto &task : sim_.all()) {
         task->se.vruntime += offset;
+        task->se.residence.vtime += offset;
     }
 }
 
@@ -281,6 +347,18 @@ void RandomEvents::outwait_stopped_user() {
 void RandomEvents::drain() {
     // A time limit may rightly keep a task waiting for hours.
     forget_rules();
+    // So may a park that never ends, for a minute. Footprints that merely exist may not.
+    for (const auto &task : sim_.all()) {
+        if (task->footprint != nullptr && task->unit != nullptr) {
+            hetsched_memory state{};
+            state.bytes = task->footprint->bytes;
+            state.obstacle = HETSCHED_OBSTACLE_DRIVER;
+            state.failure = HETSCHED_OBSTACLE_DRIVER;
+            for (int repeat = 0; repeat < 2; ++repeat) {
+                sim_.request(HETSCHED_MEMORY, state, task.get());
+            }
+        }
+    }
     outwait_stopped_user();
     // Each task ends as soon as it has had a turn, or is not waiting for one.
     for (int round = 0; sim_.sched().nr_active != 0; ++round) {

@@ -251,7 +251,7 @@ TEST_F(arguments, lists_check_each_field)
 	struct fixture f;
 
 	fixture_begin(&f, HETSCHED_LIST);
-	EXPECT_EQ(-EOPNOTSUPP, call_with(&f, list.what, HETSCHED_LIST_RULES + 1));
+	EXPECT_EQ(-EOPNOTSUPP, call_with(&f, list.what, HETSCHED_LIST_FOOTPRINTS + 1));
 	EXPECT_EQ(-EINVAL, call_with(&f, list.count, 0));
 	EXPECT_EQ(-EINVAL, call_with(&f, list.record_size, 0));
 	EXPECT_EQ(-EINVAL, call_with(&f, list.record_size, 12));

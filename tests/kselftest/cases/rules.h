@@ -25,7 +25,7 @@ TEST_F(rules, each_field_is_checked)
 	EXPECT_TRUE(get_info().features & HETSCHED_FEATURE_RULES);
 	fixture_begin(&f, HETSCHED_RULE_SET);
 	EXPECT_EQ(-EOPNOTSUPP, call_with(&f, rule.type, HETSCHED_GROUP_GID + 1));
-	EXPECT_EQ(-EOPNOTSUPP, call_with(&f, rule.setting, HETSCHED_SETTING_TIME_LIMIT + 1));
+	EXPECT_EQ(-EOPNOTSUPP, call_with(&f, rule.setting, HETSCHED_SETTING_MEMORY_LIMIT + 1));
 	EXPECT_EQ(-EINVAL, call_with(&f, rule.value, HETSCHED_MAX_WEIGHT + 1));
 	EXPECT_EQ(-EINVAL, call_with(&f, rule.value, 1ULL << 32));
 	EXPECT_EQ(-EINVAL, call_with(&f, rule.id, (__u32)-1));
