@@ -5,9 +5,18 @@
 #include "intercept/not_cancelled.hpp"
 
 namespace hetsched::intercept {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// More than any device or limit has. Larger sizes count as this, so that their sums stay in range.
+constexpr Bytes largest_allocation = Bytes{1} << 45;
+
+} // namespace
 
 Allocation::Allocation(Footprint &footprint, std::uint64_t bytes, Patience patience, bool limited)
-    : footprint_(usable(footprint)), bytes_(bytes), patience_(patience), limited_(limited) {}
+    : footprint_(usable(footprint)), bytes_(std::min(bytes, largest_allocation)),
+      patience_(patience), limited_(limited) {}
 
 Allocation::~Allocation() {
     if (admitted_ && !footprint_.inherited()) {
@@ -53,7 +62,6 @@ bool Allocation::admit() {
 }
 
 bool Allocation::ask(bool refused) {
-    constexpr Time interval = std::chrono::milliseconds(20);
     const NotCancelled not_cancelled;
     if (!request_) {
         request_ = std::make_shared<MemoryRequest>();
@@ -62,17 +70,23 @@ bool Allocation::ask(bool refused) {
         request_->insists = patience_ == Patience::at_once;
     }
     request_->driver_refusals += refused ? 1 : 0;
-    footprint_.enqueue(request_);
 
-    for (std::optional<InterruptWatch> interrupts;;) {
-        // A wait for a turn has said so by the time that anyone could answer it with a signal.
-        if (const auto admitted =
-                footprint_.wait(*request_, interrupts ? interval : interval / 20)) {
+    // Most other requests only wait for an exchange with the host to end.
+    std::optional<InterruptWatch> interrupts;
+    if (refused) {
+        interrupts.emplace();
+    }
+    footprint_.enqueue(request_);
+    for (;;) {
+        if (const auto admitted = footprint_.wait(*request_, interrupts ? 20ms : 1ms)) {
             return *admitted;
         }
+        // A program that handles a signal and goes on must not lose an allocation that was merely
+        // slow.
+        const bool waits = request_->told_to_wait || Clock::now() - request_->began >= 2s;
         if (!interrupts) {
             interrupts.emplace();
-        } else if (interrupts->interrupted() || footprint_.shared().exiting) {
+        } else if (waits && (interrupts->interrupted() || footprint_.shared().exiting)) {
             footprint_.refuse(*request_, false);
             footprint_.shared().waker.wake();
         }

@@ -41,7 +41,7 @@ bool Footprint::allowed(Bytes bytes) const {
 }
 
 void Footprint::begin_allocation(Bytes counted) {
-    count_.pending += counted; // it may wrap, and is right again once the driver has refused
+    count_.pending += counted;
     ++count_.in_progress;
 }
 
@@ -207,6 +207,7 @@ bool Footprint::dequeue(MemoryRequest &request, MemoryRequest::State state) {
     request.state = state;
     if (state == MemoryRequest::State::admitted) {
         begin_allocation(request.counted());
+        shared_.used_at = Clock::now(); // or a long wait would make the process the first to park
     }
     std::erase_if(requests_, [&](const RequestPtr &other) { return other.get() == &request; });
     answered_.notify_all();
@@ -279,12 +280,20 @@ void Footprint::publish_no_host() {
     published(lock);
 }
 
+void Footprint::suspend() {
+    const Lock lock(mutex_);
+    host_ = nullptr;
+    allowance_ = 0;
+    claims_due_ = Clock::time_point();
+}
+
 bool Footprint::set_overhead(const Count &before, Bytes measured) {
     const Lock lock(mutex_);
     if (before.in_progress != 0 || count_.in_progress != 0 || count_.changes != before.changes) {
         return false;
     }
-    count_.overhead = minus(measured, count_.allocated);
+    const Bytes overhead = minus(measured, count_.allocated);
+    unreported_ = std::exchange(count_.overhead, overhead) != overhead || unreported_;
     return true;
 }
 

@@ -16,6 +16,7 @@ namespace hetsched::intercept {
 /// What the footprints of a process have in common.
 struct MemoryShared {
     Waker waker;
+    std::atomic<Parker *> parker = nullptr;
     std::atomic<bool> has_thread = false;
     std::atomic<bool> exiting = false;
     std::atomic<bool> in_source = false; ///< the memory thread may be inside a MemorySource
@@ -110,6 +111,8 @@ class Footprint {
     /// The connection must live until the next call of either function.
     void publish(const hetsched_memory &reply, Bytes sent, const detail::Connection &connection);
     void publish_no_host();
+    /// Lets go of the connection, and admits nothing until the next of those two.
+    void suspend();
 
     /// Does nothing, and returns false, if anything has happened since `before`.
     bool set_overhead(const Count &before, Bytes measured);

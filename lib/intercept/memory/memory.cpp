@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The footprints of the process.
 #include "intercept/memory/memory_thread.hpp"
-#include "intercept/memory/parking.hpp"
 #include "intercept/naming.hpp"
 
 namespace hetsched::intercept {
@@ -14,9 +13,6 @@ struct Footprints {
     std::mutex mutex;
     std::atomic<Footprint *> newest = nullptr;
 };
-
-/// A forked child keeps it, since a program may fork between loading the driver and starting it.
-std::atomic<Parker *> process_parker;
 
 Footprints &footprints() {
     return detail::per_process<Footprints>();
@@ -105,12 +101,8 @@ std::uint64_t reported_total(Footprint &footprint, std::uint64_t total) {
 }
 
 void set_parker(Parker &parker) {
-    process_parker = &parker;
+    footprints().shared.parker = &parker;
     wake_memory();
-}
-
-Parker *current_parker() {
-    return process_parker;
 }
 
 void wake_memory() {

@@ -50,7 +50,7 @@ class MemoryThread {
 
         add_cards();
         for (Card &card : cards_) {
-            card.sources.update(tick, parking_.state().last_use);
+            card.sources.update(round, parking_.state().last_use);
         }
         parking_.observe();
         for (Card &card : cards_) {

@@ -25,7 +25,7 @@ std::string holders_text(std::vector<hetsched_footprint> others);
 class Throttle {
   public:
     bool due(Clock::time_point now) {
-        const bool is_due = !said_at_ || now - *said_at_ >= std::chrono::minutes(10);
+        const bool is_due = !said_at_ || now - *said_at_ >= std::chrono::minutes(1);
         said_at_ = is_due ? now : said_at_;
         return is_due;
     }

@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 /// How long a park waits for the program's calls and work to end.
 constexpr Time patience_when_idle = 2s;
 constexpr Time patience_when_busy = 10s;
+/// A process that has been idle for less is not worth a look at its units' settings.
+constexpr Time shortest_idle = 10ms;
 /// How long there must have been room for a restore that nothing has asked for. The time doubles
 /// with each such restore, since a neighbour whose memory comes and goes would park it again.
 constexpr Time shortest_settle = 3s;
@@ -19,7 +21,7 @@ constexpr Time longest_settle = 1min;
 } // namespace
 
 void Parking::observe() {
-    Parker *parker = current_parker();
+    Parker *parker = shared_.parker;
     state_.last_use = std::max({state_.last_use, shared_.used_at.load(), last_device_work(),
                                 parker != nullptr ? parker->last_use() : Clock::time_point()});
     const bool unparkable = std::ranges::any_of(
@@ -29,18 +31,21 @@ void Parking::observe() {
 }
 
 void Parking::prepare() {
-    if (parked() || prepared_for_ == state_.last_use || shared_.exiting ||
+    const Time idle = Clock::now() - state_.last_use;
+    if (parked() || idle < shortest_idle || prepared_for_ == state_.last_use || shared_.exiting ||
         (state_.obstacle != HETSCHED_OBSTACLE_NONE &&
          state_.obstacle != HETSCHED_OBSTACLE_UNPROVEN)) {
         return;
     }
-    const Time idle = Clock::now() - state_.last_use;
     for (Card &card : cards_) {
+        if (!card.reporter.scheduled() || card.footprint.count().held() == 0) {
+            continue;
+        }
+        card.reporter.refresh_unit();
         const hetsched_unit &unit = card.reporter.unit();
-        if (card.reporter.scheduled() && (unit.flags & HETSCHED_UNIT_NO_PARKING) == 0 &&
-            idle >= Time(unit.park_after_ns) / 2 && card.footprint.count().held() != 0) {
+        if ((unit.flags & HETSCHED_UNIT_NO_PARKING) == 0 && idle >= Time(unit.park_after_ns) / 2) {
             prepared_for_ = state_.last_use;
-            current_parker()->prepare();
+            shared_.parker.load()->prepare();
             return;
         }
     }
@@ -89,7 +94,7 @@ hetsched_obstacle Parking::park(std::uint32_t order, Time park_after) {
     if (const hetsched_obstacle obstacle = obstacle_to(order, park_after)) {
         return obstacle;
     }
-    Parker &parker = *current_parker();
+    Parker &parker = *shared_.parker;
     const bool when_idle = order == HETSCHED_ORDER_PARK_IDLE;
     const Bytes bytes = estimate_room();
     shared_.parked = true;

@@ -5,9 +5,6 @@
 
 namespace hetsched::intercept {
 
-/// The parker of set_parker(), or null.
-Parker *current_parker();
-
 /// Follows the hosts' orders for the process as a whole. For the memory thread only.
 class Parking {
   public:

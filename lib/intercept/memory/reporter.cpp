@@ -9,9 +9,6 @@ using namespace std::chrono_literals;
 constexpr Time batch_interval = 5ms;
 /// For allocations in progress, before the host's flag is answered without their outcome.
 constexpr Time longest_driver_call = 100ms;
-/// A connection that has failed is replaced at once, unless it was as new as this.
-constexpr Time shortest_connection = 10ms;
-
 } // namespace
 
 void Reporter::refresh_unit() {
@@ -46,15 +43,22 @@ void Reporter::go_without_host(bool keep_connection) {
 }
 
 void Reporter::connect(bool tick) {
-    if (client_ || (connected_at_ && !tick)) {
-        return;
+    if (!client_ && (!std::exchange(has_looked_, true) || tick)) {
+        reconnect();
     }
-    connected_at_ = Clock::now();
-    client_ = FootprintClient::connect(footprint_.device(), footprint_.job_limit());
-    if (!client_) {
+}
+
+void Reporter::reconnect() {
+    has_answered_ = false;
+    auto fresh = FootprintClient::connect(footprint_.device(), footprint_.job_limit());
+    if (!fresh) {
         go_without_host(false);
         return;
     }
+    if (scheduled_) {
+        footprint_.suspend();
+    }
+    client_ = std::move(fresh);
     unit_ = client_->unit();
     exchange();
 }
@@ -94,19 +98,23 @@ std::optional<std::uint32_t> Reporter::exchange(const Want &want) {
     readable_ = false;
 
     const int error = client_->exchange(state);
+    has_answered_ = has_answered_ || error == 0 || error == -ESHUTDOWN;
     if (error == 0) {
         scheduled_ = true;
         limit_ = std::min<Bytes>(state.limit, footprint_.job_limit().bytes);
-        order_ = state.order;
+        // A process that is parked already is told only once to stay so.
+        if (state.order != HETSCHED_ORDER_NONE || order_ != HETSCHED_ORDER_PARK_BY_HAND) {
+            order_ = state.order;
+        }
         footprint_.publish(state, sent_.bytes, client_->connection());
         return state.room;
     }
-    go_without_host(error == -ESHUTDOWN);
     // The program may only have closed the descriptor, and its limits still hold.
-    if (error != -ESHUTDOWN && now - *connected_at_ >= shortest_connection) {
-        connect(true);
+    if (error != -ESHUTDOWN && has_answered_) {
+        reconnect();
         return scheduled_ ? std::optional<std::uint32_t>(HETSCHED_ROOM_SOON) : std::nullopt;
     }
+    go_without_host(error == -ESHUTDOWN);
     return std::nullopt;
 }
 

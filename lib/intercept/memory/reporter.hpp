@@ -14,15 +14,6 @@ struct ProcessState {
     Time swap{};
 };
 
-/// One round of the memory thread.
-struct Round {
-    bool tick = false; ///< true about once a second
-    Clock::time_point next;
-
-    void again_at(Clock::time_point time) { next = std::min(next, time); }
-    void again_in(Time time) { again_at(Clock::now() + time); }
-};
-
 /// The request in an exchange.
 struct Want {
     Bytes bytes = 0;
@@ -48,7 +39,7 @@ class Reporter {
     [[nodiscard]] std::string device_name() const;
     std::optional<std::vector<hetsched_footprint>> neighbours();
 
-    /// Begins a round, or looks for a host at once if `tick`.
+    /// Looks for a host if there is none: the first time, and then only on a `tick`.
     void connect(bool tick);
 
     /// Returns enum hetsched_room, or nothing if no host schedules the device any more.
@@ -66,6 +57,7 @@ class Reporter {
     void set_readable() { readable_ = true; }
 
   private:
+    void reconnect();
     void wait_for_allocations();
     void go_without_host(bool keep_connection);
 
@@ -78,7 +70,8 @@ class Reporter {
     bool scheduled_ = false;
     bool readable_ = false;
     Bytes limit_ = unlimited;
-    std::optional<Clock::time_point> connected_at_; ///< the last attempt
+    bool has_looked_ = false;   ///< for a host
+    bool has_answered_ = false; ///< on this connection
     hetsched_memory sent_{};
     Clock::time_point batch_at_; ///< changes are not reported before this
     std::uint32_t order_ = HETSCHED_ORDER_NONE;

@@ -4,6 +4,7 @@
 #include "intercept/clock.hpp"
 #include "intercept/memory/bytes.hpp"
 
+#include <atomic>
 #include <thread>
 
 namespace hetsched::intercept {
@@ -27,6 +28,7 @@ struct MemoryRequest {
     Clock::time_point began = Clock::now();
 
     State state = State::ended; ///< guarded by the footprint's mutex
+    std::atomic<bool> told_to_wait = false;
 
     // The rest is the memory thread's.
     unsigned assessed = 0;    ///< of the driver's refusals
@@ -34,6 +36,8 @@ struct MemoryRequest {
     Bytes unusable = 0;       ///< of what the driver says is free
     bool real_figures = false;
     bool recounted = false;
+    bool explained = false;  ///< its wait, to the user
+    bool retry_owed = false; ///< memory may have come free since the driver last refused
     bool out_of_patience = false;
     std::uint32_t room = HETSCHED_ROOM_GRANTED; ///< the host's last answer in this attempt
 };

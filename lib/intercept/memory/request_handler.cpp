@@ -53,6 +53,7 @@ bool RequestHandler::held_for_restore(const MemoryRequest &request) {
 bool RequestHandler::assess_refusal(MemoryRequest &request) {
     request.assessed = request.driver_refusals;
     request.real_figures = true;
+    request.retry_owed = reporter_.scheduled();
     request.room = HETSCHED_ROOM_GRANTED;
     const auto memory = sources_.query();
     if (!memory || memory->free >= request.bytes) {
@@ -113,9 +114,12 @@ void RequestHandler::no_room(MemoryRequest &request, std::uint32_t room, bool dr
     }
 }
 
-void RequestHandler::say_waiting(const MemoryRequest &request) {
-    reporter_.refresh_unit();
-    if (wait_said_.due(Clock::now())) {
+void RequestHandler::say_waiting(MemoryRequest &request) {
+    if (!request.told_to_wait.exchange(true)) {
+        reporter_.refresh_unit();
+    }
+    if (!request.explained && wait_said_.due(Clock::now())) {
+        request.explained = true;
         say("waits up to " + time_text(Time(reporter_.unit().memory_wait_ns)) + " for " +
             bytes_text(request.bytes) + " of memory on " + reporter_.device_name() + ": " +
             holders_text(reporter_.neighbours().value_or(std::vector<hetsched_footprint>())));
@@ -123,9 +127,7 @@ void RequestHandler::say_waiting(const MemoryRequest &request) {
 }
 
 void RequestHandler::decide_without_host(MemoryRequest &request) {
-    const bool was_waiting =
-        request.room == HETSCHED_ROOM_SOON || request.room == HETSCHED_ROOM_WAIT;
-    if (request.driver_refusals != 0 && !was_waiting) {
+    if (request.driver_refusals != 0 && !request.retry_owed) {
         footprint_.refuse(request, false);
     } else if (!footprint_.admit_if_allowed(request)) {
         over_limit(request);
@@ -146,7 +148,7 @@ bool RequestHandler::ask_host(const RequestPtr &request, Round &round) {
     if (!room) {
         return true;
     }
-    const std::uint32_t before = std::exchange(request->room, *room);
+    request->room = *room;
     switch (*room) {
     case HETSCHED_ROOM_GRANTED:
         count_misleads_ = false;
@@ -158,7 +160,7 @@ bool RequestHandler::ask_host(const RequestPtr &request, Round &round) {
         return true;
     case HETSCHED_ROOM_SOON:
     case HETSCHED_ROOM_WAIT:
-        if (*room == HETSCHED_ROOM_WAIT && before != HETSCHED_ROOM_WAIT) {
+        if (*room == HETSCHED_ROOM_WAIT) {
             say_waiting(*request);
         }
         round.again_in(*room == HETSCHED_ROOM_SOON ? ask_interval_soon : ask_interval);

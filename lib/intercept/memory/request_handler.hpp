@@ -35,7 +35,7 @@ class RequestHandler {
     bool ask_host(const RequestPtr &request, Round &round);
     void over_limit(MemoryRequest &request);
     void no_room(MemoryRequest &request, std::uint32_t room, bool driver_may_decide);
-    void say_waiting(const MemoryRequest &request);
+    void say_waiting(MemoryRequest &request);
 
     Footprint &footprint_;
     Sources &sources_;

@@ -117,9 +117,10 @@ bool Restorer::ask(Claim &claim) {
 /// With no `cause`, it names the neighbours.
 void Restorer::say_waiting(Claim &claim, const std::string &cause) {
     const Clock::time_point now = Clock::now();
-    if (!wanted_since_ || now - *wanted_since_ < quiet_wait || !said_.due(now)) {
+    if (explained_ || !wanted_since_ || now - *wanted_since_ < quiet_wait || !said_.due(now)) {
         return;
     }
+    explained_ = true;
     Reporter &reporter = claim.card->reporter;
     say("is parked, and waits for " + bytes_text(claim.need) + " of memory on " +
         reporter.device_name() + ": " +

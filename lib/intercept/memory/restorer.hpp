@@ -17,7 +17,10 @@ class Restorer {
 
     /// Returns whether the order is new.
     bool unpark() { return !std::exchange(unparked_, true); }
-    void stay_parked() { settle_.reset(); }
+    void stay_parked() {
+        settle_.reset();
+        unparked_ = false;
+    }
 
     /// It makes the round's reports too.
     Parker::Restored step(Round &round);
@@ -50,6 +53,7 @@ class Restorer {
     std::optional<Time> settle_;
     std::vector<Claim> claims_; ///< the card to wait for comes first
     bool unparked_ = false;
+    bool explained_ = false; ///< the wait, to the user
     std::optional<Clock::time_point> wanted_since_;
     std::optional<Clock::time_point> room_since_;
     std::optional<Clock::time_point> hold_until_;

@@ -41,6 +41,7 @@ bool Sources::has_unparkable_memory() const {
 
 std::optional<Bytes> Sources::measure() {
     const Footprint::Count before = footprint_.count();
+    measured_at_ = before.changes != 0 ? Clock::now() : measured_at_;
     if (before.in_progress != 0) {
         return std::nullopt;
     }
@@ -50,7 +51,6 @@ std::optional<Bytes> Sources::measure() {
         asked = true;
         measured = std::max(measured, source.measure());
     });
-    measured_at_ = Clock::now();
     if (!asked || !footprint_.set_overhead(before, measured.value_or(0))) {
         return std::nullopt;
     }
@@ -64,19 +64,23 @@ std::optional<Bytes> Sources::recount() {
     return measure();
 }
 
-void Sources::update(bool tick, Clock::time_point last_use) {
+void Sources::update(Round &round, Clock::time_point last_use) {
+    constexpr Time measure_interval = 100ms;
     const Clock::time_point now = Clock::now();
     // A driver may take or give back memory a little after the call that causes it.
     const bool active = now - last_use < 3s;
     if (queried_ != footprint_.sources() ||
-        (tick && active && (by_count() || has_unparkable_memory()))) {
+        (round.tick && active && (by_count() || has_unparkable_memory()))) {
         query();
     }
-    const bool changed = footprint_.count().changes != measured_changes_;
-    if (tick && (active || changed)) {
+    const auto changed = [&] { return footprint_.count().changes != measured_changes_; };
+    if (round.tick && (active || changed())) {
         recount();
-    } else if (changed && now - measured_at_ >= 100ms) {
+    } else if (changed() && now >= measured_at_ + measure_interval) {
         measure();
+    }
+    if (changed() && !footprint_.shared().parked && !footprint_.shared().exiting) {
+        round.again_at(measured_at_ + measure_interval);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "intercept/memory/footprint.hpp"
+#include "intercept/memory/round.hpp"
 
 namespace hetsched::intercept {
 
@@ -24,8 +25,8 @@ class Sources {
     /// Brings the count up to date. Returns what was measured, unless something raced with that.
     std::optional<Bytes> recount();
 
-    /// Does what is due. `tick` comes about once a second.
-    void update(bool tick, Clock::time_point last_use);
+    /// Does what is due.
+    void update(Round &round, Clock::time_point last_use);
 
   private:
     template <typename Call> void for_each(Call call);
