@@ -12,6 +12,11 @@ hetsched_gtest(intercept SECONDS 30 THREADS
   LINKS gate intercept-fixture
   NEEDS hetsched hetsched-ctl interceptors subject)
 
+hetsched_gtest(footprints SECONDS 15 THREADS
+  SOURCES footprint_test.cpp memory_user.cpp memory_wait_test.cpp parking_test.cpp
+  LINKS gate
+  NEEDS hetsched-ctl)
+
 hetsched_test_program(first-device SOURCES first_device.cpp LINKS devices-identify OpenCL::OpenCL)
 hetsched_test_double(listing-driver listing-driver/libcuda.so.1 SOURCES listing_driver.cpp)
 
