@@ -31,6 +31,13 @@ class Nvml {
         return function != nullptr ? reinterpret_cast<int (*)(Args...)>(function)(args...) : -1;
     }
 
+    /// Sets `function`, to null if there is none. A call through it takes no lock of the linker's.
+    template <typename Function> bool find(const char *name, Function *&function) const {
+        function =
+            reinterpret_cast<Function *>(library_ != nullptr ? dlsym(library_, name) : nullptr);
+        return function != nullptr;
+    }
+
   private:
     void *library_ = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     bool started_;

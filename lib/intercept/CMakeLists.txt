@@ -58,6 +58,11 @@ injected_library(hetsched-cuda cuda/exports.map
     cuda/current_context.cpp cuda/entry.cpp cuda/exit_watch.cpp cuda/parker.cpp cuda/symbols.c
     cuda/teardown.cpp cuda/trampolines.cpp cuda/trampolines.S
     cuda/lookup.cpp cuda/stream_lane.cpp cuda/thread_state.cpp
+    cuda/counting/arrays.cpp cuda/counting/card_memory.cpp cuda/counting/graphs.cpp
+    cuda/counting/holdings.cpp cuda/counting/hooks.cpp cuda/counting/linear.cpp
+    cuda/counting/modules.cpp cuda/counting/nvml_card.cpp cuda/counting/pools.cpp
+    cuda/counting/reserve.cpp cuda/counting/room.cpp cuda/counting/sharing.cpp
+    cuda/counting/virtual_memory.cpp
   LINKS hetsched-gate client devices-identify intercept-setup park-client
     -Wl,--push-state,--no-as-needed hetsched-cuda-driver -Wl,--pop-state)
 set_target_properties(hetsched-cuda PROPERTIES NO_SONAME ON INSTALL_RPATH "$ORIGIN;$ORIGIN/moved")

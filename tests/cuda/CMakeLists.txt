@@ -26,6 +26,7 @@ add_dependencies(card-programs hetsched-ctl interceptors)
 
 if(NOT cuda_include)
   hetsched_skipped_test(cuda-card "there is no CUDA toolkit here")
+  hetsched_skipped_test(cuda-counting "there is no CUDA toolkit here")
   hetsched_skipped_test(cuda-memory "there is no CUDA toolkit here")
   hetsched_skipped_test(cuda-entry-points "there is no CUDA toolkit here")
   hetsched_skipped_test(cuda-parker "there is no CUDA toolkit here")
@@ -40,6 +41,8 @@ hetsched_test_double(double-driver cuda-double/libcuda.so.1
   SOURCES double/checkpoint.cpp
     double/contexts.cpp double/driver.cpp double/graphs.cpp double/grid.cpp double/launch.cpp
     double/lookup.cpp double/memory.cpp double/simulated.cpp double/streams.cpp double/green.cpp
+    double/graph_memory.cpp double/pools.cpp double/shaped_memory.cpp double/shared_handles.cpp
+    double/virtual_memory.cpp
   LINKS card-model cuda-headers ${BOOST_CONTEXT_LIBRARY})
 hetsched_test_double(double-nvrtc cuda-double/libnvrtc.so.13
   SOURCES double/nvrtc.cpp LINKS cuda-headers support)
@@ -65,6 +68,14 @@ hetsched_gtest(cuda-card SECONDS 3
   LINKS cuda-headers double-driver support-card
   NEEDS card-programs)
 set_property(TARGET test-cuda-card APPEND PROPERTY INSTALL_RPATH $ORIGIN/cuda-double)
+
+hetsched_test_double(nccl-stand-in nccl-stand-in/libnccl.so.2
+  SOURCES nccl_stand_in.cpp LINKS cuda-headers double-driver)
+hetsched_gtest(cuda-counting SECONDS 10 THREADS
+  SOURCES counting_hooks_test.cpp counting_test.cpp
+  LINKS cuda-headers double-driver intercept-setup support-card
+  NEEDS card-programs nccl-stand-in)
+set_property(TARGET test-cuda-counting APPEND PROPERTY INSTALL_RPATH $ORIGIN/cuda-double)
 
 hetsched_gtest(cuda-memory SECONDS 40
   SOURCES checkpoint_model_test.cpp

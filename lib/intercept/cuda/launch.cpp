@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Every way to start work on a card, each through the gate.
+#include "intercept/cuda/counting/graphs.hpp"
+#include "intercept/cuda/counting/room.hpp"
 #include "intercept/cuda/event_work.hpp"
 #include "intercept/cuda/hooks.hpp"
 #include "intercept/cuda/thread_state.hpp"
@@ -72,7 +74,7 @@ class GatedLaunch {
 };
 
 template <typename Call>
-Result gated(const void *code, std::uint64_t threads, Stream stream, Call call) {
+Result gated_once(const void *code, std::uint64_t threads, Stream stream, Call call) {
     const DriverCall in_driver; // before the guard, so that no thread waits for a restore with one
     ThreadState &thread = ThreadState::current();
     StreamLane *lane = lane_for(thread, stream);
@@ -91,6 +93,14 @@ Result gated(const void *code, std::uint64_t threads, Stream stream, Call call) 
     return result;
 }
 
+/// A launch takes memory if it loads its kernel, or needs more stack than any before it.
+template <typename Call>
+Result gated(const void *code, std::uint64_t threads, Stream stream, Call call) {
+    const auto launch = [&] { return gated_once(code, threads, stream, call); };
+    const Result result = launch();
+    return result == out_of_memory ? with_some_room(launch) : result;
+}
+
 template <typename... Rest>
 Result launch_kernel(Real &real, DefaultStream default_stream, void *function, Sizes grid,
                      Sizes block, unsigned shared, Stream stream, Rest... rest) {
@@ -102,15 +112,18 @@ Result launch_kernel(Real &real, DefaultStream default_stream, void *function, S
 
 Result launch_configured(Real &real, DefaultStream default_stream, const LaunchConfig *config,
                          void *function, void **arguments, void **extra) {
-    const DriverCall in_driver;
     const auto call = [&] { return real(config, function, arguments, extra); };
-    return config == nullptr ? call()
+    return config == nullptr ? call_inside(call)
                              : gated(function, config->grid.volume() * config->block.volume(),
                                      resolve(config->stream, default_stream), call);
 }
 
 Result launch_graph(Real &real, DefaultStream default_stream, void *graph, Stream stream) {
-    return gated(graph, 1, resolve(stream, default_stream), [&] { return real(graph, stream); });
+    Stream named = resolve(stream, default_stream);
+    const auto call = [&] { return real(graph, stream); };
+    return any_graph_has_memory()
+               ? launch_with_graph_memory(graph, [&] { return gated_once(graph, 1, named, call); })
+               : gated(graph, 1, named, call);
 }
 
 /// Wraps a host function in an InCallback. The stream waits for the function, which may itself be

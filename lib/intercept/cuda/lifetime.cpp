@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: MIT
-// Every way to destroy a stream or a context. The shim stops using it first.
+// Every way to make or destroy a context, and to destroy a stream. A new context needs room and is
+// counted. The shim stops using one before it is destroyed, and its memory goes with it.
+#include "intercept/cuda/counting/hooks.hpp"
+#include "intercept/cuda/counting/room.hpp"
 #include "intercept/cuda/hooks.hpp"
 #include "intercept/cuda/stream_lane.hpp"
 
 #include <array>
+#include <list>
 
 namespace hetsched::intercept::cuda {
 namespace {
@@ -16,30 +20,182 @@ bool is_listed(int card) {
     return static_cast<unsigned>(card) < references.size();
 }
 
-Result destroy(Real &real, ContextHandle handle) {
+enum class ContextKind { primary, created };
+
+/// `handle` is where the call puts the context, if it gives it.
+template <typename Call>
+Result create_context(ContextKind kind, int ordinal, const ContextHandle *handle, Call call) {
+    const bool primary = kind == ContextKind::primary;
+    CardMemory *card = is_nested() ? nullptr : call_inside([&] { return CardMemory::of(ordinal); });
+    if (card == nullptr || (primary && card->has_primary())) {
+        return call_inside(call);
+    }
+    // The probe makes a context too, which must not be taken for this one.
+    card->prepare();
+    if (card->is_measured_alone()) {
+        card->announce();
+    }
+    const Result result =
+        with_room(*card, {.bytes = card->context_guess(), .essential = true}, [&](Claim &claim) {
+            const DriverCall inside;
+            const CardMemory::Sample before = card->sample();
+            const Result made = call();
+            if (made == success) {
+                claim.commit(
+                    card->add_context(handle != nullptr ? *handle : nullptr, primary, before));
+            }
+            return made;
+        });
+    if (result == success) {
+        card->announce();
+    }
+    return result;
+}
+
+template <typename... Args>
+Result create(Real &real, int card, ContextHandle *context, Args... args) {
+    return create_context(ContextKind::created, card, context, [&] {
+        const Result result = real(context, args..., card);
+        note_current_context();
+        return result;
+    });
+}
+
+/// A context that the driver may be about to destroy. The shim does not use it meanwhile.
+class EndingContext {
+  public:
+    /// A null `key` is the primary context.
+    EndingContext(CardMemory &card, ContextHandle key)
+        : card_(card), key_(key), serial_(holdings::next_serial()),
+          others_(card.created_contexts()), context_(card.take_context(key)) {}
+    EndingContext(const EndingContext &) = delete;
+    EndingContext &operator=(const EndingContext &) = delete;
+    ~EndingContext() {
+        if (context_) {
+            card_.put_context_back(key_, *context_);
+        }
+    }
+
+    [[nodiscard]] const CardMemory &card() const { return card_; }
+
+    /// Later entries are another thread's, which has been given the same handle. What was allocated
+    /// in a green context belongs to the primary one.
+    void ended() {
+        holdings::erase_if([&](const holdings::Entry &entry) {
+            return entry.owner.card == &card_ && entry.serial < serial_ &&
+                   (key_ != nullptr ? entry.owner.context == key_
+                                    : !others_.contains(entry.owner.context));
+        });
+        if (context_) {
+            card_.release(context_->bytes);
+            context_.reset();
+        }
+        Reserve::update_all(card_);
+    }
+
+  private:
+    CardMemory &card_;
+    ContextHandle key_;
+    std::uint64_t serial_;
+    std::set<ContextHandle> others_;
+    std::optional<CardMemory::KnownContext> context_;
+};
+
+/// Nothing if the driver does not say.
+std::optional<bool> primary_is_active(int card) {
+    unsigned flags = 0;
+    int active = 0;
+    return HETSCHED_REAL(cuDevicePrimaryCtxGetState)(card, &flags, &active) == success
+               ? std::optional(active != 0)
+               : std::nullopt;
+}
+
+bool is_current(ContextHandle handle) {
+    ContextHandle current = nullptr;
+    return HETSCHED_REAL(cuCtxGetCurrent)(&current) == success && current == handle;
+}
+
+/// With `may_survive`, the call only drops a reference, and pops the context if that is the last.
+Result destroy(Real &real, ContextHandle handle, bool may_survive = false) {
+    if (defer_at_exit(destroy, std::ref(real), handle, may_survive)) {
+        return success;
+    }
+    const DriverCall inside;
     Context::forget([&](const Context &context) { return context.handle == handle; });
-    return real(handle);
+    std::optional<EndingContext> ending;
+    CardMemory::for_each([&](CardMemory &card) {
+        if (card.created_contexts().contains(handle)) {
+            ending.emplace(card, handle);
+        }
+    });
+    const Result result = real(handle);
+    note_current_context();
+    if (result == success && ending && !(may_survive && is_current(handle))) {
+        ending->ended();
+    }
+    return result;
 }
 
-Result reset(Real &real, int card) {
-    Context::forget([&](const Context &context) { return context.device == card; });
-    return real(card);
+Result reset(Real &real, int ordinal, bool may_survive = false) {
+    if (defer_at_exit(reset, std::ref(real), ordinal, may_survive)) {
+        return success;
+    }
+    const DriverCall inside;
+    Context::forget([&](const Context &context) { return context.device == ordinal; });
+    CardMemory *card = CardMemory::of(ordinal);
+    if (card == nullptr) {
+        return real(ordinal);
+    }
+    EndingContext ending(*card, nullptr);
+    const Result result = real(ordinal);
+    if (result == success && !(may_survive && primary_is_active(ordinal).value_or(false))) {
+        ending.ended();
+    }
+    return result;
 }
 
-Result release(Real &real, int card) {
-    return is_listed(card) && --references[card] > 0 ? real(card) : reset(real, card);
+Result release_primary(Real &real, int card) {
+    if (defer_at_exit(release_primary, std::ref(real), card)) {
+        return success;
+    }
+    const DriverCall inside;
+    return is_listed(card) && --references[card] > 0 ? real(card) : reset(real, card, true);
+}
+
+Result destroy_stream(Real &real, Stream stream) {
+    if (defer_at_exit(destroy_stream, std::ref(real), stream)) {
+        return success;
+    }
+    const DriverCall inside;
+    StreamLane::retire(stream);
+    return real(stream);
 }
 
 } // namespace
 
 Result cuStreamDestroy(Stream stream) {
-    StreamLane::retire(stream);
-    return HETSCHED_REAL(cuStreamDestroy)(stream);
+    return destroy_stream(HETSCHED_REAL(cuStreamDestroy), stream);
 }
 
 Result cuStreamDestroy_v2(Stream stream) {
-    StreamLane::retire(stream);
-    return HETSCHED_REAL(cuStreamDestroy_v2)(stream);
+    return destroy_stream(HETSCHED_REAL(cuStreamDestroy_v2), stream);
+}
+
+Result cuCtxCreate(ContextHandle *context, unsigned flags, int card) {
+    return create(HETSCHED_REAL(cuCtxCreate), card, context, flags);
+}
+
+Result cuCtxCreate_v2(ContextHandle *context, unsigned flags, int card) {
+    return create(HETSCHED_REAL(cuCtxCreate_v2), card, context, flags);
+}
+
+Result cuCtxCreate_v3(ContextHandle *context, void *affinities, int count, unsigned flags,
+                      int card) {
+    return create(HETSCHED_REAL(cuCtxCreate_v3), card, context, affinities, count, flags);
+}
+
+Result cuCtxCreate_v4(ContextHandle *context, void *parameters, unsigned flags, int card) {
+    return create(HETSCHED_REAL(cuCtxCreate_v4), card, context, parameters, flags);
 }
 
 Result cuCtxDestroy(ContextHandle context) {
@@ -51,17 +207,39 @@ Result cuCtxDestroy_v2(ContextHandle context) {
 }
 
 Result cuCtxDetach(ContextHandle context) {
-    return destroy(HETSCHED_REAL(cuCtxDetach), context);
+    return destroy(HETSCHED_REAL(cuCtxDetach), context, true);
+}
+
+/// This also retains the primary context, and may so make it.
+Result cuGreenCtxCreate(void **green, void *resources, int card, unsigned flags) {
+    return create_context(ContextKind::primary, card, nullptr, [&] {
+        return HETSCHED_REAL(cuGreenCtxCreate)(green, resources, card, flags);
+    });
 }
 
 /// This also releases the primary context, and may so destroy it.
 Result cuGreenCtxDestroy(void *green) {
+    const DriverCall inside;
     Context::forget([](const Context &) { return true; });
-    return HETSCHED_REAL(cuGreenCtxDestroy)(green);
+    std::list<EndingContext> primaries;
+    CardMemory::for_each([&](CardMemory &card) {
+        if (card.has_primary() && references.at(card.ordinal) <= 0) {
+            primaries.emplace_back(card, nullptr);
+        }
+    });
+    const Result result = HETSCHED_REAL(cuGreenCtxDestroy)(green);
+    for (EndingContext &primary : primaries) {
+        if (!primary_is_active(primary.card().ordinal).value_or(true)) {
+            primary.ended();
+        }
+    }
+    return result;
 }
 
 Result cuDevicePrimaryCtxRetain(ContextHandle *context, int card) {
-    const Result result = HETSCHED_REAL(cuDevicePrimaryCtxRetain)(context, card);
+    const Result result = create_context(ContextKind::primary, card, context, [&] {
+        return HETSCHED_REAL(cuDevicePrimaryCtxRetain)(context, card);
+    });
     if (result == success && is_listed(card)) {
         ++references[card];
     }
@@ -69,11 +247,11 @@ Result cuDevicePrimaryCtxRetain(ContextHandle *context, int card) {
 }
 
 Result cuDevicePrimaryCtxRelease(int card) {
-    return release(HETSCHED_REAL(cuDevicePrimaryCtxRelease), card);
+    return release_primary(HETSCHED_REAL(cuDevicePrimaryCtxRelease), card);
 }
 
 Result cuDevicePrimaryCtxRelease_v2(int card) {
-    return release(HETSCHED_REAL(cuDevicePrimaryCtxRelease_v2), card);
+    return release_primary(HETSCHED_REAL(cuDevicePrimaryCtxRelease_v2), card);
 }
 
 /// This version may drop the references too, and counting too few is safe.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // cuGetProcAddress, through which CUDA's runtime finds every function, this one included.
+#include "intercept/cuda/counting/hooks.hpp"
 #include "intercept/cuda/entry.hpp"
 #include "intercept/cuda/hooks.hpp"
 #include "intercept/cuda/stream_lane.hpp"
@@ -103,6 +104,10 @@ Result substitute(Result result, const char *name, void **function, int version,
                 return result;
             }
         }
+    }
+    if (void *hook = known ? counting_hook(name, *function, version, (flags & per_thread_flag) != 0) : nullptr) {
+        *function = hook;
+        return result;
     }
     if (name == std::string_view("cuStreamBeginCapture") ||
         name == std::string_view("cuStreamDestroy")) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Cards and contexts. Card N is on bus 0x40 + N, and its UUID repeats that number.
 #include "cuda/double/abi.hpp"
-#include "cuda/double/driver.hpp"
+#include "cuda/double/allocators.hpp"
 #include "cuda/double/simulated.hpp"
 
 #include <algorithm>
@@ -13,11 +13,6 @@ using namespace cuda_double;
 namespace {
 
 constexpr int first_bus = 0x40;
-
-int card_of(CUdevice device) {
-    require(device >= 0 && device < std::ssize(driver().cards), CUDA_ERROR_INVALID_DEVICE);
-    return driver().cards[device];
-}
 
 void destroy(Call &call, CUcontext context) {
     call.wait(context);
@@ -56,41 +51,51 @@ int attribute(CUdevice_attribute which, int card) {
 
 } // namespace
 
+int cuda_double::card_at(CUdevice ordinal) {
+    require(ordinal >= 0 && ordinal < std::ssize(driver().cards), CUDA_ERROR_INVALID_DEVICE);
+    return driver().cards[ordinal];
+}
+
+CUdevice cuda_double::ordinal_of(int card) {
+    const auto &cards = driver().cards;
+    return static_cast<CUdevice>(std::ranges::find(cards, card) - cards.begin());
+}
+
 CUresult cuDeviceGetCount(int *count) {
     return api(__func__, [&](Call &) { *count = static_cast<int>(driver().cards.size()); });
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     return api(__func__, [&](Call &) {
-        card_of(ordinal);
+        card_at(ordinal);
         *device = ordinal;
     });
 }
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
-    return api(__func__, [&](Call &) { std::snprintf(name, len, "Double %d", card_of(dev)); });
+    return api(__func__, [&](Call &) { std::snprintf(name, len, "Double %d", card_at(dev)); });
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev) {
     return api(__func__,
-               [&](Call &) { std::memset(uuid, first_bus + card_of(dev), sizeof *uuid); });
+               [&](Call &) { std::memset(uuid, first_bus + card_at(dev), sizeof *uuid); });
 }
 
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
-    return api(__func__, [&](Call &) { *pi = attribute(attrib, card_of(dev)); });
+    return api(__func__, [&](Call &) { *pi = attribute(attrib, card_at(dev)); });
 }
 
 CUresult cuDeviceTotalMem(std::size_t *bytes, CUdevice dev) {
     return api(__func__, [&](Call &) {
-        card_of(dev);
+        card_at(dev);
         *bytes = driver().memory;
     });
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
     return api(__func__, [&](Call &) {
-        CUctx_st &context = driver().primary[card_of(dev)];
-        context.card = card_of(dev);
+        CUctx_st &context = driver().primary[card_at(dev)];
+        context.card = card_at(dev);
         take_own_memory(&context);
         context.alive = true;
         ++context.retained;
@@ -100,7 +105,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
     return api(__func__, [&](Call &call) {
-        CUctx_st &context = driver().primary[card_of(dev)];
+        CUctx_st &context = driver().primary[card_at(dev)];
         require(context.retained > 0, CUDA_ERROR_INVALID_CONTEXT);
         if (--context.retained == 0) {
             destroy(call, &context);
@@ -109,15 +114,31 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
-    return api(__func__, [&](Call &call) { destroy(call, &driver().primary[card_of(dev)]); });
+    return api(__func__, [&](Call &call) { destroy(call, &driver().primary[card_at(dev)]); });
 }
 
 DOUBLE_EXPORT CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned, CUdevice dev) {
     return api(__func__, [&](Call &) {
-        CUcontext context = &driver().contexts.emplace_back(CUctx_st{card_of(dev)});
+        CUcontext context = &driver().contexts.emplace_back(CUctx_st{card_at(dev)});
         take_own_memory(context);
         *pctx = context;
         context_stack().push_back(*pctx);
+    });
+}
+
+// cuda.h declares only one version, and older ones lack this one's types.
+DOUBLE_EXPORT CUresult fourth_create(CUcontext *context, void *, unsigned flags,
+                                     CUdevice device) asm("cuCtxCreate_v4");
+
+CUresult fourth_create(CUcontext *context, void *, unsigned flags, CUdevice device) {
+    return cuCtxCreate_v2(context, flags, device);
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active) {
+    return api(__func__, [&](Call &) {
+        const CUctx_st &context = driver().primary[card_at(dev)];
+        *flags = 0;
+        *active = context.alive && context.retained > 0 ? 1 : 0;
     });
 }
 
@@ -169,10 +190,7 @@ CUresult cuCtxGetCurrent(CUcontext *pctx) {
 }
 
 CUresult cuCtxGetDevice(CUdevice *device) {
-    return api(__func__, [&](Call &call) {
-        const auto &cards = driver().cards;
-        *device = static_cast<int>(std::ranges::find(cards, call.context()->card) - cards.begin());
-    });
+    return api(__func__, [&](Call &call) { *device = ordinal_of(call.context()->card); });
 }
 
 CUresult cuCtxSynchronize() {
@@ -184,6 +202,7 @@ CUresult cuCtxSynchronize() {
             }
         }
         call.wait(call.context());
+        shrink_pools();
         static_cast<void>(call.context());
     });
 }

@@ -96,6 +96,7 @@ struct CUgraph_st {
     pid_t thread = 0;
     CUstreamCaptureMode mode{};
     bool invalidated = false;
+    std::vector<CUgraphNode> memory_nodes{};
 };
 
 struct CUstream_st {
@@ -136,6 +137,7 @@ struct Allocation {
     std::size_t size;
     CUcontext context;
     Backing backing;
+    bool shared = false; ///< it is one of Driver::shared_handles
 };
 
 struct Fault {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Captures and graphs.
-#include "cuda/double/driver.hpp"
+#include "cuda/double/allocators.hpp"
 
 #include <unistd.h>
 
@@ -110,6 +110,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, u
     return api(__func__, [&](Call &) {
         require(hGraph != nullptr);
         CUgraph instance = &driver().graphs.emplace_back();
+        instance->memory_nodes = hGraph->memory_nodes;
         // A graph takes little room in the launch queue, so simulated kernels are joined.
         for (card::Kernel *last = nullptr; const Command &command : hGraph->commands) {
             const auto *kernel = std::get_if<card::Kernel>(&command);
@@ -126,6 +127,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, u
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     return api(__func__, [&](Call &call) {
         require(hGraphExec != nullptr);
+        map_graph_memory(reinterpret_cast<CUgraph>(hGraphExec), true);
         for (const Command &command : reinterpret_cast<CUgraph>(hGraphExec)->commands) {
             call.submit(call.stream(hStream), command);
         }

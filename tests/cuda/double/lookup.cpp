@@ -17,10 +17,10 @@ void *find(const std::string &name, int version, cuuint64_t flags) {
                                         : name == "cuStreamBeginCapture" ? 10010
                                                                          : 0);
     const bool own_stream = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0;
-    for (const std::string suffix : {"_v2_ptsz", "_ptsz", "_v2", ""}) {
+    for (const std::string suffix : {"_v4", "_v2_ptsz", "_ptsz", "_v2", ""}) {
         void *function = dlsym(library, (name + suffix).c_str());
         if (function != nullptr && (has_second || !suffix.starts_with("_v2")) &&
-            (own_stream || !suffix.ends_with("_ptsz"))) {
+            (version >= 12050 || suffix != "_v4") && (own_stream || !suffix.ends_with("_ptsz"))) {
             return function;
         }
     }

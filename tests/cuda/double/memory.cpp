@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Memory and copies. An allocation starts as junk and ends at a margin of junk, between two pages
 // that cannot be touched. A copy touches its host memory only when its turn comes.
+#include "cuda/double/allocators.hpp"
 #include "cuda/double/checkpoint.hpp"
 
 #include <sys/mman.h>
@@ -78,7 +79,9 @@ void release_now(const Call &call, CUdeviceptr address, bool on_host) {
         (found->second.backing == Backing::host) != on_host) {
         violation("memory was freed in the wrong way");
     }
-    release(address);
+    if (!free_in_pool(address) && !free_graph_allocation(address)) {
+        release(address);
+    }
 }
 
 const Allocation *holding(CUdeviceptr address, std::size_t size) {
@@ -97,7 +100,8 @@ CUstream copy(const Call &call, void *to, const void *from, CUdeviceptr on_card,
     const Allocation *allocation = holding(on_card, size);
     require(allocation != nullptr && allocation->backing != Backing::host);
     CUstream stream = call.stream(handle);
-    require(stream->context == call.context() && allocation->context == call.context(),
+    require(stream->context == call.context() &&
+                (allocation->context == call.context() || allocation->backing == Backing::borrowed),
             CUDA_ERROR_INVALID_CONTEXT);
     call.submit(stream, Access{[=] {
                     std::memcpy(to, from, size);
@@ -157,7 +161,8 @@ void release(CUdeviceptr address) {
     if (found == driver().allocations.end()) {
         violation("memory was freed twice");
     }
-    const auto [size, context, backing] = found->second;
+    const auto [size, context, backing, shared] = found->second;
+    driver().shared_handles -= shared ? 1 : 0;
     unmap(address, size);
     give_back_memory(context, backing == Backing::card ? size : 0);
     driver().allocations.erase(found);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Streams and events.
+#include "cuda/double/allocators.hpp"
 #include "cuda/double/driver.hpp"
 #include "cuda/double/simulated.hpp"
 
@@ -26,6 +27,7 @@ CUresult await(Call &call, Mark mark, CUcontext context, bool block) {
     call.check_capture_allows();
     if (block) {
         call.wait(mark);
+        shrink_pools();
     }
     require(context->lost == CUDA_SUCCESS, context->lost);
     return Call::poll(mark) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+// The hooks that concern memory: the exported name, the version of CUDA from which
+// cuGetProcAddress gives it for the name without a suffix, and the parameters.
+
+// ../lifetime.cpp
+HETSCHED_EACH(cuCtxCreate, 0, (ContextHandle *, unsigned, int))
+HETSCHED_EACH(cuCtxCreate_v2, 3020, (ContextHandle *, unsigned, int))
+HETSCHED_EACH(cuCtxCreate_v3, 11040, (ContextHandle *, void *, int, unsigned, int))
+HETSCHED_EACH(cuCtxCreate_v4, 12050, (ContextHandle *, void *, unsigned, int))
+HETSCHED_EACH(cuGreenCtxCreate, 0, (void **, void *, int, unsigned))
+
+// linear.cpp
+HETSCHED_EACH(cuMemAlloc, 0, (unsigned *, unsigned))
+HETSCHED_EACH(cuMemAlloc_v2, 3020, (Address *, std::size_t))
+HETSCHED_EACH(cuMemAllocPitch, 0, (unsigned *, unsigned *, unsigned, unsigned, unsigned))
+HETSCHED_EACH(cuMemAllocPitch_v2, 3020,
+              (Address *, std::size_t *, std::size_t, std::size_t, unsigned))
+HETSCHED_EACH(cuMemAllocManaged, 0, (Address *, std::size_t, unsigned))
+HETSCHED_EACH(cuMemFree, 0, (unsigned))
+HETSCHED_EACH(cuMemFree_v2, 3020, (Address))
+HETSCHED_EACH(cuMemGetInfo, 0, (unsigned *, unsigned *))
+HETSCHED_EACH(cuMemGetInfo_v2, 3020, (std::size_t *, std::size_t *))
+HETSCHED_EACH(cuDeviceTotalMem, 0, (unsigned *, int))
+HETSCHED_EACH(cuDeviceTotalMem_v2, 3020, (std::size_t *, int))
+
+// arrays.cpp
+HETSCHED_EACH(cuArrayCreate, 0, (void **, const ArrayShape<unsigned> *))
+HETSCHED_EACH(cuArrayCreate_v2, 3020, (void **, const ArrayShape<std::size_t> *))
+HETSCHED_EACH(cuArray3DCreate, 0, (void **, const Array3DShape<unsigned> *))
+HETSCHED_EACH(cuArray3DCreate_v2, 3020, (void **, const Array3DShape<std::size_t> *))
+HETSCHED_EACH(cuMipmappedArrayCreate, 0, (void **, const Array3DShape<std::size_t> *, unsigned))
+HETSCHED_EACH(cuArrayDestroy, 0, (void *))
+HETSCHED_EACH(cuMipmappedArrayDestroy, 0, (void *))
+
+// pools.cpp
+HETSCHED_EACH(cuMemAllocAsync, 0, (Address *, std::size_t, Stream))
+HETSCHED_EACH(cuMemAllocAsync_ptsz, 0, (Address *, std::size_t, Stream))
+HETSCHED_EACH(cuMemAllocFromPoolAsync, 0, (Address *, std::size_t, Pool, Stream))
+HETSCHED_EACH(cuMemAllocFromPoolAsync_ptsz, 0, (Address *, std::size_t, Pool, Stream))
+HETSCHED_EACH(cuMemFreeAsync, 0, (Address, Stream))
+HETSCHED_EACH(cuMemFreeAsync_ptsz, 0, (Address, Stream))
+HETSCHED_EACH(cuDeviceGetDefaultMemPool, 0, (Pool *, int))
+HETSCHED_EACH(cuDeviceGetMemPool, 0, (Pool *, int))
+HETSCHED_EACH(cuMemGetDefaultMemPool, 0, (Pool *, Location *, int))
+HETSCHED_EACH(cuMemGetMemPool, 0, (Pool *, Location *, int))
+HETSCHED_EACH(cuMemPoolCreate, 0, (Pool *, const PoolProperties *))
+HETSCHED_EACH(cuMemPoolTrimTo, 0, (Pool, std::size_t))
+HETSCHED_EACH(cuMemPoolDestroy, 0, (Pool))
+
+// virtual_memory.cpp
+HETSCHED_EACH(cuMemCreate, 0,
+              (PhysicalHandle *, std::size_t, const MemoryProperties *, unsigned long long))
+HETSCHED_EACH(cuMemRelease, 0, (PhysicalHandle))
+HETSCHED_EACH(cuMemRetainAllocationHandle, 0, (PhysicalHandle *, void *))
+HETSCHED_EACH(cuMemMap, 0, (Address, std::size_t, std::size_t, PhysicalHandle, unsigned long long))
+HETSCHED_EACH(cuMemUnmap, 0, (Address, std::size_t))
+HETSCHED_EACH(cuMemMapArrayAsync, 0, (ArrayMapping *, unsigned, Stream))
+HETSCHED_EACH(cuMemMapArrayAsync_ptsz, 0, (ArrayMapping *, unsigned, Stream))
+HETSCHED_EACH(cuMemGetHandleForAddressRange, 0,
+              (void *, Address, std::size_t, int, unsigned long long))
+
+// graphs.cpp
+HETSCHED_EACH(cuGraphInstantiate, 0, (void **, void *, void **, char *, std::size_t))
+HETSCHED_EACH(cuGraphInstantiate_v2, 11000, (void **, void *, void **, char *, std::size_t))
+HETSCHED_EACH(cuGraphInstantiateWithFlags, 0, (void **, void *, unsigned long long))
+HETSCHED_EACH(cuGraphInstantiateWithParams, 0, (void **, void *, InstantiateParameters *))
+HETSCHED_EACH(cuGraphInstantiateWithParams_ptsz, 0, (void **, void *, InstantiateParameters *))
+HETSCHED_EACH(cuGraphUpload, 0, (void *, Stream))
+HETSCHED_EACH(cuGraphUpload_ptsz, 0, (void *, Stream))
+HETSCHED_EACH(cuGraphExecDestroy, 0, (void *))
+HETSCHED_EACH(cuDeviceGraphMemTrim, 0, (int))
+
+// modules.cpp
+HETSCHED_EACH(cuModuleLoad, 0, (void **, const char *))
+HETSCHED_EACH(cuModuleLoadData, 0, (void **, const void *))
+HETSCHED_EACH(cuModuleLoadDataEx, 0, (void **, const void *, unsigned, void *, void **))
+HETSCHED_EACH(cuModuleLoadFatBinary, 0, (void **, const void *))
+HETSCHED_EACH(cuLibraryLoadData, 0,
+              (void **, const void *, void *, void **, unsigned, void *, void **, unsigned))
+HETSCHED_EACH(cuLibraryLoadFromFile, 0,
+              (void **, const char *, void *, void **, unsigned, void *, void **, unsigned))
+HETSCHED_EACH(cuCtxSetLimit, 0, (int, std::size_t))
+HETSCHED_EACH(cuModuleGetFunction, 0, (void **, void *, const char *))
+HETSCHED_EACH(cuLibraryGetModule, 0, (void **, void *))
+HETSCHED_EACH(cuKernelGetFunction, 0, (void **, void *))
+HETSCHED_EACH(cuFuncLoad, 0, (void *))
+HETSCHED_EACH(cuModuleGetGlobal_v2, 3020, (Address *, std::size_t *, void *, const char *))
+HETSCHED_EACH(cuLibraryGetGlobal, 0, (Address *, std::size_t *, void *, const char *))
+HETSCHED_EACH(cuLibraryGetManaged, 0, (Address *, std::size_t *, void *, const char *))
+HETSCHED_EACH(cuModuleUnload, 0, (void *))
+HETSCHED_EACH(cuLibraryUnload, 0, (void *))
+
+// sharing.cpp
+HETSCHED_EACH(cuIpcGetMemHandle, 0, (IpcHandle *, Address))
+HETSCHED_EACH(cuIpcOpenMemHandle, 0, (Address *, IpcHandle, unsigned))
+HETSCHED_EACH(cuIpcOpenMemHandle_v2, 11000, (Address *, IpcHandle, unsigned))
+HETSCHED_EACH(cuIpcCloseMemHandle, 0, (Address))
+HETSCHED_EACH(cuIpcGetEventHandle, 0, (IpcHandle *, Event))
+HETSCHED_EACH(cuIpcOpenEventHandle, 0, (Event *, IpcHandle))
+HETSCHED_EACH(cuEventDestroy, 0, (Event))
+HETSCHED_EACH(cuEventDestroy_v2, 4000, (Event))
+HETSCHED_EACH(cuMemExportToShareableHandle, 0, (void *, PhysicalHandle, int, unsigned long long))
+HETSCHED_EACH(cuMemImportFromShareableHandle, 0, (PhysicalHandle *, void *, int))
+HETSCHED_EACH(cuMulticastCreate, 0, (PhysicalHandle *, const void *))
+HETSCHED_EACH(cuMemPoolExportToShareableHandle, 0, (void *, Pool, int, unsigned long long))
+HETSCHED_EACH(cuMemPoolImportFromShareableHandle, 0, (Pool *, void *, int, unsigned long long))
+HETSCHED_EACH(cuMemPoolImportPointer, 0, (Address *, Pool, void *))
+HETSCHED_EACH(cuImportExternalMemory, 0, (void **, const void *))
+HETSCHED_EACH(cuExternalMemoryGetMappedBuffer, 0, (Address *, void *, const void *))
+HETSCHED_EACH(cuExternalMemoryGetMappedMipmappedArray, 0, (void **, void *, const void *))
+HETSCHED_EACH(cuDestroyExternalMemory, 0, (void *))
+HETSCHED_EACH(cuImportExternalSemaphore, 0, (void **, const void *))
+HETSCHED_EACH(cuDestroyExternalSemaphore, 0, (void *))
+HETSCHED_EACH(cuGraphicsGLRegisterBuffer, 0, (void **, unsigned, unsigned))
+HETSCHED_EACH(cuGraphicsGLRegisterImage, 0, (void **, unsigned, unsigned, unsigned))
+HETSCHED_EACH(cuGraphicsEGLRegisterImage, 0, (void **, void *, unsigned))
+HETSCHED_EACH(cuGraphicsVDPAURegisterVideoSurface, 0, (void **, unsigned, unsigned))
+HETSCHED_EACH(cuGraphicsVDPAURegisterOutputSurface, 0, (void **, unsigned, unsigned))
+HETSCHED_EACH(cuGraphicsUnregisterResource, 0, (void *))
+HETSCHED_EACH(cuGLRegisterBufferObject, 0, (unsigned))
+HETSCHED_EACH(cuGLUnregisterBufferObject, 0, (unsigned))
+HETSCHED_EACH(cuEGLStreamConsumerConnect, 0, (void **, void *))
+HETSCHED_EACH(cuEGLStreamConsumerConnectWithFlags, 0, (void **, void *, unsigned))
+HETSCHED_EACH(cuEGLStreamProducerConnect, 0, (void **, void *, int, int))
+HETSCHED_EACH(cuEGLStreamConsumerDisconnect, 0, (void **))
+HETSCHED_EACH(cuEGLStreamProducerDisconnect, 0, (void **))
