@@ -52,6 +52,29 @@ In these cases the rule is set, with a warning that *status* and *doctor* repeat
 - It is a weight for a group whose members count in another group.
 - The priorities on a unit add up to more than 100%.
 - A party's priority is above its limit.
+- A party already has more memory than its limit. It keeps that, and its allocations fail.
+
+# MEMORY
+
+The device memory of a program under *run* is counted, its context included. *limit --memory* bounds
+the sum over a party's processes on each unit, parked memory included; past it, an allocation fails
+as the driver's would. A limit runs from 1K to 16T. *--time* and *--memory* each leave the other as
+it is, and *--forget* removes both.
+
+*run --memory* bounds the program and its descendants together, on each unit. A *run* inside it can
+lower that limit, but not raise it, and the memory of the whole outer run counts against the lower
+one. With *--on auto*, a card that has the room goes before one where idle programs must be parked.
+
+To _park_ a CUDA program is to move its device memory to host memory. It comes back at its next
+call to the driver. When an allocation would otherwise fail, programs that have been idle for the
+unit's *--park-after* are parked; with *never*, only *park* does so. An allocation waits for busy
+programs for at most the unit's *--memory-wait*.
+
+*park* and *unpark* are for root and the process's own user. If _PID_ has no device memory, as with
+a shell or torchrun, they act on each of its descendants that has. They wait for the outcome, and
+repeating one is harmless. They exit 1, saying why, if a process cannot be parked, is stopped or
+ends, or if *--wait* passes; in the last case the order stands. A busy program that is parked and
+comes straight back counts as a success.
 
 # ENVIRONMENT
 
@@ -81,7 +104,10 @@ _/etc/hetsched/fpga.conf_
 hetsched-ctl weight --user alice 300
 hetsched-ctl priority --user web 30%
 hetsched-ctl limit --group students --unit gpu0 --time 25%
-hetsched-ctl unit set gpu0 --slice 20ms
+hetsched-ctl limit --user bob --memory 20G
+hetsched-ctl unit set gpu0 --slice 20ms --park-after 5m
+hetsched-ctl run --on auto --memory 8G -- python train.py
+hetsched-ctl park 4117
 hetsched-ctl run -- ./an-opencl-program
 ```
 

@@ -35,8 +35,9 @@ comment. Each unit and each rule may have one line, and the order of the lines d
 *priority* _PARTY_ [*--unit* _NAME_] (_PERCENT_ | *--forget*)
 	Lets the party go before all others for up to that part of each unit's time.
 
-*limit* _PARTY_ [*--unit* _NAME_] (*--time* _PERCENT_ | *--forget*)
-	Gives the party at most that part of each unit's time, even while the unit is idle.
+*limit* _PARTY_ [*--unit* _NAME_] ([*--time* _PERCENT_] [*--memory* _SIZE_] | *--forget*)
+	Gives the party at most that part of each unit's time, even while the unit is idle, and at most
+	that much of each unit's memory. Each of the two is a rule; *--forget* removes both.
 
 A _PARTY_ is *--user* _NAME_OR_UID_, *--group* _NAME_OR_GID_ or *--cgroup* _PATH_. See RULES in
 *hetsched-ctl*(1).
@@ -48,13 +49,13 @@ the host starts anew; to undo it now, give the default, or *--forget*.
 
 ```
 scan
-unit gpu0 --slice 20ms --group video
+unit gpu0 --slice 20ms --park-after 5m --group video
 unit rig --kind custom --overrun wait
 weight --user alice 300
 weight --cgroup /batch.slice 20
 weight --group ml --unit gpu0 200
 priority --user web 30%
-limit --cgroup /batch.slice --time 25%
+limit --cgroup /batch.slice --time 25% --memory 20G
 ```
 
 # SEE ALSO

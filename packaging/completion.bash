@@ -15,6 +15,10 @@ _hetsched_units() {
 	"${1%hetsched-*}hetsched-ctl" unit list 2>/dev/null | sed -n 's/^\([^ ]*\) (.*/\1/p'
 }
 
+_hetsched_pids() {
+	"$1" metrics 2>/dev/null | sed -n 's/^hetsched_task_parked{.*,pid="\([1-9][0-9]*\)".*/\1/p'
+}
+
 # _hetsched_value PROGRAM OPTION: files, unless there is something better.
 _hetsched_value() {
 	local kinds='cpu opencl cuda fpga'
@@ -26,6 +30,7 @@ _hetsched_value() {
 		;;
 	--unit) _hetsched_offer "$(_hetsched_units "$1")" ;;
 	--overrun) _hetsched_offer 'share wait kill' ;;
+	--park-after) _hetsched_offer never ;;
 	--user) _hetsched_offer "$(compgen -u)" ;;
 	--group) _hetsched_offer "$(compgen -g)" ;;
 	esac
@@ -58,6 +63,7 @@ _hetsched() {
 		case ${command[*]:1}:$operands in
 		'unit add':* | 'unit list':* | 'unit scan':*) ;;
 		unit\ *:0 | migrate:1) _hetsched_offer "$(_hetsched_units "${command[0]}")" ;;
+		park:0 | unpark:0) _hetsched_offer "$(_hetsched_pids "${command[0]}")" ;;
 		run:0) _hetsched_offer "$(compgen -c -- "$current")" ;;
 		esac
 	fi

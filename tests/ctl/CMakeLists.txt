@@ -4,7 +4,8 @@ target_compile_options(ctl-fixture PRIVATE -O0)
 
 # ctl runs on both hosts. The others would only repeat themselves in a guest, slowly.
 hetsched_gtest(ctl
-  SOURCES commands.cpp rules.cpp status.cpp watching.cpp LINKS ctl-fixture
+  SOURCES commands.cpp memory.cpp parking.cpp rules.cpp status.cpp watching.cpp
+  LINKS ctl-fixture
   NEEDS hetsched-ctl ctl-doctor ctl-svg)
 hetsched_gtest(ctl-standalone
   SOURCES rule_warnings.cpp standalone.cpp top.cpp values.cpp LINKS ctl-fixture

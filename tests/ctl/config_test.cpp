@@ -206,7 +206,7 @@ void relay(const Fd &listener, const std::string &to, std::function<void()> befo
             hetsched_info info{};
             char *in_reply = message.data() + size - sizeof info;
             std::memcpy(&info, in_reply, sizeof info);
-            info.features &= ~HETSCHED_FEATURE_RULES;
+            info.features &= ~(HETSCHED_FEATURE_RULES | HETSCHED_FEATURE_FOOTPRINTS);
             std::memcpy(in_reply, &info, sizeof info);
         }
         ASSERT_EQ(send(client.get(), message.data(), size, 0), size);
@@ -256,6 +256,11 @@ TEST_F(Apply, AHostWithoutRulesKeepsItsWeightsAndRefusesTheRestByName) {
                             {"apply", file("weight --user 61001 8\nlimit --user 0 --time 5%")}}) {
         EXPECT_TRUE(exits_with(on_old_host(words), 1, "host is from before release 1.1"));
     }
+    const char *too_old = "too old to count programs' memory";
+    EXPECT_TRUE(exits_with(on_old_host({"park", std::to_string(getpid())}), 1, too_old));
+    EXPECT_TRUE(exits_with(
+        on_old_host({"unit", "add", "a", "--kind", "cuda", "--park-after", "1s"}), 2, too_old));
+    EXPECT_EQ(on_old_host({"status"}).status, 0);
     EXPECT_EQ(on_old_host({"weight"}).out, "WEIGHT  TYPE  NAME\n     7  user  61001\n");
 }
 

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
 // What `unit scan`, `doctor` and `status` make of NVIDIA's driver and NVML.
 #include "ctl/late_machine.hpp"
+#include "ctl/with_memory.hpp"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 namespace hetsched::ctl::test {
 namespace {
 
 using Devices = LateMachine;
+using Outsiders = WithMemory;
 
 std::string repeating(const std::string &byte) {
     std::string uuid = "uuid:";
@@ -86,6 +89,30 @@ TEST_F(Devices, InAContainerTheMachinesPidOfAScheduledProcessIsNoOutsider) {
     options.env["NVML_DOUBLE_PIDS"] = std::to_string(job.pid());
     EXPECT_EQ(outsiders(), nullptr);
     EXPECT_EQ(unit("dev")["outsiders"], json::array());
+}
+
+TEST_F(Outsiders, DoNotIncludeAProcessWithAFootprintOrTheParkingProbe) {
+    const Process counted = start({.bytes = 0});
+    const auto named = [](const char *name) {
+        return started([name] {
+            prctl(PR_SET_NAME, name);
+            std::puts("ready");
+            return pause();
+        });
+    };
+    const Process probe = named("hetsched-park");
+    const Process stranger = named("stranger");
+    host.must({"unit", "add", "card", "--kind", "cuda", "--identity", repeating("40")});
+    std::string pids;
+    for (const Process *process : {&counted, &probe, &stranger}) {
+        pids += std::to_string(process->pid()) + ' ';
+    }
+    const Result result = host.ctl(
+        {"status", "--json"}, {.env = {{"LD_LIBRARY_PATH", program("../tests/start-up-doubles")},
+                                       {"NVML_DOUBLE_PIDS", pids}}});
+    const json outsiders = json::parse(result.out)["units"][1]["outsiders"];
+    ASSERT_EQ(outsiders.size(), 1U) << outsiders;
+    EXPECT_EQ(outsiders[0]["name"], "stranger");
 }
 
 } // namespace

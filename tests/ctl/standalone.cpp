@@ -78,6 +78,24 @@ TEST(Usage, AMissingHostGives1AndIsNamed) {
     }
 }
 
+TEST(RunMemory, HasAFreshIdAndAnInnerRunCanOnlyLowerIt) {
+    const auto limit = [](const char *outer, const Words &options) {
+        Words words{program("hetsched-ctl"), "run"};
+        words.insert(words.end(), options.begin(), options.end());
+        words.insert(words.end(), {"--", "printenv", "HETSCHED_RUN_MEMORY"});
+        return run(words, {.env = {{"HETSCHED_HOST", "embedded"}, {"HETSCHED_RUN_MEMORY", outer}}});
+    };
+    const std::string first = limit("", {"--memory", "2K"}).out;
+    EXPECT_TRUE(first.starts_with("2048:")) << first;
+    EXPECT_NE(first, limit("", {"--memory", "2K"}).out);
+    EXPECT_TRUE(limit("1024:x", {"--memory", "2K"}).out.starts_with("2048:"));
+    EXPECT_EQ(limit("4096:7", {}).out, "4096:7\n");
+    EXPECT_EQ(limit("4096:7", {"--memory", "2K"}).out, "2048:7\n");
+    const Result raised = limit("4096:7", {"--memory", "1G"});
+    EXPECT_EQ(raised.out, "4096:7\n");
+    EXPECT_TRUE(contains(raised.err, "stays at 4K"));
+}
+
 TEST(Usage, HelpNeedsNoHost) {
     const Result top = without_host({"--help"});
     EXPECT_EQ(top.status, 0);
@@ -87,6 +105,9 @@ TEST(Usage, HelpNeedsNoHost) {
     EXPECT_EQ(nested.status, 0);
     EXPECT_TRUE(contains(nested.out, "--hold-limit"));
     EXPECT_TRUE(fits_a_terminal(nested.out));
+    for (const char *command : {"limit", "park", "unpark"}) {
+        EXPECT_TRUE(fits_a_terminal(without_host({command, "--help"}).out));
+    }
 }
 
 TEST(Usage, VersionIsTheProjects) {

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl top, in a tmux server of the test's own.
-#include "ctl/fixture.hpp"
+#include "ctl/with_memory.hpp"
 
 #include <unistd.h>
 
 namespace hetsched::ctl::test {
 namespace {
 
-struct Top : WithHost {
-    ~Top() override { tmux({"kill-server"}); }
+template <typename Fixture> struct InTmux : Fixture {
+    using Fixture::host;
+
+    ~InTmux() override { tmux({"kill-server"}); }
 
     std::string tmux(Words words) {
         words.insert(words.begin(), {"tmux", "-f", "/dev/null", "-S", host.dir().file("tmux")});
@@ -30,6 +32,9 @@ struct Top : WithHost {
 
     std::string screen;
 };
+
+using Top = InTmux<WithHost>;
+using TopWithMemory = InTmux<WithMemory>;
 
 TEST_F(Top, ShowsUseSharesAndWhyTasksWaitAndFollowsAResize) {
     add_dev({"--hold-limit", "1h", "--memory", "1K"});
@@ -77,6 +82,16 @@ TEST_F(Top, ShowsALimitAndWhoWaitsForIt) {
     start();
     EXPECT_TRUE(shows("time limit: 0.01% for user"));
     EXPECT_TRUE(shows("for time limit"));
+}
+
+TEST_F(TopWithMemory, ShowsWhoIsParkedOnAnIdleUnit) {
+    const Process job = WithMemory::start({.name = "notebook"});
+    start();
+    EXPECT_TRUE(shows("2M of 8M"));
+    ASSERT_EQ(order("park", job.pid()).status, 0);
+    for (const char *words : {"parked for", "notebook", "2M, of which 2M parked"}) {
+        EXPECT_TRUE(shows(words));
+    }
 }
 
 TEST_F(Top, NeedsATerminal) {

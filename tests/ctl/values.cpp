@@ -155,12 +155,13 @@ class Joining : public testing::Test {
         std::vector<hetsched_usage> usage(1);
         usage[0].unit = 1;
         Snapshot snapshot;
-        snapshot.join(units, usage, tasks, groups);
+        snapshot.join(units, usage, tasks, groups, footprints);
         return snapshot;
     }
 
     std::vector<hetsched_group> groups;
     std::vector<hetsched_task> tasks;
+    Footprints footprints;
 };
 
 TEST_F(Joining, SharesNestAndLeaveOutIdleGroups) {
@@ -176,6 +177,21 @@ TEST_F(Joining, SharesNestAndLeaveOutIdleGroups) {
     EXPECT_DOUBLE_EQ(shares[2].asked, 0);
     EXPECT_DOUBLE_EQ(shares[0].got, 0.5);
     EXPECT_DOUBLE_EQ(shares[2].got, 0.1);
+}
+
+TEST_F(Joining, HiddenFootprintsAreNeitherMergedNorListedBesideTheirTasks) {
+    for (const std::uint64_t id : {1, 2}) {
+        hetsched_footprint &hidden = footprints.emplace_back();
+        hidden.id = id;
+        hidden.unit = 1;
+        hidden.bytes = 10 * id;
+    }
+    EXPECT_EQ(join().units.at(0).idle_with_memory.size(), 2U);
+    task(1, HETSCHED_STATE_RUNNING);
+    const UnitView view = join().units.at(0);
+    EXPECT_EQ(view.holders.at(0).memory, 0U);
+    EXPECT_TRUE(view.idle_with_memory.empty());
+    EXPECT_EQ(view.memory.total().bytes, 30U);
 }
 
 TEST_F(Joining, RecordsOfVanishedUnitsAndGroupsAreLeftOut) {

@@ -57,7 +57,7 @@ class Estimate : public testing::Test {
 
     std::vector<Candidate> cards;
     HostLoad load;
-    const Caller caller{me, {50}, "/jobs/mine"};
+    Caller caller{me, {50}, "/jobs/mine"};
 };
 
 TEST_F(Estimate, ThreeLightJobsLeaveMoreThanOneThatSaturates) {
@@ -159,6 +159,30 @@ TEST_F(Estimate, OutsidersCompeteEachAndStartingProgramsByUser) {
 TEST_F(Estimate, IdleTasksBreakATie) {
     job(0, other, 0, HETSCHED_STATE_IDLE);
     EXPECT_EQ(best(), 1U);
+}
+
+TEST_F(Estimate, RoomNowGoesBeforeParkingAndThatBeforeWaiting) {
+    job(1, other, 1);
+    for (std::uint32_t id : {1, 2}) {
+        cards[id - 1].unit.park_after_ns = 30;
+        hetsched_footprint &footprint = load.footprints.emplace_back();
+        hetsched_usage &usage = load.usage.emplace_back();
+        footprint.unit = usage.unit = id;
+        footprint.bytes = usage.memory = id == 1 ? 700 : 400;
+    }
+    EXPECT_EQ(best(), 0U);
+    caller.memory = 500;
+    load.footprints[0].idle_ns = 30;
+    EXPECT_EQ(best(), 1U) << "it fits only there";
+    rule(HETSCHED_SETTING_MEMORY_LIMIT, me, 499, "gpu1");
+    EXPECT_EQ(best(), 0U);
+    load.rules.clear();
+
+    caller.memory = 800;
+    load.footprints[1].idle_ns = 30;
+    EXPECT_EQ(best(), 0U);
+    load.footprints[0].obstacle = HETSCHED_OBSTACLE_NCCL;
+    EXPECT_EQ(best(), 1U) << "only there can room be made";
 }
 
 TEST_F(Estimate, AFullUnitIsALastResortAndADrainingOneTheVeryLast) {
