@@ -140,7 +140,8 @@ TEST_F(Apply, AMistakeNamesItsLineAndChangesNothing) {
         {"weight", "a weight belongs to"},
         {"priority --user 0 0.3", "the priority cannot be '0.3'"},
         {"limit --user 0 --time 30 %", "there is a space before '%'"},
-        {"limit --user 0 --memory 1G", "there is no option '--memory'"},
+        {"limit --user 0 --memory 1", "--memory cannot be '1'"},
+        {"limit --user 0 --space 1G", "there is no option '--space'"},
         {std::string("scan\0", 5), "the line has a zero byte"}};
     for (const auto &[line, cause] : mistakes) {
         const std::string path = file(good + ("\n" + line));

@@ -69,11 +69,12 @@ class ParkOrder {
         : host_(&host), undo_(undo), before_(process), now_(process) {}
 
     bool start(const Footprints &all) {
-        const bool in_motion = has(HETSCHED_FOOTPRINT_PARKING | HETSCHED_FOOTPRINT_RESTORING |
-                                   HETSCHED_FOOTPRINT_ORDERED);
+        const bool stopped = has(HETSCHED_FOOTPRINT_STOPPED);
+        const bool in_motion = has(HETSCHED_FOOTPRINT_PARKING | HETSCHED_FOOTPRINT_RESTORING) ||
+                               (has(HETSCHED_FOOTPRINT_ORDERED) && !stopped);
         const bool needless = !in_motion && is_parked(now_) != undo_;
         // An order to a stopped process would take effect long after this command had failed.
-        if (has(HETSCHED_FOOTPRINT_STOPPED) && !needless && !(undo_ && !is_parked(now_))) {
+        if (stopped && !needless) {
             refuse(fmt::format("it is stopped; continue it, as with `kill -CONT {}`, and try again",
                                now_.pid));
         }
@@ -133,7 +134,9 @@ class ParkOrder {
                                    "user, or as root",
                                    printable(user_name(one.uid))));
             }
-            host_->check(error == -ESRCH ? 0 : error, action()); // step() sees that it has gone
+            if (error != -ESRCH && error != -EIDRM) { // step() sees that it has gone
+                host_->check(error, action());
+            }
         }
         changed_ = ParkClock::now();
     }

@@ -80,7 +80,9 @@ Footprints Host::footprints() {
     if ((info().features & HETSCHED_FEATURE_FOOTPRINTS) == 0) {
         return {};
     }
-    return list<hetsched_footprint>(HETSCHED_LIST_FOOTPRINTS, "list the processes' memory");
+    auto all = list<hetsched_footprint>(HETSCHED_LIST_FOOTPRINTS, "list the processes' memory");
+    std::erase_if(all, [](const hetsched_footprint &footprint) { return footprint.unit == 0; });
+    return all;
 }
 
 Rules Host::rules() {

@@ -37,7 +37,8 @@ class Host {
     std::vector<hetsched_group> groups();
     std::vector<hetsched_account> accounts();
 
-    /// None from a host without HETSCHED_FEATURE_FOOTPRINTS.
+    /// Not those whose unit has been removed, and none from a host without
+    /// HETSCHED_FEATURE_FOOTPRINTS.
     Footprints footprints();
 
     /// From a host without HETSCHED_FEATURE_RULES, these are its weights.

@@ -122,10 +122,8 @@ void UnitMemory::attach(MemoryHolder &holder, std::vector<hetsched_task> &tasks)
             }
         }
     }
-    // The process's declared state is among what was counted.
-    const std::uint64_t common = std::min<std::uint64_t>(declared, holder.bytes);
-    const std::uint64_t beyond = holder.bytes - common;
-    overlap += is_parked(holder) ? 0 : common;
+    // When `run` starts a program that uses the library, its declared state is counted too.
+    const std::uint64_t beyond = holder.bytes - std::min<std::uint64_t>(declared, holder.bytes);
     holder.bytes = declared + beyond;
     if (task == nullptr) {
         task = &tasks.emplace_back(as_task(holder));

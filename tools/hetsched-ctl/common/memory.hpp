@@ -46,9 +46,6 @@ struct UnitMemory {
     std::vector<MemoryHolder> holders{}; ///< waiters first, then by size
     /// By the id of the task that stands for each.
     std::map<std::uint64_t, hetsched_footprint> footprints{};
-    /// Bytes on the unit that are both declared and counted, as when `run` starts a program that
-    /// uses the library.
-    std::uint64_t overlap = 0;
 
     UnitMemory() = default;
 

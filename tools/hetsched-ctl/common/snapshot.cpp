@@ -41,14 +41,12 @@ void Snapshot::join(const std::vector<hetsched_unit> &listed,
         const auto counters = std::ranges::find(usage, unit.id, &hetsched_usage::unit);
         if (counters != usage.end()) {
             const GroupTree tree(unit.id, groups);
-            UnitView &view = views[unit.id];
-            view = {.unit = unit,
-                    .usage = *counters,
-                    .memory = {unit.id, footprints, tasks},
-                    .shares = tree.shares(HETSCHED_GROUP_USER),
-                    .group_shares = tree.shares(HETSCHED_GROUP_GID),
-                    .share_tree = tree.rows()};
-            view.usage.memory -= std::min<std::uint64_t>(view.usage.memory, view.memory.overlap);
+            views[unit.id] = {.unit = unit,
+                              .usage = *counters,
+                              .memory = {unit.id, footprints, tasks},
+                              .shares = tree.shares(HETSCHED_GROUP_USER),
+                              .group_shares = tree.shares(HETSCHED_GROUP_GID),
+                              .share_tree = tree.rows()};
         }
     }
     for (const hetsched_footprint &footprint : footprints) {
