@@ -87,6 +87,24 @@ TEST_F(MemoryWaits, EndAtTheUnitsLimit) {
     EXPECT_TRUE(user.says("stops waiting for 600 MiB on card0 after "));
 }
 
+TEST_F(MemoryWaits, ThatWereInVainAreNotMadeAgainForEachSmallerSize) {
+    set("--memory-wait", "100ms");
+    EXPECT_FALSE(
+        user.run([] { return allocate(mib(700)) || allocate(mib(600)) || allocate(mib(700)); }));
+    EXPECT_TRUE(user.says("stops waiting for 700 MiB"));
+    set("--memory-wait", "10m");
+    EXPECT_FALSE(
+        user.run([] { return allocate(mib(600)) || allocate(mib(700)) || allocate(mib(600)); }));
+}
+
+TEST_F(MemoryWaits, AreNotByCountOnceTheDriverHasFigures) {
+    user.state.can_query = false;
+    user.run([] { return reported_total(footprint(), card_size); });
+    user.state.can_query = true;
+    EXPECT_FALSE(user.run([] { return allocate(mib(600)); }));
+    EXPECT_EQ(user.process().err(), "");
+}
+
 TEST_F(MemoryWaits, EndAtAHandledInterruptInAnyThreadButAtNoOtherSignal) {
     static std::atomic<int> handled;
     static const sighandler_t handler = [](int /*signal*/) { ++handled; };
@@ -155,7 +173,7 @@ TEST(RefusalHistory, ForgetsWhenTheRunOfEqualSizesHasEnded) {
     const intercept::Clock::time_point start;
     const std::thread::id thread = std::this_thread::get_id();
     intercept::RefusalHistory history;
-    history.refused(20, thread, start);
+    history.refused(20, intercept::Refusal::for_now, thread, start);
     history.allocated(2, {}, start + 1s);
     EXPECT_TRUE(history.repeats(20, start + 10s));
     EXPECT_FALSE(history.repeats(20, start + 1min));

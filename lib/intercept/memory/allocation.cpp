@@ -87,7 +87,7 @@ bool Allocation::ask(bool refused) {
         if (!interrupts) {
             interrupts.emplace();
         } else if (waits && (interrupts->interrupted() || footprint_.shared().exiting)) {
-            footprint_.refuse(*request_, false);
+            footprint_.refuse(*request_, Refusal::after_wait);
             footprint_.shared().waker.wake();
         }
     }

@@ -1,27 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/memory/footprint.hpp"
 
-#include "intercept/environment.hpp"
 #include "intercept/memory/restore_lock.hpp"
 #include "intercept/not_cancelled.hpp"
-
-#include <charconv>
 
 namespace hetsched::intercept {
 
 using namespace std::chrono_literals;
-
-JobLimit JobLimit::from_environment() {
-    const char *value = getenv(memory_variable);
-    const std::string_view text = value != nullptr ? value : "";
-    const char *end = text.data() + text.size();
-    JobLimit limit;
-    const auto size = std::from_chars(text.data(), end, limit.bytes);
-    const bool valid = size.ec == std::errc() && size.ptr != end && *size.ptr == ':' &&
-                       std::from_chars(size.ptr + 1, end, limit.job).ptr == end &&
-                       limit.bytes != 0 && limit.job != 0;
-    return valid ? limit : JobLimit{};
-}
 
 Footprint::Footprint(Device device, MemoryShared &shared, Footprint *older)
     : device_(std::move(device)), older_(older), shared_(shared) {}
@@ -93,7 +78,8 @@ void Footprint::end_allocation(Bytes bytes, Bytes counted, std::optional<Bytes> 
         count_.used = true;
         changed_at_ = now;
         if (request != nullptr && request->insists) {
-            refusals_.refused(bytes, request->thread, now); // the wait may have outlasted the entry
+            // The wait may have outlasted the entry.
+            refusals_.refused(bytes, Refusal::for_now, request->thread, now);
         }
         if (!refusals_.empty()) {
             refusals_.allocated(bytes, std::this_thread::get_id(), now);
@@ -224,12 +210,10 @@ bool Footprint::admit_if_allowed(MemoryRequest &request) {
     return allowed(request.bytes) && dequeue(request, MemoryRequest::State::admitted);
 }
 
-bool Footprint::refuse(MemoryRequest &request, bool for_now) {
+bool Footprint::refuse(MemoryRequest &request, Refusal refusal) {
     const Lock lock(mutex_);
-    if (for_now) {
-        refusals_.refused(request.bytes, request.thread, Clock::now());
-    } else {
-        refusals_.forget(request.bytes);
+    if (request.state == MemoryRequest::State::queued) {
+        refusals_.refused(request.bytes, refusal, request.thread, Clock::now());
     }
     return dequeue(request, MemoryRequest::State::ended);
 }

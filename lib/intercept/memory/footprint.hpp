@@ -4,6 +4,7 @@
 
 #include "client/connection.hpp"
 #include "intercept/memory/free_budget.hpp"
+#include "intercept/memory/job_limit.hpp"
 #include "intercept/memory/memory.hpp"
 #include "intercept/memory/refusal_history.hpp"
 #include "intercept/memory/request.hpp"
@@ -22,14 +23,6 @@ struct MemoryShared {
     std::atomic<bool> in_source = false; ///< the memory thread may be inside a MemorySource
     std::atomic<bool> parked = false;    ///< from the start of a park to the end of the restore
     std::atomic<Clock::time_point> used_at = Clock::now();
-};
-
-/// From `run --memory`.
-struct JobLimit {
-    Bytes bytes = unlimited;
-    std::uint64_t job = 0;
-
-    static JobLimit from_environment();
 };
 
 /// The count of a process's memory on one device, and the host's latest word on it. The mutex is
@@ -98,8 +91,7 @@ class Footprint {
     /// These do nothing, and return false, unless the request is queued.
     bool admit(MemoryRequest &request);
     bool admit_if_allowed(MemoryRequest &request);
-    /// With `for_now`, the same size will be patient next time.
-    bool refuse(MemoryRequest &request, bool for_now);
+    bool refuse(MemoryRequest &request, Refusal refusal);
 
     /// Whether something has changed since the last call. If not, the next change wakes the thread.
     bool take_changes();

@@ -10,29 +10,46 @@
 
 namespace hetsched::intercept {
 
+enum class Refusal {
+    for_now, ///< the same size will be patient next time
+    final,
+    after_wait, ///< which was interrupted, or was in vain
+};
+
 /// The sizes that were lately refused, which tell a program that insists from one that makes do.
 ///
 /// PyTorch frees its cache and asks for the same size again, and fails if that is refused. With
 /// expandable segments the second try is a run of equal pieces, of which any may be the one that
 /// does not fit. XLA and cuDNN go on to smaller sizes, and may begin with the same one next time.
+/// When even the least is refused, XLA tries all those sizes again, and they must not each wait.
 class RefusalHistory {
   public:
     [[nodiscard]] bool empty() const { return entries_.empty(); }
 
     [[nodiscard]] bool repeats(Bytes bytes, Clock::time_point now) const {
         return std::ranges::any_of(entries_, [&](const Entry &entry) {
-            return entry.bytes == bytes && now < entry.until;
+            return entry.bytes == bytes && now < entry.until && entry.may_wait;
         });
     }
 
-    void refused(Bytes bytes, std::thread::id thread, Clock::time_point now) {
+    void refused(Bytes bytes, Refusal refusal, std::thread::id thread, Clock::time_point now) {
         std::erase_if(entries_, [&](const Entry &entry) {
-            return entry.bytes == bytes || now >= entry.until;
+            return (entry.bytes == bytes && entry.may_wait) || now >= entry.until;
         });
-        if (entries_.size() == most_entries) {
-            entries_.erase(entries_.begin());
+        if (refusal == Refusal::after_wait) {
+            for (Entry &entry : entries_) {
+                if (entry.thread == thread) {
+                    entry.may_wait = false;
+                    entry.until = now + retry_within;
+                }
+            }
+        } else if (refusal == Refusal::for_now &&
+                   std::ranges::count(entries_, bytes, &Entry::bytes) == 0) {
+            if (entries_.size() == most_entries) {
+                entries_.erase(entries_.begin());
+            }
+            entries_.push_back({bytes, thread, now + retry_within});
         }
-        entries_.push_back({bytes, thread, now + retry_within});
     }
 
     void allocated(Bytes bytes, std::thread::id thread, Clock::time_point now) {
@@ -44,20 +61,17 @@ class RefusalHistory {
         }
     }
 
-    void forget(Bytes bytes) {
-        std::erase_if(entries_, [&](const Entry &entry) { return entry.bytes == bytes; });
-    }
-
   private:
     /// Freeing a cache waits for the work in flight.
     static constexpr Time retry_within = std::chrono::seconds(30);
     static constexpr Time next_piece_within = std::chrono::seconds(1);
-    static constexpr std::size_t most_entries = 64;
+    static constexpr std::size_t most_entries = 256;
 
     struct Entry {
         Bytes bytes;
         std::thread::id thread;
         Clock::time_point until;
+        bool may_wait = true;
     };
 
     std::vector<Entry> entries_;

@@ -79,7 +79,7 @@ void RequestHandler::grant(const RequestPtr &request) {
 void RequestHandler::over_limit(MemoryRequest &request) {
     if (!request.limited) {
         request.driver_refusals == 0 ? footprint_.admit(request)
-                                     : footprint_.refuse(request, false);
+                                     : footprint_.refuse(request, Refusal::final);
         return;
     }
     if (!std::exchange(request.recounted, true)) {
@@ -94,7 +94,7 @@ void RequestHandler::over_limit(MemoryRequest &request) {
                  : "`hetsched-ctl limit --memory` limits its user, group or cgroup to ") +
             bytes_text(limit) + " in all");
     }
-    footprint_.refuse(request, false);
+    footprint_.refuse(request, Refusal::final);
 }
 
 void RequestHandler::no_room(MemoryRequest &request, std::uint32_t room, bool driver_may_decide) {
@@ -109,8 +109,10 @@ void RequestHandler::no_room(MemoryRequest &request, std::uint32_t room, bool dr
     if (request.driver_refusals == 0 && (driver_may_decide || sources_.by_count())) {
         count_misleads_ = count_misleads_ || (gave_up && sources_.by_count());
         footprint_.admit(request);
+    } else if (request.out_of_patience) {
+        footprint_.refuse(request, Refusal::after_wait);
     } else {
-        footprint_.refuse(request, room == HETSCHED_ROOM_BUSY && !request.out_of_patience);
+        footprint_.refuse(request, room == HETSCHED_ROOM_BUSY ? Refusal::for_now : Refusal::final);
     }
 }
 
@@ -128,7 +130,7 @@ void RequestHandler::say_waiting(MemoryRequest &request) {
 
 void RequestHandler::decide_without_host(MemoryRequest &request) {
     if (request.driver_refusals != 0 && !request.retry_owed) {
-        footprint_.refuse(request, false);
+        footprint_.refuse(request, Refusal::final);
     } else if (!footprint_.admit_if_allowed(request)) {
         over_limit(request);
     }
@@ -177,13 +179,14 @@ bool RequestHandler::ask_host(const RequestPtr &request, Round &round) {
 /// Decides what needs no host, and returns the rest in the order in which to ask.
 std::vector<RequestHandler::RequestPtr> RequestHandler::undecided(Round &round) {
     std::vector<RequestPtr> requests = footprint_.requests();
+    sources_.try_unanswered();
     const bool one_waits = std::ranges::any_of(requests, [](const RequestPtr &request) {
         return request->room == HETSCHED_ROOM_WAIT && request->assessed == request->driver_refusals;
     });
     std::erase_if(requests, [&](const RequestPtr &request) {
         const bool tried = request->driver_refusals != 0;
         if (request->assessed != request->driver_refusals && !assess_refusal(*request)) {
-            footprint_.refuse(*request, false);
+            footprint_.refuse(*request, Refusal::final);
         } else if (held_for_restore(*request)) {
             round.again_in(ask_interval_soon);
         } else if (overdue(*request)) {

@@ -18,25 +18,29 @@ template <typename Call> void Sources::for_each(Call call) {
 
 std::optional<DeviceMemory> Sources::query() {
     std::optional<DeviceMemory> result;
-    queried_ = footprint_.sources();
     for_each([&](MemorySource &source) {
         if (const auto figures = source.query()) {
             result = figures;
-            if (std::ranges::count(answering_, &source) == 0) {
-                answering_.push_back(&source);
-            }
+            answering_.insert(&source);
         }
     });
     return result;
 }
 
-bool Sources::has_unparkable_memory() const {
-    for (const auto *node = footprint_.sources(); node != nullptr; node = node->older) {
-        if (std::ranges::count(answering_, &node->source) == 0) {
-            return footprint_.count().allocated != 0;
+void Sources::try_unanswered() {
+    for_each([&](MemorySource &source) {
+        if (!answering_.contains(&source) && source.query()) {
+            answering_.insert(&source);
         }
+    });
+}
+
+bool Sources::all_answer() const {
+    std::size_t count = 0;
+    for (const auto *node = footprint_.sources(); node != nullptr; node = node->older) {
+        ++count;
     }
-    return false;
+    return count == answering_.size();
 }
 
 std::optional<Bytes> Sources::measure() {
@@ -69,10 +73,7 @@ void Sources::update(Round &round, Clock::time_point last_use) {
     const Clock::time_point now = Clock::now();
     // A driver may take or give back memory a little after the call that causes it.
     const bool active = now - last_use < 3s;
-    if (queried_ != footprint_.sources() ||
-        (round.tick && active && (by_count() || has_unparkable_memory()))) {
-        query();
-    }
+    try_unanswered();
     const auto changed = [&] { return footprint_.count().changes != measured_changes_; };
     if (round.tick && (active || changed())) {
         recount();

@@ -4,6 +4,8 @@
 #include "intercept/memory/footprint.hpp"
 #include "intercept/memory/round.hpp"
 
+#include <set>
+
 namespace hetsched::intercept {
 
 /// The memory thread's calls to a footprint's sources. No other thread makes any, so none overlaps
@@ -14,11 +16,16 @@ class Sources {
 
     std::optional<DeviceMemory> query();
 
+    /// Queries those that have never answered. CUDA may have no answer until it has a context.
+    void try_unanswered();
+
     /// Whether no source has ever answered query().
     [[nodiscard]] bool by_count() const { return answering_.empty(); }
 
     /// Whether the process may have memory through a source that has never answered it.
-    [[nodiscard]] bool has_unparkable_memory() const;
+    [[nodiscard]] bool has_unparkable_memory() const {
+        return !all_answer() && footprint_.count().allocated != 0;
+    }
 
     [[nodiscard]] bool context_counted() const { return context_counted_; }
 
@@ -30,11 +37,11 @@ class Sources {
 
   private:
     template <typename Call> void for_each(Call call);
+    [[nodiscard]] bool all_answer() const;
     std::optional<Bytes> measure();
 
     Footprint &footprint_;
-    const Footprint::Source *queried_ = nullptr; ///< the newest at the last query()
-    std::vector<const MemorySource *> answering_;
+    std::set<const MemorySource *> answering_;
     bool context_counted_ = false;
     std::uint64_t measured_changes_ = 0;
     Clock::time_point measured_at_;
