@@ -44,6 +44,8 @@ injected_library(hetsched-opencl opencl/exports.map
   SOURCES opencl/commands.cpp opencl/devices.cpp opencl/event_work.cpp opencl/extensions.cpp
     opencl/device_order.cpp opencl/dispatch.cpp opencl/icd.cpp
     opencl/held.cpp opencl/launch.cpp opencl/layer.cpp opencl/queue_lane.cpp
+    opencl/abandoned.cpp opencl/allocate.cpp opencl/global_memory.cpp opencl/mem_objects.cpp
+    opencl/objects.cpp opencl/residency.cpp opencl/svm.cpp opencl/transfers.cpp
   LINKS hetsched-gate client devices-identify intercept-setup)
 
 # The shim needs no toolkit. It is linked against an empty library with the driver's alias, and

@@ -62,6 +62,16 @@ hetsched_gtest(loaders UNSANITIZED SECONDS 20
   NEEDS first-device foreign-libraries hetsched-ctl interceptors opener pip-pyopencl subject
     entry-subject tiny-cuda tiny-cuda-next tiny-opencl)
 
+hetsched_test_program(allocator SOURCES allocator.cpp LINKS support OpenCL::OpenCL)
+hetsched_test_double(card-opencl tiny/libcard-opencl.so SOURCES card_opencl.cpp LINKS opencl-headers)
+target_compile_options(allocator PRIVATE -O0)
+target_compile_options(card-opencl PRIVATE -O0)
+
+hetsched_gtest(opencl-memory UNSANITIZED SECONDS 15
+  SOURCES opencl_memory_test.cpp
+  LINKS intercept-fixture
+  NEEDS allocator card-opencl foreign-libraries hetsched-ctl interceptors)
+
 # Real programs cannot load a layer that was built with a sanitizer.
 hetsched_test_file(sum.py sum.py)
 hetsched_gtest(real-programs UNSANITIZED SECONDS 60

@@ -84,6 +84,29 @@ TEST_F(Programs, PyOpenCl) {
     EXPECT_EQ(compare({"/usr/bin/python3", built("tests/sum.py")}), expected_sum);
 }
 
+// Its arrays are of 2 MB, and it makes 51 of them without waiting for the device.
+TEST_F(Programs, PyOpenClUnderAMemoryLimit) {
+    support::run({support::program("hetsched-ctl"), "unit", "scan"}, options, compile_time);
+    const auto run_with = [&](const char *limit) {
+        return support::run(
+            under_run({"/usr/bin/python3", built("tests/sum.py")}, {"--memory", limit}), options,
+            compile_time);
+    };
+    const Result enough = run_with("7M");
+    EXPECT_EQ(enough.out, expected_sum) << enough.err;
+    const Result refused = run_with("5M");
+    EXPECT_NE(refused.err.find("MEM_OBJECT_ALLOCATION_FAILURE"), std::string::npos) << refused.err;
+}
+
+// It sizes its buffers by what the device reports.
+TEST_F(Programs, ClpeakUnderAMemoryLimit) {
+    support::run({support::program("hetsched-ctl"), "unit", "scan"}, options, compile_time);
+    const Result result = support::run(
+        under_run({"clpeak", "--transfer-bandwidth"}, {"--memory", "16M"}), options, compile_time);
+    EXPECT_EQ(result.status, 0) << result.err;
+    EXPECT_NE(result.out.find("memcpy to mapped ptr"), std::string::npos) << result.out;
+}
+
 /// The wheel has a newer loader than the system's, which starts and stops layers differently.
 class PipPyOpenCl : public Programs {
   protected:

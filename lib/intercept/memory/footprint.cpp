@@ -43,6 +43,14 @@ Bytes Footprint::claimed_by_restores() {
     return claimed;
 }
 
+Fit Footprint::fit_of(Bytes bytes) {
+    const Lock lock(mutex_);
+    if (allowed(bytes)) {
+        return Fit::sure;
+    }
+    return plus(count_.total(), bytes) > ceiling_ ? Fit::past_limit : Fit::unknown;
+}
+
 bool Footprint::try_admit(Bytes bytes, Bytes counted) {
     if (claimed_by_restores() != 0 && shared_.has_thread) {
         return false;

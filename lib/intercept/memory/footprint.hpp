@@ -68,6 +68,7 @@ class Footprint {
 
     // For the program's threads.
 
+    Fit fit_of(Bytes bytes);
     /// Counts an allocation as in progress, if it needs no request.
     bool try_admit(Bytes bytes, Bytes counted);
     /// Ends one that was admitted. `allocated` is nothing if the driver failed.

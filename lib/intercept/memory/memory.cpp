@@ -70,6 +70,11 @@ Footprint &usable(Footprint &footprint) {
     return *own;
 }
 
+Fit fit_of(Footprint &footprint, std::uint64_t bytes) {
+    Footprint &own = usable(footprint);
+    return own.shared().exiting ? Fit::sure : own.fit_of(bytes);
+}
+
 void release(Footprint &footprint, std::uint64_t bytes) {
     // A child that frees what its parent allocated has nothing to count, and needs no thread.
     if (footprint.inherited() && footprints().newest == nullptr) {

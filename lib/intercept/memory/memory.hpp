@@ -93,6 +93,15 @@ class HETSCHED_GATE_API Allocation {
     std::shared_ptr<MemoryRequest> request_; ///< once it has left the fast path
 };
 
+enum class Fit {
+    sure,       ///< it needs no request
+    unknown,    ///< the host would be asked
+    past_limit, ///< as of the host's last answer
+};
+
+/// How an allocation would fare just now. It makes no system call.
+HETSCHED_GATE_API Fit fit_of(Footprint &footprint, std::uint64_t bytes);
+
 HETSCHED_GATE_API void release(Footprint &footprint, std::uint64_t bytes);
 
 /// Counts a change that has already happened, and that no limit could have refused.

@@ -2,48 +2,16 @@
 // The calls that launch nothing, but that launches can wait for, or that wait for launches.
 #include "intercept/opencl/launch.hpp"
 
-#include <tuple>
-
 namespace hetsched::intercept::opencl {
 namespace {
 
-template <typename Call> auto track(const Command &command, cl_event *event, Call call) {
-    const InlineRunGuard guard(command.queue);
-    const auto result = call();
-    if (result == CL_SUCCESS) {
-        held::add(command, event != nullptr ? *event : nullptr);
-    }
-    return result;
-}
+thread_local unsigned callback_depth = 0;
 
-/// Wraps a call whose last parameters are a wait list and an event, followed by a status pointer if
-/// it is a map call.
-template <auto entry, Order order, typename Result, typename... Args>
-Result enqueue(cl_command_queue queue, Args... args) {
-    constexpr bool maps = std::is_pointer_v<Result>;
-    constexpr std::size_t last = sizeof...(Args) - (maps ? 2 : 1);
-    const std::tuple arguments(args...);
-    const Command command{
-        queue, wait_list(std::get<last - 2>(arguments), std::get<last - 1>(arguments)), order};
-    Result result{};
-    track(command, std::get<last>(arguments), [&] {
-        result = (next.*entry)(queue, args...);
-        if constexpr (maps) {
-            return result != nullptr ? CL_SUCCESS : CL_MAP_FAILURE;
-        } else {
-            return result;
-        }
-    });
-    return result;
-}
-
-template <auto entry, Order order, typename Result, typename... Args>
-void replace(Result (*&slot)(cl_command_queue, Args...)) {
-    slot = enqueue<entry, order, Result, Args...>;
-}
-
-template <Order order, auto... entries> void wrap(cl_icd_dispatch &table) {
-    (replace<entries, order>(table.*entries), ...);
+template <auto entry, Order order>
+cl_int enqueue_with_list(cl_command_queue queue, cl_uint count, const cl_event *waits,
+                         cl_event *event) {
+    return track({queue, wait_list(count, waits), order}, event,
+                 [&] { return (next.*entry)(queue, count, waits, event); });
 }
 
 cl_int enqueue_marker(cl_command_queue queue, cl_event *event) {
@@ -128,8 +96,10 @@ cl_int set_event_callback(cl_event event, cl_int when, void (*function)(cl_event
     };
     const auto relay = [](cl_event done, cl_int status, void *relayed) {
         const Callback callback = *std::unique_ptr<Callback>(static_cast<Callback *>(relayed));
-        const InCallback in_callback;
+        const InCallback for_gates;
+        ++callback_depth;
         callback.call(done, status, callback.data);
+        --callback_depth;
     };
     auto *callback = new Callback{function, data};
     const cl_int status = next.clSetEventCallback(event, when, relay, callback);
@@ -141,20 +111,16 @@ cl_int set_event_callback(cl_event event, cl_int when, void (*function)(cl_event
 
 } // namespace
 
+bool in_callback() {
+    return callback_depth != 0;
+}
+
 void wrap_commands(cl_icd_dispatch &table) {
     using T = cl_icd_dispatch;
-    wrap<Order::plain, &T::clEnqueueReadBuffer, &T::clEnqueueWriteBuffer, &T::clEnqueueCopyBuffer,
-         &T::clEnqueueReadBufferRect, &T::clEnqueueWriteBufferRect, &T::clEnqueueCopyBufferRect,
-         &T::clEnqueueReadImage, &T::clEnqueueWriteImage, &T::clEnqueueCopyImage,
-         &T::clEnqueueCopyImageToBuffer, &T::clEnqueueCopyBufferToImage, &T::clEnqueueFillBuffer,
-         &T::clEnqueueFillImage, &T::clEnqueueMapBuffer, &T::clEnqueueMapImage,
-         &T::clEnqueueUnmapMemObject, &T::clEnqueueMigrateMemObjects, &T::clEnqueueSVMFree,
-         &T::clEnqueueSVMMemcpy, &T::clEnqueueSVMMemFill, &T::clEnqueueSVMMap,
-         &T::clEnqueueSVMUnmap, &T::clEnqueueSVMMigrateMem, &T::clEnqueueAcquireGLObjects,
-         &T::clEnqueueReleaseGLObjects, &T::clEnqueueAcquireEGLObjectsKHR,
-         &T::clEnqueueReleaseEGLObjectsKHR>(table);
-    wrap<Order::marker, &T::clEnqueueMarkerWithWaitList>(table);
-    wrap<Order::barrier, &T::clEnqueueBarrierWithWaitList>(table);
+    table.clEnqueueMarkerWithWaitList =
+        enqueue_with_list<&T::clEnqueueMarkerWithWaitList, Order::marker>;
+    table.clEnqueueBarrierWithWaitList =
+        enqueue_with_list<&T::clEnqueueBarrierWithWaitList, Order::barrier>;
     table.clEnqueueMarker = enqueue_marker;
     table.clEnqueueBarrier = enqueue_barrier;
     table.clEnqueueWaitForEvents = enqueue_wait;

@@ -6,6 +6,7 @@
 
 #include "devices/opencl.hpp"
 #include "intercept/environment.hpp"
+#include "intercept/opencl/global_memory.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -124,7 +125,7 @@ cl_int get_platform_info(cl_platform_id platform, cl_platform_info what, std::si
 cl_int get_device_info(cl_device_id device, cl_device_info what, std::size_t room, void *out,
                        std::size_t *size) {
     if (what != detail::query_driver_index) {
-        return next.clGetDeviceInfo(device, what, room, out, size);
+        return get_limited_device_info(device, what, room, out, size);
     }
     cl_platform_id platform = nullptr;
     query_value(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM, platform);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// From a queue to the gate of its device.
-#include "intercept/opencl/driver.hpp"
+// From a queue or a device to its gate and its memory.
+#include "intercept/opencl/global_memory.hpp"
 
 #include "devices/opencl.hpp"
 
@@ -45,9 +45,11 @@ void discover(const detail::OpenCl &functions, std::vector<KnownDevice> &known) 
     for (const auto &platform : platforms) {
         for (const Hardware &seen : platform) {
             const Hardware &entry = merged_entry(merged, seen);
-            Gate &gate =
-                gate_for({HETSCHED_KIND_OPENCL, entry, lists_first && &entry == merged.data()});
-            known.push_back({seen.opencl, {&gate, runs_in_caller(seen.opencl)}});
+            const Device device{HETSCHED_KIND_OPENCL, entry,
+                                lists_first && &entry == merged.data()};
+            known.push_back({seen.opencl,
+                             {&gate_for(device), new GlobalMemory(device, seen.opencl),
+                              runs_in_caller(seen.opencl)}});
             if (known.back().target.runs_in_caller) {
                 some_run_in_caller = true;
             }
@@ -116,17 +118,21 @@ detail::OpenCl functions_below() {
     return below;
 }
 
+std::optional<Target> target_of(cl_device_id device) {
+    if (std::optional<Target> target = find_target(device)) {
+        return target;
+    }
+    add_platform_of(device);
+    return find_target(device);
+}
+
 std::optional<Target> target_of(cl_command_queue queue) {
     cl_device_id device = nullptr;
     if (queue == nullptr ||
         !query_value(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device)) {
         return std::nullopt;
     }
-    std::optional<Target> target = find_target(device);
-    if (!target) {
-        add_platform_of(device);
-        target = find_target(device);
-    }
+    const std::optional<Target> target = target_of(device);
     if (!target) {
         warn_unscheduled("an OpenCL device that its platform does not list");
     }

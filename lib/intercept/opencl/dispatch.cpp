@@ -2,6 +2,7 @@
 #include "intercept/opencl/dispatch.hpp"
 
 #include "intercept/environment.hpp"
+#include "intercept/opencl/allocate.hpp"
 #include "intercept/opencl/device_order.hpp"
 #include "intercept/opencl/launch.hpp"
 #include "intercept/opencl/segments.hpp"
@@ -89,6 +90,14 @@ void fill_next() {
         &T::clGetPlatformInfo, &T::clReleaseCommandQueue, &T::clReleaseContext, &T::clReleaseEvent,
         &T::clRetainCommandQueue, &T::clRetainEvent, &T::clSetEventCallback,
         &T::clSetUserEventStatus>();
+    route_by_first_argument<&T::clCloneKernel, &T::clCreateBuffer, &T::clCreateBufferWithProperties,
+                            &T::clCreateImage, &T::clCreateImage2D, &T::clCreateImage3D,
+                            &T::clCreateImageWithProperties, &T::clCreateKernel,
+                            &T::clCreateKernelsInProgram, &T::clCreatePipe, &T::clCreateSubBuffer,
+                            &T::clGetMemObjectInfo, &T::clReleaseMemObject, &T::clRetainMemObject,
+                            &T::clSVMAlloc, &T::clSVMFree, &T::clSetContextDestructorCallback,
+                            &T::clSetKernelArg, &T::clSetKernelArgSVMPointer,
+                            &T::clSetKernelExecInfo, &T::clSetMemObjectDestructorCallback>();
 
     next.clGetPlatformIDs = list_platforms;
     next.clGetExtensionFunctionAddress = [](const char *name) {
@@ -123,10 +132,15 @@ const Table &wrappers() {
         fill_next();
         show_attached();
         Table made{};
+        made.clGetDeviceInfo = get_limited_device_info;
         wrap_device_order(made);
         wrap_launches(made);
         wrap_commands(made);
+        wrap_transfers(made);
         wrap_extensions(made);
+        wrap_mem_objects(made);
+        wrap_svm(made);
+        wrap_kernel_arguments(made);
         return made;
     }();
     return table;
@@ -147,6 +161,9 @@ const Table &object_wrappers() {
 std::size_t table_size(cl_platform_id platform) {
     const std::string version =
         detail::query_text(table_of(platform).clGetPlatformInfo, platform, CL_PLATFORM_VERSION);
+    if (version >= "OpenCL 3.0") {
+        return offsetof(Table, clSetContextDestructorCallback) + sizeof(void *);
+    }
     if (version >= "OpenCL 2.1") {
         return offsetof(Table, clSetProgramReleaseCallback);
     }

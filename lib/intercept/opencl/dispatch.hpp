@@ -24,6 +24,18 @@ inline cl_icd_dispatch &table_of(const void *object) {
     return **static_cast<cl_icd_dispatch *const *>(object);
 }
 
+/// Whether the object's driver has that function, which its version of OpenCL must define. Loaders
+/// do not check.
+template <auto entry> bool driver_has(const void *object) {
+    // In place of a first function, this marks a driver whose table the loader keeps (cl_khr_icd
+    // 2).
+    constexpr auto kept_by_loader =
+        static_cast<std::uintptr_t>(sizeof(void *) == 8 ? 0x4F50454E434C3331 : 0x434C3331);
+    const cl_icd_dispatch &table = table_of(object);
+    return table.*entry != nullptr ||
+           reinterpret_cast<std::uintptr_t>(table.clGetPlatformIDs) == kept_by_loader;
+}
+
 /// Replaces one function in a driver's table, even a constant one. False if that is forbidden.
 bool replace_entry(void *entry, void *function);
 

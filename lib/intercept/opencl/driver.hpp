@@ -21,15 +21,21 @@ using detail::query_value;
 /// dispatch.cpp lists are there.
 inline cl_icd_dispatch next{};
 
+class GlobalMemory;
+
 /// The device that a queue runs on.
 struct Target {
     Gate *gate;
+    GlobalMemory *memory;
     /// The driver runs a queue only inside the call that waits for it, and is not thread-safe.
     bool runs_in_caller;
 };
 
 /// Nothing if the queue is not valid; the driver will then report the error.
 std::optional<Target> target_of(cl_command_queue queue);
+
+/// Nothing if its platform does not list it, as when it is not available.
+std::optional<Target> target_of(cl_device_id device);
 
 /// Whether target_of() has met a driver that runs in the caller.
 bool any_runs_in_caller();

@@ -18,19 +18,6 @@ std::pair<nanoseconds, nanoseconds> advance(Instant &instant) {
     return {before, now};
 }
 
-/// Has the driver call `action` when the event ends. False if it refuses.
-template <typename Action> bool when_ended(cl_event event, Action action) {
-    const auto relay = [](cl_event, cl_int, void *data) {
-        (*std::unique_ptr<Action>(static_cast<Action *>(data)))();
-    };
-    auto *copy = new Action(std::move(action));
-    const bool set = next.clSetEventCallback(event, CL_COMPLETE, relay, copy) == CL_SUCCESS;
-    if (!set) {
-        delete copy;
-    }
-    return set;
-}
-
 /// What a Work shares with the driver's callbacks.
 struct Timing {
     Instant start;

@@ -38,25 +38,28 @@ cl_int enqueue_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
         return next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count,
                                            waits, made);
     };
-    return launch({queue, wait_list(count, waits)}, kernel, what, event, std::cref(enqueue));
+    return launch({queue, wait_list(count, waits)}, kernel, what, uses_of(kernel, queue), event,
+                  std::cref(enqueue));
 }
 
 cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event *waits,
                     cl_event *event) {
-    return launch({queue, wait_list(count, waits)}, kernel, {}, event, [&](cl_event *made) {
-        return next.clEnqueueTask(queue, kernel, count, waits, made);
-    });
+    return launch(
+        {queue, wait_list(count, waits)}, kernel, {}, uses_of(kernel, queue), event,
+        [&](cl_event *made) { return next.clEnqueueTask(queue, kernel, count, waits, made); });
 }
 
 cl_int enqueue_native(cl_command_queue queue, void (*function)(void *), void *arguments,
                       std::size_t size, cl_uint buffer_count, const cl_mem *buffers,
                       const void **places, cl_uint count, const cl_event *waits, cl_event *event) {
-    return launch({queue, wait_list(count, waits)}, nullptr,
-                  {.code = reinterpret_cast<std::uintptr_t>(function)}, event, [&](cl_event *made) {
-                      return next.clEnqueueNativeKernel(queue, function, arguments, size,
-                                                        buffer_count, buffers, places, count, waits,
-                                                        made);
-                  });
+    Uses uses;
+    uses.add_each(buffers, buffer_count);
+    return launch(
+        {queue, wait_list(count, waits)}, nullptr,
+        {.code = reinterpret_cast<std::uintptr_t>(function)}, uses, event, [&](cl_event *made) {
+            return next.clEnqueueNativeKernel(queue, function, arguments, size, buffer_count,
+                                              buffers, places, count, waits, made);
+        });
 }
 
 cl_event create_user_event(cl_context context, cl_int *status) {
@@ -95,14 +98,8 @@ cl_int set_user_event(cl_event event, cl_int status) {
     return result;
 }
 
-} // namespace
-
-cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *event,
-              const std::function<cl_int(cl_event *)> &enqueue) {
-    const std::shared_ptr<QueueLane> lane = QueueLane::of(command.queue);
-    if (!lane) {
-        return enqueue(event);
-    }
+cl_int launch_in(const std::shared_ptr<QueueLane> &lane, const Command &command, cl_kernel kernel,
+                 Launch what, cl_event *event, const std::function<cl_int(cl_event *)> &enqueue) {
     if (lane->runs_in_caller) {
         // The work runs in a later call, under that one's LaunchGuard. The lane gets no event, so
         // it is always idle, and the gate's thread never enters the driver.
@@ -142,6 +139,18 @@ cl_int launch(const Command &command, cl_kernel kernel, Launch what, cl_event *e
         submit(guard ? *guard : guard.emplace(lane->gate()), launched, start, waits);
     }
     return CL_SUCCESS;
+}
+
+} // namespace
+
+cl_int launch(const Command &command, cl_kernel kernel, Launch what, const Uses &uses,
+              cl_event *event, const std::function<cl_int(cl_event *)> &enqueue) {
+    const std::shared_ptr<QueueLane> lane = QueueLane::of(command.queue);
+    if (!lane) {
+        return enqueue(event);
+    }
+    return with_room(lane->memory, uses,
+                     [&] { return launch_in(lane, command, kernel, what, event, enqueue); });
 }
 
 InlineRunGuard::InlineRunGuard(cl_command_queue queue) {

@@ -43,8 +43,8 @@ bool has_ended(cl_event event) {
 }
 
 QueueLane::QueueLane(cl_command_queue queue, const Target &target)
-    : Lane(*target.gate, is_in_order(queue)), runs_in_caller(target.runs_in_caller), queue_(queue) {
-}
+    : Lane(*target.gate, is_in_order(queue)), memory(*target.memory),
+      runs_in_caller(target.runs_in_caller), queue_(queue) {}
 
 std::shared_ptr<QueueLane> QueueLane::of(cl_command_queue queue) {
     Queues &all = queues();
@@ -105,6 +105,17 @@ void QueueLane::before_release(cl_command_queue queue) {
 bool QueueLane::is_alive(cl_command_queue queue) {
     const std::lock_guard lock(queues().mutex);
     return queues().known.contains(queue);
+}
+
+std::vector<cl_command_queue> QueueLane::retain_all() {
+    std::vector<cl_command_queue> retained;
+    const std::lock_guard lock(queues().mutex);
+    for (const auto &[queue, known] : queues().known) {
+        if (next.clRetainCommandQueue(queue) == CL_SUCCESS) {
+            retained.push_back(queue);
+        }
+    }
+    return retained;
 }
 
 bool QueueLane::idle() {

@@ -21,6 +21,19 @@ SharedEvent adopt(cl_event event);
 /// True after a failure too.
 bool has_ended(cl_event event);
 
+/// Has the driver call `action` when the event ends. False if it refuses.
+template <typename Action> bool when_ended(cl_event event, Action action) {
+    const auto relay = [](cl_event, cl_int, void *data) {
+        (*std::unique_ptr<Action>(static_cast<Action *>(data)))();
+    };
+    auto *copy = new Action(std::move(action));
+    const bool set = next.clSetEventCallback(event, CL_COMPLETE, relay, copy) == CL_SUCCESS;
+    if (!set) {
+        delete copy;
+    }
+    return set;
+}
+
 /// Thread-safe. It holds no reference to its queue, since that would change what the last release
 /// does.
 class QueueLane final : public Lane {
@@ -36,6 +49,9 @@ class QueueLane final : public Lane {
     /// Whether the program is known to hold a reference.
     static bool is_alive(cl_command_queue queue);
 
+    /// Those queues, each with a new reference.
+    static std::vector<cl_command_queue> retain_all();
+
     QueueLane(cl_command_queue queue, const Target &target);
 
     bool idle() override;
@@ -48,6 +64,7 @@ class QueueLane final : public Lane {
     /// Flushes the queue if it has had a launch since the last time.
     void flush();
 
+    GlobalMemory &memory;
     const bool runs_in_caller;
 
     /// Whether the latest launch got a Work.
