@@ -84,7 +84,7 @@ hetsched_gtest(cuda-memory SECONDS 40
 
 hetsched_test_program(cuda-entry-job SOURCES entry_job.cpp LINKS cuda-headers double-driver)
 target_compile_options(cuda-entry-job PRIVATE -O0)
-hetsched_gtest(cuda-parker SECONDS 8 THREADS
+hetsched_gtest(cuda-parker SECONDS 20 THREADS
   SOURCES parker_test.cpp
   LINKS support-card
   NEEDS card-programs cuda-entry-job)

@@ -66,7 +66,7 @@ int harmless() {
     int version = 0;
     must(reinterpret_cast<decltype(&cuDriverGetVersion)>(look_up("cuDriverGetVersion", 12000))(
         &version));
-    return cuGetErrorName(CUDA_ERROR_NOT_READY, &name);
+    return cuGetErrorName(CUDA_ERROR_OUT_OF_MEMORY, &name);
 }
 
 int fork_and_call() {
@@ -83,8 +83,8 @@ int wait_for_callback() {
     const auto callback = [](void * /*unused*/) {
         std::puts("in callback");
         wait_for_signal(SIGUSR2);
-        int count = 0;
-        callback_result = cuDeviceGetCount(&count);
+        const void *table = nullptr;
+        callback_result = cuGetExportTable(&table, nullptr); // the double allows no other
     };
     must(cuLaunchHostFunc(stream, callback, nullptr));
     must(cuStreamSynchronize(stream));
@@ -115,9 +115,11 @@ void release() {
     must(cuDevicePrimaryCtxRelease(0));
 }
 
-void read_and_free_again() {
+void read_results() {
     const int value = read_buffer();
-    std::printf("read %d, and %d for a second free\n", value, cuMemFree(spare));
+    CUmemorytype type{};
+    const CUresult found = cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, spare);
+    std::printf("read %d, %s\n", value, found == CUDA_SUCCESS ? "not freed" : "freed");
 }
 
 /// Stands for the driver's own handlers and for its private functions, which the shim cannot wrap.
@@ -172,7 +174,7 @@ const std::map<std::string, std::function<int()>> steps{
      }},
     {"read-at-exit",
      [] {
-         return at_exit({read_and_free_again, tear_down});
+         return at_exit({read_results, tear_down});
      }},
     {"block-at-exit", [] { return at_exit({call_behind_shim}); }},
     {"block-after-destructors", [] { return int{!(call_after_destructors = true)}; }},

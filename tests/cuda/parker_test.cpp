@@ -2,6 +2,8 @@
 // What a program's calls do while it is parked by hand, or is about to be.
 #include "memory_fixture.hpp"
 
+#include <thread>
+
 namespace hetsched::test {
 namespace {
 
@@ -10,14 +12,16 @@ class ParkedCalls : public testing::Test, protected Machine {
   protected:
     static constexpr int job_status = 7;
 
-    void start(const Words &steps) { start_program(programs.file("tests/cuda-entry-job"), steps); }
+    void start(const Words &steps) { start_program(program("../tests/cuda-entry-job"), steps); }
 
-    void start_program(const std::string &program, const Words &arguments) {
+    void start_program(const std::string &path, const Words &arguments) {
         Words command = programs.under_run({});
-        command.push_back(program);
+        command.push_back(path);
         command.insert(command.end(), arguments.begin(), arguments.end());
         job = Process::spawn(command, programs.options(std::nullopt, {}));
-        ASSERT_TRUE(job->prints("\n")) << job->err();
+        if (!job->prints("\n")) {
+            throw std::runtime_error(job->err()); // with no pid, kill() would signal our own group
+        }
         pid = std::stoi(job->out().substr(std::size("ready")));
     }
 
@@ -116,8 +120,32 @@ TEST_F(ParkedCalls, ACallbackMayCallWhileAParkWaitsForIt) {
     EXPECT_EQ(memory.passed(Step::lock_asked, pid), 0);
     kill(pid, SIGUSR2);
     EXPECT_EQ(parking.finish().status, 0) << parking.err();
-    EXPECT_TRUE(job->prints("callback 0"));
+    EXPECT_TRUE(job->prints("callback 801")); // the double's answer
     expect_step("read 12345");
+}
+
+TEST_F(ParkedCalls, ACallThatDoesNotEndMakesTheParkGiveUp) {
+    start({"callback", "read"});
+    kill(pid, SIGUSR1);
+    ASSERT_TRUE(job->prints("in callback"));
+    EXPECT_THAT(try_to_park().err, HasSubstr("in time"));
+    EXPECT_EQ(memory.passed(Step::lock_asked, pid), 0);
+    kill(pid, SIGUSR2);
+    expect_step("read 12345");
+}
+
+TEST_F(ParkedCalls, WorkInFlightIsNotChargedForTheTimeParked) {
+    host.must({"unit", "set", "gpu0", "--overrun", "wait"});
+    MemoryJob timed(programs);
+    pid = timed.pid();
+    timed.must("launch 100000");
+    park();
+    ASSERT_TRUE(host.reaches(pid, ""));
+    const long before = host.unit("gpu0").at("busy_ns");
+    std::this_thread::sleep_for(300ms);
+    timed.must("sync");
+    EXPECT_EQ(host.unit("gpu0").at("busy_ns"), before);
+    EXPECT_EQ(memory.record(pid).blocked_calls, 0);
 }
 
 TEST_F(ParkedCalls, CallsFailAfterAFailedRestoreAndTheExitDoesNotHang) {
@@ -129,6 +157,8 @@ TEST_F(ParkedCalls, CallsFailAfterAFailedRestoreAndTheExitDoesNotHang) {
     ASSERT_TRUE(memory.pauses(pid));
     memory.set_ballast(memory.free_bytes());
     memory.resume(pid);
+    ASSERT_TRUE(eventually([&] { return memory.passed(Step::restore_failed, pid) != 0; }));
+    memory.set_ballast(0);
     EXPECT_TRUE(job->prints("link 46\n")) << job->out(); // CUDA_ERROR_DEVICE_UNAVAILABLE
     expect_step("context 46");
     expect_step("harmless 0");
@@ -146,7 +176,7 @@ TEST_F(ParkedCalls, TearingDownAtExitNeedsNoRestore) {
 
 TEST_F(ParkedCalls, AnExitHandlerStillReadsItsResultsAfterTheDeferredCalls) {
     EXPECT_THAT(exit_while_parked("read-at-exit"),
-                HasSubstr("torn down 1 0 0\nread 12345, and 1 for a second free\n"));
+                HasSubstr("torn down 1 0 0\nread 12345, freed\n"));
 }
 
 TEST_F(ParkedCalls, AnExitHandlerThatBlocksInTheDriverGetsARestore) {
