@@ -152,7 +152,7 @@ int hs_unit_set(struct hs_task *task, struct hs_request *req)
 		config->memory_wait_ns = unit->config.memory_wait_ns;
 	}
 	unit->config = *config;
-	hs_quota_trim(unit);
+	hs_slack_trim(unit);
 	return 0;
 }
 

@@ -248,7 +248,7 @@ void hs_budgets_attach(struct hs_task *task, struct hs_unit *unit, const struct 
 	}
 	hs_budgets_count(task, 1);
 	if (task->resident && task->setup.memory)
-		hs_quota_trim(unit);
+		hs_slack_trim(unit);
 }
 
 /*

@@ -86,6 +86,12 @@ static inline u64 hs_committed_bytes(const struct hs_footprint *fp)
 	return fp->stage == HS_PROMISED && fp->target > bytes ? fp->target : bytes;
 }
 
+/* What the process may have with no slack. The room for a restore is no growth. */
+static inline u64 hs_granted_bytes(const struct hs_footprint *fp)
+{
+	return hs_is_parked(fp) ? fp->bytes : hs_committed_bytes(fp);
+}
+
 /* Does every allocation on the unit need a request, so that room can be kept? */
 static inline bool hs_holds_back(const struct hs_unit *unit)
 {
@@ -111,16 +117,22 @@ bool hs_footprint_is_taking(struct hs_footprint *fp);
 enum hs_victim hs_victim_kind(struct hs_footprint *fp);
 
 /* quota.c: memory limits */
+struct hs_quota *hs_quota_at(const struct hs_task *task, u32 i, u64 *limit);
 void hs_quota_count(struct hs_quota *quota, const struct hs_task *task, int sign);
 void hs_quota_update(struct hs_task *task);
-void hs_quota_declare(struct hs_task *task);
+bool hs_quota_declare(struct hs_task *task);
 u64 hs_quota_limit(const struct hs_task *task);
 u64 hs_quota_headroom(const struct hs_footprint *fp);
 bool hs_quota_accepts(const struct hs_unit *unit, struct hs_task *task);
 bool hs_quota_fits_task(const struct hs_task *task);
+
+#define hs_for_each_quota(quota, limit, i, task) \
+	for ((i) = 0; ((quota) = hs_quota_at(task, i, &(limit))); (i)++)
+
+/* slack.c: allowances, and checking a request against the limits */
 void hs_quota_of_unit(struct hs_unit *unit, struct hs_quota *quota);
-void hs_quota_allow(struct hs_footprint *fp, u64 before);
-void hs_quota_trim(struct hs_unit *unit);
+void hs_slack_allow(struct hs_footprint *fp, u64 before);
+void hs_slack_trim(struct hs_unit *unit);
 u32 hs_quota_admit(struct hs_footprint *fp);
 
 /* turn.c: long turns in a unit's memory */
@@ -147,12 +159,15 @@ void hs_request_end(struct hs_footprint *fp);
 /* room.c: answering a request */
 u32 hs_room_answer(struct hs_footprint *fp, u64 free);
 
-/* exchange.c: a footprint's life, and HETSCHED_MEMORY */
+/* attach.c: a footprint's life on its unit */
 int hs_footprint_join(struct hs_task *task, const struct hetsched_setup *setup);
 void hs_footprint_leave(struct hs_footprint *fp);
+void hs_footprint_identify(struct hs_footprint *fp);
 void hs_footprints_refresh(struct hs_unit *unit);
 void hs_footprints_reload(struct hs_sched *hs);
 void hs_footprints_switch(struct hs_unit *unit);
+
+/* exchange.c: HETSCHED_MEMORY */
 int hs_memory_exchange(struct hs_task *task, struct hs_request *req);
 
 #endif /* _HS_FOOTPRINT_H */

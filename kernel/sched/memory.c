@@ -19,6 +19,27 @@ bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task)
 	return !unit->config.memory || task->setup.memory <= hs_memory_available(unit);
 }
 
+/*
+ * Would the task wait for nothing to be evicted, parked or freed under a limit? A
+ * limit is known once one of the party's tasks has been on @unit.
+ */
+bool hs_memory_is_free(const struct hs_unit *unit, const struct hs_task *task)
+{
+	const struct hs_budget_link *link;
+	u64 bytes = task->setup.memory;
+
+	if (!bytes)
+		return true;
+	hs_for_each_link(link, task) {
+		const struct hs_budget *budget = hs_budget_find(unit, link->budget->party.key);
+
+		if (budget && budget->memory.limit &&
+		    budget->memory.sum.used + bytes > budget->memory.limit)
+			return false;
+	}
+	return !unit->config.memory || bytes + hs_footprint_bytes(unit) <= hs_memory_available(unit);
+}
+
 void hs_memory_take(struct hs_task *task)
 {
 	task->was_resident = task->resident;
@@ -28,7 +49,8 @@ void hs_memory_take(struct hs_task *task)
 	if (!task->setup.memory)
 		return;
 	list_move_tail(&task->resident_node, &task->unit->residents);
-	hs_quota_declare(task);
+	if (hs_quota_declare(task))
+		hs_slack_trim(task->unit);
 }
 
 static void hs_memory_unlist(struct hs_task *task)
@@ -74,7 +96,8 @@ void hs_memory_drop(struct hs_task *task)
 		hs_memory_set_waived(task, false);
 	unit->usage.memory -= task->setup.memory;
 	hs_memory_unlist(task);
-	hs_quota_declare(task);
+	if (hs_quota_declare(task))
+		hs_slack_trim(unit);
 
 	/* Queue only as many waiters as fit together. */
 	room = hs_memory_available(unit);

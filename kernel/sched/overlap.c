@@ -178,7 +178,7 @@ static u64 hs_drained_by(const struct hs_task *task)
 
 /*
  * May the task that has been picked have the free slot now? If not, it has either
- * been ineligible, or everybody waits until it may.
+ * become ineligible, or everybody waits until it may.
  */
 bool hs_overlap_allows(struct hs_task *task)
 {

@@ -195,8 +195,8 @@ int hs_select_unit(struct hs_task *task, struct hs_unit **best)
 		}
 
 		throughput = hs_throughput(task, unit);
-		/* The task would at best have to wait for an eviction. */
-		if (!hs_memory_fits(unit, task))
+		/* The task would probably have to wait for memory. */
+		if (!hs_memory_is_free(unit, task))
 			throughput -= throughput / 2;
 		/* An order, and the pinning after it, survive a release. */
 		if (task->order ? unit->config.id == task->order :
@@ -223,7 +223,7 @@ bool hs_should_move(struct hs_task *task, struct hs_unit *unit)
 	if (unit == task->unit || now < task->pinned_until ||
 	    (now < task->cooldown_until && !takes_free_slot))
 		return false;
-	if (!hs_memory_fits(unit, task) || hs_unit_accepts(unit, task))
+	if (hs_unit_accepts(unit, task) || !hs_memory_is_free(unit, task))
 		return false;
 
 	here = hs_throughput(task, task->unit);

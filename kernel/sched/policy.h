@@ -247,7 +247,7 @@ bool hs_has_priority(const struct hs_task *task);
 bool hs_budget_admits(const struct hs_budget *budget);
 struct hs_budget_link *hs_find_throttle(struct hs_task *task);
 
-/* footprint.c and quota.c come here: see footprint.h. */
+/* footprint.c, quota.c and slack.c come here: see footprint.h. */
 
 /* budget.c: each party's priority and limits on each unit */
 struct hs_budget *hs_budget_find(const struct hs_unit *unit, u64 party);
@@ -325,6 +325,7 @@ void hs_throttle(struct hs_unit *unit);
 /* memory.c: accounting of a unit's memory */
 u64 hs_memory_available(const struct hs_unit *unit);
 bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task);
+bool hs_memory_is_free(const struct hs_unit *unit, const struct hs_task *task);
 void hs_memory_take(struct hs_task *task);
 void hs_memory_drop(struct hs_task *task);
 void hs_memory_set_waived(struct hs_task *task, bool waived);
@@ -357,7 +358,7 @@ void hs_task_relocate(struct hs_task *task, int error);
 void hs_task_revoke(struct hs_task *task, u32 reason);
 void hs_task_release(struct hs_task *task);
 
-/* turn.c, reclaim.c, claim.c, room.c and exchange.c come here: see footprint.h. */
+/* turn.c, reclaim.c, claim.c, room.c, attach.c and exchange.c come here: see footprint.h. */
 
 /* evict.c: making room in a unit's memory */
 struct hs_task *hs_memory_admit(struct hs_task *task, struct hs_evict_scan *scan);

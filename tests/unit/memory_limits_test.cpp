@@ -141,6 +141,23 @@ TEST(MemoryLimits, CountWhatLibraryTasksDeclare) {
     EXPECT_TRUE(second.holds);
 }
 
+TEST(MemoryLimits, SendALibraryTaskToAUnitWhereItsPartyHasRoom) {
+    Card card;
+    const u32 second = card.add_unit();
+    card.set_rule({.id = 1}, memory_limit, 40 * GB);
+    card.start_with(30 * GB);
+    Task &there = card.open({}, {.memory = 30 * GB, .unit = second});
+    ASSERT_EQ(card.wait(there, HETSCHED_ACQUIRE), 0);
+
+    Task &task = card.open({}, {.memory = 20 * GB});
+    EXPECT_EQ(card.wait(task, HETSCHED_ACQUIRE), HS_BLOCKED);
+    card.run(1s);
+    card.release(there);
+    card.run(200ms);
+    ASSERT_TRUE(task.holds);
+    EXPECT_EQ(task.unit->config.id, second);
+}
+
 TEST(MemoryLimits, CountAProcessWithATaskAndAFootprintOnce) {
     Card card;
     card.set_rule({.id = 1}, memory_limit, 40 * GB);

@@ -7,7 +7,8 @@
 SUITE(random_calls)
 
 #define RANDOM_THREADS	4
-#define RANDOM_FILES	6
+#define RANDOM_FILES	9
+#define RANDOM_FOOTPRINTS 3	/* of those files */
 
 struct worker {
 	pthread_t thread;
@@ -50,16 +51,23 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 
 	switch (c->number) {
 	case HETSCHED_LIST:
-		arg->list = list_into(sink, below(w, HETSCHED_LIST_RULES + 1), 8 << below(w, 6),
-				      1 + below(w, 8));
+		arg->list = list_into(sink, below(w, HETSCHED_LIST_FOOTPRINTS + 1),
+				      8 << below(w, 6), 1 + below(w, 8));
 		break;
 	case HETSCHED_SETUP:
+		if (file < RANDOM_FOOTPRINTS) {
+			arg->setup = footprint_on(random_units[unit]);
+			arg->setup.job = below(w, 2);
+			arg->setup.memory = arg->setup.job * 90;
+			flags = arg->setup.flags;
+			break;
+		}
 		if (below(w, 2)) {
 			arg->setup = overlapping(random_units[unit], 1 + below(w, 2));
 			flags = arg->setup.flags;
 			break;
 		}
-		flags &= ~HETSCHED_SETUP_OVERLAP;
+		flags &= ~(HETSCHED_SETUP_OVERLAP | HETSCHED_SETUP_FOOTPRINT);
 		arg->setup = any_custom();
 		arg->setup.memory = below(w, 80);
 		arg->setup.units[0] = below(w, 6) ? 0 : random_units[unit];
@@ -72,6 +80,11 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 	case HETSCHED_REPORT:
 		arg->report = SIZED(hetsched_report, .device_ns = 1ULL << below(w, 64),
 				    .busy = below(w, 2000), .demand = below(w, 2000));
+		break;
+	case HETSCHED_MEMORY:
+		arg->memory = SIZED(hetsched_memory, .bytes = below(w, 60), .want = below(w, 60),
+				    .free = below(w, 60), .idle_ns = below(w, 2) * HOUR);
+		flags = below(w, 2) ? below(w, 32) : 0;
 		break;
 	case HETSCHED_CHECKPOINT:
 	case HETSCHED_MOVE:
@@ -95,14 +108,15 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 		break;
 	case HETSCHED_RULE_SET:
 		arg->rule.type = below(w, 2) * HETSCHED_GROUP_GID;
-		arg->rule.setting = below(w, HETSCHED_SETTING_TIME_LIMIT + 1);
-		arg->rule.value = below(w, 3) * (arg->rule.setting ? 400000 : 500);
+		arg->rule.setting = below(w, HETSCHED_SETTING_MEMORY_LIMIT + 1);
+		arg->rule.value = below(w, 3) * (int []){ 500, 400000, 400000, 70 }[arg->rule.setting];
 		arg->rule.unit[0] = below(w, 2) * ('a' + unit);
 		break;
 	case HETSCHED_MIGRATE:
 		arg->target = SIZED(hetsched_target, .task = task, .unit = random_units[unit]);
 		break;
 	case HETSCHED_REVOKE:
+	case HETSCHED_PARK:
 		arg->target.task = task;
 		break;
 	case HETSCHED_SWITCH:
@@ -201,7 +215,7 @@ TEST_F_TIMEOUT(random_calls, leave_the_host_sound, 3600)
 		random_files[i] = open_file();
 	for (int i = 0; i < RANDOM_THREADS; i++) {
 		workers[i] = (struct worker){ .seed = { i, seed, seed >> 16 },
-					      .calls = setting("CALLS", 8000) / RANDOM_THREADS };
+					      .calls = setting("CALLS", 12000) / RANDOM_THREADS };
 		ASSERT_EQ(0, pthread_create(&workers[i].thread, NULL, run_worker, &workers[i]));
 	}
 	for (int i = 0; i < RANDOM_THREADS; i++) {
@@ -219,7 +233,7 @@ TEST_F_TIMEOUT(random_calls, leave_the_host_sound, 3600)
 
 	for (int i = 0; i < RANDOM_FILES; i++)
 		close(random_files[i]);
-	EXPECT_TRUE(eventually(!count_of(HETSCHED_LIST_TASKS)));
+	EXPECT_TRUE(eventually(no_tasks_left()));
 	usage = list_all(HETSCHED_LIST_USAGE, sizeof(*usage), &count);
 	for (size_t i = 0; i < count; i++) {
 		EXPECT_EQ(0, usage[i].running + usage[i].waiting + usage[i].memory);
