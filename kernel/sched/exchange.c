@@ -14,7 +14,7 @@
 static void hs_record_parking(struct hs_footprint *fp, u32 before, u32 failure)
 {
 	struct hs_unit *unit = fp->task->unit;
-	u32 begun = fp->flags & ~before;
+	u32 begun = fp->flags & ~before, ended = before & ~fp->flags;
 	u64 now = unit->hs->now;
 	bool answered;
 
@@ -23,11 +23,11 @@ static void hs_record_parking(struct hs_footprint *fp, u32 before, u32 failure)
 	if (begun & HETSCHED_MEMORY_PARKED) {
 		fp->parks++;
 		fp->nr_failures = 0;
-	} else if (failure || ((before & HETSCHED_MEMORY_PARKING) && !(fp->flags & HS_PARK_FLAGS))) {
+	} else if (failure || (ended & HETSCHED_MEMORY_PARKING)) {
 		fp->failure = failure;
 		hs_footprint_back_off(fp);
 	}
-	if ((before & HETSCHED_MEMORY_PARKED) && !hs_is_parked(fp))
+	if (ended & HETSCHED_MEMORY_PARKED)
 		fp->resident_at = now;
 
 	if (fp->order == HETSCHED_ORDER_UNPARK)

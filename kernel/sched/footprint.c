@@ -27,8 +27,9 @@ struct hs_footprint *hs_footprint_find(const struct hs_sched *hs, u64 id)
 struct hs_footprint *hs_footprint_of_process(const struct hs_task *task)
 {
 	struct hs_index *index = hs_index_find(&task->unit->memory.processes, task->process);
+	struct hs_footprint *fp = index ? container_of(index, struct hs_footprint, process) : NULL;
 
-	return task->process && index ? container_of(index, struct hs_footprint, process) : NULL;
+	return task->process && fp && fp->task->user == task->user ? fp : NULL;
 }
 
 /* What the unit's footprints have there, beyond what tasks have declared. */

@@ -143,7 +143,8 @@ bool hs_turn_is_owed(const struct hs_footprint *waiter, const struct hs_footprin
 bool hs_turn_is_over(const struct hs_footprint *resident, const struct hs_footprint *waiter);
 
 /* reclaim.c: choosing the footprints to park */
-void hs_take_survey(struct hs_unit *unit, const struct hs_footprint *except, struct hs_survey *survey);
+void hs_take_survey(struct hs_unit *unit, const struct hs_footprint *except,
+		    struct hs_survey *survey);
 bool hs_reclaim(struct hs_footprint *fp, u64 bytes, enum hs_victim last, bool order);
 bool hs_reclaim_for_task(struct hs_task *task);
 

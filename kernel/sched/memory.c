@@ -37,7 +37,8 @@ bool hs_memory_is_free(const struct hs_unit *unit, const struct hs_task *task)
 		    budget->memory.sum.used + bytes > budget->memory.limit)
 			return false;
 	}
-	return !unit->config.memory || bytes + hs_footprint_bytes(unit) <= hs_memory_available(unit);
+	return !unit->config.memory ||
+	       bytes + hs_footprint_bytes(unit) <= hs_memory_available(unit);
 }
 
 void hs_memory_take(struct hs_task *task)

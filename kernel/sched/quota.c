@@ -95,17 +95,21 @@ u64 hs_quota_limit(const struct hs_task *task)
 	return least;
 }
 
+/* What the limits have left beyond the footprint's bytes, whatever it has requested. */
 u64 hs_quota_headroom(const struct hs_footprint *fp)
 {
-	u64 own = fp->task->counted.used + fp->declared;
-	u64 limit, least = HETSCHED_UNLIMITED;
+	u64 requested = fp->task->counted.used - hs_excess(fp->bytes, fp->declared);
+	u64 limit, least = hs_quota_limit(fp->task);
 	const struct hs_quota *quota;
 	u32 i;
 
+	if (least == HETSCHED_UNLIMITED)
+		return least;
+	least = hs_excess(least, fp->bytes);
 	hs_for_each_quota(quota, limit, i, fp->task)
 		if (limit != HETSCHED_UNLIMITED)
-			least = min_t(u64, least,
-				      hs_excess(limit, hs_excess(quota->sum.used, own) + fp->bytes));
+			least = min_t(u64, least, hs_excess(limit, quota->sum.used - requested) +
+						  hs_excess(fp->declared, fp->bytes));
 	return least;
 }
 

@@ -36,7 +36,8 @@ static void hs_survey_promise(struct hs_footprint *fp, struct hs_survey *survey)
 		survey->taking = true;
 }
 
-void hs_take_survey(struct hs_unit *unit, const struct hs_footprint *except, struct hs_survey *survey)
+void hs_take_survey(struct hs_unit *unit, const struct hs_footprint *except,
+		    struct hs_survey *survey)
 {
 	struct hs_footprint *fp;
 
@@ -73,7 +74,7 @@ static bool hs_victim_less(struct rb_node *left, const struct rb_node *right)
 static bool hs_choose_victims(struct hs_unit *unit, const struct hs_footprint *claimant, u64 bytes,
 			      enum hs_victim last, struct list_head *chosen)
 {
-	struct rb_root candidates = { 0 };
+	struct rb_root candidates = { .rb_node = NULL };
 	struct hs_footprint *fp, *next;
 	struct rb_node *node;
 	u64 sum = 0;

@@ -165,7 +165,8 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 
 	if (state == HS_IDLE && !list_empty(&task->resident_node))
 		list_move_tail(&task->state_node, &unit->idle_residents);
-	else if (state == HS_IDLE || state == HS_BESIDE || (state == HS_INELIGIBLE && task->stopped))
+	else if (state == HS_IDLE || state == HS_BESIDE ||
+		 (state == HS_INELIGIBLE && task->stopped))
 		list_del_init(&task->state_node);
 	else if (state == HS_QUEUED)
 		list_move_tail(&task->state_node, &unit->queued);

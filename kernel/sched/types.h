@@ -347,7 +347,7 @@ struct hs_user {
 	struct hs_index uid;		/* in hs_sched.users */
 	struct list_head holders;
 	struct list_head ineligible;
-	struct list_head ineligible_node;	/* in hs_sched.ineligible_users while nr_ineligible */
+	struct list_head ineligible_node; /* in hs_sched.ineligible_users, if it has any */
 	struct rb_root jobs;
 	u32 nr_tasks;
 	u32 nr_ineligible;
@@ -426,7 +426,7 @@ struct hs_task {
 	struct list_head unit_node;	/* in unit->tasks */
 	struct list_head state_node;	/* in the unit's list for its state */
 	struct list_head user_node;	/* in user->holders */
-	struct list_head ineligible_node;	/* in user->ineligible */
+	struct list_head ineligible_node; /* in user->ineligible */
 	struct list_head resident_node;	/* in unit->residents */
 	struct list_head movable_node;	/* in hs_sched.movable */
 	struct list_head new_waiter_node; /* in hs_sched.new_waiters */
@@ -549,7 +549,7 @@ struct hs_sched {
 	struct list_head dirty;		/* units that hs_schedule() must visit */
 	struct list_head idle;		/* units with a free slot, during one event */
 	struct list_head empty;		/* groups with no refs, the oldest first */
-	struct list_head ineligible_users;	/* users with ineligible tasks */
+	struct list_head ineligible_users; /* users with ineligible tasks */
 	struct list_head movable;	/* tasks that balancing may move */
 	struct list_head new_waiters;	/* movable tasks queued during this event */
 };

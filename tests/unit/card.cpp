@@ -120,7 +120,8 @@ hetsched_memory Program::state() {
         state.flags |= HETSCHED_MEMORY_PARKING;
     } else if (busy_ || unparked_ || allocating() || restoring()) {
         state.flags |= HETSCHED_MEMORY_PARKED | HETSCHED_MEMORY_PATIENT;
-        const bool waits = allocating() && patient_ && with_figure_ && bytes_ + pending_ <= 100 * GB;
+        const bool waits =
+            allocating() && patient_ && with_figure_ && bytes_ + pending_ <= 100 * GB;
         state.want = std::max<u64>(bytes_ + (waits ? pending_ : 0), 1);
     } else {
         state.flags |= HETSCHED_MEMORY_PARKED;

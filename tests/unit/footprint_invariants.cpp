@@ -62,7 +62,8 @@ void check_footprint(Sim &sim, const Task &task) {
     require(task.state == HS_IDLE, "a footprint has no grants");
     require(fp.declared == declared, "a process's declared memory is known to its footprint");
     require(task.counted.used + declared >= fp.bytes, "all bytes count, parked or not");
-    require(fp.stage != HS_NO_REQUEST || task.counted.used + declared == std::max(fp.bytes, declared),
+    require(fp.stage != HS_NO_REQUEST ||
+                task.counted.used + declared == std::max(fp.bytes, declared),
             "nothing else counts without a request");
     require(fp.asked_at == 0 || task.attention, "who is asked has the flag raised");
     require(fp.order == 0 || fp.order_given || task.attention || sim.sched().off,

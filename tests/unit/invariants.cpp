@@ -146,7 +146,8 @@ void InvariantChecker::check_ineligible() {
         }
     }
     const list_head &users = sim_.sched().ineligible_users;
-    require(ineligible.size() == sim_.sched().nr_ineligible_users, "users with ineligible tasks are counted");
+    require(ineligible.size() == sim_.sched().nr_ineligible_users,
+            "users with ineligible tasks are counted");
     for (const list_head *node = users.next; node != &users; node = node->next) {
         const hs_user *user = container_of(node, hs_user, ineligible_node);
         require(ineligible[user] == user->nr_ineligible && ineligible.erase(user) == 1,

@@ -46,7 +46,7 @@ class RandomEvents {
     void outwait_stopped_user();
 
     std::mt19937_64 random_;
-    u64 overlapping_ = below(4); ///< so many tasks in three are overlapping ones
+    u64 overlapping_ = below(4);           ///< so many tasks in three are overlapping ones
     u64 footprints_ = below(2) * below(6); ///< and so many in eight are footprints
     Sim sim_;
     InvariantChecker checker_{sim_};

@@ -110,7 +110,8 @@ TEST_F(footprints, a_limit_counts_a_process_once)
 	ASSERT_EQ(0, set_rule(.id = geteuid(), .setting = HETSCHED_SETTING_MEMORY_LIMIT,
 			      .value = 100));
 	EXPECT_TRUE(is_called(&task));
-	EXPECT_EQ(HETSCHED_ROOM_LIMIT, call_memory(&task, .bytes = 60, .want = 41, .free = 99).room);
+	EXPECT_EQ(HETSCHED_ROOM_LIMIT,
+		  call_memory(&task, .bytes = 60, .want = 41, .free = 99).room);
 
 	setup.memory = 101;
 	EXPECT_EQ(-EFBIG, try_task(&declared, setup));
@@ -132,9 +133,10 @@ TEST_F(footprints, an_idle_one_is_parked_to_make_room)
 	EXPECT_EQ(80, call_memory(&idle, .bytes = 80, .idle_ns = HOUR).allowance);
 	EXPECT_TRUE(is_called(&task));
 
-	EXPECT_TRUE(eventually(call_memory(&task, .want = 50, .free = 20).room == HETSCHED_ROOM_SOON &&
-			       call_memory(&idle, .bytes = 80, .idle_ns = HOUR).order ==
-			       HETSCHED_ORDER_PARK_IDLE));
+	while (host_attention(task.fd))
+		ASSERT_EQ(HETSCHED_ROOM_SOON, call_memory(&task, .want = 50, .free = 20).room);
+	EXPECT_TRUE(is_called(&idle));
+	EXPECT_EQ(HETSCHED_ORDER_PARK_IDLE, call_memory(&idle, .bytes = 80, .idle_ns = HOUR).order);
 	call_memory(&idle, .bytes = 80, .flags = HETSCHED_MEMORY_PARKED);
 	EXPECT_TRUE(is_called(&task));
 	EXPECT_EQ(HETSCHED_ROOM_GRANTED, call_memory(&task, .want = 50, .free = 100).room);

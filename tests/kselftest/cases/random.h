@@ -45,6 +45,7 @@ static bool is_documented(int error)
 static void generate(struct worker *w, const struct command *c, int file, int unit,
 		     union argument *arg)
 {
+	static const int values[] = { 500, 400000, 400000, 70 };	/* for each setting */
 	static char sink[HETSCHED_MAX_LIST];
 	__u32 flags = below(w, 16) & c->flags;
 	__u64 task = random_tasks[file];
@@ -109,7 +110,7 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 	case HETSCHED_RULE_SET:
 		arg->rule.type = below(w, 2) * HETSCHED_GROUP_GID;
 		arg->rule.setting = below(w, HETSCHED_SETTING_MEMORY_LIMIT + 1);
-		arg->rule.value = below(w, 3) * (int []){ 500, 400000, 400000, 70 }[arg->rule.setting];
+		arg->rule.value = below(w, 3) * values[arg->rule.setting];
 		arg->rule.unit[0] = below(w, 2) * ('a' + unit);
 		break;
 	case HETSCHED_MIGRATE:
