@@ -47,7 +47,8 @@ inline void under_shim(const std::function<void()> &body, const Setting &setting
     const CardPrograms programs(host, 2, memory.environment());
     const auto *test = testing::UnitTest::GetInstance()->current_test_info();
     Words command = programs.under_run(
-        setting.limit != 0 ? Words{"--memory", std::to_string(setting.limit / MiB) + 'M'} : Words{});
+        setting.limit != 0 ? Words{"--memory", std::to_string(setting.limit / MiB) + 'M'}
+                           : Words{});
     command.insert(command.end(), setting.wrapper.begin(), setting.wrapper.end());
     command.push_back(std::filesystem::read_symlink("/proc/self/exe"));
     command.push_back(std::string("--gtest_filter=") + test->test_suite_name() + '.' +

@@ -60,6 +60,10 @@ TEST(CountingHooks, RepeatACallThatTheProgramWouldNot) {
         EXPECT_OK(cuModuleLoadData(&module, cuda_double::simulated_image));
         inject("cuModuleGetFunction:1:2");
         EXPECT_OK(cuModuleGetFunction(&function, module, "any"));
+        cuda_double::card::Kernel kernel{};
+        void *argument = &kernel;
+        inject("cuLaunchKernel:1:2");
+        EXPECT_OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr));
         inject("cuDevicePrimaryCtxRetain:1:2");
         EXPECT_OK(cuDevicePrimaryCtxRetain(&context, 1));
         EXPECT_TRUE(has_in_all(context_bytes, 1));
@@ -141,6 +145,21 @@ TEST(CountingObstacles, ExportsAndImports) {
             [&] { return cuMemPoolDestroy(pool); });
     });
 }
+
+TEST(CountingObstacles, AMigInstance) {
+    under_shim([] { EXPECT_TRUE(has_obstacle("mig")); }, {.wrapper = {"env", "CUDA_DOUBLE_MIG=1"}});
+}
+
+#if CUDA_VERSION >= 12030
+TEST(CountingObstacles, AnMpsClient) {
+    under_shim(
+        [] {
+            EXPECT_TRUE(has_obstacle("shared"));
+            EXPECT_TRUE(counts(0));
+        },
+        {.wrapper = {"env", "CUDA_DOUBLE_MPS=1"}});
+}
+#endif
 
 TEST(CountingObstacles, NcclOnlyWhileItHasMemory) {
     under_shim([] {

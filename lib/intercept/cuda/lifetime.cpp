@@ -124,8 +124,8 @@ Result destroy(Real &real, ContextHandle handle, bool may_survive = false) {
     Context::forget([&](const Context &context) { return context.handle == handle; });
     std::optional<EndingContext> ending;
     CardMemory::for_each([&](CardMemory &card) {
-        if (card.created_contexts().contains(handle)) {
-            ending.emplace(card, handle);
+        if (const auto key = card.key_of(handle)) {
+            ending.emplace(card, *key);
         }
     });
     const Result result = real(handle);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Cards and contexts. Card N is on bus 0x40 + N, and its UUID repeats that number.
+// Cards and contexts. Card N is on bus 0x40 + N, and its UUID repeats that number. With
+// CUDA_DOUBLE_MIG or CUDA_DOUBLE_MPS set, each says that it is a MIG instance or is shared by MPS.
 #include "cuda/double/abi.hpp"
 #include "cuda/double/allocators.hpp"
 #include "cuda/double/simulated.hpp"
@@ -42,6 +43,10 @@ int attribute(CUdevice_attribute which, int card) {
     case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
     case CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH:
         return 1;
+#if CUDA_VERSION >= 12030
+    case CU_DEVICE_ATTRIBUTE_MPS_ENABLED:
+        return std::getenv("CUDA_DOUBLE_MPS") != nullptr ? 1 : 0;
+#endif
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
         return shared_bytes;
     default:
@@ -73,7 +78,10 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 }
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
-    return api(__func__, [&](Call &) { std::snprintf(name, len, "Double %d", card_at(dev)); });
+    return api(__func__, [&](Call &) {
+        std::snprintf(name, len, "Double %d%s", card_at(dev),
+                      std::getenv("CUDA_DOUBLE_MIG") != nullptr ? " MIG 1g.5gb" : "");
+    });
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev) {

@@ -54,6 +54,18 @@ unsigned only_new_process(const NvmlCard::Processes &before, const NvmlCard::Pro
     return found;
 }
 
+/// A bound on a first context, when several processes have made theirs at once. Zero if none.
+std::uint64_t largest_new_process(const CardMemory::Sample &before,
+                                  const CardMemory::Sample &after) {
+    std::uint64_t largest = 0;
+    if (before.processes && after.processes) {
+        for (const auto &[pid, bytes] : *after.processes) {
+            largest = before.processes->contains(pid) ? largest : std::max(largest, bytes);
+        }
+    }
+    return largest;
+}
+
 } // namespace
 
 CardMemory *CardMemory::of(int ordinal) {
@@ -225,7 +237,9 @@ std::uint64_t CardMemory::context_bytes(const Sample &before, const Sample &afte
         }
     }
     const auto most = static_cast<std::int64_t>(std::min(2 * gibibyte, total / 4));
-    return fall >= 0 && fall <= most ? fall : 2 * context_guess();
+    const std::uint64_t estimate = fall >= 0 && fall <= most ? fall : 2 * context_guess();
+    const std::uint64_t largest = has_context_ ? 0 : largest_new_process(before, after);
+    return largest != 0 ? std::min(estimate, largest) : estimate;
 }
 
 std::uint64_t CardMemory::add_context(ContextHandle handle, bool primary, const Sample &before) {
@@ -262,6 +276,13 @@ std::set<ContextHandle> CardMemory::created_contexts() {
         }
     }
     return created;
+}
+
+std::optional<ContextHandle> CardMemory::key_of(ContextHandle handle) {
+    const std::lock_guard lock(contexts_mutex_);
+    const auto found = std::ranges::find_if(
+        contexts_, [&](const auto &known) { return known.second.handle == handle; });
+    return found != contexts_.end() ? std::optional(found->first) : std::nullopt;
 }
 
 std::optional<CardMemory::KnownContext> CardMemory::take_context(ContextHandle key) {

@@ -59,7 +59,7 @@ class CardMemory final : public MemorySource {
     /// primary one.
     std::uint64_t add_context(ContextHandle handle, bool primary, const Sample &before);
 
-    /// For a primary context that the driver has made in a call that the shim did not see.
+    /// For a context made in a call that the shim did not see. It is taken for the primary one.
     void adopt_context(ContextHandle handle);
 
     [[nodiscard]] bool has_context() const { return has_context_; }
@@ -67,6 +67,9 @@ class CardMemory final : public MemorySource {
 
     /// Those from cuCtxCreate.
     std::set<ContextHandle> created_contexts();
+
+    /// What take_context() knows this context by, if it is on the card.
+    std::optional<ContextHandle> key_of(ContextHandle handle);
 
     struct KnownContext {
         ContextHandle handle = nullptr;

@@ -36,12 +36,15 @@ class Claim {
 
 /// Repeats `attempt(claim)`, which makes its own DriverCall, until it has had the room.
 template <typename Attempt> Result with_room(CardMemory &card, Request request, Attempt attempt) {
-    for (Claim claim(card, request); claim.next();) {
-        if (const Result result = attempt(claim); result != out_of_memory) {
-            return result;
+    try {
+        Result result = out_of_memory;
+        for (Claim claim(card, request); result == out_of_memory && claim.next();) {
+            result = attempt(claim);
         }
+        return result;
+    } catch (const std::bad_alloc &) {
+        return out_of_memory;
     }
-    return out_of_memory;
 }
 
 template <typename Call> auto call_inside(Call call) {
