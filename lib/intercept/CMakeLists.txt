@@ -81,8 +81,9 @@ hetsched_library(park-client
     park/verdict.cpp
   LINKS devices-identify intercept-setup)
 hetsched_library(park-helper
-  SOURCES park/helper/cards.cpp park/helper/checkpointer.cpp park/helper/host_memory.cpp
-    park/helper/prober.cpp park/helper/server.cpp park/helper/throwaway.cpp
+  SOURCES park/helper/cards.cpp park/helper/checkpointer.cpp park/helper/claim.cpp
+    park/helper/host_memory.cpp park/helper/prober.cpp park/helper/server.cpp
+    park/helper/throwaway.cpp
   LINKS park-client)
 add_executable(hetsched-park)
 hetsched_fill_target(hetsched-park PRIVATE SOURCES park/helper/main.cpp LINKS park-helper)

@@ -9,8 +9,7 @@
 
 namespace hetsched::intercept::park {
 
-inline constexpr const char *old_driver_reason =
-    "the driver has no checkpoint calls; install NVIDIA's driver 570 or later";
+inline constexpr const char *old_driver_reason = "the driver has no checkpoint calls";
 
 /// `driver` is from dlopen().
 inline bool has_checkpoint_calls(void *driver) {

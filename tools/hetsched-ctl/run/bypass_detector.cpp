@@ -226,6 +226,10 @@ void BypassDetector::inspect(pid_t pid, Watched &watched) {
     if (name.empty() || maps.find("[stack]") == std::string::npos) {
         return; // the process ended while its maps were being read
     }
+    // A program that adopts orphans has the shim's helper among its children.
+    if (name == std::string(intercept::park_helper_file) + '\n') {
+        return;
+    }
     if (name.starts_with(intercept::park_helper_file)) {
         return; // it loads the real driver on purpose
     }

@@ -29,25 +29,6 @@ void *find_in_nvml(const detail::Nvml &nvml, const detail::DeviceIdentity &id) {
 
 } // namespace
 
-ScopedContext::ScopedContext(const DriverLibrary &driver, int device)
-    : driver_(driver), device_(device),
-      result_(driver.call("cuDevicePrimaryCtxRetain", &context_, device)) {
-    if (result_) {
-        result_ = driver.call("cuCtxSetCurrent", context_);
-    } else {
-        context_ = nullptr;
-    }
-}
-
-ScopedContext::~ScopedContext() {
-    if (context_ != nullptr) {
-        driver_.call("cuCtxSetCurrent", static_cast<void *>(nullptr));
-        if (driver_.call("cuDevicePrimaryCtxRelease_v2", device_).code == CallResult::not_found) {
-            driver_.call("cuDevicePrimaryCtxRelease", device_);
-        }
-    }
-}
-
 Cards::Cards(const DriverLibrary &driver) : driver_(driver) {
     int count = 0;
     driver.call("cuDeviceGetCount", &count);
@@ -55,6 +36,7 @@ Cards::Cards(const DriverLibrary &driver) : driver_(driver) {
         Card card;
         if (driver.call("cuDeviceGet", &card.device, ordinal)) {
             card.id = detail::identify_cuda_card(driver.handle(), card.device, ordinal);
+            driver.call("cuDeviceTotalMem_v2", &card.total, card.device);
             card.in_nvml = nvml_ ? find_in_nvml(nvml_, card.id) : nullptr;
             card.in_nvml = ask_nvml(card) ? card.in_nvml : nullptr;
             cards_.push_back(std::move(card));
@@ -75,6 +57,11 @@ bool Cards::exclusive(const Card &card) const {
     int mode = 0;
     return driver_.call("cuDeviceGetAttribute", &mode, attribute_compute_mode, card.device) &&
            mode != 0;
+}
+
+std::optional<Claim> Cards::claim_context(const Card &card) const {
+    Claim claim(driver_.path(), Claim::Kind::context, card.id.identity(), card.context_room());
+    return claim.others(Claim::Kind::restore) == 0 ? std::optional(std::move(claim)) : std::nullopt;
 }
 
 std::optional<DeviceMemory> Cards::measure(Card &card) {
@@ -107,13 +94,25 @@ std::optional<DeviceMemory> Cards::ask_nvml(const Card &card) const {
 }
 
 std::optional<DeviceMemory> Cards::ask_context(const Card &card) const {
-    const ScopedContext context(driver_, card.device);
+    const std::optional<Claim> claim = claim_context(card);
+    if (!claim) {
+        return std::nullopt;
+    }
+    void *context = nullptr;
+    if (const CallResult made = driver_.call("cuDevicePrimaryCtxRetain", &context, card.device);
+        !made) {
+        const bool full =
+            made.code == CallResult::out_of_memory || made.code == CallResult::device_unavailable;
+        return full ? std::optional(DeviceMemory{0, card.total}) : std::nullopt;
+    }
     std::size_t free = 0;
     std::size_t total = 0;
-    const int code = context.result().code;
-    const bool known = code == CallResult::out_of_memory || code == CallResult::device_unavailable
-                           ? bool(driver_.call("cuDeviceTotalMem_v2", &total, card.device))
-                           : context.result() && driver_.call("cuMemGetInfo_v2", &free, &total);
+    const bool known =
+        driver_.call("cuCtxSetCurrent", context) && driver_.call("cuMemGetInfo_v2", &free, &total);
+    driver_.call("cuCtxSetCurrent", static_cast<void *>(nullptr));
+    if (driver_.call("cuDevicePrimaryCtxRelease_v2", card.device).code == CallResult::not_found) {
+        driver_.call("cuDevicePrimaryCtxRelease", card.device);
+    }
     return known ? std::optional(DeviceMemory{free, total}) : std::nullopt;
 }
 

@@ -5,32 +5,22 @@
 #include "devices/identity.hpp"
 #include "devices/nvml.hpp"
 #include "intercept/memory/memory.hpp"
+#include "intercept/park/helper/claim.hpp"
 #include "intercept/park/helper/driver_library.hpp"
 
 #include <vector>
 
 namespace hetsched::intercept::park {
 
-/// A card's primary context, current for as long as the object lives.
-class ScopedContext {
-  public:
-    ScopedContext(const DriverLibrary &driver, int device);
-    ScopedContext(const ScopedContext &) = delete;
-    ScopedContext &operator=(const ScopedContext &) = delete;
-    ~ScopedContext();
-
-    [[nodiscard]] CallResult result() const { return result_; }
-
-  private:
-    const DriverLibrary &driver_;
-    int device_;
-    void *context_ = nullptr;
-    CallResult result_;
-};
-
 struct Card {
+    /// More than a context takes, unless the card is very small.
+    [[nodiscard]] std::uint64_t context_room() const {
+        return std::min<std::uint64_t>(1 << 30, total / 16);
+    }
+
     int device = 0; ///< CUdevice
     detail::DeviceIdentity id;
+    std::size_t total = 0;
     void *in_nvml = nullptr; ///< null if NVML cannot measure it
 
     /// The last measurement with a context, and until when it may be used again.
@@ -48,6 +38,10 @@ class Cards {
 
     /// Whether only one process at a time may have a context on it.
     [[nodiscard]] bool exclusive(const Card &card) const;
+
+    /// Has restores on the card leave room for a context of ours. Nothing while one is under way
+    /// there, since it may need all that is free.
+    [[nodiscard]] std::optional<Claim> claim_context(const Card &card) const;
 
     /// What another process could take now. Without NVML this makes a context, and so takes memory
     /// for a moment. The figure then leaves room for a context, as a count without NVML omits one.

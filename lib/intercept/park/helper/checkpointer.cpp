@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/park/helper/checkpointer.hpp"
 
+#include "intercept/park/helper/host_memory.hpp"
+
 #include <algorithm>
 #include <cstdlib>
 #include <thread>
@@ -27,8 +29,8 @@ std::string in_mib(std::uint64_t bytes) {
 
 } // namespace
 
-Checkpointer::Checkpointer(const DriverLibrary &driver, std::string driver_path, ProcessId process)
-    : driver_(driver), driver_path_(std::move(driver_path)), process_(process), cards_(driver) {}
+Checkpointer::Checkpointer(const DriverLibrary &driver, ProcessId process)
+    : driver_(driver), process_(process), cards_(driver) {}
 
 Reply Checkpointer::handle(const Request &request) {
     reply_ = {};
@@ -67,7 +69,7 @@ Outcome Checkpointer::park(const Request &request) {
 
 void Checkpointer::lock_and_checkpoint(const Request &request) {
     const std::uint64_t needed = with_host_margin(request.bytes);
-    const std::optional<HostMemoryClaim> claim = claim_host_memory(needed, request.patience);
+    const std::optional<Claim> claim = claim_host_memory(needed, request.patience);
     if (!claim) {
         return;
     }
@@ -90,11 +92,12 @@ void Checkpointer::lock_and_checkpoint(const Request &request) {
 
 /// Waits for other parks that are in the way, since their claims overstate what they have yet to
 /// take, and may be on other cgroups.
-std::optional<HostMemoryClaim> Checkpointer::claim_host_memory(std::uint64_t bytes, Time patience) {
+std::optional<Claim> Checkpointer::claim_host_memory(std::uint64_t bytes, Time patience) {
     const Clock::time_point deadline = Clock::now() + patience;
     while (true) {
-        std::optional<HostMemoryClaim> claim(std::in_place, driver_path_, bytes);
-        const std::uint64_t others = claim->others();
+        std::optional<Claim> claim(std::in_place, driver_.path(), Claim::Kind::host_memory, "",
+                                   bytes);
+        const std::uint64_t others = claim->others(Claim::Kind::host_memory);
         const std::uint64_t headroom = host_headroom(process_.pid);
         if (headroom >= bytes + others) {
             return claim;
@@ -122,7 +125,8 @@ Outcome Checkpointer::restore(const Request &request) {
         return Outcome::parked;
     }
     for (int tries = 1;; ++tries) {
-        if (!has_room(request)) {
+        const auto claims = claim_room(request);
+        if (!claims) {
             return Outcome::parked;
         }
         const CallResult result = step("cuCheckpointProcessRestore");
@@ -136,16 +140,22 @@ Outcome Checkpointer::restore(const Request &request) {
     }
 }
 
-bool Checkpointer::has_room(const Request &request) {
+/// The host holds programs' allocations back meanwhile, but knows nothing of helpers' contexts.
+std::optional<std::vector<Claim>> Checkpointer::claim_room(const Request &request) {
     Time deadline = time_since_boot() + oldest_measurement;
+    std::vector<Claim> claims;
     for (const CardNeed &need : std::span(request.cards).first(request.card_count)) {
         Card &card = *cards_.find(need.card.view());
         const std::optional<DeviceMemory> memory = cards_.measure(card);
-        if (!memory || memory->free < need.bytes) {
+        const std::uint64_t contexts =
+            claims.emplace_back(driver_.path(), Claim::Kind::restore, need.card.view(), need.bytes)
+                .others(Claim::Kind::context);
+        const std::uint64_t free = memory ? memory->free - std::min(memory->free, contexts) : 0;
+        if (!memory || free < need.bytes) {
             note(HETSCHED_OBSTACLE_NONE,
                  "it needs " + in_mib(need.bytes) + " on " + card.id.identity() + ", and " +
-                     (memory ? in_mib(memory->free) + " are free" : "the driver gives no figure"));
-            return false;
+                     (memory ? in_mib(free) + " are free" : "the card cannot be measured now"));
+            return std::nullopt;
         }
         deadline += card.in_nvml != nullptr ? Time() : context_allowance;
     }
@@ -153,9 +163,9 @@ bool Checkpointer::has_room(const Request &request) {
     // time, whatever is on the card by then.
     if (process_.state() != ProcessId::State::running || time_since_boot() > deadline) {
         note(HETSCHED_OBSTACLE_NONE, "the process or its helper was stopped");
-        return false;
+        return std::nullopt;
     }
-    return true;
+    return claims;
 }
 
 Outcome Checkpointer::measure(const Request &request) {

@@ -11,7 +11,6 @@
 #pragma once
 
 #include "intercept/park/helper/cards.hpp"
-#include "intercept/park/helper/host_memory.hpp"
 #include "intercept/park/process_id.hpp"
 #include "intercept/park/protocol.hpp"
 
@@ -19,8 +18,8 @@ namespace hetsched::intercept::park {
 
 class Checkpointer {
   public:
-    /// The driver has been started, and `driver_path` is its file.
-    Checkpointer(const DriverLibrary &driver, std::string driver_path, ProcessId process);
+    /// The driver has been started.
+    Checkpointer(const DriverLibrary &driver, ProcessId process);
 
     Reply handle(const Request &request);
 
@@ -34,14 +33,13 @@ class Checkpointer {
     Outcome measure(const Request &request);
     Outcome unlock_if_locked();
 
-    std::optional<HostMemoryClaim> claim_host_memory(std::uint64_t bytes, Time patience);
-    bool has_room(const Request &request);
+    std::optional<Claim> claim_host_memory(std::uint64_t bytes, Time patience);
+    std::optional<std::vector<Claim>> claim_room(const Request &request);
     State state();
     CallResult step(const char *function, std::uint32_t first_argument = 0);
     void note(hetsched_obstacle obstacle, const std::string &why);
 
     const DriverLibrary &driver_;
-    std::string driver_path_;
     ProcessId process_;
     Cards cards_;
     Reply reply_;

@@ -29,7 +29,7 @@ struct CallResult {
 class DriverLibrary {
   public:
     explicit DriverLibrary(const std::string &path)
-        : handle_(dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
+        : path_(path), handle_(dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
         if (handle_ == nullptr) {
             load_error_ = std::string("cannot load the driver: ") + dlerror();
         } else if (dlopen("libhetsched-gate.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr) {
@@ -39,6 +39,7 @@ class DriverLibrary {
 
     /// Empty if it can be used.
     [[nodiscard]] const std::string &load_error() const { return load_error_; }
+    [[nodiscard]] const std::string &path() const { return path_; }
     [[nodiscard]] void *handle() const { return handle_; }
 
     /// The arguments must have exactly the function's types.
@@ -55,6 +56,7 @@ class DriverLibrary {
     }
 
   private:
+    std::string path_;
     void *handle_;
     std::string load_error_;
 };

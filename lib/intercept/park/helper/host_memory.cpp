@@ -4,10 +4,7 @@
 #include "base/text.hpp"
 #include "intercept/park/process_id.hpp"
 
-#include <fcntl.h>
-
 #include <charconv>
-#include <cstdlib>
 #include <optional>
 #include <vector>
 
@@ -15,10 +12,6 @@ namespace hetsched::intercept::park {
 namespace {
 
 constexpr std::uint64_t no_limit = UINT64_MAX;
-constexpr std::uint64_t claim_unit = 1 << 20;
-/// Each claim begins at a random multiple of this, and is shorter.
-constexpr off_t claim_spacing = off_t{1} << 30;
-constexpr off_t claims_end = claim_spacing << 32;
 
 std::uint64_t less(std::uint64_t from, std::uint64_t amount) {
     return from - std::min(from, amount);
@@ -135,35 +128,8 @@ std::uint64_t host_headroom(pid_t pid, const std::string &root) {
 }
 
 std::uint64_t with_host_margin(std::uint64_t bytes) {
-    bytes = std::min(bytes, claim_unit * claim_spacing / 2);
+    bytes = std::min(bytes, no_limit / 4);
     return bytes + bytes / 16 + (std::uint64_t{256} << 20);
-}
-
-HostMemoryClaim::HostMemoryClaim(const std::string &file, std::uint64_t bytes)
-    : file_(open(file.c_str(), O_RDONLY | O_CLOEXEC)) {
-    struct flock range {};
-    range.l_type = F_RDLCK;
-    range.l_start = arc4random() * claim_spacing;
-    range.l_len = std::min(static_cast<off_t>(bytes / claim_unit) + 1, claim_spacing - 1);
-    fcntl(file_.get(), F_OFD_SETLK, &range);
-}
-
-std::uint64_t HostMemoryClaim::others() const {
-    return others_between(0, claims_end);
-}
-
-// The kernel gives any one lock in a range, so the search goes on at both sides of it.
-std::uint64_t HostMemoryClaim::others_between(off_t start, off_t end) const {
-    struct flock found {};
-    found.l_type = F_WRLCK;
-    found.l_start = start;
-    found.l_len = end - start;
-    if (start >= end || fcntl(file_.get(), F_OFD_GETLK, &found) != 0 || found.l_type == F_UNLCK ||
-        found.l_len <= 0 || found.l_len >= claim_spacing) {
-        return 0;
-    }
-    return found.l_len * claim_unit + others_between(start, found.l_start) +
-           others_between(found.l_start + found.l_len, end);
 }
 
 } // namespace hetsched::intercept::park

@@ -2,6 +2,7 @@
 // Watches over the throwaway process, which the driver may crash or hang, and records the verdict.
 #include "base/fd.hpp"
 #include "base/spawn.hpp"
+#include "intercept/park/checkpoint_calls.hpp"
 #include "intercept/park/helper/commands.hpp"
 
 #include <fcntl.h>
@@ -97,7 +98,10 @@ void probe(const ProbeSetup &setup, bool again) {
     std::optional<Verdict> verdict = again ? std::nullopt : file.read();
     if (!verdict) {
         verdict = run_throwaway(setup);
-        file.write(*verdict);
+        // A process sees for itself that functions are missing.
+        if (verdict->why.view() != old_driver_reason) {
+            file.write(*verdict);
+        }
     }
     send(helper_socket, &*verdict, sizeof *verdict, MSG_NOSIGNAL);
 }

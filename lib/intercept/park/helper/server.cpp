@@ -61,7 +61,7 @@ void serve(const std::string &driver_path, ProcessId process) {
         send_reply(hello);
         return;
     }
-    Checkpointer checkpointer(driver, driver_path, process);
+    Checkpointer checkpointer(driver, process);
     send_reply(hello);
 
     // All signals are blocked. When a whole job is told to end, a parked process may need its

@@ -24,9 +24,9 @@ Verdict failed(std::string_view why) {
     return {HETSCHED_OBSTACLE_PROBE_FAILED, why};
 }
 
-/// Several contexts' worth, so that ours is never the last memory on the card.
-std::uint64_t room_for_probe(DeviceMemory memory) {
-    return std::min(std::uint64_t{2} << 30, memory.total / 8);
+/// Enough that our context is never the last memory on the card.
+std::uint64_t room_for_probe(const Card &card) {
+    return 2 * card.context_room();
 }
 
 /// Nothing if it went well.
@@ -66,8 +66,7 @@ Verdict try_on_card(const ProbeSetup &setup, const DriverLibrary &driver, const 
     CallResult result = driver.call("cuDevicePrimaryCtxRetain", &context, card.device);
     result = result ? driver.call("cuCtxSetCurrent", context) : result;
     result = result ? driver.call("cuMemGetInfo_v2", &free, &total) : result;
-    const std::uint64_t room = room_for_probe({free, total});
-    if (result && card.in_nvml == nullptr && free < room) {
+    if (result && card.in_nvml == nullptr && free < room_for_probe(card)) {
         return inconclusive(no_room);
     }
 
@@ -82,7 +81,9 @@ Verdict try_on_card(const ProbeSetup &setup, const DriverLibrary &driver, const 
                                                         : inconclusive(driver.describe(result));
     }
 
-    if (const auto verdict = park_and_restore(setup, {{HETSCHED_KIND_CUDA, card.id}, room})) {
+    // The restore allows for our claim too.
+    const Parker::Need need{{HETSCHED_KIND_CUDA, card.id}, card.context_room()};
+    if (const auto verdict = park_and_restore(setup, need)) {
         return *verdict;
     }
     std::vector<std::uint32_t> found(written.size());
@@ -115,9 +116,14 @@ Verdict be_throwaway(const ProbeSetup &setup) {
     if (cards.exclusive(*card)) {
         return inconclusive("the card's compute mode allows no second process");
     }
+    // It lasts until the process ends, as the context does.
+    static const std::optional<Claim> claim = cards.claim_context(*card);
+    if (!claim) {
+        return inconclusive("a program is being restored there");
+    }
     if (card->in_nvml != nullptr) {
         const std::optional<DeviceMemory> memory = cards.measure(*card);
-        if (!memory || memory->free < room_for_probe(*memory)) {
+        if (!memory || memory->free < room_for_probe(*card)) {
             return inconclusive(no_room);
         }
     }
