@@ -158,4 +158,14 @@ void add_nvml_cards(std::vector<Hardware> &devices, bool cuda_failed,
     });
 }
 
+std::vector<std::string> mig_identities() {
+    std::vector<std::string> identities;
+    for (const NvmlCard &card : nvml_cards()) {
+        for (const Hardware &instance : card.instances) {
+            identities.push_back(instance.identity());
+        }
+    }
+    return identities;
+}
+
 } // namespace hetsched::detail

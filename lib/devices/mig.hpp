@@ -15,4 +15,7 @@ namespace hetsched::detail {
 void add_nvml_cards(std::vector<Hardware> &devices, bool cuda_failed,
                     std::vector<std::string> &problems);
 
+/// The identities of all the instances.
+std::vector<std::string> mig_identities();
+
 } // namespace hetsched::detail

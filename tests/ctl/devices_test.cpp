@@ -57,7 +57,9 @@ TEST_F(Devices, EachMigInstanceIsAUnitAndTheirCardIsNot) {
                                {"gpu2", repeating("bc"), 4ULL << 30},
                                {"gpu3", repeating("41"), 75ULL << 30}}));
     }
-    EXPECT_FALSE(contains(doctor(), "sees no device"));
+    const std::string said = doctor();
+    EXPECT_FALSE(contains(said, "sees no device"));
+    EXPECT_TRUE(contains(said, "missing parking on gpu0, gpu1, gpu2: MIG instances have none"));
 }
 
 TEST_F(Devices, ACardInMigModeWithNoInstanceIsNamed) {

@@ -47,6 +47,7 @@ class LateMachine : public WithHost {
     TempDir machine;
     Options options{.env = {{"START_UP_DOUBLE", machine.path()},
                             {"OCL_ICD_VENDORS", machine.path()},
+                            {"XDG_CACHE_HOME", machine.path()},
                             {"CUDA_VISIBLE_DEVICES", std::nullopt},
                             {"LD_LIBRARY_PATH", program("../tests/start-up-doubles")},
                             {"LD_PRELOAD", program("../tests/start-up-doubles/names.so")}}};

@@ -113,6 +113,7 @@ TEST_F(Watching, DoctorSaysWhatToDoAboutEachThingMissing) {
     const std::string scanned = host.must({"doctor"});
     EXPECT_TRUE(contains(scanned, "ok       host: serve"));
     EXPECT_TRUE(contains(scanned, "ok       opencl back end"));
+    EXPECT_TRUE(contains(scanned, "missing  parking for OpenCL"));
     EXPECT_FALSE(contains(scanned, "missing  unit"));
 }
 

@@ -30,6 +30,7 @@ if(NOT cuda_include)
   hetsched_skipped_test(cuda-memory "there is no CUDA toolkit here")
   hetsched_skipped_test(cuda-entry-points "there is no CUDA toolkit here")
   hetsched_skipped_test(cuda-parker "there is no CUDA toolkit here")
+  hetsched_skipped_test(cuda-park-helper "there is no CUDA toolkit here")
   hetsched_skipped_test(cuda-sharing "there is no CUDA toolkit here")
   return()
 endif()
@@ -91,6 +92,12 @@ hetsched_gtest(cuda-parker SECONDS 20 THREADS
 
 configure_file(entry-points entry-points @ONLY)
 hetsched_script_test(cuda-entry-points ${CMAKE_CURRENT_BINARY_DIR}/entry-points UNSANITIZED)
+
+hetsched_gtest(cuda-park-helper SECONDS 15 THREADS
+  SOURCES park/doctor_test.cpp park/helper_start_test.cpp park/helper_test.cpp
+    park/host_memory_test.cpp park/probe_test.cpp
+  LINKS park-helper support-card
+  NEEDS ctl-doctor double-driver double-nvml hetsched-ctl hetsched-park)
 
 hetsched_gtest(cuda-sharing SECONDS 15 SOURCES sharing_test.cpp LINKS support-card NEEDS card-programs)
 # The simulated card runs in real time, and sanitized tenants cannot keep up beside other tests.

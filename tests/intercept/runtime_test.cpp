@@ -98,6 +98,19 @@ TEST_F(Runtime, BothWorkOnGlibc228) {
               std::string::npos);
 }
 
+TEST_F(Runtime, TheParkHelperStartsOnGlibc228) {
+    const std::string linker = foreign("conda/*/sysroot/lib64/ld-2.28.so");
+    if (linker.empty()) {
+        GTEST_SKIP() << not_installed;
+    }
+    const Result result =
+        support::run({linker, "--inhibit-cache", "--library-path", fs::path(linker).parent_path(),
+                      built("lib/hetsched/hetsched-park")},
+                     {.env = {{"LD_BIND_NOW", "1"}}});
+    EXPECT_EQ(result.status, 2) << result.err;
+    EXPECT_NE(result.err.find("use `hetsched-ctl park PID`"), std::string::npos) << result.err;
+}
+
 TEST_F(Runtime, TheShimMayBeClosedAndOpenedAgain) {
     expect_scheduled({opener, "cuda", "libcuda.so.1", "sleep", "150", "cuda", "libcuda.so"},
                      "10\n10\n", 20);

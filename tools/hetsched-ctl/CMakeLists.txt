@@ -49,7 +49,10 @@ function(ctl_plugin name)
   add_dependencies(ctl-all ${name})
 endfunction()
 
-ctl_plugin(ctl-doctor SOURCES doctor/doctor.cpp doctor/slurm.cpp LINKS ctl-scanner runtime)
+ctl_plugin(ctl-doctor
+  SOURCES doctor/doctor.cpp doctor/parking.cpp doctor/slurm.cpp
+  LINKS ctl-scanner park-client runtime)
+add_dependencies(ctl-doctor hetsched-park)
 ctl_plugin(ctl-plan
   SOURCES plan/plan.cpp plan/progress.cpp plan/report.cpp
   LINKS plan-gantt plan-read graph-batch runtime)

@@ -35,6 +35,9 @@ int attribute(CUdevice_attribute which, int card) {
     case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
     case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
         return 0;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE:
+        return std::getenv("CUDA_DOUBLE_EXCLUSIVE") != nullptr ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS
+                                                               : CU_COMPUTEMODE_DEFAULT;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
         return 8;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:

@@ -9,6 +9,7 @@
 //                         instead, a file from support/memory_job.hpp. Processes share the cards'
 //                         memory through it, and the checkpoint calls need it
 //   CUDA_DOUBLE_VERSION   the driver's; 13000. Before 12080 it has no checkpoint calls
+//   CUDA_DOUBLE_EXCLUSIVE if set, the cards say that their compute mode is exclusive-process
 //   CUDA_DOUBLE_LAG_US    how long work that nobody waits for is put off; 0
 //   CUDA_DOUBLE_FAULT     FUNCTION:N:CODE fails the Nth call, and FUNCTION:N+:CODE the later ones
 //                         too; a code in the 700s loses the context

@@ -4,6 +4,7 @@
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/rule_warnings.hpp"
 #include "hetsched-ctl/common/table.hpp"
+#include "hetsched-ctl/doctor/parking.hpp"
 #include "hetsched-ctl/doctor/slurm.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/start_up/pending_file.hpp"
@@ -32,6 +33,12 @@ void print_missing(std::string_view topic, const std::string &what) {
                   Style::warning);
     if (remedy != std::string::npos) {
         print_wrapped("To do: " + printable(what.substr(remedy + 2)), Style::plain, 9);
+    }
+}
+
+void print_findings(const std::vector<Finding> &findings) {
+    for (const Finding &finding : findings) {
+        (finding.ok ? print_ok : print_missing)(finding.topic, finding.what);
     }
 }
 
@@ -177,8 +184,10 @@ void hetsched_ctl_run(const Arguments & /*none*/) {
     Scanner scanner;
     const detail::MachineScan scan = scanner.scan(patience);
     check_back_ends(scan, !scanner.is_busy());
+    print_findings(parking_on_devices(scan.units));
     if (host) {
         check_units(host->units(), scan.units);
+        print_findings(parking_on_host(host->info(), host->units()));
         for (const std::string &problem : read_pending(host->address())) {
             print_missing("pending since start-up", problem);
         }
