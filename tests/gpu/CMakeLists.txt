@@ -38,7 +38,7 @@ endif()
 
 # The script `run` describes a check's environment and its exit statuses.
 set(checks gpu-examples gpu-driver-programs gpu-runtime-program gpu-pytorch gpu-timing batch-gpu
-  portable-gpu gpu-sharing)
+  portable-gpu gpu-memory-driver gpu-memory-pytorch gpu-memory-jax gpu-sharing)
 list(TRANSFORM checks PREPEND tests/)
 list(JOIN checks " " words)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/tests/gpu-checks CONTENT "${words}\n")
@@ -46,6 +46,14 @@ foreach(script common.sh driver-programs examples pytorch runtime-program)
   hetsched_test_file(gpu-${script} ${script})
 endforeach()
 hetsched_test_file(gpu-check run)
+
+foreach(api driver jax pytorch)
+  hetsched_test_file(gpu-memory-${api} memory/check)
+endforeach()
+foreach(file check_memory.py job.py machine.py nvml.py)
+  configure_file(memory/${file} ${PROJECT_BINARY_DIR}/tests/gpu-memory.d/${file} COPYONLY)
+endforeach()
+hetsched_test_program(make-card-memory SOURCES memory/make_card_memory.cpp LINKS card-model)
 
 hetsched_test_file(gpu-sharing sharing/check)
 foreach(file contest.py device.py main.py scenes.py simulated_device.py spin.ptx tenant.py
@@ -60,4 +68,5 @@ add_custom_target(gpu-kit
 add_dependencies(gpu-kit gpu-programs)
 
 # The tests in tests/cuda take the same code through the sanitizers.
-hetsched_script_test(gpu-check-double on-double UNSANITIZED NEEDS cuda-double gpu-programs)
+hetsched_script_test(gpu-check-double on-double UNSANITIZED
+  NEEDS cuda-double gpu-programs make-card-memory)
