@@ -22,7 +22,7 @@ class CardPool final : public Reserve {
     }
 
     std::optional<std::uint64_t> used() {
-        const RelaxedCaptureMode relaxed;
+        const RelaxedIfCapturing relaxed;
         return attribute(used_now);
     }
 
@@ -96,11 +96,17 @@ Result get_pool_at(Real &real, Pool *pool, Location *location, int type) {
     return result;
 }
 
+bool is_captured(Stream stream) {
+    return StreamLane::queries_suspended() && !executes(stream);
+}
+
 /// cuStreamGetDevice is only in recent drivers.
 Place place_of(Stream stream) {
     const Place current = Place::current();
     ContextHandle context = nullptr;
-    if (HETSCHED_REAL(cuStreamGetCtx)(stream, &context) != success || context == current.context) {
+    if (stream == handle_of(DefaultStream::legacy) ||
+        stream == handle_of(DefaultStream::per_thread) ||
+        HETSCHED_REAL(cuStreamGetCtx)(stream, &context) != success || context == current.context) {
         return current;
     }
     const PushedContext pushed(context);
@@ -108,7 +114,7 @@ Place place_of(Stream stream) {
 }
 
 std::shared_ptr<Holding> current_pool(const CardMemory &card) {
-    const RelaxedCaptureMode relaxed;
+    const RelaxedIfCapturing relaxed;
     Pool pool = nullptr;
     return HETSCHED_REAL(cuDeviceGetMemPool)(&pool, card.ordinal) == success
                ? note_card_pool(pool, card.ordinal)
@@ -129,7 +135,7 @@ template <typename Call> class PoolAllocation {
         }
         std::optional<DriverCall> inside(std::in_place);
         // A captured allocation takes its memory when the graph is launched.
-        CardMemory *card = bytes_ != 0 && executes(stream_) ? place_of(stream_).card : nullptr;
+        CardMemory *card = bytes_ != 0 && !is_captured(stream_) ? place_of(stream_).card : nullptr;
         if (card == nullptr) {
             return call_();
         }
@@ -243,7 +249,7 @@ Result free_async(Real &real, DefaultStream default_stream, Address address, Str
         return success;
     }
     const DriverCall inside;
-    return executes(resolve(stream, default_stream))
+    return !is_captured(resolve(stream, default_stream))
                ? holdings::destroy({Key::address, address}, real, address, stream)
                : real(address, stream);
 }

@@ -38,6 +38,7 @@ void Reserve::enlist(const std::shared_ptr<Reserve> &reserve) {
 
 void Reserve::update_all(const CardMemory &card) {
     for (const auto &reserve : reserves_on(card)) {
+        const RelaxedCaptureMode relaxed; // a capture may begin at any moment
         reserve->update();
     }
 }
@@ -52,7 +53,7 @@ bool Reserve::trim_all(const CardMemory &card, const Reserve *except) {
 
 template <typename Grow> std::optional<std::uint64_t> Reserve::refresh(Grow grow) {
     const std::lock_guard lock(mutex_);
-    const RelaxedCaptureMode relaxed;
+    const RelaxedIfCapturing relaxed;
     const auto now = closed_ ? std::nullopt : read();
     if (now && *now > bytes_) {
         grow(*now - bytes_);

@@ -2,10 +2,25 @@
 #pragma once
 
 #include "intercept/cuda/counting/holdings.hpp"
+#include "intercept/cuda/stream_lane.hpp"
 
 namespace hetsched::intercept::cuda {
 
 class Claim;
+
+/// RelaxedCaptureMode, but only while the process captures a graph, which saves two driver calls.
+/// It is for queries that go with an allocation of the program's own.
+class RelaxedIfCapturing {
+  public:
+    RelaxedIfCapturing() {
+        if (StreamLane::queries_suspended()) {
+            relaxed_.emplace();
+        }
+    }
+
+  private:
+    std::optional<RelaxedCaptureMode> relaxed_;
+};
 
 /// Card memory that the driver keeps for a pool or for graphs, and takes and gives back as it sees
 /// fit. All of it is counted, used or not. Thread-safe; use it inside a DriverCall or an OwnCall.

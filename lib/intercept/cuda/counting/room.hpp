@@ -47,7 +47,7 @@ template <typename Attempt> Result with_room(CardMemory &card, Request request, 
     }
 }
 
-template <typename Call> auto call_inside(Call call) {
+template <typename Call> auto call_inside(const Call &call) {
     const DriverCall inside;
     return call();
 }
@@ -86,7 +86,7 @@ Result allocate_here(std::uint64_t bytes, Call call, Record record) {
 Result with_some_room(const std::function<Result()> &call);
 
 /// The same for a frequent call that seldom takes any. It asks for room only once it has failed.
-template <typename Call> Result retry_with_room(Call call) {
+template <typename Call> Result retry_with_room(const Call &call) {
     const Result result = call_inside(call);
     return result == out_of_memory ? with_some_room(call) : result;
 }
