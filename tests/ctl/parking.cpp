@@ -40,8 +40,17 @@ TEST_F(Park, GivesTheCauseAndRemedyOfAnObstacle) {
 
 TEST_F(Park, SaysThatABusyProcessCameBack) {
     const Process job = start({.on_order = Program::comes_back});
-    EXPECT_TRUE(succeeds_with(order("park", job.pid()), "using the device"));
+    const Result result = order("park", job.pid());
+    EXPECT_TRUE(succeeds_with(result, "came straight back") ||
+                succeeds_with(result, "to come back"))
+        << result.out << result.err;
     EXPECT_EQ(entry(job.pid()).at("parks"), 1);
+}
+
+TEST_F(Park, UnparkFailsIfTheRestoreDoes) {
+    const Process job = start({.on_order = Program::is_lost});
+    ASSERT_EQ(order("park", job.pid()).status, 0);
+    EXPECT_TRUE(exits_with(order("unpark", job.pid()), 1, "has lost its device memory"));
 }
 
 TEST_F(Park, LeavesNoOrderWithAStoppedProcess) {

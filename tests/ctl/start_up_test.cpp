@@ -142,6 +142,13 @@ TEST_F(Starting, ALineThatLeavesTheFileIsDropped) {
     EXPECT_EQ((std::array{weight(alice), weight(bob)}), (std::array{0, 200}));
 }
 
+TEST_F(Starting, ALineWithBothLimitsIsPendingOnce) {
+    serve("limit --user alice --time 5% --memory 1G\n");
+    EXPECT_EQ(pending(), 1U);
+    set("alice", "61001");
+    EXPECT_TRUE(eventually([&] { return status()["rules"].size() == 2; }));
+}
+
 TEST_F(Starting, ANameServiceThatHangsDelaysNoOtherLine) {
     set("alice", "hang");
     set("bob", "61002");

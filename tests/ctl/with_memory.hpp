@@ -18,6 +18,7 @@ struct Program {
     enum OnOrder {
         obeys,
         comes_back, ///< at once, as a busy program does
+        is_lost,    ///< when it is restored
         ignores,
         exits,
     };
@@ -141,6 +142,10 @@ class WithMemory : public WithHost {
         } else if ((state.flags & HETSCHED_MEMORY_TAKING) != 0) {
             state.flags = 0;
             state.want = 0;
+            if (script.on_order == Program::is_lost) {
+                state.bytes = 0;
+                state.obstacle = HETSCHED_OBSTACLE_DRIVER;
+            }
         } else if (parked && state.want != 0) {
             state.flags |= answer.room == HETSCHED_ROOM_GRANTED ? HETSCHED_MEMORY_TAKING : 0;
         } else if (parked && (answer.order == HETSCHED_ORDER_UNPARK ||

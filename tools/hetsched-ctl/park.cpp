@@ -79,7 +79,7 @@ class ParkOrder {
                                now_.pid));
         }
         give(all);
-        return !needless || report(undo_ ? "is not parked" : "is parked already");
+        return !needless || (undo_ ? report("is not parked") : report_parked(true));
     }
 
     bool step(const Footprints &all) {
@@ -94,6 +94,18 @@ class ParkOrder {
             changed_ = ParkClock::now();
         }
         now_ = *process;
+        const bool was_parked = is_parked(before_) || now_.parks != before_.parks;
+        if (was_parked && !is_parked(now_) && now_.bytes == 0 && before_.bytes != 0) {
+            // After a failed restore, a process has no memory and gives this obstacle.
+            if (now_.obstacle == HETSCHED_OBSTACLE_DRIVER) {
+                fail("{} has lost its device memory, which the driver failed to restore; start it "
+                     "again",
+                     process_text(now_));
+            }
+            if (!settled()) {
+                return true;
+            }
+        }
         const bool pending = undo_ ? watch_unpark() : watch_park(all);
         if (pending && has(HETSCHED_FOOTPRINT_STOPPED) && settled()) {
             refuse(fmt::format("it has been stopped; it will act on the order once it is "
@@ -178,13 +190,13 @@ class ParkOrder {
         return true;
     }
 
-    bool report_parked() const {
+    bool report_parked(bool already = false) const {
         if (!is_parked(now_) || has(HETSCHED_FOOTPRINT_RESTORING)) {
             return report("was parked, but came straight back, since it is using the device");
         }
-        return report(fmt::format(
-            "is parked, with {}{}", size_text(now_.bytes),
-            waits_for_memory(now_) ? ", but is using the device, and waits to come back" : ""));
+        return report(
+            fmt::format("is parked{}, with {}{}", already ? " already" : "", size_text(now_.bytes),
+                        waits_for_memory(now_) ? ", but waits for room to come back" : ""));
     }
 
     bool report(std::string_view outcome) const {
