@@ -92,7 +92,7 @@ class WithMemory : public WithHost {
         state.idle_ns = script.idle_ns;
         state.want = script.want;
         state.flags = script.want != 0 ? HETSCHED_MEMORY_PATIENT : 0;
-        for (bool first = true;; first = false, usleep(5000)) {
+        for (bool first = true;; first = false) {
             state.free = std::filesystem::exists(host.dir().file("full")) ? 0 : 8 * mebibyte;
             hetsched_memory answer = state;
             check(footprint->call(HETSCHED_MEMORY, &answer));
@@ -102,8 +102,13 @@ class WithMemory : public WithHost {
             if (answer.order != HETSCHED_ORDER_NONE && script.on_order == Program::exits) {
                 return 0;
             }
+            const std::uint32_t flags = state.flags;
             if (script.on_order != Program::ignores) {
                 react(script, answer, state);
+            }
+            if (state.flags == flags) {
+                usleep(2000);
+                footprint->poll(std::chrono::milliseconds(100));
             }
         }
     }
