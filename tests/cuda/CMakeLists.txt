@@ -93,7 +93,7 @@ hetsched_gtest(cuda-parker SECONDS 20 THREADS
 configure_file(entry-points entry-points @ONLY)
 hetsched_script_test(cuda-entry-points ${CMAKE_CURRENT_BINARY_DIR}/entry-points UNSANITIZED)
 
-hetsched_gtest(cuda-park-helper SECONDS 15 THREADS
+hetsched_gtest(cuda-park-helper SECONDS 10
   SOURCES park/doctor_test.cpp park/helper_start_test.cpp park/helper_test.cpp
     park/host_memory_test.cpp park/probe_test.cpp
   LINKS park-helper support-card

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from machine import ON_DOUBLE, Failure, RemoteJob, card_uuid, ctl, require, unit, wait_until
 from nvml import NvmlCard
@@ -83,10 +84,16 @@ def count(api: str) -> None:
 
 
 def timed_move(job: RemoteJob, command: str, parked: bool) -> float:
+    """The time until `status` shows it, since the command itself lingers to see that it lasts."""
     start = time.monotonic()
-    ctl(command, job.pid)
-    wait_until(lambda: job.status()["parked"] == parked, f"`{command}` has no effect")
-    return time.monotonic() - start
+    with ThreadPoolExecutor() as pool:
+        order = pool.submit(ctl, command, job.pid)
+        while not order.done() and job.status()["parked"] != parked:
+            time.sleep(0.005)
+        seconds = time.monotonic() - start
+        order.result()
+    require(job.status()["parked"] == parked, f"`{command}` has no effect")
+    return seconds
 
 
 def park(api: str) -> None:
