@@ -25,10 +25,15 @@ class FootprintTest : public testing::Test {
         driver.destroy();
     }
 
+    /// Starting hetsched-ctl is slow in a guest.
     void add_units() const {
         for (std::size_t card = 0; card < card_count; ++card) {
-            host.must({"unit", "add", "card" + std::to_string(card), "--kind", "cuda,opencl",
-                       "--identity", driver.device(card).id.uuid, "--memory", "1G"});
+            auto unit = detail::sized<hetsched_unit>();
+            unit.kinds = 1U << HETSCHED_KIND_CUDA | 1U << HETSCHED_KIND_OPENCL;
+            unit.memory = card_size;
+            detail::set_text(unit.name, "card" + std::to_string(card));
+            detail::set_text(unit.identity, driver.device(card).id.uuid);
+            ASSERT_EQ(detail::connect_shared().connection->call(HETSCHED_UNIT_ADD, &unit), 0);
         }
     }
 
