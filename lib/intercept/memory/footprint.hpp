@@ -11,6 +11,7 @@
 #include "intercept/memory/waker.hpp"
 
 #include <condition_variable>
+#include <utility>
 
 namespace hetsched::intercept {
 
