@@ -297,7 +297,7 @@ int hs_park(struct hs_task *caller, struct hs_request *req)
 	if (!req->admin && !hs_owns(caller, fp->task))
 		return -EPERM;
 	if (!fp->task->unit)
-		return -EIDRM;
+		return -ENODEV;
 
 	hs_footprint_order(fp, arg->flags & HETSCHED_PARK_UNDO ? HETSCHED_ORDER_UNPARK :
 								 HETSCHED_ORDER_PARK_BY_HAND);

@@ -139,6 +139,7 @@ u32 hs_quota_admit(struct hs_footprint *fp);
 void hs_turn_update(struct hs_unit *unit);
 bool hs_turn_before(const struct hs_footprint *a, const struct hs_footprint *b);
 bool hs_turn_is_next(struct hs_footprint *fp);
+bool hs_turn_gives_way(const struct hs_footprint *fp, u64 room);
 bool hs_turn_is_owed(const struct hs_footprint *waiter, const struct hs_footprint *resident);
 bool hs_turn_is_over(const struct hs_footprint *resident, const struct hs_footprint *waiter);
 

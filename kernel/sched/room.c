@@ -208,6 +208,9 @@ static u32 hs_answer(struct hs_footprint *fp, u64 free)
 	bool viable;
 
 	hs_look(fp, free, &out);
+	if (fp->answer == HETSCHED_ROOM_WAIT && hs_is_patient(fp) && fp->want <= out.least &&
+	    hs_turn_gives_way(fp, out.least))
+		return HETSCHED_ROOM_WAIT;
 	fp->contends = hs_is_patient(fp) &&
 		       fp->lack <= out.coming + hs_victim_bytes(&out, hs_last_victim(fp));
 	if (!claims && hs_fits_beside(fp, &out))

@@ -191,6 +191,30 @@ bool hs_turn_is_next(struct hs_footprint *fp)
 	return first == fp;
 }
 
+/*
+ * Should @fp leave @room to another waiter, which has yet to see that it is free?
+ * Those that could not have had room made are served in order of arrival.
+ */
+bool hs_turn_gives_way(const struct hs_footprint *fp, u64 room)
+{
+	const struct hs_unit *unit = fp->task->unit;
+	const struct hs_footprint *other;
+
+	hs_for_each_footprint(other, unit) {
+		/* Its last call may have come with a figure from before. */
+		bool unaware = other->seen_freed != unit->memory.freed ||
+			       (!other->lack && other->task->attention);
+
+		if (other == fp || !hs_is_waiter(other) || !unaware || other->want > room ||
+		    other->want + fp->want <= room)
+			continue;
+		if (other->contends && fp->contends ? hs_turn_before(other, fp) :
+						      other->request_at < fp->request_at)
+			return true;
+	}
+	return false;
+}
+
 bool hs_turn_is_owed(const struct hs_footprint *waiter, const struct hs_footprint *resident)
 {
 	return hs_turn_lead(resident, waiter) >= 0;

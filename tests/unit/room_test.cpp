@@ -107,6 +107,22 @@ TEST(Room, IsWaitedForUpToTheUnitsSetting) {
     EXPECT_EQ(card.outcome(program, 5s), HETSCHED_ROOM_GRANTED);
 }
 
+TEST(Room, ThatBecomesFreeGoesToTheWaiterThatCameFirst) {
+    Card card({.flags = HETSCHED_UNIT_NO_PARKING});
+    Program &holder = card.start_with(80 * GB);
+    Program &first = card.start();
+    Program &second = card.start();
+    first.latency = 20ms;
+    for (Program *program : {&first, &second}) {
+        program->allocate(60 * GB, true);
+        card.run(1s);
+    }
+    holder.exit();
+    card.run(1s);
+    EXPECT_EQ(first.result, HETSCHED_ROOM_GRANTED);
+    EXPECT_FALSE(second.result);
+}
+
 TEST(Room, IsNotStolenWhileItIsMadeButWhatIsSpareCanBeUsed) {
     Card card;
     Program &idle = card.start_with(60 * GB);
