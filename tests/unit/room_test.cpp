@@ -217,6 +217,11 @@ TEST(Room, ForARestoreIsGrantedOnlyOnAFigureFromAfterTheOthersAnswers) {
               HETSCHED_ROOM_SOON);
     EXPECT_EQ(card.call(other, state_of(0, 20 * GB, 31 * GB, 80 * GB)).room, HETSCHED_ROOM_SOON);
     EXPECT_EQ(card.call(other, state_of(0, 20 * GB, 30 * GB, 80 * GB)).room, HETSCHED_ROOM_GRANTED);
+
+    // A newcomer has read what is free before that was taken.
+    Task &newcomer = card.open({}, footprint(card.id));
+    card.call(other, state_of(0, 50 * GB));
+    EXPECT_EQ(card.call(newcomer, state_of(0, 0, GB, 80 * GB)).room, HETSCHED_ROOM_SOON);
 }
 
 TEST(Room, ForARestoreIsKeptEvenIfTheProcessIsStopped) {
