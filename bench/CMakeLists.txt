@@ -6,8 +6,8 @@ hetsched_test_program(opencl-load SOURCES intercept/load.cpp LINKS support OpenC
 
 hetsched_test_program(hetsched-bench
   SOURCES cpu.cpp fixture.cpp fpga/images.cpp graph/batch.cpp graph/dispatch.cpp
-    intercept/unmodified.cpp jobs.cpp latency.cpp main.cpp placement.cpp plan/plan.cpp
-    portable/portable.cpp scale.cpp shares.cpp sharing/contest.cpp sharing/mixes.cpp
+    intercept/unmodified.cpp jobs.cpp latency.cpp main.cpp memory/memory.cpp placement.cpp
+    plan/plan.cpp portable/portable.cpp scale.cpp shares.cpp sharing/contest.cpp sharing/mixes.cpp
     sharing/pocl.cpp sharing/scenes.cpp sharing/tasks.cpp worker_group.cpp
   LINKS example-jobs hetsched-graph plan-batch support-card support-fpga support-plan
     support-policy support-portable TBB::tbb

@@ -18,6 +18,7 @@ struct Load {
     std::chrono::nanoseconds pause{}; ///< after each launch, if it counts
     /// The launches go behind a kernel that waits for the host, and only their queueing is timed.
     bool parks = false;
+    bool allocates = false; ///< makes and releases a buffer in place of each launch
 };
 
 struct ControlBlock {

@@ -51,6 +51,12 @@ void run(const Queue &queue, cl_kernel nothing, const Load &load) {
     }
 }
 
+void allocate(const Context &cl, const Load &load) {
+    for (std::uint64_t i = 0; i < load.launches; ++i) {
+        must(clReleaseMemObject(clCreateBuffer(cl.context, 0, 4096, nullptr, nullptr)));
+    }
+}
+
 /// A kernel that spins until the host sets a flag. A driver for the CPU shares that memory.
 class Parking {
   public:
@@ -108,7 +114,11 @@ int main() {
             control.elapsed_ns = parked.queue_behind(queue, load).count();
         } else {
             const auto began = std::chrono::steady_clock::now();
-            load.counts ? run_counting(queue, load, control) : run(queue, nothing, load);
+            if (load.allocates) {
+                allocate(context, load);
+            } else {
+                load.counts ? run_counting(queue, load, control) : run(queue, nothing, load);
+            }
             queue.finish();
             control.elapsed_ns = (std::chrono::steady_clock::now() - began).count();
         }
