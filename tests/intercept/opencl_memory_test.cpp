@@ -123,7 +123,8 @@ class OpenClPaths : public OpenClMemory, public testing::WithParamInterface<bool
         std::string steps;
         std::string expected;
         for (const std::string &path : paths) {
-            steps += path + ":2500 counted " + path + ":1600 free counted ";
+            steps += path + ":2500 counted ";
+            steps += path + ":1600 free counted ";
             expected += "2500 " + path + (path == "svm" || path == "arm" ? " 1" : " -4") + " 0 ";
         }
         EXPECT_EQ(limited(steps + "sizes").substr(0, expected.size() + 9), expected + "4096 4096");
