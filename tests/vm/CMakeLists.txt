@@ -5,7 +5,7 @@ if(NOT TARGET abi-module)
   return()
 endif()
 add_dependencies(guest-programs abi-module abi-module-32 test-by-hand test-chaos test-ctl
-  test-examples-migrate test-faults)
+  test-examples-migrate test-faults test-footprints)
 
 # guest(KERNEL SECONDS PROGRAM...)
 function(guest kernel seconds)
@@ -23,7 +23,7 @@ set(user_space_tests ctl examples-migrate by-hand)
 # Starting a program takes a second in the debug guest, so it leaves out the tests that do little
 # else. Compiling for PoCL under emulation is slow too, and one stock guest is enough for it.
 guest(debug-6.12 300 ${module_tests})
-guest(stock-6.1 100 ${module_tests} abi-module-32)
+guest(stock-6.1 100 ${module_tests} abi-module-32 footprints)
 foreach(kernel stock-6.12 patched-6.12 patched-6.1)
   guest(${kernel} 200 ${module_tests} abi-module-32 ${user_space_tests})
 endforeach()
