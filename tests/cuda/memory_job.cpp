@@ -23,7 +23,7 @@
 //   join                   ends them, and gives the fewest rounds that one made
 //   capture, end_capture   around `add`, make a graph
 //   replay                 launches it
-//   fork                   a child answers with an allocation's result and its pid, and exits at
+//   fork                   a child answers with its pid and an allocation's result, and exits at
 //                          SIGTERM
 //   read ID                reads the buffer on the CPU, which only the double allows
 //   managed BYTES
@@ -107,7 +107,7 @@ void fork_child() {
     if (child == 0) {
         CUdeviceptr address = 0;
         const CUresult result = DRIVER(cuMemAlloc)(&address, 1);
-        std::cout << result << ' ' << getpid() << std::endl;
+        std::cout << 0 << ' ' << getpid() << ' ' << result << std::endl;
         sigwaitinfo(&term, nullptr);
         std::exit(0);
     }

@@ -50,6 +50,14 @@ unsigned CardMemory::passed(card::Step step, pid_t pid) const {
     return sum;
 }
 
+unsigned CardMemory::blocked_calls() const {
+    unsigned sum = 0;
+    for (const card::ProcessRecord &record : shared_->records()) {
+        sum += record.blocked_calls;
+    }
+    return sum;
+}
+
 bool CardMemory::pauses(pid_t pid) const {
     const card::ProcessRecord &found = record(pid);
     return eventually([&] { return found.paused_at == found.pause_at; });

@@ -34,11 +34,18 @@ class CardMemory {
 
     [[nodiscard]] std::uint64_t free_bytes(int card = 0) const { return shared_->free_bytes(card); }
 
+    [[nodiscard]] const card::MemoryParameters &parameters() const { return shared_->parameters(); }
+
     /// Has an outsider hold this much, in place of what it held.
     void set_ballast(std::uint64_t bytes, int card = 0) const { shared_->ballast(card) = bytes; }
 
     /// Of a process that has called cuInit, even if it has ended since.
     [[nodiscard]] card::ProcessRecord &record(pid_t pid) const;
+
+    [[nodiscard]] bool is_alive(pid_t pid) const { return shared_->find(pid) != nullptr; }
+
+    /// The calls of all processes, to the driver or NVML, that have found their process locked.
+    [[nodiscard]] unsigned blocked_calls() const;
 
     /// How often the process has passed the step; with no pid, all processes, probes included.
     [[nodiscard]] unsigned passed(card::Step step, pid_t pid = 0) const;
