@@ -122,14 +122,14 @@ TEST(AtEveryStep, TheProcessIsKilled) {
 TEST(AtEveryStep, TheProcessIsStopped) {
     ParkingMachine machine;
     machine.set("--memory-wait", "200ms");
-    at_every_step(machine, [](Swap &swap) {
+    at_every_step(machine, [&](Swap &swap) {
         kill(swap.job.pid(), SIGSTOP);
         swap.resume();
         if (swap.restoring()) {
             swap.neighbour.send(alloc(1, large));
         }
         const int code = swap.neighbour.answer().code;
-        EXPECT_THAT(code, testing::AnyOf(0, MemoryJob::out_of_memory));
+        EXPECT_THAT(code, testing::AnyOf(0, MemoryJob::out_of_memory)) << swap.neighbour.process().err() << machine.host.must({"status"});
         kill(swap.job.pid(), SIGCONT);
         if (swap.restoring()) {
             EXPECT_EQ(swap.job.answer().code, 0) << swap.job.process().err();

@@ -66,6 +66,11 @@ std::uint64_t largest_new_process(const CardMemory::Sample &before,
     return largest;
 }
 
+/// After a failed restore the process stays checkpointed, and its calls to NVML would block.
+bool is_lost() {
+    return Real::failure() != success;
+}
+
 } // namespace
 
 CardMemory *CardMemory::of(int ordinal) {
@@ -135,7 +140,7 @@ bool CardMemory::nearly_full_after(std::uint64_t bytes) const {
 
 std::optional<DeviceMemory> CardMemory::query() {
     const OwnCall call;
-    if (!call) {
+    if (!call || is_lost()) {
         return std::nullopt;
     }
     const NvmlCard *nvml = nvml_;
@@ -160,7 +165,7 @@ std::optional<DeviceMemory> CardMemory::query() {
 /// While NVML cannot be asked or believed, the last excess stands.
 std::optional<std::uint64_t> CardMemory::measure() {
     const NvmlCard *nvml = nvml_;
-    if (nvml == nullptr || nvml_pid_ == 0) {
+    if (nvml == nullptr || nvml_pid_ == 0 || is_lost()) {
         return std::nullopt;
     }
     const auto counted = static_cast<std::uint64_t>(std::max<std::int64_t>(counted_, 0));
