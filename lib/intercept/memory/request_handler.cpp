@@ -17,6 +17,14 @@ constexpr Time longest_restore = 30s;
 constexpr unsigned most_attempts = 16;
 constexpr unsigned most_unexplained = 4;
 
+/// The host then keeps the room itself, says why a request waits, and ends the wait in time.
+bool host_knows_of_restore(Reporter &reporter) {
+    const auto others = reporter.scheduled() ? reporter.neighbours() : std::nullopt;
+    return others && std::ranges::any_of(*others, [](const hetsched_footprint &other) {
+               return (other.flags & HETSCHED_FOOTPRINT_RESTORING) != 0;
+           });
+}
+
 } // namespace
 
 bool RequestHandler::patient(const MemoryRequest &request) const {
@@ -40,7 +48,7 @@ bool RequestHandler::held_for_restore(const MemoryRequest &request) {
     if (std::exchange(claimed_, claimed) != claimed) {
         claimed_at_ = now;
     }
-    if (claimed == 0 || now - claimed_at_ >= longest_restore) {
+    if (claimed == 0 || now - claimed_at_ >= longest_restore || host_knows_of_restore(reporter_)) {
         return false;
     }
     const auto memory = sources_.query();
