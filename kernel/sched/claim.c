@@ -126,6 +126,7 @@ void hs_request_end(struct hs_footprint *fp)
 	fp->answer = HETSCHED_ROOM_GRANTED;
 	fp->asked_others_at = 0;
 	fp->departed = 0;
+	fp->capacity = 0;
 	fp->contends = false;
 	fp->exclusive = false;
 	fp->starts_turn = false;

@@ -64,6 +64,25 @@ static void hs_room_by_driver(struct hs_footprint *fp, u64 free, struct hs_outlo
 	out->held += freed;
 }
 
+/* The bytes that are free, and those of resident footprints. */
+static u64 hs_capacity(const struct hs_footprint *fp, const struct hs_outlook *out)
+{
+	return hs_resident_bytes(fp) + out->others.counted +
+	       hs_excess(out->free, out->others.promised);
+}
+
+/* What has ended during the request, and is still missing from the figure. */
+static u64 hs_yet_to_be_freed(struct hs_footprint *fp, const struct hs_outlook *out)
+{
+	if (!fp->departed && !out->others.parking)
+		fp->capacity = hs_capacity(fp, out);
+	if (fp->task->hs->now - fp->departed_at >= HS_EXIT_TIME)
+		return 0;
+	if (!fp->capacity)
+		return fp->departed;
+	return min_t(u64, fp->departed, hs_excess(fp->capacity, hs_capacity(fp, out)));
+}
+
 static void hs_look(struct hs_footprint *fp, u64 free, struct hs_outlook *out)
 {
 	struct hs_unit *unit = fp->task->unit;
@@ -71,13 +90,13 @@ static void hs_look(struct hs_footprint *fp, u64 free, struct hs_outlook *out)
 
 	memset(out, 0, sizeof(*out));
 	hs_take_survey(unit, fp, &out->others);
-	out->coming = out->others.leaving + (since < HS_EXIT_TIME ? fp->departed : 0);
 	out->held = out->others.counted + hs_excess(unit->usage.memory, fp->declared) +
 		    (since < HS_MAX_EXIT_TIME ? fp->departed : 0);
 	if (hs_goes_by_count(fp))
 		hs_room_by_count(fp, out);
 	else
 		hs_room_by_driver(fp, free, out);
+	out->coming = out->others.leaving + hs_yet_to_be_freed(fp, out);
 	fp->lack = hs_excess(fp->want, out->most);
 }
 
@@ -236,8 +255,7 @@ static u32 hs_answer(struct hs_footprint *fp, u64 free)
 	if (!claims)
 		hs_claim_begin(fp);
 	if (!claims || !out.others.parking)
-		memory->capacity = hs_resident_bytes(fp) + out.others.counted +
-				   hs_excess(out.free, out.others.promised);
+		memory->capacity = hs_capacity(fp, &out);
 	memory->reserved = viable;
 	/* The others have only just been asked, which the survey does not show. */
 	if (!claims && !memory->surveyed)

@@ -224,6 +224,7 @@ struct hs_footprint {
 	u64 lack;			/* the room that the request lacked last */
 	u64 departed;			/* bytes of footprints that ended during it */
 	u64 departed_at;
+	u64 capacity;			/* the unit's, as it saw it before that; or zero */
 	u64 asked_others_at;		/* it asked those who share its limits, or zero */
 	bool contends;			/* parking others would make room for it */
 

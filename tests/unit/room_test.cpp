@@ -164,6 +164,21 @@ TEST(Room, IsFoundElsewhereIfAVictimFails) {
     }
 }
 
+TEST(Room, IsNotExpectedTwiceFromAProcessThatHasEnded) {
+    Card card;
+    Program &idle = card.start_with(40 * GB);
+    Program &ending = card.start_with(40 * GB, {}, true);
+    ending.obstacle = HETSCHED_OBSTACLE_MANAGED;
+    card.run(40s);
+    Program &program = card.start();
+    program.allocate(90 * GB, true);
+    card.run(1s);
+    ASSERT_EQ(idle.attempts, 0U);
+    ending.exit();
+    card.run(500ms);
+    EXPECT_EQ(idle.attempts, 1U);
+}
+
 TEST(Room, IsNotSoughtAgainAndAgainFromOneThatFails) {
     Card card;
     Program &victim = card.start_with(80 * GB);
