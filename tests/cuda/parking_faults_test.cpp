@@ -129,7 +129,8 @@ TEST(AtEveryStep, TheProcessIsStopped) {
             swap.neighbour.send(alloc(1, large));
         }
         const int code = swap.neighbour.answer().code;
-        EXPECT_THAT(code, testing::AnyOf(0, MemoryJob::out_of_memory)) << swap.neighbour.process().err() << machine.host.must({"status"});
+        EXPECT_THAT(code, testing::AnyOf(0, MemoryJob::out_of_memory))
+            << swap.neighbour.process().err() << machine.host.must({"status"});
         kill(swap.job.pid(), SIGCONT);
         if (swap.restoring()) {
             EXPECT_EQ(swap.job.answer().code, 0) << swap.job.process().err();

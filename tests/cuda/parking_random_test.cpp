@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Random allocations, frees, launches and kills among eight processes that want about twice the
-// card. The seed fixes what each process is asked to do, but not how they interleave.
+// Random allocations, frees, launches, parks and kills among eight processes that do not fit on the
+// card together. The seed fixes what each process is asked to do, but not how they interleave.
 //
 //   PARKING_SEED  1 by default
 #include "cuda/parking_fixture.hpp"
@@ -52,8 +52,12 @@ class RandomUser {
             job_.reset();
         } else if (kind < 6) {
             kill_helper();
-        } else if (kind < 40) {
-            std::this_thread::sleep_for(15ms); // long enough to count as idle
+        } else if (kind < 16) {
+            // It fails if the host has not heard of the job's memory yet.
+            static_cast<void>(
+                machine_.host.ctl({"park", "--wait", "0", std::to_string(job_->pid())}));
+        } else if (kind < 100) {
+            std::this_thread::sleep_for(10ms); // long enough to count as idle
             job_->must("check copy");
         } else if (kind < 500 && held_.at(id)) {
             job_->must("check");

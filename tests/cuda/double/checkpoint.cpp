@@ -80,7 +80,8 @@ class RestoreThread {
         }
         self_.caller = caller.pid.load();
         if (request == Request::lock) {
-            lock(duration_cast<Clock::duration>(std::chrono::milliseconds(caller.call.timeout_ms) * parameters_.lock_timeout_scale));
+            lock(duration_cast<Clock::duration>(std::chrono::milliseconds(caller.call.timeout_ms) *
+                                                parameters_.lock_timeout_scale));
         } else if (request == Request::checkpoint) {
             checkpoint();
         } else if (request == Request::restore) {

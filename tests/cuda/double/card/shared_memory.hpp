@@ -18,7 +18,7 @@ struct MemoryParameters {
     std::uint64_t context = 0;        ///< what a context takes for itself
     double out_rate = 3e9;            ///< bytes a second, in a checkpoint
     double in_rate = 7e9;             ///< in a restore
-    double lock_timeout_scale = 1; ///< below one, a lock gives up sooner than it was told to
+    double lock_timeout_scale = 1;    ///< below one, a lock gives up sooner than it was told to
     /// A larger allocation starts as zeros and has no margins, so only the pages that are used
     /// cost real memory or time.
     std::uint64_t largest_filled = 1ULL << 20;
