@@ -5,9 +5,9 @@ if(NOT TARGET abi-module)
   return()
 endif()
 add_dependencies(guest-programs abi-module abi-module-32 test-by-hand test-chaos test-ctl
-  test-examples-migrate test-faults test-footprints)
+  test-examples-migrate test-faults test-footprints test-opencl-memory)
 
-# guest(KERNEL SECONDS PROGRAM...)
+# guest(KERNEL SECONDS PROGRAM[=FILTER]...)
 function(guest kernel seconds)
   list(TRANSFORM ARGN PREPEND ${PROJECT_BINARY_DIR}/tests/)
   add_test(NAME guest-${kernel} CONFIGURATIONS full
@@ -20,10 +20,17 @@ endfunction()
 set(module_tests abi-module faults chaos)
 set(user_space_tests ctl examples-migrate by-hand)
 
+# All of their cases would take minutes under emulation.
+set(counting_tests opencl-memory=*.AUsersLimitIsSummedOverProcesses:*.AForkedChildSharesTheLimit*)
+if(TARGET test-cuda-counting)
+  add_dependencies(guest-programs test-cuda-counting)
+  list(APPEND counting_tests cuda-counting=*.PlainPitchedAndManagedMemory:*.MemoryEndsWithItsContext)
+endif()
+
 # Starting a program takes a second in the debug guest, so it leaves out the tests that do little
 # else. Compiling for PoCL under emulation is slow too, and one stock guest is enough for it.
 guest(debug-6.12 300 ${module_tests})
-guest(stock-6.1 100 ${module_tests} abi-module-32 footprints)
+guest(stock-6.1 100 ${module_tests} abi-module-32 footprints ${counting_tests})
 foreach(kernel stock-6.12 patched-6.12 patched-6.1)
   guest(${kernel} 200 ${module_tests} abi-module-32 ${user_space_tests})
 endforeach()
