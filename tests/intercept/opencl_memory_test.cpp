@@ -204,6 +204,17 @@ TEST_F(OpenClMemory, WhatALazyDriverHasYetToDestroyIsNotInTheWay) {
     EXPECT_EQ(limited("buffer:3000 free buffer:4096 finish counted"), "4096");
 }
 
+// A wait would end with the released buffer no longer counted.
+TEST_F(OpenClMemory, AnAllocationDoesNotWaitForReleasedMemoryThatWouldNotBeEnough) {
+    use("card");
+    const Process job =
+        start("svm:2000 buffer:1000 free buffer:2097 pause:1 buffer:2096", {"--memory", "4M"});
+    ASSERT_TRUE(job.prints("pause1"));
+    EXPECT_TRUE(counts("cl0", 3000));
+    proceed("pause1");
+    EXPECT_EQ(output(job), "buffer -4 pause1");
+}
+
 TEST_F(OpenClMemory, PointersAreFreedByAQueue) {
     use("pocl");
     EXPECT_EQ(

@@ -47,6 +47,18 @@ struct Markers {
     bool held = false;
 };
 
+/// How the allocation would fare, or Fit::sure if the abandoned objects' end could not help it.
+Fit fit_unless_hopeless(Footprint &footprint, std::uint64_t bytes) {
+    const Fit fit = objects::any_abandoned() ? fit_of(footprint, bytes) : Fit::sure;
+    if (fit != Fit::past_limit) {
+        return fit;
+    }
+    for (const objects::Found &one : objects::abandoned_in(footprint)) {
+        bytes -= std::min(bytes, one.info.bytes);
+    }
+    return bytes != 0 && fit_of(footprint, bytes) == Fit::past_limit ? Fit::sure : fit;
+}
+
 /// Returns once the allocation is better off than `fit`, or nothing is left to wait for.
 void await_abandoned(Footprint &footprint, std::uint64_t bytes, Fit fit) {
     const std::vector<objects::Found> abandoned = objects::abandoned_in(footprint);
@@ -74,17 +86,14 @@ void await_abandoned(Footprint &footprint, std::uint64_t bytes, Fit fit) {
 
 bool admit(std::optional<Allocation> &allocation, Footprint &footprint, std::uint64_t bytes,
            Patience patience) {
-    const auto fit_now = [&] {
-        return objects::any_abandoned() ? fit_of(footprint, bytes) : Fit::sure;
-    };
-    const Fit fit = fit_now();
+    const Fit fit = fit_unless_hopeless(footprint, bytes);
     if (fit != Fit::sure) {
         await_abandoned(footprint, bytes, fit);
     }
     if (allocation.emplace(footprint, bytes, patience).admit()) {
         return true;
     }
-    if (fit != Fit::unknown || fit_now() != Fit::past_limit) {
+    if (fit == Fit::past_limit || fit_unless_hopeless(footprint, bytes) != Fit::past_limit) {
         return false;
     }
     // Only the refusal has shown how much of the limit the other processes have.
