@@ -43,7 +43,7 @@ hetsched_test_double(double-driver cuda-double/libcuda.so.1
     double/contexts.cpp double/driver.cpp double/graphs.cpp double/grid.cpp double/launch.cpp
     double/lookup.cpp double/memory.cpp double/simulated.cpp double/streams.cpp double/green.cpp
     double/graph_memory.cpp double/pools.cpp double/shaped_memory.cpp double/shared_handles.cpp
-    double/virtual_memory.cpp
+    double/rare_calls.cpp double/virtual_memory.cpp
   LINKS card-model cuda-headers ${BOOST_CONTEXT_LIBRARY})
 hetsched_test_double(double-nvrtc cuda-double/libnvrtc.so.13
   SOURCES double/nvrtc.cpp LINKS cuda-headers support)

@@ -7,6 +7,7 @@
 #include "support/memory_job.hpp"
 
 #include <cuda.h>
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -57,6 +58,11 @@ inline void under_shim(const std::function<void()> &body, const Setting &setting
         run(command, programs.options({}, {{"COUNTING_TEST_BODY", "1"}}), std::chrono::minutes(5));
     EXPECT_EQ(result.status, 0) << result.out << result.err;
     EXPECT_NE(result.out.find("PASSED  ] 1 test"), std::string::npos) << result.out;
+}
+
+/// By its exported name, which the header may lack or give to a later version.
+template <typename... Args> CUresult call_exported(const char *name, Args... args) {
+    return reinterpret_cast<CUresult (*)(Args...)>(dlsym(RTLD_DEFAULT, name))(args...);
 }
 
 /// The host's entry for the one process on that card; empty if it has none.

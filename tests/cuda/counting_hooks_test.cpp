@@ -34,7 +34,7 @@ TEST(CountingHooks, AreWhatEveryLookUpGives) {
             if (void *exported = dlsym(RTLD_DEFAULT, symbol.c_str())) {
                 void *found = nullptr;
                 EXPECT_OK(look_up(symbol.substr(0, symbol.find('_')).c_str(), &found,
-                                  since != 0 ? since : 12000, symbol.ends_with("_ptsz") ? 2 : 0));
+                                  std::max(since, 2000), symbol.ends_with("_ptsz") ? 2 : 0));
                 EXPECT_EQ(found, exported) << symbol;
                 ++compared;
             }
@@ -64,6 +64,9 @@ TEST(CountingHooks, RepeatACallThatTheProgramWouldNot) {
         void *argument = &kernel;
         inject("cuLaunchKernel:1:2");
         EXPECT_OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr));
+        CUstream stream = nullptr;
+        inject("cuStreamCreate:1:2");
+        EXPECT_OK(cuStreamCreate(&stream, 0));
         inject("cuDevicePrimaryCtxRetain:1:2");
         EXPECT_OK(cuDevicePrimaryCtxRetain(&context, 1));
         EXPECT_TRUE(has_in_all(context_bytes, 1));
@@ -145,6 +148,49 @@ TEST(CountingObstacles, ExportsAndImports) {
             [&] { return cuMemPoolDestroy(pool); });
     });
 }
+
+TEST(CountingObstacles, ManagedVariablesMulticastAndGraphics) {
+    under_shim([] {
+        CUmodule module = nullptr;
+        CUdeviceptr address = 0;
+        EXPECT_OK(cuModuleLoadData(&module, cuda_double::simulated_image));
+        EXPECT_OK(cuModuleGetGlobal(&address, nullptr, module, "plain"));
+        EXPECT_TRUE(has_obstacle("none"));
+        expect_obstacle(
+            "managed", [&] { return cuModuleGetGlobal(&address, nullptr, module, "managed"); },
+            [&] { return cuModuleUnload(module); });
+
+        CUmemGenericAllocationHandle handle = 0;
+        expect_obstacle(
+            "shared", [&] { return call_exported("cuMulticastCreate", &handle, nullptr); },
+            [&] { return cuMemRelease(handle); });
+        CUgraphicsResource resource = nullptr;
+        expect_obstacle(
+            "shared",
+            [&] { return call_exported("cuGraphicsGLRegisterBuffer", &resource, 1U, 0U); },
+            [&] { return cuGraphicsUnregisterResource(resource); });
+    });
+}
+
+#if CUDA_VERSION >= 13000
+TEST(CountingObstacles, AManagedPoolsAllocationsWhichCountOneByOne) {
+    under_shim([] {
+        CUmemPoolProps properties{};
+        properties.allocType = CU_MEM_ALLOCATION_TYPE_MANAGED;
+        CUmemoryPool pool = nullptr;
+        CUdeviceptr address = 0;
+        EXPECT_OK(cuMemPoolCreate(&pool, &properties));
+        EXPECT_REFUSED(cuMemAllocFromPoolAsync(&address, room + 1, pool, nullptr));
+        expect_obstacle(
+            "managed", [&] { return cuMemAllocFromPoolAsync(&address, MiB + 1, pool, nullptr); },
+            [&] {
+                EXPECT_TRUE(counts(MiB + 1));
+                return cuMemFreeAsync(address, nullptr);
+            });
+        EXPECT_TRUE(counts(0));
+    });
+}
+#endif
 
 TEST(CountingObstacles, AMigInstance) {
     under_shim([] { EXPECT_TRUE(has_obstacle("mig")); }, {.wrapper = {"env", "CUDA_DOUBLE_MIG=1"}});

@@ -16,9 +16,8 @@ CUdeviceptr must_allocate(std::size_t bytes) {
 }
 
 CUcontext new_context(int card) {
-    using Create = CUresult(CUcontext *, unsigned, CUdevice);
     CUcontext context = nullptr;
-    EXPECT_OK(reinterpret_cast<Create *>(dlsym(RTLD_DEFAULT, "cuCtxCreate_v2"))(&context, 0, card));
+    EXPECT_OK(call_exported("cuCtxCreate_v2", &context, 0U, card));
     return context;
 }
 
@@ -58,6 +57,19 @@ TEST(Counting, TheProgramIsToldOfItsLimit) {
         EXPECT_OK(cuCtxSetCurrent(nullptr));
         CUdeviceptr address = 0;
         EXPECT_EQ(cuMemAlloc(&address, GiB), CUDA_ERROR_INVALID_CONTEXT);
+    });
+}
+
+TEST(Counting, TheFirstVersionsWithTheirShortSizes) {
+    under_shim([] {
+        std::array<unsigned, 4> out{0, 7, 0, 7};
+        unsigned address = 0;
+        EXPECT_REFUSED(call_exported("cuMemAlloc", &address, unsigned{room + 1}));
+        EXPECT_OK(call_exported("cuMemAlloc", &address, unsigned{MiB}));
+        EXPECT_OK(call_exported("cuMemGetInfo", out.data(), &out[2]));
+        EXPECT_EQ(out, (std::array<unsigned, 4>{room - MiB, 7, context_bytes + room, 7}));
+        EXPECT_OK(call_exported("cuMemFree", address));
+        EXPECT_TRUE(counts(0));
     });
 }
 
@@ -163,9 +175,14 @@ TEST(Counting, APoolThatCannotReuseWhatItHasIsLimitedToo) {
             EXPECT_OK(cuMemFreeAsync(address, nullptr));
         }
         EXPECT_TRUE(counts(80 * MiB));
-        EXPECT_REFUSED(cuMemAllocFromPoolAsync(&address, 40 * MiB, pool, nullptr));
-        EXPECT_OK(cuCtxSynchronize());
-        EXPECT_TRUE(counts(0));
+        EXPECT_OK(cuMemAllocFromPoolAsync(&address, 40 * MiB, pool, nullptr));
+        EXPECT_TRUE(counts(40 * MiB)); // what it could not reuse has gone
+
+        EXPECT_OK(cuMemAllocFromPoolAsync(&address, 40 * MiB, pool, nullptr));
+        EXPECT_OK(cuMemFreeAsync(address, nullptr));
+        EXPECT_OK(cuMemAllocFromPoolAsync(&address, 50 * MiB, pool, nullptr));
+        EXPECT_TRUE(counts(90 * MiB));
+        EXPECT_REFUSED(cuMemAllocFromPoolAsync(&address, 11 * MiB, pool, nullptr));
     });
 }
 
@@ -262,6 +279,53 @@ TEST(Counting, GraphsTakeTheirMemoryWhenTheyAreLaunched) {
         EXPECT_TRUE(counts(60 * MiB));
         EXPECT_OK(cuDeviceGraphMemTrim(0));
         EXPECT_TRUE(counts(0));
+    });
+}
+
+TEST(Counting, GraphsThatRunTogetherPassALimitOnlyOnce) {
+    under_shim([] {
+        const auto launch_in_new_stream = [] {
+            CUstream stream = nullptr;
+            EXPECT_OK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+            return cuGraphLaunch(capture_allocations(40 * MiB), stream);
+        };
+        for (int round = 0; round < 3; ++round) {
+            EXPECT_OK(launch_in_new_stream());
+        }
+        EXPECT_REFUSED(launch_in_new_stream());
+        EXPECT_TRUE(has_in_all(context_bytes + 120 * MiB));
+        EXPECT_OK(cuCtxSynchronize());
+        EXPECT_OK(launch_in_new_stream());
+        EXPECT_TRUE(counts(40 * MiB));
+    });
+}
+
+#if CUDA_VERSION >= 12050
+TEST(Counting, AGreenContextMakesAndEndsThePrimaryOne) {
+    under_shim([] {
+        CUgreenCtx green = nullptr;
+        CUcontext context = nullptr;
+        EXPECT_OK(cuGreenCtxCreate(&green, nullptr, 1, CU_GREEN_CTX_DEFAULT_STREAM));
+        EXPECT_OK(cuCtxFromGreenCtx(&context, green));
+        EXPECT_OK(cuCtxSetCurrent(context));
+        must_allocate(MiB);
+        EXPECT_TRUE(has_in_all(context_bytes + MiB, 1));
+        EXPECT_OK(cuGreenCtxDestroy(green));
+        EXPECT_TRUE(has_in_all(0, 1));
+        EXPECT_TRUE(has_in_all(context_bytes));
+    });
+}
+#endif
+
+TEST(Counting, ACardsLastContextTakesMemoryWhoseContextWasUnknown) {
+    under_shim([] {
+        CUcontext only = new_context(1);
+        reinterpret_cast<void (*)(const char *)>(dlsym(RTLD_DEFAULT, "cuDoubleInject"))(
+            "cuCtxGetCurrent:1+:801");
+        must_allocate(MiB);
+        EXPECT_TRUE(has_in_all(context_bytes + MiB, 1));
+        EXPECT_OK(cuCtxDestroy(only));
+        EXPECT_TRUE(has_in_all(0, 1));
     });
 }
 

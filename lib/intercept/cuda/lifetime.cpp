@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Every way to make or destroy a context, and to destroy a stream. A new context needs room and is
+// Every way to make or destroy a context or a stream. A new context needs room and is
 // counted. The shim stops using one before it is destroyed, and its memory goes with it.
 #include "intercept/cuda/counting/hooks.hpp"
 #include "intercept/cuda/counting/room.hpp"
@@ -79,12 +79,14 @@ class EndingContext {
     [[nodiscard]] const CardMemory &card() const { return card_; }
 
     /// Later entries are another thread's, which has been given the same handle. What was allocated
-    /// in a green context belongs to the primary one.
+    /// in a green context belongs to the primary one, and what has no known context to the last.
     void ended() {
+        const bool last = !card_.has_context();
         holdings::erase_if([&](const holdings::Entry &entry) {
-            return entry.owner.card == &card_ && entry.serial < serial_ &&
-                   (key_ != nullptr ? entry.owner.context == key_
-                                    : !others_.contains(entry.owner.context));
+            const auto &[card, context] = entry.owner;
+            return card == &card_ && entry.serial < serial_ &&
+                   (key_ != nullptr ? context == key_ || (last && context == nullptr)
+                                    : !others_.contains(context));
         });
         if (context_) {
             card_.release(context_->bytes);
@@ -172,6 +174,16 @@ Result destroy_stream(Real &real, Stream stream) {
 }
 
 } // namespace
+
+/// A stream takes a little of the card's memory.
+Result cuStreamCreate(Stream *stream, unsigned flags) {
+    return retry_with_room([&] { return HETSCHED_REAL(cuStreamCreate)(stream, flags); });
+}
+
+Result cuStreamCreateWithPriority(Stream *stream, unsigned flags, int priority) {
+    return retry_with_room(
+        [&] { return HETSCHED_REAL(cuStreamCreateWithPriority)(stream, flags, priority); });
+}
 
 Result cuStreamDestroy(Stream stream) {
     return destroy_stream(HETSCHED_REAL(cuStreamDestroy), stream);

@@ -105,7 +105,8 @@ Result substitute(Result result, const char *name, void **function, int version,
             }
         }
     }
-    if (void *hook = known ? counting_hook(name, *function, version, (flags & per_thread_flag) != 0) : nullptr) {
+    if (void *hook = known ? counting_hook(name, *function, version, (flags & per_thread_flag) != 0)
+                           : nullptr) {
         *function = hook;
         return result;
     }

@@ -34,7 +34,10 @@ bool free_graph_allocation(CUdeviceptr address);
 CUdeviceptr add_allocation_node(CUgraph graph, CUdevice ordinal, std::size_t size);
 void add_free_node(CUgraph graph, CUdeviceptr address);
 
-/// Backs the graph's memory nodes, and if it `runs`, carries them out.
-void map_graph_memory(CUgraph graph, bool runs);
+/// Backs the graph's memory nodes, and if it is launched in a stream, carries them out.
+void map_graph_memory(CUgraph graph, CUstream launched_in = nullptr);
+
+/// Launches so far have ended, as at a synchronization.
+void end_graph_launches();
 
 } // namespace cuda_double

@@ -6,6 +6,7 @@
 #include "cuda/double/simulated.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,7 +21,8 @@ namespace {
 
 using card::most_cards;
 
-std::atomic<pid_t> started_in{0};
+enum class Started { never, here, in_parent };
+std::atomic<Started> started = Started::never;
 thread_local bool is_engine = false;
 
 const char *setting(const char *name, const char *otherwise) {
@@ -133,7 +135,8 @@ void start() {
         if (const char *path = std::getenv("CUDA_DOUBLE_SHARED_MEMORY")) {
             share_memory(path);
         }
-        started_in = getpid();
+        pthread_atfork(nullptr, nullptr, [] { started = Started::in_parent; });
+        started = Started::here;
     }
 }
 
@@ -145,7 +148,7 @@ Driver &driver() {
 }
 
 bool is_started() {
-    return started_in == getpid();
+    return started == Started::here;
 }
 
 int driver_version() {
@@ -182,7 +185,7 @@ bool blocks_legacy(const CUstream_st &other, CUcontext context) {
 }
 
 Call::Cost::Cost(const char *function) {
-    require(started_in != 0, CUDA_ERROR_NOT_INITIALIZED);
+    require(started != Started::never, CUDA_ERROR_NOT_INITIALIZED);
     if (simulated::is_on()) {
         simulated::enter(base_name(function));
     }

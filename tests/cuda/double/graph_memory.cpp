@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Graphs' memory nodes. They have addresses, but nothing may touch them. A card's graphs share a
 // reserve, which grows at an upload or a launch until it holds the graph's allocations beside those
-// that earlier launches have left.
+// that earlier launches have left. Until the next synchronization, a launch also keeps its memory
+// from those in other streams, unless it is in the legacy stream.
 #include "cuda/double/allocators.hpp"
 
 #include <algorithm>
@@ -15,6 +16,15 @@ struct GraphMemory {
     CUdeviceptr next_address = 0xa000'0000'0000;
     std::map<CUdevice, std::size_t> reserved;
     std::map<CUdeviceptr, CUgraphNode> live;
+    std::map<CUdevice, std::map<CUstream, std::size_t>> running;
+
+    std::size_t running_bytes(CUdevice ordinal, CUstream except = nullptr) {
+        std::size_t sum = 0;
+        for (const auto &[stream, bytes] : running[ordinal]) {
+            sum += stream != except ? bytes : 0;
+        }
+        return sum;
+    }
 
     [[nodiscard]] std::size_t live_bytes(CUdevice ordinal) const {
         std::size_t sum = 0;
@@ -66,7 +76,12 @@ void cuda_double::add_free_node(CUgraph graph, CUdeviceptr address) {
         CUgraphNode_st{.type = CU_GRAPH_NODE_TYPE_MEM_FREE, .address = address}));
 }
 
-void cuda_double::map_graph_memory(CUgraph graph, bool runs) {
+void cuda_double::end_graph_launches() {
+    graph_memory().running.clear();
+}
+
+void cuda_double::map_graph_memory(CUgraph graph, CUstream launched_in) {
+    const bool runs = launched_in != nullptr;
     GraphMemory &memory = graph_memory();
     std::map<CUdevice, std::size_t> needs;
     for (const auto &[address, node] : allocations_of(graph, true)) {
@@ -74,9 +89,14 @@ void cuda_double::map_graph_memory(CUgraph graph, bool runs) {
     }
     for (const auto &[ordinal, need] : needs) {
         std::size_t &reserved = memory.reserved[ordinal];
-        const std::size_t wanted = std::max(reserved, need + memory.live_bytes(ordinal));
+        const std::size_t wanted =
+            std::max(reserved, need + memory.live_bytes(ordinal) +
+                                   memory.running_bytes(ordinal, launched_in));
         take_memory(card_at(ordinal), wanted - reserved);
         reserved = wanted;
+        if (runs && launched_in != launched_in->context->legacy) {
+            memory.running[ordinal][launched_in] = need;
+        }
     }
     for (CUgraphNode node : graph->memory_nodes) {
         if (runs && node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
@@ -132,8 +152,7 @@ CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out) {
 }
 
 CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream) {
-    return api(__func__,
-               [&](Call &) { map_graph_memory(reinterpret_cast<CUgraph>(hGraphExec), false); });
+    return api(__func__, [&](Call &) { map_graph_memory(reinterpret_cast<CUgraph>(hGraphExec)); });
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec hGraphExec) {
@@ -150,7 +169,8 @@ CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr
 CUresult cuDeviceGraphMemTrim(CUdevice device) {
     return api(__func__, [&](Call &) {
         std::size_t &reserved = graph_memory().reserved[device];
-        const std::size_t live = graph_memory().live_bytes(device);
+        const std::size_t live = std::min(reserved, graph_memory().live_bytes(device) +
+                                                        graph_memory().running_bytes(device));
         give_back_memory(card_at(device), reserved - live);
         reserved = live;
     });

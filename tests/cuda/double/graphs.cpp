@@ -127,7 +127,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, u
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     return api(__func__, [&](Call &call) {
         require(hGraphExec != nullptr);
-        map_graph_memory(reinterpret_cast<CUgraph>(hGraphExec), true);
+        map_graph_memory(reinterpret_cast<CUgraph>(hGraphExec), call.stream(hStream));
         for (const Command &command : reinterpret_cast<CUgraph>(hGraphExec)->commands) {
             call.submit(call.stream(hStream), command);
         }

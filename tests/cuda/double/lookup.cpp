@@ -12,10 +12,12 @@ void *find(const std::string &name, int version, cuuint64_t flags) {
     Dl_info self{};
     dladdr(reinterpret_cast<void *>(&find), &self);
     void *library = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
-    const bool has_second = version >= (name == "cuGetProcAddress"       ? 12000
-                                        : name == "cuEventElapsedTime"   ? 12080
-                                        : name == "cuStreamBeginCapture" ? 10010
-                                                                         : 0);
+    const bool has_second =
+        version >= (name == "cuGetProcAddress"                                              ? 12000
+                    : name == "cuMemAlloc" || name == "cuMemFree" || name == "cuMemGetInfo" ? 3020
+                    : name == "cuEventElapsedTime"                                          ? 12080
+                    : name == "cuStreamBeginCapture"                                        ? 10010
+                                                                                            : 0);
     const bool own_stream = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0;
     for (const std::string suffix : {"_v4", "_v2_ptsz", "_ptsz", "_v2", ""}) {
         void *function = dlsym(library, (name + suffix).c_str());

@@ -256,7 +256,12 @@ CUresult cuMemFreeHost(void *p) {
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr) {
     return api(__func__, [&](Call &) {
         const Allocation *allocation = holding(ptr, 1);
-        require(allocation != nullptr && attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+        require(allocation != nullptr);
+        if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED) {
+            *static_cast<unsigned *>(data) = allocation->backing == Backing::managed ? 1 : 0;
+            return;
+        }
+        require(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
         *static_cast<unsigned *>(data) =
             allocation->backing == Backing::host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
     });

@@ -83,6 +83,7 @@ CUdeviceptr allocate_in_pool(CUmemoryPool pool, std::size_t size, CUstream strea
 } // namespace
 
 void cuda_double::shrink_pools() {
+    end_graph_launches();
     for (auto &pool : pools().all) {
         pool.pending = 0;
         pool.trim(pool.threshold);

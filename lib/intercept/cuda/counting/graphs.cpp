@@ -39,6 +39,25 @@ class GraphReserve final : public Reserve {
     /// Of allocations that have outlived their launch, and that other graphs cannot use.
     std::atomic<std::uint64_t> live_bytes = 0;
 
+    /// After a launch that asked for no room. One that runs beside another takes some all the same,
+    /// and cannot be undone.
+    void update_unasked() {
+        if (const std::uint64_t growth = take_growth(); growth != 0) {
+            card().adjust(static_cast<std::int64_t>(growth));
+            grew_unasked_ = true;
+        }
+    }
+
+    /// Whether such growth keeps the process past a limit, even after a trim.
+    bool overgrown() {
+        const auto past_limit = [&] { return fit_of(card().footprint(), 1) == Fit::past_limit; };
+        if (!grew_unasked_.exchange(false) || !past_limit()) {
+            return false;
+        }
+        trim();
+        return grew_unasked_ = past_limit();
+    }
+
   private:
     std::optional<std::uint64_t> read() override {
         constexpr int reserved_now = 2;
@@ -50,6 +69,8 @@ class GraphReserve final : public Reserve {
     }
 
     void give_back() override { real_graph_trim(card().ordinal); }
+
+    std::atomic<bool> grew_unasked_ = false;
 };
 
 /// An allocation that has outlived its graph's launch.
@@ -91,7 +112,7 @@ class GraphMemory final : public Holding {
             const Result result = map(call, first + 1);
             if (result == success) {
                 const DriverCall inside;
-                claim != nullptr ? reserve.update(*claim) : void(reserve.update());
+                claim != nullptr ? reserve.update(*claim) : reserve.update_unasked();
             }
             return result;
         };
@@ -191,6 +212,9 @@ class GraphMemory final : public Holding {
     /// What the reserve has that this graph can use.
     std::uint64_t spare_in(GraphReserve &reserve) {
         const DriverCall inside;
+        if (reserve.overgrown()) {
+            return 0;
+        }
         std::uint64_t spare = reserve.update().value_or(0);
         for (const auto &[address, block] : blocks_) {
             if (block.reserve == &reserve && block.balance > 0 &&

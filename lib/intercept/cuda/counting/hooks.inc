@@ -3,6 +3,8 @@
 // cuGetProcAddress gives it for the name without a suffix, and the parameters.
 
 // ../lifetime.cpp
+HETSCHED_EACH(cuStreamCreate, 0, (Stream *, unsigned))
+HETSCHED_EACH(cuStreamCreateWithPriority, 0, (Stream *, unsigned, int))
 HETSCHED_EACH(cuCtxCreate, 0, (ContextHandle *, unsigned, int))
 HETSCHED_EACH(cuCtxCreate_v2, 3020, (ContextHandle *, unsigned, int))
 HETSCHED_EACH(cuCtxCreate_v3, 11040, (ContextHandle *, void *, int, unsigned, int))
@@ -53,6 +55,7 @@ HETSCHED_EACH(cuMemCreate, 0,
 HETSCHED_EACH(cuMemRelease, 0, (PhysicalHandle))
 HETSCHED_EACH(cuMemRetainAllocationHandle, 0, (PhysicalHandle *, void *))
 HETSCHED_EACH(cuMemMap, 0, (Address, std::size_t, std::size_t, PhysicalHandle, unsigned long long))
+HETSCHED_EACH(cuMemSetAccess, 0, (Address, std::size_t, const void *, std::size_t))
 HETSCHED_EACH(cuMemUnmap, 0, (Address, std::size_t))
 HETSCHED_EACH(cuMemMapArrayAsync, 0, (ArrayMapping *, unsigned, Stream))
 HETSCHED_EACH(cuMemMapArrayAsync_ptsz, 0, (ArrayMapping *, unsigned, Stream))

@@ -6,6 +6,7 @@
 #include "intercept/cuda/counting/room.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace hetsched::intercept::cuda {
 namespace {
@@ -133,6 +134,13 @@ template <typename Call> class PoolAllocation {
         if (is_nested()) {
             return call_();
         }
+        const Result result = attempt(handle);
+        // Undoing it has also given back what the pool could not use, so it may fit now.
+        return std::exchange(unasked_, 0) != 0 && result != success ? attempt(handle) : result;
+    }
+
+  private:
+    Result attempt(Pool handle) {
         std::optional<DriverCall> inside(std::in_place);
         // A captured allocation takes its memory when the graph is launched.
         CardMemory *card = bytes_ != 0 && !is_captured(stream_) ? place_of(stream_).card : nullptr;
@@ -168,7 +176,6 @@ template <typename Call> class PoolAllocation {
         return unasked_ != 0 ? ask_afterwards(*reserve) : result;
     }
 
-  private:
     Result finish(Result result) {
         if (result == success) {
             holdings::insert({Key::address, *address_}, hold(nullptr, 0, caller_, pool_));
@@ -206,7 +213,9 @@ template <typename Call> class PoolAllocation {
         return result;
     }
 
-    /// The pool could not use what it had spare. If its growth is refused, it is undone.
+    /// The pool could not use what it had spare. If its growth is refused, it is undone. The
+    /// driver trims only what a synchronization has shown to be free; without one, the growth would
+    /// stay in the pool for the program's next attempt.
     Result ask_afterwards(CardPool &reserve) {
         Claim claim(reserve.card(), {.bytes = std::min(unasked_, bytes_), .grows = &reserve});
         const bool admitted = claim.next();
@@ -216,6 +225,8 @@ template <typename Call> class PoolAllocation {
         }
         const DriverCall inside;
         cuMemFreeAsync(*address_, stream_);
+        const RelaxedCaptureMode relaxed;
+        HETSCHED_REAL(cuStreamSynchronize)(stream_);
         reserve.trim();
         return out_of_memory;
     }

@@ -149,6 +149,12 @@ Result cuMemMap(Address address, std::size_t size, std::size_t offset, PhysicalH
     return result;
 }
 
+/// Page tables take card memory.
+Result cuMemSetAccess(Address address, std::size_t size, const void *access, std::size_t count) {
+    return retry_with_room(
+        [&] { return HETSCHED_REAL(cuMemSetAccess)(address, size, access, count); });
+}
+
 Result cuMemUnmap(Address address, std::size_t size) {
     if (defer_at_exit(cuMemUnmap, address, size)) {
         return success;
