@@ -2,9 +2,8 @@
 /* A footprint's life on its unit: joining, following its parties and their rules, and leaving. */
 #include "footprint.h"
 
-/* These bound every walk. A process's context alone takes some 300 MB of a card. */
+/* This bounds every walk. A process's context alone takes some 300 MB of a card. */
 #define HS_MAX_FOOTPRINTS	512
-#define HS_MAX_USER_FOOTPRINTS	256
 /* How many others one call or housekeeping round checks for a move to another cgroup. */
 #define HS_IDENTIFY_BATCH	16
 
@@ -12,6 +11,7 @@
 static int hs_footprint_check(struct hs_task *task, const struct hs_unit *unit, u64 job,
 			      struct hs_quota **quota)
 {
+	u32 left = HS_MAX_FOOTPRINTS - unit->memory.nr_footprints;
 	const struct hs_footprint *other;
 	u32 own = 0;
 
@@ -25,9 +25,10 @@ static int hs_footprint_check(struct hs_task *task, const struct hs_unit *unit, 
 		if (other->task->setup.job == job)
 			*quota = other->job;
 	}
-	if (own >= HS_MAX_USER_FOOTPRINTS)
-		return -EDQUOT;
-	return unit->memory.nr_footprints >= HS_MAX_FOOTPRINTS ? -ENOSPC : 0;
+	if (!left)
+		return -ENOSPC;
+	/* Each user leaves as many as they take, so that a few cannot shut out the rest. */
+	return own >= left ? -EDQUOT : 0;
 }
 
 static void hs_footprint_add(struct hs_footprint *fp, struct hs_task *task, struct hs_quota *job)
@@ -117,6 +118,7 @@ void hs_footprint_leave(struct hs_footprint *fp)
 
 	fp->flags = 0;
 	fp->bytes = 0;
+	fp->suspended = 0;
 	fp->allowance = 0;
 	fp->order = HETSCHED_ORDER_NONE;
 	hs_quota_update(task);

@@ -145,7 +145,7 @@ void hs_memory_recount(struct hs_task *task)
 		hs_evict(task);
 }
 
-/* Does a task that fits beside the other tasks have to wait for footprints to be parked? */
+/* Does a task that fits beside the other tasks have to wait for a park or a restore? */
 static bool hs_waits_for_parking(struct hs_task *task, struct hs_evict_scan *scan)
 {
 	if (task->resident || !task->setup.memory)

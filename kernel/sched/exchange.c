@@ -45,6 +45,21 @@ static void hs_record_parking(struct hs_footprint *fp, u32 before, u32 failure)
 		fp->order = HETSCHED_ORDER_NONE;
 }
 
+/*
+ * An allocation that waits when its process parks is granted with the restore, which
+ * no limit refuses. So it counts meanwhile. Call this before @arg is recorded.
+ */
+static u64 hs_suspended_bytes(const struct hs_footprint *fp, const struct hetsched_memory *arg)
+{
+	bool given_up = hs_is_parked(fp) && !(arg->flags & HETSCHED_MEMORY_PATIENT);
+
+	if (arg->flags & HETSCHED_MEMORY_PARKED)
+		return given_up ? 0 : fp->suspended;
+	if (!(arg->flags & HETSCHED_MEMORY_PARKING) || arg->want)
+		return 0;
+	return fp->stage == HS_ADMITTED && !hs_is_parked(fp) ? fp->want : fp->suspended;
+}
+
 static void hs_record_request(struct hs_footprint *fp, u32 before)
 {
 	struct hs_unit *unit = fp->task->unit;
@@ -85,6 +100,7 @@ static void hs_record(struct hs_footprint *fp, const struct hetsched_memory *arg
 	if (!fp->called_at)
 		hs_check_restart(unit, arg);
 	hs_footprint_answered(fp);
+	fp->suspended = hs_suspended_bytes(fp, arg);
 	fp->flags = arg->flags;
 	if (hs_is_parked(fp))
 		fp->flags &= ~HETSCHED_MEMORY_PARKING;

@@ -150,9 +150,21 @@ bool hs_footprint_is_leaving(struct hs_footprint *fp)
 bool hs_footprint_is_taking(struct hs_footprint *fp)
 {
 	u64 limit = hs_is_parked(fp) ? HS_TRANSFER_TIME + fp->bytes : HS_ANSWER_TIME;
+	/* The promise for a restore also covers an allocation that follows it. */
+	u64 start = max_t(u64, fp->promised_at, fp->resident_at);
 
-	return fp->stage == HS_PROMISED && fp->task->hs->now - fp->promised_at < limit &&
+	return fp->stage == HS_PROMISED && fp->task->hs->now - start < limit &&
 	       !hs_footprint_stopped(fp);
+}
+
+bool hs_unit_is_restoring(const struct hs_unit *unit)
+{
+	struct hs_footprint *fp;
+
+	hs_for_each_footprint(fp, unit)
+		if (hs_is_parked(fp) && hs_footprint_is_taking(fp))
+			return true;
+	return false;
 }
 
 /*

@@ -16,6 +16,8 @@
 #define HS_ANSWER_TIME		(2ULL * NSEC_PER_SEC)
 /* How long a request that is not patient waits while nothing is being moved. */
 #define HS_SOON_TIME		(5ULL * NSEC_PER_SEC)
+/* How long it or a task waits, whatever is being moved. */
+#define HS_MAX_SOON_TIME	(300ULL * NSEC_PER_SEC)
 
 /* Who can be parked to make room, in the order in which they are chosen. */
 enum hs_victim {
@@ -114,6 +116,7 @@ bool hs_has_automatic_order(const struct hs_footprint *fp);
 void hs_footprint_back_off(struct hs_footprint *fp);
 bool hs_footprint_is_leaving(struct hs_footprint *fp);
 bool hs_footprint_is_taking(struct hs_footprint *fp);
+bool hs_unit_is_restoring(const struct hs_unit *unit);
 enum hs_victim hs_victim_kind(struct hs_footprint *fp);
 
 /* quota.c: memory limits */

@@ -20,8 +20,8 @@ bool hs_memory_fits(const struct hs_unit *unit, const struct hs_task *task)
 }
 
 /*
- * Would the task wait for nothing to be evicted, parked or freed under a limit? A
- * limit is known once one of the party's tasks has been on @unit.
+ * Would the task wait for nothing to be evicted, parked, restored or freed under a
+ * limit? A limit is known once one of the party's tasks has been on @unit.
  */
 bool hs_memory_is_free(const struct hs_unit *unit, const struct hs_task *task)
 {
@@ -37,8 +37,10 @@ bool hs_memory_is_free(const struct hs_unit *unit, const struct hs_task *task)
 		    budget->memory.sum.used + bytes > budget->memory.limit)
 			return false;
 	}
-	return !unit->config.memory ||
-	       bytes + hs_footprint_bytes(unit) <= hs_memory_available(unit);
+	if (!unit->config.memory)
+		return true;
+	return bytes + hs_footprint_bytes(unit) <= hs_memory_available(unit) &&
+	       !hs_unit_is_restoring(unit);
 }
 
 void hs_memory_take(struct hs_task *task)

@@ -35,7 +35,7 @@ static struct hs_bytes hs_footprint_part(const struct hs_footprint *fp)
 	u64 want = hs_is_parked(fp) ? 0 : fp->want;
 	u64 granted = hs_granted_bytes(fp);
 	u64 slack = min_t(u64, hs_excess(fp->allowance, granted), 2 * HS_MAX_MEMORY);
-	u64 used = granted + (fp->stage == HS_ADMITTED ? want : 0);
+	u64 used = granted + fp->suspended + (fp->stage == HS_ADMITTED ? want : 0);
 	u64 base = max_t(u64, used, fp->declared);
 
 	return (struct hs_bytes){

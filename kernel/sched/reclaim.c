@@ -132,8 +132,9 @@ bool hs_reclaim(struct hs_footprint *fp, u64 bytes, enum hs_victim last, bool or
 
 /*
  * Has idle footprints parked if that lets the task's declared memory fit beside the
- * rest. Returns whether the task should wait for that. It waits for no other
- * footprint: the unit's memory is only a guess at what the driver will allow.
+ * rest. Returns whether the task should wait for that, or for a restore whose room it
+ * might take. It waits for no other footprint: the unit's memory is only a guess at
+ * what the driver will allow.
  */
 bool hs_reclaim_for_task(struct hs_task *task)
 {
@@ -144,6 +145,11 @@ bool hs_reclaim_for_task(struct hs_task *task)
 
 	if (!unit->config.memory || !unit->memory.nr_footprints)
 		return false;
+	if (task->hs->now - task->state_at >= HS_MAX_SOON_TIME)
+		return false;
+	if (hs_unit_is_restoring(unit))
+		return true;
+
 	own = hs_footprint_of_process(task);
 	lack = hs_excess(task->setup.memory, own ? own->task->counted.used : 0);
 	lack = hs_excess(lack + hs_footprint_bytes(unit), hs_memory_available(unit));

@@ -12,8 +12,6 @@
  */
 #include "footprint.h"
 
-/* A request that is not patient waits no longer than this, whatever is being moved. */
-#define HS_MAX_SOON_TIME	(300ULL * NSEC_PER_SEC)
 /* A driver frees a process's memory some time after it has ended: as a rule, and at most. */
 #define HS_EXIT_TIME		(2ULL * NSEC_PER_SEC)
 #define HS_MAX_EXIT_TIME	(10ULL * NSEC_PER_SEC)

@@ -47,6 +47,10 @@ void hs_slack_allow(struct hs_footprint *fp, u64 before)
 	u32 i;
 
 	WARN_ON_ONCE(task->counted.slack);
+	/* Not even its own bytes: what it frees is in others' figures before it reports. */
+	if (hs_holds_back(task->unit) || hs_is_parked(fp))
+		return;
+
 	hs_for_each_quota(quota, limit, i, task)
 		if (limit != HETSCHED_UNLIMITED)
 			slack = min_t(u64, slack, hs_slack_in(quota, limit, kept));
@@ -54,8 +58,6 @@ void hs_slack_allow(struct hs_footprint *fp, u64 before)
 		hs_quota_of_unit(task->unit, &whole);
 		slack = min_t(u64, slack, hs_slack_in(&whole, whole.limit, kept));
 	}
-	if (hs_holds_back(task->unit) || hs_is_parked(fp))
-		slack = 0;
 
 	fp->allowance = slack == HETSCHED_UNLIMITED ? slack : granted + slack;
 	hs_quota_update(task);

@@ -221,6 +221,19 @@ bool hs_turn_is_owed(const struct hs_footprint *waiter, const struct hs_footprin
 }
 
 /*
+ * Turns get shorter as an allocation nears its time-out, since more may be waiting
+ * behind it. They shrink no further than the time of a swap.
+ */
+static u64 hs_turn_shorten(u64 length, const struct hs_footprint *waiter)
+{
+	const struct hs_unit *unit = waiter->task->unit;
+	u64 left = hs_excess(unit->config.memory_wait_ns, unit->hs->now - waiter->request_at);
+
+	length = clamp_t(u64, left / 4, length / HS_TURN_SWAPS, length);
+	return min_t(u64, length, unit->config.memory_wait_ns / 8);
+}
+
+/*
  * One that has come in out of turn, into room that was free, is counted from the
  * start of the current turn. Otherwise small processes could starve a large one.
  */
@@ -231,6 +244,6 @@ bool hs_turn_is_over(const struct hs_footprint *resident, const struct hs_footpr
 	u64 length = hs_turn_length(resident);
 
 	if (hs_is_overdue(waiter))
-		length = min_t(u64, length, unit->config.memory_wait_ns / 8);
+		length = hs_turn_shorten(length, waiter);
 	return !resident->exclusive && unit->hs->now - start >= length;
 }

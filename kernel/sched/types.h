@@ -227,6 +227,7 @@ struct hs_footprint {
 	u64 capacity;			/* the unit's, as it saw it before that; or zero */
 	u64 asked_others_at;		/* it asked those who share its limits, or zero */
 	bool contends;			/* parking others would make room for it */
+	u64 suspended;			/* the bytes that it waited for when it began to park */
 
 	u64 promise;			/* the bytes granted */
 	u64 target;			/* what it will then have on the unit */
@@ -382,7 +383,7 @@ struct hs_user {
  *     or a revocation. A waiter that changes units passes through IDLE.
  *  2. Its process is found stopped, or it is next to run and does not fit in
  *     the unit's memory: either evictions are under way, or none would help.
- *     Or it waits for a memory limit, or for idle footprints to be parked.
+ *     Or it waits for a memory limit, or for footprints to be parked or restored.
  *  3. Memory is freed, the task calls again, or housekeeping retries it.
  *  4. A signal, the deadline, a release or close, or scheduling switched off;
  *     its memory revoked; or its unit removed or shrunk, and it cannot move.

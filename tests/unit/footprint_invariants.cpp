@@ -63,13 +63,12 @@ void check_footprint(Sim &sim, const Task &task) {
     require(fp.declared == declared, "a process's declared memory is known to its footprint");
     require(task.counted.used + declared >= fp.bytes, "all bytes count, parked or not");
     require(fp.stage != HS_NO_REQUEST ||
-                task.counted.used + declared == std::max(fp.bytes, declared),
+                task.counted.used + declared == std::max(fp.bytes + fp.suspended, declared),
             "nothing else counts without a request");
     require(fp.asked_at == 0 || task.attention, "who is asked has the flag raised");
     require(fp.order == 0 || fp.order_given || task.attention || sim.sched().off,
             "an order is announced");
-    require(!hs_holds_back(task.unit) || task.attention || task.counted.slack == 0 ||
-                sim.sched().off,
+    require(!hs_holds_back(task.unit) || task.attention || fp.allowance == 0 || sim.sched().off,
             "nobody can allocate unasked while room is kept");
     require(!hs_is_parked(&fp) || fp.stage != HS_PROMISED || fp.exclusive ||
                 (fp.flags & HETSCHED_MEMORY_TAKING) != 0,

@@ -60,21 +60,23 @@ TEST(Footprints, AreParkedAndBroughtBackByHand) {
     EXPECT_EQ(card.listed(program.task()).failure, HETSCHED_OBSTACLE_BUSY);
 }
 
-TEST(Footprints, AreBoundedOnAUnitAndForAUser) {
+TEST(Footprints, AreBoundedAndNoUserTakesMoreThanHalfOfWhatOthersLeave) {
     Sim sim;
     const u32 unit = sim.add_unit();
-    for (u32 count = 0; count < 512; ++count) {
-        sim.open({.uid = 1 + count / 256}, footprint(unit));
-    }
-    const long objects = sim.objects;
-    for (const auto &[uid, error] : {std::pair{1U, EDQUOT}, {3U, ENOSPC}}) {
+    u32 uid = 0;
+    for (const u32 most : {256, 128, 64, 32, 16, 8, 4, 2, 1, 1}) {
+        ++uid;
+        for (u32 count = 0; count < most; ++count) {
+            sim.open({.uid = uid}, footprint(unit));
+        }
+        const long objects = sim.objects;
         Task task;
         hs_task_open(&sim.sched(), &task);
         task.identity.uid = uid;
-        EXPECT_EQ(sim.set_up(task, footprint(unit)), -error);
+        EXPECT_EQ(sim.set_up(task, footprint(unit)), uid < 10 ? -EDQUOT : -ENOSPC) << uid;
         EXPECT_EQ(task.user, nullptr);
+        EXPECT_EQ(sim.objects, objects);
     }
-    EXPECT_EQ(sim.objects, objects);
 }
 
 TEST(Footprints, ALibraryTaskHasIdleOnesParkedAndWaitsForNoOthers) {
@@ -110,6 +112,33 @@ TEST(Footprints, ALibraryTaskDoesNotWaitForAParkThatDoesNotCome) {
         card.run(2500ms);
         EXPECT_TRUE(task.holds) << fault;
     }
+}
+
+TEST(Footprints, ALibraryTaskWaitsForARestore) {
+    Card card({.memory = 100 * GB});
+    Program &program = card.start_with(70 * GB);
+    card.park(program);
+    card.run_until([&] { return program.parked(); });
+    program.set_busy(true);
+    card.run_until([&] { return program.restoring(); });
+
+    Task &task = card.open({.uid = 2}, {.memory = 40 * GB});
+    EXPECT_EQ(card.wait(task, HETSCHED_ACQUIRE), HS_BLOCKED);
+    card.run_until([&] { return task.holds; }, 11s);
+    EXPECT_TRUE(program.resident());
+}
+
+TEST(Footprints, ALibraryTaskWaitsForOneThatNeverEndsItsParkOnlySoLong) {
+    Card card({.memory = 100 * GB});
+    hetsched_memory state{};
+    state.flags = HETSCHED_MEMORY_PARKING;
+    state.bytes = HETSCHED_UNLIMITED;
+    card.call(card.open({}, footprint(card.id)), state);
+
+    Task &task = card.open({.uid = 2}, {.memory = 40 * GB});
+    EXPECT_EQ(card.wait(task, HETSCHED_ACQUIRE), HS_BLOCKED);
+    card.run(301s);
+    EXPECT_TRUE(task.holds);
 }
 
 } // namespace

@@ -101,6 +101,31 @@ TEST(MemoryLimits, ChangeWhileProgramsRunAndOnlyRefuseGrowth) {
     EXPECT_EQ(program.reply.allowance, HETSCHED_UNLIMITED);
 }
 
+TEST(MemoryLimits, CountAnAllocationThatWaitsWhileItsProcessIsParked) {
+    Card card;
+    card.set_rule({.id = 1}, memory_limit, 50 * GB);
+    card.start_with(70 * GB, {.uid = 2}, true).obstacle = HETSCHED_OBSTACLE_NCCL;
+    Program &waiter = card.start_with(10 * GB);
+    Program &other = card.start();
+    waiter.allocate(35 * GB, true);
+    card.run(1s);
+    card.park(waiter);
+    for (const Time step : {1s, 10s}) {
+        card.run(step);
+        ASSERT_FALSE(waiter.resident());
+        EXPECT_EQ(card.allocate(other, 5 * GB + 1), HETSCHED_ROOM_LIMIT);
+    }
+
+    // It has given up, and stays parked.
+    waiter.deaf = true;
+    card.run(1s);
+    hetsched_memory state{};
+    state.flags = HETSCHED_MEMORY_PARKED;
+    state.bytes = 10 * GB;
+    card.call(waiter.task(), state);
+    EXPECT_EQ(card.allocate(other, 30 * GB), HETSCHED_ROOM_GRANTED);
+}
+
 TEST(MemoryLimits, FollowAnIdleProcessIntoACgroupAndOutAgain) {
     Card card;
     card.set_rule({.type = HETSCHED_GROUP_CGROUP, .path = "/a"}, memory_limit, 40 * GB);

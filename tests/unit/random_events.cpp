@@ -110,8 +110,8 @@ void RandomEvents::exchange(Task &task) {
     const bool granted = state.room == HETSCHED_ROOM_GRANTED && state.want != 0 &&
                          (state.flags & HETSCHED_MEMORY_TAKING) == 0;
     require(task.unit->memory.freed - freed <= HS_MAX_MEMORY, "amounts are clamped");
-    require(!granted || state.allowance >= fp.bytes + (hs_is_parked(&fp) ? 0 : fp.want),
-            "a grant is within the allowance");
+    require(!granted || hs_holds_back(task.unit) || state.allowance >= fp.bytes + fp.want,
+            "a grant is within the allowance, unless room is being kept");
     require(!granted || hs_is_parked(&fp) || state.limit == HETSCHED_UNLIMITED ||
                 state.want <= state.headroom,
             "nothing is granted beyond a limit");

@@ -223,7 +223,7 @@ TEST(Room, ForARestoreIsGrantedOnlyOnAFigureFromAfterTheOthersAnswers) {
     card.run(1s);
     EXPECT_EQ(card.call(parked, request).room, HETSCHED_ROOM_SOON);
 
-    EXPECT_EQ(card.call(other, state_of(0, 20 * GB)).allowance, 20 * GB);
+    EXPECT_EQ(card.call(other, state_of(0, 20 * GB)).allowance, 0U);
     EXPECT_TRUE(parked.attention);
     EXPECT_EQ(card.call(parked, request).room, HETSCHED_ROOM_SOON);
     EXPECT_EQ(card.call(parked, request).room, HETSCHED_ROOM_GRANTED);
@@ -256,6 +256,40 @@ TEST(Room, ForARestoreIsKeptEvenIfTheProcessIsStopped) {
     program.resume();
     card.run(1s);
     EXPECT_TRUE(program.resident());
+}
+
+TEST(Room, ForARestoreIsNotTakenByOneThatFreesAndAllocatesAgain) {
+    Card card;
+    Program &program = start_parked(card, 60 * GB);
+    Program &first = card.start_with(30 * GB);
+    Program &second = card.start();
+    program.set_busy(true);
+    card.run(1s);
+    ASSERT_TRUE(program.restoring());
+
+    // The host has yet to hear of the free, but the driver's figure shows it.
+    first.release(30 * GB);
+    EXPECT_EQ(card.allocate(second, 35 * GB), HETSCHED_ROOM_GRANTED);
+    EXPECT_EQ(card.allocate(first, 30 * GB), HETSCHED_ROOM_BUSY);
+    card.run_until([&] { return program.resident(); }, 10s);
+}
+
+TEST(Room, IsNotRefusedWhileARestoredProcessMakesTheAllocationThatWaited) {
+    Card card;
+    card.run(60s);
+    Task &restored = card.open({}, footprint(card.id));
+    ASSERT_EQ(card.call(restored, state_of(needs_to_return, 50 * GB, 60 * GB, 100 * GB)).room,
+              HETSCHED_ROOM_GRANTED);
+    card.used += 50 * GB;
+    Program &program = card.start();
+    program.allocate(20 * GB);
+    card.run(7s);
+
+    card.call(restored, state_of(HETSCHED_MEMORY_TAKING, 50 * GB, 10 * GB));
+    card.run(10ms);
+    card.used += 10 * GB;
+    card.call(restored, state_of(0, 60 * GB));
+    EXPECT_EQ(card.outcome(program, 10ms), HETSCHED_ROOM_GRANTED);
 }
 
 TEST(Room, IsKeptByARestartedHostThatHearsOfARestore) {

@@ -60,6 +60,17 @@ TEST(FullTurns, TwoJobsShareByWeightAndSwappingCostsLittle) {
     }
 }
 
+TEST(FullTurns, AreShortenedSoThatJobsThatBeganTogetherDoNotTimeOut) {
+    Card card;
+    card.used = 68 * GB;
+    for (int count = 0; count < 10; ++count) {
+        submit(card, 20 * GB, {});
+    }
+    for (Program &program : card.programs) {
+        EXPECT_EQ(card.outcome(program), HETSCHED_ROOM_GRANTED);
+    }
+}
+
 TEST_F(Turns, ThreeJobsShareByWeight) {
     card.set_weight(3, 200);
     for (const u32 uid : {1, 2, 3}) {

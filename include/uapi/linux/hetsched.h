@@ -195,7 +195,8 @@ struct hetsched_info {
  * exactly one unit, and takes no other flag. Unless @memory is zero, it limits
  * the sum over the user's footprints on that unit that have the same @job.
  * Only a file's first setup can make a footprint, and it stays one: it can be
- * redefined once its unit has been removed. A unit has 512, and 256 of one user.
+ * redefined once its unit has been removed. A unit has 512, of which a user can
+ * have half of what the others leave.
  */
 #define HETSCHED_SETUP_FOOTPRINT	(1 << 3)
 
@@ -463,7 +464,7 @@ enum hetsched_order {
  * @order: out: enum hetsched_order. It is given until @flags or @failure answers it.
  * @allowance: out: @bytes may grow to this with no request, for as long as the
  *	page's attention flag is clear, and until @bytes is read for the next call;
- *	HETSCHED_UNLIMITED if nothing bounds it
+ *	HETSCHED_UNLIMITED if nothing bounds it, and zero while room is being kept
  * @limit: out: the least of the limits that apply, or HETSCHED_UNLIMITED
  * @headroom: out: what those limits have left beyond @bytes, or HETSCHED_UNLIMITED
  * @reclaimable: out: the bytes of others that an impatient request would get parked

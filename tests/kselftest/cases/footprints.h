@@ -130,7 +130,7 @@ TEST_F(footprints, an_idle_one_is_parked_to_make_room)
 	EXPECT_EQ(80, call_memory(&task).reclaimable);
 	EXPECT_EQ(HETSCHED_ROOM_SOON, call_memory(&task, .want = 50, .free = 20).room);
 	EXPECT_TRUE(is_called(&idle));
-	EXPECT_EQ(80, call_memory(&idle, .bytes = 80, .idle_ns = HOUR).allowance);
+	EXPECT_EQ(0, call_memory(&idle, .bytes = 80, .idle_ns = HOUR).allowance);
 	EXPECT_TRUE(is_called(&task));
 
 	while (host_attention(task.fd))
