@@ -54,13 +54,15 @@ hetsched_test_double(tiny-cuda-behind tiny-next/libtiny-behind.so SOURCES tiny_c
   LINKS -Wl,-Bsymbolic-functions)
 set_property(TARGET tiny-cuda-next PROPERTY INSTALL_RPATH $ORIGIN)
 target_link_options(tiny-cuda PRIVATE LINKER:-Bsymbolic-functions)
+hetsched_test_double(tiny-vdso tiny/libtiny-vdso.so SOURCES tiny_cuda_next.c
+  LINKS -fuse-ld=bfd -Wl,-Ttext-segment=0xffffffffff700000)
 hetsched_test_program(entry-subject SOURCES entry_subject.cpp LINKS tiny-cuda -Wl,-z,now)
 
 hetsched_gtest(loaders UNSANITIZED SECONDS 20
   SOURCES bypass_test.cpp entry_test.cpp loaders_test.cpp runtime_test.cpp
   LINKS intercept-fixture intercept-setup
   NEEDS first-device foreign-libraries hetsched-ctl interceptors opener pip-pyopencl subject
-    entry-subject tiny-cuda tiny-cuda-next tiny-opencl)
+    entry-subject tiny-cuda tiny-cuda-next tiny-opencl tiny-vdso)
 
 hetsched_test_program(allocator SOURCES allocator.cpp LINKS support OpenCL::OpenCL)
 hetsched_test_double(card-opencl tiny/libcard-opencl.so SOURCES card_opencl.cpp LINKS opencl-headers)

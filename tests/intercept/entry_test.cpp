@@ -3,6 +3,8 @@
 #include "intercept/cuda/trampolines.hpp"
 #include "opener.hpp"
 
+#include <link.h>
+
 namespace hetsched::test {
 namespace {
 
@@ -53,6 +55,19 @@ TEST_F(Entry, LacksWhatTheDriverLacksIfThatWasLoadedUnderAnotherName) {
     const std::string script = R"(LD_PRELOAD="${LD_LIBRARY_PATH%%:*}/libcuda.so:$0" exec "$@")";
     expect_scheduled({"sh", "-c", script, tiny_cuda, subject, "symbols", "cuInit", "cuGraphLaunch"},
                      "111 000 weak 1\n", 0); // too late for references that are bound at once
+}
+
+/// gVisor's is linked at a negative address, and its dynamic section is read-only.
+TEST_F(Entry, LoadsBesideALibraryLikeThePrelinkedVdso) {
+    std::string image = support::read_file(built("tests/tiny/libtiny-vdso.so"));
+    const auto *header = reinterpret_cast<const ElfW(Ehdr) *>(image.data());
+    for (auto &segment :
+         std::span(reinterpret_cast<ElfW(Phdr) *>(&image[header->e_phoff]), header->e_phnum)) {
+        segment.p_flags = segment.p_type == PT_DYNAMIC ? PF_R : segment.p_flags;
+    }
+    support::write_file(host.dir().file("vdso.so"), image);
+    Words command{"env", "LD_PRELOAD=" + host.dir().file("vdso.so"), subject, "signatures"};
+    expect_scheduled(command, signatures, 0);
 }
 
 TEST_F(Entry, GainsWhatTheDriverGainsInAnUpgrade) {

@@ -51,12 +51,14 @@ static bool same_text(const char *a, const char *b) {
     return false;
 }
 
-/// glibc relocates the entries of a dynamic section in place, unless that is read-only.
+/// glibc relocates the entries of a dynamic section in place, unless that is read-only, as the
+/// vDSO's is. gVisor and Linux before 3.16 link their vDSO at a negative address.
 static void *dynamic_table(const struct link_map *map, ElfW(Sxword) tag) {
     for (const ElfW(Dyn) *entry = map->l_ld; entry != NULL && entry->d_tag != DT_NULL; ++entry) {
         if (entry->d_tag == tag) {
             const ElfW(Addr) address = entry->d_un.d_ptr;
-            return (void *)(address < map->l_addr ? address + map->l_addr : address);
+            const bool relocated = (int64_t)address >= (int64_t)map->l_addr;
+            return (void *)(relocated ? address : address + map->l_addr);
         }
     }
     return NULL;
