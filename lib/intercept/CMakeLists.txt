@@ -2,7 +2,8 @@
 # What `hetsched-ctl run` puts into a program.
 
 # The parts that `run` itself uses too.
-hetsched_library(intercept-setup SOURCES run_stats.cpp user_cache.cpp cuda/shim_setup.cpp LINKS base)
+hetsched_library(intercept-setup
+  SOURCES range_claims.cpp run_stats.cpp user_cache.cpp cuda/shim_setup.cpp LINKS base)
 
 hetsched_library(gate
   SOURCES admission.cpp device_lease.cpp gate.cpp gate_thread.cpp in_flight_launches.cpp

@@ -9,12 +9,8 @@
 
 namespace hetsched::intercept::park {
 
-/// Lasts as long as the object. A helper makes its claim before it looks at the others, so two
-/// cannot miss each other.
-///
-/// A claim is a read lock on a range of a file that all can read, with a byte for each MiB. So it
-/// works between users, needs no folder, and ends when its helper is killed. The file is the
-/// driver's, which containers share with their host.
+/// A claim as in range_claims.hpp, for as long as the object lives. The file is the driver's, which
+/// all can read, and which containers share with their host.
 class Claim {
   public:
     enum class Kind {
@@ -30,9 +26,6 @@ class Claim {
     [[nodiscard]] std::uint64_t others(Kind kind) const;
 
   private:
-    [[nodiscard]] off_t region(Kind kind) const;
-    [[nodiscard]] std::uint64_t others_between(off_t start, off_t end) const;
-
     Fd file_;
     unsigned card_;
 };
