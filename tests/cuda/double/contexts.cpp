@@ -3,6 +3,7 @@
 // CUDA_DOUBLE_MIG or CUDA_DOUBLE_MPS set, each says that it is a MIG instance or is shared by MPS.
 #include "cuda/double/abi.hpp"
 #include "cuda/double/allocators.hpp"
+#include "cuda/double/card/uuid.hpp"
 #include "cuda/double/simulated.hpp"
 
 #include <algorithm>
@@ -88,8 +89,9 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev) {
-    return api(__func__,
-               [&](Call &) { std::memset(uuid, first_bus + card_at(dev), sizeof *uuid); });
+    return api(__func__, [&](Call &) {
+        std::ranges::copy(card::uuid_bytes(first_bus + card_at(dev)), uuid->bytes);
+    });
 }
 
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {

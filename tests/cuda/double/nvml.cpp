@@ -9,6 +9,7 @@
 //   for each index: '-' for none, or the digit of a GPU instance of 10 GiB. The UUID of the compute
 //   instance at index N repeats the byte 0xbf - N.
 #include "cuda/double/card/shared_memory.hpp"
+#include "cuda/double/card/uuid.hpp"
 
 #include <unistd.h>
 
@@ -92,10 +93,11 @@ unsigned card_count() {
 }
 
 std::string uuid_of(const Device &of) {
+    const auto bytes = cuda_double::card::uuid_bytes(of.uuid_byte);
     std::ostringstream text;
     text << (of.gpu_instance < 0 ? "GPU-" : "MIG-") << std::hex;
     for (int i = 0; i < 16; ++i) {
-        text << (i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "") << of.uuid_byte;
+        text << (i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "") << (bytes.at(i) & 0xff);
     }
     return text.str();
 }
