@@ -5,6 +5,7 @@
 #include <cuda.h>
 
 #include <dlfcn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -78,6 +79,12 @@ int fork_and_call() {
     return WEXITSTATUS(status);
 }
 
+int wait_for_children() {
+    while (wait(nullptr) > 0) {
+    }
+    return 0;
+}
+
 /// The callback makes its call once it gets SIGUSR2.
 int wait_for_callback() {
     const auto callback = [](void * /*unused*/) {
@@ -132,8 +139,7 @@ bool call_after_destructors = false;
 
 [[gnu::destructor]] void last_of_the_program() {
     if (call_after_destructors) {
-        std::setvbuf(stdout, nullptr, _IOFBF, BUFSIZ);
-        std::puts("buffered");
+        on_exit([](int, void *) { std::puts("last words"); }, nullptr);
         on_exit([](int, void *) { call_behind_shim(); }, nullptr);
     }
 }
@@ -183,6 +189,9 @@ const std::map<std::string, std::function<int()>> steps{
          thread_local const AtThreadExit handler;
          return 0;
      }},
+    {"adopt-orphans", [] { return prctl(PR_SET_CHILD_SUBREAPER, 1); }},
+    {"wait-for-children", wait_for_children},
+    {"unregister-at-exit", [] { return at_exit({[] { cuMemHostUnregister(&event); }}); }},
     {"nothing", [] { return 0; }},
 };
 

@@ -8,8 +8,7 @@ namespace hetsched::test {
 namespace {
 
 /// Runs entry_job.cpp.
-class ParkedCalls : public testing::Test, protected Machine {
-  protected:
+struct EntryJob : Machine {
     static constexpr int job_status = 7;
 
     void start(const Words &steps) { start_program(program("../tests/cuda-entry-job"), steps); }
@@ -26,6 +25,11 @@ class ParkedCalls : public testing::Test, protected Machine {
     }
 
     [[nodiscard]] Result try_to_park() const { return host.ctl({"park", std::to_string(pid)}); }
+
+    [[nodiscard]] Process start_parking() const {
+        return Process::spawn({program("hetsched-ctl"), "park", std::to_string(pid)},
+                              programs.options(std::nullopt, {{"HETSCHED_HOST", host.address()}}));
+    }
 
     void park() const {
         Result result;
@@ -57,6 +61,27 @@ class ParkedCalls : public testing::Test, protected Machine {
 
     std::optional<Process> job;
     pid_t pid = 0;
+};
+
+/// A park of a job whose call does not end. It takes ten seconds to give up.
+struct StuckPark : EntryJob {
+    StuckPark() {
+        start({"callback", "read"});
+        kill(pid, SIGUSR1);
+        EXPECT_TRUE(job->prints("in callback"));
+        parking = start_parking();
+    }
+
+    std::optional<Process> parking;
+};
+
+class ParkedCalls : public testing::Test, protected EntryJob {
+  protected:
+    /// The other tests run while that park waits.
+    static void SetUpTestSuite() { stuck.emplace(); }
+    static void TearDownTestSuite() { stuck.reset(); }
+
+    static inline std::optional<StuckPark> stuck;
 };
 
 TEST_F(ParkedCalls, EveryRouteToTheDriverRestoresTheProcess) {
@@ -114,23 +139,12 @@ TEST_F(ParkedCalls, ACallbackMayCallWhileAParkWaitsForIt) {
     start({"callback", "read"});
     kill(pid, SIGUSR1);
     ASSERT_TRUE(job->prints("in callback"));
-    const auto parking =
-        Process::spawn({program("hetsched-ctl"), "park", std::to_string(pid)}, programs.options());
+    const Process parking = start_parking();
     EXPECT_FALSE(parking.wait(500ms));
     EXPECT_EQ(memory.passed(Step::lock_asked, pid), 0);
     kill(pid, SIGUSR2);
     EXPECT_EQ(parking.finish().status, 0) << parking.err();
     EXPECT_TRUE(job->prints("callback 801")); // the double's answer
-    expect_step("read 12345");
-}
-
-TEST_F(ParkedCalls, ACallThatDoesNotEndMakesTheParkGiveUp) {
-    start({"callback", "read"});
-    kill(pid, SIGUSR1);
-    ASSERT_TRUE(job->prints("in callback"));
-    EXPECT_THAT(try_to_park().err, HasSubstr("in time"));
-    EXPECT_EQ(memory.passed(Step::lock_asked, pid), 0);
-    kill(pid, SIGUSR2);
     expect_step("read 12345");
 }
 
@@ -157,8 +171,6 @@ TEST_F(ParkedCalls, CallsFailAfterAFailedRestoreAndTheExitDoesNotHang) {
     ASSERT_TRUE(memory.pauses(pid));
     memory.set_ballast(memory.free_bytes());
     memory.resume(pid);
-    ASSERT_TRUE(eventually([&] { return memory.passed(Step::restore_failed, pid) != 0; }));
-    memory.set_ballast(0);
     EXPECT_TRUE(job->prints("link 46\n")) << job->out(); // CUDA_ERROR_DEVICE_UNAVAILABLE
     expect_step("context 46");
     expect_step("harmless 0");
@@ -183,9 +195,31 @@ TEST_F(ParkedCalls, AnExitHandlerThatBlocksInTheDriverGetsARestore) {
     EXPECT_THAT(exit_while_parked("block-at-exit"), HasSubstr("behind the shim 0\n"));
 }
 
-TEST_F(ParkedCalls, ADestructorThatBlocksInTheDriverIsCutShortWithOutputAndStatusKept) {
-    EXPECT_THAT(exit_while_parked("block-after-destructors"), testing::EndsWith("buffered\n"));
-    EXPECT_EQ(restores(), 0);
+TEST_F(ParkedCalls, WhatFollowsADestructorThatBlocksInTheDriverStillRuns) {
+    EXPECT_THAT(exit_while_parked("block-after-destructors"),
+                testing::EndsWith("behind the shim 0\nlast words\n"));
+}
+
+TEST_F(ParkedCalls, HostMemoryIsUnregisteredBeforeTheProgramCanUnmapIt) {
+    exit_while_parked("unregister-at-exit");
+    EXPECT_EQ(restores(), 1);
+}
+
+TEST_F(ParkedCalls, AProcessThatAdoptsOrphansIsNotLeftWithTheHelper) {
+    start({"adopt-orphans", "read", "wait-for-children"});
+    expect_step("adopt-orphans 0");
+    park();
+    expect_step("read 12345");
+    expect_step("wait-for-children 0");
+}
+
+TEST_F(ParkedCalls, NothingIsProbedWhereParkingIsOff) {
+    host.must({"unit", "set", "gpu0", "--park-after", "never"});
+    MemoryJob(programs).must("meminfo"); // which waits for a probe
+    EXPECT_EQ(memory.passed(Step::lock_asked), 0);
+    host.must({"unit", "set", "gpu0", "--park-after", "30s"});
+    EXPECT_EQ(MemoryJob(programs).must("meminfo").at(0), GiB - context_bytes);
+    EXPECT_EQ(memory.passed(Step::restored), 1);
 }
 
 TEST_F(ParkedCalls, PythonTearsDownWithNoRestore) {
@@ -208,6 +242,13 @@ signal.sigwait([signal.SIGUSR1]))"});
     expect_step("freed 0");
     EXPECT_EQ(job->finish().status, 0);
     EXPECT_EQ(restores(), 0);
+}
+
+TEST_F(ParkedCalls, ACallThatDoesNotEndMakesTheParkGiveUp) {
+    EXPECT_THAT(stuck->parking->finish().err, HasSubstr("in time"));
+    EXPECT_EQ(stuck->memory.passed(Step::lock_asked, stuck->pid), 0);
+    kill(stuck->pid, SIGUSR2);
+    stuck->expect_step("read 12345");
 }
 
 } // namespace

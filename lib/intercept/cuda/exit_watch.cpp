@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The driver's own exit handlers and destructors, and the private functions that CUDA's runtime
-// calls in its own, do not pass the entry. If one blocks, the process is restored, since the
-// program's later handlers may have work to do. If none is left, or the process cannot be restored,
-// it is ended instead.
+// calls in its own, do not pass the entry. If one blocks, the process is restored, since later
+// handlers and destructors may have results to write. Only a process that cannot be restored is
+// ended instead.
 #include "intercept/cuda/exit_watch.hpp"
 
 #include "base/fd.hpp"
@@ -16,6 +16,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -39,7 +40,6 @@ struct Exit {
     std::atomic<pid_t> thread = 0;
     std::atomic<int> status = 0;
     std::atomic<std::uintptr_t> frame = 0; ///< below this on the stack are the handlers' frames
-    std::atomic<bool> handlers_done = false;
     std::atomic<bool> stalled = false;
 
     std::atomic<void *> c_exit = nullptr;
@@ -49,16 +49,17 @@ struct Exit {
 
 constinit Exit the_exit;
 
-/// The stack pointer of the exiting thread if it is asleep, or else zero.
+/// The stack pointer of the exiting thread if it waits on a futex, or else zero.
 std::uintptr_t sleeping_stack() {
     std::array<char, 256> text{};
     std::snprintf(text.data(), text.size(), "/proc/self/task/%d/syscall", the_exit.thread.load());
     const Fd file(open(text.data(), O_RDONLY | O_CLOEXEC));
     text.fill('\0');
-    if (read(file.get(), text.data(), text.size() - 1) <= 0) {
+    if (read(file.get(), text.data(), text.size() - 1) <= 0 ||
+        std::strtol(text.data(), nullptr, 10) != SYS_futex) {
         return 0;
     }
-    // The line ends with the stack pointer and the program counter, or is just "running".
+    // The line ends with the stack pointer and the program counter.
     const std::string_view line(text.data());
     const std::size_t before = line.substr(0, line.rfind(' ')).rfind(' ');
     return before != std::string_view::npos ? std::strtoull(&text[before], nullptr, 16) : 0;
@@ -92,8 +93,8 @@ bool driver_may_be_locked() {
 void *watch_exit(void * /*unused*/) {
     for (int polls = 0, in_driver = 0; driver_may_be_locked(); ++polls) {
         std::this_thread::sleep_for(exit_poll);
-        in_driver += exit_sleeps_in_driver() ? 1 : 0;
-        if (in_driver >= polls_in_driver && (the_exit.handlers_done || restore_has_failed())) {
+        in_driver = exit_sleeps_in_driver() ? in_driver + 1 : 0;
+        if (in_driver >= polls_in_driver && restore_has_failed()) {
             fcloseall(); // as exit() does; fflush() would wait for a thread that reads a stream
             _exit(the_exit.status);
         }
@@ -117,12 +118,6 @@ void note_exit(int status, void * /*unused*/) {
         driver_may_be_locked() && pthread_create(&thread, nullptr, watch_exit, nullptr) == 0) {
         pthread_detach(thread);
     }
-}
-
-/// It runs after the exit handlers and the destructors of what links the shim, and before the
-/// driver's destructors.
-[[gnu::destructor]] void note_last_handler() {
-    the_exit.handlers_done = true;
 }
 
 /// exit() destroys thread_local objects before it runs any handler, and Python runs its own exit

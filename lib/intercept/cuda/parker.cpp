@@ -10,10 +10,12 @@
 #include "intercept/cuda/symbols.h"
 #include "intercept/cuda/trampolines.hpp"
 #include "intercept/environment.hpp"
+#include "intercept/naming.hpp"
 #include "intercept/park/helper_client.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/prctl.h>
 
 #include <climits>
 #include <thread>
@@ -45,12 +47,27 @@ std::string driver_file() {
     return driver != nullptr && realpath(driver->l_name, real.data()) != nullptr ? real.data() : "";
 }
 
-bool host_could_park() {
+/// Where parking is off, perhaps because the driver is not trusted with it, nothing is probed.
+bool host_could_park(const Device &card) {
     const detail::Connected host = detail::connect_shared(250ms);
     auto info = detail::sized<hetsched_info>();
-    return host.connection && host.connection->call(HETSCHED_INFO, &info) == 0 &&
-           (info.features & HETSCHED_FEATURE_FOOTPRINTS) != 0 &&
-           (info.state & HETSCHED_HOST_OFF) == 0;
+    std::vector<hetsched_unit> units;
+    if (!host.connection || host.connection->call(HETSCHED_INFO, &info) != 0 ||
+        (info.features & HETSCHED_FEATURE_FOOTPRINTS) == 0 ||
+        (info.state & HETSCHED_HOST_OFF) != 0 ||
+        host.connection->list(HETSCHED_LIST_UNITS, units) != 0) {
+        return false;
+    }
+    const hetsched_unit *unit = unit_of(card, units);
+    return unit != nullptr && (unit->flags & HETSCHED_UNIT_NO_PARKING) == 0;
+}
+
+/// Such a process becomes the helper's parent, and would hang if it waited for all its children.
+/// So it has a helper only while it is parked.
+bool adopts_orphans() {
+    int is_subreaper = 0;
+    return getpid() == 1 ||
+           (prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper) == 0 && is_subreaper != 0);
 }
 
 /// Only the constructor takes the dynamic linker's lock. A thread may hold that lock while it waits
@@ -91,7 +108,7 @@ class CudaParker final : public Parker {
     }
 
     void prepare() override {
-        if (allows_park(obstacle())) {
+        if (allows_park(obstacle()) && !adopts_orphans()) {
             helper_.start();
         }
     }
@@ -101,7 +118,10 @@ class CudaParker final : public Parker {
         if (const hetsched_obstacle found = obstacle(); !allows_park(found)) {
             return found;
         }
-        helper_.start();
+        // This can take seconds, so it comes before any call is held back.
+        if (const hetsched_obstacle found = helper_.wait_for_start()) {
+            return found;
+        }
         const auto deadline = Clock::now() + std::max(patience, short_call);
         hetsched_obstacle found = close_entry(deadline, unused_since);
         if (found == HETSCHED_OBSTACLE_NONE) {
@@ -111,7 +131,7 @@ class CudaParker final : public Parker {
         if (helper_.lost()) {
             give_up();
         } else if (found != HETSCHED_OBSTACLE_NONE) {
-            entry::set_state(entry::State::open);
+            reopen();
         } else {
             entry::set_state(entry::State::parked);
         }
@@ -131,7 +151,7 @@ class CudaParker final : public Parker {
             give_up();
         } else if (restored == Restored::done) {
             proven_ = true;
-            entry::set_state(entry::State::open);
+            reopen();
         }
         return restored;
     }
@@ -170,7 +190,7 @@ class CudaParker final : public Parker {
         next_probe_check_ = Clock::now() + between_probe_checks;
         const Device card = *card_;
         lock.unlock();
-        if (host_could_park()) {
+        if (host_could_park(card)) {
             probe_.start(card);
         }
     }
@@ -184,11 +204,13 @@ class CudaParker final : public Parker {
             return last_use() <= unused_since && Clock::now() < limit;
         };
         // Calls that the last restore let go come first, so that every turn makes progress.
-        if (exit_watch::in_exit() || !wait_while(deadline, entry::any_waiting)) {
+        if (!wait_while(deadline, entry::any_waiting)) {
             return HETSCHED_OBSTACLE_BUSY;
         }
+        // An exit that this does not see will see the state, and be watched.
         entry::set_state(entry::State::draining);
-        if (!wait_while(deadline, [] { return entry::any_inside(Caller::Inside::program_call); })) {
+        if (exit_watch::in_exit() ||
+            !wait_while(deadline, [] { return entry::any_inside(Caller::Inside::program_call); })) {
             return HETSCHED_OBSTACLE_BUSY;
         }
         entry::set_state(entry::State::sealed);
@@ -208,7 +230,14 @@ class CudaParker final : public Parker {
                          "'s CUDA calls will now fail: " + helper_.why());
         }
         Real::fail_all(device_unavailable);
+        reopen();
+    }
+
+    void reopen() {
         entry::set_state(entry::State::open);
+        if (adopts_orphans()) {
+            helper_.end();
+        }
     }
 
     park::HelperClient helper_;

@@ -8,12 +8,13 @@
 namespace hetsched::intercept::cuda {
 namespace {
 
+/// Not cuMemHostUnregister: the program may then unmap memory that a restore must register again.
 constexpr std::string_view deferred_at_exit[] = {
-    "cuArrayDestroy",      "cuEventDestroy",     "cuEventRecord",       "cuEventRecordWithFlags",
-    "cuGraphDestroy",      "cuGraphExecDestroy", "cuLibraryUnload",     "cuLinkDestroy",
-    "cuMemAddressFree",    "cuMemFreeHost",      "cuMemHostUnregister", "cuMemPoolDestroy",
-    "cuMemUnmap",          "cuModuleUnload",     "cuProfilerStop",      "cuStreamWaitEvent",
-    "cuSurfObjectDestroy", "cuTexObjectDestroy", "cuTexRefDestroy",     "cuUserObjectRelease",
+    "cuArrayDestroy",     "cuEventDestroy",     "cuEventRecord",       "cuEventRecordWithFlags",
+    "cuGraphDestroy",     "cuGraphExecDestroy", "cuLibraryUnload",     "cuLinkDestroy",
+    "cuMemAddressFree",   "cuMemFreeHost",      "cuMemPoolDestroy",    "cuMemUnmap",
+    "cuModuleUnload",     "cuProfilerStop",     "cuStreamWaitEvent",   "cuSurfObjectDestroy",
+    "cuTexObjectDestroy", "cuTexRefDestroy",    "cuUserObjectRelease",
 };
 
 constexpr std::string_view done_at_exit[] = {

@@ -63,6 +63,18 @@ void HelperClient::start() {
     }
 }
 
+hetsched_obstacle HelperClient::wait_for_start() {
+    why_.clear();
+    for (int tries = 1; !make_ready(); ++tries) {
+        end();
+        if (tries == helper_tries || start_failure_ == HETSCHED_OBSTACLE_DRIVER) {
+            return start_failure_;
+        }
+        pause_before_try(tries);
+    }
+    return HETSCHED_OBSTACLE_NONE;
+}
+
 /// Notes what a reply says. False if its helper is of no further use.
 bool HelperClient::accept(const Reply &reply) {
     if (why_.empty()) {
@@ -108,8 +120,10 @@ hetsched_obstacle HelperClient::park(std::uint64_t bytes, Time patience) {
     if (lost_) {
         return HETSCHED_OBSTACLE_DRIVER;
     }
-    why_.clear();
     error_ = 0;
+    if (const hetsched_obstacle obstacle = wait_for_start()) {
+        return obstacle;
+    }
     asked_ = false;
     for (int tries = 0; tries < (asked_ ? 2 * helper_tries : helper_tries); ++tries) {
         pause_before_try(tries);
@@ -120,9 +134,6 @@ hetsched_obstacle HelperClient::park(std::uint64_t bytes, Time patience) {
         if (reply) {
             lost_ = reply->outcome == Outcome::lost;
             return reply->obstacle;
-        }
-        if (!asked_ && start_failure_ == HETSCHED_OBSTACLE_DRIVER) {
-            break;
         }
     }
     unsure_ = asked_;

@@ -21,6 +21,12 @@ class HelperClient {
     /// Starts the helper, and does not wait for it.
     void start();
 
+    /// The same, but waits until it is ready, or says why it cannot be.
+    hetsched_obstacle wait_for_start();
+
+    /// Ends the helper. The next request starts another.
+    void end() { helper_.end(); }
+
     /// As Parker's. The caller keeps the program's calls out of the driver meanwhile. After an
     /// obstacle, see lost(). If helper after helper dies, so that the state cannot be learnt, the
     /// process counts as parked, and restore() puts it right.

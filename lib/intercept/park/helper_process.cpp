@@ -134,6 +134,9 @@ void HelperProcess::end() {
         for (int i = 0; i < 200 && process_.state() != ProcessId::State::gone; ++i) {
             std::this_thread::sleep_for(5ms);
         }
+        if (process_.exists()) {
+            waitpid(process_.pid, nullptr, WNOHANG); // in case this process has adopted it
+        }
         socket_.reset([] { return -1; });
     }
     process_ = {};

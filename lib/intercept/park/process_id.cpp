@@ -72,8 +72,12 @@ ProcessId::State ProcessId::state() const {
     return stat->state == 'T' || stat->state == 't' ? State::stopped : State::running;
 }
 
+bool ProcessId::exists() const {
+    return pid > 0 && start_time != 0 && of(pid).start_time == start_time;
+}
+
 void ProcessId::signal(int number) const {
-    if (pid > 0 && start_time != 0 && of(pid).start_time == start_time) {
+    if (exists()) {
         kill(pid, number);
     }
 }

@@ -20,6 +20,9 @@ struct ProcessId {
 
     [[nodiscard]] State state() const;
 
+    /// Whether the pid is still this process's, if only as a zombie.
+    [[nodiscard]] bool exists() const;
+
     /// Does nothing once the process has gone.
     void signal(int number) const;
 

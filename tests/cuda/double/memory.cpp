@@ -248,6 +248,11 @@ CUresult cuMemHostAlloc(void **pp, std::size_t bytesize, unsigned) {
                [&](Call &call) { *pp = bytes_at(allocate_now(call, bytesize, Backing::host)); });
 }
 
+/// The double registers none.
+CUresult cuMemHostUnregister(void *) {
+    return api(__func__, [](Call &) { throw CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED; });
+}
+
 CUresult cuMemFreeHost(void *p) {
     return api(__func__,
                [&](Call &call) { release_now(call, reinterpret_cast<CUdeviceptr>(p), true); });

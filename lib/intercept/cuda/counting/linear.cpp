@@ -2,6 +2,7 @@
 // Plain, pitched and managed memory, and what the program is told of the card's.
 #include "intercept/cuda/counting/hooks.hpp"
 #include "intercept/cuda/counting/room.hpp"
+#include "intercept/cuda/parker.hpp"
 
 #include <algorithm>
 
@@ -42,6 +43,9 @@ template <typename Size> void store_figure(Size *out, std::uint64_t bytes) {
 
 template <typename Size> Result report_memory(Real &real, Size *free, Size *total) {
     CardMemory *card = place_for_allocation().card;
+    if (card != nullptr) {
+        wait_for_probe(); // or the program would size itself by what the probe leaves
+    }
     Size real_free = 0;
     Size real_total = 0;
     {

@@ -115,7 +115,8 @@ std::optional<Claim> Checkpointer::claim_host_memory(std::uint64_t bytes, Time p
 }
 
 // A restore that runs out of memory is final on the drivers so far: the state stays CHECKPOINTED,
-// and later restores give another error. Trying again tells that from a driver that recovers.
+// and later restores give another error. Trying again at once, with or without room, tells that
+// from a driver that recovers.
 Outcome Checkpointer::restore(const Request &request) {
     if (state() != State::checkpointed) {
         return unlock_if_locked();
@@ -124,12 +125,17 @@ Outcome Checkpointer::restore(const Request &request) {
         note(HETSCHED_OBSTACLE_NONE, "the process or its helper was stopped");
         return Outcome::parked;
     }
+    std::optional<std::vector<Claim>> claims;
+    bool ran_out = false;
     for (int tries = 1;; ++tries) {
-        const auto claims = claim_room(request);
+        if (!ran_out) {
+            claims = claim_room(request);
+        }
         if (!claims) {
             return Outcome::parked;
         }
         const CallResult result = step("cuCheckpointProcessRestore");
+        ran_out = ran_out || result.code == CallResult::out_of_memory;
         if (state() != State::checkpointed) {
             return unlock_if_locked();
         }
