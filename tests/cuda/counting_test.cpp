@@ -46,6 +46,21 @@ TEST(Counting, PlainPitchedAndManagedMemory) {
     });
 }
 
+TEST(Counting, WithNoLimitManagedMemoryElsewhereLeavesTheCardFree) {
+    under_shim(
+        [] {
+            std::size_t before = 0;
+            std::size_t after = 0;
+            CUdeviceptr address = 0;
+            EXPECT_OK(cuMemGetInfo(&before, nullptr));
+            EXPECT_OK(cuMemAllocManaged(&address, 10 * MiB, CU_MEM_ATTACH_GLOBAL));
+            must_allocate(2 * MiB);
+            EXPECT_OK(cuMemGetInfo(&after, nullptr));
+            EXPECT_EQ(after, before - 2 * MiB);
+        },
+        {.limit = 0});
+}
+
 TEST(Counting, TheProgramIsToldOfItsLimit) {
     under_shim([] {
         std::size_t bytes = 0;

@@ -84,6 +84,9 @@ class CardMemory final : public MemorySource {
     const int ordinal;
     const std::uint64_t total; ///< the driver's own figure; zero if it gives none
 
+    /// What is counted for managed memory, which need not be on the card.
+    std::atomic<std::uint64_t> managed_bytes = 0;
+
   private:
     std::uint64_t context_bytes(const Sample &before, const Sample &after);
     std::uint64_t insert_context(ContextHandle key, const KnownContext &context);

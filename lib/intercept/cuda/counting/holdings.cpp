@@ -32,6 +32,7 @@ HoldingTable &holding_table() {
 Holding::~Holding() {
     if (card_ != nullptr) {
         card_->release(bytes_);
+        card_->managed_bytes -= (obstacles_ & 1U << HETSCHED_OBSTACLE_MANAGED) != 0 ? bytes_ : 0;
     }
     for (unsigned bits = obstacles_; bits != 0; bits &= bits - 1) {
         remove_obstacle(static_cast<hetsched_obstacle>(std::countr_zero(bits)));
@@ -43,11 +44,15 @@ Holding::~Holding() {
 
 void Holding::add(hetsched_obstacle obstacle) {
     const unsigned bit = 1U << obstacle;
-    if ((obstacles_.fetch_or(bit) & bit) == 0) {
-        add_obstacle(obstacle);
+    if ((obstacles_.fetch_or(bit) & bit) != 0) {
+        return;
     }
+    add_obstacle(obstacle);
     if (obstacle == HETSCHED_OBSTACLE_MANAGED) {
         set_unmeasurable();
+        if (card_ != nullptr) {
+            card_->managed_bytes += bytes_;
+        }
     }
 }
 

@@ -62,7 +62,12 @@ template <typename Size> Result report_memory(Real &real, Size *free, Size *tota
         }
         Reserve::update_all(*card);
     }
-    const DeviceMemory reported = reported_memory(card->footprint(), {real_free, real_total});
+    DeviceMemory reported = reported_memory(card->footprint(), {real_free, real_total});
+    if (reported.total == real_total) {
+        // With no limit, managed memory takes from what is free only as the driver says.
+        reported.free = std::max(
+            reported.free, std::min<std::uint64_t>(real_free, reported.free + card->managed_bytes));
+    }
     store_figure(free, reported.free);
     store_figure(total, reported.total);
     return success;
