@@ -63,13 +63,19 @@ class Swap {
     bool restoring_ = false;
 };
 
+enum class Jobs { reused, new_each_time };
+
 /// `fault` acts on a swap that is paused at a step, and resumes it.
-void at_every_step(ParkingMachine &machine, const std::function<void(Swap &)> &fault) {
+void at_every_step(ParkingMachine &machine, Jobs jobs, const std::function<void(Swap &)> &fault) {
+    std::optional<Swap> swap;
     for (const Step step : every_step) {
         SCOPED_TRACE("at step " + std::to_string(static_cast<int>(step)));
-        Swap swap(machine);
-        swap.run_to(step);
-        fault(swap);
+        if (!swap || jobs == Jobs::new_each_time) {
+            swap.emplace(machine);
+        }
+        ASSERT_TRUE(machine.becomes_idle(swap->job));
+        swap->run_to(step);
+        fault(*swap);
         if (testing::Test::HasFailure()) {
             return;
         }
@@ -86,7 +92,7 @@ void stop_for_a_while(pid_t pid, const Swap &swap) {
 
 TEST(AtEveryStep, TheHelperIsKilled) {
     ParkingMachine machine;
-    at_every_step(machine, [&](Swap &swap) {
+    at_every_step(machine, Jobs::reused, [&](Swap &swap) {
         const pid_t helper = swap.helper();
         kill(helper, SIGKILL);
         EXPECT_TRUE(eventually([&] { return !machine.memory.is_alive(helper); }));
@@ -97,7 +103,7 @@ TEST(AtEveryStep, TheHelperIsKilled) {
 
 TEST(AtEveryStep, TheHelperIsStopped) {
     ParkingMachine machine;
-    at_every_step(machine, [](Swap &swap) {
+    at_every_step(machine, Jobs::reused, [](Swap &swap) {
         stop_for_a_while(swap.helper(), swap);
         swap.expect_both_to_go_on();
     });
@@ -105,7 +111,7 @@ TEST(AtEveryStep, TheHelperIsStopped) {
 
 TEST(AtEveryStep, TheProcessIsKilled) {
     ParkingMachine machine;
-    at_every_step(machine, [&](Swap &swap) {
+    at_every_step(machine, Jobs::new_each_time, [&](Swap &swap) {
         const pid_t helper = swap.helper();
         kill(swap.job.pid(), SIGKILL);
         if (swap.restoring()) {
@@ -122,7 +128,7 @@ TEST(AtEveryStep, TheProcessIsKilled) {
 TEST(AtEveryStep, TheProcessIsStopped) {
     ParkingMachine machine;
     machine.set("--memory-wait", "200ms");
-    at_every_step(machine, [&](Swap &swap) {
+    at_every_step(machine, Jobs::new_each_time, [](Swap &swap) {
         kill(swap.job.pid(), SIGSTOP);
         swap.resume();
         if (swap.restoring()) {
@@ -130,7 +136,7 @@ TEST(AtEveryStep, TheProcessIsStopped) {
         }
         const int code = swap.neighbour.answer().code;
         EXPECT_THAT(code, testing::AnyOf(0, MemoryJob::out_of_memory))
-            << swap.neighbour.process().err() << machine.host.must({"status"});
+            << swap.neighbour.process().err();
         kill(swap.job.pid(), SIGCONT);
         if (swap.restoring()) {
             EXPECT_EQ(swap.job.answer().code, 0) << swap.job.process().err();
@@ -141,7 +147,7 @@ TEST(AtEveryStep, TheProcessIsStopped) {
 
 TEST(AtEveryStep, SchedulingIsSwitchedOff) {
     ParkingMachine machine;
-    at_every_step(machine, [&](Swap &swap) {
+    at_every_step(machine, Jobs::reused, [&](Swap &swap) {
         machine.host.must({"off"});
         swap.resume();
         swap.expect_both_to_go_on(true);
@@ -152,7 +158,7 @@ TEST(AtEveryStep, SchedulingIsSwitchedOff) {
 
 TEST(AtEveryStep, TheUnitIsRemoved) {
     ParkingMachine machine;
-    at_every_step(machine, [&](Swap &swap) {
+    at_every_step(machine, Jobs::new_each_time, [&](Swap &swap) {
         machine.host.must({"unit", "remove", "gpu0"});
         swap.resume();
         swap.expect_both_to_go_on(true);
@@ -165,7 +171,7 @@ TEST(AtEveryStep, ServeIsKilled) {
         GTEST_SKIP() << "the module cannot be killed";
     }
     ParkingMachine machine;
-    at_every_step(machine, [&](Swap &swap) {
+    at_every_step(machine, Jobs::new_each_time, [&](Swap &swap) {
         machine.host.kill_serve();
         swap.resume();
         swap.expect_both_to_go_on(true);
@@ -179,7 +185,7 @@ TEST(AtEveryStep, ServeIsStopped) {
         GTEST_SKIP() << "the module cannot be stopped";
     }
     ParkingMachine machine;
-    at_every_step(machine, [&](Swap &swap) {
+    at_every_step(machine, Jobs::reused, [&](Swap &swap) {
         stop_for_a_while(machine.host.serve().pid(), swap);
         swap.expect_both_to_go_on();
     });
