@@ -25,7 +25,7 @@ struct ParkingMachine : Machine {
     ~ParkingMachine() {
         EXPECT_EQ(memory.passed(Step::restore_failed), restores_meant_to_fail);
         EXPECT_EQ(memory.passed(Step::broken), 0);
-        EXPECT_EQ(memory.blocked_calls(), 0);
+        EXPECT_EQ(memory.blocked_calls(), Words{});
     }
 
     /// To a host that has lost them.

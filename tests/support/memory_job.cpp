@@ -50,12 +50,14 @@ unsigned CardMemory::passed(card::Step step, pid_t pid) const {
     return sum;
 }
 
-unsigned CardMemory::blocked_calls() const {
-    unsigned sum = 0;
+Words CardMemory::blocked_calls() const {
+    Words calls;
     for (const card::ProcessRecord &record : shared_->records()) {
-        sum += record.blocked_calls;
+        if (record.blocked_calls != 0) {
+            calls.push_back(record.last_blocked.data() + (" in " + std::to_string(record.pid)));
+        }
     }
-    return sum;
+    return calls;
 }
 
 bool CardMemory::pauses(pid_t pid) const {
@@ -124,8 +126,8 @@ MemoryJob::Answer MemoryJob::ask(const std::string &command, Duration timeout) {
     return answer(timeout);
 }
 
-std::vector<std::uint64_t> MemoryJob::must(const std::string &command) {
-    const Answer found = ask(command);
+std::vector<std::uint64_t> MemoryJob::must(const std::string &command, Duration timeout) {
+    const Answer found = ask(command, timeout);
     if (found.code != 0) {
         throw std::runtime_error('"' + command + "\" gave " + std::to_string(found.code) + ": " +
                                  process().err());

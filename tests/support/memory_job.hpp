@@ -44,8 +44,8 @@ class CardMemory {
 
     [[nodiscard]] bool is_alive(pid_t pid) const { return shared_->find(pid) != nullptr; }
 
-    /// The calls of all processes, to the driver or NVML, that have found their process locked.
-    [[nodiscard]] unsigned blocked_calls() const;
+    /// Each process's latest call, to the driver or NVML, that found it locked.
+    [[nodiscard]] Words blocked_calls() const;
 
     /// How often the process has passed the step; with no pid, all processes, probes included.
     [[nodiscard]] unsigned passed(card::Step step, pid_t pid = 0) const;
@@ -95,7 +95,7 @@ class MemoryJob {
     Answer answer(Duration timeout = default_timeout);
     Answer ask(const std::string &command, Duration timeout = default_timeout);
     /// Throws unless the code is zero. Returns the values.
-    std::vector<std::uint64_t> must(const std::string &command);
+    std::vector<std::uint64_t> must(const std::string &command, Duration timeout = default_timeout);
 
     /// The command to allocate as PyTorch does, or with `tries` of one, as a plain program does.
     static std::string alloc(int id, std::uint64_t bytes, int tries = 2);

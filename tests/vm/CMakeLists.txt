@@ -26,11 +26,17 @@ if(TARGET test-cuda-counting)
   add_dependencies(guest-programs test-cuda-counting)
   list(APPEND counting_tests cuda-counting=*.PlainPitchedAndManagedMemory:*.MemoryEndsWithItsContext)
 endif()
+set(parking_tests)
+if(TARGET test-cuda-memory)
+  add_dependencies(guest-programs test-cuda-memory)
+  string(JOIN : parking_tests cuda-memory=Parking.ByHand* Parking.AnIdle* Waiting.TheFirst*
+    Waiting.TwoJobs* Limits.AUsers* *.TheHelperIsKilled *.SchedulingIsSwitchedOff RandomRun.*)
+endif()
 
 # Starting a program takes a second in the debug guest, so it leaves out the tests that do little
 # else. Compiling for PoCL under emulation is slow too, and one stock guest is enough for it.
 guest(debug-6.12 300 ${module_tests})
-guest(stock-6.1 100 ${module_tests} abi-module-32 footprints ${counting_tests})
+guest(stock-6.1 200 ${module_tests} abi-module-32 footprints ${counting_tests} ${parking_tests})
 foreach(kernel stock-6.12 patched-6.12 patched-6.1)
   guest(${kernel} 200 ${module_tests} abi-module-32 ${user_space_tests})
 endforeach()

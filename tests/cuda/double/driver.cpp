@@ -205,7 +205,7 @@ Call::Call(const char *function) : function_(function), cost_(function) {
     lock_ = std::unique_lock(driver().mutex);
     if (card::ProcessRecord *record = driver().record) {
         if (driver().locked) {
-            ++record->blocked_calls;
+            record->note_blocked(function);
             driver().unlocked.wait(lock_, [] { return !driver().locked; });
         }
         require(record->state != card::ProcessState::failed, CUDA_ERROR_UNKNOWN);

@@ -69,22 +69,22 @@ const SharedMemory *shared() {
     return memory;
 }
 
-void wait_while_locked() {
+void wait_while_locked(const char *function = __builtin_FUNCTION()) {
     ProcessRecord *self = shared() != nullptr ? shared()->find(getpid()) : nullptr;
     const auto is_locked = [&] {
         const ProcessState state = self != nullptr ? self->state.load() : ProcessState::running;
         return state == ProcessState::locked || state == ProcessState::checkpointed;
     };
     if (is_locked()) {
-        ++self->blocked_calls;
+        self->note_blocked(function);
     }
     while (is_locked()) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
 }
 
-bool is_usable() {
-    wait_while_locked();
+bool is_usable(const char *function = __builtin_FUNCTION()) {
+    wait_while_locked(function);
     return starts > 0;
 }
 

@@ -77,6 +77,12 @@ struct ProcessRecord {
     std::atomic<Step> paused_at;
     std::atomic<pid_t> caller;           ///< of the latest request that changes the state
     std::atomic<unsigned> blocked_calls; ///< to the driver or NVML, that found it locked
+    std::array<char, 48> last_blocked;   ///< the function's name
+
+    void note_blocked(std::string_view function) {
+        last_blocked.at(function.copy(last_blocked.data(), last_blocked.size() - 1)) = '\0';
+        ++blocked_calls;
+    }
 };
 
 /// Failures are thrown as std::system_error. A process that has joined must never close the file,
