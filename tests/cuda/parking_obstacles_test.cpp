@@ -49,6 +49,18 @@ TEST(Obstacles, ADriverThatCorruptsWhatItParks) {
     expect_to_stay(machine, job, "did not survive");
 }
 
+TEST(Obstacles, NoVerdictFromAProbeThatLosesItsRoom) {
+    card::MemoryParameters parameters = usual_card;
+    parameters.out_rate = 20e6;
+    const ParkingMachine machine(parameters);
+    const MemoryJob job(machine.programs);
+    ASSERT_TRUE(eventually([&] { return machine.memory.passed(Step::checkpoint_asked) != 0; }));
+    machine.memory.set_ballast(GiB);
+    ASSERT_TRUE(eventually([&] { return machine.memory.passed(Step::checkpointed) != 0; }));
+    EXPECT_TRUE(eventually([&] { return machine.memory.checkpointed_processes() == 0; }, 10s));
+    EXPECT_TRUE(machine.shows(job, "park_obstacle", "unproven"));
+}
+
 TEST(Obstacles, TooLittleHostMemory) {
     const std::uint64_t host_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     card::MemoryParameters parameters = usual_card;

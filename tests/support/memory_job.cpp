@@ -50,6 +50,12 @@ unsigned CardMemory::passed(card::Step step, pid_t pid) const {
     return sum;
 }
 
+long CardMemory::checkpointed_processes() const {
+    return std::ranges::count_if(shared_->records(), [this](card::ProcessRecord &record) {
+        return record.state == card::ProcessState::checkpointed && shared_->is_alive(record);
+    });
+}
+
 Words CardMemory::blocked_calls() const {
     Words calls;
     for (const card::ProcessRecord &record : shared_->records()) {

@@ -44,6 +44,9 @@ class CardMemory {
 
     [[nodiscard]] bool is_alive(pid_t pid) const { return shared_->find(pid) != nullptr; }
 
+    /// Those that are alive, probes included.
+    [[nodiscard]] long checkpointed_processes() const;
+
     /// Each process's latest call, to the driver or NVML, that found it locked.
     [[nodiscard]] Words blocked_calls() const;
 

@@ -108,7 +108,8 @@ Verdict be_throwaway(const ProbeSetup &setup) {
     if (const CallResult result = driver.call("cuInit", 0U); !result) {
         return inconclusive(driver.describe(result));
     }
-    Cards cards(driver);
+    // It is never destroyed, since NVML blocks if the process is still checkpointed.
+    static Cards &cards = *new Cards(driver);
     Card *card = cards.find(setup.card);
     if (card == nullptr) {
         return inconclusive("there is no card " + setup.card);
