@@ -405,6 +405,7 @@ enum hetsched_obstacle {
 	HETSCHED_OBSTACLE_HOST_MEMORY	= 9,	/* there is too little host memory */
 	HETSCHED_OBSTACLE_BUSY		= 10,	/* its work or its calls did not end in time */
 	HETSCHED_OBSTACLE_HELPER	= 11,	/* the helper program could not run */
+	HETSCHED_OBSTACLE_PROFILER	= 12,	/* a profiler or a debugger is attached */
 };
 
 /* The answer to a request for memory. */

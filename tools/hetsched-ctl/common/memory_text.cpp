@@ -71,6 +71,9 @@ ObstacleText obstacle_text(std::uint32_t obstacle) {
     case HETSCHED_OBSTACLE_HELPER:
         return {"helper", "the helper hetsched-park could not run",
                 "see the process's standard error, and run `hetsched-ctl doctor`"};
+    case HETSCHED_OBSTACLE_PROFILER:
+        return {"profiler", "it has been profiled, or is being debugged",
+                "detach the debugger, or run it without the profiler"};
     default:
         return {"unknown", "the reason is newer than this program", "upgrade hetsched-ctl"};
     }
