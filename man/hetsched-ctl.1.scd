@@ -24,7 +24,8 @@ Anyone may run tasks and look. Changing units and rules takes root, or the user 
 user's tasks by nice level. Scheduling is cooperative: a program that opens a device by itself is not stopped, unless it
 is started through *run*.
 
-Times need a suffix, as in *500us*, *10ms* or *2s*. So do sizes, as in *512M* or *8G*.
+Times need a suffix: *ns*, *us*, *ms*, *s*, *m* or *h*. So do sizes: *B*, *K*, *M*, *G* or *T*, in
+powers of 1024. Percentages need *%*. All may have a fraction, as in *1.5s*.
 
 # COMMANDS
 
@@ -83,7 +84,7 @@ comes straight back counts as a success.
 	_/run/hetsched.sock_.
 
 *NO_COLOR*
-	Turns colour off.
+	Turns colour off. Colour is used only on a terminal.
 
 # FILES
 
@@ -96,7 +97,7 @@ _/etc/hetsched/fpga.conf_
 # EXIT STATUS
 
 0 for success, 2 for wrong usage or input, and 1 for any other failure, such as a missing host.
-*run* exits as its command does.
+Messages go to standard error. *run* exits as its command does.
 
 # EXAMPLES
 
