@@ -65,11 +65,45 @@ TEST_F(MemoryWaits, WhatCouldNeverFitFailsAtOnce) {
     EXPECT_EQ(user.process().err(), "");
 }
 
+TEST_F(MemoryWaits, ARetryWaitsThoughAtFirstTheProgramsOwnCacheWasInTheWay) {
+    const auto &call = user.start([] {
+        return allocate(mib(400)) && !allocate(mib(700)) && free(mib(400), 0) && allocate(mib(700));
+    });
+    ASSERT_TRUE(user.says(" waits up to "));
+    make_room();
+    EXPECT_TRUE(call.result());
+}
+
+TEST_F(MemoryWaits, AProgramThatNeedsOnlyToFreeItsCacheNeverWaits) {
+    EXPECT_TRUE(user.run([] {
+        const auto replace = [] {
+            return !allocate(mib(300)) && free(mib(300), 0) && allocate(mib(300));
+        };
+        return allocate(mib(300)) && replace() && replace();
+    }));
+    EXPECT_EQ(user.process().err(), "");
+}
+
+TEST_F(MemoryWaits, ByCountAreNotSkippedAfterASizeThatCouldNeverFit) {
+    user.state.can_query = false;
+    user.start([] {
+        intercept::Allocation lazy(footprint(), 2 * card_size);
+        if (lazy.admit()) {
+            lazy.commit(2 * card_size);
+            give_it_time();
+            release(footprint(), 2 * card_size);
+        }
+        return allocate(mib(600));
+    });
+    EXPECT_TRUE(user.says(" waits up to "));
+    EXPECT_EQ(user.state.driver_calls, 0U);
+}
+
 TEST_F(MemoryWaits, ASegmentOfEqualPiecesWaitsAtItsSecondTry) {
     const auto &call = user.start([] {
         const auto expand = [] {
             std::uint64_t taken = 0;
-            while (taken < mib(600) && allocate(mib(20))) {
+            while (taken < mib(600) && allocate(mib(20), 0, intercept::Patience::in_pieces)) {
                 taken += mib(20);
             }
             return taken == mib(600) || !free(taken, 0);
@@ -174,10 +208,10 @@ TEST(RefusalHistory, ForgetsWhenTheRunOfEqualSizesHasEnded) {
     const std::thread::id thread = std::this_thread::get_id();
     intercept::RefusalHistory history;
     history.refused(20, intercept::Refusal::for_now, thread, start);
-    history.allocated(2, {}, start + 1s);
+    history.allocated(2, false, {}, start + 1s);
     EXPECT_TRUE(history.repeats(20, start + 10s));
     EXPECT_FALSE(history.repeats(20, start + 1min));
-    history.allocated(20, thread, start + 10s);
+    history.allocated(20, true, thread, start + 10s);
     EXPECT_TRUE(history.repeats(20, start + 10s + 1ms));
     EXPECT_FALSE(history.repeats(20, start + 12s));
 }

@@ -170,6 +170,20 @@ TEST_F(Parks, ARestoreKeepsItsRoomThoughTheHostEnds) {
     EXPECT_FALSE(large.result());
 }
 
+TEST_F(Parks, ARestoreKeepsWhatANeighbourHasJustFreed) {
+    second.run([] { return allocate(mib(400)); });
+    park(first);
+    first.state.restore_hangs = true;
+    const auto &restore = first.start([] { return use(); });
+    ASSERT_TRUE(eventually([&] { return first.state.restores_begun != 0; }));
+    driver.outsider = mib(400); // as if the restore had counted on the free below
+    const auto &again = second.start([] { return free(mib(400), 0) && allocate(mib(400)); });
+    give_it_time();
+    first.state.restore_hangs = false;
+    EXPECT_TRUE(restore.result());
+    EXPECT_FALSE(again.result());
+}
+
 TEST_F(Parks, AStoppedRestoreKeepsOnlyItsOwnRoomFromOthers) {
     MemoryUser small(driver);
     small.run([] { return allocate(mib(100)); });

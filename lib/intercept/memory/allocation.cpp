@@ -29,7 +29,8 @@ void Allocation::commit(std::uint64_t bytes) {
         return;
     }
     if (std::exchange(admitted_, false)) {
-        footprint_.end_allocation(bytes_, counted(), bytes, request_.get());
+        footprint_.end_allocation(bytes_, counted(), bytes, request_.get(),
+                                  patience_ == Patience::in_pieces);
     } else if (!footprint_.shared().exiting) {
         footprint_.change(bytes, 0, true);
     }

@@ -75,7 +75,7 @@ void Footprint::announce(Lock &lock, bool at_once) {
 }
 
 void Footprint::end_allocation(Bytes bytes, Bytes counted, std::optional<Bytes> allocated,
-                               MemoryRequest *request) {
+                               MemoryRequest *request, bool piece) {
     const Clock::time_point now = Clock::now();
     shared_.used_at.store(now, std::memory_order_relaxed);
     Lock lock(mutex_);
@@ -85,12 +85,12 @@ void Footprint::end_allocation(Bytes bytes, Bytes counted, std::optional<Bytes> 
         count_.allocated = plus(count_.allocated, *allocated);
         count_.used = true;
         changed_at_ = now;
-        if (request != nullptr && request->insists) {
+        if (piece && request != nullptr && request->insists) {
             // The wait may have outlasted the entry.
             refusals_.refused(bytes, Refusal::for_now, request->thread, now);
         }
         if (!refusals_.empty()) {
-            refusals_.allocated(bytes, std::this_thread::get_id(), now);
+            refusals_.allocated(bytes, piece, std::this_thread::get_id(), now);
         }
     }
     if (request != nullptr) {
@@ -111,6 +111,7 @@ void Footprint::change(Bytes added, Bytes removed, bool by_program) {
     if (removed != 0) {
         freed_at_ = now;
         freed_by_ = std::this_thread::get_id();
+        refusals_.freed();
     }
     announce(lock, false);
 }
@@ -250,13 +251,17 @@ void Footprint::published(Lock &lock) {
     answered_.notify_all();
 }
 
-void Footprint::publish(const hetsched_memory &reply, Bytes sent,
+void Footprint::publish(const hetsched_memory &sent, const hetsched_memory &reply,
                         const detail::Connection &connection) {
+    const Bytes granted = reply.room == HETSCHED_ROOM_GRANTED ? sent.want : 0;
+    const Bytes slack = minus(reply.allowance, plus(sent.bytes, granted));
     Lock lock(mutex_);
     host_ = &connection;
-    allowance_ = std::min<Bytes>(reply.allowance, job_limit_.bytes);
+    // A grant is for its request alone. With no slack, even what the process frees may not be taken
+    // again: a restore may count on it as soon as the driver shows it as free.
+    allowance_ = slack != 0 ? std::min(sent.bytes + slack, job_limit_.bytes) : 0;
     limit_ = std::min<Bytes>(reply.limit, job_limit_.bytes);
-    ceiling_ = std::min(plus(sent, reply.headroom), limit_);
+    ceiling_ = std::min(plus(sent.bytes, reply.headroom), limit_);
     reclaimable_ = reply.reclaimable;
     published(lock);
 }

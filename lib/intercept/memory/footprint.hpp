@@ -74,7 +74,7 @@ class Footprint {
     bool try_admit(Bytes bytes, Bytes counted);
     /// Ends one that was admitted. `allocated` is nothing if the driver failed.
     void end_allocation(Bytes bytes, Bytes counted, std::optional<Bytes> allocated,
-                        MemoryRequest *request);
+                        MemoryRequest *request, bool piece = false);
     void change(Bytes added, Bytes removed, bool by_program);
 
     void enqueue(const RequestPtr &request);
@@ -103,7 +103,8 @@ class Footprint {
     /// made null.
     Bytes begin_exchange(const MemoryRequest *&taking);
     /// The connection must live until the next call of either function.
-    void publish(const hetsched_memory &reply, Bytes sent, const detail::Connection &connection);
+    void publish(const hetsched_memory &sent, const hetsched_memory &reply,
+                 const detail::Connection &connection);
     void publish_no_host();
     /// Lets go of the connection, and admits nothing until the next of those two.
     void suspend();

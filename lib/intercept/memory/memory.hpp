@@ -59,6 +59,7 @@ HETSCHED_GATE_API Footprint &footprint_for(const Device &device, MemorySource &s
 /// When an allocation waits for neighbours that are busy.
 enum class Patience {
     when_repeated, ///< the program may free a cache or try less, so the first refusal is at once
+    in_pieces,     ///< likewise, but the repeat may be a run of equal pieces
     at_once,       ///< as for a context, where the program has no other course
 };
 

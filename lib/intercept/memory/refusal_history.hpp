@@ -11,8 +11,8 @@
 namespace hetsched::intercept {
 
 enum class Refusal {
-    for_now, ///< the same size will be patient next time
-    final,
+    for_now,     ///< the same size will be patient next time
+    until_freed, ///< likewise once the process has freed something, since it is in its own way
     after_wait, ///< which was interrupted, or was in vain
 };
 
@@ -28,7 +28,7 @@ class RefusalHistory {
 
     [[nodiscard]] bool repeats(Bytes bytes, Clock::time_point now) const {
         return std::ranges::any_of(entries_, [&](const Entry &entry) {
-            return entry.bytes == bytes && now < entry.until && entry.may_wait;
+            return entry.bytes == bytes && now < entry.until && entry.may_wait && !entry.awaits_free;
         });
     }
 
@@ -43,18 +43,24 @@ class RefusalHistory {
                     entry.until = now + retry_within;
                 }
             }
-        } else if (refusal == Refusal::for_now &&
-                   std::ranges::count(entries_, bytes, &Entry::bytes) == 0) {
+        } else if (std::ranges::count(entries_, bytes, &Entry::bytes) == 0) {
             if (entries_.size() == most_entries) {
                 entries_.erase(entries_.begin());
             }
-            entries_.push_back({bytes, thread, now + retry_within});
+            entries_.push_back({bytes, thread, now + retry_within, refusal == Refusal::until_freed});
         }
     }
 
-    void allocated(Bytes bytes, std::thread::id thread, Clock::time_point now) {
+    void freed() {
+        for (Entry &entry : entries_) {
+            entry.awaits_free = false;
+        }
+    }
+
+    /// The thread has had what it wanted or made do with less, unless this is a further `piece`.
+    void allocated(Bytes bytes, bool piece, std::thread::id thread, Clock::time_point now) {
         std::erase_if(entries_, [&](const Entry &entry) {
-            return now >= entry.until || (entry.thread == thread && entry.bytes != bytes);
+            return now >= entry.until || (entry.thread == thread && (!piece || entry.bytes != bytes));
         });
         for (Entry &entry : entries_) {
             entry.until = entry.thread == thread ? now + next_piece_within : entry.until;
@@ -71,6 +77,7 @@ class RefusalHistory {
         Bytes bytes;
         std::thread::id thread;
         Clock::time_point until;
+        bool awaits_free;
         bool may_wait = true;
     };
 

@@ -106,7 +106,7 @@ std::optional<std::uint32_t> Reporter::exchange(const Want &want) {
         if (state.order != HETSCHED_ORDER_NONE || order_ != HETSCHED_ORDER_PARK_BY_HAND) {
             order_ = state.order;
         }
-        footprint_.publish(state, sent_.bytes, client_->connection());
+        footprint_.publish(sent_, state, client_->connection());
         return state.room;
     }
     // The program may only have closed the descriptor, and its limits still hold.

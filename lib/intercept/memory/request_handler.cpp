@@ -87,7 +87,7 @@ void RequestHandler::grant(const RequestPtr &request) {
 void RequestHandler::over_limit(MemoryRequest &request) {
     if (!request.limited) {
         request.driver_refusals == 0 ? footprint_.admit(request)
-                                     : footprint_.refuse(request, Refusal::final);
+                                     : footprint_.refuse(request, Refusal::until_freed);
         return;
     }
     if (!std::exchange(request.recounted, true)) {
@@ -102,7 +102,7 @@ void RequestHandler::over_limit(MemoryRequest &request) {
                  : "`hetsched-ctl limit --memory` limits its user, group or cgroup to ") +
             bytes_text(limit) + " in all");
     }
-    footprint_.refuse(request, Refusal::final);
+    footprint_.refuse(request, Refusal::until_freed);
 }
 
 void RequestHandler::no_room(MemoryRequest &request, std::uint32_t room, bool driver_may_decide) {
@@ -120,7 +120,7 @@ void RequestHandler::no_room(MemoryRequest &request, std::uint32_t room, bool dr
     } else if (request.out_of_patience) {
         footprint_.refuse(request, Refusal::after_wait);
     } else {
-        footprint_.refuse(request, room == HETSCHED_ROOM_BUSY ? Refusal::for_now : Refusal::final);
+        footprint_.refuse(request, room == HETSCHED_ROOM_BUSY ? Refusal::for_now : Refusal::until_freed);
     }
 }
 
@@ -138,7 +138,7 @@ void RequestHandler::say_waiting(MemoryRequest &request) {
 
 void RequestHandler::decide_without_host(MemoryRequest &request) {
     if (request.driver_refusals != 0 && !request.retry_owed) {
-        footprint_.refuse(request, Refusal::final);
+        footprint_.refuse(request, Refusal::until_freed);
     } else if (!footprint_.admit_if_allowed(request)) {
         over_limit(request);
     }
@@ -194,7 +194,7 @@ std::vector<RequestHandler::RequestPtr> RequestHandler::undecided(Round &round) 
     std::erase_if(requests, [&](const RequestPtr &request) {
         const bool tried = request->driver_refusals != 0;
         if (request->assessed != request->driver_refusals && !assess_refusal(*request)) {
-            footprint_.refuse(*request, Refusal::final);
+            footprint_.refuse(*request, Refusal::until_freed);
         } else if (held_for_restore(*request)) {
             round.again_in(ask_interval_soon);
         } else if (overdue(*request)) {

@@ -67,8 +67,9 @@ Claim::Claim(CardMemory &card, const Request &request) : card_(card), request_(r
 }
 
 void Claim::begin() {
+    const Patience ordinary = request_.piece ? Patience::in_pieces : Patience::when_repeated;
     allocation_.emplace(card_.footprint(), request_.bytes,
-                        request_.essential ? Patience::at_once : Patience::when_repeated,
+                        request_.essential ? Patience::at_once : ordinary,
                         !request_.essential);
 }
 

@@ -12,6 +12,7 @@ struct Request {
     std::uint64_t bytes;
     bool essential = false; ///< it waits at once, no limit refuses it, and `bytes` is a guess
     const Reserve *grows = nullptr; ///< what it is for
+    bool piece = false;             ///< the program may want several of this size together
 };
 
 /// The attempts to meet one request.
