@@ -13,6 +13,21 @@
 #include <cstring>
 
 namespace hetsched::detail {
+namespace {
+
+/// In a folder that everyone can write to, O_CREAT is refused on another user's file.
+int open_or_create(const std::string &path) {
+    constexpr int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    const int made = open(path.c_str(), flags | O_CREAT | O_EXCL, 0444);
+    if (made < 0) {
+        return open(path.c_str(), flags);
+    }
+    fchmod(made, 0444);
+    return made;
+}
+
+} // namespace
+
 std::string UnitLock::path(std::string_view unit) {
     return std::string("/run/lock/hetsched-").append(unit) + ".lock";
 }
@@ -21,19 +36,8 @@ bool UnitLock::exists(std::string_view unit) {
     return unit.find('/') == std::string_view::npos && access(path(unit).c_str(), F_OK) == 0;
 }
 
-/// In a folder that everyone can write to, O_CREAT is refused on another user's file.
-Fd UnitLock::open_file(std::string_view unit) {
-    constexpr int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    Fd made(open(path(unit).c_str(), flags | O_CREAT | O_EXCL, 0444));
-    if (!made) {
-        return Fd(open(path(unit).c_str(), flags));
-    }
-    fchmod(made.get(), 0444);
-    return made;
-}
-
 bool UnitLock::try_take(std::string_view unit, bool shared) {
-    const Fd file = open_file(unit);
+    const Fd file(open_or_create(path(unit)));
     if (file && flock(file.get(), LOCK_NB | (shared ? LOCK_SH : LOCK_EX)) == 0) {
         // The lock lasts while the file is open. A mapping keeps it open, and unlike a descriptor
         // it can be withheld from every child, even one from a bare clone().

@@ -22,9 +22,6 @@ class UnitLock {
     /// Has any program locked this unit since the machine started?
     static bool exists(std::string_view unit);
 
-    /// Opens the file for reading, and makes it if need be. Sets errno if the result is empty.
-    static Fd open_file(std::string_view unit);
-
     /// False if another holder has the lock. If the file cannot be locked at all, this warns once
     /// and returns true.
     bool try_take(std::string_view unit, bool shared);

@@ -8,9 +8,10 @@ hetsched_library(intercept-setup
 hetsched_library(gate
   SOURCES admission.cpp device_lease.cpp gate.cpp gate_thread.cpp in_flight_launches.cpp
     kernel_times.cpp polling.cpp usage_meter.cpp
-    memory/allocation.cpp memory/footprint.cpp memory/footprint_client.cpp memory/interrupts.cpp
+    memory/allocation.cpp memory/card_claims.cpp
+    memory/footprint.cpp memory/footprint_client.cpp memory/interrupts.cpp
     memory/memory.cpp memory/memory_thread.cpp memory/messages.cpp memory/parking.cpp
-    memory/reporter.cpp memory/request_handler.cpp memory/restore_lock.cpp memory/restorer.cpp
+    memory/reporter.cpp memory/request_handler.cpp memory/restore_guard.cpp memory/restorer.cpp
     memory/sources.cpp memory/waker.cpp
   LINKS client devices-identify intercept-setup)
 

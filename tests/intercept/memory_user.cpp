@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "memory_user.hpp"
 
-#include "intercept/memory/restore_lock.hpp"
+#include "intercept/memory/bytes.hpp"
 
 #include <sys/mman.h>
 
@@ -155,9 +155,6 @@ Driver &Driver::create() {
 }
 
 void Driver::destroy() {
-    for (std::size_t card = 0; card < card_count; ++card) {
-        unlink(RestoreLock::path(device(card)).c_str());
-    }
     munmap(this, sizeof *this);
 }
 
@@ -190,6 +187,9 @@ bool program::allocate(std::uint64_t bytes, std::size_t card, Patience patience)
         return fits;
     };
     for (Allocation allocation(footprint(card), bytes, patience); allocation.admit();) {
+        for (++own->admitted; own->allocation_hangs;) {
+            std::this_thread::sleep_for(1ms);
+        }
         if (fake_parker->call([&] { return with_cards_locked(take); })) {
             allocation.commit(bytes);
             return true;

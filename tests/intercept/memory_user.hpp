@@ -29,7 +29,9 @@ struct DriverProcess {
     std::atomic<bool> can_measure = false;
     std::atomic<hetsched_obstacle> obstacle = HETSCHED_OBSTACLE_NONE;
     std::atomic<hetsched_obstacle> park_failure = HETSCHED_OBSTACLE_NONE;
-    std::atomic<bool> restore_hangs = false; ///< after its last check of room
+    std::atomic<bool> restore_hangs = false;    ///< after its last check of room
+    std::atomic<bool> allocation_hangs = false; ///< once it is admitted
+    std::atomic<unsigned> admitted = 0;
     std::atomic<bool> restore_fails = false;
     std::atomic<unsigned> driver_calls = 0;
     std::atomic<unsigned> prepares = 0;

@@ -2,6 +2,8 @@
 // Parking a process, and finding room to restore it.
 #include "footprint_fixture.hpp"
 
+#include "intercept/memory/card_claims.hpp"
+
 #include <csignal>
 
 namespace hetsched::test {
@@ -22,6 +24,14 @@ class Parks : public FootprintTest {
         } else {
             host.kill_serve();
         }
+    }
+
+    /// Leaves it after its last check of room.
+    const MemoryUser::Call &begin_restore() {
+        first.state.restore_hangs = true;
+        const auto &call = first.start([] { return use(); });
+        EXPECT_TRUE(eventually([&] { return first.state.restores_begun != 0; }));
+        return call;
     }
 
     MemoryUser first{driver};
@@ -99,6 +109,17 @@ TEST_F(Parks, EndForAProcessThatFilledTheCard) {
     }
 }
 
+TEST_F(Parks, EndWithNoHostOrNvmlOnACardThatIsAsEmptyAsBefore) {
+    driver.outsider = mib(124);
+    first.state.can_measure = false;
+    first.state.context = mib(40);
+    second.run([] { return allocate(mib(100)); });
+    ASSERT_TRUE(first.run([] { return allocate(mib(160)); }));
+    park(first);
+    end_host();
+    EXPECT_TRUE(first.run([] { return use(); }));
+}
+
 TEST_F(Parks, LeaveRoomForAContextThatIsNotCounted) {
     first.state.can_measure = false;
     first.state.context = mib(100);
@@ -156,9 +177,7 @@ TEST_F(Parks, EndWithNoHostOnceThereIsRoom) {
 TEST_F(Parks, ARestoreKeepsItsRoomThoughTheHostEnds) {
     second.run([] { return allocate(mib(1)); });
     park(first);
-    first.state.restore_hangs = true;
-    const auto &restore = first.start([] { return use(); });
-    ASSERT_TRUE(eventually([&] { return first.state.restores_begun != 0; }));
+    const auto &restore = begin_restore();
     EXPECT_TRUE(shows(first, HETSCHED_FOOTPRINT_RESTORING));
     const auto &large = second.start([] { return allocate(mib(600)); });
     give_it_time();
@@ -173,9 +192,7 @@ TEST_F(Parks, ARestoreKeepsItsRoomThoughTheHostEnds) {
 TEST_F(Parks, ARestoreKeepsWhatANeighbourHasJustFreed) {
     second.run([] { return allocate(mib(400)); });
     park(first);
-    first.state.restore_hangs = true;
-    const auto &restore = first.start([] { return use(); });
-    ASSERT_TRUE(eventually([&] { return first.state.restores_begun != 0; }));
+    const auto &restore = begin_restore();
     driver.outsider = mib(400); // as if the restore had counted on the free below
     const auto &again = second.start([] { return free(mib(400), 0) && allocate(mib(400)); });
     give_it_time();
@@ -192,15 +209,66 @@ TEST_F(Parks, AStoppedRestoreKeepsOnlyItsOwnRoomFromOthers) {
     second.run([] { return allocate(mib(600)); });
     park(second);
     end_host();
-    first.state.restore_hangs = true;
-    first.start([] { return use(); });
-    ASSERT_TRUE(eventually([&] { return first.state.restores_begun != 0; }));
+    begin_restore();
     first.process().signal(SIGSTOP);
     EXPECT_TRUE(small.run([] { return use(); }));
     const auto &large = second.start([] { return use(); });
     EXPECT_TRUE(second.says("another process is being restored there"));
     first.process().signal(SIGKILL);
     EXPECT_TRUE(large.result());
+}
+
+TEST_F(Parks, AnAllocationFailsRatherThanTakeAStoppedRestoresRoom) {
+    set("--memory-wait", "100ms");
+    second.run([] { return allocate(mib(1)); });
+    park(first);
+    end_host();
+    const auto &restore = begin_restore();
+    first.process().signal(SIGSTOP);
+    for (int hosts = 0; hosts < 2; ++hosts) {
+        EXPECT_TRUE(second.run([] { return !allocate_or_retry(mib(600)) && allocate(mib(100)); }));
+        if (hosts == 0 && host.is_kernel()) {
+            host.must({"on"});
+        } else if (hosts == 0) {
+            host.restart_serve();
+            add_units();
+        }
+        EXPECT_TRUE(eventually([&] { return listed(second).id != 0; }));
+    }
+    EXPECT_TRUE(second.says("617 MiB are kept for a parked process that is being restored"));
+    first.process().signal(SIGCONT);
+    first.state.restore_hangs = false;
+    EXPECT_TRUE(restore.result());
+}
+
+TEST_F(Parks, ARestoreLeavesRoomForASlowAllocation) {
+    park(first);
+    for (const bool has_host : {true, false}) {
+        const unsigned begun = first.state.restores_begun;
+        const unsigned admitted = second.state.admitted;
+        if (!has_host) {
+            end_host();
+        }
+        second.state.allocation_hangs = true;
+        const auto &slow = second.start([] { return allocate(mib(600)) && free(mib(600), 0); });
+        ASSERT_TRUE(eventually([&] { return second.state.admitted != admitted; }));
+        const auto &restore = first.start([] { return use(); });
+        std::this_thread::sleep_for(500ms);
+        EXPECT_EQ(first.state.restores_begun, begun);
+        second.state.allocation_hangs = false;
+        EXPECT_TRUE(slow.result() && restore.result());
+        if (has_host) {
+            ASSERT_TRUE(eventually([&] { return listed(first).flags == 0; }));
+            park(first);
+        }
+    }
+}
+
+TEST_F(Parks, AClaimThatNoRestoreCouldHaveMadeHoldsNobodyBack) {
+    intercept::CardClaims claims(driver.device(0));
+    end_host();
+    ASSERT_TRUE(claims.set(intercept::CardClaims::Kind::restore, 2 * card_size));
+    EXPECT_TRUE(first.run([] { return allocate(mib(424)); }));
 }
 
 TEST_F(Parks, ALostRestoreIsSaidAndCountsNothing) {

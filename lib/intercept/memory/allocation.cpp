@@ -19,7 +19,13 @@ Allocation::Allocation(Footprint &footprint, std::uint64_t bytes, Patience patie
       patience_(patience), limited_(limited) {}
 
 Allocation::~Allocation() {
-    if (admitted_ && !footprint_.inherited()) {
+    if (!footprint_.inherited()) {
+        end_attempt();
+    }
+}
+
+void Allocation::end_attempt() {
+    if (std::exchange(admitted_, false)) {
         footprint_.end_allocation(bytes_, counted(), std::nullopt, request_.get());
     }
 }
@@ -37,29 +43,55 @@ void Allocation::commit(std::uint64_t bytes) {
 }
 
 bool Allocation::admit() {
-    const bool refused = std::exchange(tried_, true);
-    MemoryShared &shared = footprint_.shared();
+    bool refused = std::exchange(tried_, true);
     if (footprint_.inherited()) {
         return false;
     }
-    if (std::exchange(admitted_, false)) {
-        footprint_.end_allocation(bytes_, counted(), std::nullopt, request_.get());
-    }
+    end_attempt();
     // exit() may have been called by a signal handler, in a thread that holds the mutex.
-    if (shared.exiting) {
+    if (footprint_.shared().exiting) {
         return !refused;
     }
+    try {
+        RestoreGuard &guard = footprint_.guard();
+        std::optional<InterruptWatch> interrupts;
+        std::optional<Clock::time_point> held_since;
+        while (admit_once(refused)) {
+            const auto verdict =
+                bytes_ != 0 ? guard.check(counted()) : RestoreGuard::Verdict::clear;
+            if (verdict == RestoreGuard::Verdict::clear) {
+                return true;
+            }
+            end_attempt();
+            refused = verdict == RestoreGuard::Verdict::too_large;
+            if (refused) {
+                continue;
+            }
+            const NotCancelled not_cancelled;
+            if (!held_since) {
+                held_since = Clock::now();
+                interrupts.emplace();
+            }
+            if (!guard.worth_waiting(*held_since) || interrupts->interrupted()) {
+                break;
+            }
+            // Of two that have each seen the other's claim, one must come back first.
+            std::this_thread::sleep_for(10ms + arc4random() % 20 * 1ms);
+        }
+    } catch (const std::bad_alloc &) {
+        end_attempt();
+    }
+    return false;
+}
+
+bool Allocation::admit_once(bool refused) {
     if (!refused && footprint_.try_admit(bytes_, counted())) {
         return admitted_ = true;
     }
-    if (!shared.has_thread || bytes_ == 0) {
+    if (!footprint_.shared().has_thread || bytes_ == 0) {
         return !refused && !limited_;
     }
-    try {
-        return admitted_ = ask(refused);
-    } catch (const std::bad_alloc &) {
-        return false;
-    }
+    return admitted_ = ask(refused);
 }
 
 bool Allocation::ask(bool refused) {

@@ -21,6 +21,7 @@ struct Card {
     Reporter reporter;
     RequestHandler requests;
     std::optional<RoomEstimate> parked; ///< if the parked process has something there
+    std::vector<hetsched_footprint> neighbours_before; ///< the park
 };
 
 using Cards = std::deque<Card>;

@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/memory/footprint.hpp"
 
-#include "intercept/memory/restore_lock.hpp"
 #include "intercept/not_cancelled.hpp"
 
 namespace hetsched::intercept {
+namespace {
 
 using namespace std::chrono_literals;
+
+/// A size that is not counted is a guess, and a low one.
+Bytes room_for(Bytes bytes, Bytes counted) {
+    return counted != 0 ? counted : 4 * bytes;
+}
+
+} // namespace
 
 Footprint::Footprint(Device device, MemoryShared &shared, Footprint *older)
     : device_(std::move(device)), older_(older), shared_(shared) {}
@@ -25,22 +32,10 @@ bool Footprint::allowed(Bytes bytes) const {
     return published_at_ && plus(count_.total(), bytes) <= allowance_ && !attention();
 }
 
-void Footprint::begin_allocation(Bytes counted) {
+void Footprint::begin_allocation(Bytes bytes, Bytes counted) {
+    count_.room += room_for(bytes, counted);
     count_.pending += counted;
     ++count_.in_progress;
-}
-
-Bytes Footprint::claimed_by_restores() {
-    const Clock::time_point now = Clock::now();
-    if (now < claims_due_.load()) {
-        return 0;
-    }
-    const Bytes claimed = RestoreLock::claimed(device_);
-    if (claimed == 0) {
-        const Lock lock(mutex_);
-        claims_due_ = host_ != nullptr ? Clock::time_point::max() : now + RestoreLock::seen_within;
-    }
-    return claimed;
 }
 
 Fit Footprint::fit_of(Bytes bytes) {
@@ -52,14 +47,11 @@ Fit Footprint::fit_of(Bytes bytes) {
 }
 
 bool Footprint::try_admit(Bytes bytes, Bytes counted) {
-    if (claimed_by_restores() != 0 && shared_.has_thread) {
-        return false;
-    }
     const Lock lock(mutex_);
     if (bytes != 0 && !allowed(bytes)) {
         return false;
     }
-    begin_allocation(counted);
+    begin_allocation(bytes, counted);
     return true;
 }
 
@@ -79,6 +71,7 @@ void Footprint::end_allocation(Bytes bytes, Bytes counted, std::optional<Bytes> 
     const Clock::time_point now = Clock::now();
     shared_.used_at.store(now, std::memory_order_relaxed);
     Lock lock(mutex_);
+    count_.room -= room_for(bytes, counted);
     count_.pending -= counted;
     --count_.in_progress;
     if (allocated) {
@@ -97,6 +90,7 @@ void Footprint::end_allocation(Bytes bytes, Bytes counted, std::optional<Bytes> 
         request->state = MemoryRequest::State::ended;
     }
     announce(lock, request != nullptr && request->driver_refusals != 0);
+    guard_.allocation_ended();
 }
 
 void Footprint::change(Bytes added, Bytes removed, bool by_program) {
@@ -201,7 +195,7 @@ bool Footprint::dequeue(MemoryRequest &request, MemoryRequest::State state) {
     }
     request.state = state;
     if (state == MemoryRequest::State::admitted) {
-        begin_allocation(request.counted());
+        begin_allocation(request.bytes, request.counted());
         shared_.used_at = Clock::now(); // or a long wait would make the process the first to park
     }
     std::erase_if(requests_, [&](const RequestPtr &other) { return other.get() == &request; });
@@ -236,7 +230,7 @@ bool Footprint::take_changes() {
 Bytes Footprint::begin_exchange(const MemoryRequest *&taking) {
     const Lock lock(mutex_);
     if (host_ != nullptr) {
-        allowance_ = std::min(allowance_, count_.total());
+        allowance_ = attention() ? 0 : std::min(allowance_, count_.total());
     }
     if (taking != nullptr && taking->state != MemoryRequest::State::admitted) {
         taking = nullptr;
@@ -257,9 +251,9 @@ void Footprint::publish(const hetsched_memory &sent, const hetsched_memory &repl
     const Bytes slack = minus(reply.allowance, plus(sent.bytes, granted));
     Lock lock(mutex_);
     host_ = &connection;
-    // A grant is for its request alone. With no slack, even what the process frees may not be taken
-    // again: a restore may count on it as soon as the driver shows it as free.
-    allowance_ = slack != 0 ? std::min(sent.bytes + slack, job_limit_.bytes) : 0;
+    // A grant is for its request alone. With no slack, the count may be more than the unit has, as
+    // after a size that could never fit, so what the process frees is asked for again.
+    allowance_ = slack != 0 ? std::min<Bytes>(sent.bytes + slack, job_limit_.bytes) : 0;
     limit_ = std::min<Bytes>(reply.limit, job_limit_.bytes);
     ceiling_ = std::min(plus(sent.bytes, reply.headroom), limit_);
     reclaimable_ = reply.reclaimable;
@@ -268,9 +262,7 @@ void Footprint::publish(const hetsched_memory &sent, const hetsched_memory &repl
 
 void Footprint::publish_no_host() {
     Lock lock(mutex_);
-    if (std::exchange(host_, nullptr) != nullptr) {
-        claims_due_ = Clock::time_point();
-    }
+    host_ = nullptr;
     allowance_ = limit_ = ceiling_ = job_limit_.bytes;
     reclaimable_ = 0;
     wakes_ = false;
@@ -281,7 +273,6 @@ void Footprint::suspend() {
     const Lock lock(mutex_);
     host_ = nullptr;
     allowance_ = 0;
-    claims_due_ = Clock::time_point();
 }
 
 bool Footprint::set_overhead(const Count &before, Bytes measured) {

@@ -8,6 +8,7 @@
 #include "intercept/memory/memory.hpp"
 #include "intercept/memory/refusal_history.hpp"
 #include "intercept/memory/request.hpp"
+#include "intercept/memory/restore_guard.hpp"
 #include "intercept/memory/waker.hpp"
 
 #include <condition_variable>
@@ -21,9 +22,12 @@ struct MemoryShared {
     std::atomic<Parker *> parker = nullptr;
     std::atomic<bool> has_thread = false;
     std::atomic<bool> exiting = false;
-    std::atomic<bool> in_source = false; ///< the memory thread may be inside a MemorySource
+    std::atomic<unsigned> in_source = 0; ///< threads that may be inside a MemorySource
     std::atomic<bool> parked = false;    ///< from the start of a park to the end of the restore
     std::atomic<Clock::time_point> used_at = Clock::now();
+
+    /// After setting `exiting` or `parked`. It takes no lock, and gives up after a second.
+    void wait_for_sources() const;
 };
 
 /// The count of a process's memory on one device, and the host's latest word on it. The mutex is
@@ -43,6 +47,7 @@ class Footprint {
         Bytes allocated = 0;
         Bytes overhead = 0;        ///< what the driver has beyond that, such as the context
         Bytes pending = 0;         ///< of the allocations in progress
+        Bytes room = 0;            ///< the most that those may take
         unsigned in_progress = 0;  ///< how many those are
         std::uint64_t changes = 0; ///< counts allocations and frees
         bool used = false;         ///< the process has had memory or a context there
@@ -59,6 +64,7 @@ class Footprint {
     [[nodiscard]] Footprint *older() const { return older_; }
     [[nodiscard]] MemoryShared &shared() const { return shared_; }
     [[nodiscard]] const JobLimit &job_limit() const { return job_limit_; }
+    [[nodiscard]] RestoreGuard &guard() { return guard_; }
     [[nodiscard]] const Source *sources() const { return sources_; }
 
     /// Returns whether it is new. One thread at a time may call it.
@@ -113,15 +119,12 @@ class Footprint {
     bool set_overhead(const Count &before, Bytes measured);
     void clear();
 
-    /// What others' restores have claimed, where no host is known to keep that room for them.
-    Bytes claimed_by_restores();
-
   private:
     using Lock = std::unique_lock<std::mutex>;
 
     [[nodiscard]] bool attention() const { return host_ != nullptr && host_->attention(); }
     [[nodiscard]] bool allowed(Bytes bytes) const;
-    void begin_allocation(Bytes counted);
+    void begin_allocation(Bytes bytes, Bytes counted);
     bool dequeue(MemoryRequest &request, MemoryRequest::State state);
     void announce(Lock &lock, bool at_once);
     void await_figures(Lock &lock, bool recent);
@@ -134,8 +137,7 @@ class Footprint {
     const JobLimit job_limit_ = JobLimit::from_environment();
     std::atomic<const Source *> sources_ = nullptr;
     std::atomic<bool> figures_wanted_ = false;
-    /// When an allocation must next look for restores; never, while a host is known to do that.
-    std::atomic<Clock::time_point> claims_due_{};
+    RestoreGuard guard_{*this, device_};
 
     std::mutex mutex_;
     std::condition_variable answered_;

@@ -23,12 +23,16 @@ Footprints &footprints() {
 void stop_using_sources() {
     MemoryShared &shared = footprints().shared;
     shared.exiting = true;
-    for (const auto limit = Clock::now() + 1s; shared.in_source && Clock::now() < limit;) {
-        std::this_thread::sleep_for(50us);
-    }
+    shared.wait_for_sources();
 }
 
 } // namespace
+
+void MemoryShared::wait_for_sources() const {
+    for (const auto limit = Clock::now() + 1s; in_source != 0 && Clock::now() < limit;) {
+        std::this_thread::sleep_for(50us);
+    }
+}
 
 Footprint &footprint_for(const Device &device, MemorySource &source) {
     Footprints &known = footprints();

@@ -64,7 +64,7 @@ enum class Patience {
 };
 
 /// One attempt by the program to allocate. When everything fits, it makes no system call but an
-/// occasional wake-up.
+/// occasional wake-up, unless no host schedules the device.
 class HETSCHED_GATE_API Allocation {
   public:
     /// With `limited` false, no limit refuses it: `bytes` is then only a guess at the room needed.
@@ -83,6 +83,8 @@ class HETSCHED_GATE_API Allocation {
 
   private:
     [[nodiscard]] std::uint64_t counted() const { return limited_ ? bytes_ : 0; }
+    void end_attempt();
+    bool admit_once(bool refused);
     bool ask(bool refused);
 
     Footprint &footprint_;

@@ -22,7 +22,6 @@ class MemoryThread {
             try {
                 sleep(serve());
             } catch (const std::bad_alloc &) {
-                shared_.in_source = false;
                 std::this_thread::sleep_for(100ms);
             }
         }

@@ -18,6 +18,29 @@ constexpr Time shortest_idle = 10ms;
 constexpr Time shortest_settle = 3s;
 constexpr Time longest_settle = 1min;
 
+Bytes bytes_on_card(const hetsched_footprint &footprint) {
+    const std::uint32_t state =
+        footprint.flags & (HETSCHED_FOOTPRINT_PARKED | HETSCHED_FOOTPRINT_RESTORING);
+    return state == HETSCHED_FOOTPRINT_PARKED ? 0 : footprint.bytes;
+}
+
+/// Only a process whose context is not counted has a use for them.
+std::vector<hetsched_footprint> neighbours_of(Card &card) {
+    const auto all = card.sources.context_counted() ? std::nullopt : card.reporter.neighbours();
+    return all.value_or(std::vector<hetsched_footprint>());
+}
+
+Bytes taken_during_park(Card &card) {
+    const auto &before = card.neighbours_before;
+    Bytes taken = 0;
+    for (const hetsched_footprint &other : neighbours_of(card)) {
+        const auto was = std::ranges::find(before, other.id, &hetsched_footprint::id);
+        taken =
+            plus(taken, minus(bytes_on_card(other), was != before.end() ? bytes_on_card(*was) : 0));
+    }
+    return taken;
+}
+
 } // namespace
 
 void Parking::observe() {
@@ -77,6 +100,7 @@ Bytes Parking::estimate_room() {
     Bytes bytes = 0;
     for (Card &card : cards_) {
         const std::optional<Bytes> measured = card.sources.recount();
+        card.neighbours_before = neighbours_of(card);
         const Bytes before = card.footprint.count().held();
         const DeviceMemory memory = card.sources.query().value_or(DeviceMemory{});
         const Bytes held = card.footprint.count().held();
@@ -98,6 +122,7 @@ hetsched_obstacle Parking::park(std::uint32_t order, Time park_after) {
     const bool when_idle = order == HETSCHED_ORDER_PARK_IDLE;
     const Bytes bytes = estimate_room();
     shared_.parked = true;
+    shared_.wait_for_sources();
     announce(HETSCHED_MEMORY_PARKING);
     const Clock::time_point began = Clock::now();
     const hetsched_obstacle failure =
@@ -119,6 +144,8 @@ hetsched_obstacle Parking::park(std::uint32_t order, Time park_after) {
             card.parked.reset();
         } else {
             card.parked->free_after = parker.free_bytes(card.footprint.device()).value_or(0);
+            card.parked->free_after += taken_during_park(card);
+            card.footprint.guard().set_parked(card.parked->total);
         }
     }
     restorer_.emplace(cards_, parker, wait_said_,

@@ -13,7 +13,7 @@ namespace hetsched::intercept {
 enum class Refusal {
     for_now,     ///< the same size will be patient next time
     until_freed, ///< likewise once the process has freed something, since it is in its own way
-    after_wait, ///< which was interrupted, or was in vain
+    after_wait,  ///< which was interrupted, or was in vain
 };
 
 /// The sizes that were lately refused, which tell a program that insists from one that makes do.
@@ -28,7 +28,8 @@ class RefusalHistory {
 
     [[nodiscard]] bool repeats(Bytes bytes, Clock::time_point now) const {
         return std::ranges::any_of(entries_, [&](const Entry &entry) {
-            return entry.bytes == bytes && now < entry.until && entry.may_wait && !entry.awaits_free;
+            return entry.bytes == bytes && now < entry.until && entry.may_wait &&
+                   !entry.awaits_free;
         });
     }
 
@@ -47,7 +48,8 @@ class RefusalHistory {
             if (entries_.size() == most_entries) {
                 entries_.erase(entries_.begin());
             }
-            entries_.push_back({bytes, thread, now + retry_within, refusal == Refusal::until_freed});
+            entries_.push_back(
+                {bytes, thread, now + retry_within, refusal == Refusal::until_freed});
         }
     }
 
@@ -60,7 +62,8 @@ class RefusalHistory {
     /// The thread has had what it wanted or made do with less, unless this is a further `piece`.
     void allocated(Bytes bytes, bool piece, std::thread::id thread, Clock::time_point now) {
         std::erase_if(entries_, [&](const Entry &entry) {
-            return now >= entry.until || (entry.thread == thread && (!piece || entry.bytes != bytes));
+            return now >= entry.until ||
+                   (entry.thread == thread && (!piece || entry.bytes != bytes));
         });
         for (Entry &entry : entries_) {
             entry.until = entry.thread == thread ? now + next_piece_within : entry.until;

@@ -34,6 +34,7 @@ int Reporter::fd() const {
 void Reporter::go_without_host(bool keep_connection) {
     scheduled_ = false;
     limit_ = footprint_.job_limit().bytes;
+    footprint_.guard().host_lost();
     footprint_.publish_no_host();
     if (!keep_connection) {
         client_.reset();
@@ -57,6 +58,7 @@ void Reporter::reconnect() {
     }
     if (scheduled_) {
         footprint_.suspend();
+        footprint_.guard().host_lost();
     }
     client_ = std::move(fresh);
     unit_ = client_->unit();
@@ -64,12 +66,13 @@ void Reporter::reconnect() {
 }
 
 /// The flag admits no more of them. Whoever had it raised will next ask the driver what is free,
-/// and that figure should show them.
+/// and that figure should show them. Those that it may not are claimed.
 void Reporter::wait_for_allocations() {
     const Clock::time_point limit = Clock::now() + longest_driver_call;
     while (footprint_.count().in_progress != 0 && Clock::now() < limit) {
         std::this_thread::sleep_for(100us);
     }
+    footprint_.guard().claim_allocations();
 }
 
 std::optional<std::uint32_t> Reporter::exchange(const Want &want) {
@@ -106,6 +109,12 @@ std::optional<std::uint32_t> Reporter::exchange(const Want &want) {
         if (state.order != HETSCHED_ORDER_NONE || order_ != HETSCHED_ORDER_PARK_BY_HAND) {
             order_ = state.order;
         }
+        footprint_.guard().host_answered(now, Time(unit_.memory_wait_ns), [&] {
+            const auto others = neighbours().value_or(std::vector<hetsched_footprint>());
+            return std::ranges::count_if(others, [](const hetsched_footprint &other) {
+                return (other.flags & HETSCHED_FOOTPRINT_RESTORING) != 0;
+            });
+        });
         footprint_.publish(sent_, state, client_->connection());
         return state.room;
     }

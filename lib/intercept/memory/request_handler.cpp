@@ -12,18 +12,8 @@ constexpr Time ask_interval_soon = 20ms;
 constexpr Time longest_taking = 1s;
 /// Beyond the unit's longest wait, should a host say HETSCHED_ROOM_SOON for ever.
 constexpr Time longest_soon = 10min;
-/// With no host, how long a restore holds allocations back. Its process may have been stopped.
-constexpr Time longest_restore = 30s;
 constexpr unsigned most_attempts = 16;
 constexpr unsigned most_unexplained = 4;
-
-/// The host then keeps the room itself, says why a request waits, and ends the wait in time.
-bool host_knows_of_restore(Reporter &reporter) {
-    const auto others = reporter.scheduled() ? reporter.neighbours() : std::nullopt;
-    return others && std::ranges::any_of(*others, [](const hetsched_footprint &other) {
-               return (other.flags & HETSCHED_FOOTPRINT_RESTORING) != 0;
-           });
-}
 
 } // namespace
 
@@ -40,20 +30,6 @@ bool RequestHandler::overdue(const MemoryRequest &request) const {
     return reporter_.unit().id != 0 &&
            Clock::now() - request.began >
                Time(reporter_.unit().memory_wait_ns) + (soon ? longest_soon : 2 * ask_interval);
-}
-
-bool RequestHandler::held_for_restore(const MemoryRequest &request) {
-    const Bytes claimed = footprint_.claimed_by_restores();
-    const Clock::time_point now = Clock::now();
-    if (std::exchange(claimed_, claimed) != claimed) {
-        claimed_at_ = now;
-    }
-    if (claimed == 0 || now - claimed_at_ >= longest_restore || host_knows_of_restore(reporter_)) {
-        return false;
-    }
-    const auto memory = sources_.query();
-    const Bytes free = memory ? minus(memory->free, footprint_.count().pending) : 0;
-    return memory && request.bytes <= memory->free && minus(free, claimed) < request.bytes;
 }
 
 /// After the driver has refused an attempt: returns whether another is worth making. If it did so
@@ -120,7 +96,8 @@ void RequestHandler::no_room(MemoryRequest &request, std::uint32_t room, bool dr
     } else if (request.out_of_patience) {
         footprint_.refuse(request, Refusal::after_wait);
     } else {
-        footprint_.refuse(request, room == HETSCHED_ROOM_BUSY ? Refusal::for_now : Refusal::until_freed);
+        footprint_.refuse(request,
+                          room == HETSCHED_ROOM_BUSY ? Refusal::for_now : Refusal::until_freed);
     }
 }
 
@@ -185,7 +162,7 @@ bool RequestHandler::ask_host(const RequestPtr &request, Round &round) {
 }
 
 /// Decides what needs no host, and returns the rest in the order in which to ask.
-std::vector<RequestHandler::RequestPtr> RequestHandler::undecided(Round &round) {
+std::vector<RequestHandler::RequestPtr> RequestHandler::undecided() {
     std::vector<RequestPtr> requests = footprint_.requests();
     sources_.try_unanswered();
     const bool one_waits = std::ranges::any_of(requests, [](const RequestPtr &request) {
@@ -195,8 +172,6 @@ std::vector<RequestHandler::RequestPtr> RequestHandler::undecided(Round &round) 
         const bool tried = request->driver_refusals != 0;
         if (request->assessed != request->driver_refusals && !assess_refusal(*request)) {
             footprint_.refuse(*request, Refusal::until_freed);
-        } else if (held_for_restore(*request)) {
-            round.again_in(ask_interval_soon);
         } else if (overdue(*request)) {
             no_room(*request, HETSCHED_ROOM_TIMEOUT, false);
         } else if (tried && one_waits && !patient(*request)) {
@@ -215,7 +190,7 @@ std::vector<RequestHandler::RequestPtr> RequestHandler::undecided(Round &round) 
 void RequestHandler::serve(Round &round) {
     // Threads that keep the queue filled must not keep orders and other cards waiting.
     for (int step = 0; step < 8; ++step) {
-        const std::vector<RequestPtr> requests = undecided(round);
+        const std::vector<RequestPtr> requests = undecided();
         if (taking_ && (!footprint_.in_progress(*taking_) ||
                         (!requests.empty() && Clock::now() - granted_at_ >= longest_taking))) {
             taking_.reset();

@@ -28,9 +28,8 @@ class RequestHandler {
   private:
     [[nodiscard]] bool patient(const MemoryRequest &request) const;
     [[nodiscard]] bool overdue(const MemoryRequest &request) const;
-    bool held_for_restore(const MemoryRequest &request);
     bool assess_refusal(MemoryRequest &request);
-    std::vector<RequestPtr> undecided(Round &round);
+    std::vector<RequestPtr> undecided();
     void decide_without_host(MemoryRequest &request);
     bool ask_host(const RequestPtr &request, Round &round);
     void over_limit(MemoryRequest &request);
@@ -44,8 +43,6 @@ class RequestHandler {
     RequestPtr taking_;
     Clock::time_point granted_at_;
     bool count_misleads_ = false; ///< a wait by count was in vain, and no grant has come since
-    Bytes claimed_ = 0;           ///< by others' restores
-    Clock::time_point claimed_at_;
     Bytes limit_said_ = unlimited;
     Throttle wait_said_;
     Throttle end_said_;

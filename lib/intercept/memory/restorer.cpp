@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/memory/restorer.hpp"
 
-#include "intercept/memory/restore_lock.hpp"
-
 namespace hetsched::intercept {
 namespace {
 
@@ -11,6 +9,8 @@ using namespace std::chrono_literals;
 constexpr Time look_interval = 100ms;
 constexpr Time longest_hold = 2min;
 constexpr Time longest_retry = 1s;
+/// For others to find that the host has gone, and to claim their allocations in progress.
+constexpr Time host_loss_noticed = 100ms;
 /// A shorter wait needs no explanation.
 constexpr Time quiet_wait = 500ms;
 
@@ -153,31 +153,44 @@ Restorer::Claim *Restorer::take_promises(Round &round) {
     return blocked;
 }
 
+/// Once the room is claimed: whether the host still keeps it, or there is still none.
+bool Restorer::confirm(Claim &claim) {
+    if (claim.promised) {
+        return ask(claim) && (claim.promised || confirm(claim));
+    }
+    Reporter &reporter = claim.card->reporter;
+    reporter.connect(true); // others may have found a new host already
+    // A host that is off notes this, and keeps the room if it is switched on.
+    if (reporter.scheduled() ||
+        reporter.exchange({.bytes = claim.need, .flags = HETSCHED_MEMORY_TAKING})) {
+        reporter.exchange();
+        return false;
+    }
+    return true;
+}
+
 Parker::Restored Restorer::restore() {
-    std::vector<RestoreLock> locks;
-    std::vector<Parker::Need> needs;
-    bool all_promised = true;
     for (Claim &claim : claims_) {
-        const Device &device = claim.card->footprint.device();
-        locks.emplace_back(device, claim.need);
-        needs.push_back({device, claim.need});
-        if (!claim.promised) {
-            claim.card->reporter.connect(true); // others may have found a new host already
-        }
-        if (claim.card->reporter.scheduled() && (!claim.promised || !ask(claim))) {
+        claim.others = claim.card->footprint.guard().begin_restore(claim.need);
+        if (!confirm(claim)) {
             return Parker::Restored::not_yet;
         }
-        all_promised = all_promised && claim.promised;
     }
-    if (!all_promised) {
-        std::this_thread::sleep_for(2 * RestoreLock::seen_within);
+    if (!std::ranges::all_of(claims_, &Claim::promised)) {
+        std::this_thread::sleep_for(host_loss_noticed);
     }
-    for (std::size_t i = 0; i < claims_.size(); ++i) {
-        if (locks[i].others() != 0 && parker_.free_bytes(needs[i].device).value_or(0) <
-                                          plus(needs[i].bytes, locks[i].others())) {
-            say_waiting(claims_[i], "another process is being restored there");
+    std::vector<Parker::Need> needs;
+    for (Claim &claim : claims_) {
+        Card &card = *claim.card;
+        const Bytes others = plus(claim.others, card.footprint.guard().wait_for_allocations());
+        const Bytes need =
+            plus(claim.need, others != 0 ? plus(others, card.footprint.count().room) : 0);
+        if (others != 0 && parker_.free_bytes(card.footprint.device()).value_or(0) < need) {
+            say_waiting(claim, claim.others != 0 ? "another process is being restored there"
+                                                 : "another process is allocating there");
             return Parker::Restored::not_yet;
         }
+        needs.push_back({card.footprint.device(), need});
     }
     const Clock::time_point began = Clock::now();
     const Parker::Restored result = parker_.restore(needs);
@@ -222,6 +235,9 @@ Parker::Restored Restorer::step(Round &round) {
     }
 
     const Parker::Restored result = restore();
+    for (Claim &claim : claims_) {
+        claim.card->footprint.guard().end_restore(result != Parker::Restored::not_yet);
+    }
     if (result == Parker::Restored::not_yet) {
         give_back();
         retry_at_ = Clock::now() + with_jitter(retry_);

@@ -34,6 +34,7 @@ class Restorer {
         Card *card;
         Footprint::RequestPtr waiting{}; ///< an allocation whose room is part of the need
         Bytes need = 0;
+        Bytes others = 0; ///< what other restores have claimed
         std::optional<Bytes> free{};
         bool promised = false;
     };
@@ -44,6 +45,7 @@ class Restorer {
     bool ask(Claim &claim);
     Claim *take_promises(Round &round);
     void give_back();
+    bool confirm(Claim &claim);
     Parker::Restored restore();
     void say_waiting(Claim &claim, const std::string &cause);
 

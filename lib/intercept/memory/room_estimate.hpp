@@ -14,7 +14,7 @@ struct RoomEstimate {
     Bytes total = 0;       ///< the card's
     Bytes own = 0;         ///< the least that the process had there before the park
     Bytes free_before = 0; ///< the park
-    Bytes free_after = 0;
+    Bytes free_after = 0;  ///< with what neighbours took meanwhile
     bool context_counted = false;
 
     /// With every margin.
@@ -30,9 +30,11 @@ struct RoomEstimate {
     /// What the card would have had free without the process, or less.
     [[nodiscard]] Bytes known_room() const { return std::max(plus(own, free_before), free_after); }
 
-    /// Whether need() has a use for `when_empty`: known_room() may then leave out the context.
+    /// Whether need() has a use for `when_empty`: an outsider took memory during the park, so
+    /// known_room() may leave out the context.
     [[nodiscard]] bool in_doubt(Bytes counted, Bytes waiting) const {
-        return !context_counted && known_room() < plus(ample(counted), waiting);
+        return !context_counted && free_after < plus(own, free_before) &&
+               known_room() < plus(ample(counted), waiting);
     }
 
     /// `waiting` is an allocation that must fit too. `when_empty` is what the card would have free

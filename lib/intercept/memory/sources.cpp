@@ -7,13 +7,14 @@ using namespace std::chrono_literals;
 
 template <typename Call> void Sources::for_each(Call call) {
     MemoryShared &shared = footprint_.shared();
-    // Either exit() sees the flag and waits, or this sees that it has begun.
-    shared.in_source = true;
+    // Either exit() or a park sees the count and waits, or this sees that it has begun.
+    ++shared.in_source;
+    const std::unique_ptr<MemoryShared, decltype([](MemoryShared *of) { --of->in_source; })> leaves(
+        &shared);
     for (const auto *node = footprint_.sources();
          node != nullptr && !shared.exiting && !shared.parked; node = node->older) {
         call(node->source);
     }
-    shared.in_source = false;
 }
 
 std::optional<DeviceMemory> Sources::query() {

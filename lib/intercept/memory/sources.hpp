@@ -8,8 +8,8 @@
 
 namespace hetsched::intercept {
 
-/// The memory thread's calls to a footprint's sources. No other thread makes any, so none overlaps
-/// a park. While the process is parked or exiting, they give nothing.
+/// One thread's calls to a footprint's sources. While the process is parked or exiting, they give
+/// nothing.
 class Sources {
   public:
     explicit Sources(Footprint &footprint) : footprint_(footprint) {}

@@ -69,8 +69,7 @@ Claim::Claim(CardMemory &card, const Request &request) : card_(card), request_(r
 void Claim::begin() {
     const Patience ordinary = request_.piece ? Patience::in_pieces : Patience::when_repeated;
     allocation_.emplace(card_.footprint(), request_.bytes,
-                        request_.essential ? Patience::at_once : ordinary,
-                        !request_.essential);
+                        request_.essential ? Patience::at_once : ordinary, !request_.essential);
 }
 
 bool Claim::next() {

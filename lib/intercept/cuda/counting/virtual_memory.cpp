@@ -122,7 +122,8 @@ Result cuMemCreate(PhysicalHandle *handle, std::size_t bytes, const MemoryProper
     }
     card->prepare(); // it needs no context there
     card->announce();
-    return with_room(*card, {.bytes = bytes, .piece = true}, [&](Claim &claim) { return create(&claim); });
+    return with_room(*card, {.bytes = bytes, .piece = true},
+                     [&](Claim &claim) { return create(&claim); });
 }
 
 Result cuMemRelease(PhysicalHandle handle) {

@@ -9,25 +9,16 @@ namespace hetsched::intercept::park {
 namespace {
 
 /// Each kind has a region for each card.
-constexpr unsigned regions_of_kind = 509;
-static_assert(3 * regions_of_kind <= claim_regions);
+constexpr unsigned regions_of_kind = claim_regions / 3;
 
 unsigned region_of(Claim::Kind kind, unsigned card) {
     return static_cast<unsigned>(kind) * regions_of_kind + card;
 }
 
-unsigned card_number(std::string_view card) {
-    unsigned number = 0;
-    for (const unsigned char c : card) {
-        number = (number * 31 + c) % regions_of_kind;
-    }
-    return number;
-}
-
 } // namespace
 
 Claim::Claim(const std::string &file, Kind kind, std::string_view card, std::uint64_t bytes)
-    : file_(open(file.c_str(), O_RDONLY | O_CLOEXEC)), card_(card_number(card)) {
+    : file_(open(file.c_str(), O_RDONLY | O_CLOEXEC)), card_(region_for(card, regions_of_kind)) {
     claim_range(file_.get(), region_of(kind, card_), bytes);
 }
 
