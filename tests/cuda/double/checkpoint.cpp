@@ -285,7 +285,7 @@ void share_memory(const char *path) try {
 // So an old driver lacks these, as far as dlsym() and cuGetProcAddress can tell.
 #define CHECKPOINT_CALL(name, Argument, function)                                                  \
     extern "C" CUresult (*find_##name())(int, Argument) {                                          \
-        return driver_version() >= first_version_with_checkpoints ? function : nullptr;            \
+        return driver_version() >= first_version_with_checkpoints ? (function) : nullptr;          \
     }                                                                                              \
     DOUBLE_EXPORT CUresult export_##name(int, Argument) asm("cuCheckpointProcess" #name)           \
         __attribute__((ifunc("find_" #name)));
