@@ -91,7 +91,9 @@ TEST_F(MemoryWaits, ByCountAreNotSkippedAfterASizeThatCouldNeverFit) {
         if (lazy.admit()) {
             lazy.commit(2 * card_size);
             give_it_time();
-            release(footprint(), 2 * card_size);
+            release(footprint(), 1); // the next change is then reported only with the next batch
+            std::this_thread::sleep_for(1ms);
+            release(footprint(), 2 * card_size - 1);
         }
         return allocate(mib(600));
     });
