@@ -151,6 +151,29 @@ TEST_F(Counting, OutlivesTheHostAndTheUnit) {
     EXPECT_EQ(user.process().err(), "");
 }
 
+TEST_F(Counting, WarnsIfTheUnitIsFullOfFootprintsAndJoinsLater) {
+    std::vector<hetsched_unit> units;
+    detail::connect_shared().connection->list(HETSCHED_LIST_UNITS, units);
+    const auto card = std::ranges::find_if(
+        units, [](const hetsched_unit &unit) { return detail::text(unit.name) == "card0"; });
+    ASSERT_NE(card, units.end());
+    MemoryUser user(driver);
+    std::vector<std::unique_ptr<detail::Connection>> others;
+    for (int error = 0; error == 0;) {
+        auto setup = detail::sized<hetsched_setup>();
+        setup.flags = HETSCHED_SETUP_FOOTPRINT;
+        setup.units[0] = card->id;
+        setup.affinity[HETSCHED_KIND_CUDA] = 1;
+        ASSERT_TRUE(others.emplace_back(detail::connect_shared().connection));
+        error = others.back()->call(HETSCHED_SETUP, &setup);
+    }
+    EXPECT_TRUE(user.run([] { return allocate(mib(100)); }));
+    EXPECT_TRUE(user.says("neither counted nor parked"));
+    others.clear();
+    EXPECT_TRUE(counts(user, mib(100)));
+    EXPECT_EQ(lines(user), 1U);
+}
+
 TEST_F(Limits, HoldOverAllOfAUsersProcessesAndAreNamedOnce) {
     limit("500M");
     MemoryUser first(driver);

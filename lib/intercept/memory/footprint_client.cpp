@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/memory/footprint_client.hpp"
 
+#include "intercept/memory/messages.hpp"
 #include "intercept/naming.hpp"
 
 namespace hetsched::intercept {
@@ -29,7 +30,13 @@ std::optional<FootprintClient> FootprintClient::connect(const Device &device,
     setup.memory = limit.job != 0 ? limit.bytes : 0;
     setup.job = limit.job;
     detail::set_text(setup.name, task_name());
-    if (host->call(HETSCHED_SETUP, &setup) != 0 || host->map() != 0) {
+    const int error = host->call(HETSCHED_SETUP, &setup);
+    static std::atomic_flag warned;
+    if ((error == -EDQUOT || error == -ENOSPC) && !warned.test_and_set()) {
+        say("has its memory on " + std::string(detail::text(unit->name)) +
+            " neither counted nor parked for now, because too many processes use it");
+    }
+    if (error != 0 || host->map() != 0) {
         return std::nullopt;
     }
     client.unit_ = *unit;

@@ -6,10 +6,11 @@
 
 namespace hetsched::intercept {
 
-/// A footprint's task on a shared host. It warns of nothing, since the gate does. Not thread-safe.
+/// A footprint's task on a shared host. The gate warns of a missing host or unit. Not thread-safe.
 class FootprintClient {
   public:
-    /// Nothing if there is no host, or it has no footprints or no unit for the device.
+    /// Nothing if there is no host, or it has no footprints or no unit for the device. Likewise
+    /// if the host has no room for another, and it then warns once.
     static std::optional<FootprintClient> connect(const Device &device, const JobLimit &limit);
 
     [[nodiscard]] const detail::Connection &connection() const { return *connection_; }
