@@ -32,8 +32,9 @@ bool known_to_lack_calls(const std::string &path) {
 
 Probe::Probe(std::string program, std::string driver)
     : program_(std::move(program)), driver_(std::move(driver)),
-      result_(known_to_lack_calls(driver_) ? HETSCHED_OBSTACLE_DRIVER
-                                           : HETSCHED_OBSTACLE_UNPROVEN) {}
+      result_(known_to_lack_calls(driver_) || lock_may_crash(driver_)
+                  ? HETSCHED_OBSTACLE_DRIVER
+                  : HETSCHED_OBSTACLE_UNPROVEN) {}
 
 void Probe::start(const Device &device) {
     if (const hetsched_obstacle known = result();

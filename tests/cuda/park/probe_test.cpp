@@ -95,6 +95,20 @@ TEST(ParkProbe, IsNotStartedOnAnOldDriver) {
     });
 }
 
+TEST(ParkProbe, DoesNotClearADriverWhoseLockMayCrash) {
+    const ParkMachine machine;
+    fs::rename(machine.driver, machine.dir.file("libcuda.so.610.57.04"));
+    fs::create_symlink("libcuda.so.610.57.04", machine.driver);
+    machine.in_process([&] {
+        EXPECT_EQ(park::Probe("/no/helper", machine.driver).result(), HETSCHED_OBSTACLE_DRIVER);
+        const park::Verdict verdict =
+            park::probe_afresh(machine.helper_program, machine.driver, first_card.id.uuid);
+        EXPECT_EQ(verdict.obstacle, HETSCHED_OBSTACLE_DRIVER);
+        EXPECT_THAT(std::string(verdict.why.view()), HasSubstr("610.57.04"));
+    });
+    EXPECT_EQ(machine.memory.passed(Step::lock_asked), 0);
+}
+
 TEST(ParkProbe, WorksWithNoCacheFolderThatIsSafe) {
     const ParkMachine machine;
     fs::create_directories(machine.dir.file("cache/hetsched"));

@@ -98,6 +98,9 @@ Verdict try_on_card(const ProbeSetup &setup, const DriverLibrary &driver, const 
 } // namespace
 
 Verdict be_throwaway(const ProbeSetup &setup) {
+    if (lock_may_crash(setup.driver)) {
+        return {HETSCHED_OBSTACLE_DRIVER, std::string_view(crashing_driver_reason)};
+    }
     const DriverLibrary driver(setup.driver);
     if (!driver.load_error().empty()) {
         return {HETSCHED_OBSTACLE_HELPER, std::string_view(driver.load_error())};
