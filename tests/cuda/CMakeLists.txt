@@ -72,10 +72,12 @@ set_property(TARGET test-cuda-card APPEND PROPERTY INSTALL_RPATH $ORIGIN/cuda-do
 
 hetsched_test_double(nccl-stand-in nccl-stand-in/libnccl.so.2
   SOURCES nccl_stand_in.cpp LINKS cuda-headers double-driver)
+hetsched_test_double(cupti-stand-in cupti-stand-in/libcupti.so.13
+  SOURCES cupti_stand_in.cpp)
 hetsched_gtest(cuda-counting SECONDS 10 THREADS
   SOURCES counting_hooks_test.cpp counting_test.cpp
   LINKS cuda-headers double-driver intercept-setup support-card
-  NEEDS card-programs nccl-stand-in)
+  NEEDS card-programs cupti-stand-in nccl-stand-in)
 set_property(TARGET test-cuda-counting APPEND PROPERTY INSTALL_RPATH $ORIGIN/cuda-double)
 
 hetsched_gtest(cuda-memory SECONDS 40

@@ -207,6 +207,20 @@ TEST(CountingObstacles, AnMpsClient) {
 }
 #endif
 
+TEST(CountingObstacles, CuptiOnlyOnceItHasAttached) {
+    under_shim([] {
+        void *cupti = dlopen(program("../tests/cupti-stand-in/libcupti.so.13").c_str(), RTLD_NOW);
+        ASSERT_NE(cupti, nullptr) << dlerror();
+        EXPECT_NE(dlsym(RTLD_DEFAULT, "cuGetExportTable"), nullptr); // as other libraries ask
+        CUdeviceptr address = 0;
+        EXPECT_OK(cuMemAlloc(&address, MiB));
+        EXPECT_TRUE(counts(MiB));
+        EXPECT_TRUE(has_obstacle("none"));
+        EXPECT_TRUE(reinterpret_cast<bool (*)()>(dlsym(cupti, "standInSubscribe"))());
+        EXPECT_TRUE(has_obstacle("profiler"));
+    });
+}
+
 TEST(CountingObstacles, NcclOnlyWhileItHasMemory) {
     under_shim([] {
         void *nccl = dlopen(program("../tests/nccl-stand-in/libnccl.so.2").c_str(), RTLD_NOW);

@@ -2,6 +2,9 @@
 // Processes that are awkward to park, or must not be.
 #include "cuda/parking_fixture.hpp"
 
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
 namespace hetsched::test {
 namespace {
 
@@ -32,6 +35,30 @@ TEST(Obstacles, SharedMemory) {
     MemoryJob job = machine.idle_holder(large);
     job.must("share 1");
     expect_to_stay(machine, job, "shares device memory");
+}
+
+TEST(Obstacles, AnInjectedProfiler) {
+    const ParkingMachine machine;
+    MemoryJob job = machine.holder(large, {.env = {{"CUDA_INJECTION64_PATH", "libtool.so"}}});
+    ASSERT_TRUE(machine.shows(job, "park_obstacle", "profiler"));
+    expect_to_stay(machine, job, "profiled");
+}
+
+TEST(Obstacles, ADebuggerOnlyWhileItIsAttached) {
+    const ParkingMachine machine;
+    MemoryJob job = machine.idle_holder(large);
+    if (ptrace(PTRACE_SEIZE, job.pid(), nullptr, nullptr) != 0) {
+        GTEST_SKIP() << "ptrace is not allowed here";
+    }
+    EXPECT_THAT(machine.park(job).err, HasSubstr("debugged"));
+    EXPECT_EQ(machine.parks(job), 0);
+
+    ASSERT_EQ(ptrace(PTRACE_INTERRUPT, job.pid(), nullptr, nullptr), 0);
+    ASSERT_EQ(waitpid(job.pid(), nullptr, __WALL), job.pid());
+    ASSERT_EQ(ptrace(PTRACE_DETACH, job.pid(), nullptr, nullptr), 0);
+    ASSERT_TRUE(machine.shows(job, "park_obstacle", nullptr));
+    machine.park_quickly(job);
+    expect_to_finish(job);
 }
 
 TEST(Obstacles, AnOldDriver) {

@@ -8,6 +8,7 @@
 #include "intercept/cuda/entry.hpp"
 #include "intercept/cuda/exit_watch.hpp"
 #include "intercept/cuda/symbols.h"
+#include "intercept/cuda/tools.hpp"
 #include "intercept/cuda/trampolines.hpp"
 #include "intercept/environment.hpp"
 #include "intercept/naming.hpp"
@@ -92,8 +93,8 @@ class CudaParker final : public Parker {
     hetsched_obstacle obstacle() override {
         probe_if_due();
         const hetsched_obstacle of_driver = driver_obstacle();
-        const hetsched_obstacle counted = entry::counted_obstacle();
-        return allows_park(of_driver) && counted != HETSCHED_OBSTACLE_NONE ? counted : of_driver;
+        const hetsched_obstacle own = own_obstacle();
+        return allows_park(of_driver) && own != HETSCHED_OBSTACLE_NONE ? own : of_driver;
     }
 
     /// A call reads no clock, so it counts as made when this first sees it.
@@ -160,10 +161,15 @@ class CudaParker final : public Parker {
     CudaParker(const std::string &program, const std::string &driver)
         : helper_(program, driver), probe_(program, driver) {
         exit_watch::find_functions();
+        note_injected_tool();
     }
 
     static bool allows_park(hetsched_obstacle obstacle) {
         return obstacle == HETSCHED_OBSTACLE_NONE || obstacle == HETSCHED_OBSTACLE_UNPROVEN;
+    }
+
+    static hetsched_obstacle own_obstacle() {
+        return has_tool_attached() ? HETSCHED_OBSTACLE_PROFILER : entry::counted_obstacle();
     }
 
     static bool has_calls() {
@@ -220,7 +226,7 @@ class CudaParker final : public Parker {
             })) {
             return HETSCHED_OBSTACLE_BUSY;
         }
-        return entry::counted_obstacle();
+        return own_obstacle();
     }
 
     /// The driver would block the program's calls for ever.

@@ -41,6 +41,7 @@ static size_t scope_size;
 
 static struct library own;
 static size_t own_count;
+static bool started;
 
 static bool same_text(const char *a, const char *b) {
     for (; *a == *b; ++a, ++b) {
@@ -286,12 +287,24 @@ __attribute__((used)) static void (*hide_early(void))(void) {
 }
 
 void hetsched_hide_missing(void) __attribute__((ifunc("hide_early"), visibility("hidden")));
+
+/// It is an IFUNC so that the shim sees who looks it up.
+__attribute__((used)) static int (*find_export_table(void))(const void **, const void *) {
+    if (started) {
+        hetsched_export_table_looked_up();
+    }
+    return hetsched_get_export_table;
+}
+
+int cuGetExportTable(const void **table, const void *id)
+    __attribute__((ifunc("find_export_table"), visibility("default")));
 #else
 #define hetsched_hide_missing hide_late
 #endif
 
 __attribute__((constructor(101))) static void start(void) {
     hetsched_hide_missing();
+    started = true;
 }
 
 // NOLINTEND(performance-no-int-to-ptr)

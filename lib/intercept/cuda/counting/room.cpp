@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/cuda/counting/room.hpp"
 
+#include "intercept/cuda/libraries.hpp"
 #include "intercept/cuda/parker.hpp"
-
-#include <link.h>
 
 #include <algorithm>
 #include <array>
-#include <string_view>
 #include <utility>
 
 namespace hetsched::intercept::cuda {
@@ -26,21 +24,6 @@ bool waited_for_probe() {
     return Clock::now() - start > std::chrono::milliseconds(1);
 }
 
-/// dladdr() would search the object's symbols too, which takes milliseconds in PyTorch.
-bool lies_in_nccl(std::uintptr_t code) {
-    const auto visit = [](dl_phdr_info *object, std::size_t, void *data) {
-        const std::string_view path(object->dlpi_name != nullptr ? object->dlpi_name : "");
-        const std::uintptr_t offset = *static_cast<std::uintptr_t *>(data) - object->dlpi_addr;
-        return int{path.substr(path.rfind('/') + 1).starts_with("libnccl") &&
-                   std::ranges::any_of(std::span(object->dlpi_phdr, object->dlpi_phnum),
-                                       [&](const auto &segment) {
-                                           return segment.p_type == PT_LOAD &&
-                                                  offset - segment.p_vaddr < segment.p_memsz;
-                                       })};
-    };
-    return dl_iterate_phdr(visit, &code) != 0;
-}
-
 /// PyTorch always loads NCCL, so that shows nothing. But every communicator has device memory, and
 /// NCCL has its own copy of CUDA's runtime, so the driver is asked for it from NCCL's code.
 bool is_nccl(const void *caller) {
@@ -50,7 +33,7 @@ bool is_nccl(const void *caller) {
     auto &cached = answers[code % answers.size()];
     std::uintptr_t answer = cached.load(std::memory_order_relaxed);
     if (answer / 2 != code) {
-        answer = 2 * code + (lies_in_nccl(code) ? 1 : 0);
+        answer = 2 * code + (lies_in_library(code, "libnccl") ? 1 : 0);
         cached.store(answer, std::memory_order_relaxed);
     }
     return answer % 2 != 0;
