@@ -139,6 +139,12 @@ TEST_F(Memory, AProgramIsOneTaskWhetherItRunsOrIsIdleOrParked) {
     }
 }
 
+TEST_F(Memory, AFullCardIsNotShownAsOverfull) {
+    const Process job = start({.bytes = 9 * mebibyte});
+    EXPECT_TRUE(contains(status_words(), "memory 9M"));
+    EXPECT_FALSE(contains(status_words(), "of 8M"));
+}
+
 TEST_F(Memory, StateThatIsBothDeclaredAndCountedCountsOnce) {
     const Process job = start({.bytes = 3 * mebibyte, .holds_grant = true, .declared = mebibyte});
     EXPECT_EQ(entry(job.pid()).at("memory_bytes"), 3 * mebibyte);

@@ -87,8 +87,9 @@ std::string process_text(const hetsched_footprint &footprint) {
 
 std::string memory_use_text(const UnitView &view) {
     const std::uint64_t parked = view.memory.total().parked;
-    return size_text(view.usage.memory) +
-           (view.unit.memory != 0 ? " of " + size_text(view.unit.memory) : "") +
+    // A scan leaves room for contexts, so a full card has more in use than the unit's memory.
+    const bool bounded = view.unit.memory != 0 && view.usage.memory <= view.unit.memory;
+    return size_text(view.usage.memory) + (bounded ? " of " + size_text(view.unit.memory) : "") +
            (parked != 0 ? fmt::format(", {} parked", size_text(parked)) : "");
 }
 
