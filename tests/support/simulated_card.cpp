@@ -70,8 +70,7 @@ CardPrograms::CardPrograms(const Host &host, int cards, const Environment &env)
                                          {"LD_LIBRARY_PATH", file("tests/cuda-double")},
                                          {"OCL_ICD_VENDORS", "none.icd"}}} {
     options_.env.insert(env.begin(), env.end());
-    options_.env.emplace("CUDA_DOUBLE_SERIAL", std::to_string(std::hash<std::string_view>()(
-                                                   program_invocation_short_name)));
+    options_.env.emplace("CUDA_DOUBLE_SERIAL", std::to_string(10000 + getpid() % 10000).substr(1));
     const Result copied =
         run({"sh", "-c", R"(cd "$0" && cp -a --parents "$@" && chmod -R a+rX "$2")", program(".."),
              "-t", dir_.path(), "bin/hetsched-ctl", "lib/hetsched", "tests/cuda-tenant",

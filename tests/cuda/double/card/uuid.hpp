@@ -8,7 +8,7 @@
 namespace cuda_double::card {
 
 /// It repeats the number, and ends with the first four characters of CUDA_DOUBLE_SERIAL if that is
-/// set. Cards with one UUID share a lock in /run/lock, and tests that run together must not.
+/// set. Cards with one UUID share their claims on room, and tests that run together must not.
 inline std::array<char, 16> uuid_bytes(unsigned number) {
     std::array<char, 16> bytes{};
     bytes.fill(static_cast<char>(number));
