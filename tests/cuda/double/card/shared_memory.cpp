@@ -3,6 +3,8 @@
 // dies, and a child does not inherit it.
 #include "cuda/double/card/shared_memory.hpp"
 
+#include "cuda/double/card/mapped_file.hpp"
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -40,21 +42,8 @@ void SharedMemory::create(const std::string &path, const MemoryParameters &param
     SharedMemory(path).contents_->parameters = parameters;
 }
 
-SharedMemory::SharedMemory(const std::string &path)
-    : file_(open(path.c_str(), O_RDWR | O_CLOEXEC)) {
-    if (file_ < 0) {
-        throw std::system_error(errno, std::generic_category(), path);
-    }
-    const bool fits = lseek(file_, 0, SEEK_END) == sizeof(Contents);
-    void *memory =
-        fits ? mmap(nullptr, sizeof(Contents), PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0)
-             : MAP_FAILED;
-    if (memory == MAP_FAILED) {
-        const int error = fits ? errno : EINVAL;
-        close(file_);
-        throw std::system_error(error, std::generic_category(), path + " is no card's memory");
-    }
-    contents_ = static_cast<Contents *>(memory);
+SharedMemory::SharedMemory(const std::string &path) {
+    contents_ = map_file<Contents>(path, "card's memory", file_);
 }
 
 SharedMemory::~SharedMemory() {

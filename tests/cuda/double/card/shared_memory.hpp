@@ -124,7 +124,7 @@ class SharedMemory {
     /// With the memory of processes whose end nobody has noticed yet.
     [[nodiscard]] std::uint64_t used(int card) const;
 
-    int file_;
+    int file_ = -1;
     Contents *contents_ = nullptr;
 };
 

@@ -2,6 +2,8 @@
 // The owner of context N keeps a lock on byte N of the file, which the kernel drops when it dies.
 #include "cuda/double/card/shared_model.hpp"
 
+#include "cuda/double/card/mapped_file.hpp"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -44,20 +46,8 @@ void SharedModel::create(const std::string &path, const Parameters &parameters) 
     shared.contents_->model.start(parameters, real_time());
 }
 
-SharedModel::SharedModel(const std::string &path) : file_(open(path.c_str(), O_RDWR | O_CLOEXEC)) {
-    if (file_ < 0) {
-        throw std::system_error(errno, std::generic_category(), path);
-    }
-    const bool fits = lseek(file_, 0, SEEK_END) == sizeof(Contents);
-    void *memory =
-        fits ? mmap(nullptr, sizeof(Contents), PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0)
-             : MAP_FAILED;
-    if (memory == MAP_FAILED) {
-        const int error = fits ? errno : EINVAL;
-        close(file_);
-        throw std::system_error(error, std::generic_category(), path + " is no simulated card");
-    }
-    contents_ = static_cast<Contents *>(memory);
+SharedModel::SharedModel(const std::string &path) {
+    contents_ = map_file<Contents>(path, "simulated card", file_);
 }
 
 SharedModel::~SharedModel() {

@@ -49,7 +49,7 @@ class SharedModel {
   private:
     void close_orphans() const;
 
-    int file_;
+    int file_ = -1;
     Contents *contents_ = nullptr;
 };
 
