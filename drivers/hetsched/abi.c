@@ -34,3 +34,8 @@ HS_ASSERT_END(report, pad, 32);
 HS_ASSERT_END(unit, memory_wait_ns, 240);
 HS_ASSERT_END(memory, reclaimable, 96);
 HS_ASSERT_END(footprint, parks, 120);
+HS_ASSERT_END(unit, pad2, 248);
+HS_ASSERT_END(process, name, 56);
+HS_ASSERT_END(charge, excess_ns, 40);
+HS_ASSERT_END(outsider, runtime_ns, 88);
+HS_ASSERT_END(total, path, 360);

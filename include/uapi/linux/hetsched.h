@@ -34,7 +34,7 @@
  *		its limit there allows.
  * EIDRM	The unit that the task held or waited for was removed, or its
  *		memory there revoked, and it cannot continue. It holds nothing.
- * ESRCH	No such task.
+ * ESRCH	No such task, or no such process.
  * EEXIST	A unit has that name or identity already.
  * ENOSPC	The table of units, of rules, or of a unit's footprints is full.
  * EDQUOT	The user is at the limit of tasks, groups or footprints, or has used
@@ -84,6 +84,8 @@
 #define HETSCHED_SWITCH		_IO(HETSCHED_IOCTL_TYPE, 0x0e)
 #define HETSCHED_RULE_SET	_IO(HETSCHED_IOCTL_TYPE, 0x0f)
 #define HETSCHED_PARK		_IO(HETSCHED_IOCTL_TYPE, 0x12)
+#define HETSCHED_OUTSIDER_ADD	_IO(HETSCHED_IOCTL_TYPE, 0x13)
+#define HETSCHED_CHARGE		_IO(HETSCHED_IOCTL_TYPE, 0x14)
 
 #define HETSCHED_MAX_ARG	4096	/* bytes in one argument */
 #define HETSCHED_MAX_LIST	65536	/* bytes that one HETSCHED_LIST returns */
@@ -145,6 +147,9 @@ struct hetsched_page {
 #define HETSCHED_FEATURE_OVERLAP	(1 << 6) /* HETSCHED_SETUP_OVERLAP, HETSCHED_REPORT */
 #define HETSCHED_FEATURE_USER_MIGRATE	(1 << 7) /* users may migrate their own tasks */
 #define HETSCHED_FEATURE_FOOTPRINTS	(1 << 8) /* and HETSCHED_SETTING_MEMORY_LIMIT */
+#define HETSCHED_FEATURE_TOTALS		(1 << 9) /* their list; HETSCHED_REPORT_UNSCHEDULED */
+#define HETSCHED_FEATURE_OUTSIDERS	(1 << 10)
+#define HETSCHED_FEATURE_PATTERNS	(1 << 11) /* in the paths of cgroups */
 
 #define HETSCHED_HOST_OFF		(1 << 0)
 
@@ -353,6 +358,11 @@ struct hetsched_leave {
 #define HETSCHED_REPORT_BURSTY		(1 << 2)
 /* Its work is not progressing, and may be waiting for another task of its job. */
 #define HETSCHED_REPORT_STALLED		(1 << 3)
+/*
+ * The process used @device_ns while it had no host. Up to a day of it is added to
+ * the task's total, and not charged. Other flags and fields are ignored.
+ */
+#define HETSCHED_REPORT_UNSCHEDULED	(1 << 4)
 
 /**
  * struct hetsched_report - HETSCHED_REPORT: how an overlapping task uses its unit
@@ -509,6 +519,13 @@ enum hetsched_overrun {
 	HETSCHED_OVERRUN_KILL	 = 3,	/* its process gets SIGKILL */
 };
 
+/* What the watcher does about a process that uses a unit with no task. */
+enum hetsched_outsiders {
+	HETSCHED_OUTSIDERS_REPORT	= 0,	/* only charges it */
+	HETSCHED_OUTSIDERS_THROTTLE	= 1,	/* stops it while it is ahead of its share */
+	HETSCHED_OUTSIDERS_KILL		= 2,
+};
+
 #define HETSCHED_UNIT_SIMULATED		(1 << 0) /* not real hardware */
 #define HETSCHED_UNIT_DRAINING		(1 << 1) /* tasks move away if they can */
 #define HETSCHED_UNIT_RESTRICTED	(1 << 2) /* only for members of @gid, and root */
@@ -535,6 +552,8 @@ enum hetsched_overrun {
  *	1 ms to 30 days; default 30 s
  * @memory_wait_ns: the longest that an allocation waits for room, 1 ms to 30 days;
  *	default 10 minutes
+ * @outsiders: enum hetsched_outsiders. The host only keeps it.
+ * @pad2: zero
  *
  * Zero selects a default, and both calls write back the values in force. SET
  * replaces every setting, so start from the unit as listed; @name, @identity
@@ -558,6 +577,8 @@ struct hetsched_unit {
 	char identity[HETSCHED_IDENTITY_LEN];
 	__aligned_u64 park_after_ns;
 	__aligned_u64 memory_wait_ns;
+	__u32 outsiders;
+	__u32 pad2;
 };
 
 /* HETSCHED_PARK: bring the process back. */
@@ -607,7 +628,9 @@ enum hetsched_group_type {
  * @weight: 1 to HETSCHED_MAX_WEIGHT, or zero to forget the entry
  * @pad: zero
  * @path: for a cgroup, its path from the root of the v2 hierarchy, as "/a/b";
- *	else empty. It need not exist yet. Its weight overrides cpu.weight.
+ *	else empty. It need not exist yet. Its weight overrides cpu.weight. Within
+ *	a component, "*" matches any bytes and "?" one. Each cgroup that matches
+ *	then has the rule for itself, unless its own path has one.
  */
 struct hetsched_weight {
 	__u32 size;
@@ -676,6 +699,63 @@ struct hetsched_rule {
 	char path[HETSCHED_PATH_LEN];
 };
 
+/**
+ * struct hetsched_process - HETSCHED_OUTSIDER_ADD: make the file an outsider
+ * @size: sizeof(struct hetsched_process)
+ * @flags: zero
+ * @id: out: the outsider's id, from the same series as those of tasks
+ * @pid: the process, which is somebody else's
+ * @unit: the unit's id
+ * @name: shown in listings; any bytes
+ *
+ * An outsider stands for a process that uses a unit with no task. It has that
+ * process's user, groups, cgroup and nice level, and lasts until the file is
+ * closed. It is in HETSCHED_LIST_OUTSIDERS only. The host never signals it.
+ * A file that is a task or an outsider already gets EBUSY.
+ */
+struct hetsched_process {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__s32 pid;
+	__u32 unit;
+	char name[HETSCHED_NAME_LEN];
+};
+
+/* The watcher is holding the process back, so it would use more than it does. */
+#define HETSCHED_OUTSIDER_THROTTLED	(1 << 0)
+/* It is a client of NVIDIA's Multi-Process Service. */
+#define HETSCHED_OUTSIDER_MPS		(1 << 1)
+/* The driver does not tell its device time. */
+#define HETSCHED_OUTSIDER_UNMEASURED	(1 << 2)
+
+/**
+ * struct hetsched_charge - HETSCHED_CHARGE: what an outsider has used
+ * @size: sizeof(struct hetsched_charge)
+ * @flags: HETSCHED_OUTSIDER_*
+ * @device_ns: device time since the last call, or before the first. It is charged
+ *	as a task's is: to virtual runtime, time limits, the account and the total.
+ * @bytes: its memory on the unit, which is recorded but counts towards no limit
+ * @busy: the part of the device that it has used lately, out of HETSCHED_LOAD_SCALE.
+ *	For a few seconds, tasks that report are charged at most what outsiders leave.
+ * @pad: zero
+ * @excess_ns: out: the device time by which its user, or a group above, is ahead of
+ *	another that is using the unit or waits for it, or is beyond a time limit.
+ *	Zero if there is no reason to hold it back.
+ *
+ * The call never waits. It gives ENXIO unless the file is an outsider, EIDRM once
+ * the unit has been removed, and ESHUTDOWN while scheduling is off.
+ */
+struct hetsched_charge {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 device_ns;
+	__aligned_u64 bytes;
+	__u32 busy;
+	__u32 pad;
+	__aligned_u64 excess_ns;
+};
+
 #define HETSCHED_SWITCH_OFF		(1 << 0)
 
 /**
@@ -700,6 +780,8 @@ enum hetsched_list_what {
 	HETSCHED_LIST_EVENTS	= 6,	/* struct hetsched_event */
 	HETSCHED_LIST_RULES	= 7,	/* struct hetsched_rule */
 	HETSCHED_LIST_FOOTPRINTS = 8,	/* struct hetsched_footprint */
+	HETSCHED_LIST_OUTSIDERS	= 9,	/* struct hetsched_outsider */
+	HETSCHED_LIST_TOTALS	= 10,	/* struct hetsched_total */
 };
 
 /**
@@ -884,6 +966,36 @@ struct hetsched_footprint {
 };
 
 /**
+ * struct hetsched_outsider - a process that uses a unit with no task, as listed
+ * @size: bytes that the host filled
+ * @flags: HETSCHED_OUTSIDER_*, as last charged
+ * @id: as from HETSCHED_OUTSIDER_ADD
+ * @group: the id of its user's struct hetsched_group on @unit
+ * @pid: zero if the process is outside the caller's namespace
+ * @uid: the user who is charged
+ * @unit: the unit's id
+ * @busy: as last charged
+ * @name: not safe to print as it is
+ * @bytes: as last charged
+ * @runtime_ns: time charged, in all
+ *
+ * A hidden one gives only @id, @unit, @busy and @bytes, as a hidden task does.
+ */
+struct hetsched_outsider {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__aligned_u64 group;
+	__s32 pid;
+	__u32 uid;
+	__u32 unit;
+	__u32 busy;
+	char name[HETSCHED_NAME_LEN];
+	__aligned_u64 bytes;
+	__aligned_u64 runtime_ns;
+};
+
+/**
  * struct hetsched_group - a user, Unix group or cgroup on one unit, as listed
  * @size: bytes that the host filled
  * @flags: zero
@@ -945,6 +1057,47 @@ struct hetsched_account {
 	__aligned_u64 grants;
 	__aligned_u64 migrations;
 	__aligned_u64 revocations;
+};
+
+/* No task, footprint or outsider adds to it at present. */
+#define HETSCHED_TOTAL_IDLE		(1 << 0)
+
+/**
+ * struct hetsched_total - what one user has used of one unit, from one cgroup
+ * @size: bytes that the host filled
+ * @flags: HETSCHED_TOTAL_*
+ * @id: never reused by this host
+ * @since_ns: when it began, on the host's CLOCK_MONOTONIC. With @id, it tells a
+ *	total from those of earlier hosts since the boot.
+ * @uid: the user who is charged
+ * @pad: zero
+ * @unit: the unit's name
+ * @busy_ns: device time, @outside_ns included
+ * @outside_ns: device time of outsiders
+ * @wait_ns: time waiting for a grant, summed over the tasks
+ * @memory_wait_ns: time waiting for memory, likewise
+ * @memory_mib_ms: memory on the unit over time, in MiB times milliseconds
+ * @path: the v2 cgroup, cut at a slash if it is too long; empty for the rest of
+ *	a user's use once they have too many totals
+ *
+ * Counters only grow, so that a recorder can take differences. A total outlives its
+ * tasks and its unit: it is dropped only when there is no room for a new one and it
+ * has been idle for ten minutes. Only administrators see other users' totals.
+ */
+struct hetsched_total {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__aligned_u64 since_ns;
+	__u32 uid;
+	__u32 pad;
+	char unit[HETSCHED_NAME_LEN];
+	__aligned_u64 busy_ns;
+	__aligned_u64 outside_ns;
+	__aligned_u64 wait_ns;
+	__aligned_u64 memory_wait_ns;
+	__aligned_u64 memory_mib_ms;
+	char path[HETSCHED_PATH_LEN];
 };
 
 /* Skip types that you do not know. */
