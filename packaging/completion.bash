@@ -30,6 +30,7 @@ _hetsched_value() {
 		;;
 	--unit) _hetsched_offer "$(_hetsched_units "$1")" ;;
 	--overrun) _hetsched_offer 'share wait kill' ;;
+	--outsiders) _hetsched_offer 'report throttle kill' ;;
 	--park-after) _hetsched_offer never ;;
 	--user) _hetsched_offer "$(compgen -u)" ;;
 	--group) _hetsched_offer "$(compgen -g)" ;;

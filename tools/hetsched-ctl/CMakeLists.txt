@@ -9,7 +9,7 @@ hetsched_library(ctl-common
   SOURCES common/cgroup.cpp common/format.cpp common/host.cpp common/memory.cpp
     common/memory_text.cpp common/parse.cpp common/proc.cpp common/rule_warnings.cpp
     common/rules.cpp common/shares.cpp common/snapshot.cpp common/status_text.cpp common/table.cpp
-    common/task_wait.cpp
+    common/task_wait.cpp watch/state_dir.cpp
   LINKS client fmt::fmt)
 
 # What start-up shares with `doctor`.
@@ -29,6 +29,7 @@ hetsched_program(hetsched-ctl
     status/json.cpp status/outsiders.cpp status/status.cpp
     trace/json.cpp trace/recording.cpp trace/trace.cpp
     unit/drain.cpp unit/names.cpp unit/settings.cpp unit/unit.cpp
+    watch/command.cpp watch/supervisor.cpp
   LINKS ctl-common ctl-scanner devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline"
@@ -58,3 +59,7 @@ ctl_plugin(ctl-plan
   LINKS plan-gantt plan-read graph-batch runtime)
 ctl_plugin(ctl-svg SOURCES trace/svg.cpp LINKS plan-gantt)
 ctl_plugin(ctl-top SOURCES top/screen.cpp top/top.cpp LINKS PkgConfig::ncurses)
+ctl_plugin(ctl-watch
+  SOURCES watch/duty_threads.cpp watch/watch.cpp
+  LINKS ctl-scanner)
+add_dependencies(hetsched-ctl ctl-watch) # `serve` runs it

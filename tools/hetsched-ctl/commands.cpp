@@ -12,6 +12,7 @@ Command doctor_command();
 Command run_command();
 Command plan_command();
 Command serve_command();
+Command watch_command();
 Command unit_command();
 Command weight_command();
 Command priority_command();
@@ -25,14 +26,15 @@ Command off_command();
 Command on_command();
 
 Command command_table() {
-    return {.name = "hetsched-ctl",
-            .summary = "Shows and controls how accelerators are shared. With no command: status.",
-            .run = status_command().run,
-            .subcommands = {status_command(), top_command(), trace_command(), metrics_command(),
-                            doctor_command(), run_command(), plan_command(), serve_command(),
-                            unit_command(), weight_command(), priority_command(), limit_command(),
-                            apply_command(), migrate_command(), park_command(), unpark_command(),
-                            revoke_command(), off_command(), on_command()}};
+    return {
+        .name = "hetsched-ctl",
+        .summary = "Shows and controls how accelerators are shared. With no command: status.",
+        .run = status_command().run,
+        .subcommands = {status_command(), top_command(),    trace_command(),   metrics_command(),
+                        doctor_command(), run_command(),    plan_command(),    serve_command(),
+                        watch_command(),  unit_command(),   weight_command(),  priority_command(),
+                        limit_command(),  apply_command(),  migrate_command(), park_command(),
+                        unpark_command(), revoke_command(), off_command(),     on_command()}};
 }
 
 } // namespace hetsched::ctl

@@ -6,6 +6,8 @@
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/start_up/start_up.hpp"
+#include "hetsched-ctl/watch/state_dir.hpp"
+#include "hetsched-ctl/watch/supervisor.hpp"
 #include "serve/server.hpp"
 
 #include <sys/resource.h>
@@ -14,7 +16,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <csignal>
 #include <filesystem>
 #include <thread>
@@ -50,31 +51,6 @@ class SystemSocketLink {
   private:
     const std::filesystem::path link_ = detail::system_socket_link;
     bool made_ = false;
-};
-
-/// Makes SIGINT and SIGTERM stop the server, for as long as this object exists.
-class StopOnSignal {
-  public:
-    explicit StopOnSignal(serve::Server &server) {
-        target = &server;
-        std::signal(SIGINT, handle);
-        std::signal(SIGTERM, handle);
-        std::signal(SIGPIPE, SIG_IGN);
-    }
-    StopOnSignal(const StopOnSignal &) = delete;
-    StopOnSignal &operator=(const StopOnSignal &) = delete;
-    ~StopOnSignal() { target = nullptr; }
-
-  private:
-    static void handle(int /*signal*/) {
-        const int saved = errno;
-        if (serve::Server *server = target) {
-            server->stop();
-        }
-        errno = saved;
-    }
-
-    static inline std::atomic<serve::Server *> target;
 };
 
 /// Each client takes descriptors, and the usual soft limit would allow only a few hundred.
@@ -150,6 +126,7 @@ void serve(const Arguments &arguments) {
         fail_usage("with --config, the file says whether to scan; leave out --no-scan");
     }
 
+    const std::optional<std::string> state_dir = given_state_dir(arguments);
     StartUp start_up(arguments.has("--config")
                          ? Config(arguments.at("--config"), Config::Names::later)
                          : Config::without_file(!arguments.has("--no-scan")));
@@ -159,7 +136,8 @@ void serve(const Arguments &arguments) {
     auto server = std::make_shared<serve::Server>();
     // Units come first, so that no client can find the host empty.
     const std::string names = configure(*server, start_up);
-    const StopOnSignal stopper(*server);
+    WatcherSupervisor::block_signals();
+    std::signal(SIGPIPE, SIG_IGN);
     server->listen(path);
     const SystemSocketLink link(path);
     start_up.publish(path);
@@ -173,6 +151,7 @@ void serve(const Arguments &arguments) {
                         detail::device_path, printable(path)));
     }
     completing = complete_start_up(server, start_up, path);
+    const WatcherSupervisor supervisor(path, state_dir, [&] { server->stop(); });
     announce_ready();
     server->run();
     completing.request_stop();
@@ -185,7 +164,8 @@ Command serve_command() {
             "Be the host, in the foreground, without the module",
             {{"--socket", "PATH", "Default: as HETSCHED_HOST, else /run/hetsched.sock"},
              {"--no-scan", nullptr, "Start with no units"},
-             {"--config", "FILE", "Start with the file's units and rules"}},
+             {"--config", "FILE", "Start with the file's units and rules"},
+             state_dir_option},
             serve};
 }
 

@@ -103,6 +103,11 @@ std::string_view overrun_name(std::uint32_t mode) {
     }
 }
 
+std::string_view outsider_policy_name(std::uint32_t policy) {
+    constexpr std::array names{"report", "throttle", "kill"};
+    return policy < names.size() ? names[policy] : "unknown";
+}
+
 std::string user_name(std::uint32_t uid) {
     // A look-up may cross the network, and one user may have thousands of tasks.
     static std::map<std::uint32_t, std::string> known;

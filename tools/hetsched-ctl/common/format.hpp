@@ -50,6 +50,9 @@ std::string kinds_text(std::uint32_t mask);
 /// For enum hetsched_overrun.
 std::string_view overrun_name(std::uint32_t mode);
 
+/// For enum hetsched_outsiders.
+std::string_view outsider_policy_name(std::uint32_t policy);
+
 /// The name, or the numeric id if it has none.
 std::string user_name(std::uint32_t uid);
 std::string group_name(std::uint32_t gid);

@@ -85,6 +85,20 @@ Footprints Host::footprints() {
     return all;
 }
 
+std::vector<hetsched_total> Host::totals() {
+    if ((info().features & HETSCHED_FEATURE_TOTALS) == 0) {
+        return {};
+    }
+    return list<hetsched_total>(HETSCHED_LIST_TOTALS, "read the totals");
+}
+
+std::vector<hetsched_outsider> Host::outsiders() {
+    if ((info().features & HETSCHED_FEATURE_OUTSIDERS) == 0) {
+        return {};
+    }
+    return list<hetsched_outsider>(HETSCHED_LIST_OUTSIDERS, "list the outsiders");
+}
+
 Rules Host::rules() {
     if ((info().features & HETSCHED_FEATURE_RULES) != 0) {
         return Rules(list<hetsched_rule>(HETSCHED_LIST_RULES, "list the rules"));

@@ -41,6 +41,12 @@ class Host {
     /// HETSCHED_FEATURE_FOOTPRINTS.
     Footprints footprints();
 
+    /// None from a host without HETSCHED_FEATURE_TOTALS.
+    std::vector<hetsched_total> totals();
+
+    /// None from a host without HETSCHED_FEATURE_OUTSIDERS.
+    std::vector<hetsched_outsider> outsiders();
+
     /// From a host without HETSCHED_FEATURE_RULES, these are its weights.
     Rules rules();
 

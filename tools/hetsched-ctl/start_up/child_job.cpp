@@ -20,8 +20,9 @@ constexpr char answer_end = '.';
 
 int run_job(const std::function<std::string()> &job, int output, pid_t parent) {
     constexpr int own_output = STDERR_FILENO + 1;
-    std::signal(SIGINT, SIG_DFL);
-    std::signal(SIGTERM, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, nullptr);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent ||
         dup2(output, own_output) < 0) {
         return 1;

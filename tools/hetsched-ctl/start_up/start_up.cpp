@@ -2,11 +2,10 @@
 #include "hetsched-ctl/start_up/start_up.hpp"
 
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/sleep.hpp"
 #include "hetsched-ctl/start_up/pending_file.hpp"
 
-#include <condition_variable>
 #include <filesystem>
-#include <mutex>
 
 namespace hetsched::ctl {
 namespace {
@@ -18,14 +17,6 @@ constexpr Duration patience_with_drivers = 10s;
 constexpr Duration patience_with_names = 2s;
 constexpr Duration shortest_pause = 500ms;
 constexpr Duration longest_pause = 30s;
-
-/// False if a stop was requested.
-bool sleep_unless_stopped(Duration time, const std::stop_token &stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-    return !stop.stop_requested();
-}
 
 /// The warnings name users and groups, so they too come from a child.
 void print_warnings_in_child(const Config::Changes &changes, const Config::HostState &host) {

@@ -157,6 +157,7 @@ Json unit_json(const UnitView &view) {
     out["max_slice_ns"] = unit.max_slice_ns;
     out["hold_limit_ns"] = unit.hold_limit_ns;
     out["overrun"] = overrun_name(unit.overrun);
+    out["outsider_policy"] = outsider_policy_name(unit.outsiders);
     out["memory_bytes"] = unit.memory;
     out["park_after_ns"] = (unit.flags & HETSCHED_UNIT_NO_PARKING) == 0 && unit.park_after_ns != 0
                                ? Json(unit.park_after_ns)

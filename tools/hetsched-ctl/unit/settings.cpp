@@ -20,6 +20,8 @@ constexpr std::uint64_t default_hold_limit_ns = 2s / 1ns;
 constexpr std::uint64_t default_park_after_ns = 30s / 1ns;
 constexpr std::uint64_t default_memory_wait_ns = 10min / 1ns;
 
+constexpr std::uint32_t gpu_kinds = 1U << HETSCHED_KIND_CUDA | 1U << HETSCHED_KIND_OPENCL;
+
 constexpr auto longest_memory_time = std::chrono::days(30);
 
 std::uint32_t parse_slots(const std::string &option, const std::string &value) {
@@ -48,6 +50,16 @@ std::uint64_t parse_memory_wait(const std::string &option, const std::string &va
         value == "0" ? 0 : parse_duration(option, value, 0s, longest_memory_time), 1ms / 1ns);
 }
 
+std::uint32_t parse_outsider_policy(const std::string &option, const std::string &value) {
+    for (const auto policy :
+         {HETSCHED_OUTSIDERS_REPORT, HETSCHED_OUTSIDERS_THROTTLE, HETSCHED_OUTSIDERS_KILL}) {
+        if (value == outsider_policy_name(policy)) {
+            return policy;
+        }
+    }
+    fail_usage("{} cannot be {}; choose report, throttle or kill", option, quote(value));
+}
+
 bool parks_by_default(const hetsched_unit &unit) {
     return (unit.flags & HETSCHED_UNIT_NO_PARKING) == 0 &&
            unit.park_after_ns == default_park_after_ns;
@@ -73,6 +85,7 @@ std::vector<Option> UnitSettings::options(std::vector<Option> first) {
          {"--memory", "SIZE", "Room for tasks' state, as 8G (default 0: any)"},
          {"--park-after", "TIME|never", "Park those idle this long for room (default 30s)"},
          {"--memory-wait", "TIME", "An allocation's longest wait (default 10m; or 0)"},
+         {"--outsiders", "POLICY", "report, throttle or kill (default report)"},
          {"--group", "NAME_OR_GID", "Admit only this Unix group, and root"},
          {"--no-group", nullptr, "Admit everyone (the default)"}});
     return first;
@@ -87,6 +100,7 @@ UnitSettings::UnitSettings(const Arguments &arguments)
       memory_(arguments.parsed("--memory", parse_size)),
       park_after_ns_(arguments.parsed("--park-after", parse_park_after)),
       memory_wait_ns_(arguments.parsed("--memory-wait", parse_memory_wait)),
+      outsiders_(arguments.parsed("--outsiders", parse_outsider_policy)),
       gid_(arguments.parsed("--group", parse_group)), no_group_(arguments.has("--no-group")) {
     if (gid_ && no_group_) {
         fail_usage("--group and --no-group contradict each other; give one of them");
@@ -125,6 +139,12 @@ void UnitSettings::apply(hetsched_unit &unit, const hetsched_info &limits) const
         unit.park_after_ns = *park_after_ns_;
     }
     unit.memory_wait_ns = memory_wait_ns_.value_or(unit.memory_wait_ns);
+    unit.outsiders = outsiders_.value_or(unit.outsiders);
+    if (unit.outsiders != HETSCHED_OUTSIDERS_REPORT &&
+        (limits.features & HETSCHED_FEATURE_OUTSIDERS) == 0) {
+        fail_usage("cannot set --outsiders: the host is of an earlier release; restart it, or "
+                   "load the new module");
+    }
     if (gid_) {
         unit.flags |= HETSCHED_UNIT_RESTRICTED;
         unit.gid = *gid_;
@@ -158,16 +178,23 @@ UnitSettings UnitSettings::except_changed(const hetsched_unit &unit,
     drop_if(unit.memory != 0 && unit.memory != scanned_memory, rest.memory_);
     drop_if(!parks_by_default(unit), rest.park_after_ns_);
     drop_if(unit.memory_wait_ns != default_memory_wait_ns, rest.memory_wait_ns_);
+    drop_if(unit.outsiders != HETSCHED_OUTSIDERS_REPORT, rest.outsiders_);
     drop_if(restricted, rest.gid_);
     drop_if(restricted, rest.no_group_);
     return rest;
 }
 
+std::string outsider_settings_text(const hetsched_unit &unit) {
+    if (unit.outsiders == HETSCHED_OUTSIDERS_REPORT && (unit.kinds & gpu_kinds) == 0) {
+        return {};
+    }
+    return fmt::format("outsiders {}", outsider_policy_name(unit.outsiders));
+}
+
 std::string memory_settings_text(const hetsched_unit &unit) {
-    constexpr std::uint32_t intercepted = 1U << HETSCHED_KIND_CUDA | 1U << HETSCHED_KIND_OPENCL;
     const bool defaults = parks_by_default(unit) && unit.memory_wait_ns == default_memory_wait_ns;
     // A host without HETSCHED_FEATURE_FOOTPRINTS gives zero.
-    if (unit.memory_wait_ns == 0 || (defaults && (unit.kinds & intercepted) == 0)) {
+    if (unit.memory_wait_ns == 0 || (defaults && (unit.kinds & gpu_kinds) == 0)) {
         return {};
     }
     return fmt::format(

@@ -36,6 +36,7 @@ class UnitSettings {
     std::optional<std::uint64_t> memory_;
     std::optional<std::uint64_t> park_after_ns_; ///< zero for never
     std::optional<std::uint64_t> memory_wait_ns_;
+    std::optional<std::uint32_t> outsiders_;
     std::optional<std::uint32_t> gid_;
     bool no_group_;
 };
@@ -43,5 +44,8 @@ class UnitSettings {
 /// "park after 30s, memory wait 10m". Empty if these are the defaults, on a unit that unmodified
 /// programs do not use.
 std::string memory_settings_text(const hetsched_unit &unit);
+
+/// "outsiders report". Empty likewise.
+std::string outsider_settings_text(const hetsched_unit &unit);
 
 } // namespace hetsched::ctl

@@ -38,8 +38,10 @@ void list_units(const Arguments & /*none*/) {
                                   duration_text(unit.slice_ns), duration_text(unit.max_slice_ns),
                                   duration_text(unit.hold_limit_ns), overrun_name(unit.overrun)),
                       Style::plain, 2);
-        if (const std::string line = memory_settings_text(unit); !line.empty()) {
-            print_wrapped(line, Style::plain, 2);
+        for (const std::string &line : {memory_settings_text(unit), outsider_settings_text(unit)}) {
+            if (!line.empty()) {
+                print_wrapped(line, Style::plain, 2);
+            }
         }
         if (!text(unit.identity).empty()) {
             fmt::print("  identity {}\n", text(unit.identity));

@@ -17,7 +17,9 @@ namespace hetsched::ctl {
 using Connect = std::function<std::optional<Host>()>;
 
 // Each duty has a thread, reports its problems on standard error, and returns promptly once `stop`
-// is requested. If it throws, it is called again later.
+// is requested. If it throws, it is called again later. SIGHUP, SIGINT and SIGTERM are blocked,
+// also in a child that it forks. HETSCHED_HOST names the host: for the system's service it is
+// "kernel" or the system socket.
 
 /// Keeps usage records in `folder`, and answers users' queries. On `stop` it records once more,
 /// while the host still answers.

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: MIT
+// The folder in which the watcher keeps usage records.
+#pragma once
+
+#include "hetsched-ctl/common/command.hpp"
+
+namespace hetsched::ctl {
+
+inline constexpr const char *system_state_dir = "/var/lib/hetsched";
+
+inline constexpr Option state_dir_option{"--state-dir", "DIR",
+                                         "Keep usage here (the system's: /var/lib/hetsched)"};
+
+/// The absolute path that --state-dir names, if it is given. The folder is made if need be. Throws
+/// UsageError if it can never do; a disk that is full or failing is left to the recorder to report.
+std::optional<std::string> given_state_dir(const Arguments &arguments);
+
+} // namespace hetsched::ctl

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+// hetsched-ctl watch
+#include "hetsched-ctl/plugin.hpp"
+#include "hetsched-ctl/watch/duties.hpp"
+#include "hetsched-ctl/watch/duty_threads.hpp"
+#include "hetsched-ctl/watch/state_dir.hpp"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace hetsched::ctl {
+namespace {
+
+std::optional<Host> connect_to_watched_host() {
+    detail::Connected connected = detail::connect_shared(std::chrono::seconds(3));
+    if (!connected.connection) {
+        return std::nullopt;
+    }
+    return Host(std::move(connected.connection));
+}
+
+bool watches_system_host() {
+    const std::string_view host = detail::host_setting();
+    return geteuid() == 0 && (host.empty() || host == "kernel" || host == detail::system_socket);
+}
+
+std::vector<Duty> list_duties(std::optional<std::string> folder) {
+    const Connect connect = connect_to_watched_host;
+    const bool for_system = watches_system_host();
+    if (!folder && for_system) {
+        folder = system_state_dir;
+    }
+
+    std::vector<Duty> duties;
+    // OUTSIDERS: duties.push_back({"watch outsiders", std::bind_front(watch_outsiders, connect)});
+
+    if (folder) {
+        // USAGE: duties.push_back({"record usage", std::bind_front(record_usage, connect, *folder), std::chrono::seconds(8)});
+    }
+    if (for_system) {
+        // ENABLE: duties.push_back({"follow the driver", follow_driver});
+
+        // CDI: duties.push_back({"keep the CDI file", keep_cdi_file});
+    }
+    return duties;
+}
+
+/// The host is given priority, and the watcher would inherit it.
+void give_up_priority() {
+    const sched_param ordinary{};
+    if (const int policy = sched_getscheduler(0); policy == SCHED_FIFO || policy == SCHED_RR) {
+        sched_setscheduler(0, SCHED_OTHER, &ordinary);
+    }
+    if (getpriority(PRIO_PROCESS, 0) < 0) {
+        setpriority(PRIO_PROCESS, 0, 0);
+    }
+}
+
+} // namespace
+
+void hetsched_ctl_run(const Arguments &arguments) {
+    const std::vector<Duty> duties = list_duties(given_state_dir(arguments));
+    give_up_priority();
+    for (const int signal : {SIGPIPE, SIGXFSZ, SIGTTOU}) {
+        std::signal(signal, SIG_IGN);
+    }
+    sigset_t stopping;
+    sigemptyset(&stopping);
+    for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+        sigaddset(&stopping, signal);
+    }
+    pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
+
+    DutyThreads threads(duties);
+    TEMP_FAILURE_RETRY(sigwaitinfo(&stopping, nullptr));
+    // A driver's exit handlers may wait for the call in which a thread is stuck.
+    _exit(threads.stop() ? 0 : 1);
+}
+
+} // namespace hetsched::ctl
