@@ -45,13 +45,20 @@ sign, as in *30%* or *12.5%*, and runs from 0.0001% to 100%. A task obeys the li
 parties. A member of several Unix groups with weights counts in the heaviest, and of equal ones in
 that with the lowest gid.
 
+A cgroup's _PATH_ may be a pattern, as in *'/system.slice/docker-\*.scope'*. Within a component, *\**
+matches any bytes and *?* one; brackets and backslashes are ordinary. Each cgroup that matches has
+the rule for itself, as if it had been named. For each setting, a rule on the cgroup's own path comes
+first; then the pattern with the most literal bytes, the most *?*, or the first in byte order. A host
+holds 64 patterns, and a cgroup whose path is over 255 bytes matches none. Whoever can make cgroups
+that match gets the rule once for each, so put a bound for them all on the cgroup above.
+
 In these cases the rule is set, with a warning that *status* and *doctor* repeat:
 
-- Its unit or its cgroup does not exist yet.
+- Its unit or its cgroup does not exist yet. For a pattern, that is the cgroup above the wildcards.
 - It is a weight for a user or a group that is alone in each of its cgroups. That is so in Slurm's
   jobs, and in systemd's user slices on a patched kernel. Give the weight to the cgroup.
 - It is a weight for a group whose members count in another group.
-- The priorities on a unit add up to more than 100%.
+- The priorities on a unit add up to more than 100%. A pattern's counts for each cgroup that is there.
 - A party's priority is above its limit.
 - A party already has more memory than its limit. It keeps that, and its allocations fail.
 

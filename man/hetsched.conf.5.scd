@@ -53,6 +53,7 @@ unit gpu0 --slice 20ms --park-after 5m --group video
 unit rig --kind custom --overrun wait
 weight --user alice 300
 weight --cgroup /batch.slice 20
+weight --cgroup /system.slice/docker-*.scope 100
 weight --group ml --unit gpu0 200
 priority --user web 30%
 limit --cgroup /batch.slice --time 25% --memory 20G

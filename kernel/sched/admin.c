@@ -336,10 +336,12 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION |
 		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH | HETSCHED_FEATURE_RULES |
 		       HETSCHED_FEATURE_OVERLAP | HETSCHED_FEATURE_USER_MIGRATE |
-		       HETSCHED_FEATURE_FOOTPRINTS;
+		       HETSCHED_FEATURE_FOOTPRINTS | HETSCHED_FEATURE_PATTERNS;
 	hs->max_tasks = HS_MAX_TASKS;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;
+	INIT_LIST_HEAD(&hs->patterns);
+	INIT_LIST_HEAD(&hs->unused_budgets);
 	INIT_LIST_HEAD(&hs->dirty);
 	INIT_LIST_HEAD(&hs->idle);
 	INIT_LIST_HEAD(&hs->empty);

@@ -32,6 +32,12 @@ void hs_bucket_set(struct hs_bucket *bucket, u32 parts, u32 slots)
 	}
 }
 
+/* Would a new bucket be no better for its party? */
+bool hs_bucket_has_recovered(const struct hs_bucket *bucket, u32 slots)
+{
+	return !bucket->parts || bucket->credit >= hs_bucket_gain(bucket, HS_REOPEN, slots);
+}
+
 /* What the bucket gains in HS_MAX_CREDIT, and so less than that much credit. */
 u64 hs_bucket_small_cap(const struct hs_bucket *bucket, u32 slots)
 {

@@ -4,10 +4,16 @@
  *
  * A budget is created when one of the party's tasks first comes to the unit, and
  * lasts as long as the party has such a rule, so that exiting clears no debt.
+ * If only patterns give it one, nobody will ever forget the rule, and users may be
+ * able to make such cgroups at will. So that budget counts against a user's quota,
+ * and is freed once it has no tasks and no debt.
+ *
  * No event walks all of a unit's budgets: it visits those that were charged or
  * whose tasks changed state, which are dirty, and those whose timers are due.
  */
 #include "footprint.h"
+
+#define HS_REAP_BUDGETS	256	/* in one round of housekeeping */
 
 struct hs_budget *hs_budget_find(const struct hs_unit *unit, u64 party)
 {
@@ -97,32 +103,82 @@ void hs_budgets_refill(struct hs_unit *unit)
 		unit->priority_at = unit->hs->now;
 }
 
+/* May free the budget's party too. */
 static void hs_budget_free(struct hs_budget *budget)
 {
 	struct hs_unit *unit = budget->unit;
+	struct hs_sched *hs = unit->hs;
 
 	rb_erase(&budget->party.node, &unit->budgets);
-	unit->hs->ops->free(unit->hs, budget);
+	list_del(&budget->unused_node);
+	if (budget->creator) {
+		hs->nr_pattern_budgets--;
+		budget->creator->nr_budgets--;
+		hs_user_put(hs, budget->creator);
+	}
+	budget->owner->nr_budgets--;
+	hs_party_put(hs, budget->owner);
+	hs->ops->free(hs, budget);
+}
+
+/* Keeps a budget that has no tasks, leaves it to hs_budgets_reap(), or frees it. */
+static void hs_budget_unused(struct hs_budget *budget)
+{
+	struct hs_sched *hs = budget->unit->hs;
+
+	if (budget->owner->nr_budgeted)
+		list_del_init(&budget->unused_node);
+	else if (budget->owner->patterns & hs->budgeted_patterns)
+		list_move_tail(&budget->unused_node, &hs->unused_budgets);
+	else
+		hs_budget_free(budget);
+}
+
+void hs_budgets_reap(struct hs_sched *hs)
+{
+	struct hs_budget *first_kept = NULL;
+	int batch = HS_REAP_BUDGETS;
+
+	while (batch-- && !list_empty(&hs->unused_budgets)) {
+		struct hs_budget *budget = list_first_entry(&hs->unused_budgets, struct hs_budget,
+							    unused_node);
+		u32 slots = budget->unit->config.slots;
+
+		if (budget == first_kept)
+			break;
+		hs_budget_refill(budget);
+		if (hs_bucket_has_recovered(&budget->priority, slots) &&
+		    hs_bucket_has_recovered(&budget->limit, slots)) {
+			hs_budget_free(budget);
+		} else {
+			first_kept = first_kept ?: budget;
+			list_move_tail(&budget->unused_node, &hs->unused_budgets);
+		}
+	}
+}
+
+static u64 hs_budget_setting(const struct hs_budget *budget, u32 setting)
+{
+	return hs_setting(budget->owner, budget->owner->patterns, budget->unit, setting);
 }
 
 /* Applies the party's rules as they are now. May free the budget. */
-void hs_budget_reload(struct hs_budget *budget, const struct hs_party *party)
+void hs_budget_reload(struct hs_budget *budget)
 {
-	const struct hs_unit *unit = budget->unit;
+	u32 slots = budget->unit->config.slots;
 
 	hs_budget_refill(budget);
-	hs_bucket_set(&budget->priority, hs_party_setting(party, unit, HETSCHED_SETTING_PRIORITY),
-		      unit->config.slots);
-	hs_bucket_set(&budget->limit, hs_party_setting(party, unit, HETSCHED_SETTING_TIME_LIMIT),
-		      unit->config.slots);
-	budget->memory.limit = hs_party_setting(party, unit, HETSCHED_SETTING_MEMORY_LIMIT);
-	budget->forgotten = !party->nr_budgeted;
+	hs_bucket_set(&budget->priority, hs_budget_setting(budget, HETSCHED_SETTING_PRIORITY),
+		      slots);
+	hs_bucket_set(&budget->limit, hs_budget_setting(budget, HETSCHED_SETTING_TIME_LIMIT),
+		      slots);
+	budget->memory.limit = hs_budget_setting(budget, HETSCHED_SETTING_MEMORY_LIMIT);
 	hs_budget_refill(budget);
 
 	if (budget->refs)
 		hs_budget_mark_dirty(budget);
-	else if (budget->forgotten)
-		hs_budget_free(budget);
+	else
+		hs_budget_unused(budget);
 }
 
 static void hs_budget_put(struct hs_budget *budget)
@@ -131,8 +187,7 @@ static void hs_budget_put(struct hs_budget *budget)
 		return;
 	hs_budget_stop_timer(budget);
 	list_del_init(&budget->dirty_node);
-	if (budget->forgotten)
-		hs_budget_free(budget);
+	hs_budget_unused(budget);
 }
 
 /* The unit must have no tasks. */
@@ -142,28 +197,54 @@ void hs_budget_free_all(struct hs_unit *unit)
 		hs_budget_free(rb_entry(unit->budgets.rb_node, struct hs_budget, party.node));
 }
 
-/* Creates the budgets that hs_budgets_attach() will need. */
-int hs_budgets_prepare(struct hs_unit *unit, const struct hs_identity *who)
+static int hs_budget_add(struct hs_unit *unit, struct hs_party *party, struct hs_user *user)
 {
-	u32 i;
+	struct hs_sched *hs = unit->hs;
+	struct hs_budget *budget;
 
-	for (i = 0; i < who->nr_parties; i++) {
-		struct hs_budget *budget;
+	/* Each user leaves as many as they take, so that a few cannot shut out the rest. */
+	if (!party->nr_budgeted &&
+	    user->nr_budgets >= HS_MAX_PATTERN_BUDGETS - hs->nr_pattern_budgets)
+		return -EDQUOT;
+	budget = hs->ops->alloc(hs, sizeof(*budget));
+	if (!budget)
+		return -ENOMEM;
 
-		if (hs_budget_find(unit, who->parties[i]->id))
-			continue;
-		budget = unit->hs->ops->alloc(unit->hs, sizeof(*budget));
-		if (!budget)
-			return -ENOMEM;
-		budget->unit = unit;
-		INIT_LIST_HEAD(&budget->dirty_node);
-		INIT_LIST_HEAD(&budget->urgent_node);
-		INIT_LIST_HEAD(&budget->queued);
-		INIT_LIST_HEAD(&budget->throttled);
-		hs_index_add(&unit->budgets, &budget->party, who->parties[i]->id);
-		hs_budget_reload(budget, who->parties[i]);
+	if (!party->nr_budgeted) {
+		budget->creator = user;
+		user->nr_budgets++;
+		hs->nr_pattern_budgets++;
 	}
+	budget->unit = unit;
+	budget->owner = party;
+	party->nr_budgets++;
+	INIT_LIST_HEAD(&budget->dirty_node);
+	INIT_LIST_HEAD(&budget->unused_node);
+	INIT_LIST_HEAD(&budget->urgent_node);
+	INIT_LIST_HEAD(&budget->queued);
+	INIT_LIST_HEAD(&budget->throttled);
+	hs_index_add(&unit->budgets, &budget->party, party->id);
+	hs_budget_reload(budget);
 	return 0;
+}
+
+/* Creates the parties and budgets that hs_budgets_attach() will need for a task of @user. */
+int hs_budgets_prepare(struct hs_unit *unit, struct hs_user *user, struct hs_identity *who)
+{
+	struct hs_membership *member;
+	int err = 0;
+
+	for (member = who->parties; !err && member < who->parties + who->nr_parties; member++) {
+		if (!member->party)
+			member->party = hs_cgroup_add(unit->hs, who->path, member->len, false);
+		if (!member->party)
+			return -ENOMEM;
+		if (!hs_budget_find(unit, member->party->id))
+			err = hs_budget_add(unit, member->party, user);
+		if (err)
+			hs_party_put(unit->hs, member->party);
+	}
+	return err;
 }
 
 /* Adds @sign, 1 or -1, to the budgets' counters and lists for the task's current state. */
@@ -223,7 +304,7 @@ static bool hs_budgets_match(const struct hs_task *task, const struct hs_unit *u
 	if (task->unit != unit || task->nr_budgets != who->nr_parties)
 		return false;
 	for (i = 0; i < who->nr_parties; i++)
-		if (task->budgets[i].budget->party.key != who->parties[i]->id)
+		if (task->budgets[i].budget->owner != who->parties[i].party)
 			return false;
 	return true;
 }
@@ -238,11 +319,12 @@ void hs_budgets_attach(struct hs_task *task, struct hs_unit *unit, const struct 
 	while (task->nr_budgets < who->nr_parties) {
 		struct hs_budget_link *link = &task->budgets[task->nr_budgets];
 
-		link->budget = hs_budget_find(unit, who->parties[task->nr_budgets++]->id);
+		link->budget = hs_budget_find(unit, who->parties[task->nr_budgets++].party->id);
 		link->task = task;
 		INIT_LIST_HEAD(&link->node);
 		hs_budget_refill(link->budget);
 		hs_budget_mark_dirty(link->budget);
+		list_del_init(&link->budget->unused_node);
 		link->budget->refs++;
 		hs_quota_count(&link->budget->memory, task, 1);
 	}

@@ -96,7 +96,8 @@ void hs_schedule(struct hs_sched *hs)
 	}
 
 	hs->nr_passed = 0;
-	if (hs->next_round == HS_NEVER && (hs->nr_active || !list_empty(&hs->empty)))
+	if (hs->next_round == HS_NEVER &&
+	    (hs->nr_active || !list_empty(&hs->empty) || !list_empty(&hs->unused_budgets)))
 		hs->next_round = hs->now + HS_ROUND;
 	hs->next_tick = min_t(u64, hs->next_tick, hs->next_round);
 }

@@ -15,32 +15,6 @@
 #define HS_LINGER	(1ULL * NSEC_PER_SEC)
 #define HS_REAP_BATCH	256
 
-/* Finds or creates the user. hs_user_put() frees one with no tasks or groups. */
-struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid)
-{
-	struct hs_index *index = hs_index_find(&hs->users, uid);
-	struct hs_user *user;
-
-	if (index)
-		return container_of(index, struct hs_user, uid);
-
-	user = hs->ops->alloc(hs, sizeof(*user));
-	if (user) {
-		INIT_LIST_HEAD(&user->holders);
-		INIT_LIST_HEAD(&user->ineligible);
-		hs_index_add(&hs->users, &user->uid, uid);
-	}
-	return user;
-}
-
-void hs_user_put(struct hs_sched *hs, struct hs_user *user)
-{
-	if (user->nr_tasks || user->nr_groups)
-		return;
-	rb_erase(&user->uid.node, &hs->users);
-	hs->ops->free(hs, user);
-}
-
 static void hs_group_get(struct hs_group *group)
 {
 	if (!group->refs++)
@@ -161,7 +135,8 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 	hs_task_identify(task, unit, &who);
 	if (who.depth > HS_MAX_DEPTH || who.nr_parties > HS_MAX_BUDGETS)
 		return -ELOOP;
-	err = hs_budgets_prepare(unit, &who) ?: hs_group_find(unit, task->user, &who, &group);
+	err = hs_budgets_prepare(unit, task->user, &who) ?:
+	      hs_group_find(unit, task->user, &who, &group);
 	if (err)
 		return err;
 

@@ -35,7 +35,12 @@ struct hs_identity {
 	struct hs_level unix_group;	/* none if its weight is zero */
 	struct hs_level user;
 	u32 nr_parties;			/* can exceed HS_MAX_BUDGETS, like @depth */
-	struct hs_party *parties[HS_MAX_BUDGETS]; /* with priority or a limit */
+	struct hs_membership {
+		struct hs_party *party;	/* NULL for a cgroup that has yet to become one */
+		u64 patterns;		/* those that match a cgroup */
+		u32 len;		/* of a cgroup's part of @path */
+	} parties[HS_MAX_BUDGETS];	/* with priority or a limit */
+	const char *path;		/* as given to hs_add_named_cgroups() */
 };
 
 /* The host's callbacks. None may sleep, or call into the policy except as noted. */
@@ -225,6 +230,7 @@ bool hs_has_named_cgroups(const struct hs_sched *hs);
  * Applies the administrator's rules for the cgroups along a task's v2 @path.
  * The first @aligned levels of @who are the path's first components; weights
  * there are overridden, and other cgroups with weights become new levels.
+ * @path must stay as it is until the next identify(), or the end of the event.
  */
 void hs_add_named_cgroups(struct hs_sched *hs, struct hs_identity *who,
 			  const char *path, u32 aligned);

@@ -48,13 +48,18 @@
 /* More than any unit has, and small enough that no sum over tasks overflows. */
 #define HS_MAX_MEMORY		(1ULL << 44)
 
-/* A user, a Unix group or a cgroup that has rules. */
+/* A user, a Unix group, a cgroup or a pattern for cgroups, that has rules or budgets. */
 struct hs_party {
 	struct hs_index name;		/* uid, gid or hash of the path, in hs_sched.parties */
+	struct list_head pattern_node;	/* for a pattern: in hs_sched.patterns instead */
 	struct rb_root rules;
 	u64 id;
+	u64 patterns;			/* for a cgroup: the bits of those that match it */
+	u64 bit;			/* for a pattern; otherwise zero */
+	u32 depth;			/* for a pattern: its components */
 	u32 type;
 	u32 nr_budgeted;		/* rules for priority or a limit */
+	u32 nr_budgets;
 	char path[HETSCHED_PATH_LEN];
 };
 
@@ -223,16 +228,33 @@ struct hs_origin hs_event_origin(const struct hs_sched *hs, const struct hetsche
 bool hs_sees(struct hs_task *viewer, struct hs_task *task);
 bool hs_sees_origin(struct hs_task *viewer, const struct hs_origin *origin);
 
+/* user.c: users */
+struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid);
+void hs_user_put(struct hs_sched *hs, struct hs_user *user);
+
+/* pattern.c: the patterns for cgroups */
+struct hs_party *hs_pattern_find(struct hs_sched *hs, const char *path);
+void hs_pattern_add(struct hs_sched *hs, struct hs_party *pattern);
+void hs_pattern_remove(struct hs_sched *hs, struct hs_party *pattern);
+u64 hs_patterns_matching(struct hs_sched *hs, const char *path, size_t len);
+
+#define hs_for_each_pattern(pattern, hs) list_for_each_entry(pattern, &(hs)->patterns, pattern_node)
+
 /* party.c: the rules that apply to a task */
 u64 hs_hash(const char *text, size_t len);
-struct hs_party *hs_party_find(const struct hs_sched *hs, u32 type, u64 name);
+struct hs_party *hs_party_find(const struct hs_sched *hs, u32 type, u32 id);
+struct hs_party *hs_cgroup_find(const struct hs_sched *hs, const char *path, size_t len);
+struct hs_party *hs_party_add(struct hs_sched *hs, u32 type, u32 id);
+struct hs_party *hs_cgroup_add(struct hs_sched *hs, const char *path, size_t len, bool is_pattern);
+void hs_party_put(struct hs_sched *hs, struct hs_party *party);
 u64 hs_rule_key(u32 setting, const char *unit);
 struct hs_rule *hs_rule_find(const struct hs_party *party, u32 setting, const char *unit);
-u64 hs_party_setting(const struct hs_party *party, const struct hs_unit *unit, u32 setting);
+u64 hs_setting(const struct hs_party *party, u64 patterns, const struct hs_unit *unit, u32 setting);
 void hs_task_identify(struct hs_task *task, const struct hs_unit *unit, struct hs_identity *who);
 
 /* bucket.c: the arithmetic of priority and time limits */
 void hs_bucket_set(struct hs_bucket *bucket, u32 parts, u32 slots);
+bool hs_bucket_has_recovered(const struct hs_bucket *bucket, u32 slots);
 u64 hs_bucket_small_cap(const struct hs_bucket *bucket, u32 slots);
 void hs_bucket_spend(struct hs_bucket *bucket, s64 delta);
 void hs_bucket_refill(struct hs_bucket *bucket, u64 elapsed, u32 slots, u64 cap);
@@ -252,10 +274,11 @@ struct hs_budget_link *hs_find_throttle(struct hs_task *task);
 /* budget.c: each party's priority and limits on each unit */
 struct hs_budget *hs_budget_find(const struct hs_unit *unit, u64 party);
 void hs_budget_set_timer(struct hs_budget *budget, u64 latest);
-void hs_budget_reload(struct hs_budget *budget, const struct hs_party *party);
+void hs_budget_reload(struct hs_budget *budget);
 void hs_budget_free_all(struct hs_unit *unit);
 void hs_budgets_refill(struct hs_unit *unit);
-int hs_budgets_prepare(struct hs_unit *unit, const struct hs_identity *who);
+void hs_budgets_reap(struct hs_sched *hs);
+int hs_budgets_prepare(struct hs_unit *unit, struct hs_user *user, struct hs_identity *who);
 void hs_budgets_attach(struct hs_task *task, struct hs_unit *unit, const struct hs_identity *who);
 void hs_budgets_detach(struct hs_task *task);
 void hs_budgets_count(struct hs_task *task, int sign);
@@ -263,8 +286,6 @@ void hs_spend_priority(struct hs_task *task, s64 delta, bool overdraw);
 void hs_spend_limits(struct hs_task *task, u64 delta);
 
 /* group.c: the hierarchy of cgroups and users */
-struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid);
-void hs_user_put(struct hs_sched *hs, struct hs_user *user);
 int hs_group_attach(struct hs_task *task, struct hs_unit *unit);
 void hs_group_detach(struct hs_task *task);
 void hs_group_add_time(struct hs_group *group, u64 delta);

@@ -123,7 +123,8 @@ bool hs_quota_accepts(const struct hs_unit *unit, struct hs_task *task)
 		return true;
 	hs_task_identify(task, unit, &who);
 	for (i = 0; i < min_t(u32, who.nr_parties, HS_MAX_BUDGETS); i++) {
-		u64 limit = hs_party_setting(who.parties[i], unit, HETSCHED_SETTING_MEMORY_LIMIT);
+		u64 limit = hs_setting(who.parties[i].party, who.parties[i].patterns, unit,
+				       HETSCHED_SETTING_MEMORY_LIMIT);
 
 		if (limit && task->setup.memory > limit)
 			return false;

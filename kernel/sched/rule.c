@@ -5,6 +5,7 @@
  * recreated.
  */
 #include "footprint.h"
+#include "glob.h"
 
 /* A path can only ever match in the form in which the kernel prints it. */
 static bool hs_path_is_canonical(const char *path)
@@ -42,28 +43,20 @@ static int hs_rule_check(struct hetsched_rule *arg)
 	return arg->path[0] || arg->id == (u32)-1 ? -EINVAL : 0;
 }
 
-static struct hs_party *hs_party_add(struct hs_sched *hs, const struct hetsched_rule *arg, u64 name)
+static struct hs_party *hs_rule_party(struct hs_sched *hs, const struct hetsched_rule *arg)
 {
-	struct hs_party *party = hs->ops->alloc(hs, sizeof(*party));
-
-	if (!party)
-		return NULL;
-	party->id = ++hs->last_id;
-	party->type = arg->type;
-	memcpy(party->path, arg->path, sizeof(party->path));
-	hs_index_add(&hs->parties[party->type], &party->name, name);
-	hs->nr_parties[party->type]++;
-	return party;
+	if (arg->type != HETSCHED_GROUP_CGROUP)
+		return hs_party_find(hs, arg->type, arg->id);
+	return hs_is_glob(arg->path) ? hs_pattern_find(hs, arg->path) :
+				       hs_cgroup_find(hs, arg->path, strlen(arg->path));
 }
 
-/* Frees the party if it has no rules. */
-static void hs_party_put(struct hs_sched *hs, struct hs_party *party)
+/* Is there room for another party with rules, of the kind that @arg names? */
+static bool hs_party_fits(const struct hs_sched *hs, const struct hetsched_rule *arg)
 {
-	if (party->rules.rb_node)
-		return;
-	rb_erase(&party->name.node, &hs->parties[party->type]);
-	hs->nr_parties[party->type]--;
-	hs->ops->free(hs, party);
+	if (arg->type == HETSCHED_GROUP_GID)
+		return hs->nr_parties[HETSCHED_GROUP_GID] < HS_MAX_GIDS;
+	return !hs_is_glob(arg->path) || ~hs->pattern_bits;
 }
 
 /* Is this a rule that HETSCHED_WEIGHT_SET could have made? */
@@ -83,6 +76,7 @@ static struct hs_rule *hs_rule_add(struct hs_sched *hs, struct hs_party *party,
 	rule->party = party;
 	rule->setting = arg->setting;
 	memcpy(rule->unit, arg->unit, sizeof(rule->unit));
+	hs->nr_parties[party->type] += !party->rules.rb_node;
 	hs_index_add(&party->rules, &rule->name, hs_rule_key(rule->setting, rule->unit));
 	hs_index_add(&hs->rules, &rule->id, ++hs->last_id);
 	if (hs_rule_is_plain_weight(rule))
@@ -99,24 +93,57 @@ static void hs_rule_free(struct hs_sched *hs, struct hs_rule *rule)
 		rb_erase(&rule->weight_id.node, &hs->weights);
 	rb_erase(&rule->id.node, &hs->rules);
 	rb_erase(&rule->name.node, &rule->party->rules);
+	hs->nr_parties[rule->party->type] -= !rule->party->rules.rb_node;
 	rule->party->nr_budgeted -= rule->setting != HETSCHED_SETTING_WEIGHT;
 	hs->nr_memory_limits -= rule->setting == HETSCHED_SETTING_MEMORY_LIMIT;
 	hs->nr_rules--;
 	hs->ops->free(hs, rule);
 }
 
-/* Makes a change of priority or a limit take effect for tasks that already have one. */
+/*
+ * Makes a change of priority or a limit take effect for tasks that already have one.
+ * May free the party.
+ */
 static void hs_reload_budgets(struct hs_sched *hs, const struct hs_party *party)
 {
+	u32 left = party->nr_budgets;
+	u64 id = party->id;
 	struct hs_unit *unit;
 
-	hs_for_each_unit(unit, hs) {
-		struct hs_budget *budget = hs_budget_find(unit, party->id);
+	for (unit = hs_unit_next(hs, NULL); unit && left; unit = hs_unit_next(hs, unit)) {
+		struct hs_budget *budget = hs_budget_find(unit, id);
 
 		if (budget) {
+			left--;
 			hs_update_curr(unit);
-			hs_budget_reload(budget, party);
+			hs_budget_reload(budget);
 		}
+	}
+}
+
+/*
+ * Passes a change of @pattern's @setting on to the cgroups that are parties. There
+ * are at most HS_MAX_RULES of them, and HS_MAX_PATTERN_BUDGETS more.
+ */
+static void hs_reload_matches(struct hs_sched *hs, const struct hs_party *pattern, u32 setting)
+{
+	struct rb_node *node = rb_first(&hs->parties[HETSCHED_GROUP_CGROUP]);
+	u64 bit = pattern->rules.rb_node ? pattern->bit : 0;
+
+	hs->budgeted_patterns &= ~pattern->bit;
+	if (pattern->nr_budgeted)
+		hs->budgeted_patterns |= pattern->bit;
+
+	while (node) {
+		struct hs_party *party = rb_entry(node, struct hs_party, name.node);
+		size_t len = strlen(party->path);
+
+		node = rb_next(node);
+		if (len <= 1 || !hs_glob_matches(pattern->path, party->path, len))
+			continue;
+		party->patterns = (party->patterns & ~pattern->bit) | bit;
+		if (setting != HETSCHED_SETTING_WEIGHT)
+			hs_reload_budgets(hs, party);
 	}
 }
 
@@ -125,26 +152,27 @@ static int hs_rule_apply(struct hs_sched *hs, struct hetsched_rule *arg)
 	int err = hs_rule_check(arg);
 	struct hs_party *party;
 	struct hs_rule *rule;
-	u64 name;
 
 	if (err)
 		return err;
 	arg->type = array_index_nospec(arg->type, HS_GROUP_TYPES);
-	name = arg->type == HETSCHED_GROUP_CGROUP ? hs_hash(arg->path, strlen(arg->path)) : arg->id;
-	party = hs_party_find(hs, arg->type, name);
+	party = hs_rule_party(hs, arg);
 	rule = party ? hs_rule_find(party, arg->setting, arg->unit) : NULL;
 
-	/* A hash collision: the table holds only one path, or unit, for each hash. */
-	if ((party && strcmp(party->path, arg->path)) || (rule && strcmp(rule->unit, arg->unit)))
+	/* A hash collision: a party's table holds only one unit for each hash. */
+	if (rule && strcmp(rule->unit, arg->unit))
 		return arg->value ? -ENOSPC : 0;
 	if (!rule && !arg->value)
 		return 0;
 	if (!rule && hs->nr_rules >= HS_MAX_RULES)
 		return -ENOSPC;
-	if (!party && arg->type == HETSCHED_GROUP_GID && hs->nr_parties[arg->type] >= HS_MAX_GIDS)
+	if (!(party && party->rules.rb_node) && !hs_party_fits(hs, arg))
 		return -ENOSPC;
 
-	party = party ?: hs_party_add(hs, arg, name);
+	if (!party && arg->type == HETSCHED_GROUP_CGROUP)
+		party = hs_cgroup_add(hs, arg->path, strlen(arg->path), hs_is_glob(arg->path));
+	else if (!party)
+		party = hs_party_add(hs, arg->type, arg->id);
 	if (!party)
 		return -ENOMEM;
 	rule = rule ?: hs_rule_add(hs, party, arg);
@@ -154,9 +182,14 @@ static int hs_rule_apply(struct hs_sched *hs, struct hetsched_rule *arg)
 		rule->value = arg->value;
 	else
 		hs_rule_free(hs, rule);
-	if (arg->setting != HETSCHED_SETTING_WEIGHT)
+
+	if (party->bit)
+		hs_reload_matches(hs, party, arg->setting);
+	/* A party that has budgets goes with the last of them. */
+	if (!party->nr_budgets)
+		hs_party_put(hs, party);
+	else if (arg->setting != HETSCHED_SETTING_WEIGHT)
 		hs_reload_budgets(hs, party);
-	hs_party_put(hs, party);
 	if (arg->setting == HETSCHED_SETTING_MEMORY_LIMIT)
 		hs_footprints_reload(hs);
 	return err;

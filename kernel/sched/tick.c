@@ -166,6 +166,7 @@ void hs_tick(struct hs_sched *hs, u64 now)
 		hs->next_round = HS_NEVER;
 		hs_refresh_ineligible(hs);
 		hs_group_reap(hs);
+		hs_budgets_reap(hs);
 		/* Fill the free slots first, so that balancing sees the real loads. */
 		hs_schedule(hs);
 		hs_balance(hs);

@@ -33,6 +33,7 @@
 #define HS_MAX_RULES	65536
 #define HS_MAX_GIDS	1024	/* Unix groups with rules */
 #define HS_MAX_BUDGETS	16	/* parties with priority or a time limit, of one task */
+#define HS_MAX_PATTERN_BUDGETS 16384	/* of cgroups that only patterns give one */
 #define HS_MAX_ACCOUNTS	65536
 #define HS_LOG_EVENTS	4096	/* a power of two */
 #define HS_RATES	8	/* units for which a task's rate is remembered */
@@ -95,9 +96,12 @@ struct hs_quota {
 /* What is left of one party's priority, time limit and memory limit on one unit. */
 struct hs_budget {
 	struct hs_unit *unit;
-	struct hs_index party;		/* the party's id, in unit->budgets */
+	struct hs_party *owner;
+	struct hs_user *creator;	/* if made for a pattern: whose quota it counts against */
+	struct hs_index party;		/* the owner's id, in unit->budgets */
 	struct hs_index timer;		/* in unit->budget_timers, unless its key is zero */
 	struct list_head dirty_node;	/* in unit->dirty_budgets */
+	struct list_head unused_node;	/* in hs_sched.unused_budgets */
 	struct list_head urgent_node;	/* in unit->urgent */
 	struct list_head queued;	/* links of its queued tasks, the oldest first */
 	struct list_head throttled;	/* links of the tasks that wait for it */
@@ -108,7 +112,6 @@ struct hs_budget {
 	u32 refs;			/* tasks */
 	u32 nr_queued;
 	u32 nr_held;			/* slots */
-	bool forgotten;			/* the party has no such rule left, on any unit */
 };
 
 /* A task's membership of a party that has a budget. */
@@ -354,6 +357,7 @@ struct hs_user {
 	u32 nr_tasks;
 	u32 nr_ineligible;
 	u32 nr_groups;
+	u32 nr_budgets;
 };
 
 /*
@@ -531,7 +535,8 @@ struct hs_sched {
 	u32 nr_units;
 	u32 nr_rules;
 	u32 nr_memory_limits;		/* rules */
-	u32 nr_parties[HS_GROUP_TYPES];
+	u32 nr_parties[HS_GROUP_TYPES];	/* with rules */
+	u32 nr_pattern_budgets;		/* those that have a creator */
 	u32 nr_accounts;
 	u32 nr_active;			/* tasks that hold or wait */
 	u32 nr_ineligible_users;
@@ -548,6 +553,10 @@ struct hs_sched {
 	struct rb_root rules;
 	struct rb_root weights;		/* the rules in HETSCHED_LIST_WEIGHTS */
 	struct rb_root parties[HS_GROUP_TYPES];
+	struct list_head patterns;	/* each overrides those after it */
+	u64 pattern_bits;
+	u64 budgeted_patterns;		/* the bits of those with priority or a limit */
+	struct list_head unused_budgets; /* with no tasks, and only patterns' rules */
 	struct list_head dirty;		/* units that hs_schedule() must visit */
 	struct list_head idle;		/* units with a free slot, during one event */
 	struct list_head empty;		/* groups with no refs, the oldest first */

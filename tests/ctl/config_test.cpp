@@ -207,7 +207,8 @@ void relay(const Fd &listener, const std::string &to, std::function<void()> befo
             hetsched_info info{};
             char *in_reply = message.data() + size - sizeof info;
             std::memcpy(&info, in_reply, sizeof info);
-            info.features &= ~(HETSCHED_FEATURE_RULES | HETSCHED_FEATURE_FOOTPRINTS);
+            info.features &=
+                ~(HETSCHED_FEATURE_RULES | HETSCHED_FEATURE_FOOTPRINTS | HETSCHED_FEATURE_PATTERNS);
             std::memcpy(in_reply, &info, sizeof info);
         }
         ASSERT_EQ(send(client.get(), message.data(), size, 0), size);
@@ -257,12 +258,26 @@ TEST_F(Apply, AHostWithoutRulesKeepsItsWeightsAndRefusesTheRestByName) {
                             {"apply", file("weight --user 61001 8\nlimit --user 0 --time 5%")}}) {
         EXPECT_TRUE(exits_with(on_old_host(words), 1, "host is from before release 1.1"));
     }
+    EXPECT_TRUE(
+        exits_with(on_old_host({"weight", "--cgroup", "/a*", "5"}), 1, "too old to know patterns"));
     const char *too_old = "too old to count programs' memory";
     EXPECT_TRUE(exits_with(on_old_host({"park", std::to_string(getpid())}), 1, too_old));
     EXPECT_TRUE(exits_with(
         on_old_host({"unit", "add", "a", "--kind", "cuda", "--park-after", "1s"}), 2, too_old));
     EXPECT_EQ(on_old_host({"status"}).status, 0);
     EXPECT_EQ(on_old_host({"weight"}).out, "WEIGHT  TYPE  NAME\n     7  user  61001\n");
+}
+
+TEST_F(Apply, TakesAsManyPatternsAsTheHostHolds) {
+    std::string lines;
+    for (int i = 0; i < 64; ++i) {
+        lines += R"(weight --cgroup /a\x2d*)" + std::to_string(i) + " 5\n";
+    }
+    const char *too_many = "65 patterns for cgroups, and a host holds at most 64";
+    EXPECT_TRUE(exits_with(host.ctl({"apply", file(lines + "weight --cgroup /? 5")}), 2, too_many));
+    host.must({"apply", file(lines)});
+    EXPECT_TRUE(contains(host.must({"weight"}), R"(5  cgroup  /a\x2d*63)"));
+    EXPECT_TRUE(exits_with(host.ctl({"weight", "--cgroup", "/?", "5"}), 2, too_many));
 }
 
 TEST_F(Apply, RefusesWhatIsNoFileOfText) {

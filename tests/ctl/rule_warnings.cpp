@@ -68,6 +68,15 @@ TEST_F(RuleWarnings, AUnitOrACgroupThatIsNotThere) {
     EXPECT_EQ(set(cgroup, 0, limit, 5, "", "/a"), "");
 }
 
+TEST_F(RuleWarnings, APatternNeedsOnlyTheCgroupAboveAndCountsWithACgroupsOwnRules) {
+    EXPECT_TRUE(contains(set(cgroup, 0, limit, 5, "", "/a/b*/c"), "until there is such a cgroup"));
+    std::filesystem::create_directories(dir.file("a/b1"));
+    EXPECT_EQ(set(cgroup, 0, limit, 5, "", "/a/x*/c"), "");
+    EXPECT_EQ(set(cgroup, 0, limit, 10 * percent, "", "/a/b?"), "");
+    EXPECT_TRUE(contains(set(cgroup, 0, priority, 20 * percent, "", "/a/b1"),
+                         "20%, is above its time limit, 10%"));
+}
+
 TEST_F(RuleWarnings, AUserWhoCompetesOnlyFromCgroupsOfTheirOwn) {
     const auto first = add_active(0, cgroup);
     add_active(first, user, alice);

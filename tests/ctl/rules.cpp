@@ -56,6 +56,18 @@ TEST_F(RuleCommands, SetListAndForgetEachRuleByItself) {
     EXPECT_EQ(host.status().at("weights").size(), 1U);
 }
 
+TEST_F(RuleCommands, APatternIsShownAsARuleForEachCgroup) {
+    add_dev();
+    EXPECT_EQ(warnings({"limit", "--cgroup", "/sys/fs/cgroup/c-*.scope", "--time", "25%"}), "");
+    EXPECT_TRUE(contains(host.must({}), "  time limit: 25% for each cgroup /c-*.scope\n"));
+    EXPECT_TRUE(contains(host.must({"metrics"}), R"(type="cgroup",party="/c-*.scope"} 0.25)"));
+    host.must({"limit", "--cgroup", "/c-1.scope", "--time", "50%"});
+    EXPECT_TRUE(contains(warnings({"limit", "--cgroup", "/c-1.scope", "--forget"}),
+                         "is still 25%, as for each cgroup /c-*.scope"));
+    EXPECT_EQ(warnings({"limit", "--cgroup", "/c-*.scope", "--forget"}), "");
+    EXPECT_EQ(host.status().at("rules").size(), 0U);
+}
+
 TEST_F(RuleCommands, WarnWhenSetAndInStatusAndDoctorUntilTheCauseGoes) {
     const char *cause = "on dev has no effect";
     EXPECT_TRUE(contains(warnings({"priority", "--user", "0", "--unit", "dev", "5%"}), cause));

@@ -119,8 +119,11 @@ static void generate_rule(struct fake_host *host, struct input *in, struct hetsc
 		rule->value = amount(in);
 	else
 		rule->value = magnitude(in, rule->setting == HETSCHED_SETTING_WEIGHT ? 14 : 20);
-	if (rule->type == HETSCHED_GROUP_CGROUP)
+	if (rule->type == HETSCHED_GROUP_CGROUP) {
 		strcpy(rule->path, cgroup_paths[party / 3 % ARRAY_SIZE(cgroup_paths)]);
+		if (party & 0x80)
+			rule->path[1] = '*';
+	}
 	else
 		rule->id = party / 3 % 3;
 	if (choice / 4 % 2)

@@ -122,6 +122,10 @@ TEST_F(Estimate, LimitsOfTheUserAGroupOrACgroupCapTheShare) {
     EXPECT_NEAR(share(0), 0.3, 1e-6);
     cgroup_limit("/jobs", 200'000);
     EXPECT_NEAR(share(0), 0.2, 1e-6);
+    cgroup_limit("/j*", 1); // which the rule for /jobs overrides
+    cgroup_limit("/*/*", 1);
+    cgroup_limit("/*/m*", 100'000);
+    EXPECT_NEAR(share(0), 0.1, 1e-6);
     job(1, other, 1);
     EXPECT_EQ(best(), 1U);
 }

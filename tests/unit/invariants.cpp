@@ -184,6 +184,17 @@ void InvariantChecker::check_budgets(const hs_unit &unit) {
     for (hs_index *index = hs_index_from(&unit.budgets, 0); index != nullptr;
          index = hs_index_from(&unit.budgets, index->key + 1)) {
         const hs_budget &budget = *container_of(index, hs_budget, party);
+        const hs_party &owner = *budget.owner;
+        require(owner.patterns ==
+                    hs_patterns_matching(unit.hs, owner.path, std::strlen(owner.path)),
+                "a cgroup knows which patterns match it");
+        require(budget.limit.parts ==
+                        hs_setting(&owner, owner.patterns, &unit, HETSCHED_SETTING_TIME_LIMIT) &&
+                    budget.memory.limit ==
+                        hs_setting(&owner, owner.patterns, &unit, HETSCHED_SETTING_MEMORY_LIMIT),
+                "a budget follows the rules at once");
+        require(is_listed(budget.unused_node) == (budget.refs == 0 && owner.nr_budgeted == 0),
+                "a budget that neither a task nor a rule of its own keeps will be freed");
         // The number of slots may have been lowered since the last refill.
         require(std::max(budget.priority.credit, budget.limit.credit) <=
                     Time(100ms).count() * std::max(unit.config.slots, 4U),

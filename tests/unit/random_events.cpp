@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t max_tasks = 14;
 constexpr unsigned kinds = 3;
 constexpr std::array cgroups{"/a", "/a/b", "/a/b/c", "/d"};
+constexpr std::array patterns{"/*", "/?", "/a/*", "/*/b/c*"};
 
 } // namespace
 
@@ -200,7 +201,7 @@ void RandomEvents::disturb(Task &task) {
 void RandomEvents::change_rule() {
     Party party{.type = static_cast<u32>(below(HS_GROUP_TYPES))};
     if (party.type == HETSCHED_GROUP_CGROUP) {
-        party.path = cgroups[below(cgroups.size())];
+        party.path = (one_in(2) ? cgroups : patterns)[below(cgroups.size())];
     } else {
         party.id = below(4);
     }

@@ -10,7 +10,7 @@ hetsched_library(ctl-common
     common/memory_text.cpp common/parse.cpp common/proc.cpp common/rule_warnings.cpp
     common/rules.cpp common/shares.cpp common/snapshot.cpp common/status_text.cpp common/table.cpp
     common/task_wait.cpp watch/state_dir.cpp
-  LINKS client fmt::fmt)
+  LINKS client policy fmt::fmt)
 
 # What start-up shares with `doctor`.
 hetsched_library(ctl-scanner

@@ -110,6 +110,35 @@ TEST_F(cgroups, named_ones_nest_and_follow_moves)
 	EXPECT_TRUE(weights_become(&task, ""));
 }
 
+TEST_F(cgroups, each_that_matches_a_pattern_has_its_rule)
+{
+	struct task task;
+	__u64 first;
+
+	ASSERT_TRUE(get_info().features & HETSCHED_FEATURE_PATTERNS);
+	ASSERT_EQ(0, set_cgroup_weight(TOP "/a\\x2d*.scope", 20));
+	ASSERT_EQ(0, set_cgroup_weight(TOP "/*", 300));
+	make_cgroup(TOP "/a\\x2d1.scope");
+	make_cgroup(TOP "/a\\x2d1.scope/below");
+	make_cgroup(TOP "/a\\x2d2.scope");
+	make_cgroup(TOP "/b");
+	add_unit("one");
+	enter_cgroup(TOP "/a\\x2d1.scope/below");
+	task = new_holder();
+	EXPECT_TRUE(weights_are(&task, "20"));
+	first = listed_task(task.id).group;
+
+	enter_cgroup(TOP "/a\\x2d2.scope");
+	EXPECT_TRUE(weights_become(&task, "20"));
+	EXPECT_NE(first, listed_task(task.id).group);
+	ASSERT_EQ(0, set_cgroup_weight(TOP "/a\\x2d2.scope", 7));
+	EXPECT_TRUE(weights_become(&task, "7"));
+	enter_cgroup(TOP "/b");
+	EXPECT_TRUE(weights_become(&task, "300"));
+	ASSERT_EQ(0, set_cgroup_weight(TOP "/*", 0));
+	EXPECT_TRUE(weights_become(&task, ""));
+}
+
 TEST_F(cgroups, cpu_weight_shows_and_follows_changes_and_moves)
 {
 	struct task task;

@@ -5,6 +5,7 @@
 #include "hetsched-ctl/common/format.hpp"
 
 #include <linux/hetsched.h>
+#include <sched/glob.h>
 
 #include <charconv>
 #include <sstream>
@@ -94,6 +95,20 @@ std::string cgroup_path(const std::string &given, std::istream &mountinfo) {
                    HETSCHED_PATH_LEN - 1);
     }
     return path;
+}
+
+std::vector<std::string> cgroups_along(std::string_view cgroup) {
+    std::vector<std::string> cgroups;
+    for (std::size_t length = 2; length <= cgroup.size() && length < HETSCHED_PATH_LEN; ++length) {
+        if (length == cgroup.size() || cgroup[length] == '/') {
+            cgroups.emplace_back(cgroup.substr(0, length));
+        }
+    }
+    return cgroups;
+}
+
+bool names_cgroup(std::string_view path, std::string_view cgroup) {
+    return hs_glob_matches(std::string(path).c_str(), cgroup.data(), cgroup.size());
 }
 
 } // namespace hetsched::ctl

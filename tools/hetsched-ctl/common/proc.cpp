@@ -67,6 +67,10 @@ bool descends_from(pid_t pid, pid_t ancestor) {
     return pid == ancestor;
 }
 
+std::string process_cgroup(pid_t pid) {
+    return proc_line(pid, "cgroup", "0::");
+}
+
 bool is_member(pid_t pid, const hetsched_rule &party) {
     if (party.type == HETSCHED_GROUP_GID) {
         const auto own = status_numbers(pid, "Gid:"); // real, effective and so on
@@ -74,7 +78,7 @@ bool is_member(pid_t pid, const hetsched_rule &party) {
                std::ranges::count(status_numbers(pid, "Groups:"), party.id) != 0;
     }
     const std::string path(detail::text(party.path));
-    return path == "/" || (proc_line(pid, "cgroup", "0::") + '/').starts_with(path + '/');
+    return path == "/" || (process_cgroup(pid) + '/').starts_with(path + '/');
 }
 
 } // namespace hetsched::ctl

@@ -22,6 +22,9 @@ bool is_alive(pid_t pid);
 /// A process counts as its own descendant.
 bool descends_from(pid_t pid, pid_t ancestor);
 
+/// Its path in the v2 hierarchy.
+std::string process_cgroup(pid_t pid);
+
 /// Whether it is in the Unix group or the cgroup that the rule is for.
 bool is_member(pid_t pid, const hetsched_rule &party);
 

@@ -2,6 +2,7 @@
 #include "hetsched-ctl/common/rule_warnings.hpp"
 
 #include "base/abi.hpp"
+#include "hetsched-ctl/common/cgroup.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/proc.hpp"
 
@@ -93,10 +94,14 @@ class RuleChecker {
                  "names",
                  rule_text(rule));
         }
+        // What a pattern matches comes and goes, so only the cgroup above must be there.
+        const std::string_view path = text(rule.path);
+        const std::string_view fixed =
+            is_pattern(rule) ? path.substr(0, path.rfind('/', path.find_first_of("*?"))) : path;
         std::error_code error;
         if (rule.type == HETSCHED_GROUP_CGROUP && !machine_.cgroups.empty() &&
-            !is_slurm_job(rule) && !exists(machine_.cgroups / text(rule.path).substr(1), error) &&
-            !error) {
+            !is_slurm_job(rule) && !fixed.empty() &&
+            !exists(machine_.cgroups / fixed.substr(1), error) && !error) {
             warn("{} has no effect until there is such a cgroup; a process's cgroup follows "
                  "\"0::\" in /proc/PID/cgroup",
                  rule_text(rule));
@@ -181,7 +186,7 @@ class RuleChecker {
         std::uint64_t sum = 0;
         std::string where;
         for (const hetsched_rule &one : rules_.in_force(HETSCHED_SETTING_PRIORITY, unit)) {
-            sum += one.value;
+            sum += one.value * (is_pattern(one) ? occupied(one, unit).size() : 1);
             where = std::max(where, on_unit_text(one));
         }
         if (sum > HETSCHED_WHOLE_UNIT) {
@@ -191,6 +196,27 @@ class RuleChecker {
         }
     }
 
+    /// The cgroups that have their setting on `unit` from a pattern, and have processes there.
+    std::set<std::string> occupied(const hetsched_rule &pattern, std::string_view unit) {
+        std::set<std::string> cgroups;
+        const hetsched_rule *rule = rules_.find(pattern);
+        const auto add = [&](pid_t pid) {
+            for (std::string &cgroup : cgroups_along(process_cgroup(pid))) {
+                if (rules_.in_force(cgroup_party(cgroup), pattern.setting, unit) == rule) {
+                    cgroups.insert(std::move(cgroup));
+                }
+            }
+        };
+        for (const UnitView &view : snapshot_.units) {
+            if (unit.empty() || unit == text(view.unit.name)) {
+                std::ranges::for_each(view.holders, add, &hetsched_task::pid);
+                std::ranges::for_each(view.waiters, add, &hetsched_task::pid);
+                std::ranges::for_each(view.memory.holders, add, &MemoryHolder::pid);
+            }
+        }
+        return cgroups;
+    }
+
     void check_memory_held(const hetsched_rule &rule) {
         for (const UnitView &view : snapshot_.units) {
             const std::string_view unit = text(view.unit.name);
@@ -198,18 +224,29 @@ class RuleChecker {
             if (limit == nullptr || (!text(rule.unit).empty() && text(rule.unit) != unit)) {
                 continue;
             }
-            MemoryTotal held;
-            for (const MemoryHolder &holder : view.memory.holders) {
-                if (rule.type == HETSCHED_GROUP_USER ? holder.uid == rule.id
-                                                     : is_member(holder.pid, rule)) {
-                    held.add(holder);
-                }
+            if (!is_pattern(rule)) {
+                check_memory_held(rule, view, *limit);
+                continue;
             }
-            if (held.bytes > limit->value) {
-                warn("{} has {} on {}, which is above its memory limit of {}; it keeps that, but "
-                     "its allocations fail until it is below the limit",
-                     party_text(rule), size_text(held.bytes), unit, value_text(*limit));
+            for (const std::string &cgroup : occupied(*limit, unit)) {
+                check_memory_held(cgroup_party(cgroup), view, *limit);
             }
+        }
+    }
+
+    void check_memory_held(const hetsched_rule &party, const UnitView &view,
+                           const hetsched_rule &limit) {
+        MemoryTotal held;
+        for (const MemoryHolder &holder : view.memory.holders) {
+            if (party.type == HETSCHED_GROUP_USER ? holder.uid == party.id
+                                                  : is_member(holder.pid, party)) {
+                held.add(holder);
+            }
+        }
+        if (held.bytes > limit.value) {
+            warn("{} has {} on {}, which is above its memory limit of {}; it keeps that, but its "
+                 "allocations fail until it is below the limit",
+                 party_text(party), size_text(held.bytes), text(view.unit.name), value_text(limit));
         }
     }
 

@@ -2,8 +2,11 @@
 #include "hetsched-ctl/common/rules.hpp"
 
 #include "base/abi.hpp"
+#include "hetsched-ctl/common/cgroup.hpp"
 #include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/common/format.hpp"
+
+#include <sched/glob.h>
 
 #include <utility>
 
@@ -33,7 +36,8 @@ std::string party_name(const hetsched_rule &rule) {
 }
 
 std::string party_text(const hetsched_rule &rule) {
-    return fmt::format("{} {}", party_type(rule), printable(party_name(rule)));
+    return fmt::format("{}{} {}", is_pattern(rule) ? "each " : "", party_type(rule),
+                       printable(party_name(rule)));
 }
 
 const char *setting_name(std::uint32_t setting) {
@@ -67,6 +71,17 @@ bool is_plain_weight(const hetsched_rule &rule) {
            (rule.type == HETSCHED_GROUP_USER || rule.type == HETSCHED_GROUP_CGROUP);
 }
 
+bool is_pattern(const hetsched_rule &rule) {
+    return rule.type == HETSCHED_GROUP_CGROUP && hs_is_glob(party_name(rule).c_str());
+}
+
+hetsched_rule cgroup_party(std::string_view path) {
+    auto party = detail::sized<hetsched_rule>();
+    party.type = HETSCHED_GROUP_CGROUP;
+    detail::set_text(party.path, path);
+    return party;
+}
+
 void check_footprints(const hetsched_info &host, std::string_view action) {
     if ((host.features & HETSCHED_FEATURE_FOOTPRINTS) == 0) {
         fail("cannot {}: the running host is too old to count programs' memory; upgrade it, then "
@@ -80,6 +95,12 @@ void check_supported(const hetsched_info &host, const hetsched_rule &rule) {
         fail("cannot set {}: the running host is from before release 1.1, and has only weights "
              "for users and cgroups on all units; upgrade it, then reload the module or restart "
              "`hetsched-ctl serve`",
+             rule_text(rule));
+    }
+    // Such a host would take the path for a name. It may have one like that to forget.
+    if ((host.features & HETSCHED_FEATURE_PATTERNS) == 0 && is_pattern(rule) && rule.value != 0) {
+        fail("cannot set {}: the running host is too old to know patterns; upgrade it, then reload "
+             "the module or restart `hetsched-ctl serve`",
              rule_text(rule));
     }
     if (rule.setting == HETSCHED_SETTING_MEMORY_LIMIT) {
@@ -106,7 +127,14 @@ Rules::Rules(std::vector<hetsched_rule> rules) {
             index_[key(rule)] = rules_.size();
             rules_.push_back(rule);
         }
+        if (rule.value != 0 && is_pattern(rule)) {
+            patterns_.push_back(party_name(rule));
+        }
     }
+    std::ranges::sort(patterns_, [](const std::string &a, const std::string &b) {
+        return hs_glob_overrides(a.c_str(), b.c_str());
+    });
+    patterns_.erase(std::unique(patterns_.begin(), patterns_.end()), patterns_.end());
 }
 
 const hetsched_rule *Rules::find(const hetsched_rule &like) const {
@@ -114,8 +142,8 @@ const hetsched_rule *Rules::find(const hetsched_rule &like) const {
     return found != index_.end() ? &rules_[found->second] : nullptr;
 }
 
-const hetsched_rule *Rules::in_force(hetsched_rule party, std::uint32_t setting,
-                                     std::string_view unit) const {
+const hetsched_rule *Rules::own(hetsched_rule party, std::uint32_t setting,
+                                std::string_view unit) const {
     party.setting = setting;
     detail::set_text(party.unit, unit);
     if (const hetsched_rule *rule = find(party)) {
@@ -123,6 +151,20 @@ const hetsched_rule *Rules::in_force(hetsched_rule party, std::uint32_t setting,
     }
     detail::set_text(party.unit, "");
     return find(party);
+}
+
+const hetsched_rule *Rules::in_force(const hetsched_rule &party, std::uint32_t setting,
+                                     std::string_view unit) const {
+    const hetsched_rule *rule = own(party, setting, unit);
+    if (party.type != HETSCHED_GROUP_CGROUP || is_pattern(party)) {
+        return rule;
+    }
+    for (const std::string &pattern : patterns_) {
+        if (rule == nullptr && names_cgroup(pattern, detail::text(party.path))) {
+            rule = own(cgroup_party(pattern), setting, unit);
+        }
+    }
+    return rule;
 }
 
 std::vector<hetsched_rule> Rules::in_force(std::uint32_t setting, std::string_view unit) const {
@@ -133,6 +175,15 @@ std::vector<hetsched_rule> Rules::in_force(std::uint32_t setting, std::string_vi
         }
     }
     return found;
+}
+
+void Rules::check_patterns() const {
+    constexpr std::size_t most = 64;
+    if (patterns_.size() > most) {
+        fail_usage("that makes {} patterns for cgroups, and a host holds at most {}; forget some, "
+                   "or let one stand for several",
+                   patterns_.size(), most);
+    }
 }
 
 std::vector<std::string> Rules::summary(std::string_view unit) const {

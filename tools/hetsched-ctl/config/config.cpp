@@ -209,6 +209,9 @@ std::vector<Config::RuleChange> Config::rule_changes(const HostState &host) cons
             changes.push_back({before, line.rule});
         }
     }
+    std::vector<hetsched_rule> changed;
+    std::ranges::transform(changes, std::back_inserter(changed), &RuleChange::after);
+    host.rules.with(changed).check_patterns();
     return changes;
 }
 

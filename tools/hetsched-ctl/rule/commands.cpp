@@ -121,6 +121,7 @@ void set_rules(Host &host, std::vector<hetsched_rule> rules) {
     for (const hetsched_rule &rule : rules) {
         check_supported(info, rule);
     }
+    before.with(rules).check_patterns();
     for (auto rule = rules.begin(); rule != rules.end(); ++rule) {
         const int error = host.set_rule(*rule);
         for (auto made = rules.begin(); error != 0 && made != rule; ++made) {
@@ -142,6 +143,12 @@ void report_remaining_rules(const Rules &rules, const hetsched_rule &forgotten) 
             print_message(fmt::format("{} is still {}{}", rule_text(rule), value_text(rule),
                                       rule.unit[0] == 0 ? " on every unit" : ""));
         }
+    }
+    const hetsched_rule *left =
+        rules.in_force(forgotten, forgotten.setting, detail::text(forgotten.unit));
+    if (left != nullptr && is_pattern(*left) && !is_pattern(forgotten)) {
+        print_message(fmt::format("{} is still {}, as for {}", rule_text(forgotten),
+                                  value_text(*left), party_text(*left)));
     }
 }
 
@@ -175,7 +182,7 @@ std::vector<Option> rule_options(std::string_view command) {
         options.insert(options.begin(),
                        {{"--user", "NAME_OR_UID", "For a user"},
                         {"--group", "NAME_OR_GID", "For a Unix group's members, together"},
-                        {"--cgroup", "PATH", "For a cgroup: /a/b, or its folder under cgroup v2"},
+                        {"--cgroup", "PATH", "For a cgroup, /a/b, or for each that matches /a/*"},
                         {"--unit", "NAME", "On this unit only; overrides a setting for all"}});
         options.push_back({"--forget", nullptr, "Remove the setting"});
     }

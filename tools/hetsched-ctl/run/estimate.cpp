@@ -4,11 +4,13 @@
 #include "hetsched-ctl/run/estimate.hpp"
 
 #include "base/abi.hpp"
+#include "hetsched-ctl/common/cgroup.hpp"
 #include "hetsched-ctl/common/memory.hpp"
 #include "hetsched-ctl/common/rules.hpp"
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace hetsched::ctl {
@@ -35,26 +37,30 @@ struct Competition {
     std::vector<Competitor> others;
 };
 
-bool applies_to(const hetsched_rule &rule, const Caller &caller) {
-    switch (rule.type) {
-    case HETSCHED_GROUP_USER:
-        return rule.id == caller.uid;
-    case HETSCHED_GROUP_GID:
-        return std::ranges::count(caller.gids, rule.id) != 0;
-    default: {
-        const std::string path(detail::text(rule.path));
-        return path == "/" || (caller.cgroup + '/').starts_with(path + '/');
+/// A rule for each party that the caller belongs to, with only that party in it.
+std::vector<hetsched_rule> parties_of(const Caller &caller) {
+    std::vector<hetsched_rule> parties;
+    const auto add = [&](hetsched_group_type type, std::uint32_t id) {
+        hetsched_rule &party = parties.emplace_back();
+        party.type = type;
+        party.id = id;
+    };
+    add(HETSCHED_GROUP_USER, caller.uid);
+    for (const std::uint32_t gid : std::set(caller.gids.begin(), caller.gids.end())) {
+        add(HETSCHED_GROUP_GID, gid);
     }
-    }
+    std::ranges::transform(cgroups_along(caller.cgroup), std::back_inserter(parties), cgroup_party);
+    return parties;
 }
 
 /// The value in force on the unit for each party that the caller belongs to.
 std::vector<double> settings(hetsched_setting setting, const hetsched_unit &unit,
                              const HostLoad &load, const Caller &caller) {
+    const Rules rules(load.rules);
     std::vector<double> values;
-    for (const hetsched_rule &rule : Rules(load.rules).in_force(setting, detail::text(unit.name))) {
-        if (applies_to(rule, caller)) {
-            values.push_back(static_cast<double>(rule.value));
+    for (const hetsched_rule &party : parties_of(caller)) {
+        if (const hetsched_rule *rule = rules.in_force(party, setting, detail::text(unit.name))) {
+            values.push_back(static_cast<double>(rule->value));
         }
     }
     return values;
