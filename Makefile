@@ -45,6 +45,7 @@ OPTIONS = -DCMAKE_INSTALL_PREFIX='$(PREFIX:%/=%)' -DCMAKE_INSTALL_LIBDIR='$(LIBD
 # $(call build,TARGETS,PACKAGES,CMAKE OPTIONS)
 define build
 	@scripts/install-packages ccache $(BUILD_PACKAGES) $2
+	@[ -e '$(BUILD)/obj/nvml/nvml.h' ] || scripts/find-nvml-header --fetch >/dev/null
 	@cmake -S . -B '$(BUILD)' -G Ninja --log-level=NOTICE $(OPTIONS) $3 >/dev/null
 	@cmake --build '$(BUILD)' $(if $(V),--verbose) --parallel $$(nproc) --target $1
 endef

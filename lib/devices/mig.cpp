@@ -9,26 +9,6 @@
 namespace hetsched::detail {
 namespace {
 
-constexpr unsigned mig_enabled = 1;
-
-/// nvmlPciInfo_t.
-struct NvmlPci {
-    char legacy_address[16];
-    unsigned domain;
-    unsigned bus;
-    unsigned device;
-    unsigned device_id;
-    unsigned subsystem_id;
-    char address[32];
-};
-
-/// nvmlMemory_t.
-struct NvmlMemory {
-    unsigned long long total;
-    unsigned long long free;
-    unsigned long long used;
-};
-
 struct NvmlCard {
     Hardware whole;
     bool divided = false;
@@ -36,33 +16,32 @@ struct NvmlCard {
 };
 
 /// A card or an instance. NVML writes their UUIDs after "GPU-" and "MIG-".
-Hardware describe_handle(const Nvml &nvml, void *handle, const std::string &pci) {
+Hardware describe_handle(const Nvml &nvml, nvmlDevice_t handle, const std::string &pci) {
     constexpr std::size_t prefix_length = 4;
     constexpr std::size_t uuid_length = 36;
     Hardware device{{"", pci, ""}, 1U << HETSCHED_KIND_CUDA, DeviceType::gpu};
-    std::array<char, 96> uuid{};
-    nvml.call("nvmlDeviceGetUUID", handle, uuid.data(), static_cast<unsigned>(uuid.size() - 1));
+    std::array<char, NVML_DEVICE_UUID_V2_BUFFER_SIZE> uuid{};
+    nvml.nvmlDeviceGetUUID(handle, uuid.data(), static_cast<unsigned>(uuid.size() - 1));
     if (const std::string text = uuid.data(); text.size() == prefix_length + uuid_length) {
         device.uuid = "uuid:" + text.substr(prefix_length);
     }
-    if (NvmlMemory memory{};
-        nvml.call("nvmlDeviceGetMemoryInfo", handle, &memory) == Nvml::success) {
+    if (nvmlMemory_t memory{}; nvml.nvmlDeviceGetMemoryInfo(handle, &memory) == NVML_SUCCESS) {
         device.memory = memory.total;
     }
     return device;
 }
 
-std::vector<Hardware> instances_of(const Nvml &nvml, void *card, const std::string &pci) {
+std::vector<Hardware> instances_of(const Nvml &nvml, nvmlDevice_t card, const std::string &pci) {
     std::vector<Hardware> instances;
     std::vector<unsigned> gpu_instances;
     unsigned most = 0;
-    nvml.call("nvmlDeviceGetMaxMigDeviceCount", card, &most);
+    nvml.nvmlDeviceGetMaxMigDeviceCount(card, &most);
     for (unsigned index = 0; index < most; ++index) {
         // Destroying an instance leaves a gap in the indices.
-        if (void *handle = nullptr; nvml.call("nvmlDeviceGetMigDeviceHandleByIndex", card, index,
-                                              &handle) == Nvml::success) {
+        if (nvmlDevice_t handle = nullptr;
+            nvml.nvmlDeviceGetMigDeviceHandleByIndex(card, index, &handle) == NVML_SUCCESS) {
             instances.push_back(describe_handle(nvml, handle, pci));
-            nvml.call("nvmlDeviceGetGpuInstanceId", handle, &gpu_instances.emplace_back(index));
+            nvml.nvmlDeviceGetGpuInstanceId(handle, &gpu_instances.emplace_back(index));
         }
     }
     // The compute instances of one GPU instance each report all of its memory.
@@ -77,25 +56,24 @@ std::vector<NvmlCard> nvml_cards() {
     const Nvml nvml;
     unsigned count = 0;
     if (nvml) {
-        nvml.call("nvmlDeviceGetCount_v2", &count);
+        nvml.nvmlDeviceGetCount_v2(&count);
     }
     std::vector<NvmlCard> cards;
     for (unsigned index = 0; index < count; ++index) {
-        void *handle = nullptr;
-        if (nvml.call("nvmlDeviceGetHandleByIndex_v2", index, &handle) != Nvml::success) {
+        nvmlDevice_t handle = nullptr;
+        if (nvml.nvmlDeviceGetHandleByIndex_v2(index, &handle) != NVML_SUCCESS) {
             continue; // this process may not open it
         }
-        NvmlPci address{};
-        const std::string pci =
-            nvml.call("nvmlDeviceGetPciInfo_v3", handle, &address) == Nvml::success
-                ? pci_identity(address.domain, address.bus, address.device, 0)
-                : "";
+        nvmlPciInfo_t address{};
+        const std::string pci = nvml.nvmlDeviceGetPciInfo_v3(handle, &address) == NVML_SUCCESS
+                                    ? pci_identity(address.domain, address.bus, address.device, 0)
+                                    : "";
         NvmlCard card{describe_handle(nvml, handle, pci)};
         unsigned mode = 0;
         unsigned mode_after_reset = 0;
         card.divided =
-            nvml.call("nvmlDeviceGetMigMode", handle, &mode, &mode_after_reset) == Nvml::success &&
-            mode == mig_enabled;
+            nvml.nvmlDeviceGetMigMode(handle, &mode, &mode_after_reset) == NVML_SUCCESS &&
+            mode == NVML_DEVICE_MIG_ENABLE;
         if (card.divided) {
             card.instances = instances_of(nvml, handle, pci);
         }

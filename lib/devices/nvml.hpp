@@ -2,45 +2,75 @@
 // NVML, the management library that comes with NVIDIA's driver.
 #pragma once
 
-#include <dlfcn.h>
+// Each function then has the name of its symbol, and the older versions are declared too.
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <nvml.h>
+
+#include <optional>
+#include <string_view>
+#include <vector>
 
 namespace hetsched::detail {
 
+#define HETSCHED_NVML_FUNCTIONS(X)                                                                 \
+    X(nvmlDeviceGetComputeRunningProcesses_v2)                                                     \
+    X(nvmlDeviceGetComputeRunningProcesses_v3)                                                     \
+    X(nvmlDeviceGetCount_v2)                                                                       \
+    X(nvmlDeviceGetGpuInstanceId)                                                                  \
+    X(nvmlDeviceGetHandleByIndex_v2)                                                               \
+    X(nvmlDeviceGetHandleByPciBusId_v2)                                                            \
+    X(nvmlDeviceGetHandleByUUID)                                                                   \
+    X(nvmlDeviceGetMPSComputeRunningProcesses_v2)                                                  \
+    X(nvmlDeviceGetMPSComputeRunningProcesses_v3)                                                  \
+    X(nvmlDeviceGetMaxMigDeviceCount)                                                              \
+    X(nvmlDeviceGetMemoryInfo)                                                                     \
+    X(nvmlDeviceGetMigDeviceHandleByIndex)                                                         \
+    X(nvmlDeviceGetMigMode)                                                                        \
+    X(nvmlDeviceGetPciInfo_v3)                                                                     \
+    X(nvmlDeviceGetProcessUtilization)                                                             \
+    X(nvmlDeviceGetUUID)                                                                           \
+    X(nvmlDeviceGetUtilizationRates)                                                               \
+    X(nvmlInit_v2)                                                                                 \
+    X(nvmlShutdown)
+
 /// NVML, loaded at run time and started for as long as this object exists. It converts to false if
-/// the library is absent or does not start.
+/// the library is absent or does not start. A function that the library lacks returns
+/// NVML_ERROR_FUNCTION_NOT_FOUND. Only the constructor takes the dynamic linker's lock.
 class Nvml {
   public:
-    /// Values of nvmlReturn_t.
-    static constexpr int success = 0;
-    static constexpr int insufficient_size = 7;
+    using Processes = std::vector<nvmlProcessInfo_v2_t>;
 
-    Nvml() : started_(call("nvmlInit_v2") == success) {}
+    struct Device {
+        nvmlDevice_t handle = nullptr;
+        bool is_mig = false; ///< an instance, as opposed to a card
+    };
+
+    Nvml();
     Nvml(const Nvml &) = delete;
     Nvml &operator=(const Nvml &) = delete;
-    ~Nvml() {
-        if (started_) {
-            call("nvmlShutdown");
-        }
-    }
+    ~Nvml();
 
     explicit operator bool() const { return started_; }
 
-    /// Returns the function's nvmlReturn_t, or -1 if there is no such function.
-    template <typename... Args> int call(const char *name, Args... args) const {
-        void *function = library_ != nullptr ? dlsym(library_, name) : nullptr;
-        return function != nullptr ? reinterpret_cast<int (*)(Args...)>(function)(args...) : -1;
-    }
+    /// By a "uuid:" or "pci:" identity. A MIG instance has its card's bus address, so it is found
+    /// only by its UUID.
+    [[nodiscard]] std::optional<Device> find(std::string_view identity) const;
 
-    /// Sets `function`, to null if there is none. A call through it takes no lock of the linker's.
-    template <typename Function> bool find(const char *name, Function *&function) const {
-        function =
-            reinterpret_cast<Function *>(library_ != nullptr ? dlsym(library_, name) : nullptr);
-        return function != nullptr;
-    }
+    /// Those with a compute context, and the clients of the Multi-Process Service, whose contexts
+    /// are their server's. Nothing if NVML refuses.
+    [[nodiscard]] std::optional<Processes> compute_processes(nvmlDevice_t device) const;
+    [[nodiscard]] std::optional<Processes> mps_clients(nvmlDevice_t device) const;
+
+    /// Nothing if NVML does not tell.
+    static std::optional<unsigned long long> bytes_of(const nvmlProcessInfo_v2_t &process);
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
+#define HETSCHED_DECLARE(name) decltype(&::name) name = nullptr;
+    HETSCHED_NVML_FUNCTIONS(HETSCHED_DECLARE)
+#undef HETSCHED_DECLARE
 
   private:
-    void *library_ = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
-    bool started_;
+    bool started_ = false;
 };
 
 } // namespace hetsched::detail

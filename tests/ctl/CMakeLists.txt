@@ -15,7 +15,7 @@ hetsched_gtest(config SOURCES config_test.cpp LINKS ctl-fixture NEEDS hetsched-c
 hetsched_test_double(start-up-cuda start-up-doubles/libcuda.so.1 SOURCES double/cuda.cpp)
 hetsched_test_double(start-up-names start-up-doubles/names.so SOURCES double/names.cpp)
 hetsched_test_double(start-up-nvml start-up-doubles/libnvidia-ml.so.1
-  SOURCES ../cuda/double/nvml.cpp LINKS card-model)
+  SOURCES ../cuda/double/nvml.cpp LINKS card-model nvml-headers)
 hetsched_gtest(start-up UNSANITIZED SECONDS 20
   SOURCES devices_test.cpp start_up_test.cpp LINKS ctl-fixture
   NEEDS ctl-doctor hetsched-ctl scan-opencl start-up-cuda start-up-names start-up-nvml)

@@ -48,7 +48,7 @@ hetsched_test_double(double-driver cuda-double/libcuda.so.1
 hetsched_test_double(double-nvrtc cuda-double/libnvrtc.so.13
   SOURCES double/nvrtc.cpp LINKS cuda-headers support)
 hetsched_test_double(double-nvml cuda-double/libnvidia-ml.so.1
-  SOURCES double/nvml.cpp LINKS card-model)
+  SOURCES double/nvml.cpp LINKS card-model nvml-headers)
 target_link_options(double-nvml PRIVATE LINKER:-z,nodelete)
 
 foreach(target double-driver double-nvrtc double-nvml)
@@ -61,7 +61,7 @@ target_compile_options(double-nvml PRIVATE -O0)
 set_source_files_properties(double/grid.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 
 hetsched_test_program(cuda-tenant SOURCES tenant.cpp LINKS cuda-headers double-driver)
-hetsched_test_program(cuda-memory-job SOURCES memory_job.cpp LINKS cuda-headers double-driver)
+hetsched_test_program(cuda-memory-job SOURCES memory_job.cpp LINKS cuda-headers devices-identify double-driver)
 add_dependencies(card-programs cuda-memory-job cuda-tenant double-nvml)
 
 hetsched_gtest(cuda-card SECONDS 3

@@ -34,6 +34,7 @@
 //   exit                   returns from main() with no answer, as at the end of the input
 #include "cuda/device_buffer.hpp"
 #include "cuda/double/card/model.hpp"
+#include "devices/nvml.hpp"
 
 #include <dlfcn.h>
 #include <poll.h>
@@ -65,27 +66,19 @@ template <typename Value = std::uint64_t> Value next(Arguments &arguments) {
     return value;
 }
 
-template <typename Function> Function *in_nvml(const char *name) {
-    static void *const library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-    return reinterpret_cast<Function *>(dlsym(library, name));
-}
-
 Values ask_nvml(unsigned index) {
-    struct Process {
-        pid_t pid;
-        std::uint64_t bytes, instances;
-    };
-    void *card = nullptr;
-    std::array<std::uint64_t, 3> total_free_used{};
-    std::array<Process, 64> processes{};
-    unsigned count = processes.size();
-    must(in_nvml<int()>("nvmlInit_v2")());
-    must(in_nvml<int(unsigned, void **)>("nvmlDeviceGetHandleByIndex_v2")(index, &card));
-    must(in_nvml<int(void *, void *)>("nvmlDeviceGetMemoryInfo")(card, &total_free_used));
-    must(in_nvml<int(void *, unsigned *, void *)>("nvmlDeviceGetComputeRunningProcesses_v3")(
-        card, &count, &processes));
-    const auto *own = std::ranges::find(processes, getpid(), &Process::pid);
-    return {total_free_used[1], own != processes.end() ? own->bytes : 0};
+    static const auto &nvml = *new hetsched::detail::Nvml;
+    nvmlDevice_t card = nullptr;
+    nvmlMemory_t memory{};
+    must(nvml.nvmlDeviceGetHandleByIndex_v2(index, &card));
+    must(nvml.nvmlDeviceGetMemoryInfo(card, &memory));
+    const auto processes = nvml.compute_processes(card);
+    if (!processes) {
+        throw std::runtime_error("NVML does not list its processes");
+    }
+    const auto own =
+        std::ranges::find(*processes, static_cast<unsigned>(getpid()), &nvmlProcessInfo_v2_t::pid);
+    return {memory.free, own != processes->end() ? own->usedGpuMemory : 0};
 }
 
 Values call_checkpoint(Arguments &arguments) {

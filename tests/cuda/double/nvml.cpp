@@ -11,6 +11,10 @@
 #include "cuda/double/card/shared_memory.hpp"
 #include "cuda/double/card/uuid.hpp"
 
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#pragma GCC visibility push(default)
+#include <nvml.h>
+#pragma GCC visibility pop
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,32 +25,19 @@
 #include <thread>
 #include <vector>
 
+/// What a handle points to.
+struct nvmlDevice_st {
+    unsigned uuid_byte;
+    int gpu_instance = -1; ///< negative for a card
+};
+
 namespace {
 
 using namespace cuda_double::card;
 
-enum Status {
-    success = 0,
-    uninitialized = 1,
-    invalid_argument = 2,
-    not_supported = 3,
-    not_found = 6,
-    insufficient_size = 7,
-    no_driver = 9
-};
+using Process = nvmlProcessInfo_v2_t;
 
-struct Process {
-    unsigned pid;
-    unsigned long long memory;
-    unsigned gpu_instance;
-    unsigned compute_instance;
-};
-
-/// What a handle points to.
-struct Device {
-    unsigned uuid_byte;
-    int gpu_instance = -1; ///< negative for a card
-};
+using Device = nvmlDevice_st;
 
 std::atomic<int> starts = 0;
 std::atomic<const char *> pids = nullptr;
@@ -54,12 +45,8 @@ std::atomic<const char *> mig = nullptr;
 Device cards[most_cards] = {{0x40}, {0x41}, {0x42}, {0x43}};
 Device instances[7];
 
-const Device &device(void *handle) {
-    return *static_cast<Device *>(handle);
-}
-
-int index_of(void *card) {
-    return static_cast<int>(&device(card) - cards);
+int index_of(nvmlDevice_t card) {
+    return static_cast<int>(card - cards);
 }
 
 /// Null if there is no file. It is never closed, and this library is never unloaded.
@@ -102,22 +89,22 @@ std::string uuid_of(const Device &of) {
     return text.str();
 }
 
-template <typename Matches> int find(void **card, Matches matches) {
+template <typename Matches> nvmlReturn_t find(nvmlDevice_t *card, Matches matches) {
     if (!is_usable()) {
-        return uninitialized;
+        return NVML_ERROR_UNINITIALIZED;
     }
     Device *end = cards + (shared() != nullptr ? most_cards : 1);
     *card = std::find_if(cards, end, matches);
-    return *card != end ? success : not_found;
+    return *card != end ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
 }
 
-std::vector<Process> processes_on(void *card) {
+std::vector<Process> processes_on(nvmlDevice_t card) {
     std::vector<Process> all;
     std::istringstream words(pids != nullptr ? pids.load() : "");
     for (unsigned pid = 0; words >> pid;) {
         all.push_back({pid, pid == 1 ? ~0ULL : 64 << 20, ~0U, ~0U});
     }
-    if (shared() != nullptr && device(card).gpu_instance < 0) {
+    if (shared() != nullptr && card->gpu_instance < 0) {
         for (ProcessRecord &record : shared()->records()) {
             const std::uint64_t bytes = record.bytes.at(index_of(card));
             const bool has_context = record.contexts.at(index_of(card)) != 0 &&
@@ -132,34 +119,33 @@ std::vector<Process> processes_on(void *card) {
 
 } // namespace
 
-#pragma GCC visibility push(default)
 extern "C" {
 
-int nvmlInit_v2() {
+nvmlReturn_t nvmlInit_v2() {
     pids = std::getenv("NVML_DOUBLE_PIDS");
     mig = std::getenv("NVML_DOUBLE_MIG");
     if (shared() != nullptr ? !shared()->parameters().has_nvml
                             : pids == nullptr && mig == nullptr) {
-        return no_driver;
+        return NVML_ERROR_DRIVER_NOT_LOADED;
     }
     wait_while_locked();
     ++starts;
-    return success;
+    return NVML_SUCCESS;
 }
 
-int nvmlShutdown() {
+nvmlReturn_t nvmlShutdown() {
     if (!is_usable()) {
-        return uninitialized;
+        return NVML_ERROR_UNINITIALIZED;
     }
     --starts;
-    return success;
+    return NVML_SUCCESS;
 }
 
-int nvmlDeviceGetHandleByUUID(const char *uuid, void **card) {
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *card) {
     return find(card, [&](const Device &known) { return uuid_of(known) == uuid; });
 }
 
-int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card) {
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *address, nvmlDevice_t *card) {
     return find(card, [&](const Device &known) {
         std::ostringstream text;
         text << "00000000:" << std::hex << known.uuid_byte << ":00.0";
@@ -167,83 +153,82 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **card) {
     });
 }
 
-int nvmlDeviceGetCount_v2(unsigned *count) {
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
     *count = card_count();
-    return is_usable() ? success : uninitialized;
+    return is_usable() ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
 
-int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **card) {
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *card) {
     if (index >= card_count()) {
-        return invalid_argument;
+        return NVML_ERROR_INVALID_ARGUMENT;
     }
     *card = &cards[index];
-    return is_usable() ? success : uninitialized;
+    return is_usable() ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
 
-int nvmlDeviceGetPciInfo_v3(void *card, void *info) {
-    constexpr std::size_t size = 68;
-    constexpr std::size_t bus_offset = 20;
-    std::memset(info, 0, size);
-    std::memcpy(static_cast<char *>(info) + bus_offset, &device(card).uuid_byte, sizeof(unsigned));
-    return success;
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t card, nvmlPciInfo_t *info) {
+    *info = {};
+    info->bus = card->uuid_byte;
+    return NVML_SUCCESS;
 }
 
-int nvmlDeviceGetUUID(void *handle, char *uuid, unsigned room) {
-    const std::string text = uuid_of(device(handle));
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t handle, char *uuid, unsigned room) {
+    const std::string text = uuid_of(*handle);
     std::snprintf(uuid, room, "%s", text.c_str());
-    return text.size() < room ? success : insufficient_size;
+    return text.size() < room ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
 }
 
-int nvmlDeviceGetMemoryInfo(void *handle, unsigned long long *total_free_used) {
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t handle, nvmlMemory_t *memory) {
     if (!is_usable()) {
-        return uninitialized;
+        return NVML_ERROR_UNINITIALIZED;
     }
-    const bool is_card = device(handle).gpu_instance < 0;
-    std::fill_n(total_free_used, 2, (is_card ? 80ULL : 10ULL) << 30);
+    const bool is_card = handle->gpu_instance < 0;
+    memory->total = memory->free = (is_card ? 80ULL : 10ULL) << 30;
     if (shared() != nullptr && is_card) {
-        total_free_used[0] = shared()->parameters().total;
-        total_free_used[1] = shared()->free_bytes(index_of(handle));
+        memory->total = shared()->parameters().total;
+        memory->free = shared()->free_bytes(index_of(handle));
     }
-    total_free_used[2] = total_free_used[0] - total_free_used[1];
-    return success;
+    memory->used = memory->total - memory->free;
+    return NVML_SUCCESS;
 }
 
-int nvmlDeviceGetMigMode(void *card, unsigned *current, unsigned *pending) {
-    *current = card == cards ? 1 : 0;
-    *pending = 1;
-    return mig != nullptr ? success : not_supported;
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t card, unsigned *current, unsigned *pending) {
+    *current = card == cards ? NVML_DEVICE_MIG_ENABLE : NVML_DEVICE_MIG_DISABLE;
+    *pending = NVML_DEVICE_MIG_ENABLE;
+    return mig != nullptr ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
 }
 
-int nvmlDeviceGetMaxMigDeviceCount(void *card, unsigned *count) {
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t card, unsigned *count) {
     *count = mig != nullptr && card == cards ? std::size(instances) : 0;
-    return success;
+    return NVML_SUCCESS;
 }
 
-int nvmlDeviceGetMigDeviceHandleByIndex(void *, unsigned index, void **handle) {
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t, unsigned index,
+                                                 nvmlDevice_t *handle) {
     if (index >= std::strlen(mig) || mig.load()[index] == '-') {
-        return not_found;
+        return NVML_ERROR_NOT_FOUND;
     }
     instances[index] = {0xbf - index, mig.load()[index] - '0'};
     *handle = &instances[index];
-    return success;
+    return NVML_SUCCESS;
 }
 
-int nvmlDeviceGetGpuInstanceId(void *handle, unsigned *id) {
-    *id = device(handle).gpu_instance;
-    return success;
+nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t handle, unsigned *id) {
+    *id = handle->gpu_instance;
+    return NVML_SUCCESS;
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(void *card, unsigned *count, void *list) {
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t card, unsigned *count,
+                                                     Process *list) {
     if (!is_usable()) {
-        return uninitialized;
+        return NVML_ERROR_UNINITIALIZED;
     }
     const std::vector<Process> all = processes_on(card);
     const bool fits = all.size() <= *count;
     *count = all.size();
     if (fits) {
-        std::ranges::copy(all, static_cast<Process *>(list));
+        std::ranges::copy(all, list);
     }
-    return fits ? success : insufficient_size;
+    return fits ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
 }
 }
-#pragma GCC visibility pop

@@ -15,50 +15,6 @@ namespace {
 
 using detail::Nvml;
 
-constexpr unsigned long long not_available = ~0ULL;
-
-/// nvmlProcessInfo_v2_t.
-struct NvmlProcess {
-    unsigned pid;
-    unsigned long long memory;
-    unsigned gpu_instance;
-    unsigned compute_instance;
-};
-
-void *find_card(const Nvml &nvml, std::string_view identity) {
-    const std::string value(identity.substr(identity.find(':') + 1));
-    void *card = nullptr;
-    const auto find = [&](const char *function, const std::string &key) {
-        return nvml.call(function, key.c_str(), &card) == Nvml::success;
-    };
-    const bool found = identity.starts_with("pci:")
-                           ? find("nvmlDeviceGetHandleByPciBusId_v2", value)
-                           : find("nvmlDeviceGetHandleByUUID", "GPU-" + value) ||
-                                 find("nvmlDeviceGetHandleByUUID", "MIG-" + value);
-    return found ? card : nullptr;
-}
-
-/// Nothing if NVML does not know the card, or refuses to list its processes.
-std::optional<std::vector<NvmlProcess>> processes_on(const Nvml &nvml, std::string_view identity) {
-    void *card = nvml ? find_card(nvml, identity) : nullptr;
-    if (card == nullptr) {
-        return std::nullopt;
-    }
-    for (const char *list :
-         {"nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetComputeRunningProcesses_v2"}) {
-        int status = Nvml::insufficient_size;
-        for (unsigned room = 64; status == Nvml::insufficient_size && room <= 65536; room *= 4) {
-            std::vector<NvmlProcess> found(room);
-            unsigned count = room;
-            if (status = nvml.call(list, card, &count, found.data()); status == Nvml::success) {
-                found.resize(std::min(count, room));
-                return found;
-            }
-        }
-    }
-    return std::nullopt;
-}
-
 bool in_initial_pid_namespace() {
     constexpr ino_t initial = 0xeffffffc; // PROC_PID_INIT_INO
     struct stat status {};
@@ -90,9 +46,9 @@ bool is_parking_probe(pid_t pid) {
 /// the host gives zero for a process that it or we cannot see. A pid that matches no task may then
 /// be a scheduled process all the same, so it counts only with further evidence. Nothing is
 /// returned if there are such pids, and none has any.
-std::optional<std::vector<Outsider>> outsiders_among(const std::vector<NvmlProcess> &processes,
+std::optional<std::vector<Outsider>> outsiders_among(const Nvml::Processes &processes,
                                                      const std::vector<unsigned> &task_pids) {
-    const auto is_scheduled = [&](const NvmlProcess &process) {
+    const auto is_scheduled = [&](const nvmlProcessInfo_v2_t &process) {
         return process.pid != 0 && std::ranges::count(task_pids, process.pid) != 0;
     };
     const bool pids_are_ours =
@@ -101,7 +57,7 @@ std::optional<std::vector<Outsider>> outsiders_among(const std::vector<NvmlProce
 
     std::vector<Outsider> outsiders;
     bool in_doubt = false;
-    for (const NvmlProcess &process : processes) {
+    for (const nvmlProcessInfo_v2_t &process : processes) {
         if (is_scheduled(process)) {
             continue;
         }
@@ -117,9 +73,7 @@ std::optional<std::vector<Outsider>> outsiders_among(const std::vector<NvmlProce
         if (is_local) {
             outsider.name = process_name(static_cast<pid_t>(process.pid));
         }
-        if (process.memory != not_available) {
-            outsider.memory = process.memory;
-        }
+        outsider.memory = Nvml::bytes_of(process);
     }
     return in_doubt && outsiders.empty() ? std::nullopt : std::optional(std::move(outsiders));
 }
@@ -133,7 +87,9 @@ void find_outsiders(Snapshot &snapshot) {
         if (!identity.starts_with("uuid:") && !identity.starts_with("pci:")) {
             continue;
         }
-        if (const auto processes = processes_on(nvml ? *nvml : nvml.emplace(), identity)) {
+        const auto device = (nvml ? *nvml : nvml.emplace()).find(identity);
+        if (const auto processes =
+                device ? nvml->compute_processes(device->handle) : std::nullopt) {
             view.outsiders = outsiders_among(*processes, snapshot.pids);
         }
     }

@@ -2,26 +2,13 @@
 #include "intercept/cuda/counting/nvml_card.hpp"
 
 #include "base/signals.hpp"
-#include "devices/nvml.hpp"
 
 #include <sys/stat.h>
-
-#include <vector>
 
 namespace hetsched::intercept::cuda {
 namespace {
 
 using detail::Nvml;
-
-/// nvmlProcessInfo_v2_t.
-struct NvmlProcess {
-    static constexpr unsigned long long not_available = ~0ULL;
-
-    unsigned pid;
-    unsigned long long bytes;
-    unsigned gpu_instance;
-    unsigned compute_instance;
-};
 
 /// It is never shut down, since the memory thread may be using it as the program ends.
 const Nvml &started_nvml() {
@@ -41,25 +28,8 @@ const Nvml &started_nvml() {
 
 std::unique_ptr<NvmlCard> NvmlCard::open(const Device &device) {
     const Nvml &nvml = started_nvml();
-    auto card = std::make_unique<NvmlCard>();
-    const auto find = [&](const char *function, const char *prefix, const std::string &identity) {
-        const std::string key = prefix + identity.substr(identity.find(':') + 1);
-        return nvml && !identity.empty() &&
-               nvml.call(function, key.c_str(), &card->handle_) == Nvml::success;
-    };
-    // A MIG instance has its card's bus address, so that is only for a driver with no UUIDs.
-    if (device.id.uuid.empty() ? !find("nvmlDeviceGetHandleByPciBusId_v2", "", device.id.pci)
-                               : !find("nvmlDeviceGetHandleByUUID", "GPU-", device.id.uuid)) {
-        card->is_mig_ = find("nvmlDeviceGetHandleByUUID", "MIG-", device.id.uuid);
-        if (!card->is_mig_) {
-            return nullptr;
-        }
-    }
-    nvml.find("nvmlDeviceGetMemoryInfo", card->get_memory_);
-    if (!nvml.find("nvmlDeviceGetComputeRunningProcesses_v3", card->get_processes_)) {
-        nvml.find("nvmlDeviceGetComputeRunningProcesses_v2", card->get_processes_);
-    }
-    return card;
+    const std::optional<Nvml::Device> found = nvml.find(device.id.identity());
+    return found ? std::make_unique<NvmlCard>(nvml, *found) : nullptr;
 }
 
 bool NvmlCard::pids_are_ours() {
@@ -69,30 +39,22 @@ bool NvmlCard::pids_are_ours() {
 }
 
 std::optional<DeviceMemory> NvmlCard::memory() const {
-    struct {
-        unsigned long long total, free, used;
-    } figures{};
-    if (get_memory_ == nullptr || get_memory_(handle_, &figures) != Nvml::success) {
+    nvmlMemory_t figures{};
+    if (nvml_.nvmlDeviceGetMemoryInfo(device_.handle, &figures) != NVML_SUCCESS) {
         return std::nullopt;
     }
     return DeviceMemory{.free = figures.free, .total = figures.total};
 }
 
 std::optional<NvmlCard::Processes> NvmlCard::processes() const {
-    std::vector<NvmlProcess> list;
-    unsigned count = 0;
-    int status = get_processes_ != nullptr ? Nvml::insufficient_size : -1;
-    for (unsigned room = 64; status == Nvml::insufficient_size && room <= 65536; room *= 4) {
-        list.resize(count = room);
-        status = get_processes_(handle_, &count, list.data());
-    }
-    if (status != Nvml::success || count > list.size()) {
+    const std::optional<Nvml::Processes> list = nvml_.compute_processes(device_.handle);
+    if (!list) {
         return std::nullopt;
     }
     Processes found;
-    for (const NvmlProcess &process : std::span(list).first(count)) {
-        if (process.pid != 0 && process.bytes != NvmlProcess::not_available) {
-            found[process.pid] = process.bytes;
+    for (const nvmlProcessInfo_v2_t &process : *list) {
+        if (const auto bytes = Nvml::bytes_of(process); bytes && process.pid != 0) {
+            found[process.pid] = *bytes;
         }
     }
     return found;

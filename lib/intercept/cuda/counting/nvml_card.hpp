@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include "devices/nvml.hpp"
 #include "intercept/memory/memory.hpp"
 
 #include <map>
@@ -14,10 +15,13 @@ class NvmlCard {
     /// Null if there is no NVML, or it does not know the card.
     static std::unique_ptr<NvmlCard> open(const Device &device);
 
+    NvmlCard(const detail::Nvml &nvml, detail::Nvml::Device device)
+        : nvml_(nvml), device_(device) {}
+
     /// Whether NVML's number for this process is getpid().
     static bool pids_are_ours();
 
-    [[nodiscard]] bool is_mig() const { return is_mig_; }
+    [[nodiscard]] bool is_mig() const { return device_.is_mig; }
     [[nodiscard]] std::optional<DeviceMemory> memory() const;
 
     /// Bytes by pid, for the processes whose figure NVML gives.
@@ -25,10 +29,8 @@ class NvmlCard {
     [[nodiscard]] std::optional<Processes> processes() const;
 
   private:
-    void *handle_ = nullptr;
-    bool is_mig_ = false;
-    int (*get_memory_)(void *, void *) = nullptr;
-    int (*get_processes_)(void *, unsigned *, void *) = nullptr;
+    const detail::Nvml &nvml_;
+    detail::Nvml::Device device_;
 };
 
 } // namespace hetsched::intercept::cuda

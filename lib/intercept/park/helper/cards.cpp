@@ -8,25 +8,6 @@ namespace {
 
 constexpr int attribute_compute_mode = 20;
 
-/// nvmlMemory_t.
-struct NvmlMemory {
-    unsigned long long total, free, used;
-};
-
-/// A MIG instance is found only by its own UUID, never by its card's address.
-void *find_in_nvml(const detail::Nvml &nvml, const detail::DeviceIdentity &id) {
-    const std::string value = id.identity().substr(id.identity().find(':') + 1);
-    void *card = nullptr;
-    const auto find = [&](const char *function, const std::string &key) {
-        return nvml.call(function, key.c_str(), &card) == detail::Nvml::success;
-    };
-    const bool found = !id.uuid.empty()
-                           ? find("nvmlDeviceGetHandleByUUID", "GPU-" + value) ||
-                                 find("nvmlDeviceGetHandleByUUID", "MIG-" + value)
-                           : !id.pci.empty() && find("nvmlDeviceGetHandleByPciBusId_v2", value);
-    return found ? card : nullptr;
-}
-
 } // namespace
 
 Cards::Cards(const DriverLibrary &driver) : driver_(driver) {
@@ -37,7 +18,7 @@ Cards::Cards(const DriverLibrary &driver) : driver_(driver) {
         if (driver.call("cuDeviceGet", &card.device, ordinal)) {
             card.id = detail::identify_cuda_card(driver.handle(), card.device, ordinal);
             driver.call("cuDeviceTotalMem_v2", &card.total, card.device);
-            card.in_nvml = nvml_ ? find_in_nvml(nvml_, card.id) : nullptr;
+            card.in_nvml = nvml_.find(card.id.identity()).value_or(detail::Nvml::Device{}).handle;
             card.in_nvml = ask_nvml(card) ? card.in_nvml : nullptr;
             cards_.push_back(std::move(card));
         }
@@ -80,16 +61,15 @@ std::optional<DeviceMemory> Cards::measure_sparingly(Card &card) {
 }
 
 std::optional<DeviceMemory> Cards::ask_nvml(const Card &card) const {
-    NvmlMemory memory{};
+    nvmlMemory_t memory{};
     if (card.in_nvml == nullptr ||
-        nvml_.call("nvmlDeviceGetMemoryInfo", card.in_nvml, &memory) != detail::Nvml::success) {
+        nvml_.nvmlDeviceGetMemoryInfo(card.in_nvml, &memory) != NVML_SUCCESS) {
         return std::nullopt;
     }
     unsigned processes = 0;
     const bool taken =
-        exclusive(card) &&
-        nvml_.call("nvmlDeviceGetComputeRunningProcesses_v3", card.in_nvml, &processes,
-                   static_cast<void *>(nullptr)) == detail::Nvml::insufficient_size;
+        exclusive(card) && nvml_.nvmlDeviceGetComputeRunningProcesses_v3(
+                               card.in_nvml, &processes, nullptr) == NVML_ERROR_INSUFFICIENT_SIZE;
     return DeviceMemory{taken ? 0 : memory.free, memory.total};
 }
 

@@ -21,7 +21,7 @@ struct Card {
     int device = 0; ///< CUdevice
     detail::DeviceIdentity id;
     std::size_t total = 0;
-    void *in_nvml = nullptr; ///< null if NVML cannot measure it
+    nvmlDevice_t in_nvml = nullptr; ///< null if NVML cannot measure it
 
     /// The last measurement with a context, and until when it may be used again.
     std::optional<DeviceMemory> last;
