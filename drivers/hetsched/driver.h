@@ -69,6 +69,7 @@ void hs_show_fdinfo(struct seq_file *m, struct file *filp);
 /* identity.c */
 u32 hs_charged_uid(const struct cred *cred);
 void hs_identify(struct hs_task *task, struct hs_identity *who);
+const char *hs_cgroup_path(struct hs_task *task);
 bool hs_stopped(struct hs_task *task);
 bool hs_orphaned(struct hs_task *task);
 bool hs_in_group(struct hs_task *task, u32 gid);

@@ -120,6 +120,7 @@ static const struct hs_ops hs_kernel_ops = {
 	.alloc		= hs_alloc,
 	.free		= hs_free,
 	.identify	= hs_identify,
+	.cgroup_path	= hs_cgroup_path,
 	.stopped	= hs_stopped,
 	.orphaned	= hs_orphaned,
 	.in_group	= hs_in_group,

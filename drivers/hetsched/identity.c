@@ -49,23 +49,45 @@ static void hs_add_fair_levels(struct task_struct *thread, struct hs_identity *w
 	}
 }
 
-static void hs_add_named_levels(struct task_struct *thread, struct hs_identity *who)
-{
 #ifdef CONFIG_CGROUPS
+/* A v2 cgroup cannot be renamed, so its id stands for its path. */
+static u64 hs_cgroup_id(struct task_struct *thread)
+{
+	u64 id;
+
+	rcu_read_lock();
+	id = cgroup_id(task_dfl_cgroup(thread));
+	rcu_read_unlock();
+	return id;
+}
+
+const char *hs_cgroup_path(struct hs_task *task)
+{
 	/* Longer than any configured path, so that a truncated path cannot match one. */
 	static char path[HETSCHED_PATH_LEN + 2];		/* hs_lock */
 	struct cgroup *cgrp;
 
+	lockdep_assert_held(&hs_lock);
 	path[0] = '\0';
 	rcu_read_lock();
-	cgrp = task_dfl_cgroup(thread);
+	cgrp = task_dfl_cgroup(hs_file_of(task)->thread);
 	/* No configured path is deeper, and cgroup_path() is quadratic in the depth. */
 	cgroup_path(cgroup_ancestor(cgrp, min(cgrp->level, HETSCHED_PATH_LEN / 2)),
 		    path, sizeof(path));
 	rcu_read_unlock();
-	hs_add_named_cgroups(&hs_sched, who, path, hs_cpu_cgroups_are_v2() ? who->depth : 0);
-#endif
+	return path;
 }
+#else
+static u64 hs_cgroup_id(struct task_struct *thread)
+{
+	return 0;
+}
+
+const char *hs_cgroup_path(struct hs_task *task)
+{
+	return "";
+}
+#endif
 
 /* The reference on the thread keeps its cgroups too, even once it has exited. */
 void hs_identify(struct hs_task *task, struct hs_identity *who)
@@ -75,9 +97,11 @@ void hs_identify(struct hs_task *task, struct hs_identity *who)
 	lockdep_assert_held(&hs_lock);
 	who->uid = file->uid;
 	who->nice = task_nice(file->thread);
+	who->cgroup = hs_cgroup_id(file->thread);
 	hs_add_fair_levels(file->thread, who);
-	if (hs_has_named_cgroups(&hs_sched))
-		hs_add_named_levels(file->thread, who);
+	if (who->unit && hs_has_named_cgroups(&hs_sched))
+		hs_add_named_cgroups(&hs_sched, who, hs_cgroup_path(task),
+				     hs_cpu_cgroups_are_v2() ? who->depth : 0);
 }
 
 /* This is inherently racy. The policy asks again periodically. */

@@ -121,7 +121,7 @@ long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg)
 	req.arg.header.size = size;
 	req.command = command;
 	req.thread = (u64)task_pid_nr(current) << 32 | (u32)current->start_time;
-	req.admin = hs_command_is_admin(command) &&
+	req.admin = hs_checks_admin(&req) &&
 		    file_ns_capable(filp, &init_user_ns, CAP_SYS_ADMIN) && capable(CAP_SYS_ADMIN);
 
 	ret = command == HETSCHED_LIST ? hs_run_list(file, &req) : hs_run(file, &req);

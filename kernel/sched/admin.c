@@ -41,8 +41,8 @@ static int hs_config_complete(struct hetsched_unit *config)
 {
 	bool fpga = config->kinds & (1U << HETSCHED_KIND_FPGA);
 
-	if (config->pad || (config->kinds & ~HS_ALL_KINDS) ||
-	    config->overrun > HETSCHED_OVERRUN_KILL)
+	if (config->pad || config->pad2 || (config->kinds & ~HS_ALL_KINDS) ||
+	    config->overrun > HETSCHED_OVERRUN_KILL || config->outsiders > HETSCHED_OUTSIDERS_KILL)
 		return -EOPNOTSUPP;
 
 	if (!config->slots)
@@ -151,6 +151,8 @@ int hs_unit_set(struct hs_task *task, struct hs_request *req)
 		config->park_after_ns = unit->config.park_after_ns;
 		config->memory_wait_ns = unit->config.memory_wait_ns;
 	}
+	if (config->size <= offsetof(struct hetsched_unit, outsiders))
+		config->outsiders = unit->config.outsiders;
 	unit->config = *config;
 	hs_slack_trim(unit);
 	return 0;
@@ -336,12 +338,14 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	hs->features = features | HETSCHED_FEATURE_OFFERS | HETSCHED_FEATURE_EVICTION |
 		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH | HETSCHED_FEATURE_RULES |
 		       HETSCHED_FEATURE_OVERLAP | HETSCHED_FEATURE_USER_MIGRATE |
-		       HETSCHED_FEATURE_FOOTPRINTS | HETSCHED_FEATURE_PATTERNS;
+		       HETSCHED_FEATURE_FOOTPRINTS | HETSCHED_FEATURE_PATTERNS |
+		       HETSCHED_FEATURE_TOTALS;
 	hs->max_tasks = HS_MAX_TASKS;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;
 	INIT_LIST_HEAD(&hs->patterns);
 	INIT_LIST_HEAD(&hs->unused_budgets);
+	INIT_LIST_HEAD(&hs->totals.idle);
 	INIT_LIST_HEAD(&hs->dirty);
 	INIT_LIST_HEAD(&hs->idle);
 	INIT_LIST_HEAD(&hs->empty);
@@ -354,5 +358,6 @@ void hs_destroy(struct hs_sched *hs)
 {
 	while (hs->nr_units)
 		hs_unit_free(hs_unit_next(hs, NULL));
+	hs_total_free_all(hs);
 	hs_rule_free_all(hs);
 }

@@ -33,6 +33,7 @@ static void hs_charge(struct hs_task *task, u64 delta)
 	hs_group_add_time(group, delta);
 	if (group->account)
 		group->account->counts.busy_ns += delta;
+	hs_tally_time(task, delta);
 	task->hs->ops->account(task, delta);
 
 	if (late)

@@ -118,8 +118,8 @@ static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
 
 /*
  * Reads the task's identity, and puts the task in the matching group on @unit
- * with the current weights and budgets. Only an idle task can change units. The
- * caller must have called hs_update_curr(), and must try to queue a throttled
+ * with the current weights, budgets and total. Only an idle task can change units.
+ * The caller must have called hs_update_curr(), and must try to queue a throttled
  * task afterwards. On failure the task stays where it was.
  */
 int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
@@ -130,17 +130,22 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 	int running = se->nr_running;
 	struct hs_identity who;
 	struct hs_group *group;
+	struct hs_total *total;
 	int err;
 
 	hs_task_identify(task, unit, &who);
 	if (who.depth > HS_MAX_DEPTH || who.nr_parties > HS_MAX_BUDGETS)
 		return -ELOOP;
 	err = hs_budgets_prepare(unit, task->user, &who) ?:
+	      hs_total_find(task, unit, who.cgroup, &total) ?:
 	      hs_group_find(unit, task->user, &who, &group);
 	if (err)
 		return err;
 
 	hs_budgets_attach(task, unit, &who);
+	task->unit = unit;
+	task->cgroup = who.cgroup;
+	hs_tally_move(task, total);
 	task->nice = who.nice;
 	hs_fair_reweight(se, hs_nice_weight(who.nice));
 	if (group == old)
@@ -157,7 +162,6 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 			hs_fair_add_nr(se, waiting, running);
 		hs_group_put(old);
 	}
-	task->unit = unit;
 	list_move_tail(&task->unit_node, &unit->tasks);
 	return 0;
 }
@@ -168,6 +172,7 @@ void hs_group_detach(struct hs_task *task)
 	if (!task->unit)
 		return;
 	hs_budgets_detach(task);
+	hs_tally_move(task, NULL);
 	hs_group_put(task->se.parent);
 	list_del_init(&task->unit_node);
 	task->se.parent = NULL;

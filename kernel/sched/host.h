@@ -24,6 +24,7 @@
 struct hs_identity {
 	u32 uid;
 	s32 nice;
+	u64 cgroup;			/* any number that changes when cgroup_path() does */
 	u32 depth;
 	struct hs_level {
 		u64 id;
@@ -49,8 +50,14 @@ struct hs_ops {
 	void *(*alloc)(struct hs_sched *hs, size_t size);
 	void (*free)(struct hs_sched *hs, void *object);
 
-	/* Fills in @who, whose depth is zero; may call hs_add_named_cgroups(). */
+	/* Fills in @who, whose depth is zero; may call hs_add_named_cgroups() if it has a unit. */
 	void (*identify)(struct hs_task *task, struct hs_identity *who);
+	/*
+	 * The task's v2 cgroup, good until the next callback; empty if unknown. A long
+	 * one may be cut after HETSCHED_PATH_LEN bytes. This may be slow: it is called
+	 * when a task first comes to a unit, and when its cgroup has changed.
+	 */
+	const char *(*cgroup_path)(struct hs_task *task);
 	/*
 	 * Is the task's process stopped by a signal, or frozen? The host may
 	 * cache the answer briefly if hs_task_may_overlap(), because a stale
@@ -108,7 +115,7 @@ union hs_arg {
 
 struct hs_request {
 	u32 command;
-	/* The caller may administer; read only if hs_command_is_admin(). */
+	/* The caller may administer; read only if hs_checks_admin(). */
 	bool admin;
 	/* Identifies the calling thread: not zero, and unique in the host. */
 	u64 thread;
@@ -209,6 +216,8 @@ static inline bool hs_is_last_caller(const struct hs_task *task, const struct hs
 int hs_command_size(u32 command, u32 size);
 bool hs_command_exists(u32 command);
 bool hs_command_is_admin(u32 command);
+/* Does the result depend on hs_request.admin? The command and argument must be set. */
+bool hs_checks_admin(const struct hs_request *req);
 /* Does the command take a struct hetsched_wait? */
 bool hs_command_waits(u32 command);
 /* Does success write the argument back? */

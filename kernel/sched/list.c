@@ -16,6 +16,7 @@ union hs_record {
 	struct hetsched_account account;
 	struct hetsched_event event;
 	struct hetsched_footprint footprint;
+	struct hetsched_total total;
 };
 
 static void hs_show_unit(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
@@ -224,15 +225,42 @@ static void hs_show_rule(struct hs_task *viewer, struct hs_index *index, union h
 	memcpy(out->path, rule->party->path, sizeof(out->path));
 }
 
+/* Charges up to now. Further late holders follow with housekeeping. */
+static void hs_update_counters(struct hs_unit *unit)
+{
+	int batch = HS_LATE_BATCH;
+	struct hs_task *task;
+
+	hs_update_curr(unit);
+	list_for_each_entry(task, &unit->overlapped, state_node) {
+		if (!batch--)
+			break;
+		hs_update_task(task);
+	}
+}
+
 static void hs_show_account(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
 {
 	struct hs_account *account = container_of(index, struct hs_account, id);
 	struct hs_sched *hs = viewer->hs;
 
-	hs_update_curr(hs_unit_find(hs, account->counts.unit));
+	hs_update_counters(hs_unit_find(hs, account->counts.unit));
 	hs_account_update(account, hs->now);
 	record->account = account->counts;
 	record->account.uid = hs->ops->view_uid(viewer, account->uid.key);
+}
+
+static void hs_show_total(struct hs_task *viewer, struct hs_index *index, union hs_record *record)
+{
+	struct hs_total *total = container_of(index, struct hs_total, id);
+	struct hs_sched *hs = viewer->hs;
+
+	if (total->refs)
+		hs_update_counters(hs_unit_find(hs, total->unit));
+	hs_total_advance(total, hs->now);
+	record->total = total->counts;
+	record->total.flags = total->refs ? 0 : HETSCHED_TOTAL_IDLE;
+	record->total.uid = hs->ops->view_uid(viewer, total->counts.uid);
 }
 
 static void hs_show_event(struct hs_task *viewer, const struct hetsched_event *event,
@@ -273,15 +301,17 @@ static const struct hs_listing {
 	[HETSCHED_LIST_EVENTS]	= { .size = sizeof(struct hetsched_event) },
 	[HETSCHED_LIST_RULES]	= HS_LISTING(rules, rule),
 	[HETSCHED_LIST_FOOTPRINTS] = HS_LISTING(footprints, footprint),
+	[HETSCHED_LIST_TOTALS]	= HS_LISTING(totals.by_id, total),
 };
 
 /*
  * Returns the key of the first record from @key on, or zero if there is none.
  * Fills in @record unless that is NULL.
  */
-static u64 hs_list_step(struct hs_task *viewer, const struct hs_listing *listing, u64 key,
-			union hs_record *record)
+static u64 hs_list_step(struct hs_task *viewer, bool admin, const struct hs_listing *listing,
+			u64 key, union hs_record *record)
 {
+	const struct rb_root *tree = (void *)((char *)viewer->hs + listing->tree);
 	const struct hetsched_event *event;
 	struct hs_index *index;
 
@@ -291,7 +321,13 @@ static u64 hs_list_step(struct hs_task *viewer, const struct hs_listing *listing
 			hs_show_event(viewer, event, &record->event);
 		return event ? event->seq : 0;
 	}
-	index = hs_index_from((const struct rb_root *)((char *)viewer->hs + listing->tree), key);
+	if (listing->show == hs_show_total && !admin) {
+		struct hs_total *total = hs_total_own_from(viewer, key);
+
+		index = total ? &total->id : NULL;
+	} else {
+		index = hs_index_from(tree, key);
+	}
 	if (index && record)
 		listing->show(viewer, index, record);
 	return index ? index->key : 0;
@@ -313,7 +349,7 @@ int hs_list(struct hs_task *viewer, struct hs_request *req)
 	u64 key = arg->cursor;
 	u32 room, known;
 
-	if (arg->pad || arg->what >= ARRAY_SIZE(hs_listings))
+	if (arg->pad || arg->what >= ARRAY_SIZE(hs_listings) || arg->what == HETSCHED_LIST_OUTSIDERS)
 		return -EOPNOTSUPP;
 	if (!arg->count || !arg->record_size || arg->record_size % 8 ||
 	    arg->record_size > HETSCHED_MAX_ARG)
@@ -327,7 +363,7 @@ int hs_list(struct hs_task *viewer, struct hs_request *req)
 		union hs_record record;
 
 		memset(&record, 0, sizeof(record));
-		key = hs_list_step(viewer, listing, key, &record);
+		key = hs_list_step(viewer, req->admin, listing, key, &record);
 		if (!key)
 			break;
 		record.header.size = known;
@@ -335,6 +371,6 @@ int hs_list(struct hs_task *viewer, struct hs_request *req)
 		memset(out + known, 0, arg->record_size - known);
 		out += arg->record_size;
 	}
-	arg->cursor = key ? hs_list_step(viewer, listing, key, NULL) : 0;
+	arg->cursor = key ? hs_list_step(viewer, req->admin, listing, key, NULL) : 0;
 	return 0;
 }

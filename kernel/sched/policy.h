@@ -45,6 +45,11 @@
 /* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
 #define HS_PROTECT_SWITCHES	10
 
+/* The most overlapped holders of a unit that one event charges. */
+#define HS_LATE_BATCH		32
+/* The most device time that one call can bring from the past. */
+#define HS_MAX_BACKLOG		(24ULL * 3600 * NSEC_PER_SEC)
+
 /* More than any unit has, and small enough that no sum over tasks overflows. */
 #define HS_MAX_MEMORY		(1ULL << 44)
 
@@ -252,6 +257,20 @@ struct hs_rule *hs_rule_find(const struct hs_party *party, u32 setting, const ch
 u64 hs_setting(const struct hs_party *party, u64 patterns, const struct hs_unit *unit, u32 setting);
 void hs_task_identify(struct hs_task *task, const struct hs_unit *unit, struct hs_identity *who);
 
+/* total.c: the table of totals */
+int hs_total_find(struct hs_task *task, const struct hs_unit *unit, u64 cgroup,
+		  struct hs_total **found);
+void hs_total_get(struct hs_total *total);
+void hs_total_put(struct hs_sched *hs, struct hs_total *total);
+struct hs_total *hs_total_own_from(struct hs_task *viewer, u64 key);
+void hs_total_free_all(struct hs_sched *hs);
+
+/* tally.c: counting into totals */
+void hs_total_advance(struct hs_total *total, u64 now);
+void hs_tally_update(struct hs_task *task);
+void hs_tally_move(struct hs_task *task, struct hs_total *total);
+void hs_tally_time(struct hs_task *task, u64 delta);
+
 /* bucket.c: the arithmetic of priority and time limits */
 void hs_bucket_set(struct hs_bucket *bucket, u32 parts, u32 slots);
 bool hs_bucket_has_recovered(const struct hs_bucket *bucket, u32 slots);
@@ -334,7 +353,7 @@ void hs_job_stalled(struct hs_task *task);
 void hs_sharer_add(struct hs_task *task);
 void hs_sharer_remove(struct hs_task *task);
 void hs_set_sharing(struct hs_task *task, u32 sharing);
-int hs_report(struct hs_task *task, struct hs_request *req);
+void hs_sharer_report(struct hs_task *task, struct hetsched_report *arg);
 
 /* defer.c: correcting the shares of tasks that run beside each other */
 void hs_defer_wakeup(struct hs_task *task);

@@ -60,6 +60,7 @@ void hs_quota_update(struct hs_task *task)
 	task->counted = part;
 	hs_for_each_quota(quota, limit, i, task)
 		hs_quota_count(quota, task, 1);
+	hs_tally_update(task);
 }
 
 /* Counts a task's declared memory while it is resident. Returns whether that is a change. */

@@ -207,6 +207,42 @@ static int hs_hint(struct hs_task *task, struct hs_request *req)
 	return 0;
 }
 
+/* The task may never have acquired, and then has no total yet. */
+static int hs_report_unscheduled(struct hs_task *task, u64 delta)
+{
+	struct hs_unit *unit = hs_unit_find(task->hs, task->setup.units[0]);
+	int err;
+
+	if (task->state == HS_IDLE) {
+		err = unit ? hs_unit_accepts(unit, task) : -ENODEV;
+		if (err)
+			return err;
+		hs_update_curr(unit);
+		err = hs_group_attach(task, unit);
+		if (err)
+			return err;
+	}
+	hs_tally_time(task, min_t(u64, delta, HS_MAX_BACKLOG));
+	return 0;
+}
+
+static int hs_report(struct hs_task *task, struct hs_request *req)
+{
+	struct hetsched_report *arg = &req->arg.report;
+
+	if (arg->pad)
+		return -EOPNOTSUPP;
+	if (!task->job)
+		return -EINVAL;
+
+	arg->others = 0;
+	if (arg->flags & HETSCHED_REPORT_UNSCHEDULED)
+		return hs_report_unscheduled(task, arg->device_ns);
+	if (hs_is_sharer(task) && !task->hs->off)
+		hs_sharer_report(task, arg);
+	return 0;
+}
+
 static int hs_release(struct hs_task *task, struct hs_request *req)
 {
 	u64 seq = req->arg.release.seq;
@@ -260,7 +296,7 @@ static const struct hs_command {
 	HS_COMMAND(RELEASE, leave, 16, hs_release, HS_TASK, 0),
 	HS_COMMAND(REPORT, report, 32, hs_report, HS_TASK | HS_REPLY,
 		   HETSCHED_REPORT_IN_FLIGHT | HETSCHED_REPORT_SATURATING | HETSCHED_REPORT_BURSTY |
-		   HETSCHED_REPORT_STALLED),
+		   HETSCHED_REPORT_STALLED | HETSCHED_REPORT_UNSCHEDULED),
 	HS_COMMAND(MEMORY, memory, 96, hs_memory_exchange, HS_TASK | HS_REPLY,
 		   HETSCHED_MEMORY_PARKING | HETSCHED_MEMORY_PARKED | HETSCHED_MEMORY_PATIENT |
 		   HETSCHED_MEMORY_TAKING | HETSCHED_MEMORY_BY_COUNT),
@@ -293,6 +329,12 @@ static bool hs_command_has(u32 command, u32 trait)
 bool hs_command_is_admin(u32 command)
 {
 	return hs_command_has(command, HS_ADMIN);
+}
+
+bool hs_checks_admin(const struct hs_request *req)
+{
+	return hs_command_is_admin(req->command) ||
+	       (req->command == HETSCHED_LIST && req->arg.list.what == HETSCHED_LIST_TOTALS);
 }
 
 bool hs_command_waits(u32 command)

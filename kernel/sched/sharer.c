@@ -89,19 +89,9 @@ static void hs_charge_report(struct hs_task *task, u64 delta)
 		unit->unclaimed = max_t(s64, unit->unclaimed - (s64)delta, -(s64)HS_REPORT_LAG);
 }
 
-int hs_report(struct hs_task *task, struct hs_request *req)
+void hs_sharer_report(struct hs_task *task, struct hetsched_report *arg)
 {
-	struct hetsched_report *arg = &req->arg.report;
 	bool on_device;
-
-	if (arg->pad)
-		return -EOPNOTSUPP;
-	if (!task->job)
-		return -EINVAL;
-
-	arg->others = 0;
-	if (!hs_is_sharer(task) || task->hs->off)
-		return 0;
 
 	hs_update_task(task);
 	/* Work gets on the device only under a grant. */
@@ -120,5 +110,4 @@ int hs_report(struct hs_task *task, struct hs_request *req)
 	if (task->report.flags & HETSCHED_REPORT_STALLED)
 		hs_job_stalled(task);
 	arg->others = hs_others_busy(task);
-	return 0;
 }

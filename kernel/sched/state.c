@@ -146,6 +146,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 		if (state == HS_INELIGIBLE && task->stopped) {
 			list_del_init(&task->state_node);
 			hs_update_movable(task);
+			hs_tally_update(task);
 		}
 		return;
 	}
@@ -157,6 +158,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	task->state = state;
 	task->clock = hs->now;
 	hs_update_counts(task, 1);
+	hs_tally_update(task);
 
 	waiting = (state == HS_QUEUED) - (int)task->se.nr_waiting;
 	running = (hs_holds(task) && state != HS_OVERLAPPED) - (int)task->se.nr_running;

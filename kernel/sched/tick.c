@@ -5,7 +5,6 @@
 /* How many of a unit's tasks one tick refreshes. The lists are rotated. */
 #define HS_QUEUED_BATCH		4
 #define HS_THROTTLED_BATCH	32
-#define HS_LATE_BATCH		32
 #define HS_IDLE_BATCH		256
 /* The same for ineligible tasks, over all units. */
 #define HS_INELIGIBLE_BATCH	256

@@ -16,6 +16,7 @@
 #include <linux/math64.h>
 #include <linux/minmax.h>
 #include <linux/nospec.h>
+#include <linux/overflow.h>
 #include <linux/rbtree.h>
 #include <linux/string.h>
 #include <linux/time64.h>
@@ -52,6 +53,37 @@ struct hs_account {
 	struct hs_index uid;		/* in unit->accounts */
 	u64 clock;			/* wait_ns is up to date as of this time */
 	struct hetsched_account counts;
+};
+
+/* The rates at which a total grows, or one task's part of them. */
+struct hs_tally {
+	u64 bytes;
+	u32 waiting;
+	u32 memory_waiting;
+};
+
+/* One user's counters on one unit, from one cgroup. They outlive the unit. */
+struct hs_total {
+	struct hs_user_totals *owner;	/* see total.c */
+	struct hs_index id;		/* in hs_sched.totals.by_id */
+	struct hs_index own_id;		/* in owner->by_id */
+	struct hs_index name;		/* hash of the unit and path, in owner->by_name */
+	struct list_head idle_node;	/* in hs_sched.totals.idle while !refs */
+	struct list_head own_idle_node;	/* in owner->idle, likewise */
+	u64 idle_at;
+	u32 refs;			/* tasks */
+	u32 unit;			/* id of their unit */
+	struct hs_tally rates;
+	u64 clock;			/* they are counted up to this time */
+	u64 byte_ms;			/* what has yet to make up a MiB for a millisecond */
+	struct hetsched_total counts;
+};
+
+struct hs_totals {
+	struct rb_root by_id;
+	struct rb_root users;
+	struct list_head idle;		/* the longest idle first */
+	u32 count;
 };
 
 /* A ring buffer of events, indexed by sequence number. */
@@ -513,6 +545,9 @@ struct hs_task {
 	} rates[HS_RATES];
 
 	struct hs_account *account;	/* its group's, when it last began to wait */
+	struct hs_total *total;		/* may be NULL */
+	u64 cgroup;			/* hs_identity.cgroup, when that total was found */
+	struct hs_tally tally;
 	u32 last_unit;			/* id of the unit of its latest grant */
 	u64 runtime;
 	u64 wait;
@@ -529,7 +564,7 @@ struct hs_sched {
 	u64 next_tick;			/* HS_NEVER while there is nothing to do */
 	u64 next_round;			/* when housekeeping is next due */
 	u64 features;
-	u64 last_id;			/* shared by tasks, groups, rules, accounts */
+	u64 last_id;			/* shared by tasks, groups, rules, accounts, totals */
 	u64 last_stamp;
 	u32 last_unit;
 	u32 nr_units;
@@ -557,6 +592,7 @@ struct hs_sched {
 	u64 pattern_bits;
 	u64 budgeted_patterns;		/* the bits of those with priority or a limit */
 	struct list_head unused_budgets; /* with no tasks, and only patterns' rules */
+	struct hs_totals totals;
 	struct list_head dirty;		/* units that hs_schedule() must visit */
 	struct list_head idle;		/* units with a free slot, during one event */
 	struct list_head empty;		/* groups with no refs, the oldest first */

@@ -68,17 +68,19 @@ class SocketConnection final : public ConnectionBase {
         const bool blocks = wait != nullptr && (wait->flags & HETSCHED_WAIT_NONBLOCK) == 0;
         send_request(command, wait != nullptr && wait->deadline_ns != 0 ? wire::monotonic_ns() : 0,
                      argument);
-        if (command == HETSCHED_LIST && length >= sizeof(hetsched_list)) {
-            return receive_list(*static_cast<hetsched_list *>(arg));
-        }
         if (!blocks) {
-            const int result = receive_reply(argument, Expect::prompt);
+            const auto receive = [&] {
+                return command == HETSCHED_LIST && length >= sizeof(hetsched_list)
+                           ? receive_list(*static_cast<hetsched_list *>(arg))
+                           : receive_reply(argument, Expect::prompt);
+            };
+            const int result = receive();
             if (result != -ERESTART) {
                 return result;
             }
             // The host could not be sure that this process had sent the request.
             send_request(command, 0, argument);
-            return receive_reply(argument, Expect::prompt);
+            return receive();
         }
         // Linux honours SA_RESTART only on a socket with no timeout.
         set_timeout(SO_RCVTIMEO, {});

@@ -41,7 +41,9 @@ const hs_ops Client::ops{
                 hs_add_named_cgroups(&host.sched, who, client.process_->cgroup(host.now).c_str(),
                                      0);
             }
+            who->cgroup = client.process_->cgroup_version(host.now);
         },
+    .cgroup_path = [](hs_task *task) { return of(task).process_->last_cgroup().c_str(); },
     .stopped = [](hs_task *task) { return of(task).is_stopped(); },
     .orphaned = nullptr, // the event loop has each process's pidfd
     .in_group =
@@ -167,7 +169,7 @@ bool Client::receive() {
 /// Decides whether the request is an administrator's. Returns an errno if it must not be handled.
 int Client::authorize(const ucred &sender, bool is_certain) {
     request_.admin = false;
-    if (!hs_command_is_admin(request_.command)) {
+    if (!hs_checks_admin(&request_)) {
         return request_.command == HETSCHED_SETUP ? task_refusal_ : 0;
     }
     request_.admin = is_administrator(*process_, peer_.uid) &&

@@ -18,6 +18,7 @@ namespace {
 
 constexpr int so_peerpidfd = 77; // Linux 6.5
 constexpr std::uint64_t cgroup_lifetime_ns = 5'000'000;
+constexpr std::uint64_t version_lifetime_ns = 500'000'000;
 constexpr std::uint64_t frozen_lifetime_ns = 100'000'000;
 
 std::string find_cgroup2_mount() {
@@ -101,10 +102,23 @@ int Process::nice(pid_t thread) const {
 
 const std::string &Process::cgroup(std::uint64_t now) {
     if (now >= cgroup_expiry_) {
-        cgroup_ = line_after(read_file(path("cgroup")), "0::");
+        std::string found(line_after(read_file(path("cgroup")), "0::"));
+        // The pid of a process that has exited may be another's.
+        if (!found.empty() && found != cgroup_ && !exited()) {
+            cgroup_ = std::move(found);
+            ++cgroup_version_;
+        }
         cgroup_expiry_ = now + cgroup_lifetime_ns;
+        version_expiry_ = now + version_lifetime_ns;
     }
     return cgroup_;
+}
+
+std::uint64_t Process::cgroup_version(std::uint64_t now) {
+    if (now >= version_expiry_) {
+        cgroup(now);
+    }
+    return cgroup_version_;
 }
 
 bool Process::frozen(std::uint64_t now) {

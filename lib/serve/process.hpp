@@ -38,6 +38,9 @@ class Process {
     [[nodiscard]] int nice(pid_t thread) const;
     /// Its path in the v2 hierarchy, at most a few milliseconds old.
     const std::string &cgroup(std::uint64_t now);
+    /// Changes when last_cgroup() does. It may be half a second old, and so seldom reads a file.
+    std::uint64_t cgroup_version(std::uint64_t now);
+    [[nodiscard]] const std::string &last_cgroup() const { return cgroup_; }
     /// Whether a signal or the v2 freezer has stopped it. The freezer's state is cached for 100 ms.
     bool stopped(std::uint64_t now);
     /// Makes cgroup() and stopped() read their files again.
@@ -53,7 +56,9 @@ class Process {
     bool is_peer_ = false;
     bool pidfd_is_client_ = true;
     std::string cgroup_;
+    std::uint64_t cgroup_version_ = 0;
     std::uint64_t cgroup_expiry_ = 0;
+    std::uint64_t version_expiry_ = 0;
     bool stopped_ = false;
     std::uint64_t stopped_at_ = 0;
     bool frozen_ = false;

@@ -53,6 +53,7 @@ static void host_identify(struct hs_task *task, struct hs_identity *who)
 
 	who->uid = client->uid;
 	who->nice = client->nice;
+	who->cgroup = client->cgroup % 8;
 	for (const char *c = path + 1; (client->cgroup & 8) && *c; c++) {
 		id = id * 31 + *c;
 		if (c[1] && c[1] != '/')
@@ -63,6 +64,11 @@ static void host_identify(struct hs_task *task, struct hs_identity *who)
 	}
 	if (hs_has_named_cgroups(task->hs))
 		hs_add_named_cgroups(task->hs, who, path, who->depth);
+}
+
+static const char *host_cgroup_path(struct hs_task *task)
+{
+	return cgroup_paths[client_of(task)->cgroup % 8];
 }
 
 static bool host_stopped(struct hs_task *task)
@@ -122,6 +128,7 @@ static const struct hs_ops host_ops = {
 	.alloc = host_alloc,
 	.free = host_free,
 	.identify = host_identify,
+	.cgroup_path = host_cgroup_path,
 	.stopped = host_stopped,
 	.in_group = host_in_group,
 	.hold = host_hold,

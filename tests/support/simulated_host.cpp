@@ -43,11 +43,17 @@ const hs_ops Sim::host_ops{
             const Identity &known = of(task).identity;
             who->uid = known.uid;
             who->nice = known.nice;
+            who->cgroup = std::hash<std::string>{}(known.cgroup);
             who->depth = known.levels.size();
             std::copy_n(known.levels.begin(), std::min<u32>(who->depth, HS_MAX_DEPTH), who->level);
             if (hs_has_named_cgroups(task->hs)) {
                 hs_add_named_cgroups(task->hs, who, known.cgroup.c_str(), who->depth);
             }
+        },
+    .cgroup_path =
+        [](hs_task *task) {
+            ++static_cast<Sim *>(task->hs)->path_reads;
+            return of(task).identity.cgroup.c_str();
         },
     .stopped =
         [](hs_task *task) {

@@ -104,15 +104,23 @@ class Sim : private hs_sched {
         return request(command, &arg, sizeof arg, task != nullptr ? *task : admin_);
     }
 
-    /// As many records of type T as one call returns.
-    template <typename T> std::vector<T> list(u32 what) {
-        std::vector<T> records(HETSCHED_MAX_LIST / sizeof(T));
+    /// Every record of type T, as `viewer` or an administrator sees them.
+    template <typename T> std::vector<T> list(u32 what, Task *viewer = nullptr) {
+        constexpr std::size_t page = 32;
+        std::vector<T> records;
         hetsched_list arg{};
         arg.what = what;
         arg.record_size = sizeof(T);
-        arg.count = records.size();
-        const int error = request(HETSCHED_LIST, &arg, sizeof arg, admin_, records.data());
-        records.resize(error == 0 ? arg.count : 0);
+        do {
+            const std::size_t done = records.size();
+            records.resize(done + page);
+            arg.count = page;
+            if (request(HETSCHED_LIST, &arg, sizeof arg, viewer != nullptr ? *viewer : admin_,
+                        &records[done]) != 0) {
+                return {};
+            }
+            records.resize(done + arg.count);
+        } while (arg.cursor != 0);
         return records;
     }
 
@@ -148,6 +156,7 @@ class Sim : private hs_sched {
     unsigned fail_in = 0;
     long objects = 0;
     long stop_checks = 0;
+    long path_reads = 0;
     /// Called after every call into the policy.
     std::function<void()> after_call;
 

@@ -11,5 +11,5 @@ endif()
 hetsched_gtest(class
   SOURCES budgets_test.cpp footprints_test.cpp memory_limits_test.cpp overlap_test.cpp
     patterns_test.cpp placement_test.cpp property_test.cpp reports_test.cpp room_test.cpp
-    shares_test.cpp slices_test.cpp stopped_test.cpp turns_test.cpp
+    shares_test.cpp slices_test.cpp stopped_test.cpp totals_test.cpp turns_test.cpp
   LINKS unit-events)

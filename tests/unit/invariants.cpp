@@ -37,6 +37,7 @@ void InvariantChecker::check(const std::vector<u32> &units) {
             check_unit(*unit);
             check_memory(*unit);
             check_footprints(sim_, *unit);
+            check_totals(*unit);
             check_sharers(*unit);
             check_budgets(*unit);
             check_free_slot(*unit);
@@ -133,6 +134,38 @@ void InvariantChecker::check_memory(const hs_unit &unit) {
     require(memory == unit.usage.memory && waived == unit.waived, "memory is counted");
     require(unit.config.memory == 0 || never_waived <= unit.config.memory,
             "memory is exceeded only by tasks that were silent");
+}
+
+void InvariantChecker::check_totals(const hs_unit &unit) {
+    const rb_root *totals = &sim_.sched().totals.by_id;
+    u64 bytes = unit.usage.memory + hs_footprint_bytes(&unit);
+    u64 busy = 0;
+    u32 waiting = 0;
+    u32 tasks = 0;
+    for (const auto &task : sim_.all()) {
+        if (task->unit == &unit) {
+            ++tasks;
+            waiting += task->footprint != nullptr ? hs_is_waiting(task->footprint)
+                                                  : hs_task_waits(task.get());
+        }
+    }
+    for (hs_index *index = hs_index_from(&unit.accounts, 0); index != nullptr;
+         index = hs_index_from(&unit.accounts, index->key + 1)) {
+        busy += container_of(index, hs_account, uid)->counts.busy_ns;
+    }
+    for (hs_index *index = hs_index_from(totals, 0); index != nullptr;
+         index = hs_index_from(totals, index->key + 1)) {
+        const hs_total &total = *container_of(index, hs_total, id);
+        if (total.unit == unit.config.id) {
+            bytes -= total.rates.bytes;
+            busy -= total.counts.busy_ns;
+            waiting -= total.rates.waiting + total.rates.memory_waiting;
+            tasks -= total.refs;
+        }
+    }
+    require(busy == 0, "the totals add up to the accounts");
+    require(bytes == 0, "the totals count the unit's memory");
+    require(waiting == 0 && tasks == 0, "the totals count every task, and those that wait");
 }
 
 void InvariantChecker::check_ineligible() {

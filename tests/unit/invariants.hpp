@@ -36,6 +36,7 @@ class InvariantChecker {
 
     void check_unit(const hs_unit &unit);
     void check_memory(const hs_unit &unit);
+    void check_totals(const hs_unit &unit);
     void check_ineligible();
     void check_budgets(const hs_unit &unit);
     void check_free_slot(hs_unit &unit);

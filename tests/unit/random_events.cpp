@@ -379,8 +379,15 @@ void RandomEvents::drain() {
         sim_.close(*sim_.all().back());
     }
     sim_.run(10s);
-    require(sim_.objects == static_cast<long>(units_.size() + sim_.sched().nr_accounts),
-            "only the units and their accounts are left");
+    std::set<u32> users;
+    const auto totals = sim_.list<hetsched_total>(HETSCHED_LIST_TOTALS);
+    for (const hetsched_total &total : totals) {
+        require(total.flags == HETSCHED_TOTAL_IDLE, "totals become idle");
+        users.insert(total.uid);
+    }
+    require(sim_.objects == static_cast<long>(units_.size() + sim_.sched().nr_accounts +
+                                              totals.size() + users.size()),
+            "only the units, their accounts and the users' totals are left");
     require(sim_.sched().next_tick == HS_NEVER, "an idle host does not tick");
 }
 

@@ -37,7 +37,7 @@ TEST_F(Slices, AnIdleHostHasNoTicksAndNoGroups) {
         job.quit();
     }
     sim.run(5s);
-    EXPECT_EQ(sim.objects, before + 2); // the users' accounts
+    EXPECT_EQ(sim.objects, before + 6); // each user's account, total and list of totals
     EXPECT_EQ(sim.sched().next_tick, HS_NEVER);
 }
 

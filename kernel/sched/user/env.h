@@ -63,6 +63,7 @@ unsigned long hs_env_warnings(void);
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BUILD_BUG_ON_ZERO(condition) (0 * sizeof(char[(condition) ? -1 : 1]))
 #define array_index_nospec(index, size) (index)
+#define check_mul_overflow __builtin_mul_overflow
 #define __maybe_unused __attribute__((__unused__))
 
 bool hs_env_warn(const char *condition, const char *file, int line);

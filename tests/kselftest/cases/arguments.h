@@ -167,6 +167,8 @@ TEST_F(arguments, unit_settings_check_each_field)
 		EXPECT_EQ(-EOPNOTSUPP, call_with(&f, unit.kinds, 3 << HETSCHED_KIND_CUSTOM));
 		EXPECT_EQ(-EINVAL, call_with(&f, unit.slots, get_info().max_slots + 1));
 		EXPECT_EQ(-EOPNOTSUPP, call_with(&f, unit.overrun, HETSCHED_OVERRUN_KILL + 1));
+		EXPECT_EQ(-EOPNOTSUPP, call_with(&f, unit.outsiders, HETSCHED_OUTSIDERS_KILL + 1));
+		EXPECT_EQ(-EOPNOTSUPP, call_with(&f, unit.pad2, 1));
 		EXPECT_EQ(-EINVAL, call_with(&f, unit.gid, ALICE));
 		EXPECT_EQ(-EINVAL, call_with(&f, unit.slice_ns, 100 * US - 1));
 		EXPECT_EQ(-EINVAL, call_with(&f, unit.slice_ns, HOUR + 1));
@@ -251,7 +253,7 @@ TEST_F(arguments, lists_check_each_field)
 	struct fixture f;
 
 	fixture_begin(&f, HETSCHED_LIST);
-	EXPECT_EQ(-EOPNOTSUPP, call_with(&f, list.what, HETSCHED_LIST_FOOTPRINTS + 1));
+	EXPECT_EQ(-EOPNOTSUPP, call_with(&f, list.what, HETSCHED_LIST_TOTALS + 1));
 	EXPECT_EQ(-EINVAL, call_with(&f, list.count, 0));
 	EXPECT_EQ(-EINVAL, call_with(&f, list.record_size, 0));
 	EXPECT_EQ(-EINVAL, call_with(&f, list.record_size, 12));
