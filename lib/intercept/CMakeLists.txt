@@ -72,10 +72,43 @@ injected_library(hetsched-cuda cuda/exports.map
 set_target_properties(hetsched-cuda PROPERTIES NO_SONAME ON INSTALL_RPATH "$ORIGIN;$ORIGIN/moved")
 target_link_options(hetsched-cuda PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic-functions
   LINKER:-z,separate-code)
-# It runs before libc and the sanitizers are ready.
-set_source_files_properties(cuda/symbols.c PROPERTIES
-  COMPILE_OPTIONS "-fno-builtin;-fno-lto;-fno-sanitize=all;-fno-stack-protector")
+# They run before libc and the sanitizers are ready.
+set_source_files_properties(cuda/loader_cache.c cuda/machine.c cuda/symbols.c PROPERTIES
+  COMPILE_OPTIONS "-fno-builtin;-fno-lto;-fno-sanitize=all;-fno-stack-protector;-fplt")
 add_dependencies(hetsched-cuda hetsched-park)
+
+# What `hetsched-ctl enable` installs: the shim and the layer again, each one file with the gate
+# inside. cuda/machine.c and tools/hetsched-ctl/enable/loader.hpp have the reasons.
+hetsched_library(loader-cache SOURCES cuda/loader_cache.c)
+if(CMAKE_LIBRARY_ARCHITECTURE)
+  target_compile_definitions(loader-cache PRIVATE HETSCHED_MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}")
+endif()
+
+function(empty_library name soname)
+  add_library(${name} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+  set_target_properties(${name} PROPERTIES NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_options(${name} PRIVATE "SHELL:-Xlinker -soname -Xlinker '${soname}'")
+endfunction()
+empty_library(hetsched-machine-driver libcuda.so-hetsched)
+empty_library(hetsched-machine-entry "libcuda.so-hetsched ")
+hetsched_private_file(hetsched-machine-entry .)
+
+injected_library(hetsched-machine-cuda cuda/machine.map
+  SOURCES cuda/machine.c $<TARGET_OBJECTS:hetsched-cuda> $<TARGET_OBJECTS:gate>
+  LINKS gate loader-cache park-client
+    -Wl,--push-state,--no-as-needed hetsched-machine-driver -Wl,--pop-state)
+set(loader /var/lib/hetsched-loader)
+set_target_properties(hetsched-machine-cuda PROPERTIES NO_SONAME ON
+  INSTALL_RPATH "${loader}/driver;${loader}/spare;${loader}/lib;$ORIGIN/../driver;$ORIGIN/../spare")
+target_link_options(hetsched-machine-cuda PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-z,now
+  LINKER:--dynamic-list,${CMAKE_CURRENT_SOURCE_DIR}/cuda/machine.list LINKER:-z,separate-code)
+
+injected_library(hetsched-machine-opencl opencl/machine.map
+  SOURCES $<TARGET_OBJECTS:hetsched-opencl> $<TARGET_OBJECTS:gate> LINKS gate)
+
+add_custom_target(machine-libraries)
+add_dependencies(machine-libraries hetsched-machine-cuda hetsched-machine-entry hetsched-machine-opencl
+  hetsched-park)
 
 # The helper that makes the driver's checkpoint calls, and a process's side of it.
 hetsched_library(park-client

@@ -17,11 +17,18 @@ hetsched_library(ctl-scanner
   SOURCES start_up/child_job.cpp start_up/pending_file.cpp start_up/scanner.cpp
   LINKS client devices)
 
+# What `enable` shares with `doctor` and the watcher.
+hetsched_library(ctl-enable
+  SOURCES enable/block.cpp enable/follow.cpp enable/loader.cpp enable/pam.cpp enable/root.cpp
+    enable/variables.cpp
+  LINKS ctl-common loader-cache)
+
 hetsched_program(hetsched-ctl
   SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp park.cpp parser.cpp plugin.cpp revoke.cpp
     serve.cpp switch.cpp
     config/apply.cpp config/config.cpp config/words.cpp
     doctor/command.cpp plan/command.cpp top/command.cpp
+    enable/commands.cpp
     rule/commands.cpp
     run/bypass_detector.cpp run/estimate.cpp run/placement.cpp run/process.cpp run/reservation.cpp
     run/run.cpp run/visible_devices.cpp
@@ -31,6 +38,7 @@ hetsched_program(hetsched-ctl
     unit/drain.cpp unit/names.cpp unit/settings.cpp unit/unit.cpp
     watch/command.cpp watch/supervisor.cpp
   LINKS ctl-common ctl-scanner devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(hetsched-ctl PRIVATE ctl-enable)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline"
   COMPILE_DEFINITIONS HETSCHED_VERSION="${PROJECT_VERSION}")
@@ -62,4 +70,5 @@ ctl_plugin(ctl-top SOURCES top/screen.cpp top/top.cpp LINKS PkgConfig::ncurses)
 ctl_plugin(ctl-watch
   SOURCES watch/duty_threads.cpp watch/watch.cpp
   LINKS ctl-scanner)
+target_link_libraries(ctl-watch PRIVATE ctl-enable)
 add_dependencies(hetsched-ctl ctl-watch) # `serve` runs it

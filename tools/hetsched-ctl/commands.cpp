@@ -22,6 +22,8 @@ Command migrate_command();
 Command park_command();
 Command unpark_command();
 Command revoke_command();
+Command enable_command();
+Command disable_command();
 Command off_command();
 Command on_command();
 
@@ -30,11 +32,12 @@ Command command_table() {
         .name = "hetsched-ctl",
         .summary = "Shows and controls how accelerators are shared. With no command: status.",
         .run = status_command().run,
-        .subcommands = {status_command(), top_command(),    trace_command(),   metrics_command(),
-                        doctor_command(), run_command(),    plan_command(),    serve_command(),
-                        watch_command(),  unit_command(),   weight_command(),  priority_command(),
-                        limit_command(),  apply_command(),  migrate_command(), park_command(),
-                        unpark_command(), revoke_command(), off_command(),     on_command()}};
+        .subcommands = {status_command(),  top_command(),      trace_command(),  metrics_command(),
+                        doctor_command(),  run_command(),      enable_command(), disable_command(),
+                        plan_command(),    serve_command(),    watch_command(),  unit_command(),
+                        weight_command(),  priority_command(), limit_command(),  apply_command(),
+                        migrate_command(), park_command(),     unpark_command(), revoke_command(),
+                        off_command(),     on_command()}};
 }
 
 } // namespace hetsched::ctl

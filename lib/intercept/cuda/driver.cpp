@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/cuda/driver.hpp"
 
-#include "intercept/cuda/shim_setup.hpp"
 #include "intercept/cuda/symbols.h"
 
 #include <dlfcn.h>
@@ -9,7 +8,7 @@
 namespace hetsched::intercept::cuda {
 
 void *real_driver() {
-    return dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD);
+    return hetsched_open_driver();
 }
 
 void *driver_function(const char *name) {

@@ -2,6 +2,7 @@
 #include "intercept/cuda/shim_setup.hpp"
 
 #include "base/spawn.hpp"
+#include "intercept/cuda/machine.h"
 #include "intercept/user_cache.hpp"
 
 #include <dlfcn.h>
@@ -50,16 +51,26 @@ std::string make_folder(const std::string &ours, const std::string &shim,
     return made ? folder : "";
 }
 
-int report_driver(int pipe) {
+std::string load_driver() {
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (library == nullptr) {
+        return {};
+    }
     if (void *behind_shim = dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD)) {
         library = behind_shim;
     }
+    if (void *of_machine_shim = dlsym(library, HETSCHED_DRIVER_PATH_FUNCTION)) {
+        return reinterpret_cast<const char *(*)()>(of_machine_shim)();
+    }
     Dl_info found{};
-    if (library == nullptr || dladdr(dlsym(library, "cuInit"), &found) == 0) {
+    return dladdr(dlsym(library, "cuInit"), &found) != 0 ? found.dli_fname : "";
+}
+
+int report_driver(int pipe) {
+    std::string path = load_driver();
+    if (path.empty()) {
         return 1;
     }
-    std::string path = found.dli_fname;
     if (path.ends_with(driver_alias)) {
         path = link_target(path);
     } else if (std::array<char, PATH_MAX> here{};

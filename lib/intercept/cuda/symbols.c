@@ -7,16 +7,16 @@
 //
 // The work is done in one IFUNC resolver, so it comes before the relocation of whatever links the
 // shim, and before any constructor. Neither libc nor a sanitizer is ready by then, so that code
-// calls nothing outside this file.
+// calls neither.
 #include "intercept/cuda/symbols.h"
+
+#include "intercept/cuda/early.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 // NOLINTBEGIN(performance-no-int-to-ptr): ELF has addresses as integers
 
@@ -158,8 +158,17 @@ const struct link_map *hetsched_driver_map(void) {
     return scope_size != 0 ? scope[0].map : NULL;
 }
 
-/// The library that was loaded for this name, beside the shim; null if it goes by another.
-static const struct link_map *loaded_as(const struct link_map *shim, const char *name) {
+const struct link_map *hetsched_own_map(void) {
+    // Some linkers have this address relocated only after the first resolver has run.
+    const struct r_debug *volatile loader = &_r_debug;
+    const struct link_map *map = loader != NULL ? loader->r_map : NULL;
+    while (map != NULL && map->l_ld != _DYNAMIC) {
+        map = map->l_next;
+    }
+    return map;
+}
+
+const struct link_map *hetsched_loaded_as(const struct link_map *shim, const char *name) {
     const struct link_map *map = shim;
     while (map->l_prev != NULL) {
         map = map->l_prev;
@@ -195,37 +204,11 @@ static void read_scope(const struct link_map *shim, const struct link_map *drive
     for (size_t i = 0; i < scope_size; ++i) {
         for (const ElfW(Dyn) *entry = scope[i].map->l_ld; entry->d_tag != DT_NULL; ++entry) {
             if (entry->d_tag == DT_NEEDED) {
-                add_to_scope(loaded_as(shim, scope[i].strings + entry->d_un.d_val));
+                add_to_scope(hetsched_loaded_as(shim, scope[i].strings + entry->d_un.d_val));
             }
         }
     }
 }
-
-#if defined(__x86_64__) && defined(__LP64__)
-#define CAN_HIDE_EARLY
-static bool protect(uintptr_t start, size_t size, long access) {
-    long result = SYS_mprotect;
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(start), "S"(size), "d"(access)
-                     : "rcx", "r11", "memory");
-    return result == 0;
-}
-#elif defined(__aarch64__) && defined(__LP64__)
-#define CAN_HIDE_EARLY
-static bool protect(uintptr_t start, size_t size, long access) {
-    register uintptr_t x0 __asm__("x0") = start;
-    register size_t x1 __asm__("x1") = size;
-    register long x2 __asm__("x2") = access;
-    register long x8 __asm__("x8") = SYS_mprotect;
-    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x8) : "memory");
-    return x0 == 0;
-}
-#else
-static bool protect(uintptr_t start, size_t size, long access) {
-    return mprotect((void *)start, size, (int)access) == 0;
-}
-#endif
 
 /// The segment that begins with the ELF header. It has the symbol table, and no code if the linker
 /// heeds `-z separate-code`.
@@ -238,17 +221,34 @@ static const ElfW(Phdr) * first_segment(void) {
     return segment;
 }
 
-/// The dynamic linker passes over a symbol whose value is zero.
-static void hide_missing(const struct link_map *shim, const struct link_map *driver) {
-    read_scope(shim, driver);
-    read_library(shim, &own);
-    own_count = count_symbols(&own);
+static bool set_symbols_writable(bool writable) {
     const ElfW(Phdr) *segment = first_segment();
     const uintptr_t start = (uintptr_t)&__ehdr_start;
     const long access = PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0) |
-                        ((segment->p_flags & PF_W) != 0 ? PROT_WRITE : 0);
-    if ((uintptr_t)(own.symbols + own_count) - start > segment->p_memsz ||
-        !protect(start, segment->p_memsz, access | PROT_WRITE)) {
+                        (writable || (segment->p_flags & PF_W) != 0 ? PROT_WRITE : 0);
+    return (uintptr_t)(own.symbols + own_count) - start <= segment->p_memsz &&
+           early_syscall(SYS_mprotect, (long)start, (long)segment->p_memsz, access, 0, 0) == 0;
+}
+
+static void read_own(const struct link_map *shim) {
+    read_library(shim, &own);
+    own_count = count_symbols(&own);
+}
+
+/// The dynamic linker passes over a symbol whose value is zero.
+void hetsched_hide_symbol(const struct link_map *shim, const char *name) {
+    read_own(shim);
+    const size_t index = find_in_library(&own, name);
+    if (index != 0 && set_symbols_writable(true)) {
+        own.symbols[index].st_value = 0;
+        set_symbols_writable(false);
+    }
+}
+
+static void hide_missing(const struct link_map *shim, const struct link_map *driver) {
+    read_scope(shim, driver);
+    read_own(shim);
+    if (!set_symbols_writable(true)) {
         return;
     }
     for (ElfW(Sym) *symbol = own.symbols; symbol < own.symbols + own_count; ++symbol) {
@@ -259,29 +259,38 @@ static void hide_missing(const struct link_map *shim, const struct link_map *dri
             symbol->st_value = 0;
         }
     }
-    protect(start, segment->p_memsz, access);
+    set_symbols_writable(false);
+}
+
+// machine.c replaces these two.
+__attribute__((weak)) const struct link_map *hetsched_early_driver(const struct link_map *shim) {
+    return hetsched_loaded_as(shim, driver_alias);
+}
+
+__attribute__((weak)) void *hetsched_open_driver(void) {
+    return dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 /// For when the resolver could not find the two: in a namespace of dlmopen()'s, or if the driver
-/// was already loaded under another name.
+/// was already loaded under another name, or is yet to be.
 static void hide_late(void) {
-    void *handle = scope_size == 0 ? dlopen(driver_alias, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *handle = hetsched_open_driver();
     struct link_map *driver = NULL;
     struct link_map *shim = NULL;
     Dl_info unused;
-    if (handle != NULL && dlinfo(handle, RTLD_DI_LINKMAP, (void *)&driver) == 0 &&
+    if (scope_size == 0 && handle != NULL &&
+        dlinfo(handle, RTLD_DI_LINKMAP, (void *)&driver) == 0 &&
         dladdr1(&__ehdr_start, &unused, (void **)&shim, RTLD_DL_LINKMAP) != 0) {
         hide_missing(shim, driver);
     }
 }
 
-#ifdef CAN_HIDE_EARLY
+#ifdef CAN_RUN_EARLY
 __attribute__((used)) static void (*hide_early(void))(void) {
-    for (const struct link_map *map = _r_debug.r_map; map != NULL; map = map->l_next) {
-        const struct link_map *driver = map->l_ld == _DYNAMIC ? loaded_as(map, driver_alias) : NULL;
-        if (driver != NULL) {
-            hide_missing(map, driver);
-        }
+    const struct link_map *shim = hetsched_own_map();
+    const struct link_map *driver = shim != NULL ? hetsched_early_driver(shim) : NULL;
+    if (driver != NULL) {
+        hide_missing(shim, driver);
     }
     return hide_late;
 }

@@ -17,6 +17,9 @@ bool hetsched_is_exported(const void *hook);
 /// Null if the driver is not loaded.
 const struct link_map *hetsched_driver_map(void);
 
+/// The driver's handle, for dlsym(); null if there is no driver.
+void *hetsched_open_driver(void);
+
 /// In tools.cpp: what a lookup of cuGetExportTable calls, and the function that it gives.
 __attribute__((visibility("hidden"))) void hetsched_export_table_looked_up(void);
 __attribute__((visibility("hidden"))) int hetsched_get_export_table(const void **table,

@@ -41,7 +41,7 @@ std::vector<Duty> list_duties(std::optional<std::string> folder) {
         // USAGE: duties.push_back({"record usage", std::bind_front(record_usage, connect, *folder), std::chrono::seconds(8)});
     }
     if (for_system) {
-        // ENABLE: duties.push_back({"follow the driver", follow_driver});
+        duties.push_back({"follow the driver", follow_driver});
 
         // CDI: duties.push_back({"keep the CDI file", keep_cdi_file});
     }

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+// Reads ld.so.cache, for the shim while it is being relocated and for `hetsched-ctl enable`.
+#include "intercept/cuda/machine.h"
+
+#include <link.h>
+
+extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+
+const char *const hetsched_default_folders[] = {
+#ifdef HETSCHED_MULTIARCH
+    "/lib/" HETSCHED_MULTIARCH, "/usr/lib/" HETSCHED_MULTIARCH, "/lib", "/usr/lib",
+#elif defined(__LP64__)
+    "/lib64", "/usr/lib64",
+#else
+    "/lib", "/usr/lib",
+#endif
+    NULL};
+
+/// Before glibc 2.32, a table in the old format comes first.
+enum {
+    old_count_offset = 12,
+    old_header_size = 16,
+    old_entry_size = 12,
+    count_offset = 20,
+    header_size = 48,
+    entry_size = 24,
+    name_offset = 4,
+    path_offset = 8,
+};
+
+static bool has_bytes(const struct hetsched_cache_reader *cache, uint64_t offset, const char *bytes,
+                      size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+        if (offset + i >= cache->size || cache->bytes[offset + i] != bytes[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static uint64_t word_at(const struct hetsched_cache_reader *cache, uint64_t offset) {
+    uint32_t word = 0;
+    for (size_t i = 0; i < sizeof word && offset + sizeof word <= cache->size; ++i) {
+        ((char *)&word)[i] = cache->bytes[offset + i];
+    }
+    return word;
+}
+
+static const char *text_at(const struct hetsched_cache_reader *cache, uint64_t offset) {
+    for (uint64_t end = offset; end < cache->size; ++end) {
+        if (cache->bytes[end] == '\0') {
+            return cache->bytes + offset;
+        }
+    }
+    return NULL;
+}
+
+const char *hetsched_next_cached(struct hetsched_cache_reader *cache, const char *name) {
+    static const char old_magic[] = "ld.so-1.7.0";
+    static const char magic[] = "glibc-ld.so.cache1.1";
+    uint64_t start = 0;
+    if (has_bytes(cache, 0, old_magic, sizeof old_magic - 1)) {
+        start = (old_header_size + (word_at(cache, old_count_offset) * old_entry_size) + 7) / 8 * 8;
+    }
+    if (!has_bytes(cache, start, magic, sizeof magic - 1)) {
+        return NULL;
+    }
+    size_t name_size = 1;
+    while (name[name_size - 1] != '\0') {
+        ++name_size;
+    }
+    for (const uint64_t count = word_at(cache, start + count_offset); cache->next < count;) {
+        const uint64_t entry = start + header_size + ((uint64_t)cache->next++ * entry_size);
+        if (entry + entry_size > cache->size) {
+            break;
+        }
+        if (has_bytes(cache, start + word_at(cache, entry + name_offset), name, name_size)) {
+            return text_at(cache, start + word_at(cache, entry + path_offset));
+        }
+    }
+    return NULL;
+}
+
+bool hetsched_is_native(const char *bytes, size_t size) {
+    const struct hetsched_cache_reader file = {bytes, size, 0};
+    const char *own = (const char *)&__ehdr_start;
+    const size_t machine = offsetof(ElfW(Ehdr), e_machine);
+    return has_bytes(&file, 0, own, EI_DATA + 1) &&
+           has_bytes(&file, machine, own + machine, sizeof __ehdr_start.e_machine);
+}
