@@ -19,9 +19,9 @@ LIBCLANG ?= $(lastword 22 $(patsubst /usr/lib/llvm-%/include/clang-c,%, \
 	$(wildcard /usr/lib/llvm-1[7-9]/include/clang-c /usr/lib/llvm-[2-9][0-9]/include/clang-c)))
 
 BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libclang-$(LIBCLANG)-dev \
-	libcli11-dev libfmt-dev libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libstb-dev \
-	libtbb-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev opencl-c-headers \
-	pkgconf scdoc verilator
+	libcli11-dev libfmt-dev libgraphviz-dev libhwy-dev libncurses-dev libpugixml-dev libsqlite3-dev \
+	libstb-dev libtbb-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev \
+	opencl-c-headers pkgconf scdoc verilator
 RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
 # What CMake needs to configure the tests. The next lists are for building and running them.
 TEST_LIBRARIES := libgmock-dev libgtest-dev ocl-icd-opencl-dev

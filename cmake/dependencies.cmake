@@ -9,6 +9,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 pkg_check_modules(cgraph REQUIRED IMPORTED_TARGET libcgraph)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncurses)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.24)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 # Of these, only the headers are used.

@@ -84,6 +84,76 @@ repeating one is harmless. They exit 1, saying why, if a process cannot be parke
 ends, or if *--wait* passes; in the last case the order stands. A busy program that is parked and
 comes straight back counts as a success.
 
+# USAGE
+
+*usage* reports what the watcher has recorded, with the most device time first. By default it
+reports everything, by user. Root and the owner of the database see all records, with or without a
+watcher, and also in a read-only copy. Other users see their own, and need a running watcher.
+
+[[ *Column*
+:[ *Key in JSON and CSV*
+:[ *Meaning*
+|  DEVICE
+:  device_seconds
+:  Device time, outsiders' included
+|  OUTSIDE
+:  outsider_seconds
+:  Outsiders' part of that
+|  WAITING
+:  wait_seconds
+:  Waiting for the device, summed over tasks
+|  MEMORY-WAIT
+:  memory_wait_seconds
+:  Waiting for memory, likewise
+|  GIB-HOURS
+:  memory_gib_seconds
+:  Device memory times how long it was held
+
+Before these come *uid* and *user*, *cgroup*, and *unit*, as *--by* chooses. A user has the name that
+the account had at the time, so a uid whose name has changed has a row for each. The cgroups inside a
+Slurm job, a container or a virtual machine count as its own cgroup. An empty cgroup, shown as
+*(others)*, has the rest of a user who had too many cgroups at once.
+
+In all formats, a byte that is not UTF-8 is spelled out, as in *\\xff*. So are control characters in
+CSV, where a name that begins with *=*, *+*, *-*, *@*, a space or an apostrophe also gets an
+apostrophe in front, so that a spreadsheet keeps it as text.
+
+*--since* and *--until* take a time ago in *s*, *m*, *h*, *d* or *w*, as in *90m* or *1d12h*; *today*,
+*yesterday* or *now*; or a date, as in *2026-03*, *2026-03-01* or *2026-03-01T14:30:00+01:00*. A date
+is local unless it has a zone, and stands for its first moment: March is *--since 2026-03 --until
+2026-04*.
+
+The host's counters are read every second; after a minute with no use, every 2 to 10 s. Records are
+merged as they age, and never deleted. One that lies across an edge of the period counts in
+proportion, so an edge is exact if it is a multiple of the record's length on the watcher's local
+clock, as a date always is.
+
+[[ *Age up to*
+:[ 2 min
+:[ 15 min
+:[ 3 h
+:[ 25 h
+:[ 40 days
+:[ any
+|  *Length*
+:  1 s
+:  10 s
+:  1 min
+:  15 min
+:  1 h
+:  1 day
+
+Use during which no watcher ran is spread evenly over that time. What a program used while there was
+no host is dated when it reports it. Records keep the time that the clock showed, even if it is set
+later.
+
+The database is written every 10 s while there is use, before each report, and when the watcher
+stops. A crash of the machine loses at most that much, and one of the watcher alone loses nothing.
+While the database cannot be written, the watcher keeps the use of up to 50,000 jobs in memory, and
+reports carry a warning. A damaged database is renamed to _usage.db.damaged-N_, and the new one begins
+with all that the running host has counted. One of a later release is refused, and left as it is. To
+copy the database while it is in use, run *sqlite3 usage.db ".backup FILE"*.
+
 # ENVIRONMENT
 
 *HETSCHED_HOST*
@@ -101,6 +171,10 @@ _/etc/hetsched/hetsched.conf_
 _/etc/hetsched/fpga.conf_
 	FPGA boards, for the scan.
 
+_/var/lib/hetsched/usage.db_
+	Usage records, in SQLite. Its *.schema* describes the tables. Users ask for their own records at
+	_usage.sock_ beside it.
+
 # EXIT STATUS
 
 0 for success, 2 for wrong usage or input, and 1 for any other failure, such as a missing host.
@@ -116,6 +190,8 @@ hetsched-ctl limit --user bob --memory 20G
 hetsched-ctl unit set gpu0 --slice 20ms --park-after 5m
 hetsched-ctl run --on auto --memory 8G -- python train.py
 hetsched-ctl park 4117
+hetsched-ctl usage --since 1w --by user,unit
+hetsched-ctl usage --since 2026-03 --until 2026-04 --by cgroup --csv
 hetsched-ctl run -- ./an-opencl-program
 ```
 

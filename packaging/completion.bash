@@ -32,6 +32,8 @@ _hetsched_value() {
 	--overrun) _hetsched_offer 'share wait kill' ;;
 	--outsiders) _hetsched_offer 'report throttle kill' ;;
 	--park-after) _hetsched_offer never ;;
+	--by) _hetsched_offer 'user cgroup unit' ;;
+	--since | --until) _hetsched_offer 'today yesterday' ;;
 	--user) _hetsched_offer "$(compgen -u)" ;;
 	--group) _hetsched_offer "$(compgen -g)" ;;
 	esac

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 include_directories(.)
 
-foreach(folder unit kselftest cuda library state ctl faults intercept fpga plan graph portable gpu
+foreach(folder unit kselftest cuda library state ctl usage faults intercept fpga plan graph portable gpu
     manual install slurm fuzz vm)
   add_subdirectory(${folder})
 endforeach()

@@ -23,6 +23,14 @@ hetsched_library(ctl-enable
     enable/variables.cpp
   LINKS ctl-common loader-cache)
 
+# The usage database, for the watcher and for `usage`.
+hetsched_library(ctl-usage-store
+  SOURCES usage/buckets.cpp usage/database.cpp usage/job_cgroup.cpp usage/period.cpp
+    usage/protocol.cpp usage/query_server.cpp usage/readings.cpp usage/recorder.cpp
+    usage/records.cpp usage/report.cpp usage/schema.cpp usage/state_folder.cpp usage/store.cpp
+    usage/user_names.cpp
+  LINKS ctl-common cereal::cereal PkgConfig::sqlite)
+
 hetsched_program(hetsched-ctl
   SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp park.cpp parser.cpp plugin.cpp revoke.cpp
     serve.cpp switch.cpp
@@ -36,6 +44,7 @@ hetsched_program(hetsched-ctl
     status/json.cpp status/outsiders.cpp status/status.cpp
     trace/json.cpp trace/recording.cpp trace/trace.cpp
     unit/drain.cpp unit/names.cpp unit/settings.cpp unit/unit.cpp
+    usage/command.cpp
     watch/command.cpp watch/supervisor.cpp
   LINKS ctl-common ctl-scanner devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_link_libraries(hetsched-ctl PRIVATE ctl-enable)
@@ -67,8 +76,11 @@ ctl_plugin(ctl-plan
   LINKS plan-gantt plan-read graph-batch runtime)
 ctl_plugin(ctl-svg SOURCES trace/svg.cpp LINKS plan-gantt)
 ctl_plugin(ctl-top SOURCES top/screen.cpp top/top.cpp LINKS PkgConfig::ncurses)
+ctl_plugin(ctl-usage
+  SOURCES usage/output.cpp usage/usage.cpp
+  LINKS base-utf8 ctl-usage-store nlohmann_json::nlohmann_json)
 ctl_plugin(ctl-watch
   SOURCES watch/duty_threads.cpp watch/watch.cpp
-  LINKS ctl-scanner)
+  LINKS ctl-scanner ctl-usage-store)
 target_link_libraries(ctl-watch PRIVATE ctl-enable)
 add_dependencies(hetsched-ctl ctl-watch) # `serve` runs it

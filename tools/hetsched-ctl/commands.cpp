@@ -8,6 +8,7 @@ Command status_command();
 Command top_command();
 Command trace_command();
 Command metrics_command();
+Command usage_command();
 Command doctor_command();
 Command run_command();
 Command plan_command();
@@ -32,12 +33,12 @@ Command command_table() {
         .name = "hetsched-ctl",
         .summary = "Shows and controls how accelerators are shared. With no command: status.",
         .run = status_command().run,
-        .subcommands = {status_command(),  top_command(),      trace_command(),  metrics_command(),
-                        doctor_command(),  run_command(),      enable_command(), disable_command(),
-                        plan_command(),    serve_command(),    watch_command(),  unit_command(),
-                        weight_command(),  priority_command(), limit_command(),  apply_command(),
-                        migrate_command(), park_command(),     unpark_command(), revoke_command(),
-                        off_command(),     on_command()}};
+        .subcommands = {status_command(),  top_command(),     trace_command(),    metrics_command(),
+                        usage_command(),   doctor_command(),  run_command(),      enable_command(),
+                        disable_command(), plan_command(),    serve_command(),    watch_command(),
+                        unit_command(),    weight_command(),  priority_command(), limit_command(),
+                        apply_command(),   migrate_command(), park_command(),     unpark_command(),
+                        revoke_command(),  off_command(),     on_command()}};
 }
 
 } // namespace hetsched::ctl

@@ -10,11 +10,9 @@
 #include <filesystem>
 
 namespace hetsched::ctl {
-namespace {
 
-/// Returns 0 or an errno. What it makes is open to all, who ask for their records through a socket
-/// inside.
-int make_state_dir(const std::filesystem::path &folder) {
+int make_state_dir(const std::string &path) {
+    const std::filesystem::path folder = path;
     std::filesystem::path made;
     for (const auto &part : folder) {
         if (mkdir((made /= part).c_str(), 0755) == 0) {
@@ -25,8 +23,6 @@ int make_state_dir(const std::filesystem::path &folder) {
     }
     return access((folder / ".").c_str(), W_OK | X_OK) == 0 ? 0 : errno;
 }
-
-} // namespace
 
 std::optional<std::string> given_state_dir(const Arguments &arguments) {
     if (!arguments.has(state_dir_option.name)) {

@@ -38,7 +38,8 @@ std::vector<Duty> list_duties(std::optional<std::string> folder) {
     // OUTSIDERS: duties.push_back({"watch outsiders", std::bind_front(watch_outsiders, connect)});
 
     if (folder) {
-        // USAGE: duties.push_back({"record usage", std::bind_front(record_usage, connect, *folder), std::chrono::seconds(8)});
+        duties.push_back({"record usage", std::bind_front(record_usage, connect, *folder),
+                          std::chrono::seconds(8)});
     }
     if (for_system) {
         duties.push_back({"follow the driver", follow_driver});

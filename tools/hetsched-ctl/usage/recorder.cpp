@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+// The watcher's duty of recording: it reads the host's totals, stores them, and answers queries.
+#include "hetsched-ctl/common/errors.hpp"
+#include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/usage/database.hpp"
+#include "hetsched-ctl/usage/query_server.hpp"
+#include "hetsched-ctl/usage/store.hpp"
+#include "hetsched-ctl/watch/duties.hpp"
+
+#include <fstream>
+#include <utility>
+
+namespace hetsched::ctl {
+namespace usage {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto between_readings = 1s;
+constexpr auto between_writes = 10s;
+
+/// After this long with no use, readings are less frequent: the more so, the longer the list.
+constexpr auto idle_after = 1min;
+constexpr auto between_idle_readings = 2s;
+constexpr auto more_for_each_total = 4ms;
+
+std::string boot_id() {
+    std::string id;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+    return id;
+}
+
+class Recorder {
+  public:
+    using Clock = QueryServer::Clock;
+
+    Recorder(const Connect &connect, const std::string &folder, const std::stop_token &stop)
+        : connect_(connect), folder_(folder), stop_(stop),
+          server_(folder, std::bind_front(&Recorder::answer, this), stop) {}
+
+    void run() {
+        listen();
+        read_totals();
+        write(); // so that a query finds a database
+        while (!stop_.stop_requested()) {
+            listen();
+            read_totals();
+            finder_.collect(names_);
+            if (Clock::now() >= next_write_ &&
+                (backlog_.size() != 0 || !names_.empty() || !write_problem_.empty())) {
+                write();
+            }
+            server_.serve_until(Clock::now() + pause());
+        }
+        read_totals();
+        // The next watcher then knows that any further use came after this.
+        backlog_.repeat_latest();
+        finder_.collect(names_, 500ms);
+        write(4s);
+        if (!write_problem_.empty() && backlog_.size() != 0) {
+            print_message("stopping with usage that is not recorded: " + write_problem_);
+        }
+    }
+
+  private:
+    [[nodiscard]] Clock::duration pause() const {
+        if (Clock::now() - last_use_ < idle_after) {
+            return between_readings;
+        }
+        return std::min<Clock::duration>(
+            between_idle_readings + more_for_each_total * backlog_.totals().size(), between_writes);
+    }
+
+    void listen() {
+        try {
+            server_.listen();
+            listening_ = true;
+        } catch (const std::exception &error) {
+            if (std::exchange(listening_, false)) {
+                print_message(fmt::format("users cannot ask for their usage: {}", error.what()));
+            }
+        }
+    }
+
+    void read_totals() {
+        std::optional<Host> host = connect_();
+        if (!host) {
+            read_problem_.clear();
+            return;
+        }
+        std::vector<hetsched_total> totals;
+        try {
+            if ((host->info().features & HETSCHED_FEATURE_TOTALS) == 0) {
+                if (std::exchange(read_problem_, "the host keeps no totals").empty()) {
+                    print_message("usage is not recorded, since the host is of an earlier release "
+                                  "and keeps no totals; restart it, or load the new module");
+                }
+                return;
+            }
+            totals = host->totals();
+        } catch (const std::exception &error) {
+            read_problem_ = error.what(); // a host that ends or stalls says so itself
+            return;
+        }
+        read_problem_.clear();
+        const Moment now = Moment::now();
+        const Clock::duration since_last = pause();
+        if (backlog_.add(totals, now)) {
+            last_use_ = Clock::now();
+        }
+        for (const auto &[key, total] : backlog_.totals()) {
+            if (!total.pending.empty()) {
+                finder_.ask(total.uid,
+                            now.wall - std::chrono::ceil<std::chrono::milliseconds>(since_last));
+            }
+        }
+    }
+
+    void store(std::chrono::milliseconds patience) {
+        const StateFolder folder = StateFolder::make(folder_);
+        const Store store{folder, boot_, patience};
+        try {
+            store.write(backlog_, names_, wall_time());
+        } catch (const DatabaseError &error) {
+            if (error.cause != DatabaseError::damaged) {
+                throw;
+            }
+            print_message(fmt::format("{}; it is kept as {}, and a new one is begun", error.what(),
+                                      store.set_aside()));
+            store.write(backlog_, names_, wall_time());
+        }
+    }
+
+    void write(std::chrono::milliseconds patience = 1s) {
+        bool is_brief = false;
+        try {
+            store(patience);
+            names_.clear();
+            write_problem_.clear();
+            if (std::exchange(has_complained_, false)) {
+                print_message("usage is recorded again, with what was kept meanwhile");
+            }
+        } catch (const std::exception &error) {
+            // A long report holds a lock too, so the first such failure is not worth a message.
+            const auto *failure = dynamic_cast<const DatabaseError *>(&error);
+            is_brief = std::exchange(write_problem_, error.what()).empty() && failure != nullptr &&
+                       failure->cause == DatabaseError::locked;
+            if (!is_brief && !std::exchange(has_complained_, true)) {
+                print_message(fmt::format("usage is kept in memory for now, and scheduling goes "
+                                          "on: {}",
+                                          error.what()));
+            }
+        }
+        next_write_ = Clock::now() + (is_brief ? 3s : between_writes);
+    }
+
+    /// Whoever may see everyone's records can read the database, so these are only the asker's.
+    Answer answer(const Request &request, std::uint32_t uid) {
+        read_totals();
+        finder_.collect(names_);
+        write(); // even with nothing new, to replace a database that is missing or damaged
+        Answer result{.warning = !write_problem_.empty() ? write_problem_ : read_problem_};
+        Query query = query_of(request);
+        if (request.wants_rows != 0 && query.uid.value_or(uid) == uid) {
+            query.uid = uid;
+            result.rows = read_report(StateFolder(folder_), query, 1s);
+        }
+        return result;
+    }
+
+    const Connect &connect_;
+    const std::string folder_;
+    const std::stop_token stop_;
+    const std::string boot_ = boot_id();
+    QueryServer server_;
+    Backlog backlog_;
+    NameFinder finder_;
+    UserNames names_; ///< not stored yet
+    Clock::time_point last_use_ = Clock::now();
+    Clock::time_point next_write_;
+    std::string read_problem_;
+    std::string write_problem_;
+    bool listening_ = true;
+    bool has_complained_ = false; ///< of the present write_problem_
+};
+
+} // namespace
+} // namespace usage
+
+void record_usage(const Connect &connect, const std::string &folder, const std::stop_token &stop) {
+    usage::Recorder(connect, folder, stop).run();
+}
+
+} // namespace hetsched::ctl
