@@ -12,6 +12,7 @@ hetsched_test_program(hetsched-bench
   LINKS example-jobs hetsched-graph plan-batch support-card support-fpga support-plan
     support-policy support-portable TBB::tbb
   NEEDS card-programs fpga-images hetsched-ctl interceptors opencl-load)
+target_sources(hetsched-bench PRIVATE machine/outsiders.cpp)
 hetsched_share_headers(hetsched-bench)
 # These three define or import names that the other files use too.
 set_source_files_properties(graph/batch.cpp graph/dispatch.cpp plan/plan.cpp

@@ -62,6 +62,45 @@ In these cases the rule is set, with a warning that *status* and *doctor* repeat
 - A party's priority is above its limit.
 - A party already has more memory than its limit. It keeps that, and its allocations fail.
 
+# OUTSIDERS
+
+An _outsider_ is a process that computes on a unit, and has no task. It is found within about 3 s,
+and charged to its user. One that has loaded a library of hetsched's first gets 10 s of use in which
+to join. *unit set* _NAME_ *--outsiders* chooses what else happens:
+
+*report*
+	Nothing. This is the default.
+
+*throttle*
+	It is stopped for a part of every 0.1 to 1.6 s, while its user is ahead of another who wants
+	the unit, or beyond a time limit. Shares settle within about ten seconds. The kernel continues
+	it even if the watcher is killed. A process that its user has stopped stays so, and one under a
+	debugger is left alone.
+
+*kill*
+	It gets SIGKILL once three samples have shown it using the unit, and the watcher logs that. Two
+	kinds are throttled instead: a client of NVIDIA's Multi-Process Service (MPS), since killing
+	one can hang the others; and a process with a library of hetsched's that is older than the
+	watcher or the unit, or than *on*, since it may yet rejoin.
+
+A shell takes a job that gets SIGSTOP for one that its user has suspended, and *su* and *sudo* stop
+with their child. So a process that has a terminal, or such a parent, is stopped with *ptrace*(2),
+which its parent does not see. Where that is forbidden, it gets SIGSTOP too.
+
+NVIDIA's cards are sampled through NVML. While no process computes, NVML is closed, so that the
+driver can be unloaded and a card reset. An MPS server's time is divided among those of its clients
+that use CPU time, and so is a whole card's if NVML has no figure for each process. A MIG instance
+has no figures at all: its outsiders are charged only memory, *throttle* does not slow them, and
+*kill* goes by their CPU time.
+
+Other cards need a *pci:* identity, and are sampled through DRM's entries in _/proc/PID/fdinfo_. A
+process counts there if it has loaded a driver for OpenCL, HIP or Level Zero; one that uses Vulkan
+alone does not. ROCm's queues show no time, and are treated as MIG instances are.
+
+A process that only draws is no outsider, nor are MPS's daemons and hetsched's helpers. A display
+server that computes is charged, but never stopped or killed. A watcher that is not root can stop
+and kill only its own user's processes.
+
 # MEMORY
 
 The device memory of a program under *run* is counted, its context included. *limit --memory* bounds

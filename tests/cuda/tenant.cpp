@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: MIT
 // A CUDA program for simulated cards, which knows nothing of hetsched.
 //
-//   cuda-tenant [-r REQUESTS_A_SECOND] [-c CARD]... [-g GROUP] WORK
+//   cuda-tenant [-r REQUESTS_A_SECOND] [-c CARD]... [-g GROUP] [-s] WORK
 //
 // It repeats one step of WORK until it is killed: flat out, or as Poisson requests. Each -c starts
 // a rank on that card, and the ranks meet at the end of every step; jobs that run at the same time
 // need groups of their own. For each step, the first rank prints when it ended and how long it
 // took, in nanoseconds. The sizes are estimates for PyTorch on a large card, not measurements.
+//
+// A process that is stopped inside the double holds up the whole card, which no real one does. With
+// -s it may be stopped: a child makes the calls in its name, and asks it before each step.
 #include "cuda/double/abi.hpp"
 #include "cuda/double/card/model.hpp"
 
 #include <cuda.h>
 #include <dlfcn.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -162,6 +166,8 @@ struct Job {
     double rate = 0;
     std::vector<int> cards;
     unsigned group = 0;
+    bool stoppable = false;
+    int parent = -1; ///< a socket to ask before each step
 };
 
 [[noreturn]] void run_rank(const Job &job, unsigned rank) {
@@ -183,6 +189,10 @@ struct Job {
             due += duration_cast<Time>(1s * arrivals(chance) / job.rate);
             pause = std::max(pause, due - compute({}));
         }
+        if (char byte = 0; job.parent >= 0 &&
+                           (write(job.parent, &byte, 1) != 1 || read(job.parent, &byte, 1) != 1)) {
+            throw std::runtime_error("the parent has ended");
+        }
         const Time began = compute(pause);
         step();
         if (ranks > 1) {
@@ -195,17 +205,38 @@ struct Job {
     }
 }
 
+[[noreturn]] void run_stoppable(Job job) {
+    std::array<int, 2> ends{};
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
+    setenv("CUDA_DOUBLE_OWNER", std::to_string(getpid()).c_str(), 1);
+    if (fork() == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        job.parent = ends[1];
+        run_rank(job, 0);
+    }
+    close(ends[1]);
+    for (char byte = 0; read(ends[0], &byte, 1) == 1 && write(ends[0], &byte, 1) == 1;) {
+        // As if it had made the launches itself.
+        for (const std::clock_t until = std::clock() + CLOCKS_PER_SEC / 2000;
+             std::clock() < until;) {
+        }
+    }
+    throw std::runtime_error("the child has ended");
+}
+
 Job parse(int argc, char **argv) {
     Job job;
-    for (int option = 0; (option = getopt(argc, argv, "r:c:g:")) != -1;) {
+    for (int option = 0; (option = getopt(argc, argv, "r:c:g:s")) != -1;) {
         if (option == 'r') {
             job.rate = std::stod(optarg);
         } else if (option == 'c') {
             job.cards.push_back(std::stoi(optarg));
         } else if (option == 'g') {
             job.group = std::stoul(optarg);
+        } else if (option == 's') {
+            job.stoppable = true;
         } else {
-            throw std::runtime_error("the options are -r, -c and -g");
+            throw std::runtime_error("the options are -r, -c, -g and -s");
         }
     }
     if (optind + 1 != argc || !works.contains(argv[optind])) {
@@ -224,6 +255,9 @@ Job parse(int argc, char **argv) {
 
 int main(int argc, char **argv) try {
     const Job job = parse(argc, argv);
+    if (job.stoppable) {
+        run_stoppable(job);
+    }
     if (job.cards.size() == 1) {
         run_rank(job, 0);
     }

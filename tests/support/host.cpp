@@ -173,12 +173,13 @@ Result Host::kill_serve(int signal) {
     return result;
 }
 
-void Host::restart_serve() {
+void Host::restart_serve(const Options &options) {
     if (is_kernel()) {
         throw std::runtime_error("there is no serve to restart; skip this test on the kernel host");
     }
     serve_.reset();
-    serve_ = Process::spawn({program("hetsched-ctl"), "serve", "--no-scan", "--socket", address_});
+    serve_ = Process::spawn({program("hetsched-ctl"), "serve", "--no-scan", "--socket", address_},
+                            options);
     if (!eventually([this] { return !serve().running() || accepts_connections(address_); }) ||
         !serve().running()) {
         throw std::runtime_error("hetsched-ctl serve did not start: " + serve().err());

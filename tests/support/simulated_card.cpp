@@ -19,6 +19,9 @@ Process start_tenant(const CardPrograms &programs, const SimulatedCard &card,
     for (const int rank : plan.ranks) {
         command.insert(command.end(), {"-c", std::to_string(rank)});
     }
+    if (plan.stoppable) {
+        command.emplace_back("-s");
+    }
     command.push_back(plan.work);
 
     Options options = programs.options(plan.uid, plan.env);
@@ -97,6 +100,17 @@ Words CardPrograms::under_run(const Words &run_options) const {
     command.insert(command.end(), run_options.begin(), run_options.end());
     command.emplace_back("--");
     return command;
+}
+
+void watch_card(Host &host, const CardPrograms &programs, const SimulatedCard &card,
+                const Environment &env) {
+    Options options = programs.options(std::nullopt, env);
+    options.env.emplace("NVML_DOUBLE_CARD", card.path());
+    host.restart_serve(options);
+    if (const Result scanned = host.ctl({"unit", "scan"}, programs.options());
+        scanned.status != 0) {
+        throw std::runtime_error("cannot add the simulated cards: " + scanned.err);
+    }
 }
 
 Tenant::Tenant(const CardPrograms &programs, SimulatedCard &card, const TenantPlan &plan)

@@ -62,6 +62,11 @@ class CardPrograms {
     Options options_;
 };
 
+/// Restarts `serve` with the NVML double, so that its watcher sees who uses the card, and adds the
+/// units again. tests/cuda/double/nvml.cpp lists what `env` can set.
+void watch_card(Host &host, const CardPrograms &programs, const SimulatedCard &card,
+                const Environment &env = {});
+
 /// What a tenant does. tests/cuda/tenant.cpp lists the kinds of work.
 struct TenantPlan {
     std::string work;
@@ -71,6 +76,7 @@ struct TenantPlan {
     std::vector<int> ranks{}; ///< the card of each; one process on the first, if empty
     Words run_options{};
     Environment env{};
+    bool stoppable = false; ///< without holding up the card; for one process that is not scheduled
 };
 
 /// One job. It runs until it is destroyed.

@@ -31,6 +31,13 @@ hetsched_library(ctl-usage-store
     usage/user_names.cpp
   LINKS ctl-common cereal::cereal PkgConfig::sqlite)
 
+# The watcher's duty of outsiders, of which `status` uses a part.
+hetsched_library(ctl-outsiders
+  SOURCES outsiders/drm_source.cpp outsiders/estimate.cpp outsiders/nvidia_module.cpp
+    outsiders/nvml_sampler.cpp outsiders/nvml_source.cpp outsiders/pause.cpp outsiders/process.cpp
+    outsiders/standing.cpp outsiders/suspect.cpp outsiders/throttle.cpp outsiders/watch.cpp
+  LINKS ctl-common devices-identify intercept-setup)
+
 hetsched_program(hetsched-ctl
   SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp park.cpp parser.cpp plugin.cpp revoke.cpp
     serve.cpp switch.cpp
@@ -47,7 +54,7 @@ hetsched_program(hetsched-ctl
     usage/command.cpp
     watch/command.cpp watch/supervisor.cpp
   LINKS ctl-common ctl-scanner devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_link_libraries(hetsched-ctl PRIVATE ctl-enable)
+target_link_libraries(hetsched-ctl PRIVATE ctl-enable ctl-outsiders)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline"
   COMPILE_DEFINITIONS HETSCHED_VERSION="${PROJECT_VERSION}")
@@ -82,5 +89,5 @@ ctl_plugin(ctl-usage
 ctl_plugin(ctl-watch
   SOURCES watch/duty_threads.cpp watch/watch.cpp
   LINKS ctl-scanner ctl-usage-store)
-target_link_libraries(ctl-watch PRIVATE ctl-enable)
+target_link_libraries(ctl-watch PRIVATE ctl-enable ctl-outsiders)
 add_dependencies(hetsched-ctl ctl-watch) # `serve` runs it

@@ -8,7 +8,15 @@
 // - NVML_DOUBLE_MIG puts the card in MIG mode, and adds a whole one after it. It has a character
 //   for each index: '-' for none, or the digit of a GPU instance of 10 GiB. The UUID of the compute
 //   instance at index N repeats the byte 0xbf - N.
+// - NVML_DOUBLE_CARD is the file of a simulated card, which is open while NVML is started. It gives
+//   the processes, each with 64 MiB, and their use. As from the driver, a process's figure is its
+//   mean over the whole periods since the caller's timestamp.
+//
+// With the last, NVML_DOUBLE_MPS is the pid of a server that has every process for a client, and
+// gets their time. NVML_DOUBLE_LACKS may name "samples" and "rates". Listing processes blocks while
+// the file NVML_DOUBLE_HANG exists.
 #include "cuda/double/card/shared_memory.hpp"
+#include "cuda/double/card/shared_model.hpp"
 #include "cuda/double/card/uuid.hpp"
 
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
@@ -21,6 +29,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <optional>
 #include <sstream>
 #include <thread>
 #include <vector>
@@ -34,6 +44,7 @@ struct nvmlDevice_st {
 namespace {
 
 using namespace cuda_double::card;
+using namespace std::chrono_literals;
 
 using Process = nvmlProcessInfo_v2_t;
 
@@ -44,6 +55,7 @@ std::atomic<const char *> pids = nullptr;
 std::atomic<const char *> mig = nullptr;
 Device cards[most_cards] = {{0x40}, {0x41}, {0x42}, {0x43}};
 Device instances[7];
+std::optional<SharedModel> simulated;
 
 int index_of(nvmlDevice_t card) {
     return static_cast<int>(card - cards);
@@ -66,7 +78,7 @@ void wait_while_locked(const char *function = __builtin_FUNCTION()) {
         self->note_blocked(function);
     }
     while (is_locked()) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        std::this_thread::sleep_for(1ms);
     }
 }
 
@@ -98,8 +110,76 @@ template <typename Matches> nvmlReturn_t find(nvmlDevice_t *card, Matches matche
     return *card != end ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
 }
 
-std::vector<Process> processes_on(nvmlDevice_t card) {
+bool lacks(const char *what) {
+    const char *list = std::getenv("NVML_DOUBLE_LACKS");
+    return !simulated || (list != nullptr && std::strstr(list, what) != nullptr);
+}
+
+/// Zero if there is none.
+unsigned mps_server() {
+    const char *pid = std::getenv("NVML_DOUBLE_MPS");
+    return pid != nullptr ? std::atoi(pid) : 0;
+}
+
+std::vector<Model::Context> contexts_on(nvmlDevice_t card) {
+    std::vector<Model::Context> open;
+    if (simulated) {
+        const auto model = simulated->lock();
+        model->advance(real_time());
+        for (int index = 0; index < model->contexts(); ++index) {
+            if (const auto &context = model->context(index);
+                context.open && context.card == index_of(card)) {
+                open.push_back(context);
+            }
+        }
+    }
+    return open;
+}
+
+std::vector<Process> simulated_processes(nvmlDevice_t card) {
     std::vector<Process> all;
+    for (const Model::Context &context : contexts_on(card)) {
+        all.push_back({static_cast<unsigned>(context.pid), 64 << 20, ~0U, ~0U});
+    }
+    return all;
+}
+
+/// Over the periods that ended after `since`. Timestamps are on the steady clock.
+std::vector<nvmlProcessUtilizationSample_t> utilizations(nvmlDevice_t card, Time since) {
+    const Time::rep end = real_time() / sample_period;
+    const Time::rep first = std::max(since / sample_period, end - samples_kept + 1);
+    std::map<unsigned, Model::Context::Sample> sums; // with the latest period
+    for (const Model::Context &context : contexts_on(card)) {
+        for (const auto &[period, busy] : context.samples) {
+            if (period >= first && period < end) {
+                auto &sum = sums[mps_server() != 0 ? mps_server() : context.pid];
+                sum = {std::max(sum.period, period), sum.busy + busy};
+            }
+        }
+    }
+    std::vector<nvmlProcessUtilizationSample_t> all;
+    for (const auto &[pid, sum] : sums) {
+        const Time whole = (end - first) * sample_period;
+        all.push_back({pid, static_cast<unsigned long long>((sum.period + 1) * sample_period / 1us),
+                       static_cast<unsigned>((100 * sum.busy + whole / 2) / whole), 0, 0, 0});
+    }
+    return all;
+}
+
+template <typename Entry>
+nvmlReturn_t give_list(const std::vector<Entry> &all, unsigned *count, Entry *list) {
+    const bool fits = all.size() <= *count;
+    *count = all.size();
+    if (fits) {
+        std::ranges::copy(all, list);
+    }
+    return fits ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
+}
+
+std::vector<Process> processes_on(nvmlDevice_t card) {
+    std::vector<Process> all = mps_server() != 0
+                                   ? std::vector{Process{mps_server(), 28 << 20, ~0U, ~0U}}
+                                   : simulated_processes(card);
     std::istringstream words(pids != nullptr ? pids.load() : "");
     for (unsigned pid = 0; words >> pid;) {
         all.push_back({pid, pid == 1 ? ~0ULL : 64 << 20, ~0U, ~0U});
@@ -124,12 +204,15 @@ extern "C" {
 nvmlReturn_t nvmlInit_v2() {
     pids = std::getenv("NVML_DOUBLE_PIDS");
     mig = std::getenv("NVML_DOUBLE_MIG");
+    const char *card = std::getenv("NVML_DOUBLE_CARD");
     if (shared() != nullptr ? !shared()->parameters().has_nvml
-                            : pids == nullptr && mig == nullptr) {
+                            : pids == nullptr && mig == nullptr && card == nullptr) {
         return NVML_ERROR_DRIVER_NOT_LOADED;
     }
     wait_while_locked();
-    ++starts;
+    if (++starts == 1 && card != nullptr) {
+        simulated.emplace(card);
+    }
     return NVML_SUCCESS;
 }
 
@@ -137,7 +220,9 @@ nvmlReturn_t nvmlShutdown() {
     if (!is_usable()) {
         return NVML_ERROR_UNINITIALIZED;
     }
-    --starts;
+    if (--starts == 0 && simulated) {
+        simulated.reset();
+    }
     return NVML_SUCCESS;
 }
 
@@ -223,12 +308,45 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t card, unsigned
     if (!is_usable()) {
         return NVML_ERROR_UNINITIALIZED;
     }
-    const std::vector<Process> all = processes_on(card);
-    const bool fits = all.size() <= *count;
-    *count = all.size();
-    if (fits) {
-        std::ranges::copy(all, list);
+    for (const char *file = std::getenv("NVML_DOUBLE_HANG");
+         file != nullptr && access(file, F_OK) == 0;) {
+        std::this_thread::sleep_for(10ms);
     }
-    return fits ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
+    return give_list(processes_on(card), count, list);
+}
+
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t card, unsigned *count,
+                                                        Process *list) {
+    return give_list(mps_server() != 0 ? simulated_processes(card) : std::vector<Process>{}, count,
+                     list);
+}
+
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t card,
+                                             nvmlProcessUtilizationSample_t *list, unsigned *count,
+                                             unsigned long long last_seen) {
+    if (lacks("samples")) {
+        return NVML_ERROR_NOT_SUPPORTED;
+    }
+    // The driver wants room for all that it keeps, however few there are.
+    if (*count < samples_kept) {
+        *count = samples_kept;
+        return NVML_ERROR_INSUFFICIENT_SIZE;
+    }
+    static const long long to_wall_clock =
+        (std::chrono::system_clock::now().time_since_epoch() - real_time()) / 1us;
+    auto all =
+        utilizations(card, 1us * std::max(static_cast<long long>(last_seen) - to_wall_clock, 0LL));
+    for (auto &one : all) {
+        one.timeStamp += to_wall_clock;
+    }
+    return all.empty() ? NVML_ERROR_NOT_FOUND : give_list(all, count, list);
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t card, nvmlUtilization_t *rates) {
+    *rates = {};
+    for (const auto &one : utilizations(card, real_time() - sample_period)) {
+        rates->gpu += one.smUtil;
+    }
+    return lacks("rates") ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
 }
 }

@@ -4,6 +4,8 @@
 #include "cuda/double/card/shared_model.hpp"
 #include "cuda/double/card/thread_clock.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace cuda_double::simulated {
@@ -39,7 +41,10 @@ Time cost_of(std::string_view function) {
 
 int index_of(CUcontext context) {
     if (context->on_card < 0) {
-        context->on_card = shared->open_context(context->card, context_tag);
+        // CUDA_DOUBLE_OWNER names a process for which this one works.
+        const char *owner = std::getenv("CUDA_DOUBLE_OWNER");
+        context->on_card = shared->open_context(
+            context->card, owner != nullptr ? std::atoi(owner) : getpid(), context_tag);
         require(context->on_card >= 0, CUDA_ERROR_OUT_OF_MEMORY);
     }
     return context->on_card;

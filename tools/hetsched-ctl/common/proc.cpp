@@ -54,6 +54,16 @@ std::optional<std::chrono::seconds> process_age(pid_t pid) {
     return std::chrono::seconds(now.tv_sec - ticks / sysconf(_SC_CLK_TCK));
 }
 
+bool has_mapped(const std::string &folder, std::initializer_list<std::string_view> parts) {
+    std::ifstream maps(folder + "/maps");
+    for (std::string line; std::getline(maps, line);) {
+        if (std::ranges::any_of(parts, [&](auto part) { return line.find(part) != line.npos; })) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool is_alive(pid_t pid) {
     return (kill(pid, 0) == 0 || errno != ESRCH) &&
            !proc_line(pid, "status", "State:").ends_with("(zombie)");

@@ -16,6 +16,10 @@ std::string process_name(pid_t pid);
 
 std::optional<std::chrono::seconds> process_age(pid_t pid);
 
+/// Whether the path of a file that it has mapped contains one of `parts`. `folder` is its own in
+/// /proc.
+bool has_mapped(const std::string &folder, std::initializer_list<std::string_view> parts);
+
 /// False for a zombie too.
 bool is_alive(pid_t pid);
 

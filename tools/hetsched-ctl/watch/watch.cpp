@@ -35,7 +35,7 @@ std::vector<Duty> list_duties(std::optional<std::string> folder) {
     }
 
     std::vector<Duty> duties;
-    // OUTSIDERS: duties.push_back({"watch outsiders", std::bind_front(watch_outsiders, connect)});
+    duties.push_back({"watch outsiders", std::bind_front(watch_outsiders, connect)});
 
     if (folder) {
         duties.push_back({"record usage", std::bind_front(record_usage, connect, *folder),

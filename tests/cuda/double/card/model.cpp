@@ -5,6 +5,19 @@
 
 namespace cuda_double::card {
 
+namespace {
+
+void add_to_samples(Model::Context &context, Time from, Time to) {
+    for (Time::rep period = from / sample_period; period * sample_period < to; ++period) {
+        Model::Context::Sample &sample = context.samples[period % samples_kept];
+        sample = {period, (sample.period == period ? sample.busy : Time{}) +
+                              std::min(to, (period + 1) * sample_period) -
+                              std::max(from, period * sample_period)};
+    }
+}
+
+} // namespace
+
 void Model::start(const Parameters &parameters, Time now) {
     parameters_ = parameters;
     now_ = now;
@@ -22,7 +35,7 @@ int Model::open_context(int card, int pid, int tag) {
         return -1;
     }
     cards_used_ = std::max(cards_used_, card + 1);
-    contexts_[index] = {true, card, pid, tag, {}, 0, {}};
+    contexts_[index] = {true, card, pid, tag, {}, 0, {}, {}};
     return index;
 }
 
@@ -214,6 +227,7 @@ void Model::pass(Time to) {
         }
         if (card.busy) {
             card.busy_until = to;
+            add_to_samples(contexts_[card.context], to - length, to);
         }
         // With nobody waiting, one slice has followed another.
         if (!card.contended && card.slice_ends < to) {

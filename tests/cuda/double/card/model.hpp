@@ -23,6 +23,10 @@ inline constexpr int most_streams = 256;
 inline constexpr unsigned most_groups = 64;
 inline constexpr unsigned queue_size = 1024; ///< operations in a stream
 
+/// A context's use is kept for each of the latest periods, as the driver does for NVML.
+inline constexpr Time sample_period = std::chrono::microseconds(166'667);
+inline constexpr int samples_kept = 100;
+
 struct Parameters {
     Time slice = std::chrono::milliseconds(2);
     Time context_switch = std::chrono::microseconds(100);
@@ -73,6 +77,12 @@ class Model {
         Usage usage;
         unsigned flag;
         Time flag_set;
+
+        struct Sample {
+            Time::rep period; ///< its beginning, over sample_period
+            Time busy;
+        };
+        std::array<Sample, samples_kept> samples;
     };
 
     /// Must be the first call, on memory that is all zeros.

@@ -55,9 +55,9 @@ SharedModel::~SharedModel() {
     close(file_);
 }
 
-int SharedModel::open_context(int card, int tag) const {
+int SharedModel::open_context(int card, int pid, int tag) const {
     const Locked model = lock();
-    const int context = model->open_context(card, getpid(), tag);
+    const int context = model->open_context(card, pid, tag);
     if (context >= 0) {
         struct flock mine = byte_lock(context, F_WRLCK);
         fcntl(file_, F_OFD_SETLK, &mine);

@@ -43,7 +43,7 @@ class SharedModel {
     [[nodiscard]] Locked lock() const { return Locked(*this); }
 
     /// A context that is closed when this process ends; -1 if there is no room.
-    [[nodiscard]] int open_context(int card, int tag) const;
+    [[nodiscard]] int open_context(int card, int pid, int tag) const;
     void close_context(int context) const;
 
   private:

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+// Stopping and continuing real processes.
+#include "hetsched-ctl/outsiders/pause.hpp"
+#include "hetsched-ctl/outsiders/throttle.hpp"
+#include "support/process.hpp"
+
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <sys/ptrace.h>
+
+#include <csignal>
+
+namespace hetsched::ctl::outsiders {
+namespace {
+
+using namespace std::chrono_literals;
+using support::eventually;
+using support::Process;
+
+bool reaches(const ProcessHandle &process, char state) {
+    return eventually([&] { return process.status().state == state; });
+}
+
+struct Pauses : testing::Test {
+    Process sleeper = Process::spawn({"sleep", "1000"});
+    ProcessHandle process{sleeper.pid()};
+
+    void SetUp() override { ASSERT_TRUE(reaches(process, 'S')); }
+
+    bool can_trace() const {
+        TracePause paused(process, Clock::now() + 1min);
+        return eventually([&] { return process.status().state == 't'; }, 5s);
+    }
+};
+
+TEST_F(Pauses, EndWhenTheirOwnerIsKilled) {
+    const Process owner = Process::fork([&] {
+        const SignalPause paused(process);
+        return pause();
+    });
+    ASSERT_TRUE(reaches(process, 'T'));
+    owner.signal(SIGKILL);
+    EXPECT_TRUE(reaches(process, 'S'));
+}
+
+TEST_F(Pauses, ByTracingEndWhenTheirOwnerIsKilled) {
+    if (!can_trace()) {
+        GTEST_SKIP() << "ptrace is not allowed here";
+    }
+    const Process owner = Process::fork([&] {
+        const TracePause paused(process, Clock::now() + 1h);
+        return pause();
+    });
+    ASSERT_TRUE(reaches(process, 't'));
+    owner.signal(SIGKILL);
+    EXPECT_TRUE(reaches(process, 'S'));
+}
+
+TEST_F(Pauses, KeepAStopThatCameMeanwhile) {
+    {
+        const SignalPause paused(process);
+        ASSERT_TRUE(reaches(process, 'T'));
+        sleeper.signal(SIGSTOP);
+    }
+    EXPECT_EQ(process.status().state, 'T');
+    sleeper.signal(SIGCONT);
+    EXPECT_TRUE(reaches(process, 'S'));
+}
+
+TEST_F(Pauses, NeverReachAProcessThatHasGone) {
+    sleeper = Process::spawn({"true"});
+    EXPECT_FALSE(process.exists());
+    EXPECT_EQ(SignalPause(process).error(), ESRCH);
+}
+
+TEST_F(Pauses, OfAThrottleLeaveAStoppedProcessStopped) {
+    sleeper.signal(SIGSTOP);
+    ASSERT_TRUE(reaches(process, 'T'));
+    {
+        const Throttle throttle(process, 0.5);
+        EXPECT_FALSE(eventually([&] { return process.status().state != 'T'; }, 300ms));
+    }
+    EXPECT_EQ(process.status().state, 'T');
+}
+
+TEST_F(Pauses, OfAThrottleLeaveADebuggedProcessAlone) {
+    if (ptrace(PTRACE_SEIZE, sleeper.pid(), nullptr, nullptr) != 0) {
+        GTEST_SKIP() << "ptrace is not allowed here";
+    }
+    const Throttle throttle(process, 0.2);
+    EXPECT_FALSE(eventually([&] { return process.status().state != 'S'; }, 300ms));
+}
+
+TEST_F(Pauses, OfAThrottleRepeatUntilItIsLifted) {
+    Throttle throttle(process, 0.5);
+    for (int period = 0; period < 3; ++period) {
+        throttle.set(0.5);
+        ASSERT_TRUE(reaches(process, 'T') && reaches(process, 'S'));
+    }
+    throttle.set(1);
+    EXPECT_TRUE(eventually([&] {
+        throttle.set(1);
+        return !eventually([&] { return process.status().state == 'T'; }, 250ms);
+    }));
+}
+
+TEST_F(Pauses, DoNotTakeAForegroundJobFromItsShell) {
+    if (!can_trace()) {
+        GTEST_SKIP() << "ptrace is not allowed here";
+    }
+    const Fd terminal(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+    ASSERT_TRUE(terminal && grantpt(terminal.get()) == 0 && unlockpt(terminal.get()) == 0);
+    const Process shell = Process::spawn(
+        {"sh", "-c", R"(exec setsid -w -c bash -m -c "$1" <"$0" 2>"$0")", ptsname(terminal.get()),
+         R"(sh -c 'trap "exit 7" INT; echo $$; while :; do sleep 0.05; done'; echo "status $?")"});
+    ASSERT_TRUE(shell.prints("\n"));
+    const ProcessHandle job(std::stoi(shell.out()));
+
+    Throttle throttle(job, 0.2);
+    for (int period = 0; period < 3; ++period) {
+        throttle.set(0.2);
+        ASSERT_TRUE(reaches(job, 'S') && reaches(job, 't')) << shell.out();
+    }
+    ASSERT_EQ(write(terminal.get(), "\x03", 1), 1); // Ctrl-C
+    EXPECT_TRUE(shell.prints("status 7")) << shell.out();
+}
+
+} // namespace
+} // namespace hetsched::ctl::outsiders

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT
+#include "hetsched-ctl/outsiders/process.hpp"
+
+#include "hetsched-ctl/common/format.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/syscall.h>
+
+#include <fstream>
+#include <sstream>
+
+namespace hetsched::ctl::outsiders {
+
+ProcessHandle::ProcessHandle(pid_t pid)
+    : pid_(pid),
+      folder_(open(fmt::format("/proc/{}", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {}
+
+std::string ProcessHandle::folder() const {
+    return fmt::format("/proc/self/fd/{}", folder_.get());
+}
+
+bool ProcessHandle::exists() const {
+    return faccessat(folder_.get(), "stat", F_OK, 0) == 0;
+}
+
+ProcessHandle::Status ProcessHandle::status() const {
+    Status status;
+    std::ifstream lines(folder() + "/status");
+    for (std::string key, rest; lines >> key && std::getline(lines, rest);) {
+        std::istringstream value(rest);
+        if (key == "Name:") {
+            std::getline(value >> std::ws, status.name);
+        } else if (key == "State:") {
+            value >> status.state;
+        } else if (key == "Uid:") {
+            value >> status.uid;
+        } else if (key == "PPid:") {
+            value >> status.parent;
+        } else if (key == "TracerPid:") {
+            value >> status.tracer;
+        } else if (key == "ShdPnd:") {
+            value >> std::hex >> status.pending;
+        }
+    }
+    return status;
+}
+
+bool ProcessHandle::has_terminal() const {
+    std::string stat;
+    std::getline(std::ifstream(folder() + "/stat"), stat, '\0');
+    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+    std::string skipped; // the state, parent, process group and session
+    long terminal = 0;
+    fields >> skipped >> skipped >> skipped >> skipped >> terminal;
+    return terminal != 0;
+}
+
+int ProcessHandle::signal(int number) const {
+    return syscall(SYS_pidfd_send_signal, folder_.get(), number, nullptr, 0) == 0 ? 0 : errno;
+}
+
+std::string ProcessHandle::description() const {
+    const Status now = status();
+    return fmt::format("{} (pid {}, uid {})", quote(now.name), pid_, now.uid);
+}
+
+} // namespace hetsched::ctl::outsiders

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+// Holds a process back, by stopping it for a part of each period.
+#pragma once
+
+#include "hetsched-ctl/outsiders/process.hpp"
+#include "hetsched-ctl/outsiders/sample.hpp"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+namespace hetsched::ctl::outsiders {
+
+/// The part of the time for which a process that is ahead by `excess` may run.
+double run_fraction_for(Time excess);
+
+/// It has a thread, and so goes on while the caller waits for a driver or the host. The process is
+/// left running once this is destroyed, or a few seconds after the last call to set(). One that its
+/// user has stopped, or that has a debugger, is left as it is.
+class Throttle {
+  public:
+    Throttle(const ProcessHandle &process, double run_fraction);
+
+    /// With 1, the process is continued at once.
+    void set(double run_fraction);
+
+  private:
+    void run(const std::stop_token &stop);
+    double wait_for_setting(const std::stop_token &stop);
+    bool sleep_until(Clock::time_point time, const std::stop_token &stop);
+    void hold(Clock::time_point until, const std::stop_token &stop);
+    void complain(std::string_view reason);
+
+    const ProcessHandle &process_;
+    std::mutex mutex_;
+    std::condition_variable_any changed_;
+    double run_fraction_;
+    Clock::time_point expires_;
+    int failed_traces_ = 0; ///< in a row
+    bool has_complained_ = false;
+    std::jthread thread_;
+};
+
+} // namespace hetsched::ctl::outsiders
