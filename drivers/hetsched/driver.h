@@ -26,15 +26,21 @@
 
 #include "compat.h"
 
+/* The process that a task stands for: the opener, or an outsider. */
+struct hs_subject {
+	struct pid *pid;		/* referenced */
+	const struct cred *cred;	/* referenced */
+	u32 uid;			/* who is charged, in the initial namespace */
+};
+
 /* One open file. Fields whose comment names no lock are constant after open(). */
 struct hs_file {
 	struct hs_task task;		/* hs_lock */
-	struct task_struct *thread;	/* hs_lock; the last to wait, referenced */
+	struct task_struct *thread;	/* hs_lock; the last to wait or an outsider's, referenced */
 	bool holds;			/* hs_lock; @thread is marked as a holder */
 	struct pid *owner;		/* the process that opened it */
 	fl_owner_t table;		/* the opener's descriptor table; only compared */
-	const struct cred *cred;
-	u32 uid;			/* who is charged, in the initial namespace */
+	struct hs_subject subject;	/* hs_lock */
 	struct hetsched_page *page;
 	wait_queue_head_t wait;
 };
@@ -67,7 +73,8 @@ void hs_trace(struct hs_task *task, const struct hetsched_event *event);
 void hs_show_fdinfo(struct seq_file *m, struct file *filp);
 
 /* identity.c */
-u32 hs_charged_uid(const struct cred *cred);
+void hs_subject_init(struct hs_subject *subject, struct pid *pid, const struct cred *cred);
+void hs_subject_put(struct hs_subject *subject);
 void hs_identify(struct hs_task *task, struct hs_identity *who);
 const char *hs_cgroup_path(struct hs_task *task);
 bool hs_stopped(struct hs_task *task);

@@ -33,8 +33,7 @@ static int hs_open(struct inode *inode, struct file *filp)
 	/* The reference keeps the address from being reused, unlike the number. */
 	hs_task_set_process(&file->task, (unsigned long)file->owner);
 	file->table = current->files;
-	file->cred = filp->f_cred;
-	file->uid = hs_charged_uid(file->cred);
+	hs_subject_init(&file->subject, get_pid(file->owner), get_cred(filp->f_cred));
 	init_waitqueue_head(&file->wait);
 	filp->private_data = file;
 	return nonseekable_open(inode, filp);
@@ -83,6 +82,7 @@ static int hs_release(struct inode *inode, struct file *filp)
 
 	hs_end_task(file);
 	put_task_struct(file->thread);
+	hs_subject_put(&file->subject);
 	put_pid(file->owner);
 	free_page((unsigned long)file->page);
 	kfree(file);

@@ -16,7 +16,7 @@
  * owner of the outermost user namespace. The exception is a namespace that root
  * owns, whose uids may be different people.
  */
-u32 hs_charged_uid(const struct cred *cred)
+static u32 hs_charged_uid(const struct cred *cred)
 {
 	const struct user_namespace *ns = cred->user_ns;
 
@@ -25,6 +25,20 @@ u32 hs_charged_uid(const struct cred *cred)
 	if (ns->level && !uid_eq(ns->owner, GLOBAL_ROOT_UID))
 		return from_kuid(&init_user_ns, ns->owner);
 	return from_kuid(&init_user_ns, cred->euid);
+}
+
+/* Consumes a reference to @pid and one to @cred. */
+void hs_subject_init(struct hs_subject *subject, struct pid *pid, const struct cred *cred)
+{
+	subject->pid = pid;
+	subject->cred = cred;
+	subject->uid = hs_charged_uid(cred);
+}
+
+void hs_subject_put(struct hs_subject *subject)
+{
+	put_pid(subject->pid);
+	put_cred(subject->cred);
 }
 
 static bool hs_cpu_cgroups_are_v2(void)
@@ -95,7 +109,7 @@ void hs_identify(struct hs_task *task, struct hs_identity *who)
 	struct hs_file *file = hs_file_of(task);
 
 	lockdep_assert_held(&hs_lock);
-	who->uid = file->uid;
+	who->uid = file->subject.uid;
 	who->nice = task_nice(file->thread);
 	who->cgroup = hs_cgroup_id(file->thread);
 	hs_add_fair_levels(file->thread, who);
@@ -130,7 +144,7 @@ static int hs_compare_gids(const void *a, const void *b)
 
 bool hs_in_group(struct hs_task *task, u32 gid)
 {
-	const struct cred *cred = hs_file_of(task)->cred;
+	const struct cred *cred = hs_file_of(task)->subject.cred;
 	kgid_t wanted = make_kgid(&init_user_ns, gid);
 
 	return gid_eq(cred->egid, wanted) ||
@@ -140,7 +154,7 @@ bool hs_in_group(struct hs_task *task, u32 gid)
 
 s32 hs_view_pid(struct hs_task *viewer, struct hs_task *task)
 {
-	return pid_vnr(hs_file_of(task)->owner);
+	return pid_vnr(hs_file_of(task)->subject.pid);
 }
 
 u32 hs_view_uid(struct hs_task *viewer, u32 uid)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Copies requests between user memory and the policy, and sleeps while they block. */
 #include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -95,6 +96,42 @@ static int hs_run_list(struct hs_file *file, struct hs_request *req)
 	return ret;
 }
 
+/*
+ * The references keep the outsider's identity for as long as the file, even once the
+ * process has exited and another has its number.
+ */
+static int hs_run_outsider_add(struct hs_file *file, struct hs_request *req)
+{
+	struct pid *pid = find_get_pid(req->arg.process.pid);
+	struct task_struct *thread = get_pid_task(pid, PIDTYPE_TGID);
+	struct hs_subject subject;
+	u64 now;
+	int ret;
+
+	if (!thread) {
+		put_pid(pid);
+		return hs_run(file, req);
+	}
+	hs_subject_init(&subject, pid, get_task_cred(thread));
+
+	now = hs_host_lock();
+	req->found = hs_makes_outsider(&file->task, req) && atomic_read(&thread->signal->live);
+	if (req->found) {
+		thread = hs_swap_thread(file, thread);
+		swap(file->subject, subject);
+	}
+	ret = hs_handle(&file->task, req, now);
+	if (req->found && ret) {
+		thread = hs_swap_thread(file, thread);
+		swap(file->subject, subject);
+	}
+	hs_host_unlock();
+
+	hs_subject_put(&subject);
+	put_task_struct(thread);
+	return ret;
+}
+
 long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg)
 {
 	struct hs_file *file = filp->private_data;
@@ -124,7 +161,12 @@ long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg)
 	req.admin = hs_checks_admin(&req) &&
 		    file_ns_capable(filp, &init_user_ns, CAP_SYS_ADMIN) && capable(CAP_SYS_ADMIN);
 
-	ret = command == HETSCHED_LIST ? hs_run_list(file, &req) : hs_run(file, &req);
+	if (command == HETSCHED_LIST)
+		ret = hs_run_list(file, &req);
+	else if (command == HETSCHED_OUTSIDER_ADD)
+		ret = hs_run_outsider_add(file, &req);
+	else
+		ret = hs_run(file, &req);
 	if (!ret && hs_command_replies(command) && copy_to_user(uarg, &req.arg, known))
 		return -EFAULT;
 	return ret;

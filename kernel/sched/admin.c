@@ -4,6 +4,7 @@
  * and teardown.
  */
 #include "footprint.h"
+#include "outsider.h"
 
 #define HS_ALL_KINDS		((1U << (HETSCHED_KIND_CUSTOM + 1)) - 1)
 #define HS_DEFAULT_SLICE	(10ULL * NSEC_PER_MSEC)
@@ -117,6 +118,9 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	INIT_LIST_HEAD(&unit->dirty_node);
 	INIT_LIST_HEAD(&unit->idle_node);
 	INIT_LIST_HEAD(&unit->memory.footprints);
+	INIT_LIST_HEAD(&unit->outside.all);
+	INIT_LIST_HEAD(&unit->outside.charged);
+	INIT_LIST_HEAD(&unit->outside.contenders);
 	unit->memory.added_at = hs->now;
 	hs_index_add(&hs->units, &unit->id, config->id);
 	hs->nr_units++;
@@ -181,6 +185,8 @@ static void hs_unit_free(struct hs_unit *unit)
 		task->state_lost = used;
 		if (task->footprint)
 			hs_footprint_leave(task->footprint);
+		if (task->outsider)
+			hs_outsider_leave(task->outsider);
 		hs_memory_drop(task);
 		hs_sharer_remove(task);
 		hs_group_detach(task);
@@ -237,7 +243,7 @@ static bool hs_owns(struct hs_task *caller, struct hs_task *task)
 	struct hs_identity who;
 
 	hs_task_identify(caller, NULL, &who);
-	return who.uid == task->user->uid.key && hs_sees(caller, task);
+	return !caller->outsider && who.uid == task->user->uid.key && hs_sees(caller, task);
 }
 
 /*
@@ -339,7 +345,7 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 		       HETSCHED_FEATURE_TRIALS | HETSCHED_FEATURE_WATCH | HETSCHED_FEATURE_RULES |
 		       HETSCHED_FEATURE_OVERLAP | HETSCHED_FEATURE_USER_MIGRATE |
 		       HETSCHED_FEATURE_FOOTPRINTS | HETSCHED_FEATURE_PATTERNS |
-		       HETSCHED_FEATURE_TOTALS;
+		       HETSCHED_FEATURE_TOTALS | HETSCHED_FEATURE_OUTSIDERS;
 	hs->max_tasks = HS_MAX_TASKS;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;

@@ -5,8 +5,11 @@
  * A bucket closes when it is empty, and opens again only once it holds
  * HS_REOPEN's worth of filling. Without that hysteresis, a party at the edge of
  * its budget would cause a switch at every checkpoint.
+ *
+ * Outsiders may never be held back, so their debt must not close a bucket. It is paid
+ * from half of the filling, and from whatever tasks leave unused.
  */
-#include "policy.h"
+#include "outsider.h"
 
 #define HS_REOPEN	(50ULL * NSEC_PER_MSEC)
 /* Enough to fill any bucket that matters, and safe to multiply by the slots. */
@@ -29,13 +32,15 @@ void hs_bucket_set(struct hs_bucket *bucket, u32 parts, u32 slots)
 	if (fresh) {
 		bucket->credit = hs_bucket_gain(bucket, HS_REOPEN, slots);
 		bucket->open = parts;
+		bucket->outside = 0;
 	}
 }
 
 /* Would a new bucket be no better for its party? */
 bool hs_bucket_has_recovered(const struct hs_bucket *bucket, u32 slots)
 {
-	return !bucket->parts || bucket->credit >= hs_bucket_gain(bucket, HS_REOPEN, slots);
+	return !bucket->parts ||
+	       (!bucket->outside && bucket->credit >= hs_bucket_gain(bucket, HS_REOPEN, slots));
 }
 
 /* What the bucket gains in HS_MAX_CREDIT, and so less than that much credit. */
@@ -51,6 +56,16 @@ void hs_bucket_spend(struct hs_bucket *bucket, s64 delta)
 		bucket->credit -= min_t(s64, delta, HS_MAX_ELAPSED);
 }
 
+/* Returns the outsiders' debt beyond what the lateness of their charges explains. */
+u64 hs_bucket_spend_outside(struct hs_bucket *bucket, u64 delta, u32 slots)
+{
+	u64 allowed = hs_bucket_gain(bucket, HS_OUTSIDE_LAG, slots);
+
+	if (bucket->parts)
+		bucket->outside = min_t(u64, bucket->outside + delta, allowed + HS_OUTSIDE_LEAD);
+	return hs_excess(bucket->outside, allowed);
+}
+
 /*
  * Everything that was spent in the @elapsed time must have been taken out
  * first, or the cap would discard credit that was used as it came in.
@@ -58,10 +73,16 @@ void hs_bucket_spend(struct hs_bucket *bucket, s64 delta)
 void hs_bucket_refill(struct hs_bucket *bucket, u64 elapsed, u32 slots, u64 cap)
 {
 	s64 floor = -(s64)(HS_MAX_DEBT * slots);
+	u64 gain, paid;
 
 	if (!bucket->parts)
 		return;
-	bucket->credit += hs_bucket_gain(bucket, elapsed, slots);
+	gain = hs_bucket_gain(bucket, elapsed, slots);
+	paid = min_t(u64, bucket->outside, gain / 2);
+	bucket->credit += gain - paid;
+	if (bucket->credit > (s64)cap)
+		paid += bucket->credit - cap;
+	bucket->outside = hs_excess(bucket->outside, paid);
 	bucket->credit = clamp_t(s64, bucket->credit, floor, cap);
 	if (bucket->credit <= 0)
 		bucket->open = false;
@@ -81,7 +102,9 @@ u64 hs_bucket_next_change(const struct hs_bucket *bucket, u32 slots, u32 held)
 	u32 rate = bucket->parts * slots;
 	u64 distance;
 
-	if (!rate || (bucket->open && spent <= rate))
+	if (bucket->open && bucket->outside)
+		rate /= 2;
+	if (!bucket->parts || (bucket->open && spent <= rate))
 		return HS_NEVER;
 	if (bucket->open) {
 		distance = bucket->credit;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Charging for time, which precedes every change to a unit or to a task's state. */
-#include "policy.h"
+#include "outsider.h"
 
 /* A task that is left to run beside others is in nobody's way, and runs up little debt. */
 #define HS_BESIDE_LEAD	(4 * HS_OVERLAP_TURN)
@@ -21,13 +21,10 @@ static u64 hs_priority_lead(const struct hs_unit *unit)
 	return (HS_MAX_CREDIT + 2 * unit->longest_turn) * unit->config.slots;
 }
 
-/* Charges everything but the unit's own counter. */
-static void hs_charge(struct hs_task *task, u64 delta)
+/* Adds device time to every counter but the unit's own. */
+void hs_count_time(struct hs_task *task, u64 delta)
 {
 	struct hs_group *group = task->se.parent;
-	bool late = task->state > HS_RUNNING;
-	struct hs_unit *unit = task->unit;
-	u64 max_lead = HS_NEVER;
 
 	task->runtime += delta;
 	hs_group_add_time(group, delta);
@@ -35,6 +32,18 @@ static void hs_charge(struct hs_task *task, u64 delta)
 		group->account->counts.busy_ns += delta;
 	hs_tally_time(task, delta);
 	task->hs->ops->account(task, delta);
+}
+
+/* Charges for what outsiders have left of @claimed, and returns that for the unit's counter. */
+static u64 hs_charge(struct hs_task *task, u64 claimed)
+{
+	struct hs_unit *unit = task->unit;
+	u64 delta = hs_remainder_claim(unit, claimed);
+	bool late = task->state > HS_RUNNING;
+	u64 max_lead = HS_NEVER;
+
+	hs_count_time(task, delta);
+	hs_contend_note(task, claimed, delta);
 
 	if (late)
 		max_lead = HS_MAX_DEBT;
@@ -45,9 +54,10 @@ static void hs_charge(struct hs_task *task, u64 delta)
 	hs_fair_charge(&task->se, delta, max_lead);
 
 	/* Long steps or slices must not stretch a little priority into a lot. */
-	hs_spend_priority(task, delta,
+	hs_spend_priority(task, hs_priority_cost(task, claimed),
 			  task->boosted && (task->state != HS_RUNNING || hs_nr_queued(unit)));
 	hs_spend_limits(task, delta);
+	return delta;
 }
 
 static void hs_charge_holder(struct hs_task *task, u64 delta)
@@ -55,8 +65,7 @@ static void hs_charge_holder(struct hs_task *task, u64 delta)
 	if (!task->stopped && hs_pays_by_report(task)) {
 		task->unit->unclaimed += delta;
 	} else if (!task->stopped) {
-		task->unit->usage.busy_ns += delta;
-		hs_charge(task, delta);
+		task->unit->usage.busy_ns += hs_charge(task, delta);
 	} else if (task->state == HS_RUNNING && task->asked) {
 		/*
 		 * Charge this when the holder resumes or exits. Otherwise it
@@ -121,9 +130,8 @@ static void hs_charge_unclaimed(struct hs_unit *unit, u64 delta)
 			continue;
 		part = mul_u64_u32_div(excess, div64_u64(task->shortfall << 20, sum), 1 << 20);
 		task->shortfall -= min_t(u64, task->shortfall, part);
-		unit->usage.busy_ns += part;
 		if (part)
-			hs_charge(task, part);
+			unit->usage.busy_ns += hs_charge(task, part);
 	}
 }
 
@@ -140,6 +148,7 @@ void hs_update_curr(struct hs_unit *unit)
 	if (!delta)
 		return;
 	unit->clock = hs->now;
+	hs_remainder_update(unit, delta);
 
 	list_for_each_entry(task, &unit->holders, state_node)
 		hs_charge_holder(task, delta);
@@ -154,7 +163,7 @@ void hs_update_curr(struct hs_unit *unit)
 	if (hs_is_reserved(unit))
 		hs_charge_unclaimed(unit, delta);
 	list_for_each_entry(group, &unit->kept, kept_node)
-		hs_fair_charge(&group->se, min_t(u64, delta, group->keep_for),
+		hs_fair_charge(&group->se, hs_remainder_of(unit, min_t(u64, delta, group->keep_for)),
 			       group->prepaid_by ? hs_priority_lead(unit) : HS_NEVER);
 	hs_fair_update(unit);
 	hs_budgets_refill(unit);
@@ -187,8 +196,7 @@ void hs_charge_task(struct hs_task *task, u64 delta)
 	struct hs_unit *unit = task->unit;
 
 	hs_update_curr(unit);
-	unit->usage.busy_ns += delta;
-	hs_charge(task, delta);
+	unit->usage.busy_ns += hs_charge(task, delta);
 	hs_fair_update(unit);
 	hs_budgets_refill(unit);
 }

@@ -32,7 +32,7 @@ u64 hs_to_virtual(u64 delta, u32 weight)
 	return weight == HS_WEIGHT_UNIT ? delta : mul_u64_u32_div(delta, HS_WEIGHT_UNIT, weight);
 }
 
-static u64 hs_to_real(u64 span, u32 weight)
+u64 hs_to_real(u64 span, u32 weight)
 {
 	return mul_u64_u32_div(min_t(u64, span, HS_MAX_SPAN), weight, HS_WEIGHT_UNIT);
 }
@@ -96,6 +96,7 @@ void hs_fair_init(struct hs_group *group, struct hs_unit *unit)
 	INIT_LIST_HEAD(&group->runners);
 	INIT_LIST_HEAD(&group->kept_node);
 	INIT_LIST_HEAD(&group->empty_node);
+	INIT_LIST_HEAD(&group->contention.node);
 }
 
 /*

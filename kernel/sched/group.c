@@ -6,7 +6,7 @@
  * A group outlives its last task until its siblings have caught up with it.
  * Otherwise a process could escape its debt by exiting after an overrun.
  */
-#include "policy.h"
+#include "outsider.h"
 
 /*
  * An empty group is kept at least this long. Its debt is forgiven once its
@@ -31,6 +31,11 @@ static void hs_group_put(struct hs_group *group)
 	list_add_tail(&group->empty_node, &hs->empty);
 }
 
+static u32 *hs_group_count(struct hs_user *user, bool for_outsider)
+{
+	return for_outsider ? &user->nr_outsider_groups : &user->nr_groups;
+}
+
 static void hs_group_free(struct hs_group *group)
 {
 	struct hs_group *parent = group->se.parent;
@@ -39,18 +44,20 @@ static void hs_group_free(struct hs_group *group)
 	list_del(&group->empty_node);
 	rb_erase(&group->id.node, &hs->groups);
 	rb_erase(&group->name.node, &parent->children[group->type]);
-	group->creator->nr_groups--;
+	hs_contend_end(group);
+	(*hs_group_count(group->creator, group->for_outsider))--;
 	hs_user_put(hs, group->creator);
 	hs->ops->free(hs, group);
 	hs_group_put(parent);
 }
 
 /* Advances *@at to its child for @level, creating the child if necessary. */
-static int hs_group_descend(struct hs_group **at, struct hs_user *creator, u32 type,
+static int hs_group_descend(struct hs_group **at, const struct hs_task *task, u32 type,
 			    const struct hs_level *level)
 {
 	u32 weight = clamp_t(u32, level->weight, 1, HETSCHED_MAX_WEIGHT) *
 		     (HS_WEIGHT_UNIT / HETSCHED_DEFAULT_WEIGHT);
+	u32 *count = hs_group_count(task->user, task->outsider);
 	struct hs_group *parent = *at;
 	struct hs_unit *unit = parent->unit;
 	struct hs_sched *hs = unit->hs;
@@ -63,14 +70,15 @@ static int hs_group_descend(struct hs_group **at, struct hs_user *creator, u32 t
 		return 0;
 	}
 
-	if (creator->nr_groups >= HS_MAX_GROUPS)
+	if (*count >= HS_MAX_GROUPS)
 		return -EDQUOT;
 	group = hs->ops->alloc(hs, sizeof(*group));
 	if (!group)
 		return -ENOMEM;
 
 	hs_fair_init(group, unit);
-	group->creator = creator;
+	group->creator = task->user;
+	group->for_outsider = task->outsider;
 	group->type = type;
 	group->claimed_to = hs->now;
 	group->depth = parent->depth + 1;
@@ -83,13 +91,13 @@ static int hs_group_descend(struct hs_group **at, struct hs_user *creator, u32 t
 	hs_index_add(&hs->groups, &group->id, ++hs->last_id);
 	hs_index_add(&parent->children[type], &group->name, level->id);
 	hs_group_get(parent);
-	creator->nr_groups++;
+	(*count)++;
 	*at = group;
 	return 0;
 }
 
 /* Finds or creates the group for @who on @unit. On failure, frees any that it created. */
-static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
+static int hs_group_find(struct hs_unit *unit, const struct hs_task *task,
 			 const struct hs_identity *who, struct hs_group **found)
 {
 	u64 old_ids = unit->hs->last_id;
@@ -98,13 +106,13 @@ static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
 	u32 i;
 
 	for (i = 0; !err && i < who->depth; i++)
-		err = hs_group_descend(&group, user, HETSCHED_GROUP_CGROUP, &who->level[i]);
+		err = hs_group_descend(&group, task, HETSCHED_GROUP_CGROUP, &who->level[i]);
 	if (!err && who->unix_group.weight)
-		err = hs_group_descend(&group, user, HETSCHED_GROUP_GID, &who->unix_group);
+		err = hs_group_descend(&group, task, HETSCHED_GROUP_GID, &who->unix_group);
 	if (!err)
-		err = hs_group_descend(&group, user, HETSCHED_GROUP_USER, &who->user);
+		err = hs_group_descend(&group, task, HETSCHED_GROUP_USER, &who->user);
 	if (!err && !group->account)
-		err = hs_account_get(unit, user->uid.key, &group->account);
+		err = hs_account_get(unit, task->user->uid.key, &group->account);
 
 	while (err && group->id.key > old_ids) {
 		struct hs_group *parent = group->se.parent;
@@ -114,6 +122,31 @@ static int hs_group_find(struct hs_unit *unit, struct hs_user *user,
 	}
 	*found = group;
 	return err;
+}
+
+/* A task that exceeds a quota is refused. An outsider would only escape, so it makes do. */
+static int hs_prepare_outsider(struct hs_task *task, struct hs_unit *unit, struct hs_identity *who)
+{
+	u32 i, kept = 0;
+	int err;
+
+	who->depth = min_t(u32, who->depth, HS_MAX_DEPTH);
+	who->nr_parties = min_t(u32, who->nr_parties, HS_MAX_BUDGETS);
+	err = hs_budgets_prepare(unit, task->user, who);
+	if (err != -EDQUOT)
+		return err;
+
+	/* Only the budgets that patterns give have a quota. The failure may have freed a party. */
+	hs_task_identify(task, unit, who);
+	who->depth = min_t(u32, who->depth, HS_MAX_DEPTH);
+	for (i = 0; i < min_t(u32, who->nr_parties, HS_MAX_BUDGETS); i++) {
+		const struct hs_party *party = who->parties[i].party;
+
+		if (party && (party->nr_budgeted || hs_budget_find(unit, party->id)))
+			who->parties[kept++] = who->parties[i];
+	}
+	who->nr_parties = kept;
+	return hs_budgets_prepare(unit, task->user, who);
 }
 
 /*
@@ -134,11 +167,14 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 	int err;
 
 	hs_task_identify(task, unit, &who);
-	if (who.depth > HS_MAX_DEPTH || who.nr_parties > HS_MAX_BUDGETS)
-		return -ELOOP;
-	err = hs_budgets_prepare(unit, task->user, &who) ?:
-	      hs_total_find(task, unit, who.cgroup, &total) ?:
-	      hs_group_find(unit, task->user, &who, &group);
+	if (task->outsider)
+		err = hs_prepare_outsider(task, unit, &who);
+	else if (who.depth > HS_MAX_DEPTH || who.nr_parties > HS_MAX_BUDGETS)
+		err = -ELOOP;
+	else
+		err = hs_budgets_prepare(unit, task->user, &who);
+	err = err ?: hs_total_find(task, unit, who.cgroup, &total) ?:
+	      hs_group_find(unit, task, &who, &group);
 	if (err)
 		return err;
 

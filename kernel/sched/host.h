@@ -111,6 +111,8 @@ union hs_arg {
 	struct hetsched_weight weight;
 	struct hetsched_rule rule;
 	struct hetsched_switch power;
+	struct hetsched_process process;
+	struct hetsched_charge charge;
 };
 
 struct hs_request {
@@ -119,6 +121,8 @@ struct hs_request {
 	bool admin;
 	/* Identifies the calling thread: not zero, and unique in the host. */
 	u64 thread;
+	/* For HETSCHED_OUTSIDER_ADD: see hs_makes_outsider(). */
+	bool found;
 	/* For HETSCHED_LIST: room for hs_list_bytes(). */
 	void *records;
 	union hs_arg arg;
@@ -200,6 +204,21 @@ static inline bool hs_task_is_process(const struct hs_task *task)
 static inline bool hs_makes_footprint(const struct hs_request *req)
 {
 	return req->command == HETSCHED_SETUP && (req->arg.header.flags & HETSCHED_SETUP_FOOTPRINT);
+}
+
+static inline bool hs_task_is_outsider(const struct hs_task *task)
+{
+	return task->outsider;
+}
+
+/*
+ * Would @req make the task an outsider? Then the host looks the process up, sets
+ * @req->found, and has its callbacks describe that process instead of the opener.
+ * If hs_handle() fails, they go back to the opener.
+ */
+static inline bool hs_makes_outsider(const struct hs_task *task, const struct hs_request *req)
+{
+	return req->command == HETSCHED_OUTSIDER_ADD && req->admin && !task->user;
 }
 
 /* Was the task's last accepted call that could wait made by @req's thread? */

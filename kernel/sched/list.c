@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* HETSCHED_LIST: the policy's state, as records. */
 #include "footprint.h"
+#include "outsider.h"
 
 /* The user of a hidden task, whom every namespace shows as its overflow id. */
 #define HS_NO_UID	((u32)-1)
@@ -16,6 +17,7 @@ union hs_record {
 	struct hetsched_account account;
 	struct hetsched_event event;
 	struct hetsched_footprint footprint;
+	struct hetsched_outsider outsider;
 	struct hetsched_total total;
 };
 
@@ -160,18 +162,44 @@ static void hs_show_footprint(struct hs_task *viewer, struct hs_index *index,
 	out->parks = fp->parks;
 }
 
+static void hs_show_outsider(struct hs_task *viewer, struct hs_index *index,
+			     union hs_record *record)
+{
+	struct hs_task *task = container_of(index, struct hs_task, id);
+	struct hetsched_outsider *out = &record->outsider;
+	const struct hs_ops *ops = task->hs->ops;
+
+	out->id = index->key;
+	out->unit = task->unit ? task->unit->config.id : 0;
+	out->busy = task->outsider->busy;
+	out->bytes = task->outsider->bytes;
+	if (!hs_sees(viewer, task)) {
+		out->uid = ops->view_uid(viewer, HS_NO_UID);
+		return;
+	}
+	out->flags = task->outsider->flags;
+	out->group = task->unit ? task->se.parent->id.key : 0;
+	out->pid = ops->view_pid(viewer, task);
+	out->uid = ops->view_uid(viewer, task->user->uid.key);
+	memcpy(out->name, task->setup.name, sizeof(out->name));
+	out->runtime_ns = task->runtime;
+}
+
 /* This charges no unit, and so needs no hs_schedule() afterwards. */
 void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 {
-	if (!task->user)
+	u64 clock;
+
+	if (!task->user || task->outsider)
 		return;
 	hs_update_clock(task->hs, now);
 	hs_fill_task(task, out);
 	if (task->footprint)
 		out->memory = task->footprint->bytes;
-	if (hs_holds(task) && !hs_pays_by_report(task) && !task->stopped)
-		out->runtime_ns += task->hs->now -
-				   (task->state == HS_OVERLAPPED ? task->clock : task->unit->clock);
+	if (!hs_holds(task) || hs_pays_by_report(task) || task->stopped)
+		return;
+	clock = task->state == HS_OVERLAPPED ? task->clock : task->unit->clock;
+	out->runtime_ns += hs_remainder_of(task->unit, task->hs->now - clock);
 }
 
 /* A party's uid or gid, as the viewer knows it. A cgroup has neither. */
@@ -301,6 +329,7 @@ static const struct hs_listing {
 	[HETSCHED_LIST_EVENTS]	= { .size = sizeof(struct hetsched_event) },
 	[HETSCHED_LIST_RULES]	= HS_LISTING(rules, rule),
 	[HETSCHED_LIST_FOOTPRINTS] = HS_LISTING(footprints, footprint),
+	[HETSCHED_LIST_OUTSIDERS] = HS_LISTING(outsiders, outsider),
 	[HETSCHED_LIST_TOTALS]	= HS_LISTING(totals.by_id, total),
 };
 
@@ -349,7 +378,7 @@ int hs_list(struct hs_task *viewer, struct hs_request *req)
 	u64 key = arg->cursor;
 	u32 room, known;
 
-	if (arg->pad || arg->what >= ARRAY_SIZE(hs_listings) || arg->what == HETSCHED_LIST_OUTSIDERS)
+	if (arg->pad || arg->what >= ARRAY_SIZE(hs_listings))
 		return -EOPNOTSUPP;
 	if (!arg->count || !arg->record_size || arg->record_size % 8 ||
 	    arg->record_size > HETSCHED_MAX_ARG)

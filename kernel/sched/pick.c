@@ -3,7 +3,7 @@
  * Which queued task goes next: one with priority, then one that is
  * starved, and then the one that virtual runtime chooses.
  */
-#include "policy.h"
+#include "outsider.h"
 
 /* A pick compares the oldest few waiters of the first few parties with priority. */
 #define HS_URGENT_PARTIES	4
@@ -74,12 +74,24 @@ static bool hs_group_is_running(const struct hs_task *task)
 	return false;
 }
 
+/* Has an outsider been, lately? */
+static bool hs_group_has_outsider(const struct hs_task *task)
+{
+	const struct hs_group *group;
+
+	for (group = task->se.parent; group->se.parent; group = group->se.parent)
+		if (group->contention.outside_at &&
+		    task->hs->now - group->contention.outside_at < HS_OUTSIDE_SILENCE)
+			return true;
+	return false;
+}
+
 /*
  * A late holder is charged for as long as it holds, and its groups may then never
  * be first again. Their other tasks would wait for ever, even one that the holder
  * is waiting for. A sharer that runs without being picked does the same to its
- * groups. So in both cases, a task that has waited long gets a slice out of turn
- * now and then.
+ * groups, and so does an outsider. So in these cases, a task that has waited long
+ * gets a slice out of turn now and then.
  */
 void hs_check_starved(struct hs_task *task)
 {
@@ -89,7 +101,7 @@ void hs_check_starved(struct hs_task *task)
 	if (unit->starved || task->state != HS_QUEUED || now < unit->starved_after ||
 	    now - task->queued_at < HS_STARVED_WAIT)
 		return;
-	if (unit->nr_overlapped || unit->nr_stuck ||
+	if (unit->nr_overlapped || unit->nr_stuck || hs_group_has_outsider(task) ||
 	    (unit->nr_sharers && hs_group_is_running(task)))
 		unit->starved = task;
 }

@@ -207,6 +207,7 @@ struct hs_task *hs_task_find(const struct hs_sched *hs, u64 id);
 /* fair.c: virtual runtime */
 u32 hs_nice_weight(s32 nice);
 u64 hs_to_virtual(u64 delta, u32 weight);
+u64 hs_to_real(u64 span, u32 weight);
 void hs_fair_init(struct hs_group *group, struct hs_unit *unit);
 void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead);
 void hs_fair_move(struct hs_entity *se, struct hs_group *parent);
@@ -276,6 +277,7 @@ void hs_bucket_set(struct hs_bucket *bucket, u32 parts, u32 slots);
 bool hs_bucket_has_recovered(const struct hs_bucket *bucket, u32 slots);
 u64 hs_bucket_small_cap(const struct hs_bucket *bucket, u32 slots);
 void hs_bucket_spend(struct hs_bucket *bucket, s64 delta);
+u64 hs_bucket_spend_outside(struct hs_bucket *bucket, u64 delta, u32 slots);
 void hs_bucket_refill(struct hs_bucket *bucket, u64 elapsed, u32 slots, u64 cap);
 u64 hs_bucket_next_change(const struct hs_bucket *bucket, u32 slots, u32 held);
 
@@ -304,6 +306,8 @@ void hs_budgets_count(struct hs_task *task, int sign);
 void hs_spend_priority(struct hs_task *task, s64 delta, bool overdraw);
 void hs_spend_limits(struct hs_task *task, u64 delta);
 
+/* remainder.c and contend.c come here: see outsider.h. */
+
 /* group.c: the hierarchy of cgroups and users */
 int hs_group_attach(struct hs_task *task, struct hs_unit *unit);
 void hs_group_detach(struct hs_task *task);
@@ -326,10 +330,13 @@ void hs_end_starved(struct hs_task *task);
 
 /* charge.c: charging for time */
 void hs_update_clock(struct hs_sched *hs, u64 now);
+void hs_count_time(struct hs_task *task, u64 delta);
 void hs_update_curr(struct hs_unit *unit);
 void hs_update_task(struct hs_task *task);
 void hs_charge_task(struct hs_task *task, u64 delta);
 void hs_charge_pending(struct hs_task *task);
+
+/* outsider.c comes here: see outsider.h. */
 
 /* state.c: a task's state */
 void hs_update_attention(struct hs_task *task);

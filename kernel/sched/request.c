@@ -4,6 +4,7 @@
  * command passes in every host.
  */
 #include "footprint.h"
+#include "outsider.h"
 
 /* Hinted times are clamped to this, which keeps their multiples from overflowing. */
 #define HS_MAX_HINT	(3600ULL * NSEC_PER_SEC)
@@ -70,6 +71,7 @@ void hs_task_open(struct hs_sched *hs, struct hs_task *task)
 	INIT_LIST_HEAD(&task->new_waiter_node);
 }
 
+/* An outsider has its own quota, on each unit. */
 static int hs_register(struct hs_task *task, struct rb_root *tree)
 {
 	struct hs_sched *hs = task->hs;
@@ -80,10 +82,13 @@ static int hs_register(struct hs_task *task, struct rb_root *tree)
 	user = hs_user_get(hs, who.uid);
 	if (!user)
 		return -ENOMEM;
-	if (user->nr_tasks >= hs->max_tasks)
+	if (task->outsider)
+		user->nr_outsiders++;
+	else if (user->nr_tasks < hs->max_tasks)
+		user->nr_tasks++;
+	else
 		return -EDQUOT;
 
-	user->nr_tasks++;
 	task->user = user;
 	task->nice = who.nice;
 	task->state_at = hs->now;
@@ -94,9 +99,20 @@ static int hs_register(struct hs_task *task, struct rb_root *tree)
 static void hs_unregister(struct hs_task *task, struct rb_root *tree)
 {
 	rb_erase(&task->id.node, tree);
-	task->user->nr_tasks--;
+	if (task->outsider)
+		task->user->nr_outsiders--;
+	else
+		task->user->nr_tasks--;
 	hs_user_put(task->hs, task->user);
 	task->user = NULL;
+}
+
+static void hs_outsider_free(struct hs_task *task)
+{
+	if (task->user)
+		hs_unregister(task, &task->hs->outsiders);
+	task->hs->ops->free(task->hs, task->outsider);
+	task->outsider = NULL;
 }
 
 void hs_task_close(struct hs_task *task, u64 now)
@@ -113,8 +129,13 @@ void hs_task_close(struct hs_task *task, u64 now)
 	hs_job_leave(task);
 	if (task->footprint && task->unit)
 		hs_footprint_leave(task->footprint);
+	if (task->outsider && task->unit)
+		hs_outsider_leave(task->outsider);
 	hs_group_detach(task);
-	hs_unregister(task, task->footprint ? &hs->footprints : &hs->tasks);
+	if (task->outsider)
+		hs_outsider_free(task);
+	else
+		hs_unregister(task, task->footprint ? &hs->footprints : &hs->tasks);
 	if (task->footprint)
 		hs->ops->free(hs, task->footprint);
 	task->footprint = NULL;
@@ -147,6 +168,8 @@ static int hs_setup(struct hs_task *task, struct hs_request *req)
 	struct hs_sched *hs = task->hs;
 	struct hs_job *job = NULL;
 
+	if (!err && task->outsider)
+		err = -EBUSY;
 	if (!err && task->user && hs_task_is_footprint(task) != hs_makes_footprint(req))
 		err = -EINVAL;
 	if (!err && hs_makes_footprint(req))
@@ -177,6 +200,35 @@ static int hs_setup(struct hs_task *task, struct hs_request *req)
 	task->trial = 0;
 	memset(&task->hint, 0, sizeof(task->hint));
 	memset(task->rates, 0, sizeof(task->rates));
+	return 0;
+}
+
+static int hs_outsider_add(struct hs_task *task, struct hs_request *req)
+{
+	struct hetsched_process *arg = &req->arg.process;
+	struct hs_unit *unit = hs_unit_find(task->hs, arg->unit);
+	struct hs_sched *hs = task->hs;
+	int err;
+
+	if (arg->pid <= 0 || !hs_clean_string(arg->name, sizeof(arg->name)))
+		return -EINVAL;
+	if (task->user)
+		return -EBUSY;
+	if (!unit)
+		return -ENODEV;
+	if (!req->found)
+		return -ESRCH;
+
+	task->outsider = hs->ops->alloc(hs, sizeof(*task->outsider));
+	if (!task->outsider)
+		return -ENOMEM;
+	err = hs_register(task, &hs->outsiders) ?: hs_outsider_join(task, unit);
+	if (err) {
+		hs_outsider_free(task);
+		return err;
+	}
+	memcpy(task->setup.name, arg->name, sizeof(arg->name));
+	arg->id = task->id.key;
 	return 0;
 }
 
@@ -309,6 +361,10 @@ static const struct hs_command {
 	HS_COMMAND(SWITCH, switch, 8, hs_admin_switch, HS_ADMIN, HETSCHED_SWITCH_OFF),
 	HS_COMMAND(RULE_SET, rule, 320, hs_rule_set, HS_ADMIN, 0),
 	HS_COMMAND(PARK, target, 24, hs_park, HS_ADMIN | HS_OWNER, HETSCHED_PARK_UNDO),
+	HS_COMMAND(OUTSIDER_ADD, process, 56, hs_outsider_add, HS_ADMIN | HS_REPLY, 0),
+	HS_COMMAND(CHARGE, charge, 40, hs_outsider_charge, HS_ADMIN | HS_REPLY,
+		   HETSCHED_OUTSIDER_THROTTLED | HETSCHED_OUTSIDER_MPS |
+		   HETSCHED_OUTSIDER_UNMEASURED),
 };
 
 bool hs_command_exists(u32 command)
@@ -372,7 +428,7 @@ int hs_handle(struct hs_task *task, struct hs_request *req, u64 now)
 		return -EPERM;
 	if (req->arg.header.flags & ~command->flags)
 		return -EOPNOTSUPP;
-	if ((command->traits & HS_TASK) && !task->user)
+	if ((command->traits & HS_TASK) && (!task->user || task->outsider))
 		return -ENXIO;
 
 	hs_update_clock(task->hs, now);

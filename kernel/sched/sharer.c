@@ -4,7 +4,7 @@
  * in overrun mode "share". This file keeps their list and takes their reports, and
  * overlap.c schedules them.
  */
-#include "policy.h"
+#include "outsider.h"
 
 /* Further tasks take exclusive turns, which bounds every walk. */
 #define HS_MAX_SHARERS		128
@@ -89,6 +89,15 @@ static void hs_charge_report(struct hs_task *task, u64 delta)
 		unit->unclaimed = max_t(s64, unit->unclaimed - (s64)delta, -(s64)HS_REPORT_LAG);
 }
 
+/* A task that knows its costs reports less device time than it had work in flight. */
+static void hs_note_in_flight(struct hs_task *task, const struct hetsched_report *arg)
+{
+	u64 elapsed = min_t(u64, task->hs->now - task->reported_at, HS_SILENCE);
+	u64 in_flight = elapsed * min_t(u32, arg->busy, HETSCHED_LOAD_SCALE) / HETSCHED_LOAD_SCALE;
+
+	hs_contend_note(task, hs_excess(in_flight, arg->device_ns), 0);
+}
+
 void hs_sharer_report(struct hs_task *task, struct hetsched_report *arg)
 {
 	bool on_device;
@@ -96,6 +105,8 @@ void hs_sharer_report(struct hs_task *task, struct hetsched_report *arg)
 	hs_update_task(task);
 	/* Work gets on the device only under a grant. */
 	on_device = hs_holds(task) || (task->report.flags & HETSCHED_REPORT_IN_FLIGHT);
+	if (hs_pays_by_report(task))
+		hs_note_in_flight(task, arg);
 	task->stopped = false;
 	task->reported_at = task->hs->now;
 	task->report.flags = arg->flags;

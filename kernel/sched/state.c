@@ -3,7 +3,7 @@
  * A task's state. Nothing here decides which task runs. types.h has a diagram
  * of the states.
  */
-#include "policy.h"
+#include "outsider.h"
 
 bool hs_task_waits(const struct hs_task *task)
 {
@@ -153,6 +153,8 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	hs_update_task(task);
 	if (unit->starved == task && state != HS_RUNNING)
 		hs_end_starved(task);
+	if (task->state == HS_QUEUED || (task->state == HS_INELIGIBLE && task->job && !task->stopped))
+		hs_contend_note(task, hs->now - task->clock, 0);
 
 	hs_update_counts(task, -1);
 	task->state = state;

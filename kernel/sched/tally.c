@@ -45,6 +45,8 @@ static struct hs_tally hs_tally_of(const struct hs_task *task)
 	const struct hs_footprint *fp = task->footprint;
 	bool no_room = task->state == HS_INELIGIBLE && !task->stopped && !task->job;
 
+	if (task->outsider)
+		return (struct hs_tally){ .bytes = task->outsider->bytes };
 	if (fp)
 		return (struct hs_tally){
 			.bytes = hs_excess(hs_resident_bytes(fp), fp->declared),
@@ -100,6 +102,9 @@ void hs_tally_move(struct hs_task *task, struct hs_total *total)
 
 void hs_tally_time(struct hs_task *task, u64 delta)
 {
-	if (task->total)
-		hs_count(&task->total->counts.busy_ns, 1, delta);
+	if (!task->total)
+		return;
+	hs_count(&task->total->counts.busy_ns, 1, delta);
+	if (task->outsider)
+		hs_count(&task->total->counts.outside_ns, 1, delta);
 }

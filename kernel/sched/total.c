@@ -214,7 +214,7 @@ struct hs_total *hs_total_own_from(struct hs_task *viewer, u64 key)
 
 	hs_task_identify(viewer, NULL, &who);
 	own = hs_user_totals(viewer->hs, who.uid);
-	if (!own)
+	if (!own || viewer->outsider)
 		return NULL;
 	if (viewer->pid_ns != HS_HOST_PID_NS)
 		hs_name_cgroup(&name, viewer->hs->ops->cgroup_path(viewer));

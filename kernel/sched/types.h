@@ -105,6 +105,7 @@ struct hs_origin {
 /* A token bucket of slot time. */
 struct hs_bucket {
 	s64 credit;			/* negative for debt */
+	u64 outside;			/* outsiders' debt, which is kept apart */
 	u32 parts;			/* of HETSCHED_WHOLE_UNIT; zero if there is no rule */
 	bool open;			/* has credit to spend: see hs_bucket_refill() */
 	bool overdrawn;			/* has been deep in debt since it was last open */
@@ -140,6 +141,8 @@ struct hs_budget {
 	struct hs_bucket priority;
 	struct hs_bucket limit;
 	struct hs_quota memory;
+	s64 arrears;			/* of the priority: see contend.c */
+	u64 arrears_at;
 	u64 clock;			/* the buckets are refilled up to this time */
 	u32 refs;			/* tasks */
 	u32 nr_queued;
@@ -172,6 +175,27 @@ struct hs_entity {
 	} residence;
 };
 
+/* A group's share beside outsiders: see contend.c. */
+struct hs_contention {
+	u64 vtime;
+	u64 seen_at;			/* it was last charged or contended, or zero */
+	u64 outside_at;			/* an outsider in it last used the unit, or zero */
+
+	u64 floor;			/* of the children's vtime */
+	u64 least;			/* scratch for the next floor */
+	u64 stamp;			/* of the last update in which a child contended */
+
+	/* Only for a user. */
+	struct list_head node;		/* in unit->outside.contenders */
+	u64 until;			/* it contends */
+	u64 arrears;			/* the most that one of its priorities is owed */
+	struct hs_demand {		/* of its tasks */
+		u64 since;
+		u64 present;		/* time waiting, or with work in flight */
+		u64 used;
+	} demand;
+};
+
 /* A cgroup, a Unix group, a user or the root, on one unit. Only users have tasks. */
 struct hs_group {
 	struct hs_entity se;
@@ -192,6 +216,7 @@ struct hs_group {
 		u64 next_floor;
 		u64 stamp;		/* of the update that set first */
 	} turns;
+	struct hs_contention contention;
 
 	struct hs_unit *unit;
 	struct hs_user *creator;	/* the user whose quota it counts against */
@@ -205,6 +230,7 @@ struct hs_group {
 	u32 refs;			/* child groups and tasks */
 	u32 type;
 	u32 depth;
+	bool for_outsider;		/* it counts against no quota of tasks' groups */
 
 	/* A user can keep a slot across a gap between grants: see gap.c. */
 	struct list_head kept_node;	/* in unit->kept */
@@ -309,6 +335,39 @@ struct hs_unit_memory {
 	u64 longest_turn;
 };
 
+/* A process that uses a unit with no grant. Its task is always HS_IDLE. */
+struct hs_outsider {
+	struct hs_task *task;
+	struct list_head unit_node;	/* in unit->outside.all, while it has a unit */
+	struct list_head node;		/* in unit->outside.charged, for a while after a charge */
+
+	/* From its last charge. */
+	u64 charged_at;
+	u64 bytes;
+	u32 busy;
+	u32 flags;
+
+	bool light;			/* it would use no more if others were stopped */
+	u64 light_until;		/* that has been seen */
+	u64 spare;			/* recent time for which it has left the device idle */
+	u64 disturbed_until;		/* its figures reflect its being stopped */
+	u64 limited_until;		/* it has been beyond a time limit lately */
+};
+
+/* A unit's outsiders, and those who contend with them. */
+struct hs_outside {
+	struct list_head all;
+	struct list_head charged;	/* the least recently charged first */
+	struct list_head contenders;	/* users' groups */
+	u32 nr_outsiders;
+	u32 nr_contenders;
+	u32 busy;			/* the sum over the charged */
+	u64 span;			/* a stretch of recent time */
+	u64 claimed;			/* what tasks have claimed in it */
+	u64 stamp;			/* of the last hs_contend_update() */
+	u64 arrears;			/* the most that a contender was owed then */
+};
+
 /* A device, with its slots and its run queue. */
 struct hs_unit {
 	struct hs_sched *hs;
@@ -365,6 +424,7 @@ struct hs_unit {
 	struct hs_origin revoked;	/* of the last revocation */
 	struct hetsched_usage usage;	/* whose memory leaves out the footprints */
 	struct hs_unit_memory memory;
+	struct hs_outside outside;
 };
 
 /* A user's overlapping tasks that get their turns together. */
@@ -389,6 +449,8 @@ struct hs_user {
 	u32 nr_tasks;
 	u32 nr_ineligible;
 	u32 nr_groups;
+	u32 nr_outsiders;		/* these count neither as tasks, nor their groups as groups */
+	u32 nr_outsider_groups;
 	u32 nr_budgets;
 };
 
@@ -457,7 +519,7 @@ enum hs_state {
 struct hs_task {
 	struct hs_sched *hs;
 	struct hs_user *user;		/* NULL until set up, and once closed */
-	struct hs_index id;		/* in hs_sched.tasks or footprints */
+	struct hs_index id;		/* in hs_sched.tasks, footprints or outsiders */
 	struct hetsched_setup setup;
 	struct hs_entity se;
 	struct hs_unit *unit;		/* of se.parent */
@@ -520,6 +582,7 @@ struct hs_task {
 	struct hs_budget_link budgets[HS_MAX_BUDGETS];
 
 	struct hs_footprint *footprint;	/* set exactly with HETSCHED_SETUP_FOOTPRINT */
+	struct hs_outsider *outsider;	/* set exactly after HETSCHED_OUTSIDER_ADD */
 	struct hs_bytes counted;	/* its part of each of its quotas' sums */
 	u64 declared_to;		/* id of the footprint that knows of its memory */
 
@@ -582,6 +645,7 @@ struct hs_sched {
 	struct rb_root units;
 	struct rb_root tasks;
 	struct rb_root footprints;	/* their tasks */
+	struct rb_root outsiders;	/* likewise */
 	struct rb_root groups;
 	struct rb_root users;
 	struct rb_root accounts;

@@ -22,7 +22,8 @@ struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid)
 
 void hs_user_put(struct hs_sched *hs, struct hs_user *user)
 {
-	if (user->nr_tasks || user->nr_groups || user->nr_budgets)
+	if (user->nr_tasks || user->nr_groups || user->nr_budgets || user->nr_outsiders ||
+	    user->nr_outsider_groups)
 		return;
 	rb_erase(&user->uid.node, &hs->users);
 	hs->ops->free(hs, user);

@@ -13,18 +13,8 @@ namespace {
 constexpr std::uint64_t running_lifetime_ns = 200'000'000;
 /// No namespace has this inode.
 constexpr std::uint64_t unknown_pid_namespace = 1;
-
-std::vector<gid_t> groups_of(int socket, gid_t primary) {
-    socklen_t size = 0;
-    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);
-    std::vector<gid_t> groups(size / sizeof(gid_t));
-    if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) {
-        groups.clear();
-    }
-    groups.push_back(primary);
-    std::sort(groups.begin(), groups.end());
-    return groups;
-}
+/// All outsiders together have one user's share of the descriptors.
+constexpr uid_t outsiders_uid = ~uid_t{0};
 
 } // namespace
 
@@ -35,21 +25,19 @@ const hs_ops Client::ops{
         [](hs_task *task, hs_identity *who) {
             Client &client = of(task);
             HostState &host = client.host_;
-            who->uid = client.charged_;
-            who->nice = client.process_->nice(client.thread_);
+            Process &process = *client.subject_.process;
+            who->uid = client.subject_.charged;
+            who->nice = process.nice(client.thread_);
             if (hs_has_named_cgroups(&host.sched)) {
-                hs_add_named_cgroups(&host.sched, who, client.process_->cgroup(host.now).c_str(),
-                                     0);
+                hs_add_named_cgroups(&host.sched, who, process.cgroup(host.now).c_str(), 0);
             }
-            who->cgroup = client.process_->cgroup_version(host.now);
+            who->cgroup = process.cgroup_version(host.now);
         },
-    .cgroup_path = [](hs_task *task) { return of(task).process_->last_cgroup().c_str(); },
+    .cgroup_path = [](hs_task *task) { return of(task).subject_.process->last_cgroup().c_str(); },
     .stopped = [](hs_task *task) { return of(task).is_stopped(); },
     .orphaned = nullptr, // the event loop has each process's pidfd
-    .in_group =
-        [](hs_task *task, u32 gid) {
-            return std::binary_search(of(task).groups_.begin(), of(task).groups_.end(), gid);
-        },
+    .in_group = [](hs_task *task,
+                   u32 gid) { return std::ranges::binary_search(of(task).subject_.groups, gid); },
     // Only a patched kernel can favour a holder on the CPU, or account its time.
     .hold = [](hs_task *, bool) {},
     .wake = [](hs_task *task) { of(task).host_.woken.push_back(&of(task)); },
@@ -59,7 +47,7 @@ const hs_ops Client::ops{
     .kill = [](hs_task *task) { of(task).process_->kill(); },
     .trace = nullptr,
     .view_pid = [](hs_task *viewer,
-                   hs_task *task) { return of(viewer).view().pid(*of(task).process_); },
+                   hs_task *task) { return of(viewer).view().pid(*of(task).subject_.process); },
     .view_uid = [](hs_task *viewer, u32 uid) { return of(viewer).view().uid(uid); },
     .view_gid = [](hs_task *viewer, u32 gid) { return of(viewer).view().gid(gid); },
 };
@@ -82,7 +70,8 @@ void HostState::answer_woken() {
 
 Client::Client(HostState &host, Socket &socket, Peer peer)
     : hs_task{}, host_(host), socket_(socket), peer_(peer.credentials), charged_(peer.charged),
-      groups_(groups_of(socket.fd(), peer_.gid)), process_(std::move(peer.process)),
+      process_(std::move(peer.process)), subject_{process_, charged_,
+                                                  groups_of_peer(socket.fd(), peer_.gid)},
       is_certain_(peer.is_certain), task_refusal_(peer.task_refusal), thread_(peer_.pid) {
     hs_task_open(&host.sched, this);
     hs_task_set_process(this, reinterpret_cast<std::uintptr_t>(process_.get()));
@@ -191,6 +180,30 @@ void Client::adopt_thread(pid_t caller) {
     }
 }
 
+int Client::add_outsider() {
+    std::optional<Subject> found = find_subject(*process_, request_.arg.process.pid);
+    request_.found = found.has_value();
+    if (!found) {
+        return hs_handle(this, &request_, host_.now);
+    }
+    // The connection's socket, and the process's pidfd.
+    DescriptorQuota::Charge charge = host_.descriptors.take(outsiders_uid, 2);
+    if (!charge) {
+        return -ENFILE;
+    }
+
+    std::swap(subject_, *found);
+    const pid_t own_thread = std::exchange(thread_, subject_.process->pid());
+    const int result = hs_handle(this, &request_, host_.now);
+    if (result == 0) {
+        outsider_charge_ = std::move(charge);
+    } else {
+        std::swap(subject_, *found);
+        thread_ = own_thread;
+    }
+    return result;
+}
+
 void Client::handle(const wire::Request &header, std::span<const char> argument,
                     const ucred &sender, bool is_certain) {
     request_.command = header.command;
@@ -204,13 +217,14 @@ void Client::handle(const wire::Request &header, std::span<const char> argument,
     request_.thread = std::uint64_t{1} << 63 | static_cast<u64>(peer_.pid) << 32 | header.thread;
     request_.records = host_.records.data();
     view_.reset();
-    if (hs_command_waits(header.command) && !hs_task_is_footprint(this)) {
+    if (hs_command_waits(header.command) && !hs_task_is_footprint(this) && !is_outsider()) {
         adopt_thread(hs_task_is_process(this) ? peer_.pid : static_cast<pid_t>(header.thread));
     } else if (hs_makes_footprint(&request_) && user == nullptr) {
         adopt_thread(peer_.pid);
     }
 
-    const int result = hs_handle(this, &request_, host_.now);
+    const int result =
+        hs_makes_outsider(this, &request_) ? add_outsider() : hs_handle(this, &request_, host_.now);
     // A hand-over is more urgent than this client's answer.
     host_.answer_woken();
     if (result != HS_BLOCKED) {

@@ -7,6 +7,7 @@
 #include "serve/pages.hpp"
 #include "serve/policy.hpp"
 #include "serve/socket.hpp"
+#include "serve/subject.hpp"
 
 #include <memory>
 #include <optional>
@@ -31,6 +32,8 @@ struct HostState {
     std::unique_ptr<hs_log> log = std::make_unique<hs_log>();
     LivenessPage liveness;
     std::uint64_t now = 0;
+    /// Those that clients make the host keep open.
+    DescriptorQuota descriptors;
     /// Linux limits the descriptors that have been sent and not read, as well as the open ones.
     DescriptorQuota in_flight;
     std::vector<Client *> woken;
@@ -64,6 +67,8 @@ class Client : private hs_task {
 
     [[nodiscard]] std::uint64_t deadline() const { return deadline_; }
     [[nodiscard]] const Process &process() const { return *process_; }
+    /// An outsider's descriptors count against the outsiders' quota, instead of the watcher's.
+    [[nodiscard]] bool is_outsider() const { return hs_task_is_outsider(this); }
 
     static const hs_ops ops;
 
@@ -72,6 +77,7 @@ class Client : private hs_task {
 
     void handle(const wire::Request &header, std::span<const char> argument, const ucred &sender,
                 bool is_certain);
+    int add_outsider();
     void adopt_thread(pid_t caller);
     int authorize(const ucred &sender, bool is_certain);
     void share_pages();
@@ -89,8 +95,9 @@ class Client : private hs_task {
     Socket &socket_;
     ucred peer_;
     uid_t charged_;
-    std::vector<gid_t> groups_;
     std::shared_ptr<Process> process_;
+    Subject subject_;
+    DescriptorQuota::Charge outsider_charge_;
     bool is_certain_;
     int task_refusal_;
     pid_t claimed_thread_ = 0;

@@ -43,11 +43,11 @@ void Connections::follow_limit() {
     const std::size_t limit = files.rlim_cur;
     reserve_size_ = std::clamp<std::size_t>(limit / 128, 2, 32);
     const std::size_t kept = open_at_start_ + 2 * working_descriptors + 2 * reserve_size_;
-    quota_.resize(limit - std::min(limit, kept));
+    host_.descriptors.resize(limit - std::min(limit, kept));
     host_.in_flight.resize(limit);
 
     // A user who is alone can reach the limit of tasks with a process for each.
-    const std::size_t processes = quota_.most_for_one() / 2;
+    const std::size_t processes = host_.descriptors.most_for_one() / 2;
     const std::size_t tasks = std::clamp<std::size_t>(
         processes - std::min(spare_connections, processes / 8), 1, HS_MAX_TASKS);
     hs_limit_tasks(&host_.sched, tasks);
@@ -105,11 +105,11 @@ int Connections::charge(Connection &connection, const Peer &peer, Charge &for_pr
     const bool is_outside = peer.credentials.pid == 0;
     const auto known = processes_.find(peer.credentials.pid);
     const bool is_new = !is_outside && (known == processes_.end() || !known->second.charge);
-    const std::size_t used = quota_.used_by(peer.charged);
+    const std::size_t used = host_.descriptors.used_by(peer.charged);
 
     Charge for_socket =
-        used < most_for_user_ ? quota_.take(peer.charged, is_outside ? 2 : 1) : Charge();
-    if (for_socket && (!is_new || (for_process = quota_.take(peer.charged, 1)))) {
+        used < most_for_user_ ? host_.descriptors.take(peer.charged, is_outside ? 2 : 1) : Charge();
+    if (for_socket && (!is_new || (for_process = host_.descriptors.take(peer.charged, 1)))) {
         connection.charge = std::move(for_socket);
         return 0;
     }
@@ -189,6 +189,10 @@ std::uint64_t Connections::serve(int fd, unsigned events) {
         !connection.client->receive()) {
         drop(fd);
         return HS_NEVER;
+    }
+    if (connection.client->is_outsider()) {
+        connection.charge.reset();
+        std::erase_if(reserved_, [&](const Reserved &one) { return one.fd == fd; });
     }
     return connection.client->deadline();
 }

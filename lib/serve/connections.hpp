@@ -67,7 +67,6 @@ class Connections {
 
     HostState &host_;
     Poller &poller_;
-    DescriptorQuota quota_;
     std::size_t open_at_start_ = 0;
     std::size_t most_for_user_ = 0;
     std::size_t reserve_size_ = 0; ///< in connections

@@ -78,6 +78,10 @@ Process::Process(int socket, pid_t pid, uid_t uid) : pid_(pid) {
     }
 }
 
+Process::Process(pid_t pid)
+    : pid_(pid), pidfd_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))),
+      pidfd_is_client_(false) {}
+
 std::string Process::path(std::string_view file) const {
     return ("/proc/" + std::to_string(pid_) + "/").append(file);
 }

@@ -24,6 +24,8 @@ class Process {
   public:
     /// `socket` was connected by `pid`, running as `uid`.
     Process(int socket, pid_t pid, uid_t uid);
+    /// Whichever process has `pid` now. It is no client, and kill() does nothing.
+    explicit Process(pid_t pid);
 
     [[nodiscard]] pid_t pid() const { return pid_; }
     /// Readable once the process has exited; -1 if there is none.

@@ -105,7 +105,8 @@ static void host_sharing(struct hs_task *task, u32 flags)
 
 static void host_account(struct hs_task *task, u64 delta_ns)
 {
-	require(delta_ns <= container_of(task->hs, struct fake_host, hs)->now);
+	require(delta_ns <= container_of(task->hs, struct fake_host, hs)->now ||
+		client_of(task)->is_outsider);
 }
 
 /* The process lingers until the input closes its file. */
@@ -189,6 +190,12 @@ static void note_result(struct fake_host *host, struct client *client, struct hs
 		require(req->arg.setup.id && (!client->id || client->id == req->arg.setup.id));
 		client->id = req->arg.setup.id;
 		client->was_overlapping |= !!req->arg.setup.job;
+	} else if (req->command == HETSCHED_OUTSIDER_ADD) {
+		require(req->arg.process.id && !client->id && req->found);
+		client->id = req->arg.process.id;
+		client->is_outsider = true;
+	} else if (req->command == HETSCHED_CHARGE) {
+		require(client->is_outsider && !host->hs.off);
 	} else if (req->command == HETSCHED_MEMORY) {
 		check_memory_reply(&req->arg.memory);
 	} else if (req->command == HETSCHED_REPORT) {
@@ -242,6 +249,19 @@ static bool is_own_task(struct fake_host *host, const struct client *caller, u64
 	return false;
 }
 
+static void check_own_totals(const struct client *client, const struct hs_request *req)
+{
+	const struct hetsched_list *list = &req->arg.list;
+
+	if (list->what != HETSCHED_LIST_TOTALS || list->record_size < sizeof(struct hetsched_total))
+		return;
+	for (u32 i = 0; i < list->count; i++) {
+		const struct hetsched_total *total = req->records + i * list->record_size;
+
+		require(total->uid == client->uid);
+	}
+}
+
 void host_call(struct fake_host *host, struct client *client, struct hs_request *req)
 {
 	bool was_off = host->hs.off;
@@ -251,7 +271,10 @@ void host_call(struct fake_host *host, struct client *client, struct hs_request 
 	if (req->command == HETSCHED_LIST)
 		req->records = malloc(hs_list_bytes(&req->arg.list));
 	req->admin = client->admin;
+	req->found = hs_makes_outsider(&client->task, req) && req->arg.process.pid % 8;
 	ret = hs_handle(&client->task, req, host->now);
+	if (!ret && req->command == HETSCHED_LIST && !client->admin)
+		check_own_totals(client, req);
 	free(req->records);
 	req->records = NULL;
 
@@ -340,9 +363,10 @@ static u64 reportable(struct fake_host *host, u64 id)
 void host_check_lists(struct fake_host *host)
 {
 	struct hetsched_footprint footprints[NR_CLIENTS + 1];
+	struct hetsched_outsider outsiders[NR_CLIENTS + 1];
 	struct hetsched_task tasks[NR_CLIENTS + 1];
 	struct hetsched_usage units[16];
-	u32 nr_footprints, nr_tasks, nr_units, set_up = 0;
+	u32 nr_footprints, nr_outsiders, nr_tasks, nr_units, set_up = 0;
 
 	/* The first listing brings the units up to the present, so that the next two agree. */
 	read_list(host, HETSCHED_LIST_USAGE, units, sizeof(*units), ARRAY_SIZE(units));
@@ -350,9 +374,11 @@ void host_check_lists(struct fake_host *host)
 	nr_tasks = read_list(host, HETSCHED_LIST_TASKS, tasks, sizeof(*tasks), ARRAY_SIZE(tasks));
 	nr_footprints = read_list(host, HETSCHED_LIST_FOOTPRINTS, footprints, sizeof(*footprints),
 				  ARRAY_SIZE(footprints));
+	nr_outsiders = read_list(host, HETSCHED_LIST_OUTSIDERS, outsiders, sizeof(*outsiders),
+				 ARRAY_SIZE(outsiders));
 	for_each_client(client, host)
 		set_up += !!client->id;
-	require(nr_tasks + nr_footprints == set_up);
+	require(nr_tasks + nr_footprints + nr_outsiders == set_up);
 
 	for (struct hetsched_usage *unit = units; unit < units + nr_units; unit++) {
 		u32 states[HETSCHED_STATE_REVOKED + 1] = {};
@@ -404,5 +430,5 @@ void host_end(struct fake_host *host)
 	for_each_client(client, host)
 		close_client(host, client);
 	hs_destroy(&host->hs);
-	require(!host->objects);
+	require(!host->objects && !host->hs.totals.count);
 }

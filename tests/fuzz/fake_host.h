@@ -17,6 +17,7 @@ struct client {
 	bool admin;
 	bool stopped;
 	bool was_overlapping;
+	bool is_outsider;
 
 	/* What the policy has told it. */
 	u64 id;

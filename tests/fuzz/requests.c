@@ -137,7 +137,7 @@ static void generate(struct fake_host *host, struct client *client, struct input
 
 	switch (req->command) {
 	case HETSCHED_LIST:
-		arg->list.what = byte(in) % (HETSCHED_LIST_FOOTPRINTS + 1);
+		arg->list.what = byte(in) % (HETSCHED_LIST_TOTALS + 1);
 		arg->list.record_size = magnitude(in, 10) * 8;
 		arg->list.count = byte(in);
 		arg->list.cursor = byte(in);
@@ -155,13 +155,23 @@ static void generate(struct fake_host *host, struct client *client, struct input
 		arg->hint.move_ns = magnitude(in, 64);
 		break;
 	case HETSCHED_REPORT:
-		arg->header.flags = byte(in) % 16;
+		arg->header.flags = byte(in) % 20;
 		arg->report.device_ns = magnitude(in, 64);
 		arg->report.busy = magnitude(in, 12);
 		arg->report.demand = magnitude(in, 12);
 		break;
 	case HETSCHED_MEMORY:
 		generate_memory(in, &arg->memory);
+		break;
+	case HETSCHED_OUTSIDER_ADD:
+		arg->process.pid = byte(in);
+		arg->process.unit = recent_unit(host, in);
+		break;
+	case HETSCHED_CHARGE:
+		arg->header.flags = byte(in) % 8;
+		arg->charge.device_ns = magnitude(in, 64);
+		arg->charge.bytes = magnitude(in, 64);
+		arg->charge.busy = byte(in) * 5;
 		break;
 	case HETSCHED_PARK:
 		arg->header.flags = byte(in) & HETSCHED_PARK_UNDO;
@@ -242,17 +252,15 @@ static void step(struct fake_host *host, struct input *in)
 	struct client *client = &host->clients[first % NR_CLIENTS];
 
 	switch (action) {
-	case 0 ... 18:
+	case 0 ... 20:
 		request(host, client, in, action, VALID);
 		break;
-	case 19:
-	case 20:
-		request(host, client, in, byte(in) % 32, action == 19 ? MUTATED : RAW);
-		break;
 	case 21:
-		request(host, client, in, _IOC_NR(HETSCHED_CHECKPOINT), VALID);
+	case 22:
+		request(host, client, in, byte(in) % 32, action == 21 ? MUTATED : RAW);
 		break;
-	case 22 ... 24:
+	case 23:
+	case 24:
 		host_advance(host, magnitude(in, 44));
 		break;
 	case 25:
@@ -324,6 +332,19 @@ static void add_footprints(struct fake_host *host)
 	}
 }
 
+/* Makes the first three clients outsiders, one of each user, which fill a unit. */
+static void add_outsiders(struct fake_host *host)
+{
+	static const u8 process[] = { 1, 0 }, charge[] = { 0, 28, 30, 60 };
+
+	for (struct client *client = host->clients; client < host->clients + 3; client++) {
+		host_reopen(host, client);
+		client->admin = true;
+		request(host, client, SCRIPT(process), _IOC_NR(HETSCHED_OUTSIDER_ADD), VALID);
+		request(host, client, SCRIPT(charge), _IOC_NR(HETSCHED_CHARGE), VALID);
+	}
+}
+
 /*
  * Gives user 1 a time limit and Unix group 2 priority, of about a quarter each, and
  * user 1 a memory limit too.
@@ -355,6 +376,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (start % 4 == 3)
 		for (int i = 0; i < 2; i++)
 			host_reopen(&host, &host.clients[i]);
+	if (start % 4 && (start & 16))
+		add_outsiders(&host);
 	while (in.next < in.end)
 		step(&host, &in);
 	host_end(&host);

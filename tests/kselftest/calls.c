@@ -139,6 +139,17 @@ struct task new_task_on(__u32 unit)
 	return new_task_as(setup);
 }
 
+struct task new_outsider(pid_t pid, __u32 unit)
+{
+	struct hetsched_process arg = SIZED(hetsched_process, .pid = pid, .unit = unit,
+					    .name = "bypass");
+	struct task task = { .fd = open_file() };
+
+	require(!host_call(task.fd, HETSCHED_OUTSIDER_ADD, &arg));
+	task.id = arg.id;
+	return task;
+}
+
 struct task new_holder(void)
 {
 	struct task task = new_task();

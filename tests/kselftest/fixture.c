@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdint.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "fixture.h"
 
@@ -43,6 +44,10 @@ const struct command commands[NR_COMMANDS] = {
 		.flags = HETSCHED_MEMORY_PARKING | HETSCHED_MEMORY_PARKED |
 			 HETSCHED_MEMORY_PATIENT | HETSCHED_MEMORY_TAKING | HETSCHED_MEMORY_BY_COUNT),
 	COMMAND(PARK, target, PAD(target), .flags = HETSCHED_PARK_UNDO, .for_admins = true),
+	COMMAND(OUTSIDER_ADD, process, .for_admins = true),
+	COMMAND(CHARGE, charge, PAD(charge), .for_admins = true,
+		.flags = HETSCHED_OUTSIDER_THROTTLED | HETSCHED_OUTSIDER_MPS |
+			 HETSCHED_OUTSIDER_UNMEASURED),
 };
 
 static void fixture_task(struct fixture *fixture)
@@ -56,13 +61,15 @@ static void fixture_task(struct fixture *fixture)
 		setup = overlapping(fixture->units[0], 1);
 	if (fixture->command == HETSCHED_MEMORY || fixture->command == HETSCHED_PARK)
 		setup = footprint_on(fixture->units[0]);
-	if (fixture->command == HETSCHED_SETUP)
+	if (fixture->command == HETSCHED_SETUP || fixture->command == HETSCHED_OUTSIDER_ADD) {
 		task->fd = open_file();
-	else
+	} else if (fixture->command == HETSCHED_CHARGE) {
+		*task = new_outsider(getpid(), fixture->units[0]);
+	} else {
 		*task = new_task_as(setup);
-	if (fixture->command != HETSCHED_SETUP && fixture->command != HETSCHED_ACQUIRE &&
-	    setup.flags != HETSCHED_SETUP_FOOTPRINT)
-		require(!acquire(task));
+		if (fixture->command != HETSCHED_ACQUIRE && setup.flags != HETSCHED_SETUP_FOOTPRINT)
+			require(!acquire(task));
+	}
 	fixture->units[1] = add_unit("second");
 	if (fixture->command == HETSCHED_MOVE) {
 		require(!migrate(task->id, fixture->units[1]));
@@ -106,6 +113,12 @@ void fixture_begin(struct fixture *fixture, unsigned int command)
 		break;
 	case HETSCHED_MEMORY:
 		arg->memory = SIZED(hetsched_memory, .bytes = 100);
+		break;
+	case HETSCHED_OUTSIDER_ADD:
+		arg->process = SIZED(hetsched_process, .pid = getpid(), .unit = fixture->units[0]);
+		break;
+	case HETSCHED_CHARGE:
+		arg->charge = SIZED(hetsched_charge, .device_ns = MS, .bytes = 100, .busy = 1);
 		break;
 	case HETSCHED_UNIT_ADD:
 		arg->unit = unit_named("third");

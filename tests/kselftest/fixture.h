@@ -19,7 +19,7 @@ struct command {
 	size_t first_size;	/* if the struct has grown since it was published */
 };
 
-#define NR_COMMANDS 19
+#define NR_COMMANDS 21
 extern const struct command commands[NR_COMMANDS];
 
 #define for_each_command(c) \
@@ -42,6 +42,8 @@ union argument {
 	struct hetsched_target target;
 	struct hetsched_weight weight;
 	struct hetsched_rule rule;
+	struct hetsched_process process;
+	struct hetsched_charge charge;
 	unsigned char bytes[HETSCHED_MAX_ARG + 8];
 };
 

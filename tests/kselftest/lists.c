@@ -43,7 +43,8 @@ size_t count_of(__u32 what)
 
 bool no_tasks_left(void)
 {
-	return !count_of(HETSCHED_LIST_TASKS) && !count_of(HETSCHED_LIST_FOOTPRINTS);
+	return !count_of(HETSCHED_LIST_TASKS) && !count_of(HETSCHED_LIST_FOOTPRINTS) &&
+	       !count_of(HETSCHED_LIST_OUTSIDERS);
 }
 
 #define DEFINE_LOOKUP(type, what, key_type, key)			\
@@ -63,10 +64,24 @@ DEFINE_LOOKUP(usage, HETSCHED_LIST_USAGE, __u32, unit)
 DEFINE_LOOKUP(task, HETSCHED_LIST_TASKS, __u64, id)
 DEFINE_LOOKUP(group, HETSCHED_LIST_GROUPS, __u64, id)
 DEFINE_LOOKUP(footprint, HETSCHED_LIST_FOOTPRINTS, __u64, id)
+DEFINE_LOOKUP(outsider, HETSCHED_LIST_OUTSIDERS, __u64, id)
+
+struct hetsched_total listed_total(const char *unit, uid_t uid, const char *path)
+{
+	struct hetsched_total *record, found = {};
+	size_t count;
+
+	for_each_record(record, HETSCHED_LIST_TOTALS)
+		if (record->uid == uid && !strcmp(record->unit, unit) &&
+		    (!path || !strcmp(record->path, path)))
+			found = *record;
+	return found;
+}
 
 char *describe_host(void)
 {
 	struct hetsched_footprint *footprint;
+	struct hetsched_outsider *outsider;
 	struct hetsched_usage *usage;
 	struct hetsched_rule *rule;
 	struct hetsched_unit *unit;
@@ -90,6 +105,9 @@ char *describe_host(void)
 	for_each_record(footprint, HETSCHED_LIST_FOOTPRINTS)
 		fprintf(out, "#   footprint %llu: unit %u, flags %u, bytes %llu\n", footprint->id,
 			footprint->unit, footprint->flags, footprint->bytes);
+	for_each_record(outsider, HETSCHED_LIST_OUTSIDERS)
+		fprintf(out, "#   outsider %llu: unit %u, bytes %llu, runtime %llu\n", outsider->id,
+			outsider->unit, outsider->bytes, outsider->runtime_ns);
 	for_each_record(rule, HETSCHED_LIST_RULES)
 		fprintf(out, "#   rule %u %u %s, unit %s: setting %u is %llu\n", rule->type,
 			rule->id, rule->path, rule->unit, rule->setting, rule->value);

@@ -12,6 +12,8 @@
 #include "cases/rules.h"
 #include "cases/overlap.h"
 #include "cases/footprints.h"
+#include "cases/totals.h"
+#include "cases/outsiders.h"
 #include "cases/limits.h"
 
 #include "cases/device.h"

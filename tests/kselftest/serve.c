@@ -12,4 +12,6 @@
 #include "cases/rules.h"
 #include "cases/overlap.h"
 #include "cases/footprints.h"
+#include "cases/totals.h"
+#include "cases/outsiders.h"
 #include "cases/limits.h"

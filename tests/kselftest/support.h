@@ -96,6 +96,7 @@ struct hetsched_setup footprint_on(__u32 unit);
 struct task new_task_as(struct hetsched_setup setup);
 struct task new_task(void);
 struct task new_task_on(__u32 unit);
+struct task new_outsider(pid_t pid, __u32 unit);
 /* A new task that holds a grant, or one that is queued. */
 struct task new_holder(void);
 struct task new_waiter(void);
@@ -128,7 +129,7 @@ int join_sleeper(struct sleeper *sleeper);
 /* The caller frees the records. */
 void *list_all(__u32 what, size_t record_size, size_t *count);
 size_t count_of(__u32 what);
-/* Nor any footprints. */
+/* Nor any footprints or outsiders. */
 bool no_tasks_left(void);
 /* Each is all zero if there is no such record. */
 struct hetsched_unit listed_unit(__u32 id);
@@ -136,6 +137,9 @@ struct hetsched_usage listed_usage(__u32 unit);
 struct hetsched_task listed_task(__u64 id);
 struct hetsched_group listed_group(__u64 id);
 struct hetsched_footprint listed_footprint(__u64 id);
+struct hetsched_outsider listed_outsider(__u64 id);
+/* The one for the unit's name and @uid, and for @path unless that is NULL. */
+struct hetsched_total listed_total(const char *unit, uid_t uid, const char *path);
 
 /* Units, rules, tasks and queues as text, without what changes with time. */
 char *describe_host(void);

@@ -81,6 +81,7 @@ const hs_ops Sim::host_ops{
 Sim::Sim() : hs_sched{}, admin_{} {
     hs_init(this, &host_ops, 0);
     hs_task_open(this, &admin_);
+    admin_.admin = true;
 }
 
 Sim::~Sim() {
@@ -114,7 +115,8 @@ int Sim::request(unsigned command, void *arg, std::size_t size, Task &task, void
     hs_request call{};
     call.command = command;
     call.records = records;
-    call.admin = &task == &admin_;
+    call.admin = task.admin;
+    call.found = true;
     call.thread = task.id.key + 1;
     std::memcpy(&call.arg, arg, size);
     call.arg.header.size = size;
@@ -171,13 +173,28 @@ void Sim::set_rule(const Party &party, u32 setting, u64 value) {
     must(request(HETSCHED_RULE_SET, arg));
 }
 
-Task &Sim::open(const Identity &identity, const Requirements &requirements) {
+Task &Sim::open_file(const Identity &identity) {
     Task &task = *tasks_.emplace_back(std::make_unique<Task>());
     hs_task_open(this, &task);
     hs_task_set_process(&task, identity.process);
     task.sim = this;
     task.identity = identity;
+    return task;
+}
+
+Task &Sim::open(const Identity &identity, const Requirements &requirements) {
+    Task &task = open_file(identity);
     must(set_up(task, requirements));
+    return task;
+}
+
+Task &Sim::open_outsider(const Identity &identity, u32 unit) {
+    Task &task = open_file(identity);
+    task.admin = true;
+    hetsched_process process{};
+    process.pid = 1;
+    process.unit = unit;
+    must(request(HETSCHED_OUTSIDER_ADD, process, &task));
     return task;
 }
 
@@ -236,6 +253,11 @@ void Sim::hint(Task &task, hetsched_hint hint) {
 u32 Sim::report(Task &task, hetsched_report report) {
     must(request(HETSCHED_REPORT, report, &task));
     return report.others;
+}
+
+Time Sim::charge(Task &task, hetsched_charge charge) {
+    must(request(HETSCHED_CHARGE, charge, &task));
+    return Time(charge.excess_ns);
 }
 
 void Sim::after(Time delay, std::function<void()> event) {

@@ -13,6 +13,7 @@
 
 extern "C" {
 #include <sched/footprint.h>
+#include <sched/outsider.h>
 }
 
 namespace hetsched::sim {
@@ -76,6 +77,7 @@ class Sim;
 struct Task : hs_task {
     Sim *sim = nullptr;
     Identity identity;
+    bool admin = false;
     bool paused = false;
     bool holds = false;
     bool attention = false;
@@ -133,6 +135,7 @@ class Sim : private hs_sched {
     /// The reference is good until close().
     Task &open(const Identity &identity = {}, const Requirements &requirements = {});
     int set_up(Task &task, const Requirements &requirements);
+    Task &open_outsider(const Identity &identity, u32 unit);
     void close(Task &task);
 
     /// Returns as hs_handle(). When a blocked call returns, it sets `result` and calls `on_return`.
@@ -142,6 +145,8 @@ class Sim : private hs_sched {
     void hint(Task &task, hetsched_hint hint);
     /// Returns how busy the others are.
     u32 report(Task &task, hetsched_report report);
+    /// Returns the outsider's excess.
+    Time charge(Task &task, hetsched_charge charge);
 
     void after(Time delay, std::function<void()> event);
     void run(Time duration);
@@ -164,6 +169,7 @@ class Sim : private hs_sched {
     static const hs_ops host_ops;
 
     int request(unsigned command, void *arg, std::size_t size, Task &task, void *records = nullptr);
+    Task &open_file(const Identity &identity);
     void deliver_wakeups();
 
     Time time_ = 1s;

@@ -38,12 +38,13 @@ void InvariantChecker::check(const std::vector<u32> &units) {
             check_memory(*unit);
             check_footprints(sim_, *unit);
             check_totals(*unit);
+            check_outsiders(*unit);
             check_sharers(*unit);
             check_budgets(*unit);
             check_free_slot(*unit);
         }
     }
-    reported_on_ = nullptr;
+    reported_on_ = charged_on_ = nullptr;
     if (snapshots_.size() > 2 * units.size()) {
         std::erase_if(snapshots_, [&](const auto &entry) { return !sim_.unit(entry.first); });
     }
@@ -54,20 +55,28 @@ void InvariantChecker::expect_report(const Task &task, Time claimed) {
     claimed_ = claimed;
 }
 
+void InvariantChecker::expect_charge(const Task &task, Time used) {
+    charged_on_ = task.unit;
+    charged_ = std::min<Time>(used, 24h);
+}
+
 /// Slots are charged by the clock. Sharers pay at most what they report and the time that passes.
+/// Beside outsiders, both may pay less.
 void InvariantChecker::check_time(const hs_unit &unit, Snapshot &now,
                                   const Snapshot &before) const {
     const u64 elapsed = (now.at - before.at).count();
-    const u64 by_sharers = now.busy - before.busy - before.working * elapsed;
+    const u64 outside = charged_on_ == &unit ? charged_.count() : 0;
+    const u64 by_sharers = now.busy - before.busy - before.working * elapsed - outside;
     const Time claimed =
         reported_on_ == &unit ? std::min<Time>(claimed_, 1s * unit.config.slots) : 0s;
     const u64 most = before.uncharged + before.sharing * elapsed + claimed.count();
-    require(by_sharers <= most, "time is conserved");
+    require(by_sharers <= most || (before.has_outsiders && static_cast<s64>(by_sharers) < 0),
+            "time is conserved");
     now.uncharged = Time(unit.clock) == now.at ? 0 : most - by_sharers;
 }
 
 void InvariantChecker::check_unit(const hs_unit &unit) {
-    Snapshot now{.at = sim_.time()};
+    Snapshot now{.at = sim_.time(), .has_outsiders = hs_has_outsiders(&unit)};
     u32 queued = 0;
     u32 holders = 0;
     u32 waiters = 0;
@@ -145,6 +154,7 @@ void InvariantChecker::check_totals(const hs_unit &unit) {
     for (const auto &task : sim_.all()) {
         if (task->unit == &unit) {
             ++tasks;
+            bytes += task->outsider != nullptr ? task->outsider->bytes : 0;
             waiting += task->footprint != nullptr ? hs_is_waiting(task->footprint)
                                                   : hs_task_waits(task.get());
         }
@@ -166,6 +176,29 @@ void InvariantChecker::check_totals(const hs_unit &unit) {
     require(busy == 0, "the totals add up to the accounts");
     require(bytes == 0, "the totals count the unit's memory");
     require(waiting == 0 && tasks == 0, "the totals count every task, and those that wait");
+}
+
+void InvariantChecker::check_outsiders(const hs_unit &unit) {
+    u32 outsiders = 0;
+    u32 busy = 0;
+    for (const auto &task : sim_.all()) {
+        if (task->unit != &unit || task->outsider == nullptr) {
+            continue;
+        }
+        require(task->state == HS_IDLE && !task->attention && !task->was_killed,
+                "an outsider is never queued, granted or signalled");
+        ++outsiders;
+        busy += is_listed(task->outsider->node) ? task->outsider->busy : 0;
+    }
+    require(outsiders == unit.outside.nr_outsiders && busy == unit.outside.busy,
+            "outsiders and their load are counted");
+
+    u32 contenders = 0;
+    const list_head &list = unit.outside.contenders;
+    for (const list_head *node = list.next; node != &list; node = node->next) {
+        ++contenders;
+    }
+    require(contenders == unit.outside.nr_contenders, "contenders are counted");
 }
 
 void InvariantChecker::check_ineligible() {

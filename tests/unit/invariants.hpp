@@ -22,6 +22,8 @@ class InvariantChecker {
     void check(const std::vector<u32> &units);
     /// Says that the next event is a report of so much device time.
     void expect_report(const Task &task, Time claimed);
+    /// Says that the next event charges an outsider so much.
+    void expect_charge(const Task &task, Time used);
 
   private:
     struct Snapshot {
@@ -32,11 +34,13 @@ class InvariantChecker {
         u32 sharing = 0;   ///< the slots that sharers can be charged for
         u64 busy = 0;      ///< what the policy should have counted up to `at`
         u64 uncharged = 0; ///< the most that sharers still owe
+        bool has_outsiders = false;
     };
 
     void check_unit(const hs_unit &unit);
     void check_memory(const hs_unit &unit);
     void check_totals(const hs_unit &unit);
+    void check_outsiders(const hs_unit &unit);
     void check_ineligible();
     void check_budgets(const hs_unit &unit);
     void check_free_slot(hs_unit &unit);
@@ -48,6 +52,8 @@ class InvariantChecker {
     Sim &sim_;
     const hs_unit *reported_on_ = nullptr;
     Time claimed_{};
+    const hs_unit *charged_on_ = nullptr;
+    Time charged_{};
     std::map<u64, u64> seqs_; ///< each task's latest grant
     std::set<u64> waived_;    ///< tasks whose memory has been waived since they became resident
     std::map<u32, Snapshot> snapshots_;

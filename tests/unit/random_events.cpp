@@ -71,6 +71,11 @@ Requirements RandomEvents::random_requirements() {
 }
 
 void RandomEvents::open_task() {
+    if (below(8) < outsiders_) {
+        const u32 unit = units_[below(units_.size())];
+        sim_.open_outsider(random_identity(), unit);
+        return;
+    }
     Requirements requirements = random_requirements();
     if (below(8) < footprints_) {
         const u32 unit = units_[below(units_.size())];
@@ -137,11 +142,35 @@ void RandomEvents::report(Task &task) {
     require(sim_.report(task, report) < max_tasks * HETSCHED_LOAD_SCALE, "parts are clamped");
 }
 
+void RandomEvents::charge(Task &task) {
+    hetsched_charge figures{};
+    if (task.unit == nullptr) {
+        require(sim_.request(HETSCHED_CHARGE, figures, &task) == -EIDRM, "the unit has gone");
+        sim_.close(task);
+        return;
+    }
+    const Time used = up_to(one_in(20) ? 62 : 30);
+    figures.flags = one_in(4) ? below(8) : 0;
+    figures.device_ns = used.count();
+    figures.bytes = up_to(62).count();
+    figures.busy = below(one_in(4) ? HETSCHED_LOAD_SCALE * 3 / 2 : HETSCHED_LOAD_SCALE / 2);
+    checker_.expect_charge(task, used);
+    const Time excess = sim_.charge(task, figures);
+    trace_ = trace_ * 1000003 + excess.count();
+
+    require(excess == 0s || hs_has_limit(&task) || task.unit->outside.nr_contenders > 1 ||
+                (task.unit->outside.nr_contenders == 1 &&
+                 task.unit->outside.contenders.next != &task.se.parent->contention.node),
+            "only a limit or another contender causes an excess");
+}
+
 /// Makes a call that the program might make next.
 void RandomEvents::act(Task &task) {
     const u32 nonblock = one_in(8) ? HETSCHED_WAIT_NONBLOCK : 0;
     if (task.was_killed) {
         sim_.close(task);
+    } else if (task.outsider != nullptr) {
+        charge(task);
     } else if (task.footprint != nullptr && !task.paused) {
         exchange(task);
     } else if (task.job != nullptr && !task.paused && one_in(2)) {
@@ -181,6 +210,10 @@ void RandomEvents::disturb(Task &task) {
         break;
     case 3: {
         hetsched_hint hint{};
+        if (task.outsider != nullptr) {
+            require(sim_.request(HETSCHED_HINT, hint, &task) == -ENXIO, "an outsider is no task");
+            break;
+        }
         hint.unit = task.holds && one_in(2) ? task.unit->config.id : 0;
         hint.rate = up_to(62).count();
         hint.left_ns = up_to(62).count();
@@ -241,11 +274,13 @@ void RandomEvents::administer(Task &task) {
             target.unit = 0;
             target.flags = one_in(3) ? HETSCHED_PARK_UNDO : 0;
             sim_.request(HETSCHED_PARK, target);
+        } else if (task.outsider != nullptr) {
+            require(sim_.request(HETSCHED_MIGRATE, target) == -ESRCH, "an outsider is no task");
         } else if (one_in(2)) {
             sim_.request(HETSCHED_MIGRATE, target);
         } else {
             Task &caller = *sim_.all()[below(sim_.all().size())];
-            const bool own = caller.identity.uid == task.user->uid.key;
+            const bool own = caller.admin || caller.identity.uid == task.user->uid.key;
             require(own == (sim_.request(HETSCHED_MIGRATE, target, &caller) != -EPERM),
                     "users may migrate exactly their own tasks");
         }
@@ -308,8 +343,9 @@ void RandomEvents::shift(u64 offset) {
         group.se.vruntime += offset;
         group.min_vruntime += offset;
         group.last.vruntime += offset;
-        for (u64 *vtime : {&group.se.residence.vtime, &group.turns.first, &group.turns.last,
-                           &group.turns.floor, &group.turns.next_floor}) {
+        for (u64 *vtime :
+             {&group.se.residence.vtime, &group.turns.first, &group.turns.last, &group.turns.floor,
+              &group.turns.next_floor, &group.contention.vtime, &group.contention.floor}) {
             *vtime += offset;
         }
     };
@@ -348,6 +384,11 @@ void RandomEvents::outwait_stopped_user() {
 void RandomEvents::drain() {
     // A time limit may rightly keep a task waiting for hours.
     forget_rules();
+    for (std::size_t i = sim_.all().size(); i-- > 0;) {
+        if (sim_.all()[i]->outsider != nullptr) {
+            sim_.close(*sim_.all()[i]);
+        }
+    }
     // So may a park that never ends, for a minute. Footprints that merely exist may not.
     for (const auto &task : sim_.all()) {
         if (task->footprint != nullptr && task->unit != nullptr) {

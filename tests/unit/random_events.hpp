@@ -37,6 +37,7 @@ class RandomEvents {
     void open_task();
     Identity random_identity();
     void report(Task &task);
+    void charge(Task &task);
     void exchange(Task &task);
     void act(Task &task);
     void disturb(Task &task);
@@ -48,6 +49,7 @@ class RandomEvents {
     std::mt19937_64 random_;
     u64 overlapping_ = below(4);           ///< so many tasks in three are overlapping ones
     u64 footprints_ = below(2) * below(6); ///< and so many in eight are footprints
+    u64 outsiders_ = below(2) * below(4);  ///< or outsiders
     Sim sim_;
     InvariantChecker checker_{sim_};
     std::vector<u32> units_;

@@ -139,6 +139,35 @@ TEST_F(cgroups, each_that_matches_a_pattern_has_its_rule)
 	EXPECT_TRUE(weights_become(&task, ""));
 }
 
+TEST_F(cgroups, totals_follow_moves_of_tasks_and_outsiders)
+{
+	__u32 unit = add_unit("moved");
+	struct task task, outsider;
+	struct child child;
+
+	make_cgroup(TOP "/a");
+	make_cgroup(TOP "/b");
+	make_cgroup(TOP "/c");
+	enter_cgroup(TOP "/a");
+	fork_idler(&child, ALICE);
+	outsider = new_outsider(child.pid, unit);
+	task = new_holder();
+	enter_cgroup(TOP "/b");
+	ASSERT_EQ(0, checkpoint(&task, 0));
+	EXPECT_EQ(HETSCHED_TOTAL_IDLE, listed_total("moved", 0, TOP "/a").flags);
+	EXPECT_EQ(0, listed_total("moved", 0, TOP "/b").flags);
+	EXPECT_NE(0, listed_total("moved", 0, TOP "/b").busy_ns);
+
+	ASSERT_EQ(0, charge(&outsider, MS, 0));
+	ASSERT_EQ(0, write_text(cgroup_file(TOP "/c", "cgroup.procs"), "%d", child.pid));
+	ASSERT_EQ(0, charge(&outsider, 2 * MS, 0));
+	kill_child(&child);
+	ASSERT_TRUE(eventually(!rmdir(CGROUP_ROOT TOP "/c")));
+	ASSERT_EQ(0, charge(&outsider, 4 * MS, 0));
+	EXPECT_EQ(MS, listed_total("moved", ALICE, TOP "/a").outside_ns);
+	EXPECT_EQ(6 * MS, listed_total("moved", ALICE, TOP "/c").outside_ns);
+}
+
 TEST_F(cgroups, cpu_weight_shows_and_follows_changes_and_moves)
 {
 	struct task task;

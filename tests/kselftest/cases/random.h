@@ -7,8 +7,9 @@
 SUITE(random_calls)
 
 #define RANDOM_THREADS	4
-#define RANDOM_FILES	9
+#define RANDOM_FILES	11
 #define RANDOM_FOOTPRINTS 3	/* of those files */
+#define RANDOM_OUTSIDERS 2	/* likewise */
 
 struct worker {
 	pthread_t thread;
@@ -52,10 +53,12 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 
 	switch (c->number) {
 	case HETSCHED_LIST:
-		arg->list = list_into(sink, below(w, HETSCHED_LIST_FOOTPRINTS + 1),
+		arg->list = list_into(sink, below(w, HETSCHED_LIST_TOTALS + 1),
 				      8 << below(w, 6), 1 + below(w, 8));
 		break;
 	case HETSCHED_SETUP:
+		if (file >= RANDOM_FILES - RANDOM_OUTSIDERS)
+			break;
 		if (file < RANDOM_FOOTPRINTS) {
 			arg->setup = footprint_on(random_units[unit]);
 			arg->setup.job = below(w, 2);
@@ -86,6 +89,14 @@ static void generate(struct worker *w, const struct command *c, int file, int un
 		arg->memory = SIZED(hetsched_memory, .bytes = below(w, 60), .want = below(w, 60),
 				    .free = below(w, 60), .idle_ns = below(w, 2) * HOUR);
 		flags = below(w, 2) ? below(w, 32) : 0;
+		break;
+	case HETSCHED_OUTSIDER_ADD:
+		arg->process.pid = file < RANDOM_FILES - RANDOM_OUTSIDERS ? NO_SUCH_ID : getppid();
+		arg->process.unit = random_units[unit];
+		break;
+	case HETSCHED_CHARGE:
+		arg->charge = SIZED(hetsched_charge, .device_ns = 1ULL << below(w, 64),
+				    .bytes = 1ULL << below(w, 64), .busy = below(w, 2000));
 		break;
 	case HETSCHED_CHECKPOINT:
 	case HETSCHED_MOVE:
@@ -216,7 +227,7 @@ TEST_F_TIMEOUT(random_calls, leave_the_host_sound, 3600)
 		random_files[i] = open_file();
 	for (int i = 0; i < RANDOM_THREADS; i++) {
 		workers[i] = (struct worker){ .seed = { i, seed, seed >> 16 },
-					      .calls = setting("CALLS", 12000) / RANDOM_THREADS };
+					      .calls = setting("CALLS", 15000) / RANDOM_THREADS };
 		ASSERT_EQ(0, pthread_create(&workers[i].thread, NULL, run_worker, &workers[i]));
 	}
 	for (int i = 0; i < RANDOM_THREADS; i++) {
