@@ -193,6 +193,24 @@ reports carry a warning. A damaged database is renamed to _usage.db.damaged-N_, 
 with all that the running host has counted. One of a later release is refused, and left as it is. To
 copy the database while it is in use, run *sqlite3 usage.db ".backup FILE"*.
 
+# SLURM
+
+Include _share/hetsched/slurm/slurm.conf_ in Slurm's _slurm.conf_, and _plugstack.conf_ from that
+folder in Slurm's _plugstack.conf_. The plugin serves Slurm 22.05 to 26.05; _spank.c_ there says how
+to build it for a later release. On a node where *enable* has been run, jobs need no *run*.
+
+A job's weight is its shards on the node. On each GPU its memory is limited to its part of its card's
+shards, of the unit's *--memory*. A job with whole cards has the weight of all their shards and no
+limit, and a job with no card counts as having one shard. The hooks call no Slurm command: the plugin
+learns a job's shards from slurmstepd, and *slurm-rules* reads each card's from _slurm.conf_ and
+_gres.conf_. Run it to see what a job would get. So there are these limits:
+
+- On a node with neither its batch script nor its interactive step, a job has the shards of its
+  largest step so far. Before its first step, ssh sessions have the weight 1 and no limit.
+- If a job's shards are spread over several cards, its limit on each is the most that one could have.
+- If cards differ in their shards and _gres.conf_ leaves MIG instances to *AutoDetect*, a job's card
+  is taken to be that with the fewest.
+
 # ENVIRONMENT
 
 *HETSCHED_HOST*

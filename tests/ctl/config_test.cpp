@@ -276,7 +276,7 @@ TEST_F(Apply, TakesAsManyPatternsAsTheHostHolds) {
     const char *too_many = "65 patterns for cgroups, and a host holds at most 64";
     EXPECT_TRUE(exits_with(host.ctl({"apply", file(lines + "weight --cgroup /? 5")}), 2, too_many));
     host.must({"apply", file(lines)});
-    EXPECT_TRUE(contains(host.must({"weight"}), R"(5  cgroup  /a\x2d*63)"));
+    EXPECT_TRUE(contains(host.must({"weight"}), R"(5  cgroup  /a\\x2d*63)"));
     EXPECT_TRUE(exits_with(host.ctl({"weight", "--cgroup", "/?", "5"}), 2, too_many));
 }
 

@@ -47,6 +47,7 @@ hetsched_program(hetsched-ctl
     rule/commands.cpp
     run/bypass_detector.cpp run/estimate.cpp run/placement.cpp run/process.cpp run/reservation.cpp
     run/run.cpp run/visible_devices.cpp
+    slurm/cards.cpp slurm/command.cpp slurm/config_file.cpp
     start_up/name_lookup.cpp start_up/pending_lines.cpp start_up/start_up.cpp
     status/json.cpp status/outsiders.cpp status/status.cpp
     trace/json.cpp trace/recording.cpp trace/trace.cpp

@@ -37,8 +37,8 @@
  * ESRCH	No such task, or no such process.
  * EEXIST	A unit has that name or identity already.
  * ENOSPC	The table of units, of rules, or of a unit's footprints is full.
- * EDQUOT	The user is at the limit of tasks, groups or footprints, or has used
- *		up their share of a user-space host's descriptors.
+ * EDQUOT	The user is at the limit of tasks, groups, footprints or cgroups that
+ *		match patterns, or of their share of a user-space host's descriptors.
  * ENFILE	A user-space host has no descriptors left for another user.
  * ELOOP	The caller's groups nest deeper than the limit, or it is in more
  *		than 16 parties that have priority or a limit.
@@ -627,10 +627,10 @@ enum hetsched_group_type {
  * @uid: for a user; else zero
  * @weight: 1 to HETSCHED_MAX_WEIGHT, or zero to forget the entry
  * @pad: zero
- * @path: for a cgroup, its path from the root of the v2 hierarchy, as "/a/b";
- *	else empty. It need not exist yet. Its weight overrides cpu.weight. Within
- *	a component, "*" matches any bytes and "?" one. Each cgroup that matches
- *	then has the rule for itself, unless its own path has one.
+ * @path: for a cgroup, its path from the root of the v2 hierarchy, as "/a/b"; else empty.
+ *	It need not exist yet. Its weight overrides cpu.weight. In up to 64 paths, "*" matches
+ *	any bytes of a component and "?" one. Each cgroup that matches has the rule for itself,
+ *	unless its own path, or a pattern with more literal bytes, has one for that setting.
  */
 struct hetsched_weight {
 	__u32 size;

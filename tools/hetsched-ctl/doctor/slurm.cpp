@@ -58,15 +58,29 @@ bool has_weight(const Rules &rules, const std::string &cgroup) {
     });
 }
 
+/// Slurm's step for ssh sessions tells the plugin nothing.
+bool has_step_running(const fs::path &job) {
+    return std::ranges::any_of(entries_of(job), [](const fs::path &step) {
+        return step.filename().string().starts_with("step_") && step.filename() != "step_extern" &&
+               serve::read_file(step / "cgroup.events").starts_with("populated 1");
+    });
+}
+
 } // namespace
 
 std::vector<std::string> slurm_problems(const Rules &rules) {
     std::vector<std::string> problems;
+    std::string unreported; // the records that are still as the prolog wrote them
     const char *runtime = std::getenv("HETSCHED_RUNTIME_DIR");
     for (const fs::path &file : entries_of(runtime != nullptr ? runtime : "/run/hetsched")) {
-        if (file.filename().string().starts_with("slurm-") && file.extension() == ".failed") {
-            const std::string text = serve::read_file(file);
+        if (!file.filename().string().starts_with("slurm-")) {
+            continue;
+        }
+        const std::string text = serve::read_file(file);
+        if (file.extension() == ".failed") {
             problems.push_back(text.substr(0, text.find('\n')));
+        } else if (text.starts_with("# no step has reported")) {
+            unreported += text;
         }
     }
 
@@ -84,7 +98,13 @@ std::vector<std::string> slurm_problems(const Rules &rules) {
         } else if (is_empty_cgroup(job) && cgroup.starts_with("/slurm-jobs/")) {
             problems.push_back(fmt::format(
                 "no process is in {}, which has the job's weight; if the job has a step running, "
-                "name hetsched-join.so in plugstack.conf",
+                "include our plugstack.conf in Slurm's",
+                cgroup));
+        } else if (unreported.find(' ' + cgroup + ' ') != std::string::npos &&
+                   (cgroup.starts_with("/slurm-jobs/") || has_step_running(job))) {
+            problems.push_back(fmt::format(
+                "the job in {} has the weight 1 and no memory limit, as our plugin has not told "
+                "its shards; include our plugstack.conf in Slurm's, and see slurmd's log",
                 cgroup));
         }
     }

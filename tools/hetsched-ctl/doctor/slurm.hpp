@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-// Finds Slurm's jobs that run without their weights.
+// Finds Slurm's jobs that run without their weights and limits.
 #pragma once
 
 #include "hetsched-ctl/common/rules.hpp"
 
 namespace hetsched::ctl {
 
-/// Compares the cgroup tree with the host's rules, and reads what the prolog has complained of.
+/// Compares the cgroup tree with the host's rules, and reads what the hooks have complained of.
 /// Each result is a cause, then a semicolon and the remedy.
 std::vector<std::string> slurm_problems(const Rules &rules);
 
