@@ -162,8 +162,9 @@ apostrophe in front, so that a spreadsheet keeps it as text.
 is local unless it has a zone, and stands for its first moment: March is *--since 2026-03 --until
 2026-04*.
 
-The host's counters are read every second; after a minute with no use, every 2 to 10 s. Records are
-merged as they age, and never deleted. One that lies across an edge of the period counts in
+The host's counters are read every second, or every 2 s after a minute with no use. On a host that
+has seen thousands of jobs, a cgroup that resumes after minutes may be noticed up to 45 s late, and
+its use is spread over that time. Records are merged as they age, and never deleted. One that lies across an edge of the period counts in
 proportion, so an edge is exact if it is a multiple of the record's length on the watcher's local
 clock, as a date always is.
 
@@ -187,7 +188,8 @@ no host is dated when it reports it. Records keep the time that the clock showed
 later.
 
 The database is written every 10 s while there is use, before each report, and when the watcher
-stops. A crash of the machine loses at most that much, and one of the watcher alone loses nothing.
+stops. A crash of the machine loses under a minute, usually 10 s; one of the watcher alone loses
+nothing.
 While the database cannot be written, the watcher keeps the use of up to 50,000 jobs in memory, and
 reports carry a warning. A damaged database is renamed to _usage.db.damaged-N_, and the new one begins
 with all that the running host has counted. One of a later release is refused, and left as it is. To

@@ -67,7 +67,7 @@ class WithStore : public testing::Test {
     }
 
     bool read_into(Backlog &to) const {
-        return to.add(std::vector(totals.begin(), totals.end()), now);
+        return !to.add(std::vector(totals.begin(), totals.end()), now).empty();
     }
 
     /// Lets the time pass, with the total's device busy, and takes a reading.

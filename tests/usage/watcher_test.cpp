@@ -4,6 +4,7 @@
 
 #include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/usage/protocol.hpp"
+#include "hetsched-ctl/usage/totals_reader.hpp"
 
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -109,6 +110,40 @@ TEST_F(UsageWatcher, WritesUnaskedAndNotWhileIdle) {
     std::this_thread::sleep_for(50ms);
     expect_all_recorded();
     EXPECT_EQ(std::filesystem::last_write_time(database()), written);
+}
+
+TEST_F(UsageWatcher, ReadsALongListWholeOnlyNowAndThen) {
+    const auto job_on = [&](const std::string &unit) {
+        host.must({"unit", "remove", host.status()["units"][0]["name"]});
+        host.must({"unit", "add", unit, "--kind", "custom"});
+        return holder();
+    };
+    const std::string prefix = std::to_string(getpid()) + '-';
+    for (int i = 0; i < 40; ++i) {
+        job_on(prefix + std::to_string(i));
+    }
+    const Process running = job_on(prefix + "running");
+    ctl::Host connection;
+    TotalsReader reader;
+    Backlog backlog;
+    const auto start = TotalsReader::Clock::now();
+    const auto units_read = [&](std::chrono::seconds later) {
+        const TotalsReader::List list = reader.read(connection, false, start + later);
+        backlog.add(list.totals, Moment::now(), list.is_whole);
+        backlog.clear();
+        std::set<std::string> units;
+        for (const hetsched_total &total : list.totals) {
+            if (detail::text(total.unit).starts_with(prefix)) {
+                units.emplace(total.unit + prefix.size());
+            }
+        }
+        return units;
+    };
+    EXPECT_EQ(units_read(0s).size(), 41);
+    job_on(prefix + "new");
+    EXPECT_EQ(units_read(0s), (std::set{"running"s, "new"s}));
+    EXPECT_GE(backlog.totals().size(), 42);
+    EXPECT_EQ(units_read(60s).size(), 42);
 }
 
 TEST_F(UsageWatcher, TwoOnOneFolderCountOnceAndOneTakesOver) {

@@ -28,7 +28,7 @@ hetsched_library(ctl-usage-store
   SOURCES usage/buckets.cpp usage/database.cpp usage/job_cgroup.cpp usage/period.cpp
     usage/protocol.cpp usage/query_server.cpp usage/readings.cpp usage/recorder.cpp
     usage/records.cpp usage/report.cpp usage/schema.cpp usage/state_folder.cpp usage/store.cpp
-    usage/user_names.cpp
+    usage/totals_reader.cpp usage/user_names.cpp
   LINKS ctl-common cereal::cereal PkgConfig::sqlite)
 
 # The watcher's duty of outsiders, of which `status` uses a part.

@@ -6,11 +6,14 @@
 
 namespace hetsched::ctl::usage {
 
-bool Backlog::add(std::span<const hetsched_total> list, Moment now) {
-    for (auto &[key, total] : totals_) {
-        total.listed = false;
+std::set<std::uint32_t> Backlog::add(std::span<const hetsched_total> list, Moment now,
+                                     bool is_whole) {
+    if (is_whole) {
+        for (auto &[key, total] : totals_) {
+            total.listed = false;
+        }
     }
-    bool used = false;
+    std::set<std::uint32_t> users;
     for (const hetsched_total &listed : list) {
         const Counters counters{listed.busy_ns, listed.outside_ns, listed.wait_ns,
                                 listed.memory_wait_ns, listed.memory_mib_ms};
@@ -28,11 +31,13 @@ bool Backlog::add(std::span<const hetsched_total> list, Moment now) {
         total.latest = {now, counters};
         if (changed) {
             make_pending(total);
-            used = true;
+            users.insert(total.uid);
         }
     }
-    shrink();
-    return used;
+    if (is_whole || size_ > most_readings_) {
+        shrink();
+    }
+    return users;
 }
 
 void Backlog::repeat_latest() {

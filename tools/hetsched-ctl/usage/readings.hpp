@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -62,8 +63,9 @@ class Backlog {
     explicit Backlog(std::size_t most_readings = 200'000, std::size_t most_totals = 50'000)
         : most_readings_(most_readings), most_totals_(most_totals) {}
 
-    /// Takes the host's whole list. Returns whether anything has been used since the last one.
-    bool add(std::span<const hetsched_total> list, Moment now);
+    /// Takes the host's list, or a part of it. Returns the users whose totals have changed.
+    std::set<std::uint32_t> add(std::span<const hetsched_total> list, Moment now,
+                                bool is_whole = true);
 
     /// Makes the latest reading of each total pending, even if it is as the one before.
     void repeat_latest();

@@ -5,6 +5,7 @@
 #include "hetsched-ctl/usage/database.hpp"
 #include "hetsched-ctl/usage/query_server.hpp"
 #include "hetsched-ctl/usage/store.hpp"
+#include "hetsched-ctl/usage/totals_reader.hpp"
 #include "hetsched-ctl/watch/duties.hpp"
 
 #include <fstream>
@@ -19,10 +20,9 @@ using namespace std::chrono_literals;
 constexpr auto between_readings = 1s;
 constexpr auto between_writes = 10s;
 
-/// After this long with no use, readings are less frequent: the more so, the longer the list.
+/// After this long with no use, readings are less frequent.
 constexpr auto idle_after = 1min;
 constexpr auto between_idle_readings = 2s;
-constexpr auto more_for_each_total = 4ms;
 
 std::string boot_id() {
     std::string id;
@@ -40,19 +40,21 @@ class Recorder {
 
     void run() {
         listen();
-        read_totals();
+        read_totals(whole);
         write(); // so that a query finds a database
         while (!stop_.stop_requested()) {
             listen();
-            read_totals();
+            read_totals(active);
             finder_.collect(names_);
             if (Clock::now() >= next_write_ &&
                 (backlog_.size() != 0 || !names_.empty() || !write_problem_.empty())) {
                 write();
             }
-            server_.serve_until(Clock::now() + pause());
+            const bool is_idle = Clock::now() - last_use_ > idle_after;
+            server_.serve_until(Clock::now() +
+                                (is_idle ? between_idle_readings : between_readings));
         }
-        read_totals();
+        read_totals(whole);
         // The next watcher then knows that any further use came after this.
         backlog_.repeat_latest();
         finder_.collect(names_, 500ms);
@@ -63,13 +65,7 @@ class Recorder {
     }
 
   private:
-    [[nodiscard]] Clock::duration pause() const {
-        if (Clock::now() - last_use_ < idle_after) {
-            return between_readings;
-        }
-        return std::min<Clock::duration>(
-            between_idle_readings + more_for_each_total * backlog_.totals().size(), between_writes);
-    }
+    enum Extent : std::uint8_t { active, whole };
 
     void listen() {
         try {
@@ -82,13 +78,13 @@ class Recorder {
         }
     }
 
-    void read_totals() {
+    void read_totals(Extent extent) {
         std::optional<Host> host = connect_();
         if (!host) {
             read_problem_.clear();
             return;
         }
-        std::vector<hetsched_total> totals;
+        TotalsReader::List list;
         try {
             if ((host->info().features & HETSCHED_FEATURE_TOTALS) == 0) {
                 if (std::exchange(read_problem_, "the host keeps no totals").empty()) {
@@ -97,22 +93,16 @@ class Recorder {
                 }
                 return;
             }
-            totals = host->totals();
+            list = reader_.read(*host, extent == whole);
         } catch (const std::exception &error) {
             read_problem_ = error.what(); // a host that ends or stalls says so itself
             return;
         }
         read_problem_.clear();
         const Moment now = Moment::now();
-        const Clock::duration since_last = pause();
-        if (backlog_.add(totals, now)) {
+        for (const std::uint32_t uid : backlog_.add(list.totals, now, list.is_whole)) {
+            finder_.ask(uid, now.wall - between_idle_readings);
             last_use_ = Clock::now();
-        }
-        for (const auto &[key, total] : backlog_.totals()) {
-            if (!total.pending.empty()) {
-                finder_.ask(total.uid,
-                            now.wall - std::chrono::ceil<std::chrono::milliseconds>(since_last));
-            }
         }
     }
 
@@ -156,7 +146,7 @@ class Recorder {
 
     /// Whoever may see everyone's records can read the database, so these are only the asker's.
     Answer answer(const Request &request, std::uint32_t uid) {
-        read_totals();
+        read_totals(whole);
         finder_.collect(names_);
         write(); // even with nothing new, to replace a database that is missing or damaged
         Answer result{.warning = !write_problem_.empty() ? write_problem_ : read_problem_};
@@ -173,6 +163,7 @@ class Recorder {
     const std::stop_token stop_;
     const std::string boot_ = boot_id();
     QueryServer server_;
+    TotalsReader reader_;
     Backlog backlog_;
     NameFinder finder_;
     UserNames names_; ///< not stored yet
