@@ -16,21 +16,15 @@
 // gets their time. NVML_DOUBLE_LACKS may name "samples" and "rates". Listing processes blocks while
 // the file NVML_DOUBLE_HANG exists.
 #include "cuda/double/card/shared_memory.hpp"
-#include "cuda/double/card/shared_model.hpp"
 #include "cuda/double/card/uuid.hpp"
+#include "cuda/double/nvml_card.hpp"
 
-#define NVML_NO_UNVERSIONED_FUNC_DEFS
-#pragma GCC visibility push(default)
-#include <nvml.h>
-#pragma GCC visibility pop
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <map>
-#include <optional>
 #include <sstream>
 #include <thread>
 #include <vector>
@@ -44,7 +38,6 @@ struct nvmlDevice_st {
 namespace {
 
 using namespace cuda_double::card;
-using namespace std::chrono_literals;
 
 using Process = nvmlProcessInfo_v2_t;
 
@@ -55,7 +48,6 @@ std::atomic<const char *> pids = nullptr;
 std::atomic<const char *> mig = nullptr;
 Device cards[most_cards] = {{0x40}, {0x41}, {0x42}, {0x43}};
 Device instances[7];
-std::optional<SharedModel> simulated;
 
 int index_of(nvmlDevice_t card) {
     return static_cast<int>(card - cards);
@@ -115,57 +107,6 @@ bool lacks(const char *what) {
     return !simulated || (list != nullptr && std::strstr(list, what) != nullptr);
 }
 
-/// Zero if there is none.
-unsigned mps_server() {
-    const char *pid = std::getenv("NVML_DOUBLE_MPS");
-    return pid != nullptr ? std::atoi(pid) : 0;
-}
-
-std::vector<Model::Context> contexts_on(nvmlDevice_t card) {
-    std::vector<Model::Context> open;
-    if (simulated) {
-        const auto model = simulated->lock();
-        model->advance(real_time());
-        for (int index = 0; index < model->contexts(); ++index) {
-            if (const auto &context = model->context(index);
-                context.open && context.card == index_of(card)) {
-                open.push_back(context);
-            }
-        }
-    }
-    return open;
-}
-
-std::vector<Process> simulated_processes(nvmlDevice_t card) {
-    std::vector<Process> all;
-    for (const Model::Context &context : contexts_on(card)) {
-        all.push_back({static_cast<unsigned>(context.pid), 64 << 20, ~0U, ~0U});
-    }
-    return all;
-}
-
-/// Over the periods that ended after `since`. Timestamps are on the steady clock.
-std::vector<nvmlProcessUtilizationSample_t> utilizations(nvmlDevice_t card, Time since) {
-    const Time::rep end = real_time() / sample_period;
-    const Time::rep first = std::max(since / sample_period, end - samples_kept + 1);
-    std::map<unsigned, Model::Context::Sample> sums; // with the latest period
-    for (const Model::Context &context : contexts_on(card)) {
-        for (const auto &[period, busy] : context.samples) {
-            if (period >= first && period < end) {
-                auto &sum = sums[mps_server() != 0 ? mps_server() : context.pid];
-                sum = {std::max(sum.period, period), sum.busy + busy};
-            }
-        }
-    }
-    std::vector<nvmlProcessUtilizationSample_t> all;
-    for (const auto &[pid, sum] : sums) {
-        const Time whole = (end - first) * sample_period;
-        all.push_back({pid, static_cast<unsigned long long>((sum.period + 1) * sample_period / 1us),
-                       static_cast<unsigned>((100 * sum.busy + whole / 2) / whole), 0, 0, 0});
-    }
-    return all;
-}
-
 template <typename Entry>
 nvmlReturn_t give_list(const std::vector<Entry> &all, unsigned *count, Entry *list) {
     const bool fits = all.size() <= *count;
@@ -179,7 +120,7 @@ nvmlReturn_t give_list(const std::vector<Entry> &all, unsigned *count, Entry *li
 std::vector<Process> processes_on(nvmlDevice_t card) {
     std::vector<Process> all = mps_server() != 0
                                    ? std::vector{Process{mps_server(), 28 << 20, ~0U, ~0U}}
-                                   : simulated_processes(card);
+                                   : simulated_processes(index_of(card));
     std::istringstream words(pids != nullptr ? pids.load() : "");
     for (unsigned pid = 0; words >> pid;) {
         all.push_back({pid, pid == 1 ? ~0ULL : 64 << 20, ~0U, ~0U});
@@ -199,6 +140,7 @@ std::vector<Process> processes_on(nvmlDevice_t card) {
 
 } // namespace
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): they differ between headers
 extern "C" {
 
 nvmlReturn_t nvmlInit_v2() {
@@ -317,8 +259,9 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t card, unsigned
 
 nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t card, unsigned *count,
                                                         Process *list) {
-    return give_list(mps_server() != 0 ? simulated_processes(card) : std::vector<Process>{}, count,
-                     list);
+    return give_list(mps_server() != 0 ? simulated_processes(index_of(card))
+                                       : std::vector<Process>{},
+                     count, list);
 }
 
 nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t card,
@@ -334,8 +277,8 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t card,
     }
     static const long long to_wall_clock =
         (std::chrono::system_clock::now().time_since_epoch() - real_time()) / 1us;
-    auto all =
-        utilizations(card, 1us * std::max(static_cast<long long>(last_seen) - to_wall_clock, 0LL));
+    auto all = utilizations(index_of(card),
+                            1us * std::max(static_cast<long long>(last_seen) - to_wall_clock, 0LL));
     for (auto &one : all) {
         one.timeStamp += to_wall_clock;
     }
@@ -344,9 +287,10 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t card,
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t card, nvmlUtilization_t *rates) {
     *rates = {};
-    for (const auto &one : utilizations(card, real_time() - sample_period)) {
+    for (const auto &one : utilizations(index_of(card), real_time() - sample_period)) {
         rates->gpu += one.smUtil;
     }
     return lacks("rates") ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
 }
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

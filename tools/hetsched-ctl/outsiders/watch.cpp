@@ -105,6 +105,7 @@ class OutsiderWatch {
 
     Samples take_samples(const std::stop_token &stop) {
         std::vector<std::string> identities;
+        identities.reserve(units_.size());
         for (const auto &[identity, unit] : units_) {
             identities.push_back(identity);
         }
