@@ -9,6 +9,8 @@
 #include <sys/ptrace.h>
 
 #include <csignal>
+#include <deque>
+#include <numeric>
 
 namespace hetsched::ctl::outsiders {
 namespace {
@@ -19,6 +21,28 @@ using support::Process;
 
 bool reaches(const ProcessHandle &process, char state) {
     return eventually([&] { return process.status().state == state; });
+}
+
+/// Against one other user, on a fake clock. The outsider's share is 80% until it runs for less than
+/// `full_at` of the time, and the host hears of it half a second late.
+double share_over_30_seconds(double full_at) {
+    ShareController controller;
+    std::deque<double> shares(2, 0.8);
+    Clock::time_point now;
+    Time lead{};
+    for (int sample = 0; sample < 120; ++sample) {
+        lead = std::max(lead + duration_cast<Time>(250ms * (2 * shares.at(sample) - 1)), Time{});
+        shares.push_back(0.8 *
+                         std::min(controller.run_fraction(lead, now += 250ms) / full_at, 1.0));
+    }
+    EXPECT_NEAR(shares.back(), 0.5, 0.05) << "it has settled";
+    return std::accumulate(shares.begin(), shares.end(), 0.0) / static_cast<double>(shares.size());
+}
+
+TEST(Controller, ReachesAnEqualShareHoweverMuchWorkIsQueued) {
+    for (const double full_at : {1.0, 0.1, 0.02}) {
+        EXPECT_NEAR(share_over_30_seconds(full_at), 0.5, 0.03) << full_at;
+    }
 }
 
 struct Pauses : testing::Test {

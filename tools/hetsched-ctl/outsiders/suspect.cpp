@@ -5,7 +5,6 @@
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/proc.hpp"
 #include "hetsched-ctl/outsiders/standing.hpp"
-#include "hetsched-ctl/outsiders/throttle.hpp"
 
 #include <fmt/core.h>
 
@@ -160,7 +159,7 @@ double Suspect::enforce(const WatchedUnit &unit, Clock::time_point now) {
                                  process_->description(), name, reason));
         }
         // Asked again, so that a user's processes all see the sum of their charges.
-        fraction = run_fraction_for(send_charge());
+        fraction = controller_.run_fraction(send_charge(), now);
     }
     set_flag(flags_, HETSCHED_OUTSIDER_THROTTLED, fraction < 1);
     return fraction;

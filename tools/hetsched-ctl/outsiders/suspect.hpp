@@ -2,8 +2,7 @@
 // One process that uses one unit and has no task.
 #pragma once
 
-#include "hetsched-ctl/outsiders/process.hpp"
-#include "hetsched-ctl/outsiders/sample.hpp"
+#include "hetsched-ctl/outsiders/throttle.hpp"
 #include "hetsched-ctl/watch/duties.hpp"
 
 #include <memory>
@@ -59,6 +58,7 @@ class Suspect {
     std::uint64_t bytes_ = 0;
     std::uint32_t flags_ = 0;
 
+    ShareController controller_;
     int uses_under_kill_ = 0; ///< samples that showed use
     bool just_used_ = false;
     std::vector<std::string> said_;

@@ -32,12 +32,21 @@ bool parent_acts_on_stop(const ProcessHandle &process, pid_t parent) {
 
 } // namespace
 
-// The excess is the sum of all errors so far, so a fraction that depends on it alone settles where
-// the shares are right. It falls exponentially, because work that is already queued runs on, so
-// that stopping may have no effect until the process runs for a tenth of the time. The scale is
-// over twice the delay of a sample; with less, the fraction would swing.
-double run_fraction_for(Time excess) {
-    return std::max(std::exp(-1.0 * excess / 1s), 1.0 * shortest_run / longest_period);
+// A proportional-integral controller. The excess is the sum of all errors so far, so the first term
+// alone settles where the shares are right, but leaves the process ahead by a constant; the second
+// pays that back. Their scales are several times the delay of a sample, or the fraction would
+// swing. It falls exponentially, because work that is already queued runs on, so that stopping may
+// have no effect until the process runs for a tenth of the time.
+double ShareController::run_fraction(Time excess, Clock::time_point now) {
+    constexpr Time scale = 1s;
+    constexpr Time integral_time = 6s;
+    constexpr Time wanted_excess = 400ms;
+    constexpr double least = 1.0 * shortest_run / longest_period;
+
+    const Time elapsed = std::min<Time>(now - std::exchange(updated_, now), 1s);
+    integral_ += (1.0 * (excess - wanted_excess) / scale) * (1.0 * elapsed / integral_time);
+    integral_ = std::clamp(integral_, 0.0, -std::log(least));
+    return excess > 0s ? std::max(std::exp(-1.0 * excess / scale - integral_), least) : 1;
 }
 
 Throttle::Throttle(const ProcessHandle &process, double run_fraction)

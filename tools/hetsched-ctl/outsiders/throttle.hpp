@@ -11,8 +11,16 @@
 
 namespace hetsched::ctl::outsiders {
 
-/// The part of the time for which a process that is ahead by `excess` may run.
-double run_fraction_for(Time excess);
+/// Chooses how much to hold a process back, from how far ahead the host says that it is.
+class ShareController {
+  public:
+    /// The part of the time for which it may run. With no excess, that is all of it.
+    double run_fraction(Time excess, Clock::time_point now);
+
+  private:
+    double integral_ = 0;
+    Clock::time_point updated_;
+};
 
 /// It has a thread, and so goes on while the caller waits for a driver or the host. The process is
 /// left running once this is destroyed, or a few seconds after the last call to set(). One that its
