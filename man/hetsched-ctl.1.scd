@@ -213,6 +213,33 @@ _gres.conf_. Run it to see what a job would get. So there are these limits:
 - If cards differ in their shards and _gres.conf_ leaves MIG instances to *AutoDetect*, a job's card
   is taken to be that with the fewest.
 
+# CONTAINERS
+
+*cdi* prints a file of the Container Device Interface, for the host that *HETSCHED_HOST* names. The
+service keeps that file as _/run/cdi/hetsched.json_; for another host, save it in _/etc/cdi_, under a
+name that ends in _.json_. Runtimes prefer the service's file. A container that is started with
+*--device hetsched.org/gate=all*, and otherwise as before, then has its CUDA and OpenCL programs
+scheduled, those of *exec* included. It starts even if the host is down, and joins it later.
+
+No loader variable is set. As the container starts, a hook copies the interceptors to _/.hetsched_,
+mounts the shim over each CUDA driver, and adds _hetsched.icd_ to the folders of OpenCL drivers. It
+looks for *libcuda* in the container's *LD_LIBRARY_PATH*, its loader's configuration and cache, the
+usual folders, NVIDIA's compatibility folder, and at the top of each volume and in its _lib_ and
+_lib64_. It runs nothing of the image's, and changes no volume. _/.hetsched/report_ says what is
+scheduled. These run unscheduled:
+
+- Everything, in an image without glibc 2.28 or later, or before Linux 5.6.
+- A CUDA driver that lies elsewhere, comes later, or is in a volume with shared propagation.
+- OpenCL, if *OCL_ICD_VENDORS* names one driver, or only a later command names its folder. Then set
+  *OPENCL_LAYERS* to _/.hetsched/libhetsched-opencl.so_.
+- A container that was started before the module was loaded, once *serve* has stopped.
+
+A container keeps the interceptors that it started with. Its driver files cannot be replaced while
+it runs, and a container or a sandbox inside it needs _/.hetsched_ to use them.
+
+Containers mount _SOCKET.d_, a folder that holds only a link to *serve*'s socket, as
+_/run/hetsched_. *cdi* makes that folder, and *serve* renews the link. Keep the folder while they run.
+
 # ENVIRONMENT
 
 *HETSCHED_HOST*
@@ -233,6 +260,9 @@ _/etc/hetsched/fpga.conf_
 _/var/lib/hetsched/usage.db_
 	Usage records, in SQLite. Its *.schema* describes the tables. Users ask for their own records at
 	_usage.sock_ beside it.
+
+_/run/cdi/hetsched.json_
+	What *cdi* prints, kept current by the service. It stays when the service stops.
 
 # EXIT STATUS
 

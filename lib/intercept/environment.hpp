@@ -8,7 +8,11 @@ namespace hetsched::intercept {
 inline constexpr const char *library_folder = "../lib/hetsched";
 inline constexpr const char *layer_file = "libhetsched-opencl.so";
 inline constexpr const char *shim_file = "libhetsched-cuda.so";
+inline constexpr const char *gate_file = "libhetsched-gate.so";
 inline constexpr const char *park_helper_file = "hetsched-park";
+
+/// Their folder inside a container. It is not in /run, which the container's init may cover.
+inline constexpr const char *container_folder = "/.hetsched";
 
 /// The name of a memfd that a process maps once the OpenCL layer is in the way of its launches.
 inline constexpr const char *attached_mark = "hetsched-opencl-attached";

@@ -50,7 +50,7 @@ class WithOpener : public testing::Test {
         EXPECT_EQ(stats.unscheduled, 0U);
     }
 
-    const Host host;
+    Host host;
     const std::string opener = built("tests/opener");
     const std::string tiny_opencl = built("tests/tiny/libtiny-opencl.so");
     const std::string tiny_cuda = built("tests/tiny/libcuda.so.1");

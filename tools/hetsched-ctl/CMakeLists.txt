@@ -38,9 +38,21 @@ hetsched_library(ctl-outsiders
     outsiders/standing.cpp outsiders/suspect.cpp outsiders/throttle.cpp outsiders/watch.cpp
   LINKS ctl-common devices-identify intercept-setup)
 
+# What `cdi` and `serve` share with the watcher.
+hetsched_library(ctl-cdi SOURCES cdi/socket_folder.cpp cdi/spec.cpp
+  LINKS ctl-common intercept-setup nlohmann_json::nlohmann_json)
+
+add_executable(hetsched-cdi-hook)
+hetsched_fill_target(hetsched-cdi-hook PRIVATE
+  SOURCES cdi/hook/container.cpp cdi/hook/cuda.cpp cdi/hook/elf.cpp cdi/hook/interceptors.cpp
+    cdi/hook/main.cpp cdi/hook/opencl.cpp cdi/hook/own_folder.cpp cdi/hook/search.cpp
+  LINKS ctl-cdi)
+hetsched_private_file(hetsched-cdi-hook .)
+
 hetsched_program(hetsched-ctl
   SOURCES commands.cpp main.cpp metrics.cpp migrate.cpp park.cpp parser.cpp plugin.cpp revoke.cpp
     serve.cpp switch.cpp
+    cdi/command.cpp
     config/apply.cpp config/config.cpp config/words.cpp
     doctor/command.cpp plan/command.cpp top/command.cpp
     enable/commands.cpp
@@ -55,14 +67,14 @@ hetsched_program(hetsched-ctl
     usage/command.cpp
     watch/command.cpp watch/supervisor.cpp
   LINKS ctl-common ctl-scanner devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_link_libraries(hetsched-ctl PRIVATE ctl-enable ctl-outsiders)
+target_link_libraries(hetsched-ctl PRIVATE ctl-cdi ctl-enable ctl-outsiders)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline"
   COMPILE_DEFINITIONS HETSCHED_VERSION="${PROJECT_VERSION}")
 
 # hetsched-ctl with all of its plugins, which the program's own target does not build.
 add_custom_target(ctl-all)
-add_dependencies(ctl-all hetsched-ctl)
+add_dependencies(ctl-all hetsched-cdi-hook hetsched-ctl)
 
 # lib/hetsched/NAME.so; see plugin.hpp.
 function(ctl_plugin name)
@@ -88,7 +100,7 @@ ctl_plugin(ctl-usage
   SOURCES usage/output.cpp usage/usage.cpp
   LINKS base-utf8 ctl-usage-store nlohmann_json::nlohmann_json)
 ctl_plugin(ctl-watch
-  SOURCES watch/duty_threads.cpp watch/watch.cpp
+  SOURCES cdi/keep_file.cpp watch/duty_threads.cpp watch/watch.cpp
   LINKS ctl-scanner ctl-usage-store)
-target_link_libraries(ctl-watch PRIVATE ctl-enable ctl-outsiders)
+target_link_libraries(ctl-watch PRIVATE ctl-cdi ctl-enable ctl-outsiders)
 add_dependencies(hetsched-ctl ctl-watch) # `serve` runs it

@@ -14,6 +14,7 @@ Command run_command();
 Command plan_command();
 Command serve_command();
 Command watch_command();
+Command cdi_command();
 Command unit_command();
 Command weight_command();
 Command priority_command();
@@ -34,12 +35,13 @@ Command command_table() {
             .summary = "Shows and controls how accelerators are shared. With no command: status.",
             .run = status_command().run,
             .subcommands = {
-                status_command(),  top_command(),         trace_command(),    metrics_command(),
-                usage_command(),   doctor_command(),      run_command(),      enable_command(),
-                disable_command(), plan_command(),        serve_command(),    watch_command(),
-                unit_command(),    weight_command(),      priority_command(), limit_command(),
-                apply_command(),   slurm_rules_command(), migrate_command(),  park_command(),
-                unpark_command(),  revoke_command(),      off_command(),      on_command()}};
+                status_command(),  top_command(),    trace_command(),       metrics_command(),
+                usage_command(),   doctor_command(), run_command(),         enable_command(),
+                disable_command(), cdi_command(),    plan_command(),        serve_command(),
+                watch_command(),   unit_command(),   weight_command(),      priority_command(),
+                limit_command(),   apply_command(),  slurm_rules_command(), migrate_command(),
+                park_command(),    unpark_command(), revoke_command(),      off_command(),
+                on_command()}};
 }
 
 } // namespace hetsched::ctl

@@ -2,6 +2,7 @@
 // hetsched-ctl serve
 #include "base/fd.hpp"
 #include "base/wire.hpp"
+#include "hetsched-ctl/cdi/socket_folder.hpp"
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/host.hpp"
@@ -140,6 +141,11 @@ void serve(const Arguments &arguments) {
     std::signal(SIGPIPE, SIG_IGN);
     server->listen(path);
     const SystemSocketLink link(path);
+    try {
+        renew_socket_folder(path);
+    } catch (const std::runtime_error &error) {
+        print_message(error.what());
+    }
     start_up.publish(path);
 
     print_message(

@@ -11,6 +11,7 @@
 #include "intercept/cuda/tools.hpp"
 #include "intercept/cuda/trampolines.hpp"
 #include "intercept/environment.hpp"
+#include "intercept/gate.hpp"
 #include "intercept/naming.hpp"
 #include "intercept/park/helper_client.hpp"
 
@@ -30,12 +31,13 @@ using namespace std::chrono_literals;
 constexpr Time short_call = 200ms;
 constexpr Time between_probe_checks = 5s;
 
-/// The program has loaded the shim through a link in another folder.
+/// It lies beside the gate, which may have been loaded through a link in another folder. In a
+/// container, the shim itself lies where the driver was.
 std::string helper_program() {
-    Dl_info shim{};
+    Dl_info gate{};
     std::array<char, PATH_MAX> real{};
-    if (dladdr(reinterpret_cast<void *>(&helper_program), &shim) == 0 ||
-        realpath(shim.dli_fname, real.data()) == nullptr) {
+    if (dladdr(reinterpret_cast<void *>(&gate_for), &gate) == 0 ||
+        realpath(gate.dli_fname, real.data()) == nullptr) {
         return {};
     }
     const std::string path = real.data();

@@ -3,6 +3,7 @@
 
 #include "base/spawn.hpp"
 #include "intercept/cuda/machine.h"
+#include "intercept/environment.hpp"
 #include "intercept/user_cache.hpp"
 
 #include <dlfcn.h>
@@ -15,8 +16,6 @@
 
 namespace hetsched::intercept::cuda {
 namespace {
-
-constexpr const char *gate_file = "libhetsched-gate.so";
 
 /// The shim's second place for the alias. The first is never changed, since machines that share a
 /// home folder may not all have been upgraded.

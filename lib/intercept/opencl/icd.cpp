@@ -2,6 +2,8 @@
 // The way into a loader that has no layers, such as NVIDIA's. OCL_ICD_FILENAMES makes it ask this
 // library, as its first driver, for platforms. The library then loads the drivers that the loader
 // is about to load, and puts the layer into them.
+//
+// In a container, where no variable is set, an .icd file leads every loader here.
 #include "intercept/environment.hpp"
 #include "intercept/opencl/device_order.hpp"
 #include "intercept/opencl/dispatch.hpp"
@@ -9,6 +11,7 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <array>
 #include <climits>
@@ -58,8 +61,10 @@ std::vector<std::string> driver_files() {
                 std::fopen((path + entry->d_name).c_str(), "re"), std::fclose);
             if (std::array<char, PATH_MAX> line{};
                 file && std::fgets(line.data(), line.size(), file.get()) != nullptr) {
-                const std::string_view name = line.data();
-                files.emplace_back(name.substr(0, name.find('\n')));
+                const std::string_view name(line.data(), std::strcspn(line.data(), "\n"));
+                if (!name.ends_with(layer_file)) {
+                    files.emplace_back(name);
+                }
             }
         }
     }
@@ -152,6 +157,36 @@ cl_int list_own_platforms(cl_uint room, cl_platform_id *own, cl_uint *count) {
     return chosen != nullptr ? CL_SUCCESS : CL_PLATFORM_NOT_FOUND_KHR;
 }
 
+/// This library's path, if it is a container's copy.
+std::string container_copy() {
+    Dl_info self{};
+    dladdr(reinterpret_cast<void *>(&container_copy), &self);
+    std::string path = std::string(container_folder) + '/' + layer_file;
+    return self.dli_fname != nullptr && self.dli_fname == path ? path : "";
+}
+
+/// Loaders read their layers after their drivers, so this is in time for the one that calls.
+/// Returns false if another copy is the layer, as under `run`.
+bool become_layer(const std::string &own) {
+    const std::string before = variable("OPENCL_LAYERS");
+    std::istringstream list(before);
+    for (std::string file; std::getline(list, file, ':');) {
+        if (file.ends_with(layer_file) && access(file.c_str(), R_OK) == 0) {
+            return file == own;
+        }
+    }
+    setenv("OPENCL_LAYERS", (before.empty() ? own : own + ':' + before).c_str(), 1);
+    return true;
+}
+
+/// ocl-icd asks no driver for platforms that lacks this, and its older releases have no layers.
+cl_int forward_platform_info(cl_platform_id platform, cl_platform_info what, std::size_t room,
+                             void *out, std::size_t *size) {
+    return platform != nullptr
+               ? table_of(platform).clGetPlatformInfo(platform, what, room, out, size)
+               : CL_INVALID_PLATFORM;
+}
+
 } // namespace
 
 /// The loader also sends here the names that end in the suffix of a platform that we gave.
@@ -159,8 +194,13 @@ extern "C" HETSCHED_GATE_API void *
 find_function(const char *name) asm("clGetExtensionFunctionAddress");
 
 void *find_function(const char *name) {
+    const std::string copy = container_copy();
     if (name == list_function) {
-        return reinterpret_cast<void *>(list_own_platforms);
+        return copy.empty() || become_layer(copy) ? reinterpret_cast<void *>(list_own_platforms)
+                                                  : nullptr;
+    }
+    if (!copy.empty() && std::strcmp(name, "clGetPlatformInfo") == 0) {
+        return reinterpret_cast<void *>(forward_platform_info);
     }
     cl_platform_id platform = promoted;
     const auto find =

@@ -31,7 +31,7 @@ void watch_outsiders(const Connect &connect, const std::stop_token &stop);
 /// Keeps what `enable` wrote in step with the driver. Only for the system's service.
 void follow_driver(const std::stop_token &stop);
 
-/// Keeps the CDI file in step with the driver and the host. Only for the system's service.
+/// Keeps the CDI file in step with the host. Only for the system's service.
 void keep_cdi_file(const std::stop_token &stop);
 
 } // namespace hetsched::ctl

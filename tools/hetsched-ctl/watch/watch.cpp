@@ -44,7 +44,7 @@ std::vector<Duty> list_duties(std::optional<std::string> folder) {
     if (for_system) {
         duties.push_back({"follow the driver", follow_driver});
 
-        // CDI: duties.push_back({"keep the CDI file", keep_cdi_file});
+        duties.push_back({"keep the CDI file", keep_cdi_file});
     }
     return duties;
 }

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+// Puts the shim in the place of each CUDA driver in a container.
+//
+// Which driver a program gets is decided later: by NVIDIA's hooks, which may follow this one, by
+// the image's entry point, and by LD_LIBRARY_PATH and RPATH. So every driver file is covered, by a
+// copy of the shim whose RPATH leads to that very driver:
+//
+//     /usr/lib64/libcuda.so.570.86                the copy, mounted over the driver
+//     /.hetsched/0/ALIAS -> driver/libcuda.so.570.86    the driver, mounted a second time
+#include "hetsched-ctl/cdi/hook/elf.hpp"
+#include "hetsched-ctl/cdi/hook/steps.hpp"
+#include "intercept/cuda/machine.h"
+#include "intercept/cuda/shim_setup.hpp"
+#include "intercept/environment.hpp"
+
+#include <filesystem>
+#include <set>
+
+namespace hetsched::ctl::hook {
+namespace {
+
+using intercept::cuda::driver_alias;
+
+/// Each costs the memory of a copy.
+constexpr std::size_t most_drivers = 8;
+
+struct Driver {
+    File place; ///< what programs load
+    File file;  ///< the driver: the same file, unless that is a shim already
+};
+
+bool is_shim(const Library &library) {
+    return std::ranges::any_of(library.needed(), [](const std::string &name) {
+        return name == driver_alias || name == HETSCHED_MACHINE_ALIAS;
+    });
+}
+
+/// A volume may bring the shim of `run` or of `enable`. The driver behind it is about to be
+/// covered, and one shim cannot stand behind another. So that shim is covered too.
+File driver_behind_shim(const Setup &setup, const std::string &folder) {
+    std::vector<std::string> paths{folder + '/' + driver_alias};
+    for (const char *name : {HETSCHED_MACHINE_ALIAS, "libcuda.so.1"}) {
+        for (const std::string &other : setup.folders) {
+            paths.push_back(other + '/' + name);
+        }
+    }
+    for (const std::string &path : paths) {
+        File file = setup.container.find(path);
+        if (const auto library = Library::from(file); library && !is_shim(*library)) {
+            return file;
+        }
+    }
+    return {};
+}
+
+std::vector<Driver> find_drivers(const Setup &setup) {
+    std::vector<Driver> drivers;
+    std::set<std::string> seen;
+    for (const std::string &folder : setup.folders) {
+        std::vector<std::string> names = setup.container.find(folder).list("libcuda.so.*");
+        names.resize(std::min(names.size(), 2 * most_drivers));
+        names.emplace_back("libcuda.so");
+        for (const std::string &name : names) {
+            File place = setup.container.find(folder + '/' + name);
+            const auto library =
+                drivers.size() < most_drivers ? Library::from(place) : std::nullopt;
+            // The toolkit's stub is only for linking.
+            if (!library || setup.container.path_of(place).find("/stubs/") != std::string::npos) {
+                continue;
+            }
+            File file =
+                is_shim(*library) ? driver_behind_shim(setup, folder) : File(dup(place.fd()));
+            if (file && seen.insert(place.real_path()).second) {
+                drivers.push_back({std::move(place), std::move(file)});
+            }
+        }
+    }
+    return drivers;
+}
+
+/// Makes the folder for one driver. Returns the name of the shim's copy.
+std::string add_driver(const Setup &setup, const std::string &folder, const File &driver) {
+    const File shim_file = File::on_host(setup.library_folder + '/' + intercept::shim_file);
+    const auto shim = Library::from(shim_file);
+    const auto original = Library::from(driver);
+    if (!shim || !original) {
+        throw std::runtime_error("cannot read the shim; install or build hetsched again");
+    }
+    const std::string moved =
+        folder + "/driver/" + std::filesystem::path(driver.real_path()).filename().string();
+    setup.own.add_folder(folder);
+    setup.own.add_folder(folder + "/driver");
+    setup.own.add_mount(moved, driver);
+    setup.own.add_link(folder + '/' + driver_alias, OwnFolder::path(moved));
+    for (const std::string &name : setup.dependencies) {
+        setup.own.add_link(folder + '/' + name, OwnFolder::path(name));
+    }
+    const std::string copy = folder + '/' + intercept::shim_file;
+    setup.own.add_file(copy, shim->copy(OwnFolder::path(folder), *original));
+    return copy;
+}
+
+} // namespace
+
+void cover_cuda_drivers(Setup &setup) {
+    const std::vector<Driver> drivers = find_drivers(setup);
+    // All are mounted elsewhere before any is covered, since one may be behind another.
+    std::vector<std::string> copies;
+    for (const Driver &driver : drivers) {
+        copies.push_back(add_driver(setup, std::to_string(copies.size()), driver.file));
+    }
+    for (std::size_t i = 0; i < drivers.size(); ++i) {
+        const std::string path = setup.container.path_of(drivers[i].place);
+        try {
+            setup.own.cover(drivers[i].place, copies[i]);
+            setup.report += "CUDA is scheduled through " + path + '\n';
+        } catch (const std::runtime_error &error) {
+            setup.report += "CUDA is not scheduled through " + path + ": " + error.what() + '\n';
+        }
+    }
+    if (drivers.empty()) {
+        setup.report += "The container has no CUDA driver\n";
+    }
+}
+
+} // namespace hetsched::ctl::hook
