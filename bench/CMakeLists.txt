@@ -13,6 +13,9 @@ hetsched_test_program(hetsched-bench
     support-policy support-portable TBB::tbb
   NEEDS card-programs fpga-images hetsched-ctl interceptors opencl-load)
 target_sources(hetsched-bench PRIVATE machine/outsiders.cpp)
+target_sources(hetsched-bench PRIVATE machine/usage.cpp)
+target_link_libraries(hetsched-bench PRIVATE ctl-usage-store)
+add_dependencies(hetsched-bench ctl-usage)
 hetsched_share_headers(hetsched-bench)
 # These three define or import names that the other files use too.
 set_source_files_properties(graph/batch.cpp graph/dispatch.cpp plan/plan.cpp

@@ -5,7 +5,7 @@ if(NOT TARGET abi-module)
   return()
 endif()
 add_dependencies(guest-programs abi-module abi-module-32 test-by-hand test-chaos test-ctl
-  test-examples-migrate test-faults test-footprints test-opencl-memory)
+  test-examples-migrate test-faults test-footprints test-opencl-memory test-usage)
 
 # guest(KERNEL SECONDS PROGRAM[=FILTER]...)
 function(guest kernel seconds)
@@ -18,7 +18,7 @@ function(guest kernel seconds)
 endfunction()
 
 set(module_tests abi-module faults chaos)
-set(user_space_tests ctl examples-migrate by-hand)
+set(user_space_tests ctl examples-migrate by-hand usage=*.ReportsAreUpToDate*:*.PlainUsers*)
 
 # All of their cases would take minutes under emulation.
 set(counting_tests opencl-memory=*.AUsersLimitIsSummedOverProcesses:*.AForkedChildSharesTheLimit*)
