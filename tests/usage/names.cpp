@@ -8,16 +8,16 @@
 #include <fstream>
 #include <string>
 
-extern "C" [[gnu::visibility("default")]] int getpwuid_r(uid_t uid, passwd *entry, char *buffer,
-                                                         size_t size, passwd **found) {
+extern "C" [[gnu::visibility("default")]] int getpwuid_r(uid_t uid, passwd *resultbuf, char *buffer,
+                                                         size_t buflen, passwd **result) {
     std::string name;
     while (!(std::ifstream(std::getenv("USAGE_NAME")) >> name)) {
         usleep(10000);
     }
-    buffer[name.copy(buffer, size - 1)] = '\0';
-    *entry = {};
-    entry->pw_name = buffer;
-    entry->pw_uid = uid;
-    *found = entry;
+    buffer[name.copy(buffer, buflen - 1)] = '\0';
+    *resultbuf = {};
+    resultbuf->pw_name = buffer;
+    resultbuf->pw_uid = uid;
+    *result = resultbuf;
     return 0;
 }

@@ -243,7 +243,7 @@ TEST_F(UsageWatcher, SilentAndBrokenClientsDelayNobody) {
     const Process watcher = start_watcher();
     const StateFolder state(folder);
     std::vector<Fd> clients;
-    for (int i = 0; i < 200; ++i) {
+    for (std::size_t i = 0; i < 200; ++i) {
         const Fd &client = clients.emplace_back(connect_to_watcher(state, 30s));
         const std::string junk(i % 3 * 400, '\xff');
         send(client.get(), junk.data(), junk.size(), MSG_NOSIGNAL);

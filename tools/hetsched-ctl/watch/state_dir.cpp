@@ -39,7 +39,7 @@ std::optional<std::string> given_state_dir(const Arguments &arguments) {
         fail_usage("cannot keep usage in {}: {}; give --state-dir a folder that you can write to",
                    quote(given), std::strerror(error));
     }
-    return folder;
+    return folder.string();
 }
 
 } // namespace hetsched::ctl
