@@ -45,6 +45,7 @@ TEST_F(Units, AddPassesOnEverySetting) {
               "gpu0 (cuda,opencl): 3 slots, 8G of memory, for group 61003\n"
               "  slice 500us, max slice 1.5s, hold limit 250ms, overrun kill\n"
               "  park after 30s, memory wait 10m\n"
+              "  outsiders report\n"
               "  identity pci:0000:01:00.0\n");
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl top, in a tmux server of the test's own.
 #include "ctl/with_memory.hpp"
+#include "ctl/with_outsider.hpp"
 
 #include <unistd.h>
 
@@ -82,6 +83,17 @@ TEST_F(Top, ShowsALimitAndWhoWaitsForIt) {
     start();
     EXPECT_TRUE(shows("time limit: 0.01% for user"));
     EXPECT_TRUE(shows("for time limit"));
+}
+
+TEST_F(Top, ShowsAnOutsiderAndItsUsersShare) {
+    add_dev();
+    const ScriptedOutsider outsider("bypass");
+    outsider.charge(std::chrono::milliseconds(20), 0.25, HETSCHED_OUTSIDER_THROTTLED);
+    start();
+    for (const char *words : {"outside the scheduler: 'bypass'", "weight 100   asked 100%",
+                              "25% of the device, 20ms in all, throttled"}) {
+        EXPECT_TRUE(shows(words));
+    }
 }
 
 TEST_F(TopWithMemory, ShowsWhoIsParkedOnAnIdleUnit) {

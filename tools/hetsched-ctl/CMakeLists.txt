@@ -7,7 +7,8 @@ endif()
 # What the commands share with each other, with the demonstration and with the tests.
 hetsched_library(ctl-common
   SOURCES common/cgroup.cpp common/format.cpp common/host.cpp common/memory.cpp
-    common/memory_text.cpp common/parse.cpp common/proc.cpp common/rule_warnings.cpp
+    common/memory_text.cpp common/outsider_text.cpp
+    common/parse.cpp common/proc.cpp common/rule_warnings.cpp
     common/rules.cpp common/shares.cpp common/snapshot.cpp common/status_text.cpp common/table.cpp
     common/task_wait.cpp watch/state_dir.cpp
   LINKS client policy fmt::fmt)

@@ -23,6 +23,10 @@ template <auto field> double as_seconds(const auto &record) {
     return as_count<field>(record) / 1e9;
 }
 
+template <auto test> double as_flag(const auto &record) {
+    return test(record) ? 1 : 0;
+}
+
 std::string label(std::string_view name, std::string_view value) {
     std::string escaped;
     for (const char c : printable(value)) {
@@ -173,6 +177,44 @@ void print_memory_metrics(const Snapshot &snapshot) {
           }}});
 }
 
+/// Those in another namespace are only counted, since nothing tells one from the next.
+void print_outsider_metrics(const Snapshot &snapshot) {
+    Series<const UnitView *> units;
+    Series<int> policies;
+    std::map<std::string, hetsched_outsider> processes;
+    for (const UnitView &view : snapshot.units) {
+        const std::string unit = label("unit", detail::text(view.unit.name));
+        units.emplace_back(unit, &view);
+        policies.emplace_back(
+            unit + ',' + label("policy", outsider_policy_name(view.unit.outsiders)), 1);
+        for (const hetsched_outsider &outsider : view.charged_outsiders) {
+            if (outsider.pid != 0) {
+                processes.try_emplace(
+                    fmt::format("{},uid=\"{}\",{},pid=\"{}\",{}", unit, outsider.uid,
+                                label("user", user_name(outsider.uid)), outsider.pid,
+                                label("name", detail::text(outsider.name))),
+                    outsider);
+            }
+        }
+    }
+    print_metrics(units, {{"unit_outsiders", "Processes that use it outside the scheduler.",
+                           [](const UnitView *const &view) {
+                               return static_cast<double>(view->charged_outsiders.size());
+                           }}});
+    print_metrics(policies, {{"unit_outsider_policy", "1, with the policy as a label.",
+                              [](const int &) { return 1.0; }}});
+    using Record = hetsched_outsider;
+    print_metrics<Record>(
+        {processes.begin(), processes.end()},
+        {{"outsider_busy_ratio", "The part of the device that it has used lately.", busy_part},
+         {"outsider_busy_seconds_total", "Device time charged.", as_seconds<&Record::runtime_ns>},
+         {"outsider_memory_bytes", "Its memory on the unit.", as_count<&Record::bytes>},
+         {"outsider_measured", "0 if the driver does not tell its device time.",
+          as_flag<is_measured>},
+         {"outsider_throttled", "1 while it is held back.", as_flag<is_throttled>},
+         {"outsider_mps", "1 for a client of NVIDIA's Multi-Process Service.", as_flag<uses_mps>}});
+}
+
 void accumulate(hetsched_account &sum, const hetsched_account &more) {
     sum.running += more.running;
     sum.waiting += more.waiting;
@@ -234,6 +276,7 @@ void metrics(const Arguments & /*none*/) {
     print_accounts({by_user.begin(), by_user.end()});
     print_task_counts("user", tasks_by_user);
     print_memory_metrics(snapshot);
+    print_outsider_metrics(snapshot);
     print_rules(snapshot.rules);
 }
 

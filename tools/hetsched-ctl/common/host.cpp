@@ -146,7 +146,7 @@ Snapshot Host::snapshot() {
     const auto all_tasks = tasks();
     const auto all_groups = groups();
     const auto all_footprints = footprints();
-    result.join(all_units, usage(), all_tasks, all_groups, all_footprints);
+    result.join(all_units, usage(), all_tasks, all_groups, all_footprints, outsiders());
     return result;
 }
 

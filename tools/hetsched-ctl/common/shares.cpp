@@ -2,32 +2,37 @@
 #include "hetsched-ctl/common/shares.hpp"
 
 #include "hetsched-ctl/common/format.hpp"
-
-#include <set>
+#include "hetsched-ctl/common/outsider.hpp"
 
 namespace hetsched::ctl {
-namespace {
-
-bool is_active(const hetsched_group &group) {
-    return group.running != 0 || group.waiting != 0;
-}
-
-} // namespace
 
 std::string Share::label() const {
     return printable(type == HETSCHED_GROUP_USER ? user_name(id) : "group " + group_name(id));
 }
 
-GroupTree::GroupTree(std::uint32_t unit, const std::vector<hetsched_group> &all) {
+GroupTree::GroupTree(std::uint32_t unit, const std::vector<hetsched_group> &all,
+                     const std::vector<hetsched_outsider> &outsiders) {
     for (const hetsched_group &group : all) {
         if (group.unit == unit) {
             groups_[group.id] = &group;
-            active_weight_[group.parent] += is_active(group) ? group.weight : 0;
-            if (group.type == HETSCHED_GROUP_USER) {
-                recent_ns_ += static_cast<double>(group.recent_ns);
-            }
         }
     }
+    for (const hetsched_outsider &outsider : outsiders) {
+        std::uint64_t id = competes(outsider) ? outsider.group : 0;
+        while (groups_.contains(id) && above_outsiders_.insert(id).second) {
+            id = groups_[id]->parent;
+        }
+    }
+    for (const auto &[id, group] : groups_) {
+        active_weight_[group->parent] += is_active(*group) ? group->weight : 0;
+        if (group->type == HETSCHED_GROUP_USER) {
+            recent_ns_ += static_cast<double>(group->recent_ns);
+        }
+    }
+}
+
+bool GroupTree::is_active(const hetsched_group &group) const {
+    return group.running != 0 || group.waiting != 0 || above_outsiders_.contains(group.id);
 }
 
 double GroupTree::asked(const hetsched_group &group) const {

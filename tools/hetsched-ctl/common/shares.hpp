@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,7 @@ struct Share {
     std::uint32_t type = HETSCHED_GROUP_USER;
     std::uint32_t id = 0; ///< a uid or a gid
     std::uint32_t weight = 0;
-    double asked = 0; ///< 0 to 1, by the weights of the groups that hold or wait now
+    double asked = 0; ///< 0 to 1, by the weights of the groups that compete now
     double got = 0;   ///< 0 to 1, of the time recently charged on the unit
     std::uint64_t runtime_ns = 0;
     /// It competes for the unit, but has no active sibling anywhere, so its weight does not count.
@@ -34,7 +35,8 @@ struct ShareRow {
 /// The groups on one unit. It points into the list that it was given.
 class GroupTree {
   public:
-    GroupTree(std::uint32_t unit, const std::vector<hetsched_group> &all);
+    GroupTree(std::uint32_t unit, const std::vector<hetsched_group> &all,
+              const std::vector<hetsched_outsider> &outsiders = {});
 
     /// Of all users, or of all Unix groups; by id.
     [[nodiscard]] std::vector<Share> shares(std::uint32_t type) const;
@@ -45,10 +47,12 @@ class GroupTree {
   private:
     using Groups = std::vector<const hetsched_group *>;
 
+    [[nodiscard]] bool is_active(const hetsched_group &group) const;
     [[nodiscard]] double asked(const hetsched_group &group) const;
     [[nodiscard]] std::vector<Share> sum_by_id(const Groups &groups) const;
 
     std::map<std::uint64_t, const hetsched_group *> groups_;
+    std::set<std::uint64_t> above_outsiders_;              ///< groups in which an outsider competes
     std::map<std::uint64_t, std::uint64_t> active_weight_; ///< by parent
     double recent_ns_ = 0;
 };

@@ -33,14 +33,43 @@ WaitsFor UnitView::waits_for(const hetsched_task &task) const {
     return blocked ? WaitsFor::late_holder : WaitsFor::slot;
 }
 
+std::vector<Outsider> UnitView::all_outsiders() const {
+    std::vector<Outsider> all;
+    for (const hetsched_outsider &charged : charged_outsiders) {
+        all.push_back({static_cast<unsigned>(charged.pid), std::string(detail::text(charged.name)),
+                       charged.bytes != 0 ? std::optional(charged.bytes) : std::nullopt, charged});
+    }
+    const auto is_charged = [&](unsigned pid) {
+        return std::ranges::count(charged_outsiders, static_cast<pid_t>(pid),
+                                  &hetsched_outsider::pid) != 0;
+    };
+    // One in another namespace may be any of those that NVML shows.
+    if (outsiders && !is_charged(0)) {
+        std::ranges::copy_if(*outsiders, std::back_inserter(all),
+                             [&](const Outsider &found) { return !is_charged(found.pid); });
+    }
+    return all;
+}
+
+bool UnitView::all_use_measured() const {
+    return std::ranges::all_of(all_outsiders(), [](const Outsider &outsider) {
+        return outsider.charged && is_measured(*outsider.charged);
+    });
+}
+
+bool UnitView::in_use() const {
+    return !holders.empty() || !waiters.empty() || std::ranges::any_of(charged_outsiders, competes);
+}
+
 void Snapshot::join(const std::vector<hetsched_unit> &listed,
                     const std::vector<hetsched_usage> &usage, std::vector<hetsched_task> tasks,
-                    const std::vector<hetsched_group> &groups, const Footprints &footprints) {
+                    const std::vector<hetsched_group> &groups, const Footprints &footprints,
+                    const std::vector<hetsched_outsider> &outsiders) {
     std::map<std::uint32_t, UnitView> views;
     for (const hetsched_unit &unit : listed) {
         const auto counters = std::ranges::find(usage, unit.id, &hetsched_usage::unit);
         if (counters != usage.end()) {
-            const GroupTree tree(unit.id, groups);
+            const GroupTree tree(unit.id, groups, outsiders);
             views[unit.id] = {.unit = unit,
                               .usage = *counters,
                               .memory = {unit.id, footprints, tasks},
@@ -67,7 +96,15 @@ void Snapshot::join(const std::vector<hetsched_unit> &listed,
             view->idle_with_memory.push_back(task);
         }
     }
+    for (const hetsched_outsider &outsider : outsiders) {
+        if (const auto found = views.find(outsider.unit); found != views.end()) {
+            found->second.charged_outsiders.push_back(outsider);
+        }
+    }
     for (auto &[id, view] : views) {
+        std::ranges::sort(view.charged_outsiders, [](const auto &a, const auto &b) {
+            return a.busy != b.busy ? a.busy > b.busy : a.id < b.id;
+        });
         sort_longest_first(view.holders);
         sort_longest_first(view.waiters);
         units.push_back(std::move(view));

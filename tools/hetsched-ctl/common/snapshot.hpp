@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hetsched-ctl/common/memory.hpp"
+#include "hetsched-ctl/common/outsider.hpp"
 #include "hetsched-ctl/common/rules.hpp"
 #include "hetsched-ctl/common/shares.hpp"
 
@@ -15,13 +16,6 @@ namespace hetsched::ctl {
 
 enum class WaitsFor { nothing, slot, memory, late_holder, limit };
 
-/// A process that uses a GPU outside the scheduler: it has no task or footprint on the host.
-struct Outsider {
-    unsigned pid = 0;
-    std::string name{}; ///< empty if /proc does not show it
-    std::optional<std::uint64_t> memory{};
-};
-
 /// A unit, with its counters, tasks and shares.
 struct UnitView {
     hetsched_unit unit{};
@@ -33,8 +27,19 @@ struct UnitView {
     std::vector<Share> shares{};       ///< of users, by uid
     std::vector<Share> group_shares{}; ///< of Unix groups, by gid
     std::vector<ShareRow> share_tree{};
-    /// Unset if NVML gave no answer for this unit.
+    /// Those that the watcher charges, as the host lists them; the busiest first.
+    std::vector<hetsched_outsider> charged_outsiders{};
+    /// Those that this command has found itself. Unset if NVML gave no answer for this unit.
     std::optional<std::vector<Outsider>> outsiders{};
+
+    /// Both kinds, each process once.
+    [[nodiscard]] std::vector<Outsider> all_outsiders() const;
+
+    /// False while an outsider's device time is unknown. Shares are then of the rest only.
+    [[nodiscard]] bool all_use_measured() const;
+
+    /// Whether a task holds or waits, or an outsider competes.
+    [[nodiscard]] bool in_use() const;
 
     [[nodiscard]] WaitsFor waits_for(const hetsched_task &task) const;
 };
@@ -63,7 +68,8 @@ struct Snapshot {
     /// unit or a parent that is not there; it is left out.
     void join(const std::vector<hetsched_unit> &listed, const std::vector<hetsched_usage> &usage,
               std::vector<hetsched_task> tasks, const std::vector<hetsched_group> &groups,
-              const Footprints &footprints = {});
+              const Footprints &footprints = {},
+              const std::vector<hetsched_outsider> &outsiders = {});
 };
 
 /// For enum hetsched_state.

@@ -4,6 +4,7 @@
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/memory_text.hpp"
+#include "hetsched-ctl/common/outsider_text.hpp"
 #include "hetsched-ctl/common/task_text.hpp"
 
 #include <fmt/core.h>
@@ -39,7 +40,7 @@ void print_heading(const UnitView &view) {
     std::string line =
         fmt::format("{} ({}{}): ", text(unit.name), kinds_text(unit.kinds),
                     (unit.flags & HETSCHED_UNIT_SIMULATED) != 0 ? ", simulated" : "");
-    if (view.holders.empty() && view.waiters.empty()) {
+    if (!view.in_use()) {
         line += fmt::format("idle, {}", counted(unit.slots, "slot"));
     } else {
         line += fmt::format("{}, {} holding, {} waiting", counted(unit.slots, "slot"),
@@ -89,12 +90,14 @@ void print_tasks(const UnitView &view, std::size_t most_waiters) {
 
 void print_shares(const UnitView &view) {
     constexpr double visible = 0.005;
+    const bool exact = view.all_use_measured();
     for (const auto &[share, is_member] : view.share_tree) {
         if (share.asked > 0 || share.got >= visible) {
-            print_wrapped(fmt::format("share of {}: weight {}, asked {:.0f}%, recently got {:.0f}%",
-                                      share.label(), share.weight, 100 * share.asked,
-                                      100 * share.got),
-                          Style::plain, is_member ? 2 * detail_indent : detail_indent);
+            print_wrapped(
+                fmt::format("share of {}: weight {}, asked {:.0f}%, recently got {}{:.0f}%",
+                            share.label(), share.weight, 100 * share.asked, exact ? "" : "at most ",
+                            100 * share.got),
+                Style::plain, is_member ? 2 * detail_indent : detail_indent);
         }
     }
 }
@@ -131,13 +134,11 @@ void print_warnings(const std::vector<std::string> &warnings) {
     }
 }
 
-void print_outsider(const Outsider &outsider) {
-    print_wrapped(
-        fmt::format("outside the scheduler: {} (pid {}){}",
-                    outsider.name.empty() ? "a process" : quote(outsider.name), outsider.pid,
-                    outsider.memory ? ", with " + size_text(*outsider.memory) + " of the memory"
-                                    : ""),
-        Style::warning, detail_indent);
+void print_outsiders(const UnitView &view) {
+    for (const Outsider &outsider : view.all_outsiders()) {
+        print_wrapped(outsider_heading(outsider), Style::warning, detail_indent);
+        print_wrapped(outsider_use_text(outsider), Style::warning, 2 * detail_indent);
+    }
 }
 
 void print_last_revocation(const hetsched_usage &usage) {
@@ -172,6 +173,8 @@ void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
         print_heading(view);
         if (!view.holders.empty() || !view.waiters.empty()) {
             print_tasks(view, most_waiters);
+        }
+        if (view.in_use()) {
             print_shares(view);
         }
         if (view.memory.any_counted()) {
@@ -189,9 +192,7 @@ void print_text(const Snapshot &snapshot, std::size_t most_waiters) {
                                       size_text(task.memory)),
                           Style::warning, detail_indent);
         }
-        if (view.outsiders) {
-            std::ranges::for_each(*view.outsiders, print_outsider);
-        }
+        print_outsiders(view);
         if (view.usage.last_reason != HETSCHED_REASON_NONE) {
             print_last_revocation(view.usage);
         }

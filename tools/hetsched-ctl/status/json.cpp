@@ -122,13 +122,29 @@ Json last_revocation_json(const hetsched_usage &usage) {
     return out;
 }
 
-Json outsiders_json(const std::vector<Outsider> &outsiders) {
-    Json out = Json::array();
-    for (const Outsider &outsider : outsiders) {
-        Json &entry = out.emplace_back();
-        entry["pid"] = outsider.pid;
-        entry["name"] = outsider.name.empty() ? Json() : Json(outsider.name);
-        entry["memory_bytes"] = outsider.memory ? Json(*outsider.memory) : Json();
+Json outsider_json(const Outsider &outsider) {
+    const hetsched_outsider charged = outsider.charged.value_or(hetsched_outsider{});
+    const bool measured = outsider.charged && is_measured(charged);
+    const bool shown = !is_hidden(charged);
+    Json out;
+    out["pid"] = outsider.pid;
+    out["name"] = outsider.name.empty() ? Json() : Json(outsider.name);
+    out["memory_bytes"] = outsider.memory ? Json(*outsider.memory) : Json();
+    out["charged"] = outsider.charged.has_value();
+    out["uid"] = shown ? Json(charged.uid) : Json();
+    out["user"] = shown ? Json(user_name(charged.uid)) : Json();
+    out["busy"] = measured ? Json(busy_part(charged)) : Json();
+    out["runtime_ns"] = measured && shown ? Json(charged.runtime_ns) : Json();
+    out["throttled"] = is_throttled(charged);
+    out["mps"] = shown ? Json(uses_mps(charged)) : Json();
+    return out;
+}
+
+/// Null if nothing is known.
+Json outsiders_json(const UnitView &view) {
+    Json out = view.outsiders ? Json::array() : Json();
+    for (const Outsider &outsider : view.all_outsiders()) {
+        out.push_back(outsider_json(outsider));
     }
     return out;
 }
@@ -179,6 +195,7 @@ Json unit_json(const UnitView &view) {
     for (const Share &share : view.shares) {
         out["shares"].push_back(share_json(share));
     }
+    out["all_use_measured"] = view.all_use_measured();
     out["group_shares"] = group_shares_json(view);
     out["tasks"] = Json::array();
     for (const auto *tasks : {&view.holders, &view.waiters}) {
@@ -192,7 +209,7 @@ Json unit_json(const UnitView &view) {
         out["idle_with_memory"].push_back(
             task_json(task, WaitsFor::nothing, view.memory.footprint_of(task)));
     }
-    out["outsiders"] = view.outsiders ? outsiders_json(*view.outsiders) : Json();
+    out["outsiders"] = outsiders_json(view);
     return out;
 }
 

@@ -4,6 +4,7 @@
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/memory_text.hpp"
+#include "hetsched-ctl/common/outsider_text.hpp"
 #include "hetsched-ctl/common/task_text.hpp"
 
 #include <fmt/core.h>
@@ -55,12 +56,28 @@ void add_graph(Lines &lines, const std::deque<double> &use, std::size_t columns,
 }
 
 void add_shares(Lines &lines, const UnitView &view) {
+    const char *bound = view.all_use_measured() ? "" : "<=";
     for (const auto &[share, is_member] : view.share_tree) {
         if (share.asked > 0) {
-            lines.push_back({fmt::format("  {:<16.16} weight {:<5} asked {:3.0f}%  got {:3.0f}% {}",
-                                         (is_member ? "  " : "") + share.label(), share.weight,
-                                         100 * share.asked, 100 * share.got, bar(share.got, 20))});
+            lines.push_back(
+                {fmt::format("  {:<16.16} weight {:<5} asked {:3.0f}%  got {}{:3.0f}% {}",
+                             (is_member ? "  " : "") + share.label(), share.weight,
+                             100 * share.asked, bound, 100 * share.got, bar(share.got, 20))});
         }
+    }
+}
+
+void add_outsiders(Lines &lines, const UnitView &view, std::size_t most) {
+    const std::vector<Outsider> outsiders = view.all_outsiders();
+    const std::size_t shown = std::min(outsiders.size(), most);
+    for (std::size_t i = 0; i < shown; ++i) {
+        lines.push_back({"  " + outsider_heading(outsiders[i]), Style::warning});
+        lines.push_back({"    " + outsider_use_text(outsiders[i]), Style::warning});
+    }
+    if (shown < outsiders.size()) {
+        lines.push_back(
+            {fmt::format("  and {} more outside the scheduler", outsiders.size() - shown),
+             Style::faint});
     }
 }
 
@@ -144,7 +161,7 @@ std::vector<Line> TopScreen::lay_out(std::size_t columns, Detail detail) const {
     }
     for (const UnitView &view : snapshot_.units) {
         const auto &use = histories_.at(view.unit.id).use;
-        const bool active = !view.holders.empty() || !view.waiters.empty();
+        const bool active = view.in_use();
         lines.push_back(heading(view, use.empty() ? 0 : use.back()));
         if (active || std::ranges::any_of(use, [](double part) { return part > 0; })) {
             add_graph(lines, use, columns, detail.graph_rows);
@@ -157,9 +174,10 @@ std::vector<Line> TopScreen::lay_out(std::size_t columns, Detail detail) const {
                 lines.push_back({"  " + line});
             }
         }
-        if (active) {
+        if (!view.holders.empty() || !view.waiters.empty()) {
             add_tasks(lines, view, columns, detail.waiters);
         }
+        add_outsiders(lines, view, detail.waiters);
         if (view.memory.any_counted()) {
             add_memory(lines, view, columns, detail.waiters);
         }
