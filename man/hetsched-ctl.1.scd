@@ -240,6 +240,28 @@ it runs, and a container or a sandbox inside it needs _/.hetsched_ to use them.
 Containers mount _SOCKET.d_, a folder that holds only a link to *serve*'s socket, as
 _/run/hetsched_. *cdi* makes that folder, and *serve* renews the link. Keep the folder while they run.
 
+# THE WATCHER
+
+*watch* records usage and charges outsiders, in a process of its own, so that no disk or driver can
+delay scheduling. *serve* runs one as its child, restarts it if it ends, and on SIGINT or SIGTERM
+serves for up to 10 s more while it makes its last record; a second signal ends that wait. With the
+module, _hetsched.service_ runs it. It waits for a host that has gone, and keeps _/dev/hetsched_
+open only while a card is in use. For the system's host it records in _/var/lib/hetsched_; for
+any other, only with *--state-dir*.
+
+*status*, *top* and *metrics* show each outsider's user, its recent part of the device, its time and
+its memory, and that time counts in the shares. While some outsider's time is unknown, a share is
+shown as "at most" (in *top*, "<="), and *all_use_measured* is false in JSON. *status* also asks NVML
+itself, and so lists outsiders that no watcher has charged.
+
+# PROMETHEUS
+
+With node_exporter installed, *systemctl enable --now hetsched-metrics.timer* writes *metrics* every
+15 s to _/var/lib/prometheus/node-exporter/hetsched.prom_. For another folder, set
+*TEXTFILE_DIRECTORY* in _hetsched-metrics.service_. With no host, the file has only *hetsched_up 0*.
+In _share/hetsched/prometheus_ under the prefix, _prometheus.yml_ scrapes it, and _alerts.yml_
+alerts on a bypass, a stopped host, stale figures, long waits for memory and revoked grants.
+
 # ENVIRONMENT
 
 *HETSCHED_HOST*

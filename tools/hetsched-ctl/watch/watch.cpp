@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl watch
+#include "base/fd.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/watch/duties.hpp"
 #include "hetsched-ctl/watch/duty_threads.hpp"
 #include "hetsched-ctl/watch/state_dir.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -49,6 +51,16 @@ std::vector<Duty> list_duties(std::optional<std::string> folder) {
     return duties;
 }
 
+/// Two would charge each outsider twice. A POSIX lock ends with this process, whatever children it
+/// leaves, and only root can open the file to take it.
+Fd become_only_system_watcher() {
+    Fd file(open("/run/hetsched-watch.lock", O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+    if (file && lockf(file.get(), F_TLOCK, 0) != 0 && (errno == EACCES || errno == EAGAIN)) {
+        fail("the system's host has a watcher already, which `serve` or hetsched.service runs");
+    }
+    return file;
+}
+
 /// The host is given priority, and the watcher would inherit it.
 void give_up_priority() {
     const sched_param ordinary{};
@@ -64,6 +76,7 @@ void give_up_priority() {
 
 void hetsched_ctl_run(const Arguments &arguments) {
     const std::vector<Duty> duties = list_duties(given_state_dir(arguments));
+    const Fd lock = watches_system_host() ? become_only_system_watcher() : Fd();
     give_up_priority();
     for (const int signal : {SIGPIPE, SIGXFSZ, SIGTTOU}) {
         std::signal(signal, SIG_IGN);
@@ -77,7 +90,7 @@ void hetsched_ctl_run(const Arguments &arguments) {
 
     DutyThreads threads(duties);
     TEMP_FAILURE_RETRY(sigwaitinfo(&stopping, nullptr));
-    // A driver's exit handlers may wait for the call in which a thread is stuck.
+    // Exit handlers would destroy what a thread that is stuck still uses.
     _exit(threads.stop() ? 0 : 1);
 }
 
