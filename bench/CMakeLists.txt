@@ -12,7 +12,7 @@ hetsched_test_program(hetsched-bench
   LINKS example-jobs hetsched-graph plan-batch support-card support-fpga support-plan
     support-policy support-portable TBB::tbb
   NEEDS card-programs fpga-images hetsched-ctl interceptors opencl-load)
-target_sources(hetsched-bench PRIVATE machine/outsiders.cpp)
+target_sources(hetsched-bench PRIVATE machine/outsiders.cpp machine/service.cpp)
 target_sources(hetsched-bench PRIVATE machine/usage.cpp)
 target_link_libraries(hetsched-bench PRIVATE ctl-usage-store)
 add_dependencies(hetsched-bench ctl-usage)
