@@ -28,7 +28,8 @@ TEST_LIBRARIES := libgmock-dev libgtest-dev ocl-icd-opencl-dev
 FUZZ_PACKAGES := clang libclang-rt-dev
 TEST_PACKAGES := $(RUN_PACKAGES) $(FUZZ_PACKAGES) clblast-tests clpeak ffmpeg git hashcat iproute2 jq \
 	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libc6-dev-i386 libslurm-dev \
-	linux-source-6.12 man-db munge oclgrind podman prometheus python3-pyopencl runc slurm-client slurmctld slurmd \
+	linux-source-6.12 man-db munge oclgrind podman prometheus prometheus-node-exporter \
+	python3-pyopencl runc slurm-client slurmctld slurmd \
 	python3-venv tmux util-linux xz-utils
 LINT_PACKAGES := clang-22 clang-format clang-tidy-22 git libclang-rt-22-dev libslurm-dev \
 	linux-source-6.1 linux-source-6.12 perl python3-venv shellcheck sparse yosys
@@ -140,9 +141,10 @@ soak:
 chaos:
 	$(call build_tests,guest-programs,$(TEST_PACKAGES))
 	@tests/faults/long-run $(BUILD) $(CHAOS_EVENTS) $(CHAOS_SEED)
-check-deb: deb demo-programs
-	@scripts/install-packages lintian systemd
-	@tests/install/deb $(BUILD)
+check-deb: deb
+	$(call build_tests,deb-guest-programs,$(RUN_PACKAGES) clpeak dbus-user-session jq \
+		libpam-systemd lintian openssh-client procps systemd)
+	@tests/install/deb $(BUILD) $(PARTS)
 check-kernel-deb:
 	@tests/install/kernel-deb $(BUILD)
 

@@ -277,7 +277,7 @@ void disable_machine(const Arguments &arguments) {
 
 Command enable_command() {
     return {"enable",
-            "Schedule every CUDA and OpenCL program, with no prefix",
+            "Schedule every CUDA and OpenCL program by default",
             {root_option,
              {"--refresh", nullptr, "Only if it is enabled: follow an upgrade or a new driver"}},
             enable_machine};
