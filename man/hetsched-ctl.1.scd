@@ -101,6 +101,38 @@ A process that only draws is no outsider, nor are MPS's daemons and hetsched's h
 server that computes is charged, but never stopped or killed. A watcher that is not root can stop
 and kill only its own user's processes.
 
+# ENABLE
+
+*enable* schedules every CUDA and OpenCL program as *run* would. It and *disable* need root, unless
+*--root* names a folder that is yours. Both list the files that they change, may be repeated, and may
+be interrupted. *disable* restores each file, and keeps what others have changed in it since.
+Removing the package and *make uninstall* do the same. Programs that are running stay as they are.
+
+For CUDA, the loader's cache gives the shim as _libcuda.so.1_, and as _libcuda.so_ if the driver has
+that name. No variable is needed, and nothing is preloaded. A program is not scheduled if it finds a
+driver before the cache, as by *LD_LIBRARY_PATH* or its own path, or if it is a 32-bit program;
+*run* covers the first case. Apptainer's *--nv* binds both the shim and the driver.
+
+The shim finds an upgraded or moved driver by itself, and does not load if there is none. If the
+shim is deleted, programs get the driver. *enable --refresh* brings the files up to date, and does
+nothing on a machine that is not enabled. The package runs it after an upgrade and whenever dpkg
+changes a library, and the service within seconds of any *ldconfig*. Until then a first driver is
+not scheduled; and after a move to a new folder, Apptainer finds no driver and *dlsym*(3) lacks
+functions newer than the shim. After *make install*, run it yourself to get the new shim.
+
+For OpenCL, *OPENCL_LAYERS*, *OCL_ICD_LAYERS* and *OCL_ICD_FILENAMES* get the layer before their
+other entries. They are set in _/etc/environment_ and for systemd's system and user managers. Of
+the PAM services cron, login, sshd, su and sudo, those that do not read _/etc/environment_ get a rule
+that sets only these variables. Users must log in again, and services be restarted. A program that
+is started with an empty environment is not scheduled.
+
+A process that uses both CUDA and OpenCL is two tasks of one job, where under *run* it is one. It is
+never parked, and its OpenCL buffers may be counted twice.
+
+On an enabled machine, *doctor* launches a kernel from this shell, from an empty environment, with
+the variables that PAM gives to ssh, sudo and cron, and as a system and a user service. It marks a
+route _untried_ if it cannot take it. It opens no PAM session.
+
 # MEMORY
 
 The device memory of a program under *run* is counted, its context included. *limit --memory* bounds
@@ -285,6 +317,14 @@ _/var/lib/hetsched/usage.db_
 
 _/run/cdi/hetsched.json_
 	What *cdi* prints, kept current by the service. It stays when the service stops.
+
+_/var/lib/hetsched-loader_
+	The copies of the shim and the layer that *enable* makes, and links to the driver.
+
+_/etc/ld.so.conf.d/00-00-hetsched.conf_, _/etc/systemd/system.conf.d/zz-hetsched.conf_, _/etc/environment.d/zz-hetsched.conf_
+	Written by *enable*. It also adds marked lines to _/etc/environment_ and files in _/etc/pam.d_;
+	to _/etc/ld.so.conf_ if that names another folder first; and the link _/usr/lib/libcuda.so.1_
+	if the driver is outside the loader's default folders.
 
 # EXIT STATUS
 

@@ -2,8 +2,8 @@
 // Usage: enable-probe LIBRARY load|launch|loop
 //
 // A CUDA program for the driver in tests/intercept/tiny_cuda.c. It prints "shim" or "driver", for
-// what has its launches, and the file of the driver that got one. Then `loop` goes on launching, and
-// `load` waits without having called anything.
+// what has its launches, and the file of the driver that got one. Then `loop` goes on launching,
+// and `load` waits without having called anything.
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>

@@ -108,6 +108,7 @@ static const cl_icd_dispatch table = {
     .clGetEventInfo = (void *)get_info,
     .clReleaseEvent = (void *)succeed,
     .clFlush = (void *)succeed,
+    .clFinish = (void *)succeed,
     .clEnqueueReadBuffer = (void *)read_buffer,
     .clEnqueueNDRangeKernel = (void *)launch,
     .clSetEventCallback = (void *)refuse,

@@ -89,9 +89,13 @@ function(ctl_plugin name)
 endfunction()
 
 ctl_plugin(ctl-doctor
-  SOURCES doctor/doctor.cpp doctor/parking.cpp doctor/slurm.cpp
-  LINKS ctl-scanner park-client runtime)
-add_dependencies(ctl-doctor hetsched-park)
+  SOURCES doctor/doctor.cpp doctor/pam_environment.cpp doctor/parking.cpp doctor/routes.cpp
+    doctor/slurm.cpp doctor/watcher.cpp plugin.cpp
+  LINKS ctl-enable ctl-scanner park-client runtime)
+add_executable(hetsched-probe)
+hetsched_fill_target(hetsched-probe PRIVATE SOURCES doctor/probe.cpp LINKS ctl-common devices intercept-setup)
+hetsched_private_file(hetsched-probe .)
+add_dependencies(ctl-doctor hetsched-park hetsched-probe)
 ctl_plugin(ctl-plan
   SOURCES plan/plan.cpp plan/progress.cpp plan/report.cpp
   LINKS plan-gantt plan-read graph-batch runtime)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Reads ld.so.cache, for the shim while it is being relocated and for `hetsched-ctl enable`.
+// Reads ld.so.cache and the libraries that it names, for the shim while it is being relocated and
+// for `hetsched-ctl enable`.
 #include "intercept/cuda/machine.h"
 
 #include <link.h>
@@ -28,34 +29,35 @@ enum {
     path_offset = 8,
 };
 
-static bool has_bytes(const struct hetsched_cache_reader *cache, uint64_t offset, const char *bytes,
+static bool has_bytes(struct hetsched_file_view file, uint64_t offset, const char *bytes,
                       size_t count) {
     for (size_t i = 0; i < count; ++i) {
-        if (offset + i >= cache->size || cache->bytes[offset + i] != bytes[i]) {
+        if (offset + i >= file.size || file.bytes[offset + i] != bytes[i]) {
             return false;
         }
     }
     return true;
 }
 
-static uint64_t word_at(const struct hetsched_cache_reader *cache, uint64_t offset) {
+static uint64_t word_at(struct hetsched_file_view file, uint64_t offset) {
     uint32_t word = 0;
-    for (size_t i = 0; i < sizeof word && offset + sizeof word <= cache->size; ++i) {
-        ((char *)&word)[i] = cache->bytes[offset + i];
+    for (size_t i = 0; i < sizeof word && offset + sizeof word <= file.size; ++i) {
+        ((char *)&word)[i] = file.bytes[offset + i];
     }
     return word;
 }
 
-static const char *text_at(const struct hetsched_cache_reader *cache, uint64_t offset) {
-    for (uint64_t end = offset; end < cache->size; ++end) {
-        if (cache->bytes[end] == '\0') {
-            return cache->bytes + offset;
+static const char *text_at(struct hetsched_file_view file, uint64_t offset) {
+    for (uint64_t end = offset; end < file.size; ++end) {
+        if (file.bytes[end] == '\0') {
+            return file.bytes + offset;
         }
     }
     return NULL;
 }
 
-const char *hetsched_next_cached(struct hetsched_cache_reader *cache, const char *name) {
+const char *hetsched_next_cached(struct hetsched_file_view cache, const char *name,
+                                 uint32_t *next) {
     static const char old_magic[] = "ld.so-1.7.0";
     static const char magic[] = "glibc-ld.so.cache1.1";
     uint64_t start = 0;
@@ -69,9 +71,9 @@ const char *hetsched_next_cached(struct hetsched_cache_reader *cache, const char
     while (name[name_size - 1] != '\0') {
         ++name_size;
     }
-    for (const uint64_t count = word_at(cache, start + count_offset); cache->next < count;) {
-        const uint64_t entry = start + header_size + ((uint64_t)cache->next++ * entry_size);
-        if (entry + entry_size > cache->size) {
+    for (const uint64_t count = word_at(cache, start + count_offset); *next < count;) {
+        const uint64_t entry = start + header_size + ((uint64_t)(*next)++ * entry_size);
+        if (entry + entry_size > cache.size) {
             break;
         }
         if (has_bytes(cache, start + word_at(cache, entry + name_offset), name, name_size)) {
@@ -81,10 +83,20 @@ const char *hetsched_next_cached(struct hetsched_cache_reader *cache, const char
     return NULL;
 }
 
-bool hetsched_is_native(const char *bytes, size_t size) {
-    const struct hetsched_cache_reader file = {bytes, size, 0};
+bool hetsched_is_native(struct hetsched_file_view file) {
     const char *own = (const char *)&__ehdr_start;
     const size_t machine = offsetof(ElfW(Ehdr), e_machine);
-    return has_bytes(&file, 0, own, EI_DATA + 1) &&
-           has_bytes(&file, machine, own + machine, sizeof __ehdr_start.e_machine);
+    return has_bytes(file, 0, own, EI_DATA + 1) &&
+           has_bytes(file, machine, own + machine, sizeof __ehdr_start.e_machine);
+}
+
+bool hetsched_is_shim(struct hetsched_file_view file) {
+    static const char alias[] = "libhetsched-cuda-driver.so";
+    for (size_t at = 0; at < file.size && at < HETSCHED_NAMES_SIZE; ++at) {
+        if (has_bytes(file, at, alias, sizeof alias) ||
+            has_bytes(file, at, HETSCHED_MACHINE_ALIAS, sizeof HETSCHED_MACHINE_ALIAS)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -38,13 +38,6 @@ static bool has_prefix(const char *text, const char *prefix) {
     return true;
 }
 
-static bool contains(const char *text, const char *part) {
-    while (*text != '\0' && !has_prefix(text, part)) {
-        ++text;
-    }
-    return *text != '\0';
-}
-
 static size_t append_to_path(size_t size, const char *text) {
     while (*text != '\0' && size + 1 < sizeof system_driver) {
         system_driver[size++] = *text++;
@@ -53,43 +46,56 @@ static size_t append_to_path(size_t size, const char *text) {
     return size;
 }
 
-static long open_file(const char *path) {
-    return early_syscall(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0, 0);
+static bool is_same_file(const char *one, const char *other) {
+    struct stat first;
+    struct stat second;
+    // NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): the kernel fills them
+    return early_syscall(SYS_newfstatat, AT_FDCWD, (long)one, (long)&first, 0, 0) == 0 &&
+           early_syscall(SYS_newfstatat, AT_FDCWD, (long)other, (long)&second, 0, 0) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    // NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
 }
 
-static bool is_native_library(const char *path) {
-    char header[sizeof(ElfW(Ehdr))];
-    const long file = open_file(path);
-    if (file < 0) {
-        return false;
+/// Empty if the file cannot be read.
+static struct hetsched_file_view map_file(const char *path) {
+    struct hetsched_file_view view = {NULL, 0};
+    const long file = early_syscall(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0, 0);
+    if (file >= 0) {
+        const long size = early_syscall(SYS_lseek, file, 0, SEEK_END, 0, 0);
+        const long address = early_syscall(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file);
+        early_syscall(SYS_close, file, 0, 0, 0, 0);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        view.bytes = address > 0 ? (const char *)address : NULL;
+        view.size = address > 0 ? (size_t)size : 0;
     }
-    const long size = early_syscall(SYS_read, file, (long)header, sizeof header, 0, 0);
-    early_syscall(SYS_close, file, 0, 0, 0, 0);
-    return size > 0 && hetsched_is_native(header, (size_t)size);
+    return view;
+}
+
+static void unmap_file(struct hetsched_file_view view) {
+    early_syscall(SYS_munmap, (long)view.bytes, (long)view.size, 0, 0, 0);
+}
+
+static bool is_driver(const char *path) {
+    if (is_same_file(path, HETSCHED_LOADER_FOLDER "/driver/" HETSCHED_MACHINE_ALIAS)) {
+        return true; // as `enable` found
+    }
+    const struct hetsched_file_view file = map_file(path);
+    const bool result = hetsched_is_native(file) && !hetsched_is_shim(file);
+    unmap_file(file);
+    return result;
 }
 
 static void search_cache(void) {
-    const long file = open_file(HETSCHED_LOADER_CACHE);
-    if (file < 0) {
-        return;
-    }
-    const long size = early_syscall(SYS_lseek, file, 0, SEEK_END, 0, 0);
-    const long address = early_syscall(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file);
-    early_syscall(SYS_close, file, 0, 0, 0, 0);
-    if (address < 0) {
-        return;
-    }
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    struct hetsched_cache_reader cache = {(const char *)address, (size_t)size, 0};
-    for (const char *path; (path = hetsched_next_cached(&cache, driver_name)) != NULL;) {
+    const struct hetsched_file_view cache = map_file(HETSCHED_LOADER_CACHE);
+    uint32_t next = 0;
+    for (const char *path; (path = hetsched_next_cached(cache, driver_name, &next)) != NULL;) {
         if (has_prefix(path, HETSCHED_LOADER_FOLDER "/")) {
             is_enabled = true;
-        } else if (system_driver[0] == '\0' && !contains(path, "/hetsched/") &&
-                   is_native_library(path)) {
+        } else if (system_driver[0] == '\0' && is_driver(path)) {
             append_to_path(0, path);
         }
     }
-    early_syscall(SYS_munmap, address, size, 0, 0, 0);
+    unmap_file(cache);
 }
 
 static void find_system_driver(void) {
@@ -101,20 +107,10 @@ static void find_system_driver(void) {
     for (const char *const *folder = hetsched_default_folders;
          *folder != NULL && system_driver[0] == '\0'; ++folder) {
         append_to_path(append_to_path(append_to_path(0, *folder), "/"), driver_name);
-        if (!is_native_library(system_driver)) {
+        if (!is_driver(system_driver)) {
             system_driver[0] = '\0';
         }
     }
-}
-
-static bool is_same_file(const char *one, const char *other) {
-    struct stat first;
-    struct stat second;
-    // NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): the kernel fills them
-    return early_syscall(SYS_newfstatat, AT_FDCWD, (long)one, (long)&first, 0, 0) == 0 &&
-           early_syscall(SYS_newfstatat, AT_FDCWD, (long)other, (long)&second, 0, 0) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-    // NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
 }
 
 static bool is_right_driver(const struct link_map *driver) {
@@ -144,6 +140,10 @@ void *hetsched_open_driver(void) {
         }
     }
     return handle;
+}
+
+bool hetsched_has_own_gate(void) {
+    return true;
 }
 
 /// For `hetsched-ctl run`. It is a path that outlasts both a driver upgrade and `disable`.

@@ -24,20 +24,29 @@ extern "C" {
 /// Where the dynamic linker looks if the file that its cache names is missing. Null ends the list.
 extern const char *const hetsched_default_folders[] __attribute__((visibility("hidden")));
 
-/// The contents of ld.so.cache, and how many of its entries have been read.
-struct hetsched_cache_reader {
+/// A file's contents, or their beginning.
+struct hetsched_file_view {
     const char *bytes;
     size_t size;
-    uint32_t next;
 };
 
-/// The next path that the cache has for `name`, of any architecture. Null after the last, and for a
-/// damaged cache. Neither this nor the next function calls libc.
-__attribute__((visibility("hidden"))) const char *
-hetsched_next_cached(struct hetsched_cache_reader *cache, const char *name);
+// None of these calls libc.
+#pragma GCC visibility push(hidden)
 
-/// Whether a file that begins with `bytes` is an ELF file for this architecture.
-__attribute__((visibility("hidden"))) bool hetsched_is_native(const char *bytes, size_t size);
+/// The next path that ld.so.cache has for `name`, of any architecture, from the entry `next` on.
+/// Null after the last, and for a damaged cache.
+const char *hetsched_next_cached(struct hetsched_file_view cache, const char *name, uint32_t *next);
+
+/// Whether it is an ELF file for this architecture.
+bool hetsched_is_native(struct hetsched_file_view file);
+
+/// A shim names the libraries that it needs within this many bytes.
+enum { HETSCHED_NAMES_SIZE = 128 << 10 };
+
+/// Whether it is either shim, of any release.
+bool hetsched_is_shim(struct hetsched_file_view file);
+
+#pragma GCC visibility pop
 
 #ifdef __cplusplus
 }

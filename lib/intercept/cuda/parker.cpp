@@ -20,6 +20,7 @@
 #include <sys/prctl.h>
 
 #include <climits>
+#include <cstring>
 #include <thread>
 
 namespace hetsched::intercept::cuda {
@@ -63,6 +64,14 @@ bool host_could_park(const Device &card) {
     }
     const hetsched_unit *unit = unit_of(card, units);
     return unit != nullptr && (unit->flags & HETSCHED_UNIT_NO_PARKING) == 0;
+}
+
+/// Parking would take OpenCL's memory too, and nothing would bring it back.
+bool may_use_opencl_unseen() {
+    const auto is_opencl = [](dl_phdr_info *object, std::size_t, void *) {
+        return int{std::strstr(object->dlpi_name, "libnvidia-opencl.so") != nullptr};
+    };
+    return hetsched_has_own_gate() && dl_iterate_phdr(is_opencl, nullptr) != 0;
 }
 
 /// Such a process becomes the helper's parent, and would hang if it waited for all its children.
@@ -171,6 +180,9 @@ class CudaParker final : public Parker {
     }
 
     static hetsched_obstacle own_obstacle() {
+        if (may_use_opencl_unseen()) {
+            return HETSCHED_OBSTACLE_DRIVER;
+        }
         return has_tool_attached() ? HETSCHED_OBSTACLE_PROFILER : entry::counted_obstacle();
     }
 

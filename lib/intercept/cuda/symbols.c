@@ -262,7 +262,11 @@ static void hide_missing(const struct link_map *shim, const struct link_map *dri
     set_symbols_writable(false);
 }
 
-// machine.c replaces these two.
+// machine.c replaces these three.
+__attribute__((weak)) bool hetsched_has_own_gate(void) {
+    return false;
+}
+
 __attribute__((weak)) const struct link_map *hetsched_early_driver(const struct link_map *shim) {
     return hetsched_loaded_as(shim, driver_alias);
 }

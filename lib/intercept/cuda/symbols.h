@@ -20,6 +20,9 @@ const struct link_map *hetsched_driver_map(void);
 /// The driver's handle, for dlsym(); null if there is no driver.
 void *hetsched_open_driver(void);
 
+/// True in the shim that `enable` installs, which shares no gate with the OpenCL layer.
+bool hetsched_has_own_gate(void);
+
 /// In tools.cpp: what a lookup of cuGetExportTable calls, and the function that it gives.
 __attribute__((visibility("hidden"))) void hetsched_export_table_looked_up(void);
 __attribute__((visibility("hidden"))) int hetsched_get_export_table(const void **table,

@@ -32,6 +32,8 @@ namespace {
 constexpr unsigned most_block_threads = 1024;
 constexpr Kernel simulated_kernel{nullptr, 1, {sizeof(card::Kernel)}, {alignof(card::Kernel)}};
 constexpr Kernel builtin_kernel{nullptr, 1, {sizeof(Builtin)}, {alignof(Builtin)}};
+/// For the PTX of `hetsched-ctl doctor`.
+constexpr Kernel empty_kernel{nullptr, 0, {}, {}};
 
 std::size_t offset_of(const Kernel &kernel, std::size_t parameter) {
     std::size_t offset = 0;
@@ -62,6 +64,10 @@ void launch(const Call &call, CUfunction function, Triple blocks, Triple threads
                 (kernel.spin != card::Kernel::Spin::for_peers ||
                  (kernel.key < card::most_groups && kernel.peers != 0)));
         call.submit(stream, kernel);
+        return;
+    }
+    if (function->grid.kernel == &empty_kernel) {
+        call.submit(stream, Access{[] { return CUDA_SUCCESS; }});
         return;
     }
     if (function->grid.kernel == &builtin_kernel) {
@@ -114,7 +120,9 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOpt
         for (unsigned i = 0; i < numOptions; ++i) {
             given[options[i]] = optionValues[i];
         }
-        const bool known = library != nullptr || text == simulated_image || text == builtin_image;
+        const bool is_empty = text.starts_with(".version") && text.ends_with("() { ret; }\n");
+        const bool known =
+            library != nullptr || is_empty || text == simulated_image || text == builtin_image;
         if (!known) {
             std::snprintf(static_cast<char *>(given[CU_JIT_ERROR_LOG_BUFFER]),
                           reinterpret_cast<std::size_t>(given[CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]),
@@ -122,8 +130,9 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOpt
         }
         require(known, CUDA_ERROR_INVALID_PTX);
         static auto *const modules = new std::deque<CUmod_st>;
-        *module = &modules->emplace_back(CUmod_st{
-            call.context(), library, text == builtin_image ? &builtin_kernel : &simulated_kernel});
+        const Kernel *every_kernel = text == builtin_image ? &builtin_kernel : &simulated_kernel;
+        *module = &modules->emplace_back(
+            CUmod_st{call.context(), library, is_empty ? &empty_kernel : every_kernel});
     });
 }
 

@@ -5,7 +5,9 @@
 #include "hetsched-ctl/common/rule_warnings.hpp"
 #include "hetsched-ctl/common/table.hpp"
 #include "hetsched-ctl/doctor/parking.hpp"
+#include "hetsched-ctl/doctor/routes.hpp"
 #include "hetsched-ctl/doctor/slurm.hpp"
+#include "hetsched-ctl/doctor/watcher.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/start_up/pending_file.hpp"
 #include "hetsched-ctl/start_up/scanner.hpp"
@@ -27,10 +29,11 @@ void print_ok(std::string_view topic, const std::string &what) {
 }
 
 /// `what` is a cause, then a semicolon and the remedy.
-void print_missing(std::string_view topic, const std::string &what) {
+void print_missing(std::string_view topic, const std::string &what, bool tried = true) {
     const auto remedy = what.find("; ");
-    print_wrapped(fmt::format("missing  {}: {}", topic, printable(what.substr(0, remedy))),
-                  Style::warning);
+    print_wrapped(fmt::format("{}  {}: {}", tried ? "missing" : "untried", topic,
+                              printable(what.substr(0, remedy))),
+                  tried ? Style::warning : Style::plain);
     if (remedy != std::string::npos) {
         print_wrapped("To do: " + printable(what.substr(remedy + 2)), Style::plain, 9);
     }
@@ -38,7 +41,11 @@ void print_missing(std::string_view topic, const std::string &what) {
 
 void print_findings(const std::vector<Finding> &findings) {
     for (const Finding &finding : findings) {
-        (finding.ok ? print_ok : print_missing)(finding.topic, finding.what);
+        if (finding.ok) {
+            print_ok(finding.topic, finding.what);
+        } else {
+            print_missing(finding.topic, finding.what, finding.tried);
+        }
     }
 }
 
@@ -176,6 +183,14 @@ void check_rules(const Snapshot &snapshot) {
     }
 }
 
+std::uint32_t kinds_of(const Units &units) {
+    std::uint32_t kinds = 0;
+    for (const hetsched_unit &unit : units) {
+        kinds |= unit.kinds;
+    }
+    return kinds;
+}
+
 } // namespace
 
 void hetsched_ctl_run(const Arguments & /*none*/) {
@@ -195,7 +210,9 @@ void hetsched_ctl_run(const Arguments & /*none*/) {
             print_missing("Slurm", problem);
         }
         check_rules(host->snapshot());
+        print_findings({check_watcher(*host)});
     }
+    print_findings(check_routes(host ? kinds_of(host->units()) & kinds_of(scan.units) : 0));
 }
 
 } // namespace hetsched::ctl

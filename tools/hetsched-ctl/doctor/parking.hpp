@@ -2,15 +2,10 @@
 // Finds out whether programs' device memory can be counted and parked here.
 #pragma once
 
+#include "hetsched-ctl/doctor/finding.hpp"
 #include "hetsched-ctl/unit/names.hpp"
 
 namespace hetsched::ctl {
-
-struct Finding {
-    bool ok = false;
-    std::string topic;
-    std::string what; ///< if it is not ok, a cause, and then any remedy after a semicolon
-};
 
 /// About this machine's devices. It parks a throwaway process on one of the cards, which takes
 /// some seconds, and renews the verdict in the user's cache.

@@ -62,8 +62,10 @@ void set_block(Root &root, std::string_view path, const std::string &lines, Bloc
 void remove_block(Root &root, std::string_view path) {
     if (const std::optional<std::string> others = read_without_block(root, path)) {
         root.write(path, *others);
-    } else if (root.read(path) || !root.has(path)) {
+    } else if (root.read(path)) {
         root.remove(root.resolve(path));
+    } else {
+        root.remove_unfinished(root.resolve(path));
     }
 }
 

@@ -18,6 +18,7 @@
 #include <array>
 #include <cstring>
 #include <ranges>
+#include <set>
 #include <sstream>
 
 namespace hetsched::ctl {
@@ -25,8 +26,9 @@ namespace {
 
 constexpr Option root_option{"--root", "DIR", "Change the system in DIR, not this one"};
 
-/// The folders that `enable` made outside its own, one a line.
-constexpr const char *made_folders_list = HETSCHED_LOADER_FOLDER "/folders";
+/// Names the folders that `enable` made outside its own, as the loader's drop-in does too.
+constexpr const char *made_folders_note = HETSCHED_LOADER_FOLDER "/folders";
+constexpr std::string_view made_folder = "# Made the folder ";
 /// The folder from which the libraries were copied, for `make uninstall`.
 constexpr const char *source_note = HETSCHED_LOADER_FOLDER "/source";
 
@@ -67,13 +69,12 @@ Root given_root(const Arguments &arguments) {
     return root;
 }
 
-void check_all_writable(const Root &root) {
+/// Of those in our own folder, it has only one.
+std::vector<std::string> files_to_write(const Root &root) {
     std::vector<std::string> paths = files_for_variables(root);
     paths.insert(paths.end(),
-                 {loader_drop_in, loader_configuration, HETSCHED_LOADER_CACHE, machine_shim});
-    for (const std::string &path : paths) {
-        root.check_writable(path);
-    }
+                 {loader_drop_in, loader_configuration, HETSCHED_LOADER_CACHE, made_folders_note});
+    return paths;
 }
 
 /// A library that can be opened but not mapped would end the dynamic linker's search.
@@ -102,7 +103,7 @@ struct Copy {
 bool is_whole_binary(const std::string &contents) {
     ElfW(Ehdr) header{};
     contents.copy(reinterpret_cast<char *>(&header), sizeof header);
-    return hetsched_is_native(contents.data(), contents.size()) &&
+    return hetsched_is_native({contents.data(), contents.size()}) &&
            contents.size() >= header.e_shoff + (std::size_t{header.e_shnum} * header.e_shentsize);
 }
 
@@ -134,24 +135,34 @@ std::vector<Copy> read_libraries(bool optional) {
     return copies;
 }
 
-std::set<std::string> listed_folders(const Root &root) {
+std::set<std::string> made_folders(const Root &root) {
     std::set<std::string> folders;
-    std::istringstream lines(root.read(made_folders_list).value_or(""));
-    for (std::string line; std::getline(lines, line);) {
-        folders.insert(line);
+    for (const char *note : {made_folders_note, loader_drop_in}) {
+        std::istringstream lines(root.read(note).value_or(""));
+        for (std::string line; std::getline(lines, line);) {
+            if (line.starts_with(made_folder)) {
+                folders.insert(line.substr(made_folder.size()));
+            }
+        }
     }
     return folders;
 }
 
-void list_made_folders(Root &root) {
-    root.make_folders(HETSCHED_LOADER_FOLDER);
-    std::set<std::string> folders = listed_folders(root);
-    folders.insert(root.folders_made().begin(), root.folders_made().end());
+/// For the folders that have been made, and those that are about to be.
+std::string made_folders_lines(const Root &root) {
+    std::set<std::string> folders = made_folders(root);
+    for (const std::string &path : files_to_write(root)) {
+        for (std::string folder = parent_of(root.resolve(path)); !root.has(folder);
+             folder = parent_of(folder)) {
+            folders.insert(folder);
+        }
+    }
+    folders.erase(root.resolve(HETSCHED_LOADER_FOLDER));
     std::string lines;
     for (const std::string &folder : folders) {
-        lines += folder.starts_with(HETSCHED_LOADER_FOLDER) ? "" : folder + '\n';
+        lines += fmt::format("{}{}\n", made_folder, folder);
     }
-    root.write(made_folders_list, lines);
+    return lines;
 }
 
 void reload_systemd(const Root &root) {
@@ -201,23 +212,23 @@ void enable_machine(const Arguments &arguments) {
         return;
     }
     const std::vector<Copy> libraries = read_libraries(refresh);
-    check_all_writable(root);
+    if (!refresh) { // which follows the driver even if it then fails on another file
+        for (const std::string &path : files_to_write(root)) {
+            root.check_writable(path);
+        }
+    }
     check_executable(root);
 
     std::string driver;
     const bool changed = change_and_report(root, [&] {
-        list_made_folders(root);
-        for (const char *path : {loader_drop_in, systemd_drop_in, user_manager_drop_in}) {
-            root.make_folders(parent_of(path));
-            list_made_folders(root);
-        }
+        const std::string folders = made_folders_lines(root);
+        root.write(made_folders_note, folders);
         for (const Copy &copy : libraries) {
             root.write(copy.path, copy.contents, copy.mode);
         }
-        configure_loader(root);
+        configure_loader(root, folders);
         driver = link_shim(root);
         set_variables(root);
-        list_made_folders(root);
     });
     if (const std::string first = first_cached_cuda(root); !driver.empty() && first != shim_link) {
         print_message(fmt::format("CUDA programs are not scheduled, since the loader finds {} "
@@ -248,16 +259,10 @@ void disable_machine(const Arguments &arguments) {
         root.check_writable(HETSCHED_LOADER_CACHE);
     }
     const bool changed = change_and_report(root, [&] {
-        std::set<std::string> folders = listed_folders(root);
-        const bool has_list = root.has(made_folders_list);
-        for (const char *path : {systemd_drop_in, user_manager_drop_in}) {
-            if (!has_list && root.has(path)) {
-                folders.insert(parent_of(path));
-            }
-        }
+        const std::set<std::string> folders = made_folders(root);
         unlink_shim(root);
         remove_variables(root);
-        // The list is in our folder, so that goes as late as it can.
+        // The note is in our folder, so that goes as late as it can.
         for (const std::string &folder : std::views::reverse(folders)) {
             root.remove_if_empty(folder);
         }

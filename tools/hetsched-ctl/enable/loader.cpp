@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/enable/loader.hpp"
 
+#include "base/fd.hpp"
 #include "base/spawn.hpp"
 #include "base/text.hpp"
 #include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/enable/block.hpp"
-#include "intercept/cuda/shim_setup.hpp"
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include <cstring>
 #include <filesystem>
@@ -31,8 +31,9 @@ constexpr const char *auxiliary_cache = "/var/cache/ldconfig/aux-cache";
 /// Ends the target of our link in a default folder, and of no driver's.
 constexpr std::string_view own_link_ending = "/./libcuda.so.1";
 
-/// A library's names for the dynamic linker lie within this many bytes of its start.
-constexpr std::size_t names_size = std::size_t{1} << 20;
+hetsched_file_view view_of(const std::string &contents) {
+    return {contents.data(), contents.size()};
+}
 
 std::vector<std::string> default_folders() {
     std::vector<std::string> folders;
@@ -56,10 +57,9 @@ bool is_own_link(const Root &root, const std::string &path) {
 std::vector<std::string> cached_files(const Root &root, const std::string &cache,
                                       const char *name) {
     std::vector<std::string> paths;
-    hetsched_cache_reader reader{cache.data(), cache.size(), 0};
-    while (const char *path = hetsched_next_cached(&reader, name)) {
-        if (const auto start = root.read(path, 64);
-            start && hetsched_is_native(start->data(), start->size())) {
+    std::uint32_t next = 0;
+    while (const char *path = hetsched_next_cached(view_of(cache), name, &next)) {
+        if (hetsched_is_native(view_of(root.read(path, HETSCHED_NAMES_SIZE).value_or("")))) {
             paths.emplace_back(path);
         }
     }
@@ -68,28 +68,28 @@ std::vector<std::string> cached_files(const Root &root, const std::string &cache
 
 std::string first_driver(const Root &root, const std::string &cache, const char *name) {
     for (const std::string &path : cached_files(root, cache, name)) {
-        const std::string start = root.read(path, names_size).value_or("");
         if (!path.starts_with(HETSCHED_LOADER_FOLDER "/") && !is_own_link(root, path) &&
-            start.find(HETSCHED_MACHINE_ALIAS) == std::string::npos &&
-            start.find(intercept::cuda::driver_alias) == std::string::npos) {
+            !hetsched_is_shim(view_of(root.read(path, HETSCHED_NAMES_SIZE).value_or("")))) {
             return path;
         }
     }
     return {};
 }
 
-/// ldconfig always saves notes of its own, which it can do without.
+/// ldconfig always saves notes on the libraries that it has read. It checks them before use.
 class AuxiliaryCacheGuard {
   public:
     explicit AuxiliaryCacheGuard(const Root &root)
-        : path_(root.real(auxiliary_cache)), saved_(path_ + ".hetsched"),
-          had_folder_(root.has(parent_of(auxiliary_cache))) {
-        rename(path_.c_str(), saved_.c_str());
-    }
+        : path_(root.real(auxiliary_cache, false)),
+          saved_(root.has(auxiliary_cache) ? root.read(auxiliary_cache) : std::nullopt),
+          had_folder_(root.has(parent_of(auxiliary_cache))) {}
     AuxiliaryCacheGuard(const AuxiliaryCacheGuard &) = delete;
     AuxiliaryCacheGuard &operator=(const AuxiliaryCacheGuard &) = delete;
     ~AuxiliaryCacheGuard() {
-        if (rename(saved_.c_str(), path_.c_str()) != 0) {
+        if (saved_) {
+            const Fd file(open(path_.c_str(), O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC));
+            std::ignore = write(file.get(), saved_->data(), saved_->size());
+        } else {
             unlink(path_.c_str());
         }
         if (!had_folder_) {
@@ -99,9 +99,14 @@ class AuxiliaryCacheGuard {
 
   private:
     std::string path_;
-    std::string saved_;
+    std::optional<std::string> saved_;
     bool had_folder_;
 };
+
+void remove_scratch_cache(const Root &root) {
+    unlink(root.real(scratch_cache, false).c_str());
+    unlink((root.real(scratch_cache, false) + '~').c_str());
+}
 
 /// What the cache should hold now. This changes neither the cache nor anybody's links.
 std::string build_cache(const Root &root) {
@@ -117,8 +122,7 @@ std::string build_cache(const Root &root) {
         return detail::spawn(command, {.output = pipe, .errors = pipe, .isolated = true});
     });
     const std::optional<std::string> cache = root.read(scratch_cache);
-    unlink(root.real(scratch_cache, false).c_str());
-    unlink((root.real(scratch_cache, false) + '~').c_str());
+    remove_scratch_cache(root);
     if (ldconfig.status != 0 || !cache) {
         fail("ldconfig failed: {}", ldconfig.error != 0 ? std::strerror(-ldconfig.error)
                                                         : detail::trimmed(ldconfig.output));
@@ -145,6 +149,9 @@ void link_driver(Root &root, const std::string &driver) {
         const std::string path = folder + '/' + cuda_name;
         return !is_own_link(root, path) && root.has(path);
     });
+    if (!root.may_write_in(parent_of(last))) {
+        return; // /usr may be read-only
+    }
     if (!is_by_default) {
         root.link(last, relative_target(root, last, parent_of(driver)).append(own_link_ending));
     } else if (is_own_link(root, last)) {
@@ -194,9 +201,9 @@ bool reads_drop_ins_first(const Root &root) {
 
 } // namespace
 
-void configure_loader(Root &root) {
-    root.write(loader_drop_in, fmt::format("{}{}\n{}\n", own_file_heading, parent_of(shim_link),
-                                           parent_of(driver_link)));
+void configure_loader(Root &root, const std::string &comments) {
+    root.write(loader_drop_in, fmt::format("{}{}{}\n{}\n", own_file_heading, comments,
+                                           parent_of(shim_link), parent_of(driver_link)));
     if (reads_drop_ins_first(root)) {
         remove_block(root, loader_configuration);
     } else {
@@ -236,6 +243,9 @@ void unlink_shim(Root &root) {
     const bool is_cached =
         root.read(HETSCHED_LOADER_CACHE).value_or("").find(HETSCHED_LOADER_FOLDER) !=
         std::string::npos;
+    remove_scratch_cache(root);
+    root.remove_unfinished(root.resolve(HETSCHED_LOADER_CACHE));
+    root.remove_unfinished(last_resort_link());
     root.remove(loader_drop_in);
     remove_block(root, loader_configuration);
     // The cache goes first, so that it never names a link that is gone.

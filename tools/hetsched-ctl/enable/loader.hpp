@@ -34,8 +34,8 @@ inline constexpr const char *alias_entry_copy = HETSCHED_LOADER_FOLDER "/lib/emp
 inline constexpr const char *own_file_heading =
     "# Written by hetsched-ctl enable, and removed by hetsched-ctl disable. Do not edit.\n";
 
-/// Adds our folders to the loader's configuration. They are empty as yet.
-void configure_loader(Root &root);
+/// Adds our folders to the loader's configuration. `comments` go in the drop-in.
+void configure_loader(Root &root, const std::string &comments);
 
 /// Brings the links and the cache up to date. Returns the driver's path; empty if there is none.
 std::string link_shim(Root &root);

@@ -95,7 +95,7 @@ std::string Root::resolve(std::string_view path, bool follow_last) const {
             if (!target) {
                 done = next;
             } else if (++links > most_links) {
-                return next; // which then fails with ELOOP, or as a dangling link
+                fail_on_file("follow", folder_ + next, ELOOP);
             } else {
                 rest.insert(0, rest.empty() ? *target : *target + '/');
                 done.resize(target->starts_with('/') ? 0 : done.size());
@@ -114,7 +114,7 @@ std::optional<std::string> Root::read(std::string_view path, std::size_t most) c
     const std::string name = real(path);
     const Fd file(open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
     struct stat status {};
-    if (!file && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)) {
+    if (!file && (errno == ENOENT || errno == ENOTDIR)) {
         return std::nullopt;
     }
     if (!file || fstat(file.get(), &status) != 0) {
@@ -158,8 +158,16 @@ std::string Root::version(std::string_view path) const {
                              status.st_mtim.tv_nsec);
 }
 
-void Root::check_writable(std::string_view path) const {
+bool Root::may_write_in(std::string_view path) const {
     std::string existing = resolve(path);
+    while (existing != "/" && !has(existing)) {
+        existing = parent_of(existing);
+    }
+    return eaccess((folder_ + existing + "/.").c_str(), W_OK | X_OK) == 0;
+}
+
+void Root::check_writable(std::string_view path) const {
+    const std::string existing = resolve(path);
     if (struct stat status{}; lstat((folder_ + existing).c_str(), &status) == 0) {
         if (!S_ISREG(status.st_mode)) {
             fail("cannot change {}: it is not an ordinary file", printable(folder_ + existing));
@@ -168,11 +176,8 @@ void Root::check_writable(std::string_view path) const {
             fail_on_file("change", folder_ + existing, EACCES);
         }
     }
-    do {
-        existing = parent_of(existing);
-    } while (existing != "/" && !has(existing));
-    if (eaccess((folder_ + existing + "/.").c_str(), W_OK | X_OK) != 0) {
-        fail_on_file("write in", folder_ + existing);
+    if (!may_write_in(parent_of(existing))) {
+        fail_on_file("write", folder_ + existing);
     }
 }
 
@@ -251,14 +256,13 @@ void Root::make_folders(std::string_view path) {
         if (result != 0) {
             fail_on_file("make", name);
         }
-        folders_made_.insert(made);
     }
 }
 
 void Root::remove(std::string_view path) {
     const std::string resolved = resolve(path, false);
     const std::string name = folder_ + resolved;
-    unlink(temporary_for(name).c_str());
+    remove_unfinished(path);
     if (struct stat status{}; lstat(name.c_str(), &status) != 0) {
         return;
     }
@@ -268,6 +272,10 @@ void Root::remove(std::string_view path) {
         fail_on_file("remove", name, error.value());
     }
     note("removed", resolved);
+}
+
+void Root::remove_unfinished(std::string_view path) const {
+    unlink(temporary_for(real(path, false)).c_str());
 }
 
 void Root::remove_if_empty(std::string_view path) {

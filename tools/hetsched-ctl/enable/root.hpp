@@ -5,7 +5,6 @@
 #include <sys/types.h>
 
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,29 +40,31 @@ class Root {
     /// Differs once the file has been written or replaced; empty if it is missing.
     [[nodiscard]] std::string version(std::string_view path) const;
 
+    /// If the folder is missing: whether it may be made. Sets errno.
+    [[nodiscard]] bool may_write_in(std::string_view path) const;
     /// Throws unless write() would be allowed.
     void check_writable(std::string_view path) const;
 
     /// Writes through links. A file keeps its mode, owner and attributes; a new one gets `mode`.
     void write(std::string_view path, std::string_view contents, mode_t mode = 0644);
     void link(std::string_view path, const std::string &target);
-    void make_folders(std::string_view path);
 
     /// Removes a file, a link or a whole folder.
     void remove(std::string_view path);
     void remove_if_empty(std::string_view path);
+    /// Removes what an interrupted write() or link() has left beside `path`.
+    void remove_unfinished(std::string_view path) const;
 
     /// Lines such as "changed /etc/environment".
     [[nodiscard]] const std::vector<std::string> &changes() const { return changes_; }
-    [[nodiscard]] const std::set<std::string> &folders_made() const { return folders_made_; }
 
   private:
     void note(std::string_view verb, const std::string &resolved);
+    void make_folders(std::string_view path);
     void put_in_place(const std::string &temporary, const std::string &resolved);
 
     std::string folder_;
     std::vector<std::string> changes_;
-    std::set<std::string> folders_made_;
 };
 
 /// The folder that holds `path`, which is absolute.
