@@ -6,8 +6,8 @@ hetsched-y := $(addprefix kernel/sched/, admin.o allow.o attach.o balance.o buck
 	charge.o claim.o contend.o defer.o dispatch.o evict.o exchange.o fair.o footprint.o \
 	gap.o grant.o group.o index.o job.o list.o memory.o outsider.o overlap.o party.o \
 	pattern.o pick.o place.o preempt.o quota.o reclaim.o remainder.o request.o room.o rule.o \
-	sharer.o slack.o slice.o state.o tally.o task.o throttle.o tick.o total.o turn.o user.o \
-	wait.o watch.o)
+	setup.o sharer.o slack.o slice.o state.o tally.o task.o throttle.o tick.o total.o turn.o \
+	user.o wait.o watch.o)
 hetsched-y += $(addprefix drivers/hetsched/, abi.o file.o host.o identity.o ioctl.o watch.o)
 
 ccflags-y := -I$(src)/include/uapi -I$(src)/kernel -I$(src)/drivers

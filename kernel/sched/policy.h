@@ -441,6 +441,10 @@ int hs_wait_acquire(struct hs_task *task, struct hs_request *req);
 int hs_wait_checkpoint(struct hs_task *task, struct hs_request *req);
 int hs_wait_move(struct hs_task *task, struct hs_request *req);
 
+/* setup.c: opening, setting up and closing tasks */
+int hs_setup(struct hs_task *task, struct hs_request *req);
+int hs_outsider_add(struct hs_task *task, struct hs_request *req);
+
 /* admin.c: the administrator's commands */
 int hs_unit_add(struct hs_task *task, struct hs_request *req);
 int hs_unit_set(struct hs_task *task, struct hs_request *req);

@@ -50,11 +50,11 @@ void hs_remainder_update(struct hs_unit *unit, u64 delta)
 	}
 	if (!hs_has_outsiders(unit))
 		return;
-	outside->span += delta;
-	while (outside->span > HS_CLAIM_WINDOW + delta) {
+	while (outside->span > HS_CLAIM_WINDOW) {
 		outside->span /= 2;
 		outside->claimed /= 2;
 	}
+	outside->span += delta;
 }
 
 /* The part of recent time that tasks have claimed. */

@@ -36,9 +36,9 @@
  *		memory there revoked, and it cannot continue. It holds nothing.
  * ESRCH	No such task, or no such process.
  * EEXIST	A unit has that name or identity already.
- * ENOSPC	The table of units, of rules, or of a unit's footprints is full.
- * EDQUOT	The user is at the limit of tasks, groups, footprints or cgroups that
- *		match patterns, or of their share of a user-space host's descriptors.
+ * ENOSPC	The table of units, of rules, or of a unit's footprints or outsiders is full.
+ * EDQUOT	The user is at the limit of tasks, groups, footprints, outsiders or cgroups
+ *		that match patterns, or of their share of a user-space host's descriptors.
  * ENFILE	A user-space host has no descriptors left for another user.
  * ELOOP	The caller's groups nest deeper than the limit, or it is in more
  *		than 16 parties that have priority or a limit.
@@ -737,11 +737,11 @@ struct hetsched_process {
  *	as a task's is: to virtual runtime, time limits, the account and the total.
  * @bytes: its memory on the unit, which is recorded but counts towards no limit
  * @busy: the part of the device that it has used lately, out of HETSCHED_LOAD_SCALE.
- *	For a few seconds, tasks that report are charged at most what outsiders leave.
+ *	For a few seconds, the unit's tasks are charged at most what outsiders leave.
  * @pad: zero
  * @excess_ns: out: the device time by which its user, or a group above, is ahead of
- *	another that is using the unit or waits for it, or is beyond a time limit.
- *	Zero if there is no reason to hold it back.
+ *	another that would use much more of the unit, or is beyond a time limit, less
+ *	a margin; at most about 6 s. Zero if there is no reason to hold it back.
  *
  * The call never waits. It gives ENXIO unless the file is an outsider, EIDRM once
  * the unit has been removed, and ESHUTDOWN while scheduling is off.

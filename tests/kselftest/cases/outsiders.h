@@ -50,7 +50,7 @@ TEST_F(outsiders, an_older_program_leaves_the_units_policy_alone)
 
 static void *report_tid(void *tid)
 {
-	*(_Atomic pid_t *)tid = gettid();
+	__atomic_store_n((pid_t *)tid, gettid(), __ATOMIC_RELAXED);
 	pause();
 	return NULL;
 }
@@ -59,7 +59,7 @@ TEST_F(outsiders, only_a_live_process_can_be_added)
 {
 	struct hetsched_setup setup = any_custom();
 	__u32 unit = add_unit("one");
-	_Atomic pid_t tid = 0;
+	pid_t tid = 0;
 	int fd = open_file();
 	struct child child;
 	pthread_t thread;
@@ -71,7 +71,7 @@ TEST_F(outsiders, only_a_live_process_can_be_added)
 	EXPECT_EQ(-ESRCH, add_outsider(fd, NO_SUCH_ID, unit));
 	EXPECT_EQ(-ENODEV, add_outsider(fd, child.pid, NO_SUCH_ID));
 	ASSERT_EQ(0, pthread_create(&thread, NULL, report_tid, &tid));
-	ASSERT_TRUE(eventually(tid));
+	ASSERT_TRUE(eventually(__atomic_load_n(&tid, __ATOMIC_RELAXED)));
 	EXPECT_EQ(-ESRCH, add_outsider(fd, tid, unit));
 	kill(child.pid, SIGKILL);
 	ASSERT_EQ(0, waitid(P_PID, child.pid, &status, WEXITED | WNOWAIT));
