@@ -123,9 +123,9 @@ static void generate_rule(struct fake_host *host, struct input *in, struct hetsc
 		strcpy(rule->path, cgroup_paths[party / 3 % ARRAY_SIZE(cgroup_paths)]);
 		if (party & 0x80)
 			rule->path[1] = '*';
-	}
-	else
+	} else {
 		rule->id = party / 3 % 3;
+	}
 	if (choice / 4 % 2)
 		snprintf(rule->unit, sizeof(rule->unit), "u%u", recent_unit(host, in));
 }
