@@ -36,7 +36,6 @@ class Suspect {
 
     /// Whether it has used the device lately.
     [[nodiscard]] bool is_active(Clock::time_point now) const;
-    [[nodiscard]] bool is_outsider() const { return is_outsider_; }
 
   private:
     bool has_had_time_to_join(Clock::time_point now);
