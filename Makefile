@@ -30,7 +30,7 @@ TEST_PACKAGES := $(RUN_PACKAGES) $(FUZZ_PACKAGES) clblast-tests clpeak ffmpeg gi
 	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libc6-dev-i386 libslurm-dev \
 	linux-source-6.12 man-db munge oclgrind podman prometheus prometheus-node-exporter \
 	python3-pyopencl runc slurm-client slurmctld slurmd \
-	python3-venv tmux util-linux xz-utils
+	mpich openmpi-bin python3-venv tmux util-linux xz-utils
 LINT_PACKAGES := clang-22 clang-format clang-tidy-22 git libclang-rt-22-dev libslurm-dev \
 	linux-source-6.1 linux-source-6.12 perl python3-venv shellcheck sparse yosys
 

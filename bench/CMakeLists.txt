@@ -3,16 +3,17 @@ find_package(TBB REQUIRED)
 find_package(OpenCL REQUIRED)
 
 hetsched_test_program(opencl-load SOURCES intercept/load.cpp LINKS support OpenCL::OpenCL)
+hetsched_test_program(opencl-burst SOURCES machine/opencl_burst.cpp LINKS support OpenCL::OpenCL)
 
 hetsched_test_program(hetsched-bench
   SOURCES cpu.cpp fixture.cpp fpga/images.cpp graph/batch.cpp graph/dispatch.cpp
     intercept/unmodified.cpp jobs.cpp latency.cpp main.cpp memory/memory.cpp placement.cpp
     plan/plan.cpp portable/portable.cpp scale.cpp shares.cpp sharing/contest.cpp sharing/mixes.cpp
     sharing/pocl.cpp sharing/scenes.cpp sharing/tasks.cpp worker_group.cpp
-  LINKS example-jobs hetsched-graph plan-batch support-card support-fpga support-plan
+  LINKS client example-jobs hetsched-graph plan-batch support-card support-fpga support-plan
     support-policy support-portable TBB::tbb
-  NEEDS card-programs fpga-images hetsched-ctl interceptors opencl-load)
-target_sources(hetsched-bench PRIVATE machine/outsiders.cpp machine/service.cpp)
+  NEEDS card-programs fpga-images hetsched-ctl interceptors opencl-burst opencl-load)
+target_sources(hetsched-bench PRIVATE machine/outsiders.cpp machine/programs.cpp machine/service.cpp)
 target_sources(hetsched-bench PRIVATE machine/usage.cpp)
 target_link_libraries(hetsched-bench PRIVATE ctl-usage-store)
 add_dependencies(hetsched-bench ctl-usage)
@@ -22,8 +23,15 @@ set_source_files_properties(graph/batch.cpp graph/dispatch.cpp plan/plan.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 hetsched_kernels(hetsched-bench portable/switches.cl)
 
-set_target_properties(hetsched-bench opencl-load PROPERTIES
+set_target_properties(hetsched-bench opencl-burst opencl-load PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
+if(cuda_include)
+  hetsched_test_program(cuda-burst SOURCES machine/cuda_burst.cpp LINKS cuda-headers double-driver)
+  target_include_directories(cuda-burst PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  set_target_properties(cuda-burst PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+  add_dependencies(hetsched-bench cuda-burst)
+endif()
 
 # No test runs the benchmarks or the demonstration, but both must build.
 if(NOT HETSCHED_SANITIZE)

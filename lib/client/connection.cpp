@@ -12,6 +12,13 @@ std::string_view host_setting() {
     return setting != nullptr ? setting : "";
 }
 
+std::string host_folder() {
+    const std::string_view setting = host_setting();
+    const bool is_private = setting.starts_with('/') && setting != system_socket;
+    const std::string_view socket = is_private ? setting : system_socket_link;
+    return std::string(socket.substr(0, socket.rfind('/') + 1));
+}
+
 Connected connect_system_socket(std::chrono::milliseconds patience) {
     for (const char *path : {system_socket, system_socket_link}) {
         Connected socket = connect_socket(path, patience);

@@ -140,6 +140,10 @@ Connected connect_pair(const std::function<void(int)> &give_host_end);
 /// HETSCHED_HOST, or empty.
 std::string_view host_setting();
 
+/// Where a host's clients leave things for each other: the folder of the socket that HETSCHED_HOST
+/// names, or else the one that containers mount. It need not exist.
+std::string host_folder();
+
 /// Connects to the host that HETSCHED_HOST names, or else to the module, or else to the system
 /// socket. Never starts a host inside the process: with HETSCHED_HOST=embedded, it fails.
 Connected connect_shared(std::chrono::milliseconds patience = task_patience);

@@ -55,7 +55,7 @@ void keep_idle(CachedConnection cached) {
 void begin_outage(const std::string &target, const std::string &problem) {
     auto &cache = per_process<Cache>();
     const std::lock_guard lock(cache.mutex);
-    if (cache.outages.empty()) {
+    if (cache.outages.empty() && !problem.empty()) {
         warn(problem + ". Running unscheduled until then");
     }
     cache.outages.emplace(host_setting(), target);

@@ -26,7 +26,8 @@ std::string current_origin();
 CachedConnection take_idle(const std::string &target);
 void keep_idle(CachedConnection cached);
 
-/// Notes that the host for `target` cannot be used. Warns, unless an outage is under way.
+/// Notes that the host for `target` cannot be used. Warns, unless an outage is under way or
+/// `problem` is empty.
 void begin_outage(const std::string &target, const std::string &problem);
 void end_outage(const std::string &target);
 /// Whether the host for `target` was lost and has not granted since. A missing unit is then no

@@ -170,7 +170,7 @@ void TaskClient::go_unscheduled() {
     grant_.scheduled = false;
     grant_.answer = HETSCHED_ANSWER_RUN;
     retry_at_ = coarse_now() + retry_interval;
-    begin_outage(request_.wanted, problem_);
+    begin_outage(request_.wanted, request_.quiet ? "" : problem_);
 }
 
 /// The last step of every call. On a unit where holders must not overlap, the task goes on only
@@ -182,7 +182,7 @@ int TaskClient::take_unit_lock(bool saved) {
         const bool known = grant_.unit.id != 0;
         const std::string name(known ? text(grant_.unit.name) : std::string_view(target()));
         if (!(known ? exclusive_ : UnitLock::exists(name)) ||
-            lock_.try_take(name, grant_.unit.slots > 1) || is_cancelled()) {
+            lock_.try_take(name, grant_.unit.slots > 1, request_.quiet) || is_cancelled()) {
             break;
         }
         if (coarse_now() > warn_at && !std::exchange(warned, true)) {

@@ -28,6 +28,7 @@ struct TaskRequest {
     std::array<std::uint32_t, HETSCHED_KIND_SLOTS> affinity{};
     std::uint64_t memory = 0;
     bool can_save = false; ///< understands offers and eviction
+    bool quiet = false;    ///< does not warn of a missing host, or of a lock that cannot be had
 
     /// Removes the units that the task cannot use. It is called whenever the task joins a host or
     /// acquires afresh. Units of a kind with no affinity are left out anyway. Without it, `wanted`
@@ -74,6 +75,11 @@ class TaskClient {
     TaskClient &operator=(const TaskClient &) = delete;
     ~TaskClient();
 
+    /// Gives it a connection with no task, to use before it makes one of its own.
+    void adopt(std::unique_ptr<Connection> connection) {
+        cached_ = {std::move(connection), {}, {}, current_origin()};
+    }
+
     /// Waits for a grant. The task must hold none.
     int acquire();
 
@@ -90,6 +96,9 @@ class TaskClient {
     /// Fills in `size`. Returns whether the host took it. It leaves attention() and sharing() safe
     /// to call from another thread.
     bool report(hetsched_report &report);
+
+    /// HETSCHED_FEATURE_*, of the last host that the task was set up with.
+    [[nodiscard]] std::uint64_t features() const { return features_; }
 
     /// Yields if asked to, and answers an eviction. `saved`: the task has no state on the unit, so
     /// the new grant may be for another unit.
@@ -138,6 +147,7 @@ class TaskClient {
     std::string pinned_; ///< the unit that a task which cannot move has started on
     bool started_ = false;
     bool cancelled_ = false;
+    std::uint64_t features_ = 0;
     std::uint64_t seq_ = 0;
     bool exclusive_ = false;
     UnitLock lock_;

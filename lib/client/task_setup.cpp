@@ -38,7 +38,7 @@ int TaskClient::connect() {
         problem_ = host.problem;
         return is_out_of_files(host.error) ? host.error : -EHOSTDOWN;
     }
-    cached_ = {std::move(host.connection), {}, {}, current_origin()};
+    adopt(std::move(host.connection));
     return 0;
 }
 
@@ -87,6 +87,7 @@ int TaskClient::set_up() {
     if (error == 0 && (info.state & HETSCHED_HOST_OFF) != 0) {
         error = -ESHUTDOWN;
     }
+    features_ = info.features;
     if (request_.job != 0 && (info.features & HETSCHED_FEATURE_OVERLAP) != 0) {
         setup.flags |= HETSCHED_SETUP_OVERLAP;
         setup.job = request_.job;

@@ -36,7 +36,7 @@ bool UnitLock::exists(std::string_view unit) {
     return unit.find('/') == std::string_view::npos && access(path(unit).c_str(), F_OK) == 0;
 }
 
-bool UnitLock::try_take(std::string_view unit, bool shared) {
+bool UnitLock::try_take(std::string_view unit, bool shared, bool quiet) {
     const Fd file(open_or_create(path(unit)));
     if (file && flock(file.get(), LOCK_NB | (shared ? LOCK_SH : LOCK_EX)) == 0) {
         // The lock lasts while the file is open. A mapping keeps it open, and unlike a descriptor
@@ -48,7 +48,7 @@ bool UnitLock::try_take(std::string_view unit, bool shared) {
     }
 
     static std::atomic_flag warned;
-    if (!file_ && !warned.test_and_set()) {
+    if (!file_ && !quiet && !warned.test_and_set()) {
         warn("cannot lock " + path(unit) + ": " + std::strerror(errno) +
              "; until that is mended, only the host keeps jobs on the unit apart");
     }

@@ -24,7 +24,7 @@ class UnitLock {
 
     /// False if another holder has the lock. If the file cannot be locked at all, this warns once
     /// and returns true.
-    bool try_take(std::string_view unit, bool shared);
+    bool try_take(std::string_view unit, bool shared, bool quiet = false);
     void drop();
     [[nodiscard]] bool held() const { return static_cast<bool>(file_); }
 

@@ -3,11 +3,11 @@
 
 # The parts that `run` itself uses too.
 hetsched_library(intercept-setup
-  SOURCES range_claims.cpp run_stats.cpp user_cache.cpp cuda/shim_setup.cpp LINKS base)
+  SOURCES proc_files.cpp range_claims.cpp run_stats.cpp user_cache.cpp cuda/shim_setup.cpp LINKS base)
 
 hetsched_library(gate
   SOURCES admission.cpp device_lease.cpp gate.cpp gate_thread.cpp in_flight_launches.cpp
-    kernel_times.cpp polling.cpp usage_meter.cpp
+    job.cpp kernel_times.cpp polling.cpp unscheduled_peers.cpp usage_meter.cpp
     memory/allocation.cpp memory/card_claims.cpp
     memory/footprint.cpp memory/footprint_client.cpp memory/interrupts.cpp
     memory/memory.cpp memory/memory_thread.cpp memory/messages.cpp memory/parking.cpp
@@ -63,7 +63,8 @@ injected_library(hetsched-cuda cuda/exports.map
     cuda/teardown.cpp cuda/tools.cpp cuda/trampolines.cpp cuda/trampolines.S
     cuda/lookup.cpp cuda/stream_lane.cpp cuda/thread_state.cpp
     cuda/counting/arrays.cpp cuda/counting/card_memory.cpp cuda/counting/graphs.cpp
-    cuda/counting/holdings.cpp cuda/counting/hooks.cpp cuda/counting/linear.cpp
+    cuda/counting/holdings.cpp cuda/counting/hooks.cpp cuda/counting/late_start.cpp
+    cuda/counting/linear.cpp
     cuda/counting/modules.cpp cuda/counting/nvml_card.cpp cuda/counting/pools.cpp
     cuda/counting/reserve.cpp cuda/counting/room.cpp cuda/counting/sharing.cpp
     cuda/counting/virtual_memory.cpp
@@ -114,7 +115,7 @@ add_dependencies(machine-libraries hetsched-machine-cuda hetsched-machine-entry 
 hetsched_library(park-client
   SOURCES park/helper_client.cpp park/helper_process.cpp park/probe.cpp park/process_id.cpp
     park/verdict.cpp
-  LINKS devices-identify intercept-setup)
+  LINKS client devices-identify intercept-setup)
 hetsched_library(park-helper
   SOURCES park/helper/cards.cpp park/helper/checkpointer.cpp park/helper/claim.cpp
     park/helper/host_memory.cpp park/helper/prober.cpp park/helper/server.cpp

@@ -6,6 +6,7 @@
 #include "base/fork.hpp"
 #include "intercept/device_lease.hpp"
 #include "intercept/in_flight_launches.hpp"
+#include "intercept/unscheduled_peers.hpp"
 #include "intercept/usage_meter.hpp"
 
 #include <condition_variable>
@@ -60,6 +61,10 @@ class Gate {
     void launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work, bool metered);
     void leave() { --guards_; }
 
+    /// Once exit() has begun: whether the gate's thread has nothing left to report. If not, this
+    /// tries to wake it. It waits for no lock.
+    bool wind_up();
+
     /// Takes no lock.
     void account() { lease_.account(); }
 
@@ -112,6 +117,7 @@ class Gate {
     // gate_thread.cpp
     void start_thread();
     void run_thread();
+    void count_peers(Clock::time_point now);
     void tick(Lock &lock);
     void report(Lock &lock, bool at_once);
     [[nodiscard]] Time tick_interval() const;
@@ -122,6 +128,8 @@ class Gate {
     void read_sharing();
     void follow_host();
     std::optional<Time> while_queued();
+    bool look_for_host(Lock &lock);
+    void wait_while_idle(Lock &lock);
 
     const Device device_;
     Gate *const older_;
@@ -144,6 +152,8 @@ class Gate {
     Time slice_;                ///< likewise
     bool reports_ = false;      ///< the last lease was a grant, so a host takes reports
     Crowd crowd_;
+    UnscheduledPeers peers_{device_};
+    Clock::time_point peers_until_; ///< when all of them should have joined the host too
     unsigned waiters_ = 0;
     std::uint64_t refusals_ = 0; ///< each ends the waits that are under way
     int refusal_ = 0;            ///< the latest one's error

@@ -4,6 +4,7 @@
 #include "base/warn.hpp"
 #include "client/shared_symbol.hpp"
 #include "intercept/environment.hpp"
+#include "intercept/job.hpp"
 #include "intercept/naming.hpp"
 
 #include <unistd.h>
@@ -16,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 using detail::text;
 
-constexpr Time retry_interval = 100ms;
+constexpr Time longest_look_interval = 1s;
 constexpr Time own_grant_interval = 10ms;
 
 /// The gate never starts an embedded host. Inside an unmodified program, one would have nobody to
@@ -25,64 +26,96 @@ detail::Connected connect_shared_only(bool /*fresh*/) {
     return detail::connect_shared();
 }
 
-/// The job of this process: Slurm's, or that of the outermost `run`, or else one of its own.
-std::uint64_t job_number() {
-    for (const char *variable : {"SLURM_JOB_ID", job_variable}) {
-        const char *value = getenv(variable);
-        if (const std::uint64_t job = value != nullptr ? strtoull(value, nullptr, 10) : 0) {
-            return job;
-        }
-    }
-    // A pid alone is not enough, since containers repeat them.
-    static const auto started = static_cast<std::uint64_t>(Clock::now().time_since_epoch().count());
-    return started << 22 | static_cast<std::uint64_t>(getpid());
-}
+/// A host's unit for a device.
+struct Offer {
+    int error = 0;
+    std::string problem{};
+    std::string unit{};
+    bool off = false;
+    std::unique_ptr<detail::Connection> connection{};
+};
 
-} // namespace
-
-/// Goes on with no grant, unless the error denies the device, and is then returned. An empty
-/// problem is not reported, nor one that is the same as the last.
-int DeviceLease::fail(const Failure &failure) {
-    const auto &[error, problem] = failure;
-    const bool denied = detail::denies_device(error);
-    excluded_ = excluded_ || error == -EACCES;
-    if (!problem.empty() && std::exchange(last_warning_, problem) != problem) {
-        detail::warn(program_invocation_short_name + (denied ? " is refused its device: " + problem
-                                                             : " runs unscheduled: " + problem));
-    }
-    had_grant_ = false;
-    go_without_grant(denied ? State::none : State::unscheduled, retry_interval);
-    return denied ? error : 0;
-}
-
-/// Makes sure that there is a task client for the device's unit, if the host has one.
-DeviceLease::Failure DeviceLease::find_unit() {
-    const detail::Connected host = detail::connect_shared();
+Offer ask_for_unit(const Device &device) {
+    detail::Connected host = detail::connect_shared();
     if (!host.connection) {
         if (detail::is_out_of_files(host.error)) {
             return {host.error, host.problem};
         }
-        return {-EHOSTDOWN, getenv(no_host_variable) != nullptr ? "" : host.problem};
+        return {-EHOSTDOWN, secure_getenv(no_host_variable) != nullptr ? "" : host.problem};
     }
+    auto info = detail::sized<hetsched_info>();
     std::vector<hetsched_unit> units;
-    if (const int error = host.connection->list(HETSCHED_LIST_UNITS, units)) {
-        return {error, detail::explain(error)};
+    int error = host.connection->call(HETSCHED_INFO, &info);
+    error = error != 0 ? error : host.connection->list(HETSCHED_LIST_UNITS, units);
+    if (error != 0) {
+        // No host refuses these calls to a user, so that is a sandbox's doing.
+        return {error == -EACCES ? -EHOSTDOWN : error, detail::explain(error)};
     }
-    const hetsched_unit *unit = unit_of(device_, units);
+    const hetsched_unit *unit = unit_of(device, units);
     if (unit == nullptr) {
-        return {-ENODEV, "the host has no unit for its device " + device_.id.identity() +
+        return {-ENODEV, "the host has no unit for its device " + device.id.identity() +
                              "; add it with `hetsched-ctl unit scan`"};
     }
-    if (text(unit->name) != unit_) {
-        unit_ = text(unit->name);
+    return {.unit = std::string(text(unit->name)),
+            .off = (info.state & HETSCHED_HOST_OFF) != 0,
+            .connection = std::move(host.connection)};
+}
+
+} // namespace
+
+/// An empty problem is not reported, nor one that is the same as the last. Without `run`, only a
+/// refusal is.
+void DeviceLease::say(const Failure &failure) {
+    const auto &[error, problem] = failure;
+    const bool denied = detail::denies_device(error);
+    if (!problem.empty() && (denied || is_under_run()) &&
+        std::exchange(last_warning_, problem) != problem) {
+        detail::warn(program_invocation_short_name + (denied ? " is refused its device: " + problem
+                                                             : " runs unscheduled: " + problem));
+    }
+}
+
+/// Goes on with no grant, unless the error denies the device, and is then returned.
+int DeviceLease::fail(const Failure &failure) {
+    say(failure);
+    const bool denied = detail::denies_device(failure.error);
+    excluded_ = excluded_ || failure.error == -EACCES;
+    had_grant_ = false;
+    unreported_ = denied ? 0ns : unreported_;
+    go_without_grant(denied ? State::none : State::unscheduled, look_interval_);
+    return denied ? failure.error : 0;
+}
+
+/// Makes sure that there is a task client for the device's unit, if the host has one.
+DeviceLease::Failure DeviceLease::find_unit() {
+    Offer offer = ask_for_unit(device_);
+    if (offer.error == 0 && offer.unit != unit_) {
+        unit_ = offer.unit;
         detail::TaskRequest request;
         request.name = task_name();
         request.wanted = unit_;
         request.job = job_number();
+        request.quiet = !is_under_run();
         request.while_waiting = while_waiting_;
         client_.emplace(std::move(request), connect_shared_only);
+        client_->adopt(std::move(offer.connection));
     }
-    return {};
+    return {offer.error, offer.problem};
+}
+
+/// A look costs two failed system calls while there is no host. One that has no unit for the device
+/// is asked ever more rarely, since a host that has just started gets its units soon.
+bool DeviceLease::look_for_host() {
+    const Offer offer = ask_for_unit(device_);
+    const bool answered = offer.error == -ENODEV || (offer.error == 0 && !offer.off);
+    look_interval_ = answered ? std::min(look_interval_ * 17 / 16, longest_look_interval)
+                              : shortest_look_interval;
+    retry_at_ = Clock::now() + look_interval_;
+    if (offer.error == -ENODEV && !client_) {
+        say({offer.error, offer.problem});
+    }
+    host_found_ = (offer.error == 0 && !offer.off) || detail::denies_device(offer.error);
+    return host_found_;
 }
 
 /// Whether the program holds the unit through libhetsched. If so, waiting for it would deadlock.
@@ -115,6 +148,7 @@ bool DeviceLease::program_holds_unit() {
 void DeviceLease::go_without_grant(State state, Time length) {
     release();
     state_ = state;
+    host_found_ = false;
     retry_at_ = Clock::now() + length;
 }
 
@@ -147,7 +181,12 @@ int DeviceLease::take() {
     if (excluded_) {
         return fail({-EACCES, ""});
     }
+    if (!had_grant_ && (sharing() & HETSCHED_SHARING_ALONE) != 0) {
+        return fail({-EHOSTDOWN, ""}); // the client has said why, and has no lock to keep
+    }
     if (had_grant_) {
+        look_interval_ = shortest_look_interval;
+        report_unscheduled();
         slice_ = Time(client_->grant().unit.slice_ns);
         RunStats::inherited().waited_ns += (Clock::now() - began).count();
         if ((sharing() & HETSCHED_SHARING_OVERLAP) == 0) {
@@ -160,7 +199,22 @@ int DeviceLease::take() {
 
 bool DeviceLease::report(hetsched_report &report) {
     RunStats::inherited().held_ns += report.device_ns;
-    return client_ && client_->report(report);
+    const Time used(report.device_ns);
+    const bool taken = client_ && client_->report(report);
+    if (!taken && had_grant_ && state_ != State::own_grant) {
+        add_unscheduled(used);
+    }
+    return taken;
+}
+
+void DeviceLease::report_unscheduled() {
+    hetsched_report report{};
+    report.flags = HETSCHED_REPORT_UNSCHEDULED;
+    report.device_ns = unreported_.count();
+    if (unreported_ == 0ns || (client_->features() & HETSCHED_FEATURE_TOTALS) == 0 ||
+        client_->report(report)) {
+        unreported_ = 0ns;
+    }
 }
 
 void DeviceLease::release() {

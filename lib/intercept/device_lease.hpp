@@ -28,8 +28,19 @@ class DeviceLease {
 
     /// Whether take() is due again. It must be held. Makes no system call.
     [[nodiscard]] bool attention() const {
+        if (state_ == State::unscheduled) {
+            return host_found_;
+        }
         return has_client() ? client_->attention() : Clock::now() >= retry_at_;
     }
+
+    /// Whether there is neither a grant nor a turn to take, and look_for_host() is due.
+    [[nodiscard]] bool should_look() const {
+        return state_ == State::unscheduled && Clock::now() >= retry_at_;
+    }
+
+    /// Whether a host now has the unit, which raises attention().
+    bool look_for_host();
 
     /// HETSCHED_SHARING_*. It must be held. Makes no system call.
     [[nodiscard]] std::uint32_t sharing() const {
@@ -48,8 +59,12 @@ class DeviceLease {
     [[nodiscard]] int take();
     void release();
 
-    /// Returns whether a host took it.
+    /// Returns whether a host took it. If the host has gone, the next one is told of the time.
     bool report(hetsched_report &report);
+
+    /// Notes device time that no grant covered. It is reported with the next grant.
+    void add_unscheduled(Time used) { unreported_ += used; }
+    [[nodiscard]] bool has_unreported() const { return unreported_ != Time::zero(); }
 
     /// Brings the time held up to date in the RunStats. Only this function is safe from any thread.
     void account() { held_.flush(); }
@@ -57,10 +72,12 @@ class DeviceLease {
   private:
     enum class State {
         none,
-        client,      ///< the task client has a grant, or has lost its host
+        client,      ///< the task client has a grant, or with no host the unit's lock
         own_grant,   ///< the program holds the unit by itself
         unscheduled, ///< there is no host, or it has no unit to give
     };
+
+    static constexpr Time shortest_look_interval = std::chrono::milliseconds(50);
 
     struct Failure {
         int error = 0;
@@ -71,7 +88,9 @@ class DeviceLease {
     Failure find_unit();
     bool program_holds_unit();
     void go_without_grant(State state, Time length);
+    void say(const Failure &failure);
     int fail(const Failure &failure);
+    void report_unscheduled();
 
     Device device_;
     WhileWaiting while_waiting_;
@@ -82,6 +101,9 @@ class DeviceLease {
     bool excluded_ = false;  ///< from -EACCES until a grant, even if the host goes meanwhile
     std::unique_ptr<detail::Connection> observer_;
     Clock::time_point retry_at_;
+    Time look_interval_ = shortest_look_interval;
+    bool host_found_ = false; ///< since the last take()
+    Time unreported_{};
     Stopwatch held_{RunStats::inherited().held_ns}; ///< for grants that need no reports
     Time slice_ = std::chrono::milliseconds(10);
     std::string last_warning_;

@@ -23,8 +23,8 @@ inline constexpr const char *drivers_variable = "OCL_ICD_FILENAMES";
 inline constexpr const char *sentinel_suffix = ".next";
 /// The name of the tasks in listings.
 inline constexpr const char *name_variable = "HETSCHED_RUN_NAME";
-/// The job that the process belongs to: a 64-bit decimal number other than 0. A Slurm job's
-/// processes go by SLURM_JOB_ID instead.
+/// The job that the process belongs to: a 64-bit decimal number other than 0. `run` always sets
+/// it. A Slurm job's processes go by SLURM_JOB_ID instead.
 inline constexpr const char *job_variable = "HETSCHED_RUN_JOB";
 /// From `run --memory`: "BYTES:ID", both decimal and not 0. Processes with the same ID share the
 /// limit on each unit.

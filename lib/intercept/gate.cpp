@@ -26,16 +26,20 @@ Gates &gates() {
     return detail::per_process<Gates>();
 }
 
-/// Keeps the gates' threads out of drivers that are being torn down, and adds the time held that
-/// they have not yet counted. It takes no lock, since exit() may have been called from a signal
-/// handler.
+/// Keeps the gates' threads out of drivers that are being torn down, and has them report the time
+/// that they have not yet counted. It waits for no lock, since exit() may have been called from a
+/// signal handler.
 void before_exit() {
     Shared &shared = gates().shared;
     shared.exiting = true;
     for (const auto limit = Clock::now() + 1s; shared.polling != 0 && Clock::now() < limit;) {
         std::this_thread::sleep_for(50us);
     }
+    const Clock::time_point limit = Clock::now() + 250ms;
     for (Gate *gate = gates().newest; gate != nullptr; gate = gate->older()) {
+        while (!gate->wind_up() && Clock::now() < limit) {
+            std::this_thread::sleep_for(50us);
+        }
         gate->account();
     }
 }
@@ -112,7 +116,7 @@ InCallback::~InCallback() {
 void warn_unscheduled(const std::string &path) {
     Gates &known = gates();
     const std::lock_guard lock(known.mutex);
-    if (known.warned.insert(path).second) {
+    if (is_under_run() && known.warned.insert(path).second) {
         detail::warn(std::string(program_invocation_short_name) + " uses " + path +
                      ", which is not scheduled");
     }

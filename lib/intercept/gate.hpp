@@ -153,7 +153,7 @@ class HETSCHED_GATE_API InCallback {
     ~InCallback();
 };
 
-/// Says, once for each `path`: "hetsched: PROGRAM uses PATH, which is not scheduled."
+/// Under `run`, says once for each `path`: "hetsched: PROGRAM uses PATH, which is not scheduled."
 HETSCHED_GATE_API void warn_unscheduled(const std::string &path);
 
 } // namespace hetsched::intercept

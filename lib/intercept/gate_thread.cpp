@@ -4,6 +4,7 @@
 #include "base/warn.hpp"
 #include "client/shared_symbol.hpp"
 #include "intercept/device_gate.hpp"
+#include "intercept/naming.hpp"
 
 #include <pthread.h>
 
@@ -27,6 +28,10 @@ constexpr Time idle_beside = 100ms;
 constexpr Time contention_lasts = 1s;
 /// A longer time between samples means that the process was stopped.
 constexpr Time longest_sample = 100ms;
+/// From when one process has joined a host until all that are launching have.
+constexpr Time time_to_rejoin = 200ms;
+/// How often an idle process looks for a host, while it has time to report.
+constexpr Time idle_look_interval = 1s;
 
 } // namespace
 
@@ -40,8 +45,10 @@ void Gate::start_thread() {
         thread_ = thread.get_id();
         thread.detach();
     } catch (const std::system_error &error) {
-        detail::warn(std::string("cannot start a thread (") + error.what() +
-                     "), so this process runs unscheduled; raise `ulimit -u`");
+        if (is_under_run()) {
+            detail::warn(std::string("cannot start a thread (") + error.what() +
+                         "), so this process runs unscheduled; raise `ulimit -u`");
+        }
         shared_.exiting = true;
     }
 }
@@ -71,6 +78,18 @@ Time Gate::idle_limit() const {
     return last_pause_ >= short_gap && !sharing(HETSCHED_SHARING_OVERLAP) ? 0ns : short_gap;
 }
 
+/// Counts the others on the device while no host knows of them all.
+void Gate::count_peers(Clock::time_point now) {
+    if (!covered_) {
+        peers_until_ = now + time_to_rejoin;
+    }
+    if (state_ == State::alone && now < peers_until_) {
+        crowd_.others = peers_.exchange(meter_.busy());
+    } else if (now >= peers_until_ || state_ == State::idle) {
+        peers_.leave();
+    }
+}
+
 void Gate::tick(Lock &lock) {
     poll(lock, {.lanes = true, .flush = true});
     const Clock::time_point now = Clock::now();
@@ -85,6 +104,7 @@ void Gate::tick(Lock &lock) {
         changed_.notify_all();
     }
 
+    count_peers(now);
     meter_.sample({.length = std::min(now - std::exchange(sampled_at_, now), longest_sample),
                    .in_flight = busy,
                    .held = waiters_ != 0,
@@ -93,8 +113,10 @@ void Gate::tick(Lock &lock) {
                    .queued = launches_.cost(),
                    .slowdown = crowd_.slowdown()},
                   now);
-    if (!sharing(HETSCHED_SHARING_OVERLAP) || !covered_) {
-        meter_.take_report(); // the host charges by the clock, or there is none
+    if (!covered_) {
+        lease_.add_unscheduled(Time(meter_.take_report().device_ns));
+    } else if (!sharing(HETSCHED_SHARING_OVERLAP)) {
+        meter_.take_report(); // the host charges by the clock
     }
     lease_.account();
 }
@@ -116,7 +138,9 @@ void Gate::report(Lock &lock, bool at_once) {
     lock.unlock();
     const bool taken = lease_.report(figures);
     lock.lock();
-    crowd_.others = taken ? static_cast<double>(figures.others) / HETSCHED_LOAD_SCALE : 0;
+    if (state_ != State::alone || !peers_.joined()) {
+        crowd_.others = taken ? static_cast<double>(figures.others) / HETSCHED_LOAD_SCALE : 0;
+    }
 }
 
 /// On a unit that allows no overlap, the host does not say whether others want it.
@@ -197,7 +221,9 @@ void Gate::call_host(Lock &lock, bool wanted) {
         return;
     }
     const Clock::time_point now = Clock::now();
-    active_at_ = sampled_at_ = reported_at_ = now;
+    active_at_ = reported_at_ = now;
+    // Work that has run on since the last sample is charged by the next one.
+    sampled_at_ = in_flight() && sharing(HETSCHED_SHARING_OVERLAP) ? sampled_at_ : now;
     reported_flags_ &= ~HETSCHED_REPORT_IN_FLIGHT;
     covered_ = lease_.scheduled();
     reports_ = lease_.granted();
@@ -222,6 +248,37 @@ std::optional<Time> Gate::while_queued() {
     return left_over ? std::optional(tick_interval()) : std::nullopt;
 }
 
+/// Launches go by meanwhile, since they do not read the lease in this state.
+bool Gate::look_for_host(Lock &lock) {
+    lock.unlock();
+    const bool found = lease_.look_for_host();
+    lock.lock();
+    return found;
+}
+
+void Gate::wait_while_idle(Lock &lock) {
+    peers_.leave();
+    if (!lease_.has_unreported() || detail::library_is_loaded()) {
+        needed_.wait(lock);
+    } else if (needed_.wait_for(lock, idle_look_interval) == std::cv_status::timeout &&
+               look_for_host(lock)) {
+        wanted_ = true;
+    }
+    const Clock::time_point now = Clock::now();
+    meter_.paused(now - std::exchange(sampled_at_, now));
+}
+
+/// Others signal `needed_` only with the mutex, so this never interrupts its own thread in that.
+bool Gate::wind_up() {
+    if (!granted()) {
+        return true;
+    }
+    if (const Lock lock(mutex_, std::try_to_lock); lock) {
+        needed_.notify_one();
+    }
+    return false;
+}
+
 void Gate::run_thread() {
     pthread_setname_np(pthread_self(), "hetsched-gate");
     Lock lock(mutex_);
@@ -230,9 +287,7 @@ void Gate::run_thread() {
             call_host(lock, true);
         } else if (state_ == State::idle && !in_flight() &&
                    (reported_flags_ & HETSCHED_REPORT_IN_FLIGHT) == 0) {
-            needed_.wait(lock);
-            const Clock::time_point now = Clock::now();
-            meter_.paused(now - std::exchange(sampled_at_, now));
+            wait_while_idle(lock);
             continue;
         } else if (state_ == State::yielding) {
             read_sharing();
@@ -247,10 +302,14 @@ void Gate::run_thread() {
         }
 
         needed_.wait_for(lock, tick_interval(), [&] {
-            return state_ == State::yielding || (state_ == State::idle && wants_grant());
+            return shared_.exiting || state_ == State::yielding ||
+                   (state_ == State::idle && wants_grant());
         });
         tick(lock);
         report(lock, false);
+        if (state_ == State::alone && lease_.should_look()) {
+            look_for_host(lock);
+        }
         if (state_ == State::alone || state_ == State::metered) {
             follow_host();
         }
@@ -263,6 +322,10 @@ void Gate::run_thread() {
         }
     }
 
+    if (granted()) {
+        tick(lock); // which no longer asks the driver, so work counts as it was last seen
+        report(lock, true);
+    }
     // The process may take a while yet to exit, and its launches now go by.
     state_ = State::idle;
     changed_.notify_all();

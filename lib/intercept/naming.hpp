@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// How the gates and the footprints of a process name their devices and their tasks.
+// How the gates and the footprints of a process name their devices and their tasks, and whether
+// they were asked for.
 #pragma once
 
 #include "intercept/environment.hpp"
@@ -25,8 +26,13 @@ inline const hetsched_unit *unit_of(const Device &device, std::span<const hetsch
     return detail::unit_for_device(device.id, device.kind, device.first, units);
 }
 
+/// Whether somebody has asked for this program to be scheduled, and should hear if it is not.
+inline bool is_under_run() {
+    return secure_getenv(job_variable) != nullptr;
+}
+
 inline std::string task_name() {
-    const char *name = getenv(name_variable);
+    const char *name = secure_getenv(name_variable);
     return name != nullptr && *name != '\0' ? name : program_invocation_short_name;
 }
 

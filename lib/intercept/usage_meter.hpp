@@ -42,6 +42,9 @@ class UsageMeter {
     /// HETSCHED_REPORT_SATURATING, HETSCHED_REPORT_BURSTY or zero.
     [[nodiscard]] std::uint32_t kind() const { return kind_; }
 
+    /// The part of recent time for which the process had work on the device.
+    [[nodiscard]] double busy() const { return busy_; }
+
     [[nodiscard]] bool owes() const { return owed_ > Time::zero(); }
 
     /// Fills in the figures, and forgets the device time that it reports.

@@ -30,7 +30,7 @@ bool make_base_folder(const std::string &path) {
 std::vector<std::string> cache_folders() {
     std::vector<std::string> folders;
     const auto add = [&](const char *variable, const char *below) {
-        if (const char *base = std::getenv(variable); base != nullptr && base[0] == '/') {
+        if (const char *base = secure_getenv(variable); base != nullptr && base[0] == '/') {
             folders.push_back(std::string(base) + below);
         }
     };

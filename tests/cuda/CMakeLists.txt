@@ -81,9 +81,9 @@ hetsched_gtest(cuda-counting SECONDS 10 THREADS
 set_property(TARGET test-cuda-counting APPEND PROPERTY INSTALL_RPATH $ORIGIN/cuda-double)
 
 hetsched_gtest(cuda-memory SECONDS 40
-  SOURCES checkpoint_model_test.cpp parking_faults_test.cpp parking_obstacles_test.cpp
-    parking_random_test.cpp parking_test.cpp
-  LINKS support-card
+  SOURCES checkpoint_model_test.cpp enabled_test.cpp parking_faults_test.cpp
+    parking_obstacles_test.cpp parking_random_test.cpp parking_test.cpp
+  LINKS park-client support-card
   NEEDS card-programs)
 
 hetsched_test_program(cuda-entry-job SOURCES entry_job.cpp LINKS cuda-headers double-driver)

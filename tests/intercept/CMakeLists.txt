@@ -64,6 +64,12 @@ hetsched_gtest(loaders UNSANITIZED SECONDS 20
   NEEDS first-device foreign-libraries hetsched-ctl interceptors opener pip-pyopencl subject
     entry-subject tiny-cuda tiny-cuda-next tiny-opencl tiny-vdso)
 
+hetsched_test_program(job-printer SOURCES job_printer.cpp LINKS gate)
+hetsched_gtest(enabled-programs UNSANITIZED SECONDS 15
+  SOURCES enabled_test.cpp job_test.cpp outage_test.cpp
+  LINKS gate intercept-fixture
+  NEEDS hetsched-ctl interceptors job-printer opener tiny-cuda tiny-opencl)
+
 hetsched_test_program(allocator SOURCES allocator.cpp LINKS support OpenCL::OpenCL)
 hetsched_test_double(card-opencl tiny/libcard-opencl.so SOURCES card_opencl.cpp LINKS opencl-headers)
 target_compile_options(allocator PRIVATE -O0)

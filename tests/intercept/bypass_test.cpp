@@ -40,6 +40,14 @@ TEST_P(Bypass, ACudaDriverThatIsOpenedByItsPathIsReported) {
                         warnings("\"$0\" load " + tiny_cuda + " cuda " + tiny_cuda + " sleep 300"));
 }
 
+TEST_P(Bypass, TheShimThatEnableInstallsIsNoBypass) {
+    const std::string shim = host.dir().file("libcuda.so-hetsched");
+    std::filesystem::copy(tiny_opencl, shim);
+    EXPECT_EQ(warnings("\"$0\" load " + shim + " load " + tiny_cuda + " cuda " + tiny_cuda +
+                       " sleep 300"),
+              "");
+}
+
 TEST_P(Bypass, LoadingDriversAndListingDevicesIsNotWork) {
     const std::string hip = host.dir().file("libamdhip64.so.6");
     std::filesystem::copy(tiny_opencl, hip);

@@ -158,10 +158,13 @@ TEST_F(Refusal, AStoppedServeHoldsUpNoLaunch) {
     }
     host.must({"unit", "set", "a", "--hold-limit", "1h"});
     const Process rival = hog("a");
-    const Process waiter = Process::fork(launch_for_ever);
+    const auto start_under_run = [](const char *job) {
+        return Process::fork(launch_for_ever, {.env = {{"HETSCHED_RUN_JOB", job}}});
+    };
+    const Process waiter = start_under_run("1");
     ASSERT_TRUE(host.reaches(waiter.pid(), "waiting"));
     host.serve().signal(SIGSTOP);
-    const Process newcomer = Process::fork(launch_for_ever);
+    const Process newcomer = start_under_run("2");
     for (const Process *program : {&waiter, &newcomer}) {
         EXPECT_TRUE(eventually([&] { return std::ranges::count(program->out(), '\n') > 300; }));
         EXPECT_PRED_FORMAT2(IsSubstring, "stopped or stalled", program->err());

@@ -105,7 +105,8 @@ ctl_plugin(ctl-usage
   SOURCES usage/output.cpp usage/usage.cpp
   LINKS base-utf8 ctl-usage-store nlohmann_json::nlohmann_json)
 ctl_plugin(ctl-watch
-  SOURCES cdi/keep_file.cpp watch/duty_threads.cpp watch/watch.cpp
+  SOURCES cdi/keep_file.cpp watch/duty_threads.cpp watch/prove_parking.cpp watch/watch.cpp
   LINKS ctl-scanner ctl-usage-store)
-target_link_libraries(ctl-watch PRIVATE ctl-cdi ctl-enable ctl-outsiders)
+target_link_libraries(ctl-watch PRIVATE ctl-cdi ctl-enable ctl-outsiders park-client)
+add_dependencies(ctl-watch hetsched-park)
 add_dependencies(hetsched-ctl ctl-watch) # `serve` runs it

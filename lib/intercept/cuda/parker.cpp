@@ -4,6 +4,7 @@
 #include "base/fork.hpp"
 #include "base/warn.hpp"
 #include "client/connection.hpp"
+#include "intercept/cuda/counting/nvml_card.hpp"
 #include "intercept/cuda/driver.hpp"
 #include "intercept/cuda/entry.hpp"
 #include "intercept/cuda/exit_watch.hpp"
@@ -96,13 +97,17 @@ class CudaParker final : public Parker {
         if (first) {
             set_parker(*this);
         }
-        probe_if_due();
+        if (eager_) {
+            probe_if_due();
+        }
     }
 
     void wait_for_probe() { probe_.wait(); }
 
     hetsched_obstacle obstacle() override {
-        probe_if_due();
+        if (eager_) {
+            probe_if_due();
+        }
         const hetsched_obstacle of_driver = driver_obstacle();
         const hetsched_obstacle own = own_obstacle();
         return allows_park(of_driver) && own != HETSCHED_OBSTACLE_NONE ? own : of_driver;
@@ -117,6 +122,13 @@ class CudaParker final : public Parker {
         }
         was_busy_ = busy;
         return last_use_;
+    }
+
+    /// A container's cache ends with it.
+    void prove(bool needed) override {
+        if (needed || (NvmlCard::pids_are_ours() && probe_.can_keep_verdict())) {
+            probe_if_due();
+        }
     }
 
     void prepare() override {
@@ -262,6 +274,9 @@ class CudaParker final : public Parker {
 
     park::HelperClient helper_;
     park::Probe probe_;
+    /// A probe takes seconds, for which a program may have to wait. So only `run` asks for it at
+    /// the start, when the card is sure to have room.
+    const bool eager_ = is_under_run();
     std::atomic<bool> proven_ = false;
 
     std::uint64_t calls_seen_ = 0;

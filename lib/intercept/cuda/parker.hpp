@@ -7,7 +7,7 @@
 namespace hetsched::intercept::cuda {
 
 /// Call it before the first context on a card is made, outside any DriverCall. It registers the
-/// Parker, and starts the probe if there is a host that could park.
+/// Parker, and under `run` starts the probe if there is a host that could park.
 void context_created(const Device &device);
 
 /// Returns once no probe of ours needs room on a card, or after a few seconds. It is cheap when

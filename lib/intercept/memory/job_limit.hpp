@@ -19,7 +19,7 @@ struct JobLimit {
 };
 
 inline JobLimit JobLimit::from_environment() {
-    const char *value = getenv(memory_variable);
+    const char *value = secure_getenv(memory_variable);
     const std::string_view text = value != nullptr ? value : "";
     const char *end = text.data() + text.size();
     JobLimit limit;

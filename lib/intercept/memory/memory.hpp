@@ -48,6 +48,16 @@ class HETSCHED_GATE_API MemorySource {
     /// difference from the count is counted too. Called within a second of a change.
     virtual std::optional<std::uint64_t> measure() { return std::nullopt; }
 
+    /// False while measure() gives an estimate.
+    [[nodiscard]] virtual bool measures_exactly() const { return true; }
+
+    /// Whether it has yet to start a library that is slow to start. Until then, measure() and
+    /// query() may give nothing.
+    [[nodiscard]] virtual bool starting() const { return false; }
+
+    /// Has that library started. With `wait`, returns when it has, or after a few seconds.
+    virtual void start(bool /*wait*/) {}
+
     /// Calls adjust() for what changes with no call, as a pool does when it is trimmed. Called
     /// about once a second while the process is active, and before a limit refuses anything.
     virtual void recount() {}
@@ -120,6 +130,10 @@ HETSCHED_GATE_API DeviceMemory reported_memory(Footprint &footprint, DeviceMemor
 /// The smaller of `total` and the limit.
 HETSCHED_GATE_API std::uint64_t reported_total(Footprint &footprint, std::uint64_t total);
 
+/// The same for a program that may only be listing devices. Unless it has a footprint there, this
+/// makes none and starts no thread, and keeps no connection beyond one question to the host.
+HETSCHED_GATE_API std::uint64_t reported_total(const Device &device, std::uint64_t total);
+
 /// Moves all of the process's device memory to host memory and back. It is never destroyed, and is
 /// called by one thread at a time, with no lock held. No call blocks for ever because a helper has
 /// been killed or stopped.
@@ -132,6 +146,10 @@ class HETSCHED_GATE_API Parker {
 
     /// When the program was last inside the driver; now, if it is there.
     virtual Clock::time_point last_use() = 0;
+
+    /// The process has memory that may be wanted, and HETSCHED_OBSTACLE_UNPROVEN: finds out whether
+    /// it can be parked, if that is worth its cost. `needed`: somebody waits. Does not wait.
+    virtual void prove(bool /*needed*/) {}
 
     /// A park may be near: starts whatever would delay it. Does not wait.
     virtual void prepare() = 0;

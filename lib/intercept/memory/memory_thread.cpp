@@ -49,7 +49,7 @@ class MemoryThread {
 
         add_cards();
         for (Card &card : cards_) {
-            card.sources.update(round, parking_.state().last_use);
+            card.sources.update(round, parking_.state().last_use, card.reporter.scheduled());
         }
         parking_.observe();
         for (Card &card : cards_) {
@@ -64,6 +64,7 @@ class MemoryThread {
         }
         parking_.follow_orders(round);
         if (tick) {
+            parking_.prove();
             parking_.prepare();
         }
         return round.next;

@@ -41,6 +41,15 @@ Bytes taken_during_park(Card &card) {
     return taken;
 }
 
+bool anybody_waits(Card &card) {
+    const auto others = card.reporter.neighbours().value_or(std::vector<hetsched_footprint>());
+    return std::ranges::any_of(card.footprint.requests(),
+                               [](const auto &request) { return request->told_to_wait.load(); }) ||
+           std::ranges::any_of(others, [](const hetsched_footprint &other) {
+               return (other.flags & HETSCHED_FOOTPRINT_WAITING) != 0;
+           });
+}
+
 } // namespace
 
 void Parking::observe() {
@@ -51,6 +60,22 @@ void Parking::observe() {
         cards_, [](const Card &card) { return card.sources.has_unparkable_memory(); });
     state_.obstacle =
         parker == nullptr || lost_ || unparkable ? HETSCHED_OBSTACLE_DRIVER : parker->obstacle();
+}
+
+void Parking::prove() {
+    if (parked() || shared_.exiting || state_.obstacle != HETSCHED_OBSTACLE_UNPROVEN) {
+        return;
+    }
+    const Time idle = Clock::now() - state_.last_use;
+    for (Card &card : cards_) {
+        if (!card.reporter.scheduled() || card.footprint.count().held() == 0) {
+            continue;
+        }
+        const bool needed = anybody_waits(card);
+        if (needed || idle >= Time(card.reporter.unit().park_after_ns) / 2) {
+            shared_.parker.load()->prove(needed);
+        }
+    }
 }
 
 void Parking::prepare() {

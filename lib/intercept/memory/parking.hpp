@@ -16,6 +16,9 @@ class Parking {
     /// Brings the state up to date.
     void observe();
 
+    /// Has the parker find out whether the process can be parked, once that may matter.
+    void prove();
+
     /// Has the parker get ready if the process may soon be ordered to park.
     void prepare();
 

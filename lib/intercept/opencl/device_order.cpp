@@ -151,7 +151,7 @@ cl_platform_id chosen_platform() {
 }
 
 void wrap_device_order(cl_icd_dispatch &table) {
-    const char *identities = getenv(device_variable);
+    const char *identities = secure_getenv(device_variable);
     if (identities == nullptr) {
         return;
     }

@@ -31,7 +31,10 @@ void rewrite(void *answer, std::size_t bytes, std::size_t index, Change change) 
 void limit_free_memory(GlobalMemory &memory, void *answer, std::size_t bytes) {
     std::size_t free = 0;
     rewrite<std::size_t>(answer, bytes, 0, [&](std::uint64_t real) {
-        return free = reported_memory(memory.footprint(), {real << 10, memory.total}).free >> 10;
+        const DeviceMemory figures{real << 10, memory.total};
+        free = memory.has_footprint() ? reported_memory(memory.footprint(), figures).free
+                                      : reported_total(memory.device(), figures.free);
+        return free >>= 10;
     });
     rewrite<std::size_t>(answer, bytes, 1, [&](std::size_t real) { return std::min(real, free); });
 }
@@ -82,7 +85,7 @@ cl_int get_limited_device_info(cl_device_id device, cl_device_info what, std::si
             limit_free_memory(*target->memory, out, bytes);
         } else {
             rewrite<cl_ulong>(out, bytes, 0, [&](cl_ulong real) {
-                return reported_total(target->memory->footprint(), real);
+                return reported_total(target->memory->device(), real);
             });
         }
     }

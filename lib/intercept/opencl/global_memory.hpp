@@ -17,7 +17,11 @@ class GlobalMemory final : public MemorySource {
     /// OpenCL has no portable way to ask what is free.
     std::optional<DeviceMemory> query() override { return std::nullopt; }
 
+    [[nodiscard]] const Device &device() const { return device_; }
+
+    /// The first call makes it, and so starts a thread.
     Footprint &footprint();
+    [[nodiscard]] bool has_footprint() const { return footprint_ != nullptr; }
 
     /// The device works in the host's memory, as a CPU or an integrated GPU does.
     const bool unified;

@@ -7,6 +7,7 @@
 #include "intercept/park/verdict.hpp"
 
 #include <mutex>
+#include <stop_token>
 
 namespace hetsched::intercept::park {
 
@@ -79,6 +80,11 @@ class Probe {
     /// when there is none.
     void wait();
 
+    /// Whether the user has a cache for the answer.
+    [[nodiscard]] bool can_keep_verdict() const {
+        return !VerdictFile(driver_).lock_path().empty();
+    }
+
     /// HETSCHED_OBSTACLE_NONE, UNPROVEN, PROBE_FAILED, DRIVER or HELPER. It is cheap.
     hetsched_obstacle result();
 
@@ -98,7 +104,7 @@ class Probe {
 };
 
 /// Probes on the card with this identity whatever the cache says, waits, and renews the cache.
-Verdict probe_afresh(const std::string &program, const std::string &driver,
-                     const std::string &card);
+Verdict probe_afresh(const std::string &program, const std::string &driver, const std::string &card,
+                     const std::stop_token &stop = {});
 
 } // namespace hetsched::intercept::park

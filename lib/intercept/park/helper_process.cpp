@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -110,6 +111,10 @@ std::vector<std::string> helper_environment() {
 int HelperProcess::start(const std::vector<std::string> &command,
                          const std::vector<std::string> &environment) {
     end();
+    // The helper would have the program's privileges, and trust an environment that is the user's.
+    if (getauxval(AT_SECURE) != 0) {
+        return -EPERM;
+    }
     // Inside reset(), so that no child that the program forks has the helper's end.
     return socket_.reset([&] {
         std::array<int, 2> ends{};

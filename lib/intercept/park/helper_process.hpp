@@ -22,7 +22,7 @@ class HelperProcess {
     enum class Received { packet, nothing_yet, ended };
 
     /// Ends the last one first. It runs no fork handler, copies no page table and raises no
-    /// SIGCHLD. Returns 0 or a negative errno.
+    /// SIGCHLD. Returns 0 or a negative errno: -EPERM in a setuid or setcap program.
     int start(const std::vector<std::string> &command, const std::vector<std::string> &environment);
 
     /// Kills it, and waits briefly for it to go.

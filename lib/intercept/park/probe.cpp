@@ -28,6 +28,17 @@ bool known_to_lack_calls(const std::string &path) {
     return lacks;
 }
 
+bool await_verdict(HelperProcess &helper, Verdict &verdict, const std::stop_token &stop) {
+    constexpr Time step = 200ms;
+    auto received = HelperProcess::Received::nothing_yet;
+    for (Time waited{}; received == HelperProcess::Received::nothing_yet &&
+                        waited < fresh_probe_limit && !stop.stop_requested();
+         waited += step) {
+        received = helper.receive(verdict, step);
+    }
+    return received == HelperProcess::Received::packet;
+}
+
 } // namespace
 
 Probe::Probe(std::string program, std::string driver)
@@ -91,8 +102,8 @@ void Probe::collect() {
     }
 }
 
-Verdict probe_afresh(const std::string &program, const std::string &driver,
-                     const std::string &card) {
+Verdict probe_afresh(const std::string &program, const std::string &driver, const std::string &card,
+                     const std::stop_token &stop) {
     HelperProcess helper;
     const int error =
         helper.start({program, probe_command, driver, card, "again"}, helper_environment());
@@ -100,7 +111,7 @@ Verdict probe_afresh(const std::string &program, const std::string &driver,
     if (error != 0) {
         const std::string why = "cannot run " + program + ": " + std::strerror(-error);
         verdict = {HETSCHED_OBSTACLE_HELPER, std::string_view(why)};
-    } else if (helper.receive(verdict, fresh_probe_limit) != HelperProcess::Received::packet) {
+    } else if (!await_verdict(helper, verdict, stop)) {
         verdict = {HETSCHED_OBSTACLE_HELPER, std::string_view(program + " gave no answer")};
     }
     helper.end();

@@ -1,24 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/park/process_id.hpp"
 
-#include "base/fd.hpp"
-
-#include <fcntl.h>
-
-#include <array>
 #include <cerrno>
-#include <charconv>
 #include <csignal>
 #include <optional>
 
 namespace hetsched::intercept::park {
 namespace {
-
-struct ProcessStat {
-    char state = 'X';
-    std::uint64_t threads = 0;
-    std::uint64_t start_time = 0;
-};
 
 /// Nothing if the file cannot be opened although the process exists, as when we have no
 /// descriptor left.
@@ -27,33 +15,10 @@ std::optional<ProcessStat> read_stat(pid_t pid) {
     if (text.empty() && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
         return std::nullopt;
     }
-    // The fields are numbered as in proc(5). The second is the name, which may hold anything.
-    ProcessStat stat;
-    std::size_t at = text.rfind(')');
-    for (int field = 3; field <= 22 && (at = text.find(' ', at)) != std::string::npos; ++field) {
-        const char *value = &text[++at];
-        if (field == 3) {
-            stat.state = *value;
-        } else if (field == 20 || field == 22) {
-            std::from_chars(value, text.data() + text.size(),
-                            field == 20 ? stat.threads : stat.start_time);
-        }
-    }
-    return stat;
+    return ProcessStat::parse(text);
 }
 
 } // namespace
-
-std::string read_text(const std::string &path) {
-    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::string text;
-    std::array<char, 4096> block;
-    for (ssize_t size = 0;
-         file && (size = TEMP_FAILURE_RETRY(read(file.get(), block.data(), block.size()))) > 0;) {
-        text.append(block.data(), size);
-    }
-    return text;
-}
 
 ProcessId ProcessId::of(pid_t pid) {
     return {pid, read_stat(pid).value_or(ProcessStat()).start_time};

@@ -2,15 +2,9 @@
 // Names a process that is not our child, in a way that a reused pid cannot confuse.
 #pragma once
 
-#include <sys/types.h>
-
-#include <cstdint>
-#include <string>
+#include "intercept/proc_files.hpp"
 
 namespace hetsched::intercept::park {
-
-/// A whole file, such as one in /proc. Empty if it cannot be read.
-std::string read_text(const std::string &path);
 
 struct ProcessId {
     enum class State { running, stopped, gone };

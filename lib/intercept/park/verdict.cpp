@@ -2,6 +2,7 @@
 #include "intercept/park/verdict.hpp"
 
 #include "base/fd.hpp"
+#include "client/connection.hpp"
 #include "intercept/user_cache.hpp"
 
 #include <fcntl.h>
@@ -22,10 +23,10 @@ constexpr std::pair<hetsched_obstacle, std::string_view> verdict_words[] = {
     {HETSCHED_OBSTACLE_DRIVER, "unsupported "},
 };
 
-std::optional<Verdict> read_verdict(const std::string &path) {
+std::optional<Verdict> read_verdict(const std::string &path, uid_t owner) {
     const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
     struct stat status {};
-    if (!file || fstat(file.get(), &status) != 0 || status.st_uid != geteuid()) {
+    if (!file || fstat(file.get(), &status) != 0 || status.st_uid != owner) {
         return std::nullopt;
     }
     std::array<char, 512> text{};
@@ -43,6 +44,22 @@ std::optional<Verdict> read_verdict(const std::string &path) {
     return std::nullopt;
 }
 
+void write_verdict(const std::string &path, const Verdict &verdict) {
+    for (const auto &[obstacle, word] : verdict_words) {
+        if (obstacle != verdict.obstacle || path.empty()) {
+            continue;
+        }
+        const std::string line = std::string(word).append(verdict.why.view()) + '\n';
+        std::string draft = path + ".XXXXXX";
+        const Fd file(mkostemp(draft.data(), O_CLOEXEC));
+        if (file && (fchmod(file.get(), 0644) != 0 ||
+                     write(file.get(), line.data(), line.size()) != std::ssize(line) ||
+                     std::rename(draft.c_str(), path.c_str()) != 0)) {
+            unlink(draft.c_str());
+        }
+    }
+}
+
 } // namespace
 
 // The device's number is left out, since it differs between boots and containers.
@@ -54,8 +71,11 @@ VerdictFile::VerdictFile(const std::string &driver) {
 }
 
 std::optional<Verdict> VerdictFile::read() const {
+    if (passed_for_all()) {
+        return Verdict{HETSCHED_OBSTACLE_NONE};
+    }
     for (const std::string &folder : cache_folders()) {
-        if (auto verdict = name_.empty() ? std::nullopt : read_verdict(folder + name_)) {
+        if (auto verdict = name_.empty() ? std::nullopt : read_verdict(folder + name_, geteuid())) {
             return verdict;
         }
     }
@@ -63,19 +83,25 @@ std::optional<Verdict> VerdictFile::read() const {
 }
 
 void VerdictFile::write(const Verdict &verdict) const {
-    const std::string path = path_for_writing();
-    for (const auto &[obstacle, word] : verdict_words) {
-        if (obstacle != verdict.obstacle || path.empty()) {
-            continue;
-        }
-        const std::string line = std::string(word).append(verdict.why.view()) + '\n';
-        std::string draft = path + ".XXXXXX";
-        const Fd file(mkostemp(draft.data(), O_CLOEXEC));
-        if (file && (::write(file.get(), line.data(), line.size()) != std::ssize(line) ||
-                     std::rename(draft.c_str(), path.c_str()) != 0)) {
-            unlink(draft.c_str());
-        }
+    write_verdict(path_for_writing(), verdict);
+}
+
+// In a user namespace, the folder's owner and the file's are both shown as nobody.
+bool VerdictFile::passed_for_all() const {
+    const std::string folder = detail::host_folder();
+    struct stat status {};
+    if (name_.empty() || stat(folder.c_str(), &status) != 0) {
+        return false;
     }
+    const std::optional<Verdict> verdict = read_verdict(folder + name_, status.st_uid);
+    return verdict && verdict->obstacle == HETSCHED_OBSTACLE_NONE;
+}
+
+bool VerdictFile::pass_for_all() const {
+    if (!name_.empty()) {
+        write_verdict(detail::host_folder() + name_, {HETSCHED_OBSTACLE_NONE});
+    }
+    return passed_for_all();
 }
 
 std::string VerdictFile::lock_path() const {

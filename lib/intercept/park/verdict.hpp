@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// What a probe found out about a driver, and the file in the user's cache that remembers it.
+// What a probe found out about a driver, and the files that remember it: one in the user's cache,
+// and for a driver that has passed, one in the host's folder, which speaks for every user.
 #pragma once
 
 #include "intercept/park/protocol.hpp"
@@ -26,6 +27,12 @@ class VerdictFile {
 
     /// Keeps only what is a fact about the driver.
     void write(const Verdict &verdict) const;
+
+    /// Whether the host's folder says that the driver has passed.
+    [[nodiscard]] bool passed_for_all() const;
+
+    /// Has it say so. That counts only if the caller owns the folder. Returns whether it does now.
+    [[nodiscard]] bool pass_for_all() const;
 
     /// The file to lock while probing. This makes its folder; empty if there can be none.
     [[nodiscard]] std::string lock_path() const;

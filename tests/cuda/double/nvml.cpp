@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// A libnvidia-ml.so.1 for the cards of the driver's double. It starts only if one of these is set:
+// A libnvidia-ml.so.1 for the cards of the driver's double. It takes NVML_DOUBLE_START_MS to start,
+// and starts only if one of these is set:
 //
 // - CUDA_DOUBLE_SHARED_MEMORY gives four cards, whose memory and processes are those in the file.
 //   Calls block while the process is locked or checkpointed. With the others there is one card.
@@ -144,6 +145,9 @@ std::vector<Process> processes_on(nvmlDevice_t card) {
 extern "C" {
 
 nvmlReturn_t nvmlInit_v2() {
+    if (const char *delay = std::getenv("NVML_DOUBLE_START_MS"); delay != nullptr && starts == 0) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(std::atol(delay)));
+    }
     pids = std::getenv("NVML_DOUBLE_PIDS");
     mig = std::getenv("NVML_DOUBLE_MIG");
     const char *card = std::getenv("NVML_DOUBLE_CARD");

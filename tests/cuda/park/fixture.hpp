@@ -61,8 +61,9 @@ struct ParkMachine {
         std::vector<pid_t> found;
         for (const fs::directory_entry &entry : fs::directory_iterator("/proc")) {
             const pid_t pid = std::atoi(entry.path().filename().c_str());
-            if (pid > 0 && park::read_text(entry.path() / "cmdline").find(word + '\0' + driver) !=
-                               std::string::npos) {
+            if (pid > 0 &&
+                intercept::read_text(entry.path() / "cmdline").find(word + '\0' + driver) !=
+                    std::string::npos) {
                 found.push_back(pid);
             }
         }

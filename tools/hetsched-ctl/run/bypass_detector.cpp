@@ -2,6 +2,7 @@
 #include "hetsched-ctl/run/bypass_detector.hpp"
 
 #include "hetsched-ctl/common/format.hpp"
+#include "intercept/cuda/machine.h"
 #include "intercept/environment.hpp"
 #include "serve/process.hpp"
 
@@ -163,7 +164,9 @@ bool layer_may_yet_come(const KnownDriver &driver, pid_t pid, milliseconds since
 
 bool is_intercepted(std::string_view api, const std::string &maps) {
     const bool attached = maps.find(intercept::attached_mark) != std::string::npos;
-    const bool shimmed = !mapped_file(maps, intercept::shim_file).empty();
+    // A process that has dropped the library path gets the shim that `enable` has installed.
+    const bool shimmed = !mapped_file(maps, intercept::shim_file).empty() ||
+                         !mapped_file(maps, HETSCHED_MACHINE_ALIAS).empty();
     // NVIDIA's OpenCL driver loads its CUDA driver, so a context may be either's.
     const bool uses_opencl = !mapped_file(maps, "libnvidia-opencl").empty();
     return api == "OpenCL" ? attached : api == "CUDA" && (shimmed || (attached && uses_opencl));
@@ -227,9 +230,6 @@ void BypassDetector::inspect(pid_t pid, Watched &watched) {
         return; // the process ended while its maps were being read
     }
     // A program that adopts orphans has the shim's helper among its children.
-    if (name == std::string(intercept::park_helper_file) + '\n') {
-        return;
-    }
     if (name.starts_with(intercept::park_helper_file)) {
         return; // it loads the real driver on purpose
     }

@@ -4,6 +4,7 @@
 #include "hetsched-ctl/common/command.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/enable/loader.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/run/placement.hpp"
 #include "hetsched-ctl/run/process.hpp"
@@ -75,7 +76,9 @@ std::string arrange_interceptors() {
             return intercept::cuda::set_up_shim(interceptor_path(intercept::shim_file), driver);
         }
     } catch (const std::runtime_error &error) {
-        print_message(fmt::format("CUDA work will not be scheduled: {}", error.what()));
+        if (access(shim_link, R_OK) != 0) { // or `enable` has seen to it
+            print_message(fmt::format("CUDA work will not be scheduled: {}", error.what()));
+        }
     }
     return {};
 }

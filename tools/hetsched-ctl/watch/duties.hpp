@@ -31,6 +31,9 @@ void watch_outsiders(const Connect &connect, const std::stop_token &stop);
 /// Keeps what `enable` wrote in step with the driver. Only for the system's service.
 void follow_driver(const std::stop_token &stop);
 
+/// Tries parking once for each driver, on behalf of all users. Only for the system's service.
+void prove_parking(const Connect &connect, const std::stop_token &stop);
+
 /// Keeps the CDI file in step with the host. Only for the system's service.
 void keep_cdi_file(const std::stop_token &stop);
 

@@ -44,6 +44,7 @@ std::vector<Duty> list_duties(std::optional<std::string> folder) {
                           std::chrono::seconds(8)});
     }
     if (for_system) {
+        duties.push_back({"try parking", std::bind_front(prove_parking, connect)});
         duties.push_back({"follow the driver", follow_driver});
 
         duties.push_back({"keep the CDI file", keep_cdi_file});

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace hetsched::intercept::cuda {
 namespace {
@@ -165,7 +166,8 @@ std::optional<DeviceMemory> CardMemory::query() {
 /// While NVML cannot be asked or believed, the last excess stands.
 std::optional<std::uint64_t> CardMemory::measure() {
     const NvmlCard *nvml = nvml_;
-    if (nvml == nullptr || nvml_pid_ == 0 || is_lost()) {
+    const bool searching = nvml_pid_ == 0 && context_came_first_ && has_context_ && !uses_mps_;
+    if (nvml == nullptr || (nvml_pid_ == 0 && !searching) || is_lost()) {
         return std::nullopt;
     }
     const auto counted = static_cast<std::uint64_t>(std::max<std::int64_t>(counted_, 0));
@@ -173,6 +175,16 @@ std::optional<std::uint64_t> CardMemory::measure() {
     const auto processes = call ? nvml->processes() : std::nullopt;
     if (!processes || Holding::any_unmeasurable()) {
         return counted + excess_;
+    }
+    if (searching) {
+        if (std::cmp_equal(counted_.load(), counted)) {
+            finder_.observe(*processes, counted);
+        }
+        nvml_pid_ = finder_.pid();
+        if (nvml_pid_ == 0) {
+            excess_ = std::min(finder_.least_excess(), largest_context());
+            return counted + excess_;
+        }
     }
     if (!processes->contains(nvml_pid_)) {
         excess_ = 0;
@@ -189,21 +201,38 @@ void CardMemory::recount() {
     }
 }
 
-/// NVML is loaded here, since a context's size must be known before the program asks what is free.
+bool CardMemory::open_nvml() {
+    const OwnCall call;
+    if (!call) {
+        return false;
+    }
+    const NvmlCard *nvml = nvml_ = NvmlCard::open(device_).release();
+    if (nvml != nullptr && nvml->is_mig()) {
+        add_obstacle(HETSCHED_OBSTACLE_MIG);
+    }
+    return true;
+}
+
+/// Under a limit, a context's size must be known before the program allocates or asks what is free.
+/// Otherwise NVML starts later, and its figure for the process then covers the context.
 void CardMemory::prepare() {
     if (prepared_.exchange(true)) {
         return;
     }
+    constexpr std::uint64_t no_limit = UINT64_MAX;
+    const bool now = NvmlCard::opens_quickly() || reported_total(footprint(), no_limit) != no_limit;
     const DriverCall call;
-    const NvmlCard *nvml = nvml_ = NvmlCard::open(device_).release();
     uses_mps_ = is_shared_through_mps(ordinal);
     if (uses_mps_) {
         add_obstacle(HETSCHED_OBSTACLE_SHARED); // the server has a part in its contexts
-    } else if (nvml != nullptr && NvmlCard::pids_are_ours()) {
+    } else if (NvmlCard::pids_are_ours()) {
         nvml_pid_ = getpid();
     }
-    if ((nvml != nullptr && nvml->is_mig()) || is_named_as_mig(ordinal)) {
+    if (is_named_as_mig(ordinal)) {
         add_obstacle(HETSCHED_OBSTACLE_MIG);
+    }
+    if (now) {
+        nvml_start_.run_here();
     }
 }
 
@@ -215,6 +244,10 @@ void CardMemory::announce() {
 
 std::uint64_t CardMemory::context_guess() const {
     return std::clamp(total / 32, mebibyte, 256 * mebibyte);
+}
+
+std::uint64_t CardMemory::largest_context() const {
+    return std::min(2 * gibibyte, total / 4);
 }
 
 CardMemory::Sample CardMemory::sample() {
@@ -241,7 +274,7 @@ std::uint64_t CardMemory::context_bytes(const Sample &before, const Sample &afte
             return std::max<std::int64_t>(rise - allocated, 0);
         }
     }
-    const auto most = static_cast<std::int64_t>(std::min(2 * gibibyte, total / 4));
+    const auto most = static_cast<std::int64_t>(largest_context());
     const std::uint64_t estimate = fall >= 0 && fall <= most ? fall : 2 * context_guess();
     const std::uint64_t largest = has_context_ ? 0 : largest_new_process(before, after);
     return largest != 0 ? std::min(estimate, largest) : estimate;
@@ -250,6 +283,9 @@ std::uint64_t CardMemory::context_bytes(const Sample &before, const Sample &afte
 std::uint64_t CardMemory::add_context(ContextHandle handle, bool primary, const Sample &before) {
     OpaqueContext *const key = primary ? nullptr : handle;
     const Sample after = sample();
+    if (!has_context_) {
+        context_came_first_ = !before.memory;
+    }
     if (after.memory) {
         room_ = after.memory->free + after.counted;
     }
@@ -268,6 +304,7 @@ std::uint64_t CardMemory::insert_context(ContextHandle key, const KnownContext &
 
 void CardMemory::adopt_context(ContextHandle handle) {
     prepare();
+    context_came_first_ = true;
     insert_context(nullptr, {handle, 0});
     announce();
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "intercept/cuda/counting/abi.hpp"
+#include "intercept/cuda/counting/late_start.hpp"
 #include "intercept/cuda/counting/nvml_card.hpp"
+#include "intercept/cuda/counting/own_process.hpp"
 
 #include <functional>
 #include <mutex>
@@ -21,6 +23,7 @@ class CardMemory final : public MemorySource {
 
     CardMemory(int card, std::uint64_t total_bytes);
 
+    [[nodiscard]] const Device &device() const { return device_; }
     Footprint &footprint();
 
     /// Every change of the count is made through these three.
@@ -33,6 +36,9 @@ class CardMemory final : public MemorySource {
 
     std::optional<DeviceMemory> query() override;
     std::optional<std::uint64_t> measure() override;
+    [[nodiscard]] bool measures_exactly() const override { return nvml_pid_ != 0; }
+    [[nodiscard]] bool starting() const override { return !nvml_start_.done(); }
+    void start(bool wait) override { wait ? nvml_start_.finish() : nvml_start_.begin(); }
     void recount() override;
 
     /// Comes before each new context, outside any DriverCall. Only the first call does anything.
@@ -88,6 +94,8 @@ class CardMemory final : public MemorySource {
     std::atomic<std::uint64_t> managed_bytes = 0;
 
   private:
+    bool open_nvml();
+    [[nodiscard]] std::uint64_t largest_context() const;
     std::uint64_t context_bytes(const Sample &before, const Sample &after);
     std::uint64_t insert_context(ContextHandle key, const KnownContext &context);
     void update_flags();
@@ -99,10 +107,13 @@ class CardMemory final : public MemorySource {
 
     std::atomic<bool> prepared_ = false;
     std::atomic<bool> announced_ = false;
+    LateStart nvml_start_{NvmlCard::load, [this] { return open_nvml(); }};
     std::atomic<const NvmlCard *> nvml_ = nullptr;
     std::atomic<bool> uses_mps_ = false;
     std::atomic<unsigned> nvml_pid_ = 0;    ///< NVML's number for this process; zero if unknown
     std::atomic<std::uint64_t> excess_ = 0; ///< of NVML's figure over counted_, when last seen
+    std::atomic<bool> context_came_first_ = false; ///< before NVML could see it made
+    OwnProcessFinder finder_;                      ///< the memory thread's
 
     std::mutex contexts_mutex_;                      ///< held while the shim uses one of them
     std::map<ContextHandle, KnownContext> contexts_; ///< the primary one is under null

@@ -83,7 +83,7 @@ template <typename Size> Result report_total(Real &real, Size *total, int ordina
         card = CardMemory::of(ordinal);
     }
     if (card != nullptr && total != nullptr) {
-        store_figure(total, reported_total(card->footprint(), *total));
+        store_figure(total, reported_total(card->device(), *total));
     }
     return success;
 }

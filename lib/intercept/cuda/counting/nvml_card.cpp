@@ -11,13 +11,14 @@ namespace {
 using detail::Nvml;
 
 /// It is never shut down, since the memory thread may be using it as the program ends.
+constinit std::atomic<const Nvml *> the_nvml;
+
 const Nvml &started_nvml() {
-    static std::atomic<const Nvml *> started;
-    const Nvml *nvml = started;
+    const Nvml *nvml = the_nvml;
     if (nvml == nullptr) {
         const detail::SignalsBlocked for_its_threads;
         auto fresh = std::make_unique<const Nvml>();
-        if (started.compare_exchange_strong(nvml, fresh.get())) {
+        if (the_nvml.compare_exchange_strong(nvml, fresh.get())) {
             nvml = fresh.release();
         }
     }
@@ -25,6 +26,14 @@ const Nvml &started_nvml() {
 }
 
 } // namespace
+
+void NvmlCard::load() {
+    dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+}
+
+bool NvmlCard::opens_quickly() {
+    return the_nvml != nullptr;
+}
 
 std::unique_ptr<NvmlCard> NvmlCard::open(const Device &device) {
     const Nvml &nvml = started_nvml();

@@ -8,10 +8,16 @@
 
 namespace hetsched::intercept::cuda {
 
-/// What NVML says of one card or MIG instance. Thread-safe. Only open() takes the dynamic linker's
-/// lock, which a program holds if it allocates from a library's constructor.
+/// What NVML says of one card or MIG instance. Thread-safe. Only load() and open() take the dynamic
+/// linker's lock, which a program holds if it allocates from a library's constructor.
 class NvmlCard {
   public:
+    /// Loads NVML, if there is one, and does not start it.
+    static void load();
+
+    /// Whether open() has been through the start of NVML, which takes up to hundreds of ms.
+    static bool opens_quickly();
+
     /// Null if there is no NVML, or it does not know the card.
     static std::unique_ptr<NvmlCard> open(const Device &device);
 
