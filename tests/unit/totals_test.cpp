@@ -128,7 +128,7 @@ TEST_F(Totals, CountMemoryExactlyAndOnceUnlessItIsParked) {
     EXPECT_EQ(total(1).memory_mib_ms, 24'500U);
 
     sim.close(declared);
-    has(1024 * 1024 * MiB);
+    has(MiB * 1024 * 1024);
     constexpr auto decade = 24h * 3650;
     sim.run(decade);
     EXPECT_EQ(total(1).memory_mib_ms, 24'500 + u64{1024} * 1024 * (decade / 1ms));

@@ -129,7 +129,7 @@ void WatchedCard::sample(User &user) {
     if (response_ == Response::stop) {
         user.run_fraction = excess > 0s ? 0 : 1;
     } else if (response_ == Response::duty_cycle) {
-        user.run_fraction = std::exp(-excess / 1.0s);
+        user.run_fraction = std::exp(-1.0 * excess / 1s);
     }
 }
 
