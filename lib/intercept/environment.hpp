@@ -2,6 +2,8 @@
 // What `hetsched-ctl run` and the interceptors agree on.
 #pragma once
 
+#include <array>
+
 namespace hetsched::intercept {
 
 /// From the folder of hetsched-ctl to that of the interceptors, and their names there.
@@ -21,6 +23,8 @@ inline constexpr const char *attached_mark = "hetsched-opencl-attached";
 /// then its path with this suffix, which names no file but shows that the list goes on.
 inline constexpr const char *drivers_variable = "OCL_ICD_FILENAMES";
 inline constexpr const char *sentinel_suffix = ".next";
+/// All that may name the layer. ocl-icd 2.2.14 has the second.
+inline constexpr std::array layer_variables{"OPENCL_LAYERS", "OCL_ICD_LAYERS", drivers_variable};
 /// The name of the tasks in listings.
 inline constexpr const char *name_variable = "HETSCHED_RUN_NAME";
 /// The job that the process belongs to: a 64-bit decimal number other than 0. `run` always sets

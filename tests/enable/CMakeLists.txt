@@ -3,11 +3,11 @@ hetsched_test_program(enable-probe SOURCES probe.c)
 hetsched_test_double(enable-interrupt enable-interrupt.so SOURCES interrupt.c)
 
 # A scratch root has no sanitizer's runtime.
-hetsched_gtest(enable UNSANITIZED SECONDS 20
+hetsched_gtest(enable UNSANITIZED SECONDS 30
   SOURCES files_test.cpp loader_test.cpp machine_test.cpp scratch_root.cpp
   LINKS ctl-enable support-cuda
-  NEEDS ctl-doctor cuda-double enable-interrupt enable-probe hetsched-ctl interceptors
-    machine-libraries tiny-cuda tiny-opencl)
+  NEEDS ctl-doctor cuda-double enable-interrupt enable-probe hetsched-ctl hetsched-factor
+    interceptors machine-libraries tiny-cuda tiny-opencl)
 
 if(cuda_include)
   target_sources(test-enable PRIVATE parking_test.cpp)

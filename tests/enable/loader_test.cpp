@@ -275,6 +275,17 @@ TEST_F(Loader, NvidiasToolkitStillFindsOneDriver) {
     EXPECT_EQ(drivers, std::set{fs::canonical(at(system + "/libcuda.so.550"))});
 }
 
+// Apptainer takes the shim into images of any age.
+TEST_F(Loader, TheCopiesNeedOnlyGlibc228) {
+    for (const std::string name : {"cuda", "opencl"}) {
+        const char *script = R"(readelf -W --dyn-syms --dynamic "$0" | grep -E ' UND .*@|NEEDED' |
+            grep -vE '@GLIBC_2\.(1?[0-9]|2[0-8])[. ]|\[(ld|lib(c|dl|m|pthread|rt|cuda)\.so)')";
+        const Result result =
+            run({"sh", "-c", script, built("lib/hetsched/libhetsched-machine-" + name + ".so")});
+        EXPECT_EQ(result.out + result.err, "");
+    }
+}
+
 TEST_F(Loader, ItsCacheIsReadInBothFormatsAndWhenDamaged) {
     for (const char *format : {"new", "compat"}) {
         ldconfig({"-c", format});

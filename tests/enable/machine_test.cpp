@@ -3,6 +3,7 @@
 #include "enable/scratch_root.hpp"
 #include "support/cuda_double.hpp"
 
+#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <regex>
@@ -110,12 +111,46 @@ TEST_F(EnabledMachine, AProgramLinksAgainstTheShimAndRunsWithoutIt) {
     EXPECT_EQ(inside({"/main"}).status, 0);
 }
 
-TEST_F(EnabledMachine, DoctorLaunchesByEachRouteAndSaysWhatToDo) {
-    if (const auto why = cuda::missing(); !why.empty()) {
-        GTEST_SKIP() << why;
+/// Its driver is the full double.
+struct EnabledCard : EnabledMachine {
+    void SetUp() override {
+        if (const auto why = cuda::missing(); !why.empty()) {
+            GTEST_SKIP() << why;
+        }
+        EnabledMachine::SetUp();
+        if (!IsSkipped()) {
+            remove_driver("/opt/nvidia");
+            put("/opt/nvidia/libcuda.so.1", read_file(built("tests/cuda-double/libcuda.so.1")));
+        }
     }
-    remove_driver("/opt/nvidia");
-    put("/opt/nvidia/libcuda.so.1", read_file(built("tests/cuda-double/libcuda.so.1")));
+};
+
+TEST_F(EnabledCard, TheScanSeesTheDriverAndNotTheShim) {
+    enable();
+    const Result scan = inside({"env", "LD_DEBUG=files", "LD_DEBUG_OUTPUT=/loaded",
+                                std::string("OPENCL_LAYERS=") + own + "/lib/libhetsched-opencl.so",
+                                "sh", "-c", R"(echo $$ && exec "$0" unit scan)", hetsched_ctl});
+    ASSERT_EQ(scan.status, 0) << scan.err;
+    EXPECT_HAS(scan.out, "gpu0");
+    // A child loads the shim, to ask it for the driver, and writes to the same file.
+    const std::string pid = scan.out.substr(0, scan.out.find('\n'));
+    const std::string loaded = get("/loaded." + pid);
+    EXPECT_HAS(loaded, pid + ":\tcalling init: /opt/nvidia/libcuda.so.1");
+    EXPECT_LACKS(loaded, pid + ":\tcalling init: " + own);
+}
+
+TEST_F(EnabledCard, ALibraryTaskIsNotGatedAgain) {
+    enable();
+    ASSERT_EQ(inside({hetsched_ctl, "unit", "scan"}).status, 0);
+    const Result result =
+        run({program("hetsched-factor"), "1000036000099", "--on=gpu0"},
+            {.env = {{"LD_LIBRARY_PATH", at(own) + "/cuda:" + built("tests/cuda-double")},
+                     {"XDG_CACHE_HOME", dir.path()}}});
+    EXPECT_EQ(result.out + result.err, "1000036000099: 1000003 1000033\n");
+    EXPECT_EQ(host.unit("gpu0").at("revocations"), 0);
+}
+
+TEST_F(EnabledCard, DoctorLaunchesByEachRouteAndSaysWhatToDo) {
     put("/etc/security/pam_env.conf", "");
     put("/etc/pam.d/sshd", "session required pam_env.so\nsession required pam_deny.so\n");
     put("/etc/pam.d/sudo", "session required pam_limits.so\n");

@@ -15,8 +15,9 @@ hetsched_library(ctl-common
 
 # What start-up shares with `doctor`.
 hetsched_library(ctl-scanner
-  SOURCES start_up/child_job.cpp start_up/pending_file.cpp start_up/scanner.cpp
-  LINKS client devices)
+  SOURCES start_up/child_job.cpp start_up/direct_scan.cpp start_up/pending_file.cpp
+    start_up/scanner.cpp
+  LINKS client devices intercept-setup)
 
 # What `enable` shares with `doctor` and the watcher.
 hetsched_library(ctl-enable

@@ -23,10 +23,6 @@ constexpr const char *own_environment = HETSCHED_LOADER_FOLDER "/environment";
 
 constexpr std::array pam_services{"cron", "crond", "login", "sshd", "su", "sudo", "sudo-i"};
 
-/// ocl-icd 2.2.14 has the second name. The third is for loaders without layers.
-constexpr std::array layer_variables{"OPENCL_LAYERS", "OCL_ICD_LAYERS",
-                                     intercept::drivers_variable};
-
 /// The entries that others have put in each of those variables.
 class OthersEntries {
   public:
@@ -53,7 +49,7 @@ class OthersEntries {
     /// A line for each variable, with "NAME=VALUE" between `before` and `after`.
     [[nodiscard]] std::string lines(std::string_view before, std::string_view after) const {
         std::string text;
-        for (const std::string name : layer_variables) {
+        for (const std::string name : intercept::layer_variables) {
             std::string value = machine_layer;
             if (name == intercept::drivers_variable) {
                 value += fmt::format(":{}{}", machine_layer, intercept::sentinel_suffix);

@@ -5,6 +5,7 @@
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/proc.hpp"
 #include "hetsched-ctl/outsiders/standing.hpp"
+#include "intercept/cuda/machine.h"
 
 #include <fmt/core.h>
 
@@ -30,7 +31,7 @@ void set_flag(std::uint32_t &flags, std::uint32_t flag, bool on) {
 }
 
 bool has_hetsched_library(const ProcessHandle &process) {
-    return has_mapped(process.folder(), {"/libhetsched"});
+    return has_mapped(process.folder(), {"/libhetsched", "/" HETSCHED_MACHINE_ALIAS});
 }
 
 } // namespace

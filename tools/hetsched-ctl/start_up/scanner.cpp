@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/start_up/scanner.hpp"
 
+#include "hetsched-ctl/start_up/direct_scan.hpp"
+
 #include <cstring>
 #include <sstream>
 
@@ -50,7 +52,7 @@ MachineScan Scanner::scan(ChildJob::Clock::duration patience, const std::stop_to
     }
     // No new child starts beside one that cannot be killed.
     if (!child_ || (given_up_ && child_->has_ended())) {
-        child_.emplace([] { return encode_scan(detail::scan_machine()); });
+        child_.emplace([] { return encode_scan(scan_drivers_directly()); });
         given_up_ = false;
     }
     if (!child_->wait(patience, stop) || given_up_) {

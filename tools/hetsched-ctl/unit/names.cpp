@@ -7,6 +7,7 @@
 #include "devices/scan.hpp"
 #include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/common/parse.hpp"
+#include "hetsched-ctl/start_up/direct_scan.hpp"
 
 #include <hetsched/error.hpp>
 
@@ -88,7 +89,7 @@ Units scan_devices() {
     } catch (const Error &error) {
         fail_usage("{}", error.what());
     }
-    detail::MachineScan scan = detail::scan_machine();
+    detail::MachineScan scan = scan_drivers_directly();
     for (const std::string &problem : scan.problems) {
         print_message(problem);
     }
