@@ -272,6 +272,9 @@ it runs, and a container or a sandbox inside it needs _/.hetsched_ to use them.
 Containers mount _SOCKET.d_, a folder that holds only a link to *serve*'s socket, as
 _/run/hetsched_. *cdi* makes that folder, and *serve* renews the link. Keep the folder while they run.
 
+Apptainer needs no CDI file. After *enable*, use its *--nv*, and bind _/run/hetsched_ for *serve* and
+_/var/lib/hetsched-loader_ for OpenCL.
+
 # THE WATCHER
 
 *watch* records usage and charges outsiders, in a process of its own, so that no disk or driver can

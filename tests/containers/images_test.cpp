@@ -8,6 +8,21 @@
 namespace hetsched::test {
 namespace {
 
+TEST_F(Podman, AnImageWithTheOldestSupportedGlibcIsScheduled) {
+    const std::string libc = foreign("conda/*/sysroot/lib64/libc.so.6");
+    if (libc.empty()) {
+        GTEST_SKIP() << not_installed;
+    }
+    fs::remove_all(root + "/lib");
+    fs::remove_all(root + "/lib64");
+    for (const char *name :
+         {"ld-linux-x86-64.so.2", "libc.so.6", "libdl.so.2", "libpthread.so.0"}) {
+        add_file(fs::path(libc).parent_path() / name, std::string("/lib64/") + name);
+    }
+    add_file(tiny_cuda, "/usr/lib64/libcuda.so.1");
+    EXPECT_TRUE(is_scheduled({gate_device}, launch_cuda));
+}
+
 TEST_F(Podman, AnOldGlibcKeepsItsDriver) {
     add_file(tiny_cuda, "/usr/lib/libcuda.so.1");
     add_file(tiny_opencl, "/opt/old/libc.so.6"); // it has no GLIBC_2.28

@@ -75,6 +75,10 @@ class Container {
     std::string mount_label_;
 };
 
+inline std::string join(const std::string &folder, const std::string &name) {
+    return folder + '/' + name;
+}
+
 /// The pieces of `text` between any of the separators, without empty ones.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 

@@ -41,7 +41,7 @@ File driver_behind_shim(const Setup &setup, const std::string &folder) {
     std::vector<std::string> paths{folder + '/' + driver_alias};
     for (const char *name : {HETSCHED_MACHINE_ALIAS, "libcuda.so.1"}) {
         for (const std::string &other : setup.folders) {
-            paths.push_back(other + '/' + name);
+            paths.push_back(join(other, name));
         }
     }
     for (const std::string &path : paths) {
@@ -61,7 +61,7 @@ std::vector<Driver> find_drivers(const Setup &setup) {
         names.resize(std::min(names.size(), 2 * most_drivers));
         names.emplace_back("libcuda.so");
         for (const std::string &name : names) {
-            File place = setup.container.find(folder + '/' + name);
+            File place = setup.container.find(join(folder, name));
             const auto library =
                 drivers.size() < most_drivers ? Library::from(place) : std::nullopt;
             // The toolkit's stub is only for linking.
@@ -93,7 +93,7 @@ std::string add_driver(const Setup &setup, const std::string &folder, const File
     setup.own.add_mount(moved, driver);
     setup.own.add_link(folder + '/' + driver_alias, OwnFolder::path(moved));
     for (const std::string &name : setup.dependencies) {
-        setup.own.add_link(folder + '/' + name, OwnFolder::path(name));
+        setup.own.add_link(join(folder, name), OwnFolder::path(name));
     }
     const std::string copy = folder + '/' + intercept::shim_file;
     setup.own.add_file(copy, shim->copy(OwnFolder::path(folder), *original));
@@ -106,6 +106,7 @@ void cover_cuda_drivers(Setup &setup) {
     const std::vector<Driver> drivers = find_drivers(setup);
     // All are mounted elsewhere before any is covered, since one may be behind another.
     std::vector<std::string> copies;
+    copies.reserve(drivers.size());
     for (const Driver &driver : drivers) {
         copies.push_back(add_driver(setup, std::to_string(copies.size()), driver.file));
     }

@@ -53,7 +53,7 @@ File machine_library(const std::string &name, const File &container_libc) {
 
 File Setup::find_library(const std::string &name) const {
     for (const std::string &folder : folders) {
-        if (File file = container.find(folder + '/' + name); Library::from(file)) {
+        if (File file = container.find(join(folder, name)); Library::from(file)) {
             return file;
         }
     }
@@ -70,7 +70,7 @@ void add_interceptors(Setup &setup) {
     }
     for (const char *name :
          {intercept::gate_file, intercept::layer_file, intercept::park_helper_file}) {
-        setup.own.add_copy(name, File::on_host(setup.library_folder + '/' + name));
+        setup.own.add_copy(name, File::on_host(join(setup.library_folder, name)));
     }
     setup.dependencies.emplace_back(intercept::gate_file);
 }

@@ -66,9 +66,9 @@ void cover_vendors(const Setup &setup, const std::string &path, const std::strin
     }
     setup.own.add_folder(name);
     for (const std::string &entry : entries) {
-        const File file = setup.container.find(path + '/' + entry);
+        const File file = setup.container.find(join(path, entry));
         if (entry != layer_listing && (file.is_regular() || file.is_folder())) {
-            setup.own.add_mount(name + '/' + entry, file);
+            setup.own.add_mount(join(name, entry), file);
         }
     }
     setup.own.add_file(name + '/' + layer_listing, listing_text(), 0644);

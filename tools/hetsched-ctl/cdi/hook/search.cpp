@@ -52,7 +52,8 @@ std::vector<std::string> configured_folders(const Container &container) {
 std::vector<std::string> cached_folders(const Container &container) {
     std::vector<std::string> folders;
     const std::string cache = container.find("/etc/ld.so.cache").read(0, largest_cache);
-    for (const std::string &text : split(cache, {"", 1})) {
+    constexpr char end = 0;
+    for (const std::string &text : split(cache, {&end, 1})) {
         if (text.starts_with('/') &&
             (text.ends_with("/libcuda.so.1") || text.ends_with("/libc.so.6"))) {
             folders.push_back(folder_of(text));
