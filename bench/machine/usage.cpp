@@ -151,6 +151,9 @@ void usage_across_restart(unsigned count, const Record &record) {
                              support::TenantPlan{.work = "matmul", .uid = as_user(user).uid});
     }
     std::this_thread::sleep_for(14s);
+    for (const support::Tenant &tenant : tenants) {
+        tenant.wait_for_steps(1);
+    }
     serve.signal(SIGTERM);
     serve.finish();
     std::this_thread::sleep_for(2s);
