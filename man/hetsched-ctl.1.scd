@@ -279,7 +279,8 @@ _/var/lib/hetsched-loader_ for OpenCL.
 
 *watch* records usage and charges outsiders, in a process of its own, so that no disk or driver can
 delay scheduling. *serve* runs one as its child, restarts it if it ends, and on SIGINT or SIGTERM
-serves for up to 10 s more while it makes its last record; a second signal ends that wait. With the
+serves until it has taken its last reading, and waits for up to 10 s in all for its last record; a
+second signal ends that wait. With the
 module, _hetsched.service_ runs it. It waits for a host that has gone, and keeps _/dev/hetsched_
 open only while a card is in use. For the system's host it records in _/var/lib/hetsched_; for
 any other, only with *--state-dir*.

@@ -168,14 +168,23 @@ TEST_F(UsageWatcher, ServeRecordsToItsEndAndLoadsNoSqlite) {
         ASSERT_TRUE(eventually([&] {
             return run({ctl, "unit", "add", "dev", "--kind", "custom"}).status == 0;
         }));
-        {
-            const Process job = holder();
-            std::this_thread::sleep_for(30ms);
-        }
-        ASSERT_TRUE(eventually([] { return ctl::Host().tasks().empty(); }));
-        all += counted();
         EXPECT_FALSE(contains(read_file(fmt::format("/proc/{}/maps", serve.pid())), "sqlite"));
-        serve.signal(SIGTERM);
+        ASSERT_TRUE(eventually([&] {
+            return std::filesystem::exists(folder) && ask_watcher(StateFolder(folder), {}, 30s);
+        }));
+        {
+            // The host must end with the last reading, however long the writing takes.
+            const Database slow_disk(database(), "", 30s);
+            slow_disk.execute("BEGIN IMMEDIATE");
+            {
+                const Process job = holder();
+                std::this_thread::sleep_for(30ms);
+            }
+            ASSERT_TRUE(eventually([] { return ctl::Host().tasks().empty(); }));
+            all += counted();
+            serve.signal(SIGTERM);
+            EXPECT_TRUE(eventually([&] { return !std::filesystem::exists(socket); }));
+        }
         EXPECT_EQ(serve.finish().status, 0);
     }
     EXPECT_NEAR(shown().at("device_seconds").get<double>(), all, 1e-5);

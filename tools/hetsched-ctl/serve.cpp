@@ -132,6 +132,8 @@ void serve(const Arguments &arguments) {
                          ? Config(arguments.at("--config"), Config::Names::later)
                          : Config::without_file(!arguments.has("--no-scan")));
     raise_file_limit();
+    // Clients must find the host gone while the watcher writes its last record.
+    std::optional<WatcherSupervisor> supervisor;
     // The thread outlives the server, whose end answers any call that it is waiting in.
     std::jthread completing;
     auto server = std::make_shared<serve::Server>();
@@ -157,7 +159,11 @@ void serve(const Arguments &arguments) {
                         detail::device_path, printable(path)));
     }
     completing = complete_start_up(server, start_up, path);
-    const WatcherSupervisor supervisor(path, state_dir, [&] { server->stop(); });
+    supervisor.emplace(path, state_dir, [weak = std::weak_ptr(server)] {
+        if (const auto running = weak.lock()) {
+            running->stop();
+        }
+    });
     announce_ready();
     server->run();
     completing.request_stop();

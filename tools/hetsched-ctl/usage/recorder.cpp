@@ -38,7 +38,7 @@ class Recorder {
         : connect_(connect), folder_(folder), stop_(stop),
           server_(folder, std::bind_front(&Recorder::answer, this), stop) {}
 
-    void run() {
+    void run(const std::function<void()> &release_host) {
         listen();
         read_totals(whole);
         write(); // so that a query finds a database
@@ -55,6 +55,7 @@ class Recorder {
                                 (is_idle ? between_idle_readings : between_readings));
         }
         read_totals(whole);
+        release_host();
         // The next watcher then knows that any further use came after this.
         backlog_.repeat_latest();
         finder_.collect(names_, 500ms);
@@ -178,8 +179,9 @@ class Recorder {
 } // namespace
 } // namespace usage
 
-void record_usage(const Connect &connect, const std::string &folder, const std::stop_token &stop) {
-    usage::Recorder(connect, folder, stop).run();
+void record_usage(const Connect &connect, const std::string &folder,
+                  const std::function<void()> &release_host, const std::stop_token &stop) {
+    usage::Recorder(connect, folder, stop).run(release_host);
 }
 
 } // namespace hetsched::ctl

@@ -21,9 +21,10 @@ using Connect = std::function<std::optional<Host>()>;
 // also in a child that it forks. HETSCHED_HOST names the host: for the system's service it is
 // "kernel" or the system socket.
 
-/// Keeps usage records in `folder`, and answers users' queries. On `stop` it records once more,
-/// while the host still answers.
-void record_usage(const Connect &connect, const std::string &folder, const std::stop_token &stop);
+/// Keeps usage records in `folder`, and answers users' queries. On `stop` it records once more, and
+/// calls `release_host` between reading the host and writing.
+void record_usage(const Connect &connect, const std::string &folder,
+                  const std::function<void()> &release_host, const std::stop_token &stop);
 
 /// Charges outsiders, and applies each unit's policy to them.
 void watch_outsiders(const Connect &connect, const std::stop_token &stop);

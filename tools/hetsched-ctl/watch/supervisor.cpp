@@ -27,7 +27,7 @@ constexpr auto watcher_time_to_stop = 10s;
 sigset_t supervised_signals() {
     sigset_t signals;
     sigemptyset(&signals);
-    for (const int signal : {SIGCHLD, SIGINT, SIGTERM}) {
+    for (const int signal : {SIGCHLD, SIGINT, SIGTERM, WatcherSupervisor::host_released}) {
         sigaddset(&signals, signal);
     }
     return signals;
@@ -83,7 +83,8 @@ class WatcherProcess {
         }
     }
 
-    void stop() {
+    void stop(std::function<void()> stop_host) {
+        on_release_ = std::move(stop_host);
         if (has_ended()) {
             start(); // for the last record
         }
@@ -92,19 +93,24 @@ class WatcherProcess {
         }
         // A process that is stuck in a driver outlives even this.
         signal_and_wait(SIGKILL, 1s);
+        on_release_();
     }
 
   private:
     enum class Wait { done, timed_out, signalled };
 
-    template <typename Done> static Wait wait_for(Done done, BackOff::Clock::time_point deadline) {
+    template <typename Done> Wait wait_for(Done done, BackOff::Clock::time_point deadline) {
         while (!done()) {
             const auto left = deadline - BackOff::Clock::now();
             if (left <= 0s) {
                 return Wait::timed_out;
             }
-            if (const int signal = next_signal(left); signal == SIGINT || signal == SIGTERM) {
+            const int signal = next_signal(left);
+            if (signal == SIGINT || signal == SIGTERM) {
                 return Wait::signalled;
+            }
+            if (signal == WatcherSupervisor::host_released && on_release_) {
+                on_release_();
             }
         }
         return Wait::done;
@@ -152,8 +158,9 @@ class WatcherProcess {
 
     std::vector<std::string> command_;
     std::vector<std::string> environment_;
-    pid_t pid_ = -1;  ///< negative unless it is running
-    std::string end_; ///< how it last ended
+    std::function<void()> on_release_; ///< set once it is to stop
+    pid_t pid_ = -1;                   ///< negative unless it is running
+    std::string end_;                  ///< how it last ended
 };
 
 } // namespace
@@ -167,16 +174,18 @@ void WatcherSupervisor::block_signals() {
 WatcherSupervisor::WatcherSupervisor(const std::string &socket,
                                      const std::optional<std::string> &state_dir,
                                      std::function<void()> stop_host)
-    : thread_([watcher = WatcherProcess(socket, state_dir),
+    : thread_([this, watcher = WatcherProcess(socket, state_dir),
                stop_host = std::move(stop_host)]() mutable {
           watcher.run_until_signal();
-          watcher.stop();
-          stop_host();
+          stopping_ = true;
+          watcher.stop(std::move(stop_host));
       }) {}
 
 WatcherSupervisor::~WatcherSupervisor() {
-    // For a host that has failed. Otherwise the thread is done, and the signal stays blocked.
-    kill(getpid(), SIGTERM);
+    // For a host that has failed. Otherwise it would count as a second signal.
+    if (!stopping_) {
+        kill(getpid(), SIGTERM);
+    }
     thread_.join();
 }
 

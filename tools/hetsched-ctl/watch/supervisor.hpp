@@ -2,6 +2,8 @@
 // Keeps a watcher running beside `serve`, and stops the two in order.
 #pragma once
 
+#include <atomic>
+#include <csignal>
 #include <functional>
 #include <optional>
 #include <string>
@@ -11,10 +13,14 @@
 namespace hetsched::ctl {
 
 /// A thread that runs `hetsched-ctl watch` as a child, and again whenever that ends. On SIGINT or
-/// SIGTERM it asks the watcher to stop, waits a while for its last record, and then calls
-/// `stop_host`. A second signal ends the wait.
+/// SIGTERM it asks the watcher to stop, calls `stop_host` as soon as it has read the host for the
+/// last time, since what the host counts after that is lost, and waits a while for its end. A
+/// second signal ends the wait.
 class WatcherSupervisor {
   public:
+    /// From the watcher, after that reading. Any other parent ignores it by default.
+    static constexpr int host_released = SIGURG;
+
     /// Call this before any thread is started. The signals then wait for the supervisor.
     static void block_signals();
 
@@ -26,6 +32,7 @@ class WatcherSupervisor {
     ~WatcherSupervisor();
 
   private:
+    std::atomic<bool> stopping_ = false;
     std::thread thread_;
 };
 

@@ -5,12 +5,14 @@
 #include "hetsched-ctl/watch/duties.hpp"
 #include "hetsched-ctl/watch/duty_threads.hpp"
 #include "hetsched-ctl/watch/state_dir.hpp"
+#include "hetsched-ctl/watch/supervisor.hpp"
 
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 
 namespace hetsched::ctl {
@@ -29,6 +31,15 @@ bool watches_system_host() {
     return geteuid() == 0 && (host.empty() || host == "kernel" || host == detail::system_socket);
 }
 
+/// The process that has asked this one to stop.
+std::atomic<pid_t> stopped_by = -1;
+
+void release_host() {
+    if (const pid_t parent = getppid(); parent > 0 && parent == stopped_by) {
+        kill(parent, WatcherSupervisor::host_released);
+    }
+}
+
 std::vector<Duty> list_duties(std::optional<std::string> folder) {
     const Connect connect = connect_to_watched_host;
     const bool for_system = watches_system_host();
@@ -40,7 +51,8 @@ std::vector<Duty> list_duties(std::optional<std::string> folder) {
     duties.push_back({"watch outsiders", std::bind_front(watch_outsiders, connect)});
 
     if (folder) {
-        duties.push_back({"record usage", std::bind_front(record_usage, connect, *folder),
+        duties.push_back({"record usage",
+                          std::bind_front(record_usage, connect, *folder, release_host),
                           std::chrono::seconds(8)});
     }
     if (for_system) {
@@ -90,7 +102,9 @@ void hetsched_ctl_run(const Arguments &arguments) {
     pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
 
     DutyThreads threads(duties);
-    TEMP_FAILURE_RETRY(sigwaitinfo(&stopping, nullptr));
+    siginfo_t request{};
+    TEMP_FAILURE_RETRY(sigwaitinfo(&stopping, &request));
+    stopped_by = request.si_pid;
     // Exit handlers would destroy what a thread that is stuck still uses.
     _exit(threads.stop() ? 0 : 1);
 }
