@@ -126,6 +126,21 @@ the PAM services cron, login, sshd, su and sudo, those that do not read _/etc/en
 that sets only these variables. Users must log in again, and services be restarted. A program that
 is started with an empty environment is not scheduled.
 
+A program that was not started by *run* prints nothing if there is no host, scheduling is off, or its
+device has no unit. It joins a host within 100 ms if it is launching, and reports the time that it
+used meanwhile. One that only lists devices starts no thread, and asks the host only for a device's
+memory size. Setuid and setcap programs ignore hetsched's variables, and are never parked.
+
+Processes are one job, and take their turns together, by the first of these that applies:
+
+- They are in one Slurm job, or there in one Jupyter notebook.
+- They are under one *run*.
+- One torchrun, Open MPI *mpirun* or Hydra (MPICH, Intel MPI) started them.
+- They have the same *MASTER_ADDR*, *MASTER_PORT* and network namespace, and *WORLD_SIZE* is above 1.
+- They are a program and its forks, or its workers from Python's multiprocessing or vLLM.
+
+Being one job adds nothing to a user's share.
+
 A process that uses both CUDA and OpenCL is two tasks of one job, where under *run* it is one. It is
 never parked, and its OpenCL buffers may be counted twice.
 
@@ -321,6 +336,11 @@ _/var/lib/hetsched/usage.db_
 
 _/run/cdi/hetsched.json_
 	What *cdi* prints, kept current by the service. It stays when the service stops.
+
+_/run/hetsched/park-\*_
+	Says that a throwaway process has survived parking on this driver. The service tries that when
+	it starts. Without the file, each user's programs try: under *run* at their start, and otherwise
+	once they are idle or somebody waits for memory.
 
 _/var/lib/hetsched-loader_
 	The copies of the shim and the layer that *enable* makes, and links to the driver.
