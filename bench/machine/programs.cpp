@@ -131,6 +131,12 @@ void other_start(const Host & /*host*/, const Record &record) {
     record("", start_cost({"/bin/true"}, setup, 0.05, false));
 }
 
+std::size_t count_tasks() {
+    std::vector<hetsched_task> tasks;
+    const auto host = detail::connect_shared().connection;
+    return host && host->list(HETSCHED_LIST_TASKS, tasks) == 0 ? tasks.size() : 0;
+}
+
 Time time_in_totals() {
     std::vector<hetsched_total> totals;
     if (const auto host = detail::connect_shared().connection;
@@ -190,8 +196,8 @@ template <typename Setup> void told_time(unsigned count, bool restart, const Rec
             throw std::runtime_error("cannot add the unit again");
         }
         const Time back = now();
-        if (!support::eventually([] { return time_in_totals() > burst_length / 5; })) {
-            throw std::runtime_error("the programs have not reported to the new host");
+        if (!support::eventually([&] { return count_tasks() == count; })) {
+            throw std::runtime_error("the programs have not joined the new host");
         }
         record(name + "-rejoin",
                {(now() - back) / one_ms, 100, "the target", "ms", {Target::at_most, 100}, is_cuda});

@@ -153,7 +153,7 @@ class Gate {
     bool reports_ = false;      ///< the last lease was a grant, so a host takes reports
     Crowd crowd_;
     UnscheduledPeers peers_{device_};
-    Clock::time_point peers_until_; ///< when all of them should have joined the host too
+    Clock::time_point peers_until_; ///< when the host should know all about them
     unsigned waiters_ = 0;
     std::uint64_t refusals_ = 0; ///< each ends the waits that are under way
     int refusal_ = 0;            ///< the latest one's error

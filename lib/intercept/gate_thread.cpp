@@ -28,8 +28,9 @@ constexpr Time idle_beside = 100ms;
 constexpr Time contention_lasts = 1s;
 /// A longer time between samples means that the process was stopped.
 constexpr Time longest_sample = 100ms;
-/// From when one process has joined a host until all that are launching have.
-constexpr Time time_to_rejoin = 200ms;
+/// From when one process has joined a host until all that are launching have, and the work that
+/// they had queued has ended.
+constexpr Time time_to_rejoin = 300ms;
 /// How often an idle process looks for a host, while it has time to report.
 constexpr Time idle_look_interval = 1s;
 
@@ -83,9 +84,9 @@ void Gate::count_peers(Clock::time_point now) {
     if (!covered_) {
         peers_until_ = now + time_to_rejoin;
     }
-    if (state_ == State::alone && now < peers_until_) {
-        crowd_.others = peers_.exchange(meter_.busy());
-    } else if (now >= peers_until_ || state_ == State::idle) {
+    if (state_ != State::idle && now < peers_until_) {
+        crowd_.others = peers_.exchange(state_ == State::alone || in_flight() ? meter_.busy() : 0);
+    } else {
         peers_.leave();
     }
 }
@@ -138,7 +139,7 @@ void Gate::report(Lock &lock, bool at_once) {
     lock.unlock();
     const bool taken = lease_.report(figures);
     lock.lock();
-    if (state_ != State::alone || !peers_.joined()) {
+    if (!peers_.joined()) {
         crowd_.others = taken ? static_cast<double>(figures.others) / HETSCHED_LOAD_SCALE : 0;
     }
 }

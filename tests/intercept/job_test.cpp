@@ -112,8 +112,8 @@ TEST(Jobs, EqualPidsInTwoContainersAreApart) {
     }
     for (const std::string variables :
          {"A=1", "TORCHELASTIC_RUN_ID=none", "MASTER_PORT=29500 WORLD_SIZE=2"}) {
-        const std::string one =
-            container + "env " + variables + " sh -c 'sleep 0.2; $job; sleep 0.2' & ";
+        const std::string one = std::string(container).append("env ").append(variables).append(
+            " sh -c 'sleep 0.2; $job; sleep 0.2' & ");
         EXPECT_EQ(jobs_of(one + one + "wait"), (Sizes{1, 1})) << variables;
     }
 }
