@@ -13,6 +13,7 @@
 #include "intercept/cuda/shim_setup.hpp"
 #include "intercept/environment.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 

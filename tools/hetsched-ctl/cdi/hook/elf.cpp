@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/cdi/hook/elf.hpp"
 
+#include <algorithm>
 #include <climits>
 #include <cstring>
 #include <stdexcept>

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 
+#include <climits>
 #include <filesystem>
 #include <set>
 
