@@ -124,8 +124,9 @@ void year_of_usage(const Host &host, const Record &record) {
     }
 }
 
-/// Programs that saturate a card for 30 s, of which 2 s have no host. They take turns or overlap,
-/// so their own timing is that of their kernels: 20 of 1.4 ms for each step.
+/// Programs that saturate a card for 30 s, of which 2 s have no host. Their own timing is the time
+/// in which any of them is in a step. That includes the switches between them, as charges do; their
+/// kernels alone, 20 of 1.4 ms for each step, leave those out.
 void usage_across_restart(unsigned count, const Record &record) {
     Host host(Host::Kind::serve);
     if (access(support::program("../tests/cuda-tenant").c_str(), X_OK) != 0) {
@@ -163,17 +164,25 @@ void usage_across_restart(unsigned count, const Record &record) {
     for (const support::Tenant &tenant : tenants) {
         tenant.process().signal(SIGTERM);
     }
-    double own = 0;
+    std::vector<std::pair<Time, Time>> steps;
     for (const support::Tenant &tenant : tenants) {
         tenant.process().finish();
-        own += static_cast<double>(tenant.steps().size()) * (20 * 1400us / one_s);
+        for (const auto &[ended, length] : tenant.steps()) {
+            steps.emplace_back(ended - length, ended);
+        }
     }
-    record("", {recorded_seconds(host, folder),
-                own,
-                "their own timing",
-                "s",
-                {Target::within, own / 100},
-                true});
+    std::ranges::sort(steps);
+    Time busy{};
+    Time reached{};
+    for (const auto &[began, ended] : steps) {
+        busy += std::max(ended, reached) - std::max(began, reached);
+        reached = std::max(ended, reached);
+    }
+    const double recorded = recorded_seconds(host, folder);
+    const double own = busy / one_s;
+    const double kernels = static_cast<double>(steps.size()) * (20 * 1400us / one_s);
+    record("timing", {recorded, own, "their own timing", "s", {Target::within, own / 100}, true});
+    record("kernels", {recorded, kernels, "their kernels alone", "s", {}, true});
 }
 
 std::vector<Benchmark> usage_benchmarks() {
