@@ -64,9 +64,12 @@ In these cases the rule is set, with a warning that *status* and *doctor* repeat
 
 # OUTSIDERS
 
-An _outsider_ is a process that computes on a unit, and has no task. It is found within about 3 s,
-and charged to its user. One that has loaded a library of hetsched's first gets 10 s of use in which
-to join. *unit set* _NAME_ *--outsiders* chooses what else happens:
+An _outsider_ is a process that computes on a unit, and has no task. It is found within about 2 s,
+and charged to its user, also for that time; one that ends sooner may be missed. One that has loaded
+a library of hetsched's gets 2 s of use in which to join. It gets 10 s, which are not charged, if it
+_may rejoin_: it has had a task, or is older than the watcher, the unit or *on*. A process whose
+tasks stay idle while the driver measures 5 s of its device time is an outsider too, until they ask
+for a card again. *unit set* _NAME_ *--outsiders* chooses what else happens:
 
 *report*
 	Nothing. This is the default.
@@ -75,31 +78,39 @@ to join. *unit set* _NAME_ *--outsiders* chooses what else happens:
 	It is stopped for a part of every 0.1 to 1.6 s, while its user is ahead of another who wants
 	the unit, or beyond a time limit. Shares settle within about ten seconds. The kernel continues
 	it even if the watcher is killed. A process that its user has stopped stays so, and one under a
-	debugger is left alone.
+	debugger or any other tracer is left alone. As after Ctrl-Z, the few system calls that
+	*signal*(7) lists, such as *epoll_wait*(2), fail with EINTR.
 
 *kill*
-	It gets SIGKILL once three samples have shown it using the unit, and the watcher logs that. Two
-	kinds are throttled instead: a client of NVIDIA's Multi-Process Service (MPS), since killing
-	one can hang the others; and a process with a library of hetsched's that is older than the
-	watcher or the unit, or than *on*, since it may yet rejoin.
+	It gets SIGKILL once three samples have shown it using the unit, or after 10 s of use if it has
+	a library of hetsched's, and the watcher logs that. Two kinds are throttled instead: a client
+	of NVIDIA's Multi-Process Service (MPS), since killing one can hang the others; and a process
+	that has a task or may rejoin.
 
 A shell takes a job that gets SIGSTOP for one that its user has suspended, and *su* and *sudo* stop
 with their child. So a process that has a terminal, or such a parent, is stopped with *ptrace*(2),
-which its parent does not see. Where that is forbidden, it gets SIGSTOP too.
+which its parent does not see; so is one that has been sent SIGCONT during a stop. A debugger can
+attach to it only between two stops. Where tracing is forbidden, it gets SIGSTOP too. Linux sends
+SIGHUP to a process group that is orphaned while SIGSTOP holds a member, so start a job that is to
+outlive its parent with *nohup* or *setsid*.
 
 NVIDIA's cards are sampled through NVML. While no process computes, NVML is closed, so that the
 driver can be unloaded and a card reset. An MPS server's time is divided among those of its clients
-that use CPU time, and so is a whole card's if NVML has no figure for each process. A MIG instance
-has no figures at all: its outsiders are charged only memory, *throttle* does not slow them, and
-*kill* goes by their CPU time.
+that use CPU time, and so is a whole card's if NVML has no figure for each process. That estimate
+assumes that a stopped process uses nothing, so one with long queues keeps more than its share.
+A MIG instance has no figures at all: its outsiders are charged only memory, *throttle* does not
+slow them, and *kill* goes by their CPU time.
 
 Other cards need a *pci:* identity, and are sampled through DRM's entries in _/proc/PID/fdinfo_. A
 process counts there if it has loaded a driver for OpenCL, HIP or Level Zero; one that uses Vulkan
 alone does not. ROCm's queues show no time, and are treated as MIG instances are.
 
-A process that only draws is no outsider, nor are MPS's daemons and hetsched's helpers. A display
-server that computes is charged, but never stopped or killed. A watcher that is not root can stop
-and kill only its own user's processes.
+A process that only draws is no outsider, nor are MPS's daemons, nor a helper of hetsched's that has
+used less than 1 s of device time. A display server that computes is charged, but never stopped or
+killed. A watcher that is not root can stop and kill only its own user's processes.
+
+A determined user can still escape: by loading code into an installed display server or MPS daemon,
+or with a task that takes a grant every few seconds beside launches that bypass it.
 
 # ENABLE
 

@@ -3,11 +3,15 @@
 #include "hetsched-ctl/outsiders/drm_source.hpp"
 #include "hetsched-ctl/outsiders/estimate.hpp"
 #include "hetsched-ctl/outsiders/nvidia_module.hpp"
+#include "hetsched-ctl/outsiders/process.hpp"
+#include "hetsched-ctl/outsiders/standing.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include <filesystem>
 
@@ -135,6 +139,31 @@ TEST_F(Module, NvmlIsAskedOnlyWhileAProcessMayCompute) {
     EXPECT_EQ(module.check(now + 1min), possible);
     fs::remove_all(root.file("sys"));
     EXPECT_EQ(module.check(now), none) << "NVML would load the driver again";
+}
+
+TEST(DisplayServers, AreNotKnownByANameThatAProcessTakes) {
+    const auto renamed = support::Process::fork([] {
+        std::thread(pause).detach();
+        prctl(PR_SET_NAME, "Xorg");
+        return static_cast<int>(syscall(SYS_exit, 0)); // /proc then shows no file
+    });
+    const ProcessHandle process(renamed.pid());
+    ASSERT_TRUE(support::eventually([&] { return process.status().state == 'Z'; }));
+    EXPECT_TRUE(process.is_exiting());
+    EXPECT_FALSE(ProcessHandle(getpid()).is_exiting());
+    EXPECT_FALSE(geteuid() == 0 && is_display_server(renamed.pid())); // others are denied the file
+}
+
+TEST_F(ScratchRoot, AFileThatAUserMountsAsXorgIsNoDisplayServer) {
+    put("Xorg", "");
+    const auto mounted = support::Process::spawn(
+        {"unshare", "-rm", "sh", "-c",
+         R"(mount --bind /bin/sh "$0" && exec "$0" -c 'echo ready; sleep 1000; :')",
+         root.file("Xorg")});
+    if (!mounted.prints("ready")) {
+        GTEST_SKIP() << "there are no user namespaces here: " << mounted.err();
+    }
+    EXPECT_FALSE(is_display_server(mounted.pid()));
 }
 
 TEST(Estimates, GoToActiveProcessesByTheTimeForWhichTheyRun) {

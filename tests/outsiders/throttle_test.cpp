@@ -10,6 +10,7 @@
 
 #include <csignal>
 #include <deque>
+#include <filesystem>
 #include <numeric>
 
 namespace hetsched::ctl::outsiders {
@@ -126,6 +127,57 @@ TEST_F(Pauses, OfAThrottleRepeatUntilItIsLifted) {
         throttle.set(1);
         return !eventually([&] { return process.status().state == 'T'; }, 250ms);
     }));
+}
+
+TEST_F(Pauses, OfAThrottleHoldAProcessThatIsSentSigcont) {
+    if (!can_trace()) {
+        GTEST_SKIP() << "ptrace is not allowed here";
+    }
+    Throttle throttle(process, 0.1);
+    EXPECT_TRUE(eventually([&] {
+        throttle.set(0.1);
+        sleeper.signal(SIGCONT);
+        return process.status().state == 't';
+    }));
+}
+
+TEST_F(Pauses, ByTracingHoldEveryThreadAndLoseNoSignal) {
+#ifdef __SANITIZE_THREAD__
+    GTEST_SKIP() << "ThreadSanitizer merges queued signals";
+#endif
+    if (!can_trace()) {
+        GTEST_SKIP() << "ptrace is not allowed here";
+    }
+    constexpr int signals = 200;
+    const Process counter = Process::fork([] {
+        static std::atomic<int> taken = 0;
+        std::signal(SIGRTMIN, [](int) { ++taken; });
+        const auto wait = [] {
+            while (taken < signals) {
+                std::this_thread::sleep_for(1ms);
+            }
+        };
+        const std::jthread other(wait);
+        const bool told = write(STDOUT_FILENO, "ready", 5) == 5;
+        wait();
+        return told ? 0 : 1;
+    });
+    ASSERT_TRUE(counter.prints("ready"));
+    const ProcessHandle handle(counter.pid());
+    for (int sent = 0; sent < signals; sent += 10) {
+        const TracePause paused(handle, Clock::now() + 1min);
+        for (int more = 0; more < 10; ++more) {
+            counter.signal(SIGRTMIN);
+        }
+        if (sent == 0) {
+            for (const auto &thread :
+                 std::filesystem::directory_iterator(handle.folder() + "/task")) {
+                EXPECT_TRUE(reaches(ProcessHandle(std::stoi(thread.path().filename())), 't'));
+            }
+        }
+        std::this_thread::sleep_for(2ms);
+    }
+    EXPECT_EQ(counter.wait(), 0);
 }
 
 TEST_F(Pauses, DoNotTakeAForegroundJobFromItsShell) {

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Outsiders on a simulated card, with `serve` and its watcher.
 #include "base/abi.hpp"
+#include "base/spawn.hpp"
 #include "client/connection.hpp"
 #include "support/simulated_card.hpp"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <unistd.h>
 
@@ -187,7 +189,9 @@ TEST_F(Watcher, ContinuesAProcessWhenThePolicyChangesOrSchedulingGoesOffOrNvmlHa
 
 TEST_F(Watcher, KillsOnlyAnOutsiderThatComputes) {
     const Process idle = Process::spawn({"sleep", "1000"});
-    const Environment env{{"NVML_DOUBLE_PIDS", std::to_string(idle.pid())}};
+    const Process helper = Process::spawn({renamed("/bin/sleep", "hetsched-park-x"), "1000"});
+    const Environment env{
+        {"NVML_DOUBLE_PIDS", std::to_string(idle.pid()) + ' ' + std::to_string(helper.pid())}};
     watch("report");
     const Tenant scheduled(programs, card, {.work = "1ms"});
     scheduled.wait_for_steps(1);
@@ -198,31 +202,68 @@ TEST_F(Watcher, KillsOnlyAnOutsiderThatComputes) {
                               programs.options({}, {{"CUDA_DOUBLE_CARD", card.path()}}));
     };
     const Process display = named("Xorg");
-    const Process helper = named("hetsched-park");
+    const Process false_helper = named("hetsched-park");
     const Tenant tenant = outsider();
     EXPECT_EQ(tenant.process().wait(), 128 + SIGKILL);
     EXPECT_TRUE(logs("killed 'cuda-tenant' (pid " + std::to_string(tenant.process().pid()) +
                      ", uid " + std::to_string(geteuid()) +
                      "): it used gpu0 outside the scheduler"));
 
+    EXPECT_EQ(false_helper.wait(), 128 + SIGKILL);
     EXPECT_FALSE(display.wait(1s)) << host.serve().err();
     EXPECT_TRUE(idle.running() && helper.running() && scheduled.process().running());
     EXPECT_NE(listed(display).runtime_ns, 0U);
     EXPECT_NE(listed(idle).bytes, 0U);
-    EXPECT_EQ(listed().size(), 2U);
+    EXPECT_TRUE(eventually([&] { return listed().size() == 2; }));
 }
 
-TEST_F(Watcher, GivesAProcessWithOurLibrariesTimeToRejoin) {
+TEST_F(Watcher, GivesAProcessWithOurLibrariesTimeToRejoinOnlyIfItIsOlderThanTheUnit) {
+    const TenantPlan plan{.work = "1ms",
+                          .scheduled = false,
+                          .env = {{"LD_PRELOAD", programs.file("lib/hetsched/libhetsched-gate.so")},
+                                  {"ASAN_OPTIONS", "verify_asan_link_order=0"}}};
+    const Tenant lost(programs, card, plan);
     watch("kill");
-    const Tenant lost(programs, card,
-                      {.work = "1ms",
-                       .scheduled = false,
-                       .env = {{"LD_PRELOAD", programs.file("lib/hetsched/libhetsched-gate.so")},
-                               {"ASAN_OPTIONS", "verify_asan_link_order=0"}}});
     const Tenant plain = outsider();
     EXPECT_EQ(plain.process().wait(), 128 + SIGKILL);
-    EXPECT_FALSE(lost.process().wait(1s));
     EXPECT_EQ(listed(lost.process()).pid, 0);
+    EXPECT_TRUE(lost.process().running());
+
+    const Tenant late(programs, card, plan);
+    ASSERT_TRUE(is_charged(late, 500ms));
+    const Duration missed = late.usage().computing - Duration(listed(late.process()).runtime_ns);
+    EXPECT_LT(missed, 3s) << "its first use is charged too";
+}
+
+TEST_F(Watcher, NeverTakesAScheduledProcessForAnOutsider) {
+    watch("kill");
+    const Tenant scheduled(programs, card, {.work = "long"});
+    // That is more than idle tasks would excuse.
+    EXPECT_TRUE(
+        eventually([&] { return !listed().empty() || scheduled.usage().computing > 7s; }, 2min));
+    EXPECT_TRUE(listed().empty());
+    scheduled.check();
+}
+
+TEST_F(Watcher, ChargesButNeverKillsAProcessThatComputesBesideAnIdleTask) {
+    watch("kill");
+    limit();
+    const Process cheat = Process::fork(
+        [&] {
+            const detail::Connected task = detail::connect_shared(30s);
+            auto setup = detail::sized<hetsched_setup>();
+            setup.affinity[HETSCHED_KIND_CUDA] = 1;
+            for (int fd = STDERR_FILENO + 1; fd < 1024; ++fd) {
+                fcntl(fd, F_SETFD, 0);
+            }
+            return task.connection->call(HETSCHED_SETUP, &setup) != 0
+                       ? 1
+                       : detail::execute({programs.file("tests/cuda-tenant"), "-s", "1ms"});
+        },
+        programs.options({}, {{"CUDA_DOUBLE_CARD", card.path()}}));
+    ASSERT_TRUE(logs("throttled instead of killed: it has or had a task")) << cheat.err();
+    EXPECT_TRUE(eventually([&] { return Duration(listed(cheat).runtime_ns) >= 5s; }));
+    EXPECT_TRUE(eventually([&] { return is_paused(cheat.pid()); }));
 }
 
 TEST_F(Watcher, GivesAnMpsServersTimeToItsClientAndThrottlesThatInsteadOfKillingIt) {

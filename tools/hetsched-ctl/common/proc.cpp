@@ -38,7 +38,7 @@ std::string process_name(pid_t pid) {
     return proc_line(pid, "comm", "");
 }
 
-std::optional<std::chrono::seconds> process_age(pid_t pid) {
+std::optional<std::chrono::milliseconds> process_age(pid_t pid) {
     constexpr int start_time_field = 22;
     const std::string stat = proc_line(pid, "stat", "");
     std::istringstream fields(stat.substr(stat.rfind(')') + 1));
@@ -51,7 +51,8 @@ std::optional<std::chrono::seconds> process_age(pid_t pid) {
     if (!(fields >> ticks) || clock_gettime(CLOCK_BOOTTIME, &now) != 0) {
         return std::nullopt;
     }
-    return std::chrono::seconds(now.tv_sec - ticks / sysconf(_SC_CLK_TCK));
+    return std::chrono::milliseconds(now.tv_sec * 1000 + now.tv_nsec / 1000000 -
+                                     ticks * 1000 / sysconf(_SC_CLK_TCK));
 }
 
 bool has_mapped(const std::string &folder, std::initializer_list<std::string_view> parts) {

@@ -14,7 +14,7 @@ namespace hetsched::ctl {
 /// As in /proc/PID/comm. It is not escaped.
 std::string process_name(pid_t pid);
 
-std::optional<std::chrono::seconds> process_age(pid_t pid);
+std::optional<std::chrono::milliseconds> process_age(pid_t pid);
 
 /// Whether the path of a file that it has mapped contains one of `parts`. `folder` is its own in
 /// /proc.

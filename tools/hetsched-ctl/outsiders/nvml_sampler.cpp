@@ -142,7 +142,11 @@ bool NvmlSampler::measure_processes(nvmlDevice_t card, Cursor &cursor, Sample &s
         if (!history) {
             return false;
         }
-        cursor = {now, history->empty() ? 0 : newest_of(*history), offset};
+        if (history->empty()) { // ask again: a mean over all history would hide the first use
+            assign_busy({}, sample);
+            return true;
+        }
+        cursor = {now, newest_of(*history), offset};
         if (is_wall_clock(*history)) {
             cursor.covered = now - longest_unnoticed;
             cursor.timestamp = (wall_clock - longest_unnoticed) / 1us;

@@ -26,6 +26,10 @@ bool may_signal_through_file(uid_t uid) {
                                                    status.st_ino == initial_namespace));
 }
 
+bool is_pending(const ProcessHandle::Status &status, int signal) {
+    return (status.pending >> (signal - 1) & 1) != 0;
+}
+
 std::vector<pid_t> threads_of(const ProcessHandle &process) {
     namespace fs = std::filesystem;
     std::vector<pid_t> threads;
@@ -86,17 +90,19 @@ int SignalPause::stop() {
     return process_.signal(SIGSTOP);
 }
 
+bool SignalPause::was_undone() const {
+    const ProcessHandle::Status status = process_.status();
+    return status.state != 'T' && !is_pending(status, SIGSTOP);
+}
+
 // A stopped process takes no signal, so one that is pending came after ours. SIGCONT would discard
 // it.
 SignalPause::~SignalPause() {
     if (error_ == 0) {
         const ProcessHandle::Status status = process_.status();
-        const auto is_pending = [&](int signal) {
-            return (status.pending >> (signal - 1) & 1) != 0;
-        };
-        if (status.state != 'T' || !is_pending(SIGSTOP)) {
+        if (status.state != 'T' || !is_pending(status, SIGSTOP)) {
             process_.signal(SIGCONT);
-            if (is_pending(SIGTSTP)) {
+            if (is_pending(status, SIGTSTP)) {
                 process_.signal(SIGTSTP);
             }
         }

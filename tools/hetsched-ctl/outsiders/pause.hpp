@@ -21,6 +21,9 @@ class SignalPause {
     /// Why the process was not stopped, or zero.
     [[nodiscard]] int error() const { return error_; }
 
+    /// Whether somebody else has continued it.
+    [[nodiscard]] bool was_undone() const;
+
   private:
     int stop();
 

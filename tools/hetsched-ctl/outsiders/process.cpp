@@ -46,14 +46,24 @@ ProcessHandle::Status ProcessHandle::status() const {
     return status;
 }
 
-bool ProcessHandle::has_terminal() const {
+long ProcessHandle::stat_field(int number) const {
     std::string stat;
     std::getline(std::ifstream(folder() + "/stat"), stat, '\0');
     std::istringstream fields(stat.substr(stat.rfind(')') + 1));
-    std::string skipped; // the state, parent, process group and session
-    long terminal = 0;
-    fields >> skipped >> skipped >> skipped >> skipped >> terminal;
-    return terminal != 0;
+    std::string field;
+    for (int at = 3; at <= number; ++at) {
+        fields >> field;
+    }
+    return std::atol(field.c_str());
+}
+
+bool ProcessHandle::has_terminal() const {
+    return stat_field(7) != 0;
+}
+
+bool ProcessHandle::is_exiting() const {
+    constexpr long pf_exiting = 4;
+    return (stat_field(9) & pf_exiting) != 0;
 }
 
 int ProcessHandle::signal(int number) const {

@@ -33,6 +33,8 @@ class ProcessHandle {
     [[nodiscard]] bool exists() const;
     [[nodiscard]] Status status() const;
     [[nodiscard]] bool has_terminal() const;
+    /// Also if only its main thread has exited.
+    [[nodiscard]] bool is_exiting() const;
 
     /// Returns 0 or an errno.
     int signal(int number) const; // NOLINT(modernize-use-nodiscard)
@@ -41,6 +43,9 @@ class ProcessHandle {
     [[nodiscard]] std::string description() const;
 
   private:
+    /// A number from /proc/PID/stat, counted as in proc(5); zero if the process has gone.
+    [[nodiscard]] long stat_field(int number) const;
+
     pid_t pid_;
     Fd folder_;
 };

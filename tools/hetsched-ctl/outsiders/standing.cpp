@@ -22,28 +22,39 @@ bool in_initial_pid_namespace() {
     return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == initial;
 }
 
-/// Whether it runs a file of root's or ours that has one of the names. Where /proc hides the file,
-/// the process's name has to do; we cannot signal such a process either.
+bool is_same_file(const std::string &one, const std::string &other) {
+    std::error_code missing;
+    return std::filesystem::equivalent(one, other, missing);
+}
+
+/// Whether it runs a file of root's or ours that has one of the names. Where /proc denies us the
+/// file, the process's name has to do; we cannot signal another user's process either.
 bool runs_one_of(pid_t pid, std::initializer_list<std::string_view> files) {
     constexpr std::size_t longest_process_name = 15;
     const std::string link = fmt::format("/proc/{}/exe", pid);
     std::error_code hidden;
-    const std::string file = std::filesystem::read_symlink(link, hidden).filename();
-    if (hidden) {
+    const std::filesystem::path path = std::filesystem::read_symlink(link, hidden);
+    if (hidden == std::errc::permission_denied) {
         return std::ranges::any_of(files, [name = process_name(pid)](std::string_view known) {
             return known.substr(0, longest_process_name) == name;
         });
     }
+    const std::string file = path.filename();
     struct stat status {};
-    return std::ranges::count(files, file.substr(0, file.find(" (deleted)"))) != 0 &&
-           stat(link.c_str(), &status) == 0 && (status.st_uid == 0 || status.st_uid == geteuid());
+    if (std::ranges::count(files, file.substr(0, file.find(" (deleted)"))) == 0 ||
+        stat(link.c_str(), &status) != 0 || (status.st_uid != 0 && status.st_uid != geteuid())) {
+        return false;
+    }
+    // In a user namespace, anyone can mount any file under any name.
+    const std::string users = fmt::format("/proc/{}/ns/user", pid);
+    return access(users.c_str(), F_OK) != 0 || is_same_file(users, "/proc/self/ns/user") ||
+           is_same_file(link, path);
 }
 
 /// The parking probe has a context for a few seconds, and may come from a user's own copy of
-/// hetsched. Its name alone exempts it, but not for long.
-bool is_exempt(pid_t pid) {
-    return runs_one_of(pid, {mps_server_file, "nvidia-cuda-mps-control", "hetsched-ctl",
-                             intercept::park_helper_file}) ||
+/// hetsched. Its name alone will do, but not for long.
+bool is_helper(pid_t pid) {
+    return runs_one_of(pid, {"hetsched-ctl", intercept::park_helper_file}) ||
            (process_name(pid).starts_with(intercept::park_helper_file) &&
             process_age(pid) < std::chrono::minutes(1));
 }
@@ -67,8 +78,11 @@ std::vector<Standing> classify(const Sample &sample, std::span<const unsigned> t
         }
         const bool is_local =
             pids_are_ours ? pid > 0 : has_mapped(fmt::format("/proc/{}", pid), {"/libcuda.so"});
-        if (is_local && is_exempt(pid)) {
+        if (is_local && runs_one_of(pid, {mps_server_file, "nvidia-cuda-mps-control"})) {
             return Standing::exempt;
+        }
+        if (is_local && is_helper(pid)) {
+            return all_tasks_known ? Standing::helper : Standing::exempt;
         }
         if (!task_pids.empty() && !(is_local && all_tasks_known)) {
             return Standing::unknown;

@@ -11,7 +11,8 @@ namespace hetsched::ctl::outsiders {
 
 enum class Standing {
     scheduled,
-    exempt,   ///< a helper of ours, or a daemon of the Multi-Process Service
+    exempt,   ///< such as a daemon of the Multi-Process Service
+    helper,   ///< it looks like one of ours, which have contexts but hardly compute
     outsider, ///< and its pid is valid here
     foreign,  ///< an outsider whose pid may be of another namespace
     unknown,  ///< it may be a scheduled process under another pid

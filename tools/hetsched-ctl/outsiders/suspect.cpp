@@ -18,9 +18,16 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Time time_to_join = 900ms;
-/// For a process that has one of our libraries, from its first use of the device. It may be finding
-/// a host that has just started, and then reports that time itself.
+/// From the first use of the device, for a process that has one of our libraries.
+constexpr Time client_time_to_join = 2s;
+/// The same if it may be finding its host again. It then reports that time itself.
 constexpr Time time_to_rejoin = 10s;
+/// Measured device time. The driver's samples lag a task's work by two seconds at most.
+constexpr Time most_use_with_idle_tasks = 5s;
+constexpr Time most_use_by_helper = 1s;
+/// The host holds a lead against an outsider only once it knows who else wants the unit, and it
+/// begins to look when the first one is charged.
+constexpr Time backlog_delay = 700ms;
 constexpr Time use_is_recent = 10s;
 constexpr double least_use = 0.005;
 constexpr int uses_before_kill = 3;
@@ -30,24 +37,44 @@ void set_flag(std::uint32_t &flags, std::uint32_t flag, bool on) {
     flags = on ? flags | flag : flags & ~flag;
 }
 
-bool has_hetsched_library(const ProcessHandle &process) {
-    return has_mapped(process.folder(), {"/libhetsched", "/" HETSCHED_MACHINE_ALIAS});
+bool has_tasks(Excuse excuse) {
+    return excuse == Excuse::idle_tasks || excuse == Excuse::busy_tasks;
 }
 
 } // namespace
 
-bool Suspect::is_active(Clock::time_point now) const {
+bool Suspect::has_used_lately(Clock::time_point now) const {
     return last_use_ && now - *last_use_ < use_is_recent;
 }
 
-void Suspect::observe(const DeviceUser &user, Time window, bool is_estimate,
+bool Suspect::is_active(Clock::time_point now) const {
+    return has_used_lately(now) && (is_outsider_ || excuse_ == Excuse::none);
+}
+
+Time Suspect::span_of_use() const {
+    return first_use_ && last_use_ ? *last_use_ - *first_use_ : Time{};
+}
+
+void Suspect::observe(const DeviceUser &user, Time window, bool is_estimate, Excuse excuse,
                       Clock::time_point now) {
+    // Only the driver's own figure for the process counts against an excuse, and not for ever.
+    const bool is_excused = excuse == Excuse::busy_tasks || (excuse != Excuse::none && is_estimate);
+    if (is_excused || has_tasks(excuse) != has_tasks(excuse_) ||
+        (excuse != Excuse::none && last_use_ && !has_used_lately(now))) {
+        const bool was_scheduled = was_scheduled_ || has_tasks(excuse);
+        *this = Suspect(process_, now);
+        was_scheduled_ = was_scheduled;
+    }
+    excuse_ = excuse;
+    if (is_excused) {
+        return;
+    }
     bytes_ = user.bytes.value_or(0);
     set_flag(flags_, HETSCHED_OUTSIDER_MPS, user.is_mps_client);
     set_flag(flags_, HETSCHED_OUTSIDER_UNMEASURED, is_estimate);
     // With no figure at all, a context and CPU time are the only evidence.
     just_used_ = window > 0s && user.busy.value_or(1) >= least_use;
-    if (!is_active(now)) {
+    if (!has_used_lately(now)) {
         uses_under_kill_ = 0;
         first_use_.reset();
     }
@@ -58,22 +85,39 @@ void Suspect::observe(const DeviceUser &user, Time window, bool is_estimate,
     if (window > 0s) {
         const double busy = user.busy.value_or(0);
         uncharged_ += duration_cast<Time>(window * busy);
+        if (!busy_) { // the window may have begun before the process did
+            uncharged_ = std::min<Time>(uncharged_, process_age(process_->pid()).value_or(0s));
+        }
         busy_ = std::lerp(busy, busy_.value_or(busy), std::exp(-1.0 * window / 1s));
     }
 }
 
-bool Suspect::has_had_time_to_join(Clock::time_point now) {
-    if (now - first_seen_ < time_to_join) {
-        return false;
+// A library task rejoins only at its next checkpoint, however far off that is.
+bool Suspect::may_rejoin(const WatchedUnit &unit, Clock::time_point now) const {
+    if (was_scheduled_ || !has_client_) {
+        return was_scheduled_;
     }
-    if (!has_client_) {
-        has_client_ = has_hetsched_library(*process_);
+    const auto age = process_age(process_->pid());
+    return !age || *age + 1s >= now - unit.since;
+}
+
+bool Suspect::has_become_outsider(const WatchedUnit &unit, Clock::time_point now) {
+    if (excuse_ != Excuse::none) {
+        return uncharged_ >= (has_tasks(excuse_) ? most_use_with_idle_tasks : most_use_by_helper);
     }
-    if (!*has_client_) {
-        return true;
+    if (!has_client_ && !was_scheduled_) {
+        has_client_ = has_mapped(process_->folder(), {"/libhetsched", "/" HETSCHED_MACHINE_ALIAS});
     }
-    uncharged_ = {};
-    return first_use_ && last_use_ && *last_use_ - *first_use_ >= time_to_rejoin;
+    if (may_rejoin(unit, now)) {
+        uncharged_ = {};
+        return span_of_use() >= time_to_rejoin;
+    }
+    if (has_client_) {
+        return span_of_use() >= client_time_to_join;
+    }
+    // The driver still lists a process that is exiting, when its tasks and libraries have gone.
+    return (now - first_seen_ >= time_to_join || uncharged_ > 0s) &&
+           (span_of_use() >= client_time_to_join || !process_->is_exiting());
 }
 
 void Suspect::add_to_host(const Connect &connect, const hetsched_unit &unit,
@@ -112,10 +156,22 @@ Time Suspect::send_charge() {
 }
 
 void Suspect::charge(const Connect &connect, const WatchedUnit &unit, Clock::time_point now) {
-    is_outsider_ = is_outsider_ || has_had_time_to_join(now);
+    if (!is_outsider_ && has_become_outsider(unit, now)) {
+        is_outsider_ = true;
+        backlog_ = std::exchange(uncharged_, {});
+        backlog_due_ = now + backlog_delay;
+    }
+    if (now >= backlog_due_) {
+        uncharged_ += std::exchange(backlog_, {});
+    }
     if (is_outsider_ && !host_ && now >= retry_at_) {
         add_to_host(connect, unit.unit, now);
     }
+    send_charge();
+}
+
+void Suspect::settle() {
+    uncharged_ += std::exchange(backlog_, {});
     send_charge();
 }
 
@@ -124,10 +180,9 @@ const char *Suspect::reason_to_spare(const WatchedUnit &unit, Clock::time_point 
     if ((flags_ & HETSCHED_OUTSIDER_MPS) != 0) {
         return "killing an MPS client can break the others";
     }
-    // A library task rejoins only at its next checkpoint, however far off that is.
-    const auto age = process_age(process_->pid());
-    if (has_hetsched_library(*process_) && (!age || *age + 1s >= now - unit.since)) {
-        return "it may have been scheduled by an earlier host";
+    if (may_rejoin(unit, now)) {
+        return was_scheduled_ ? "it has or had a task"
+                              : "it may have been scheduled by an earlier host";
     }
     return nullptr;
 }
@@ -136,9 +191,10 @@ double Suspect::enforce(const WatchedUnit &unit, Clock::time_point now) {
     const std::string_view name = detail::text(unit.unit.name);
     const bool kills = unit.unit.outsiders == HETSCHED_OUTSIDERS_KILL;
     uses_under_kill_ = kills ? uses_under_kill_ + (just_used_ ? 1 : 0) : 0;
-    const bool applies =
-        kills ? uses_under_kill_ >= uses_before_kill && now - unit.since >= watched_before_kill
-              : unit.unit.outsiders == HETSCHED_OUTSIDERS_THROTTLE;
+    const bool is_due = uses_under_kill_ >= uses_before_kill && now - first_seen_ >= time_to_join &&
+                        now - unit.since >= watched_before_kill &&
+                        (!has_client_ || span_of_use() >= time_to_rejoin);
+    const bool applies = kills ? is_due : unit.unit.outsiders == HETSCHED_OUTSIDERS_THROTTLE;
     double fraction = 1;
     if (applies && is_outsider_ && is_active(now) && process_->pid() != 1 &&
         !is_display_server(process_->pid())) {

@@ -105,10 +105,11 @@ void Throttle::hold(Clock::time_point until, const std::stop_token &stop) {
         return;
     }
     const bool may_trace = failed_traces_ < most_failed_traces;
-    if (!may_trace || !parent_acts_on_stop(process_, status.parent)) {
+    if (!may_trace || !(evades_signals_ || parent_acts_on_stop(process_, status.parent))) {
         const SignalPause paused(process_);
         if (paused.error() == 0) {
             sleep_until(until, stop);
+            evades_signals_ = paused.was_undone();
             return;
         }
         if (!may_trace) {

@@ -44,7 +44,8 @@ class Throttle {
     std::condition_variable_any changed_;
     double run_fraction_;
     Clock::time_point expires_;
-    int failed_traces_ = 0; ///< in a row
+    int failed_traces_ = 0;       ///< in a row
+    bool evades_signals_ = false; ///< SIGCONT does not end a pause by tracing
     bool has_complained_ = false;
     std::jthread thread_;
 };

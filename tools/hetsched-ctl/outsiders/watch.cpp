@@ -9,6 +9,8 @@
 #include "hetsched-ctl/outsiders/suspect.hpp"
 #include "hetsched-ctl/outsiders/throttle.hpp"
 
+#include <set>
+
 namespace hetsched::ctl {
 namespace outsiders {
 namespace {
@@ -31,17 +33,24 @@ class OutsiderWatch {
         Samples samples = take_samples(stop);
         in_use_ =
             std::ranges::any_of(samples, [](const auto &one) { return !one.second.users.empty(); });
-        std::vector<unsigned> task_pids;
-        if (in_use_ && !ask_host([&](Host &host) { task_pids = list_task_pids(host); })) {
+        Tasks tasks;
+        if (in_use_ && !ask_host([&](Host &host) { tasks = list_tasks(host); })) {
             return interval;
         }
-        return meet_outsiders(samples, task_pids);
+        const Time pause = meet_outsiders(samples, tasks);
+        // A host that has just started is about to be given its units.
+        return units_.empty() && Clock::now() - started_ < 3s ? active_interval : pause;
     }
 
   private:
     struct Unit : WatchedUnit {
         Estimator estimator{};
         std::map<pid_t, Suspect> suspects{};
+    };
+
+    struct Tasks {
+        std::vector<unsigned> pids; ///< those of footprints too
+        std::set<pid_t> busy; ///< those that have asked for a watched unit since the last round
     };
 
     /// A process may be on several units.
@@ -92,15 +101,40 @@ class OutsiderWatch {
         }
     }
 
-    static std::vector<unsigned> list_task_pids(Host &host) {
-        std::vector<unsigned> pids;
+    // A task on one card excuses use of all, since it may copy to the others.
+    Tasks list_tasks(Host &host) {
+        Tasks tasks;
+        const auto before = std::exchange(task_progress_, {});
         for (const hetsched_task &task : host.tasks()) {
-            pids.push_back(task.pid);
+            tasks.pids.push_back(task.pid);
+            const std::uint64_t progress = task_progress_[task.id] =
+                task.runtime_ns + task.switches;
+            const auto last = before.find(task.id);
+            if ((task.state != HETSCHED_STATE_IDLE || last == before.end() ||
+                 last->second != progress) &&
+                std::ranges::any_of(
+                    units_, [&](const auto &one) { return one.second.unit.id == task.unit; })) {
+                tasks.busy.insert(task.pid);
+            }
         }
         for (const hetsched_footprint &footprint : host.footprints()) {
-            pids.push_back(footprint.pid);
+            tasks.pids.push_back(footprint.pid);
         }
-        return pids;
+        return tasks;
+    }
+
+    /// Nothing for a process that is to be left alone whatever it does.
+    static std::optional<Excuse> excuse_of(Standing standing, bool has_busy_task) {
+        switch (standing) {
+        case Standing::outsider:
+            return Excuse::none;
+        case Standing::helper:
+            return Excuse::helper;
+        case Standing::scheduled:
+            return has_busy_task ? Excuse::busy_tasks : Excuse::idle_tasks;
+        default:
+            return std::nullopt;
+        }
     }
 
     Samples take_samples(const std::stop_token &stop) {
@@ -117,8 +151,7 @@ class OutsiderWatch {
         return samples;
     }
 
-    void update_suspects(Unit &unit, Sample &sample, const std::vector<unsigned> &task_pids,
-                         Clock::time_point now) {
+    void update_suspects(Unit &unit, Sample &sample, const Tasks &tasks, Clock::time_point now) {
         const std::vector<DeviceUser> measured = sample.users;
         unit.estimator.divide(
             sample,
@@ -128,21 +161,27 @@ class OutsiderWatch {
             },
             now);
 
-        const std::vector<Standing> standings = classify(sample, task_pids);
+        const std::vector<Standing> standings = classify(sample, tasks.pids);
         auto before = std::exchange(unit.suspects, {});
         for (std::size_t i = 0; i < standings.size(); ++i) {
             const pid_t pid = measured[i].pid;
-            if (standings[i] != Standing::outsider) {
+            const auto excuse = excuse_of(standings[i], tasks.busy.contains(pid));
+            if (!excuse) {
                 continue;
             }
-            if (auto known = before.extract(pid); known && known.mapped().process().exists()) {
-                unit.suspects.insert(std::move(known));
+            if (const auto known = before.find(pid);
+                known != before.end() && known->second.process().exists()) {
+                unit.suspects.insert(before.extract(known));
             } else if (const auto process = track(pid); process->exists()) {
                 unit.suspects.try_emplace(pid, process, now);
             } else {
                 continue;
             }
-            unit.suspects.at(pid).observe(sample.users[i], sample.window, !measured[i].busy, now);
+            unit.suspects.at(pid).observe(sample.users[i], sample.window, !measured[i].busy,
+                                          *excuse, now);
+        }
+        for (auto &[pid, gone] : before) {
+            gone.settle();
         }
     }
 
@@ -155,12 +194,12 @@ class OutsiderWatch {
         return tracked.process;
     }
 
-    Time meet_outsiders(Samples &samples, const std::vector<unsigned> &task_pids) {
+    Time meet_outsiders(Samples &samples, const Tasks &tasks) {
         const Clock::time_point now = Clock::now();
         Time pause = in_use_ ? interval : idle_interval;
         std::map<pid_t, double> run_fractions;
         for (auto &[identity, unit] : units_) {
-            update_suspects(unit, samples[identity], task_pids, now);
+            update_suspects(unit, samples[identity], tasks, now);
             for (auto &[pid, suspect] : unit.suspects) {
                 suspect.charge(connect_, unit, now);
             }
@@ -188,12 +227,14 @@ class OutsiderWatch {
     }
 
     const Connect &connect_;
+    Clock::time_point started_ = Clock::now();
     std::optional<Host> host_;
     bool in_use_ = false; ///< some process was on a unit in the last round
     NvmlSource nvml_;
     DrmSource drm_;
     std::map<std::string, Unit> units_; ///< by identity
     std::map<pid_t, Tracked> processes_;
+    std::map<std::uint64_t, std::uint64_t> task_progress_; ///< by id
 };
 
 } // namespace
