@@ -26,8 +26,9 @@ make_root() {
 	ln -s "$kdir" "$modules/build"
 	touch "$modules"/modules.{order,builtin,builtin.modinfo}
 	rm -f "$root/usr/sbin/policy-rc.d"
+	: >"$root/etc/crontab"
 	# The guest has no disk to check and nothing else to start.
-	rm -rf "$root"/{etc,lib}/systemd/system/sysinit.target.wants
+	rm -rf "$root"/{etc,lib}/systemd/system/{sysinit,timers}.target.wants
 	printf '[Unit]\nDefaultDependencies=no\n' >"$root/etc/systemd/system/sysinit.target"
 }
 
@@ -109,5 +110,5 @@ changed_files() {
 		-regex 'etc/(passwd|g?shadow|group|sub[ug]id)-?|usr/lib/modules' -prune -o \
 		-printf '%y %m %p %l\n' 2>/dev/null | sort -k 3)
 	env -C "$root" cksum "${files[@]}"
-	inside find /run -path '/run/cdi/*'
+	inside find /run/cdi -mindepth 1 2>/dev/null || true
 }
