@@ -39,6 +39,12 @@ cuda_works() { says works as_alice /opt/jobs/job cuda; }
 cuda_is_scheduled() { scheduled gpu0 as_alice /opt/jobs/job cuda; }
 both_are_scheduled() { scheduled 'gpu0 cpu' "$@" /opt/jobs/job both; }
 
+# It would take years, and leaves the CPU to the checks.
+start_library_job() {
+	inside systemd-run --quiet --unit job --nice 19 -p CPUWeight=1 \
+		hetsched-md5 00000000000000000000000000000000 --length 12 --on cpu
+}
+
 # start_job USER KIND: from ssh. Its output is in the user's home, in the file steps.
 start_job() { login "$1" "/opt/jobs/job $2 >>steps 2>errors &"; }
 steps() { wc -l <"$root/home/$1/steps"; }

@@ -13,7 +13,7 @@ demonstrate() {
 }
 
 need "hetsched is installed and enabled" be_enabled
-inside systemd-run --quiet --unit job hetsched-md5 00000000000000000000000000000000 --length 12 --on cpu
+start_library_job
 inside sh -c 'echo weight --cgroup /job 7 >/run/hetsched/job.conf'
 append 'weight --user 1235 322'
 append 'weight --user newcomer 432'

@@ -6,11 +6,9 @@ watcher_pid() { inside pgrep -P "$(main_pid hetsched)" -f 'hetsched-ctl watch'; 
 has_new_watcher() { watcher_pid | grep -vx "$1"; }
 is_stopped() { grep '^State:.T' <(inside cat "/proc/$1/status"); }
 
-# The library's job would take years.
 upgrade_under_jobs() {
 	local host
-	inside systemd-run --unit job hetsched-md5 00000000000000000000000000000000 --length 12 --on cpu &&
-		start_job alice endless && eventually status_is '[.units[].tasks[]] | length == 2' || return
+	start_library_job && start_job alice endless && eventually status_is '[.units[].tasks[]] | length == 2' || return
 	host=$(main_pid hetsched)
 	install_tools && fails same "$host" main_pid hetsched &&
 		eventually status_is '[.units[].tasks[]] | length == 2' && advances alice
