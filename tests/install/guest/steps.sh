@@ -37,7 +37,7 @@ scheduled() {
 as_alice() { inside setpriv --reuid alice --regid alice --init-groups --reset-env "$@"; }
 cuda_works() { says works as_alice /opt/jobs/job cuda; }
 cuda_is_scheduled() { scheduled gpu0 as_alice /opt/jobs/job cuda; }
-both_are_scheduled() { scheduled 'gpu0 cpu' "$@" /opt/jobs/job both; }
+both_are_scheduled() { scheduled 'gpu0 opencl0' "$@" /opt/jobs/job both; }
 
 # It would take years, and leaves the CPU to the checks.
 start_library_job() {
