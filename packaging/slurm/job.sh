@@ -37,12 +37,12 @@ give_up() {
 # apply FILE
 apply() {
 	local said
-	said=$(timeout -k 1 10 "$ctl" apply "$1" 2>&1) || give_up "${said:-the host did not answer}"
+	said=$(timeout -k 1 20 "$ctl" apply "$1" 2>&1) || give_up "${said:-the host did not answer}"
 }
 
 # Steps can start together. The lock lasts until the hook exits.
 lock() {
-	exec 9<"$state" && flock -w 12 9
+	exec 9<"$state" && flock -w 20 9
 }
 
 # Reads the state, unless the job has ended meanwhile.
@@ -75,7 +75,7 @@ set_rules() {
 	umask 022
 	complaint=$failure applied=''
 	save_state
-	said=$(timeout -k 1 10 "$ctl" slurm-rules --config "$config" --node "$node" \
+	said=$(timeout -k 1 20 "$ctl" slurm-rules --config "$config" --node "$node" \
 		--shards "$shards" ${cards:+--cards "$cards"} 2>&1) || status=$?
 	rules=$(grep -E '^(weight|limit) ' <<<"$said") && write_record "$rules"
 	[ "$status" = 0 ] ||

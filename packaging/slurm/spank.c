@@ -64,7 +64,7 @@ int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv);
 
 #pragma GCC visibility pop
 
-enum { patience_seconds = 30, longest_text = 16384, variable_size = 1024 };
+enum { patience_seconds = 45, longest_text = 16384, variable_size = 1024 };
 
 static const uint32_t interactive_step = 0xfffffffa;
 static const uint32_t batch_step = 0xfffffffb;
