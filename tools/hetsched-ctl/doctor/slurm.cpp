@@ -39,12 +39,13 @@ bool is_empty_cgroup(const fs::path &cgroup) {
     return serve::read_file(cgroup / "cgroup.events").starts_with("populated 0");
 }
 
-/// Every child of Slurm's scope is a job, whatever its name, except the one for slurmstepd.
+/// Every child of Slurm's scope is a job, whatever its name, except those for its daemons.
 void find_jobs(const fs::path &cgroup, int depth, std::vector<fs::path> &jobs) {
     const std::string name = cgroup.filename();
     const bool holds_jobs = name.ends_with("slurmstepd.scope") || name == "slurm-jobs";
     for (const fs::path &child : entries_of(cgroup)) {
-        if (holds_jobs && is_folder(child) && child.filename() != "system") {
+        if (holds_jobs && is_folder(child) && child.filename() != "system" &&
+            child.filename() != "slurmd") {
             jobs.push_back(child);
         } else if (!holds_jobs && depth < deepest_scope && is_folder(child)) {
             find_jobs(child, depth + 1, jobs);
