@@ -277,23 +277,28 @@ _gres.conf_. Run it to see what a job would get. So there are these limits:
 service keeps that file as _/run/cdi/hetsched.json_; for another host, save it in _/etc/cdi_, under a
 name that ends in _.json_. Runtimes prefer the service's file. A container that is started with
 *--device hetsched.org/gate=all*, and otherwise as before, then has its CUDA and OpenCL programs
-scheduled, those of *exec* included. It starts even if the host is down, and joins it later.
+scheduled, those of *exec* included. It starts even if the host is down, and joins it later. But a
+saved file needs _SOCKET.d_ or the module, whichever it names: without that, the containers that ask
+for this device do not start.
 
 No loader variable is set. As the container starts, a hook copies the interceptors to _/.hetsched_,
 mounts the shim over each CUDA driver, and adds _hetsched.icd_ to the folders of OpenCL drivers. It
 looks for *libcuda* in the container's *LD_LIBRARY_PATH*, its loader's configuration and cache, the
 usual folders, NVIDIA's compatibility folder, and at the top of each volume and in its _lib_ and
-_lib64_. It runs nothing of the image's, and changes no volume. _/.hetsched/report_ says what is
-scheduled. These run unscheduled:
+_lib64_. It runs nothing of the image's, and changes no volume. If it fails or takes 30 seconds, the
+container starts all the same. _/.hetsched/report_ says what is scheduled. These run unscheduled:
 
 - Everything, in an image without glibc 2.28 or later, or before Linux 5.6.
 - A CUDA driver that lies elsewhere, comes later, or is in a volume with shared propagation.
+- CUDA, in an image that has Apptainer, Singularity or NVIDIA's container toolkit, whose own
+  containers would get the shim without the driver.
 - OpenCL, if *OCL_ICD_VENDORS* names one driver, or only a later command names its folder. Then set
   *OPENCL_LAYERS* to _/.hetsched/libhetsched-opencl.so_.
 - A container that was started before the module was loaded, once *serve* has stopped.
 
 A container keeps the interceptors that it started with. Its driver files cannot be replaced while
-it runs, and a container or a sandbox inside it needs _/.hetsched_ to use them.
+it runs. A sandbox inside it needs _/usr/lib/.hetsched_ to use them, which comes with _/usr_; if
+_/usr/lib_ is a volume or is missing, it needs _/.hetsched_.
 
 Containers mount _SOCKET.d_, a folder that holds only a link to *serve*'s socket, as
 _/run/hetsched_. *cdi* makes that folder, and *serve* renews the link. Keep the folder while they run.

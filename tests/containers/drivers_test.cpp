@@ -50,6 +50,39 @@ TEST_F(Podman, ADriverInAVolumeIsScheduledByItsPath) {
                              {"/bin/opener", "cuda", "/mnt/libcuda.so.1"}));
 }
 
+TEST_F(Podman, TheDriverAndTheShimFindTheirLibraries) {
+    // The shim needs libdl, which is then only in a volume that the dynamic linker does not search.
+    fs::remove_all(root + "/lib");
+    add_libraries("/bin/cat");
+    add_file(tiny_opencl, "/opt/libdl.so.2");
+    const std::string driver = scratch.file("libcuda.so.1");
+    must_run({"cc", "-shared", "-o", driver, "-Wl,--no-as-needed,-rpath,$ORIGIN",
+              "-L" + built("tests/tiny-next"), "-ltiny-behind"});
+    add_file(driver, "/opt/libcuda.so.1");
+    add_file(built("tests/tiny-next/libtiny-behind.so"), "/opt/libtiny-behind.so");
+    const Result result = run_in(
+        {gate_device, "--volume=" + root + "/opt:/mnt", "--env=LD_PRELOAD=/mnt/libcuda.so.1"},
+        {"/bin/cat", "/.hetsched/report"});
+    EXPECT_THAT(result.out, HasSubstr("CUDA is scheduled through /mnt/libcuda.so.1")) << result.err;
+}
+
+TEST_F(Podman, ASandboxThatHasOnlyTheLibraryFoldersKeepsCuda) {
+    add_file(tiny_cuda, "/usr/lib/libcuda.so.1");
+    add_program("/bin/mount", "/bin/mount");
+    add_program("/bin/sh", "/bin/sh");
+    const Result result =
+        run_in({gate_device, "--cap-add=sys_admin", "--security-opt=apparmor=unconfined"},
+               {"/bin/sh", "-ec", "mount -t tmpfs none /.hetsched; opener cuda libcuda.so.1"});
+    EXPECT_EQ(result.out, "10\n") << result.err;
+}
+
+TEST_F(Podman, AnImageThatGivesItsOwnContainersTheDriverKeepsIt) {
+    add_file(tiny_cuda, "/usr/lib/libcuda.so.1");
+    add_text("/usr/bin/nvidia-ctk", "");
+    EXPECT_THAT(report({gate_device}),
+                HasSubstr("CUDA is not scheduled: the containers that /usr/bin/nvidia-ctk"));
+}
+
 TEST_F(Podman, AShimThatAVolumeBringsDoesNotHideTheDriver) {
     add_file(tiny_cuda, tiny_cuda);
     Words flags{gate_device,

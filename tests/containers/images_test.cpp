@@ -57,6 +57,38 @@ TEST_F(Podman, TheImagesLinksLeadNowhereOutsideIt) {
     EXPECT_TRUE(fs::is_empty(outside + "/vendors"));
 }
 
+TEST_F(Podman, TheContainersVariablesDoNotReachTheHook) {
+    const std::string outside = scratch.file("outside");
+    fs::create_directory(outside);
+    fs::create_directories(root + outside);
+    must_run(container(
+        {gate_device, "--env=LD_DEBUG=files", "--env=LD_DEBUG_OUTPUT=" + outside + "/log"},
+        {"/bin/opener"}));
+    EXPECT_TRUE(fs::is_empty(outside));
+}
+
+TEST_F(Podman, WhatTheRuntimeMakesReadOnlyHasNoWritableCopy) {
+    add_file(tiny_cuda, "/usr/lib/libcuda.so.1");
+    add_program("/bin/sh", "/bin/sh");
+    add_text("/etc/OpenCL/vendors/hetsched.icd", "another\n");
+    fs::create_symlink("/proc", root + "/etc/OpenCL/vendors/proc");
+    const Result result = run_in({gate_device, "--read-only"}, {"/bin/sh", "-c", R"(
+        for file in /etc/OpenCL/vendors/proc/sys/kernel/hostname /.hetsched/0/driver/libcuda.so.1; do
+            if [ -f $file ] && [ ! -w $file ]; then echo read-only; fi
+        done)"});
+    EXPECT_EQ(result.out, "read-only\nread-only\n") << result.err;
+}
+
+TEST_F(Podman, ALimitThatKillsTheHookLeavesTheDriver) {
+    add_file(tiny_cuda, "/usr/lib/libcuda.so.1");
+    auto spec = nlohmann::json::parse(host.must({"cdi"}));
+    auto &hook = spec["devices"][0]["containerEdits"]["hooks"][0];
+    hook["args"] = {"prlimit", "--fsize=100000", "--core=0", hook["path"]};
+    hook["path"] = "/usr/bin/prlimit";
+    support::write_file("/run/cdi/hetsched.json", spec.dump());
+    EXPECT_FALSE(is_scheduled({gate_device}, launch_cuda));
+}
+
 TEST_F(Podman, DamagedFilesDoNotStopAContainer) {
     add_file(tiny_cuda, "/usr/lib/libcuda.so.1");
     const std::string whole = support::read_file(tiny_cuda);

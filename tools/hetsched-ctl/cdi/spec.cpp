@@ -48,8 +48,11 @@ std::string cdi_json(const CdiDevice &device) {
             read_only_mount(device.socket_folder, link.substr(0, link.rfind('/'))));
     }
     const std::string hook = device.library_folder + '/' + cdi_hook_file;
-    edits["hooks"].push_back(
-        {{"hookName", "createContainer"}, {"path", hook}, {"args", Json::array({hook})}});
+    // runc gives a hook that has no variables those of the image, LD_PRELOAD included.
+    edits["hooks"].push_back({{"hookName", "createContainer"},
+                              {"path", hook},
+                              {"args", Json::array({hook})},
+                              {"env", Json::array({"LC_ALL=C"})}});
 
     const Json spec{{"cdiVersion", cdi_version},
                     {"kind", "hetsched.org/gate"},

@@ -5,7 +5,9 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -17,6 +19,15 @@ namespace {
 
 /// openat2() gives up if anything on the machine is renamed or mounted while it follows "..".
 constexpr int lookup_tries = 100;
+constexpr std::size_t most_names = 1024;
+
+/// The runtime masks parts of these only after its hooks have run, and a read can have effects.
+bool is_kernel_file(const File &file) {
+    struct statfs system {};
+    return fstatfs(file.fd(), &system) != 0 || system.f_type == PROC_SUPER_MAGIC ||
+           system.f_type == SYSFS_MAGIC || system.f_type == CGROUP_SUPER_MAGIC ||
+           system.f_type == CGROUP2_SUPER_MAGIC;
+}
 
 } // namespace
 
@@ -53,8 +64,6 @@ std::string File::mount_id() const {
     throw std::runtime_error("/proc does not say on which mount a file is");
 }
 
-// Files in /proc and /sys, where reading can block or have effects, are too short to be asked for
-// more than their size says.
 std::string File::read(std::uint64_t offset, std::uint64_t size) const {
     const auto whole = static_cast<std::uint64_t>(status_.st_size);
     if (!is_regular() || offset >= whole) {
@@ -73,6 +82,9 @@ std::vector<std::string> File::list(const char *pattern) const {
     for (const auto &entry : std::filesystem::directory_iterator(handle(), ignored)) {
         if (std::string name = entry.path().filename(); fnmatch(pattern, name.c_str(), 0) == 0) {
             names.push_back(std::move(name));
+        }
+        if (names.size() == most_names) {
+            break;
         }
     }
     std::ranges::sort(names);
@@ -115,7 +127,17 @@ File Container::find(const std::string &path) const {
          ++tries) {
         fd = syscall(SYS_openat2, root_.fd(), path.c_str(), &how, sizeof how);
     }
-    return File(static_cast<int>(fd));
+    File file(static_cast<int>(fd));
+    return is_kernel_file(file) ? File() : std::move(file);
+}
+
+File Container::make_folder(const std::string &parent, const std::string &name) const {
+    const File above = find(parent);
+    if (!above || !owns(above)) {
+        return {};
+    }
+    mkdirat(above.fd(), name.c_str(), 0755);
+    return File(openat(above.fd(), name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
 std::string Container::path_of(const File &file) const {

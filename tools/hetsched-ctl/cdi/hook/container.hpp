@@ -39,7 +39,7 @@ class File {
 
     /// Up to `size` bytes from `offset`. Empty unless it is a regular file.
     [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t size) const;
-    /// The names in a folder that match the shell's pattern, sorted.
+    /// The names in a folder that match the shell's pattern, sorted. There is a limit.
     [[nodiscard]] std::vector<std::string> list(const char *pattern) const;
 
   private:
@@ -52,8 +52,11 @@ class Container {
     /// Reads the state that the OCI runtime gives a hook. Throws std::exception.
     explicit Container(std::istream &state);
 
-    /// Every link and ".." on the way is resolved within the container's root.
+    /// Every link and ".." on the way is resolved within the container's root. Nothing is found in
+    /// /proc or /sys.
     [[nodiscard]] File find(const std::string &path) const;
+    /// It may exist already. Empty if it cannot be made, is a link, or would change a volume.
+    [[nodiscard]] File make_folder(const std::string &parent, const std::string &name) const;
     /// The file's path inside the container.
     [[nodiscard]] std::string path_of(const File &file) const;
 

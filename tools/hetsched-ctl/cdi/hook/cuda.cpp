@@ -7,6 +7,9 @@
 //
 //     /usr/lib64/libcuda.so.570.86                the copy, mounted over the driver
 //     /.hetsched/0/ALIAS -> driver/libcuda.so.570.86    the driver, mounted a second time
+//
+// A sandbox inside the container gets the copy with /usr. So /.hetsched is mounted in /usr/lib too,
+// where that is possible, and the RPATH leads there.
 #include "hetsched-ctl/cdi/hook/elf.hpp"
 #include "hetsched-ctl/cdi/hook/steps.hpp"
 #include "intercept/cuda/machine.h"
@@ -24,6 +27,7 @@ using intercept::cuda::driver_alias;
 
 /// Each costs the memory of a copy.
 constexpr std::size_t most_drivers = 8;
+constexpr const char *second_parent = "/usr/lib";
 
 struct Driver {
     File place; ///< what programs load
@@ -79,8 +83,38 @@ std::vector<Driver> find_drivers(const Setup &setup) {
     return drivers;
 }
 
-/// Makes the folder for one driver. Returns the name of the shim's copy.
-std::string add_driver(const Setup &setup, const std::string &folder, const File &driver) {
+/// These give their containers the driver's file alone, so those would get a shim with no driver.
+void check_for_nested_runtime(const Container &container) {
+    const std::string path = container.variable("PATH") + ":/usr/bin:/usr/local/bin";
+    for (const std::string &folder : split(path, ":")) {
+        for (const char *name :
+             {"nvidia-container-cli", "nvidia-ctk", "apptainer", "singularity"}) {
+            if (const File file = container.find(join(folder, name));
+                file && container.owns(file)) {
+                throw std::runtime_error("the containers that " + join(folder, name) +
+                                         " makes would lose their driver");
+            }
+        }
+    }
+}
+
+/// The driver's $ORIGIN becomes `folder`.
+void link_libraries_beside(const Setup &setup, const std::string &folder, const File &driver,
+                           const Library &library) {
+    const std::string origin = std::filesystem::path(setup.container.path_of(driver)).parent_path();
+    for (const std::string &name : library.needed()) {
+        if (name.find('/') == std::string::npos &&
+            std::ranges::count(setup.dependencies, name) == 0 &&
+            setup.container.find(join(origin, name))) {
+            setup.own.add_link(join(folder, name), join(origin, name));
+        }
+    }
+}
+
+/// Makes the folder for one driver. Programs reach the own folder as `base`. Returns the name of
+/// the shim's copy.
+std::string add_driver(const Setup &setup, const std::string &base, const std::string &folder,
+                       const File &driver) {
     const File shim_file = File::on_host(setup.library_folder + '/' + intercept::shim_file);
     const auto shim = Library::from(shim_file);
     const auto original = Library::from(driver);
@@ -92,12 +126,15 @@ std::string add_driver(const Setup &setup, const std::string &folder, const File
     setup.own.add_folder(folder);
     setup.own.add_folder(folder + "/driver");
     setup.own.add_mount(moved, driver);
-    setup.own.add_link(folder + '/' + driver_alias, OwnFolder::path(moved));
+    setup.own.add_link(folder + '/' + driver_alias, join(base, moved));
     for (const std::string &name : setup.dependencies) {
-        setup.own.add_link(join(folder, name), OwnFolder::path(name));
+        setup.own.add_link(join(folder, name), join(base, name));
+    }
+    if (original->uses_origin()) {
+        link_libraries_beside(setup, folder, driver, *original);
     }
     const std::string copy = folder + '/' + intercept::shim_file;
-    setup.own.add_file(copy, shim->copy(OwnFolder::path(folder), *original));
+    setup.own.add_file(copy, shim->copy(join(base, folder), *original));
     return copy;
 }
 
@@ -105,11 +142,22 @@ std::string add_driver(const Setup &setup, const std::string &folder, const File
 
 void cover_cuda_drivers(Setup &setup) {
     const std::vector<Driver> drivers = find_drivers(setup);
+    if (drivers.empty()) {
+        setup.report += "The container has no CUDA driver\n";
+        return;
+    }
+    check_for_nested_runtime(setup.container);
+    const std::string name = std::filesystem::path(intercept::container_folder).filename();
+    const File second = setup.container.make_folder(second_parent, name);
+    const std::string base = second ? join(second_parent, name) : intercept::container_folder;
     // All are mounted elsewhere before any is covered, since one may be behind another.
     std::vector<std::string> copies;
     copies.reserve(drivers.size());
     for (const Driver &driver : drivers) {
-        copies.push_back(add_driver(setup, std::to_string(copies.size()), driver.file));
+        copies.push_back(add_driver(setup, base, std::to_string(copies.size()), driver.file));
+    }
+    if (second) {
+        setup.own.cover(second, ".");
     }
     for (std::size_t i = 0; i < drivers.size(); ++i) {
         const std::string path = setup.container.path_of(drivers[i].place);
@@ -119,9 +167,6 @@ void cover_cuda_drivers(Setup &setup) {
         } catch (const std::runtime_error &error) {
             setup.report += "CUDA is not scheduled through " + path + ": " + error.what() + '\n';
         }
-    }
-    if (drivers.empty()) {
-        setup.report += "The container has no CUDA driver\n";
     }
 }
 

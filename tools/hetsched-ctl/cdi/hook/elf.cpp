@@ -65,6 +65,10 @@ std::vector<std::string> Library::needed() const {
     return names;
 }
 
+bool Library::uses_origin() const {
+    return strings_.find("$ORIGIN") != std::string::npos;
+}
+
 bool Library::mentions(std::string_view name) const {
     return strings_.find(std::string(name) + '\0') != std::string::npos;
 }

@@ -16,6 +16,8 @@ class Library {
     static std::optional<Library> from(const File &file);
 
     [[nodiscard]] std::vector<std::string> needed() const;
+    /// Whether it looks for them in its own folder.
+    [[nodiscard]] bool uses_origin() const;
     /// Whether a symbol, a version or a library has this name.
     [[nodiscard]] bool mentions(std::string_view name) const;
 

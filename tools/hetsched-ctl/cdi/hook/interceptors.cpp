@@ -14,12 +14,18 @@ namespace {
 constexpr const char *c_library = "libc.so.6";
 constexpr const char *oldest_glibc = "GLIBC_2.28";
 
-/// Every glibc that a program might load must do, or its CUDA would fail.
-File check_c_library(const Setup &setup) {
+/// Every glibc that a program might load must do, or its CUDA would fail. Returns the folder of the
+/// first.
+std::string check_c_library(const Setup &setup) {
+    std::string first;
     for (const std::string &folder : setup.folders) {
         const File file = setup.container.find(folder + '/' + c_library);
-        if (const auto library = Library::from(file); library && !library->mentions(oldest_glibc)) {
+        const auto library = Library::from(file);
+        if (library && !library->mentions(oldest_glibc)) {
             throw std::runtime_error("the glibc in " + folder + " is older than 2.28");
+        }
+        if (library && first.empty()) {
+            first = folder;
         }
         // Alpine's images may have a glibc beside it, which their programs do not use.
         if (!setup.container.find(folder).list("ld-musl-*").empty() &&
@@ -27,11 +33,10 @@ File check_c_library(const Setup &setup) {
             throw std::runtime_error("the container's C library is musl, not glibc");
         }
     }
-    File file = setup.find_library(c_library);
-    if (!file) {
+    if (first.empty()) {
         throw std::runtime_error("the container has no glibc for this machine");
     }
-    return file;
+    return first;
 }
 
 /// An image that has only what its programs link may lack libdl and libpthread. The machine's own
@@ -51,19 +56,12 @@ File machine_library(const std::string &name, const File &container_libc) {
 
 } // namespace
 
-File Setup::find_library(const std::string &name) const {
-    for (const std::string &folder : folders) {
-        if (File file = container.find(join(folder, name)); Library::from(file)) {
-            return file;
-        }
-    }
-    return {};
-}
-
 void add_interceptors(Setup &setup) {
-    const File libc = check_c_library(setup);
+    const std::string folder = check_c_library(setup);
+    const File libc = setup.container.find(join(folder, c_library));
     for (const char *name : {"libdl.so.2", "libpthread.so.0"}) {
-        if (!setup.find_library(name)) {
+        // The dynamic linker may not search the other folders.
+        if (const File file = setup.container.find(join(folder, name)); !Library::from(file)) {
             setup.own.add_copy(name, machine_library(name, libc));
             setup.dependencies.emplace_back(name);
         }

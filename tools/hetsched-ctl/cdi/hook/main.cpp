@@ -10,13 +10,17 @@
 #include "hetsched-ctl/cdi/hook/search.hpp"
 #include "hetsched-ctl/cdi/hook/steps.hpp"
 
+#include <sys/wait.h>
 #include <syslog.h>
 
+#include <cstring>
 #include <filesystem>
 #include <iostream>
 
 namespace hetsched::ctl::hook {
 namespace {
+
+constexpr unsigned most_seconds = 30;
 
 /// The service's CDI file has the module's number, which another driver may get once it is
 /// unloaded.
@@ -56,6 +60,19 @@ void set_up_container() {
     own.seal();
 }
 
+/// A child does the work, since the container's limits or a stalled volume may end it. The drivers
+/// are covered only once all that the shim needs is in place.
+void set_up_in_child() {
+    const pid_t child = fork();
+    require(child >= 0, "start a process");
+    if (child == 0) {
+        alarm(most_seconds);
+        set_up_container();
+    } else if (int status = 0; waitpid(child, &status, 0) == child && WIFSIGNALED(status)) {
+        throw std::runtime_error(strsignal(WTERMSIG(status)));
+    }
+}
+
 } // namespace
 } // namespace hetsched::ctl::hook
 
@@ -66,7 +83,7 @@ int main(int argc, char ** /*argv*/) {
     }
     umask(022);
     try {
-        hetsched::ctl::hook::set_up_container();
+        hetsched::ctl::hook::set_up_in_child();
     } catch (const std::exception &error) {
         openlog("hetsched-cdi-hook", LOG_PERROR, LOG_DAEMON);
         syslog(LOG_WARNING, "a container may not be scheduled: %s",

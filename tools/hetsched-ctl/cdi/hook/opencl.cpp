@@ -9,6 +9,7 @@
 #include <climits>
 #include <filesystem>
 #include <set>
+#include <tuple>
 
 namespace hetsched::ctl::hook {
 namespace {
@@ -26,9 +27,7 @@ std::string listing_text() {
 void make_system_vendors(const Container &container) {
     std::filesystem::path path = "/";
     for (const std::string &name : split(system_vendors, "/")) {
-        if (const File parent = container.find(path); parent && container.owns(parent)) {
-            mkdirat(parent.fd(), name.c_str(), 0755);
-        }
+        std::ignore = container.make_folder(path, name);
         path /= name;
     }
 }
@@ -59,16 +58,22 @@ bool write_listing(const File &folder) {
 }
 
 /// For a folder that must not or cannot be changed: mounts over it one that shows the same files.
-void cover_vendors(const Setup &setup, const std::string &path, const std::string &name) {
-    const File folder = setup.container.find(path);
+/// Links stay links, and the root is refused, or /proc could appear without the runtime's masks.
+void cover_vendors(const Setup &setup, const File &folder, const std::string &name) {
     const std::vector<std::string> entries = folder.list("*");
-    if (entries.size() > most_vendor_files) {
-        throw std::runtime_error("it has too many files");
+    if (entries.size() > most_vendor_files || folder.is(setup.container.find("/"))) {
+        throw std::runtime_error("it has too many other files");
     }
     setup.own.add_folder(name);
     for (const std::string &entry : entries) {
-        const File file = setup.container.find(join(path, entry));
-        if (entry != layer_listing && (file.is_regular() || file.is_folder())) {
+        if (entry == layer_listing) {
+            continue;
+        }
+        const File file(openat(folder.fd(), entry.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+        if (S_ISLNK(file.status().st_mode)) {
+            setup.own.add_link(join(name, entry),
+                               std::filesystem::read_symlink(join(folder.handle(), entry)));
+        } else {
             setup.own.add_mount(join(name, entry), file);
         }
     }
@@ -93,7 +98,7 @@ void list_opencl_layer(Setup &setup) {
         try {
             if (container.find(path + '/' + layer_listing).read(0, PATH_MAX) != listing_text() &&
                 !(container.owns(folder) && write_listing(folder))) {
-                cover_vendors(setup, path, "vendors-" + std::to_string(seen.size()));
+                cover_vendors(setup, folder, "vendors-" + std::to_string(seen.size()));
             }
             setup.report += "OpenCL is scheduled through " + name + '\n';
         } catch (const std::runtime_error &error) {

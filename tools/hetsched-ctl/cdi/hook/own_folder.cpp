@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 
 #include <fstream>
 
@@ -30,7 +31,8 @@ void keep_mounts_inside(const File &file) {
 
 } // namespace
 
-OwnFolder::OwnFolder(const Container &container, const File &library_folder) {
+OwnFolder::OwnFolder(const Container &container, const File &library_folder)
+    : container_(&container) {
     const File given = container.find(intercept::container_folder);
     if (!given.is(library_folder) || container.owns(given)) {
         throw std::runtime_error(path("") + " is not the mount that `hetsched-ctl cdi` asks for");
@@ -93,6 +95,13 @@ void OwnFolder::add_mount(const std::string &name, const File &file) const {
     require(mount(file.handle().c_str(), point.c_str(), nullptr, MS_BIND | MS_REC, nullptr) == 0 &&
                 mount(nullptr, point.c_str(), nullptr, MS_PRIVATE | MS_REC, nullptr) == 0,
             "mount " + path(name));
+    if (struct statvfs system{}; container_->owns(file) && fstatvfs(file.fd(), &system) == 0) {
+        // A user namespace cannot clear these. Their ST_ names have the same values.
+        const unsigned long kept = system.f_flag & (MS_NOSUID | MS_NODEV | MS_NOEXEC);
+        require(mount(nullptr, point.c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY | kept,
+                      nullptr) == 0,
+                "make " + path(name) + " read-only");
+    }
 }
 
 void OwnFolder::cover(const File &target, const std::string &name) const {

@@ -22,7 +22,8 @@ class OwnFolder {
     void add_file(const std::string &name, std::string_view contents, mode_t mode = 0755) const;
     void add_copy(const std::string &name, const File &file) const;
     void add_link(const std::string &name, const std::string &target) const;
-    /// Shows one of the container's files or folders here too.
+    /// Shows one of the container's files or folders here too. Unless it is in a volume, it is
+    /// read-only here, as the runtime may yet make the container's root.
     void add_mount(const std::string &name, const File &file) const;
 
     /// Mounts `name` over a file or folder of the container's, in its mount namespace alone.
@@ -34,6 +35,7 @@ class OwnFolder {
   private:
     [[nodiscard]] std::string handle(const std::string &name) const;
 
+    const Container *container_;
     File folder_;
 };
 

@@ -6,6 +6,7 @@
 
 #include <sys/utsname.h>
 
+#include <climits>
 #include <filesystem>
 #include <set>
 
@@ -26,7 +27,7 @@ std::vector<std::string> configured_folders(const Container &container) {
     std::vector<std::string> folders;
     std::vector<std::filesystem::path> files{"/etc/ld.so.conf"};
     std::size_t includes = 0;
-    for (std::size_t i = 0; i < std::min(files.size(), most_configuration_files); ++i) {
+    for (std::size_t i = 0; i < files.size() && folders.size() < most_paths; ++i) {
         const std::string text = container.find(files[i]).read(0, largest_configuration);
         for (const std::string &whole : split(text, "\n")) {
             const std::string line(detail::trimmed(whole.substr(0, whole.find('#'))));
@@ -40,7 +41,9 @@ std::vector<std::string> configured_folders(const Container &container) {
                 const std::filesystem::path pattern = files[i].parent_path() / words[word];
                 for (const std::string &name :
                      container.find(pattern.parent_path()).list(pattern.filename().c_str())) {
-                    files.push_back(pattern.parent_path() / name);
+                    if (files.size() < most_configuration_files) {
+                        files.push_back(pattern.parent_path() / name);
+                    }
                 }
             }
         }
@@ -52,9 +55,10 @@ std::vector<std::string> configured_folders(const Container &container) {
 std::vector<std::string> cached_folders(const Container &container) {
     std::vector<std::string> folders;
     const std::string cache = container.find("/etc/ld.so.cache").read(0, largest_cache);
-    constexpr char end = 0;
-    for (const std::string &text : split(cache, {&end, 1})) {
-        if (text.starts_with('/') &&
+    for (std::size_t at = 0; at < cache.size() && folders.size() < most_paths;) {
+        const std::string text = cache.c_str() + at;
+        at += text.size() + 1;
+        if (text.starts_with('/') && text.size() < PATH_MAX &&
             (text.ends_with("/libcuda.so.1") || text.ends_with("/libc.so.6"))) {
             folders.push_back(folder_of(text));
         }

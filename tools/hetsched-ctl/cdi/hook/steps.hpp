@@ -17,9 +17,6 @@ struct Setup {
     std::vector<std::string> dependencies{};
     /// Lines for the user: what is scheduled, and why the rest is not.
     std::string report{};
-
-    /// The first of this name in `folders` that is a library for this machine.
-    [[nodiscard]] File find_library(const std::string &name) const;
 };
 
 /// Copies the gate and what goes with it. Throws if the container's C library could not load them.
