@@ -2,7 +2,8 @@
 # The target lint: the checks in scripts/lint, and clang-tidy.
 
 add_custom_target(lint)
-foreach(check format includes kernel-style kernel-test-style patches python shell sparse verilog)
+foreach(check divisions format includes kernel-style kernel-test-style patches python shell sparse
+    verilog)
   add_custom_target(lint-${check} COMMAND scripts/lint ${check} ${PROJECT_BINARY_DIR}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMENT "Linting: ${check}")
   add_dependencies(lint lint-${check})

@@ -120,7 +120,7 @@ static bool hs_demand_is_high(const struct hs_group *user, u64 span)
 	const struct hs_demand *demand = &user->contention.demand;
 	u64 idle = span - demand->present;
 
-	return span >= HS_LEAST_DEMAND_WINDOW && (demand->used >= idle || idle <= span / 10) &&
+	return span >= HS_LEAST_DEMAND_WINDOW && (demand->used >= idle || 10 * idle <= span) &&
 	       hs_device_load(user->unit) >= HETSCHED_LOAD_SCALE / 2;
 }
 
