@@ -37,13 +37,17 @@ void hs_count_time(struct hs_task *task, u64 delta)
 /* Charges for what outsiders have left of @claimed, and returns that for the unit's counter. */
 static u64 hs_charge(struct hs_task *task, u64 claimed)
 {
-	struct hs_unit *unit = task->unit;
-	u64 delta = hs_remainder_claim(unit, claimed);
+	u64 delta = claimed, priority_cost = claimed;
 	bool late = task->state > HS_RUNNING;
+	struct hs_unit *unit = task->unit;
 	u64 max_lead = HS_NEVER;
 
+	if (hs_has_outsiders(unit)) {
+		delta = hs_remainder_claim(unit, claimed);
+		hs_contend_note(task, claimed, delta);
+		priority_cost = hs_priority_cost(task, claimed);
+	}
 	hs_count_time(task, delta);
-	hs_contend_note(task, claimed, delta);
 
 	if (late)
 		max_lead = HS_MAX_DEBT;
@@ -54,7 +58,7 @@ static u64 hs_charge(struct hs_task *task, u64 claimed)
 	hs_fair_charge(&task->se, delta, max_lead);
 
 	/* Long steps or slices must not stretch a little priority into a lot. */
-	hs_spend_priority(task, hs_priority_cost(task, claimed),
+	hs_spend_priority(task, priority_cost,
 			  task->boosted && (task->state != HS_RUNNING || hs_nr_queued(unit)));
 	hs_spend_limits(task, delta);
 	return delta;
@@ -148,7 +152,8 @@ void hs_update_curr(struct hs_unit *unit)
 	if (!delta)
 		return;
 	unit->clock = hs->now;
-	hs_remainder_update(unit, delta);
+	if (hs_has_outsiders(unit))
+		hs_remainder_update(unit, delta);
 
 	list_for_each_entry(task, &unit->holders, state_node)
 		hs_charge_holder(task, delta);

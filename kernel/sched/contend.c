@@ -132,8 +132,6 @@ void hs_contend_note(struct hs_task *task, u64 present, u64 used)
 	u64 now = task->hs->now;
 	u64 span = now - demand->since;
 
-	if (!hs_has_outsiders(task->unit))
-		return;
 	if (span > HS_OUTSIDE_SILENCE) {
 		span = min_t(u64, present, HS_DEMAND_WINDOW);
 		memset(demand, 0, sizeof(*demand));
@@ -160,8 +158,6 @@ u64 hs_priority_cost(const struct hs_task *task, u64 delta)
 {
 	const struct hs_budget_link *link;
 
-	if (!hs_has_outsiders(task->unit))
-		return delta;
 	hs_for_each_link(link, task) {
 		u32 parts = link->budget->priority.parts;
 

@@ -161,20 +161,21 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 	struct hs_group *old = se->parent;
 	int waiting = se->nr_waiting;
 	int running = se->nr_running;
+	struct hs_total *total = task->total;
 	struct hs_identity who;
 	struct hs_group *group;
-	struct hs_total *total;
-	int err;
+	int err = 0;
 
 	hs_task_identify(task, unit, &who);
 	if (task->outsider)
 		err = hs_prepare_outsider(task, unit, &who);
 	else if (who.depth > HS_MAX_DEPTH || who.nr_parties > HS_MAX_BUDGETS)
 		err = -ELOOP;
-	else
+	else if (who.nr_parties)
 		err = hs_budgets_prepare(unit, task->user, &who);
-	err = err ?: hs_total_find(task, unit, who.cgroup, &total) ?:
-	      hs_group_find(unit, task, &who, &group);
+	if (!err && (!total || task->unit != unit || task->cgroup != who.cgroup))
+		err = hs_total_find(task, unit, who.cgroup, &total);
+	err = err ?: hs_group_find(unit, task, &who, &group);
 	if (err)
 		return err;
 

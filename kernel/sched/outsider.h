@@ -23,6 +23,7 @@
 #define hs_for_each_outsider(outsider, unit) \
 	list_for_each_entry(outsider, &(unit)->outside.charged, node)
 
+/* The hooks in the paths of tasks are called only if so. */
 static inline bool hs_has_outsiders(const struct hs_unit *unit)
 {
 	return unit->outside.charged.next != &unit->outside.charged;

@@ -48,8 +48,6 @@ void hs_remainder_update(struct hs_unit *unit, u64 delta)
 			break;
 		hs_outsider_forget(outsider);
 	}
-	if (!hs_has_outsiders(unit))
-		return;
 	while (outside->span > HS_CLAIM_WINDOW) {
 		outside->span /= 2;
 		outside->claimed /= 2;
@@ -86,7 +84,6 @@ u64 hs_remainder_of(const struct hs_unit *unit, u64 delta)
 /* The same, for time that is being charged. */
 u64 hs_remainder_claim(struct hs_unit *unit, u64 delta)
 {
-	if (hs_has_outsiders(unit))
-		unit->outside.claimed += delta;
+	unit->outside.claimed += delta;
 	return hs_remainder_of(unit, delta);
 }

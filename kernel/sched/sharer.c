@@ -105,7 +105,7 @@ void hs_sharer_report(struct hs_task *task, struct hetsched_report *arg)
 	hs_update_task(task);
 	/* Work gets on the device only under a grant. */
 	on_device = hs_holds(task) || (task->report.flags & HETSCHED_REPORT_IN_FLIGHT);
-	if (hs_pays_by_report(task))
+	if (hs_has_outsiders(task->unit) && hs_pays_by_report(task))
 		hs_note_in_flight(task, arg);
 	task->stopped = false;
 	task->reported_at = task->hs->now;

@@ -153,7 +153,8 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	hs_update_task(task);
 	if (unit->starved == task && state != HS_RUNNING)
 		hs_end_starved(task);
-	if (task->state == HS_QUEUED || (task->state == HS_INELIGIBLE && task->job && !task->stopped))
+	if (hs_has_outsiders(unit) &&
+	    (task->state == HS_QUEUED || (task->state == HS_INELIGIBLE && task->job && !task->stopped)))
 		hs_contend_note(task, hs->now - task->clock, 0);
 
 	hs_update_counts(task, -1);

@@ -26,8 +26,10 @@ void hs_total_advance(struct hs_total *total, u64 now)
 	u64 bytes = min_t(u64, total->rates.bytes, HS_MAX_MEMORY);
 	struct hetsched_total *counts = &total->counts;
 
-	hs_count(&counts->wait_ns, total->rates.waiting, now - total->clock);
-	hs_count(&counts->memory_wait_ns, total->rates.memory_waiting, now - total->clock);
+	if (total->rates.waiting)
+		hs_count(&counts->wait_ns, total->rates.waiting, now - total->clock);
+	if (total->rates.memory_waiting)
+		hs_count(&counts->memory_wait_ns, total->rates.memory_waiting, now - total->clock);
 	if (bytes) {
 		/* Counting the millisecond boundaries that were crossed loses no remainder. */
 		u64 ms = div_u64(now, NSEC_PER_MSEC) - div_u64(total->clock, NSEC_PER_MSEC);
@@ -59,17 +61,15 @@ static struct hs_tally hs_tally_of(const struct hs_task *task)
 	};
 }
 
-/* Adds @sign, 1 or -1, times the task's part to its total's rates. */
-static void hs_tally_count(struct hs_task *task, int sign)
+/* Replaces one task's part of the rates. */
+static void hs_replace_part(struct hs_total *total, u64 now, struct hs_tally old,
+			    struct hs_tally part)
 {
-	struct hs_total *total = task->total;
-
-	if (!total)
-		return;
-	hs_total_advance(total, task->hs->now);
-	total->rates.bytes += sign * task->tally.bytes;
-	total->rates.waiting += sign * task->tally.waiting;
-	total->rates.memory_waiting += sign * task->tally.memory_waiting;
+	if (now != total->clock)
+		hs_total_advance(total, now);
+	total->rates.bytes += part.bytes - old.bytes;
+	total->rates.waiting += part.waiting - old.waiting;
+	total->rates.memory_waiting += part.memory_waiting - old.memory_waiting;
 }
 
 /* Call this after changing the task's state or memory. */
@@ -77,27 +77,28 @@ void hs_tally_update(struct hs_task *task)
 {
 	struct hs_tally tally = hs_tally_of(task);
 
-	if (!memcmp(&tally, &task->tally, sizeof(tally)))
-		return;
-	hs_tally_count(task, -1);
+	if (task->total)
+		hs_replace_part(task->total, task->hs->now, task->tally, tally);
 	task->tally = tally;
-	hs_tally_count(task, 1);
 }
 
 /* From now on the task counts into @total, which may be NULL. */
 void hs_tally_move(struct hs_task *task, struct hs_total *total)
 {
+	const struct hs_tally none = {};
+
 	if (total == task->total)
 		return;
-	hs_tally_count(task, -1);
-	if (task->total)
+	if (task->total) {
+		hs_replace_part(task->total, task->hs->now, task->tally, none);
 		hs_total_put(task->hs, task->total);
+	}
 	task->total = total;
 	if (!total)
 		return;
 	hs_total_get(total);
 	total->unit = task->unit->config.id;
-	hs_tally_count(task, 1);
+	hs_replace_part(total, task->hs->now, none, task->tally);
 }
 
 void hs_tally_time(struct hs_task *task, u64 delta)

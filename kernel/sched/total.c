@@ -169,10 +169,6 @@ int hs_total_find(struct hs_task *task, const struct hs_unit *unit, u64 cgroup,
 	u32 uid = task->user->uid.key;
 	struct hs_sched *hs = task->hs;
 
-	*found = task->total;
-	if (same_cgroup && task->unit == unit)
-		return 0;
-
 	hs_name_cgroup(&name, same_cgroup && task->total->counts.path[0] ?
 			      task->total->counts.path : hs->ops->cgroup_path(task));
 	*found = hs_total_lookup(hs_user_totals(hs, uid), &name);
