@@ -163,13 +163,16 @@ u64 hs_setting(const struct hs_party *party, u64 patterns, const struct hs_unit 
 	return value;
 }
 
-/* Notes that the task belongs to a party, and returns the party's own weight or zero. */
+/*
+ * Notes that the task belongs to a party, and returns the party's own weight or zero.
+ * An outsider may have too many, and then keeps the last, which is its user if any is.
+ */
 static u32 hs_add_member(struct hs_identity *who, struct hs_party *party, u64 patterns, u32 len)
 {
 	if ((party && party->nr_budgeted) || (patterns & who->unit->hs->budgeted_patterns)) {
-		if (who->nr_parties < HS_MAX_BUDGETS)
-			who->parties[who->nr_parties] =
-				(struct hs_membership){ party, patterns, len };
+		u32 at = min_t(u32, who->nr_parties, HS_MAX_BUDGETS - 1);
+
+		who->parties[at] = (struct hs_membership){ party, patterns, len };
 		who->nr_parties++;
 	}
 	return hs_own_setting(party, who->unit, HETSCHED_SETTING_WEIGHT);

@@ -237,6 +237,46 @@ TEST(Outsiders, AreRecordedAndForgottenWhenTheWatcherFallsSilent) {
     EXPECT_EQ(usage.memory, 0U);
 }
 
+TEST(Outsiders, KeepTheirUsersLimitInTooManyParties) {
+    Sim sim;
+    sim.set_rule({.id = 1}, HETSCHED_SETTING_TIME_LIMIT, parts_of(10));
+    std::string path;
+    std::string pattern;
+    for (int i = 0; i < HS_MAX_BUDGETS; ++i) {
+        path += "/a";
+        pattern += "/*";
+        sim.set_rule({HETSCHED_GROUP_CGROUP, 0, pattern}, HETSCHED_SETTING_MEMORY_LIMIT, 1 << 30);
+    }
+    Task &process = sim.open_outsider({.uid = 1, .cgroup = path}, sim.add_unit());
+    hetsched_charge figures{};
+    figures.device_ns = Time(2s).count();
+    EXPECT_GT(sim.charge(process, figures), 1s);
+}
+
+TEST(Outsiders, GetAPatternsLimitOnceTheirUserHasRoomForItsBudget) {
+    Sim sim;
+    const u32 gpu = sim.add_unit();
+    sim.set_rule({HETSCHED_GROUP_CGROUP, 0, "/*"}, HETSCHED_SETTING_TIME_LIMIT, parts_of(10));
+    for (int made = 0, result = 0; result != -EDQUOT; ++made) {
+        Task &task = sim.open({.uid = 1, .cgroup = "/" + std::to_string(made)});
+        result = sim.wait(task, HETSCHED_ACQUIRE);
+        sim.close(task);
+    }
+    Task &process = sim.open_outsider({.uid = 1, .cgroup = "/new"}, gpu);
+    hetsched_charge figures{};
+    figures.device_ns = Time(2s).count();
+    EXPECT_EQ(sim.charge(process, figures), 0s);
+    sim.run(1s);
+    EXPECT_GT(sim.charge(process, figures), 1s);
+
+    // The debt outlasts the process, and the cgroup's party does not outlast the debt.
+    sim.close(process);
+    sim.run(10s);
+    EXPECT_EQ(sim.sched().nr_pattern_budgets, 1U);
+    sim.run(15s);
+    EXPECT_EQ(sim.sched().parties[HETSCHED_GROUP_CGROUP].rb_node, nullptr);
+}
+
 TEST(Outsiders, HaveAQuotaOfTheirOwn) {
     Sim sim;
     const u32 gpu = sim.add_unit();
