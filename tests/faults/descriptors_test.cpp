@@ -149,6 +149,40 @@ TEST_F(ScarceDescriptors, WhenNoneAreLeftUsersAreToldAndRootGetsIn) {
     EXPECT_TRUE(eventually([&] { return start_task(uid + 1) == 0; }));
 }
 
+TEST_F(ScarceDescriptors, OutsidersHaveAShareOfTheirOwn) {
+    limit_to(256);
+    ASSERT_EQ(start_task(alice), 0);
+    auto outsider = detail::sized<hetsched_process>();
+    outsider.pid = users.back().pid();
+    outsider.unit = host.usage(unit).unit;
+    std::vector<Connection> watched;
+    const auto add = [&] {
+        return watched.emplace_back(connect())->call(HETSCHED_OUTSIDER_ADD, &outsider);
+    };
+    int error = 0;
+    while (error == 0) {
+        error = add();
+    }
+    EXPECT_EQ(error, -ENFILE);
+    EXPECT_GT(watched.size(), 32U);
+
+    // Neither the watcher's user nor the outsiders' has paid for them.
+    EXPECT_EQ(set_up_task(*watched.back()), 0);
+    EXPECT_EQ(start_task(0), 0);
+    EXPECT_EQ(start_task(alice), 0);
+    EXPECT_EQ(add(), -ENFILE);
+
+    // More than there is room for, if a closed or failed one kept its descriptors.
+    watched.clear();
+    for (int i = 0; i < 100; ++i) {
+        ++outsider.unit;
+        ASSERT_TRUE(eventually([&] { return add() == -ENODEV; }));
+        --outsider.unit;
+        ASSERT_TRUE(eventually([&] { return add() == 0; }));
+        watched.clear();
+    }
+}
+
 TEST_F(ScarceDescriptors, ALimitThatIsLoweredBelowWhatIsOpenLocksNobodyOut) {
     limit_to(256);
     ASSERT_EQ(fill(alice), -EDQUOT);
