@@ -4,6 +4,8 @@
 
 /* This bounds every walk, as HS_MAX_FOOTPRINTS does. */
 #define HS_MAX_OUTSIDERS	512
+/* The most device time that one charge can bring from the past. */
+#define HS_MAX_BACKLOG		(24ULL * 3600 * NSEC_PER_SEC)
 /* The most that outsiders make their groups' tasks owe other tasks. */
 #define HS_OUTSIDE_DEBT		(1ULL * NSEC_PER_SEC)
 /* A device that is used less than this has room to spare. */

@@ -47,8 +47,6 @@
 
 /* The most overlapped holders of a unit that one event charges. */
 #define HS_LATE_BATCH		32
-/* The most device time that one call can bring from the past. */
-#define HS_MAX_BACKLOG		(24ULL * 3600 * NSEC_PER_SEC)
 
 /* More than any unit has, and small enough that no sum over tasks overflows. */
 #define HS_MAX_MEMORY		(1ULL << 44)

@@ -50,10 +50,14 @@ static int hs_hint(struct hs_task *task, struct hs_request *req)
 	return 0;
 }
 
-/* The task may never have acquired, and then has no total yet. */
+/*
+ * The task may never have acquired, and then has no total yet. Its word cannot be
+ * checked, so bound it by what is possible, lest it swamp every sum over users.
+ */
 static int hs_report_unscheduled(struct hs_task *task, u64 delta)
 {
 	struct hs_unit *unit = hs_unit_find(task->hs, task->setup.units[0]);
+	struct hs_account *account;
 	int err;
 
 	if (task->state == HS_IDLE) {
@@ -65,7 +69,12 @@ static int hs_report_unscheduled(struct hs_task *task, u64 delta)
 		if (err)
 			return err;
 	}
-	hs_tally_time(task, min_t(u64, delta, HS_MAX_BACKLOG));
+	account = task->se.parent->account;
+	if (account) {
+		delta = min_t(u64, delta, task->hs->now - account->unscheduled);
+		account->unscheduled += delta;
+		hs_tally_time(task, delta);
+	}
 	return 0;
 }
 

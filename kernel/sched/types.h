@@ -52,6 +52,7 @@ struct hs_account {
 	struct hs_index id;		/* in hs_sched.accounts */
 	struct hs_index uid;		/* in unit->accounts */
 	u64 clock;			/* wait_ns is up to date as of this time */
+	u64 unscheduled;		/* time reported as such, which only totals count */
 	struct hetsched_account counts;
 };
 

@@ -156,13 +156,27 @@ TEST_F(Totals, TellWaitingForMemoryFromWaitingForAGrant) {
 
 TEST_F(Totals, TakeUnscheduledTimeWithoutChargingIt) {
     Task &task = sim.open({}, overlapping(gpu, 1));
+    sim.run(72h);
     EXPECT_EQ(report_unscheduled(task, 5s), 0);
-    EXPECT_EQ(report_unscheduled(task, 1000h), 0);
-    EXPECT_EQ(Time(total(1).busy_ns), 24h + 5s);
+    EXPECT_EQ(report_unscheduled(task, 48h), 0);
+    EXPECT_EQ(Time(total(1).busy_ns), 48h + 5s);
     EXPECT_EQ(task.accounted, 0s);
     EXPECT_EQ(sim.list<hetsched_account>(HETSCHED_LIST_ACCOUNTS).at(0).busy_ns, 0U);
     EXPECT_EQ(report_unscheduled(sim.open({}, overlapping(gpu + 1, 1)), 1s), -ENODEV);
     EXPECT_EQ(report_unscheduled(sim.open(), 1s), -EINVAL);
+}
+
+TEST_F(Totals, TakeNoMoreUnscheduledTimeFromAUserThanHasPassedSinceTheBoot) {
+    sim.run(1h);
+    for (const char *path : {"/a", "/a", "/b"}) {
+        Task &task = sim.open({.uid = 1, .cgroup = path}, overlapping(gpu, 1));
+        EXPECT_EQ(report_unscheduled(task, Time::max()), 0);
+        sim.close(task);
+        EXPECT_EQ(busy_of(1), Time(sim.sched().now));
+        sim.run(1min);
+    }
+    EXPECT_EQ(report_unscheduled(sim.open({.uid = 2}, overlapping(gpu, 1)), 10min), 0);
+    EXPECT_EQ(busy_of(2), 10min);
 }
 
 TEST_F(Totals, OutliveTheirUnit) {

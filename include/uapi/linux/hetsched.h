@@ -359,8 +359,8 @@ struct hetsched_leave {
 /* Its work is not progressing, and may be waiting for another task of its job. */
 #define HETSCHED_REPORT_STALLED		(1 << 3)
 /*
- * The process used @device_ns while it had no host. Up to a day of it is added to
- * the task's total, and not charged. Other flags and fields are ignored.
+ * The process used @device_ns while it had no host. It is added to the task's total, and not
+ * charged. A user's sum on a unit stops at the uptime. Other flags and fields are ignored.
  */
 #define HETSCHED_REPORT_UNSCHEDULED	(1 << 4)
 

@@ -37,7 +37,7 @@ TEST_F(totals, count_time_waiting_and_memory_and_outlive_the_unit)
 
 TEST_F(totals, take_unscheduled_time_even_while_scheduling_is_off)
 {
-	struct hetsched_report report = SIZED(hetsched_report, .device_ns = HOUR,
+	struct hetsched_report report = SIZED(hetsched_report, .device_ns = MS,
 					      .flags = HETSCHED_REPORT_UNSCHEDULED);
 	__u64 before = listed_total("unscheduled", geteuid(), NULL).busy_ns;
 	__u32 unit = add_unit("unscheduled");
@@ -45,7 +45,7 @@ TEST_F(totals, take_unscheduled_time_even_while_scheduling_is_off)
 
 	ASSERT_EQ(0, set_switch(HETSCHED_SWITCH_OFF));
 	ASSERT_EQ(0, host_call(task.fd, HETSCHED_REPORT, &report));
-	EXPECT_EQ(before + HOUR, listed_total("unscheduled", geteuid(), NULL).busy_ns);
+	EXPECT_EQ(before + MS, listed_total("unscheduled", geteuid(), NULL).busy_ns);
 	EXPECT_EQ(0, listed_usage(unit).busy_ns);
 }
 
