@@ -83,6 +83,8 @@ set_property(TARGET test-cuda-counting APPEND PROPERTY INSTALL_RPATH $ORIGIN/cud
 hetsched_gtest(cuda-memory SECONDS 40
   SOURCES checkpoint_model_test.cpp enabled_test.cpp parking_faults_test.cpp
     parking_obstacles_test.cpp parking_random_test.cpp parking_test.cpp
+    ${PROJECT_SOURCE_DIR}/lib/intercept/cuda/counting/late_start.cpp
+    ${PROJECT_SOURCE_DIR}/lib/intercept/cuda/undisturbed.cpp
   LINKS park-client support-card
   NEEDS card-programs)
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Counting and parking for CUDA programs that were started without `run`.
 #include "cuda/parking_fixture.hpp"
+#include "intercept/cuda/counting/late_start.hpp"
 #include "intercept/cuda/counting/own_process.hpp"
 #include "intercept/park/verdict.hpp"
 #include "support/enabled.hpp"
@@ -88,6 +89,19 @@ TEST(WithoutRun, TheHostsVerdictSpeaksForEveryUser) {
     EXPECT_EQ(machine.memory.passed(Step::lock_asked), 0);
 }
 
+TEST(WithoutRun, AUsersOwnFailureOutweighsTheHostsVerdict) {
+    const TempDir folder;
+    const auto program = [] {
+        const intercept::park::VerdictFile verdict("/bin/sh");
+        verdict.write({HETSCHED_OBSTACLE_PROBE_FAILED, std::string_view("its data had changed")});
+        return verdict.pass_for_all() ? verdict.read().value().obstacle : -1;
+    };
+    const Environment places{{"HETSCHED_HOST", folder.file("socket")},
+                             {"XDG_CACHE_HOME", folder.path()}};
+    EXPECT_EQ(Process::fork(program, {.env = places}).finish().status,
+              HETSCHED_OBSTACLE_PROBE_FAILED);
+}
+
 TEST(OwnProcessFinder, KnowsTheProcessByHowItsFigureFollowsTheCount) {
     intercept::cuda::OwnProcessFinder finder;
     finder.observe({{1, 300 * MiB}, {2, 400 * MiB}, {3, 900 * MiB}, {4, 50 * MiB}}, 100 * MiB);
@@ -97,6 +111,50 @@ TEST(OwnProcessFinder, KnowsTheProcessByHowItsFigureFollowsTheCount) {
     EXPECT_EQ(finder.pid(), 0);
     finder.observe({{1, 300 * MiB}, {2, 466 * MiB}, {3, 900 * MiB}, {5, 166 * MiB}}, 165 * MiB);
     EXPECT_EQ(finder.pid(), 2);
+}
+
+TEST(OwnProcessFinder, CorrectsAMistake) {
+    intercept::cuda::OwnProcessFinder finder;
+    finder.observe({{1, 300 * MiB}, {2, 9000 * MiB}}, 2000 * MiB); // while it frees
+    EXPECT_EQ(finder.pid(), 2);
+    finder.observe({{1, 300 * MiB}, {2, 9000 * MiB}}, 0);
+    finder.observe({{1, 364 * MiB}, {2, 9000 * MiB}}, 64 * MiB);
+    EXPECT_EQ(finder.pid(), 1);
+    finder.observe({{1, 300 * MiB}, {2, 9000 * MiB}}, 2000 * MiB);
+    EXPECT_EQ(finder.pid(), 1);
+}
+
+constinit std::atomic<bool> library_is_loading = false;
+
+/// Returns once a library has begun to load.
+void begin_slow_load() {
+    const auto load = [] {
+        library_is_loading = true;
+        std::this_thread::sleep_for(300ms);
+        library_is_loading = false;
+    };
+    static auto &start = *new intercept::cuda::LateStart(load, [] { return true; });
+    start.begin();
+    while (!library_is_loading && !start.done()) {
+        std::this_thread::yield();
+    }
+}
+
+TEST(LateStart, AForkWaitsWhileTheLibraryLoads) {
+    const auto program = [] {
+        begin_slow_load();
+        return Process::fork([] { return library_is_loading ? 1 : 0; }).finish().status;
+    };
+    EXPECT_EQ(Process::fork(program).finish().status, 0);
+}
+
+TEST(LateStart, AnExitWaitsWhileTheLibraryLoads) {
+    const auto program = []() -> int {
+        std::atexit([] { _exit(library_is_loading ? 1 : 0); });
+        begin_slow_load();
+        std::exit(2);
+    };
+    EXPECT_EQ(Process::fork(program).finish().status, 0);
 }
 
 TEST(WithoutRun, InAPidNamespaceNvmlsFigureIsFoundLater) {

@@ -11,6 +11,7 @@
 #include "intercept/cuda/symbols.h"
 #include "intercept/cuda/tools.hpp"
 #include "intercept/cuda/trampolines.hpp"
+#include "intercept/cuda/undisturbed.hpp"
 #include "intercept/environment.hpp"
 #include "intercept/gate.hpp"
 #include "intercept/naming.hpp"
@@ -72,7 +73,12 @@ bool may_use_opencl_unseen() {
     const auto is_opencl = [](dl_phdr_info *object, std::size_t, void *) {
         return int{std::strstr(object->dlpi_name, "libnvidia-opencl.so") != nullptr};
     };
-    return hetsched_has_own_gate() && dl_iterate_phdr(is_opencl, nullptr) != 0;
+    static std::atomic<bool> found = false;
+    // glibc leaves the lock that this takes locked in a child, which would then hang in dlopen().
+    if (const Undisturbed section; section && hetsched_has_own_gate()) {
+        found = dl_iterate_phdr(is_opencl, nullptr) != 0;
+    }
+    return found;
 }
 
 /// Such a process becomes the helper's parent, and would hang if it waited for all its children.

@@ -71,15 +71,12 @@ VerdictFile::VerdictFile(const std::string &driver) {
 }
 
 std::optional<Verdict> VerdictFile::read() const {
-    if (passed_for_all()) {
-        return Verdict{HETSCHED_OBSTACLE_NONE};
-    }
     for (const std::string &folder : cache_folders()) {
         if (auto verdict = name_.empty() ? std::nullopt : read_verdict(folder + name_, geteuid())) {
             return verdict;
         }
     }
-    return std::nullopt;
+    return passed_for_all() ? std::optional(Verdict{HETSCHED_OBSTACLE_NONE}) : std::nullopt;
 }
 
 void VerdictFile::write(const Verdict &verdict) const {

@@ -22,7 +22,7 @@ class VerdictFile {
   public:
     explicit VerdictFile(const std::string &driver);
 
-    /// Nothing if there is none, or if it is a failure from more than a day ago.
+    /// The user's own, or else a pass for all. A failure from more than a day ago does not count.
     [[nodiscard]] std::optional<Verdict> read() const;
 
     /// Keeps only what is a fact about the driver.

@@ -166,7 +166,8 @@ std::optional<DeviceMemory> CardMemory::query() {
 /// While NVML cannot be asked or believed, the last excess stands.
 std::optional<std::uint64_t> CardMemory::measure() {
     const NvmlCard *nvml = nvml_;
-    const bool searching = nvml_pid_ == 0 && context_came_first_ && has_context_ && !uses_mps_;
+    const bool unsure = nvml_pid_ == 0 || nvml_pid_ == finder_.pid();
+    const bool searching = unsure && context_came_first_ && has_context_ && !uses_mps_;
     if (nvml == nullptr || (nvml_pid_ == 0 && !searching) || is_lost()) {
         return std::nullopt;
     }
@@ -214,7 +215,8 @@ bool CardMemory::open_nvml() {
 }
 
 /// Under a limit, a context's size must be known before the program allocates or asks what is free.
-/// Otherwise NVML starts later, and its figure for the process then covers the context.
+/// Under MPS, only the fall in free memory shows it. Otherwise NVML starts later, and its figure
+/// for the process then covers the context.
 void CardMemory::prepare() {
     if (prepared_.exchange(true)) {
         return;
@@ -231,7 +233,7 @@ void CardMemory::prepare() {
     if (is_named_as_mig(ordinal)) {
         add_obstacle(HETSCHED_OBSTACLE_MIG);
     }
-    if (now) {
+    if (now || uses_mps_) {
         nvml_start_.run_here();
     }
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/cuda/counting/late_start.hpp"
 
-#include "base/fork.hpp"
 #include "base/signals.hpp"
+#include "intercept/cuda/undisturbed.hpp"
 #include "intercept/not_cancelled.hpp"
 
 #include <pthread.h>
@@ -13,28 +13,7 @@ namespace hetsched::intercept::cuda {
 namespace {
 
 constexpr Time longest_start = std::chrono::seconds(5);
-
-struct Starts {
-    std::atomic<unsigned> in_background = 0;
-};
-
-constinit thread_local bool is_starting_thread = false;
-
-template <typename Condition> void wait_for_start(Clock::time_point since, Condition running) {
-    const NotCancelled not_cancelled;
-    while (running() && Clock::now() < since + longest_start) {
-        std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-}
-
-/// A library that is half started must be neither torn down, nor copied with its locks held. It may
-/// fork by itself.
-void wait_for_background() {
-    if (!is_starting_thread) {
-        const Starts &starts = detail::per_process<Starts>();
-        wait_for_start(Clock::now(), [&] { return starts.in_background != 0; });
-    }
-}
+constexpr Time start_poll = std::chrono::microseconds(200);
 
 } // namespace
 
@@ -46,45 +25,53 @@ bool LateStart::take() {
     return state_.compare_exchange_strong(due, State::running);
 }
 
-void LateStart::run_in_background() {
-    pthread_setname_np(pthread_self(), "hetsched-start");
-    is_starting_thread = true;
-    load_();
-    // Handlers run latest first, so this one comes before the library's destructors.
-    std::atexit(wait_for_background);
-    if (static std::atomic_flag registered; !registered.test_and_set()) {
-        pthread_atfork(wait_for_background, nullptr, nullptr);
-    }
-    Starts &starts = detail::per_process<Starts>();
-    ++starts.in_background;
+void LateStart::start_now() {
     try {
         state_ = start_() ? State::done : State::due;
     } catch (const std::bad_alloc &) {
         state_ = State::due;
     }
-    --starts.in_background;
+}
+
+void LateStart::run_in_background() {
+    pthread_setname_np(pthread_self(), "hetsched-start");
+    for (; !Undisturbed::exiting(); std::this_thread::sleep_for(start_poll)) {
+        if (const Undisturbed section; section) {
+            load_();
+            Undisturbed::watch_exit(); // again, to come before the library's destructors
+            if (!Undisturbed::exiting()) {
+                start_now();
+                return;
+            }
+        }
+    }
+    state_ = State::done;
 }
 
 void LateStart::begin() {
     if (!take()) {
         return;
     }
+    Undisturbed::watch_exit();
     const detail::SignalsBlocked blocked;
     try {
         std::thread([this] { run_in_background(); }).detach();
-    } catch (const std::system_error &) {
+    } catch (const std::exception &) {
         state_ = State::done; // the process does without the library
     }
 }
 
 void LateStart::finish() {
     begin();
-    wait_for_start(began_, [this] { return state_ == State::running; });
+    const NotCancelled not_cancelled;
+    while (state_ == State::running && Clock::now() < began_.load() + longest_start) {
+        std::this_thread::sleep_for(start_poll);
+    }
 }
 
 void LateStart::run_here() {
     if (take()) {
-        state_ = start_() ? State::done : State::due;
+        start_now();
     } else {
         finish();
     }

@@ -34,6 +34,7 @@ class LateStart {
     enum class State { due, running, done };
 
     bool take();
+    void start_now();
     void run_in_background();
 
     void (*const load_)();
