@@ -121,7 +121,8 @@ bool is_worker(const ProcessStat &process, const ProcessStat &parent) {
         return true;
     }
     const std::string arguments = proc_file(process.pid, "cmdline");
-    return arguments.starts_with("VLLM::") || arguments.ends_with("\0--multiprocessing-fork\0"s);
+    return arguments.starts_with("VLLM::") || arguments.ends_with("\0--multiprocessing-fork\0"s) ||
+           arguments.find("from multiprocessing.forkserver import main;") != std::string::npos;
 }
 
 std::string by_program(const ProcessStat &self) {

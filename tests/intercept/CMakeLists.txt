@@ -64,7 +64,7 @@ hetsched_gtest(loaders UNSANITIZED SECONDS 20
   NEEDS first-device foreign-libraries hetsched-ctl interceptors opener pip-pyopencl subject
     entry-subject tiny-cuda tiny-cuda-next tiny-opencl tiny-vdso)
 
-hetsched_test_program(job-printer SOURCES job_printer.cpp LINKS gate)
+hetsched_test_program(job-printer SOURCES job_printer.cpp LINKS gate park-client)
 hetsched_gtest(enabled-programs UNSANITIZED SECONDS 15
   SOURCES enabled_test.cpp job_test.cpp outage_test.cpp
   LINKS gate intercept-fixture

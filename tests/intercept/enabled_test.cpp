@@ -112,7 +112,7 @@ TEST_F(Enabled, AskingForADevicesSizeLeavesNoThreadAndNoConnection) {
     EXPECT_EQ(support::run(command, enabled).out, plain);
 }
 
-TEST_F(Enabled, APrivilegedProgramIgnoresOurVariables) {
+TEST_F(Enabled, APrivilegedProgramIgnoresOurVariablesAndStartsNoHelper) {
     struct statvfs mount {};
     statvfs(host.dir().path().c_str(), &mount);
     if (geteuid() != 0 || (mount.f_flag & ST_NOSUID) != 0) {
@@ -122,9 +122,11 @@ TEST_F(Enabled, APrivilegedProgramIgnoresOurVariables) {
     std::filesystem::copy(built("tests/job-printer"), copy);
     const Options forged{.env = {{"SLURM_JOB_ID", "7"}, {"HETSCHED_RUN_JOB", "7"}}};
     EXPECT_EQ(support::run({copy}, forged).out, "7\n");
+    EXPECT_EQ(support::run({copy, "--helper"}).out, "0\n");
     ASSERT_EQ(chown(copy.c_str(), 0, 61000), 0);
     ASSERT_EQ(chmod(copy.c_str(), 02755), 0);
     EXPECT_THAT(support::run({copy}, forged).out, testing::MatchesRegex("[0-9]{19,}\n"));
+    EXPECT_EQ(support::run({copy, "--helper"}).out, std::to_string(-EPERM) + '\n');
 }
 
 } // namespace

@@ -90,6 +90,10 @@ TEST(Jobs, WorkersBelongToTheirProgram) {
     EXPECT_EQ(jobs_of("$job daemon; $job command"), Sizes(6, 1));
 }
 
+TEST(Jobs, WorkersFromPythonsForkServerBelongToTheirProgram) {
+    EXPECT_EQ(jobs_of("$job server; $job server"), (Sizes{3, 3}));
+}
+
 TEST(Jobs, AllOfASlurmJobOrARunIsOne) {
     EXPECT_EQ(jobs_of("export SLURM_JOB_ID=7; $job; launch PMI_RANK=0; SLURM_JOB_ID=8 $job"),
               (Sizes{1, 4}));

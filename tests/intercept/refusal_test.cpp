@@ -22,6 +22,17 @@ class Refusal : public testing::Test {
 
     static int refusal() { return intercept::LaunchGuard(card("a")).refusal(); }
 
+    /// Returns the last one.
+    static int use_up_descriptors() {
+        const rlimit few{32, 32};
+        setrlimit(RLIMIT_NOFILE, &few);
+        int last = -1;
+        for (int fd = 0; (fd = open("/dev/null", O_RDONLY)) >= 0;) {
+            last = fd;
+        }
+        return last;
+    }
+
     static int launch_for_ever() {
         for (;;) {
             launch(card("a"), [] { return true; });
@@ -114,12 +125,7 @@ TEST_F(Refusal, AProgramWithNoDescriptorLeftIsRefusedUntilItHasOne) {
     GTEST_SKIP() << "UBSan needs descriptors of its own";
 #endif
     const auto program = [] {
-        const rlimit few{32, 32};
-        setrlimit(RLIMIT_NOFILE, &few);
-        int last = -1;
-        for (int fd = 0; (fd = open("/dev/null", O_RDONLY)) >= 0;) {
-            last = fd;
-        }
+        const int last = use_up_descriptors();
         const int first = refusal();
         close(last);
         return first == -EMFILE && eventually([] { return refusal() == 0; }) ? 0 : 1;
@@ -128,6 +134,20 @@ TEST_F(Refusal, AProgramWithNoDescriptorLeftIsRefusedUntilItHasOne) {
     EXPECT_EQ(result.status, 0);
     EXPECT_PRED_FORMAT2(IsSubstring, "ulimit -n", result.err);
     EXPECT_EQ(grants(host, "a"), 1U);
+}
+
+TEST_F(Refusal, WithNoHostAProgramNeedsNoDescriptor) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "UBSan needs descriptors of its own";
+#endif
+    const auto program = [] {
+        use_up_descriptors();
+        return -refusal();
+    };
+    const Result result =
+        Process::fork(program, {.env = {{"HETSCHED_HOST", host.dir().file("absent")}}}).finish();
+    EXPECT_EQ(result.status, 0);
+    EXPECT_EQ(result.err, "");
 }
 
 TEST_F(Refusal, AProgramThatClosesEveryDescriptorKeepsItsOwnFileAndStaysScheduled) {
