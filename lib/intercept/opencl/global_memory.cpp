@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/opencl/global_memory.hpp"
 
+#include "client/shared_symbol.hpp"
 #include "intercept/opencl/dispatch.hpp"
 
 #include <algorithm>
@@ -49,6 +50,7 @@ GlobalMemory::GlobalMemory(Device device, cl_device_id handle)
 
 Footprint &GlobalMemory::footprint() {
     if (footprint_ == nullptr) {
+        detail::mark_opencl_counted();
         footprint_ = &footprint_for(device_, *this);
     }
     return *footprint_;

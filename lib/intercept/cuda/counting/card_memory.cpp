@@ -2,6 +2,7 @@
 #include "intercept/cuda/counting/card_memory.hpp"
 
 #include "base/fork.hpp"
+#include "client/shared_symbol.hpp"
 #include "devices/cuda.hpp"
 #include "intercept/cuda/context.hpp"
 #include "intercept/cuda/counting/reserve.hpp"
@@ -174,7 +175,7 @@ std::optional<std::uint64_t> CardMemory::measure() {
     const auto counted = static_cast<std::uint64_t>(std::max<std::int64_t>(counted_, 0));
     const OwnCall call;
     const auto processes = call ? nvml->processes() : std::nullopt;
-    if (!processes || Holding::any_unmeasurable()) {
+    if (!processes || Holding::any_unmeasurable() || detail::opencl_is_counted_apart()) {
         return counted + excess_;
     }
     if (searching) {
