@@ -2,6 +2,7 @@
 // What our code and the static C++ runtime use, and glibc 2.28 lacks. Each library that goes into
 // a program has its own copy, which it does not export.
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
@@ -18,6 +19,11 @@ char __libc_single_threaded;
 
 pid_t gettid(void) {
     return (pid_t)syscall(SYS_gettid);
+}
+
+// It came in 2.25. Without it the CUDA shim loads on 2.17, in the oldest images that have CUDA.
+int getentropy(void *buffer, size_t length) {
+    return TEMP_FAILURE_RETRY(syscall(SYS_getrandom, buffer, length, 0)) == (long)length ? 0 : -1;
 }
 
 uint32_t arc4random(void) {
