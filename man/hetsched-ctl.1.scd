@@ -122,7 +122,9 @@ Removing the package and *make uninstall* do the same. Programs that are running
 For CUDA, the loader's cache gives the shim as _libcuda.so.1_, and as _libcuda.so_ if the driver has
 that name. No variable is needed, and nothing is preloaded. A program is not scheduled if it finds a
 driver before the cache, as by *LD_LIBRARY_PATH* or its own path, or if it is a 32-bit program;
-*run* covers the first case. Apptainer's *--nv* binds both the shim and the driver.
+*run* covers the first case. Apptainer's *--nv* binds both the shim and the driver; the image needs
+glibc 2.17. A script that copies only the first _libcuda.so.1_ of *ldconfig -p* must copy
+_libcuda.so-hetsched_ beside it. Folders that were given to *ldconfig* as arguments stay in the cache.
 
 The shim finds an upgraded or moved driver by itself, and does not load if there is none. If the
 shim is deleted, programs get the driver. *enable --refresh* brings the files up to date, and does
@@ -135,7 +137,9 @@ For OpenCL, *OPENCL_LAYERS*, *OCL_ICD_LAYERS* and *OCL_ICD_FILENAMES* get the la
 other entries. They are set in _/etc/environment_ and for systemd's system and user managers. Of
 the PAM services cron, login, sshd, su and sudo, those that do not read _/etc/environment_ get a rule
 that sets only these variables. Users must log in again, and services be restarted. A program that
-is started with an empty environment is not scheduled.
+is started with an empty environment is not scheduled. The rule is optional and last, so it
+cannot fail a session. If dpkg later asks about such a file, as Debian's _/etc/pam.d/sudo_, take the
+package's version: the next refresh adds the rule again.
 
 A program that was not started by *run* prints nothing if there is no host, scheduling is off, or its
 device has no unit. It joins a host within 100 ms if it is launching, and reports the time that it
@@ -153,7 +157,8 @@ Processes are one job, and take their turns together, by the first of these that
 Being one job adds nothing to a user's share.
 
 A process that uses both CUDA and OpenCL is two tasks of one job, where under *run* it is one. It is
-never parked, and its OpenCL buffers may be counted twice.
+never parked, even if it only lists NVIDIA's OpenCL devices. If the two together overfill a card, it
+may wait for its own memory as it would for a neighbour's.
 
 On an enabled machine, *doctor* launches a kernel from this shell, from an empty environment, with
 the variables that PAM gives to ssh, sudo and cron, and as a system and a user service. It marks a

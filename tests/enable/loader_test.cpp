@@ -214,6 +214,39 @@ TEST_F(Loader, TheShimComesFirstHoweverTheLoaderIsConfigured) {
     }
 }
 
+// `ldconfig /usr/lib64-nvidia` and `ldconfig /usr/local/cuda/lib64` are common advice.
+TEST_F(Loader, FoldersThatWereOnlyGivenToLdconfigStayInTheCache) {
+    remove_driver(system);
+    install_driver("/opt/nvidia", "550");
+    put("/opt/toolkit/libm.so.6", get(system + "/libm.so.6"));
+    ldconfig({"/opt/nvidia"});
+    must("enable");
+    EXPECT_EQ(probe(), "shim libcuda.so.550");
+
+    ldconfig({"/opt/nvidia", "/opt/toolkit"});
+    EXPECT_EQ(ctl({"enable", "--refresh"}).err, "");
+    EXPECT_EQ(probe(), "shim libcuda.so.550");
+    EXPECT_HAS(ldconfig({"-p"}), "/opt/toolkit/libm.so.6");
+    EXPECT_EQ(must("enable"), "Enabled already; nothing changed.\n");
+
+    must("disable");
+    EXPECT_EQ(probe(), "driver libcuda.so.550");
+    EXPECT_HAS(ldconfig({"-p"}), "/opt/toolkit/libm.so.6");
+    EXPECT_LACKS(ldconfig({"-p"}), "hetsched");
+}
+
+TEST_F(Loader, AUserCannotAddALibraryThroughSuchAFolder) {
+    put("/home/lib/libm.so.6", get(system + "/libm.so.6"));
+    ASSERT_EQ(chown(at("/home/lib").c_str(), 61001, 61001), 0);
+    ldconfig({"/home/lib"});
+    must("enable");
+    EXPECT_HAS(ldconfig({"-p"}), "/home/lib/libm.so.6");
+    put("/home/lib/libdl.so.2", get(system + "/libdl.so.2"));
+    must("enable");
+    EXPECT_LACKS(ldconfig({"-p"}), "/home/lib/libdl.so.2");
+    EXPECT_EQ(probe(), "shim libcuda.so.550");
+}
+
 TEST_F(Loader, NeitherAShimNorAnotherArchitecturesLibraryIsTakenForTheDriver) {
     put("/usr/local/lib/libcuda.so.1", read_file(built("lib/hetsched/libhetsched-cuda.so")));
     write_file(dir.file("empty.c"), "");
@@ -275,13 +308,14 @@ TEST_F(Loader, NvidiasToolkitStillFindsOneDriver) {
     EXPECT_EQ(drivers, std::set{fs::canonical(at(system + "/libcuda.so.550"))});
 }
 
-// Apptainer takes the shim into images of any age.
-TEST_F(Loader, TheCopiesNeedOnlyGlibc228) {
-    for (const std::string name : {"cuda", "opencl"}) {
-        const char *script = R"(readelf -W --dyn-syms --dynamic "$0" | grep -E ' UND .*@|NEEDED' |
-            grep -vE '@GLIBC_2\.(1?[0-9]|2[0-8])[. ]|\[(ld|lib(c|dl|m|pthread|rt|cuda)\.so)')";
-        const Result result =
-            run({"sh", "-c", script, built("lib/hetsched/libhetsched-machine-" + name + ".so")});
+// Apptainer takes the shim into images of any age, such as CentOS 7's.
+TEST_F(Loader, TheShimNeedsOnlyGlibc217AndTheLayer228) {
+    for (const auto &[name, minor] :
+         std::map<std::string, std::string>{{"cuda", "1[0-7]"}, {"opencl", "1[0-9]|2[0-8]"}}) {
+        const char *script = R"sh(readelf -W --dyn-syms --dynamic "$0" | grep -E ' UND .*@|NEEDED' |
+            grep -vE "@GLIBC_2\.([0-9]|$1)[. ]|\[(ld|lib(c|dl|m|pthread|rt|cuda)\.so)")sh";
+        const Result result = run(
+            {"sh", "-c", script, built("lib/hetsched/libhetsched-machine-" + name + ".so"), minor});
         EXPECT_EQ(result.out + result.err, "");
     }
 }

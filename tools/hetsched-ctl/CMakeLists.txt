@@ -21,8 +21,8 @@ hetsched_library(ctl-scanner
 
 # What `enable` shares with `doctor` and the watcher.
 hetsched_library(ctl-enable
-  SOURCES enable/block.cpp enable/follow.cpp enable/loader.cpp enable/pam.cpp enable/root.cpp
-    enable/variables.cpp
+  SOURCES enable/block.cpp enable/cache.cpp enable/follow.cpp enable/loader.cpp enable/pam.cpp
+    enable/root.cpp enable/variables.cpp
   LINKS ctl-common loader-cache)
 
 # The usage database, for the watcher and for `usage`.

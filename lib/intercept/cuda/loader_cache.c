@@ -67,9 +67,8 @@ const char *hetsched_next_cached(struct hetsched_file_view cache, const char *na
     if (!has_bytes(cache, start, magic, sizeof magic - 1)) {
         return NULL;
     }
-    size_t name_size = 1;
-    while (name[name_size - 1] != '\0') {
-        ++name_size;
+    size_t name_size = 0;
+    while (name != NULL && name[name_size++] != '\0') {
     }
     for (const uint64_t count = word_at(cache, start + count_offset); *next < count;) {
         const uint64_t entry = start + header_size + ((uint64_t)(*next)++ * entry_size);

@@ -34,7 +34,7 @@ struct hetsched_file_view {
 #pragma GCC visibility push(hidden)
 
 /// The next path that ld.so.cache has for `name`, of any architecture, from the entry `next` on.
-/// Null after the last, and for a damaged cache.
+/// A null `name` matches any. Null after the last, and for a damaged cache.
 const char *hetsched_next_cached(struct hetsched_file_view cache, const char *name, uint32_t *next);
 
 /// Whether it is an ELF file for this architecture.

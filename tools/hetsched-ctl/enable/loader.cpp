@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/enable/loader.hpp"
 
-#include "base/fd.hpp"
-#include "base/spawn.hpp"
 #include "base/text.hpp"
-#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/enable/block.hpp"
+#include "hetsched-ctl/enable/cache.hpp"
 
-#include <fcntl.h>
+#include <fmt/core.h>
 
-#include <cstring>
+#include <algorithm>
 #include <filesystem>
 
 namespace hetsched::ctl {
@@ -25,8 +23,6 @@ constexpr const char *driver_soname_link = HETSCHED_LOADER_FOLDER "/driver/libcu
 /// The cache as it was before `enable`, empty if there was none; and the version that replaced it.
 constexpr const char *old_cache = HETSCHED_LOADER_FOLDER "/ld.so.cache.old";
 constexpr const char *own_cache_version = HETSCHED_LOADER_FOLDER "/ld.so.cache.version";
-constexpr const char *scratch_cache = "/etc/.ld.so.cache.hetsched";
-constexpr const char *auxiliary_cache = "/var/cache/ldconfig/aux-cache";
 
 /// Ends the target of our link in a default folder, and of no driver's.
 constexpr std::string_view own_link_ending = "/./libcuda.so.1";
@@ -74,60 +70,6 @@ std::string first_driver(const Root &root, const std::string &cache, const char 
         }
     }
     return {};
-}
-
-/// ldconfig always saves notes on the libraries that it has read. It checks them before use.
-class AuxiliaryCacheGuard {
-  public:
-    explicit AuxiliaryCacheGuard(const Root &root)
-        : path_(root.real(auxiliary_cache, false)),
-          saved_(root.has(auxiliary_cache) ? root.read(auxiliary_cache) : std::nullopt),
-          had_folder_(root.has(parent_of(auxiliary_cache))) {}
-    AuxiliaryCacheGuard(const AuxiliaryCacheGuard &) = delete;
-    AuxiliaryCacheGuard &operator=(const AuxiliaryCacheGuard &) = delete;
-    ~AuxiliaryCacheGuard() {
-        if (saved_) {
-            const Fd file(open(path_.c_str(), O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC));
-            std::ignore = write(file.get(), saved_->data(), saved_->size());
-        } else {
-            unlink(path_.c_str());
-        }
-        if (!had_folder_) {
-            rmdir(parent_of(path_).c_str());
-        }
-    }
-
-  private:
-    std::string path_;
-    std::optional<std::string> saved_;
-    bool had_folder_;
-};
-
-void remove_scratch_cache(const Root &root) {
-    unlink(root.real(scratch_cache, false).c_str());
-    unlink((root.real(scratch_cache, false) + '~').c_str());
-}
-
-/// What the cache should hold now. This changes neither the cache nor anybody's links.
-std::string build_cache(const Root &root) {
-    std::vector<std::string> command{"ldconfig", "-X", "-C", scratch_cache};
-    if (!root.folder().empty()) {
-        command.insert(command.end(), {"-r", root.folder()});
-    }
-    for (const char *path : {"/usr/sbin/ldconfig", "/sbin/ldconfig"}) {
-        command[0] = access(path, X_OK) == 0 ? path : command[0];
-    }
-    const AuxiliaryCacheGuard guard(root);
-    const detail::Captured ldconfig = detail::capture([&](int pipe) {
-        return detail::spawn(command, {.output = pipe, .errors = pipe, .isolated = true});
-    });
-    const std::optional<std::string> cache = root.read(scratch_cache);
-    remove_scratch_cache(root);
-    if (ldconfig.status != 0 || !cache) {
-        fail("ldconfig failed: {}", ldconfig.error != 0 ? std::strerror(-ldconfig.error)
-                                                        : detail::trimmed(ldconfig.output));
-    }
-    return *cache;
 }
 
 /// It is relative, so that it also leads there from outside --root.
