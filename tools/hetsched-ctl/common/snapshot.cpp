@@ -35,6 +35,7 @@ WaitsFor UnitView::waits_for(const hetsched_task &task) const {
 
 std::vector<Outsider> UnitView::all_outsiders() const {
     std::vector<Outsider> all;
+    all.reserve(charged_outsiders.size());
     for (const hetsched_outsider &charged : charged_outsiders) {
         all.push_back({static_cast<unsigned>(charged.pid), std::string(detail::text(charged.name)),
                        charged.bytes != 0 ? std::optional(charged.bytes) : std::nullopt, charged});
