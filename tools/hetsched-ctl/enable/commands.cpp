@@ -166,11 +166,19 @@ std::string made_folders_lines(const Root &root) {
 }
 
 void reload_systemd(const Root &root) {
-    if (root.folder().empty() && root.has("/run/systemd/system") &&
-        detail::wait_for_exit(detail::spawn({"systemctl", "daemon-reload"}, {.isolated = true})) !=
-            0) {
+    if (!root.folder().empty() || !root.has("/run/systemd/system")) {
+        return;
+    }
+    const auto succeeds = [](const std::vector<std::string> &command) {
+        return detail::wait_for_exit(detail::spawn(command, {.isolated = true})) == 0;
+    };
+    if (!succeeds({"systemctl", "daemon-reload"})) {
         print_message(
             "systemd has not read its configuration again; run `systemctl daemon-reload`");
+    }
+    // A user's manager may outlive every login. SIGHUP makes it reload.
+    if (!succeeds({"systemctl", "kill", "--kill-who=main", "--signal=HUP", "user@*.service"})) {
+        print_message("users' services get the change after `systemctl --user daemon-reload`");
     }
 }
 
