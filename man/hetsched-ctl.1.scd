@@ -260,18 +260,27 @@ copy the database while it is in use, run *sqlite3 usage.db ".backup FILE"*.
 
 # SLURM
 
-Include _share/hetsched/slurm/slurm.conf_ in Slurm's _slurm.conf_, and _plugstack.conf_ from that
-folder in Slurm's _plugstack.conf_. The plugin serves Slurm 22.05 to 26.05; _spank.c_ there says how
-to build it for a later release. On a node where *enable* has been run, jobs need no *run*.
+Include _share/hetsched/slurm/slurm.conf_ in Slurm's _slurm.conf_. On a node where *enable* has been
+run, jobs need no *run*.
+
+Slurm must also load our plugin, through _plugstack.conf_ in that folder. If it does not yet, the
+prolog makes Slurm's _plugstack.conf_ where there is none, or _hetsched-plugin.conf_ in a folder
+that it includes. It changes no file: where neither will do, jobs have the weight 1 and no limit,
+and *doctor* and the system's log give the line to add. The plugin serves Slurm 22.05 to 26.05;
+_spank.c_ says how to build it for a later release.
 
 A job's weight is its shards on the node. On each GPU its memory is limited to its part of its card's
 shards, of the unit's *--memory*. A job with whole cards has the weight of all their shards and no
-limit, and a job with no card counts as having one shard. The hooks call no Slurm command: the plugin
-learns a job's shards from slurmstepd, and *slurm-rules* reads each card's from _slurm.conf_ and
-_gres.conf_. Run it to see what a job would get. So there are these limits:
+limit, and a job with no card counts as having one shard. The prolog and the epilog call no Slurm
+command: the plugin learns a step's shards from slurmstepd, and *slurm-rules* reads each card's from
+_slurm.conf_ and _gres.conf_. Run it to see what a job would get. If the host hangs, one hook waits
+10 seconds for it, and those of the next 10 minutes one second. There are these limits:
 
 - On a node with neither its batch script nor its interactive step, a job has the shards of its
-  largest step so far. Before its first step, ssh sessions have the weight 1 and no limit.
+  largest step so far. If steps that run together have more, or the first has none of the job's
+  cards, the plugin asks *scontrol*, once. If that fails, their shards are added up.
+- Before a job's first step on a node, its ssh sessions there have the weight 1 and no limit.
+- A dynamic node's shards must be in _gres.conf_, or its jobs are weighed by cards and not limited.
 - If a job's shards are spread over several cards, its limit on each is the most that one could have.
 - If cards differ in their shards and _gres.conf_ leaves MIG instances to *AutoDetect*, a job's card
   is taken to be that with the fewest.

@@ -76,9 +76,10 @@ install_template(tools prometheus/prometheus.yml.in ${share}/prometheus/promethe
 install_template(tools prometheus/hetsched-metrics.service.in ${systemd_dir}/hetsched-metrics.service)
 install(FILES prometheus/hetsched-metrics.timer DESTINATION ${systemd_dir})
 install(FILES 60-hetsched.rules DESTINATION ${udev_dir})
-install(PROGRAMS slurm/epilog slurm/prolog slurm/restore slurm/search.sbatch slurm/step
+install(PROGRAMS slurm/ask-shards slurm/epilog slurm/prolog slurm/restore slurm/search.sbatch
+  slurm/step DESTINATION ${share}/slurm)
+install(FILES slurm/gres.conf slurm/job.sh slurm/plugstack.sh slurm/spank.c
   DESTINATION ${share}/slurm)
-install(FILES slurm/gres.conf slurm/job.sh slurm/spank.c DESTINATION ${share}/slurm)
 add_library(hetsched-spank MODULE slurm/spank.c)
 set_target_properties(hetsched-spank PROPERTIES PREFIX "" UNITY_BUILD OFF)
 hetsched_private_file(hetsched-spank .)

@@ -49,7 +49,8 @@ write_configuration() {
 	# PATH are stand-ins for Slurm's commands, which record that they were called.
 	mkdir "$work/recorders"
 	for command in sacct sacctmgr scontrol sinfo slurmd squeue srun sstat; do
-		printf '#!/bin/sh\necho %s "$@" >>%s\n' "$command" "$work/calls" >"$work/recorders/$command"
+		printf '#!/bin/sh\necho %s "$@" >>%s\nexec %s "$@"\n' "$command" "$work/calls" \
+			"$(command -v "$command" || echo false)" >"$work/recorders/$command"
 		chmod +x "$work/recorders/$command"
 	done
 	touch "$work/calls"
@@ -57,7 +58,7 @@ write_configuration() {
 		cat >"$work/$hook" <<-END
 			#!/bin/sh
 			export PATH=$work/recorders HETSCHED_HOST=$work/\$SLURMD_NODENAME.sock HETSCHED_NO_SYSLOG=1
-			exec $shipped/$hook 2>>$work/hooks.log
+			HETSCHED_SLURM_PATIENCE=40 exec $shipped/$hook 2>>$work/hooks.log
 		END
 		chmod +x "$work/$hook"
 	done
@@ -69,9 +70,8 @@ write_configuration() {
 	chmod +x "$work/task-prolog"
 
 	sed "s|@PREFIX@/share/hetsched/slurm|$work|" "$shipped/slurm.conf" >"$work/hetsched-slurm.conf"
-	sed "s|@PREFIX@/share/hetsched/slurm|$work|; s|@PREFIX@|$bin/..|" "$shipped/plugstack.conf" \
-		>"$work/hetsched-plugstack.conf"
-	echo "include $work/hetsched-plugstack.conf" >"$work/plugstack.conf"
+	# Slurm has no plugstack.conf until the first prolog.
+	sed -i "s|@PREFIX@/share/hetsched/slurm|$work|; s|@PREFIX@|$bin/..|" "$shipped/plugstack.conf"
 	# slurmd numbers n2's cards by the order of their types in slurm.conf.
 	sed 's|/dev/nvidia0|/dev/full|; s|^Name|NodeName=n1 &|' "$shipped/gres.conf" - >"$work/gres.conf" <<-END
 		NodeName=n2 Name=gpu Type=large File=/dev/zero
