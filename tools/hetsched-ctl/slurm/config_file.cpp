@@ -81,7 +81,10 @@ void read_into(std::vector<Settings> &lines, const std::filesystem::path &path,
         std::string second;
         std::istringstream(line) >> first >> second;
         if (lower_case(first) == "include") {
-            read_into(lines, folder / with_cluster_name(second, lines), folder, depth + 1);
+            // Slurm looks beside slurm.conf, or in older releases beside the including file.
+            const std::string name = with_cluster_name(second, lines);
+            const auto base = exists(folder / name, ignored) ? folder : path.parent_path();
+            read_into(lines, base / name, folder, depth + 1);
         } else if (!first.empty()) {
             lines.push_back(parse_settings(line));
         }
