@@ -24,11 +24,12 @@ inline WallTime date(const std::string &text) {
     return parse_time("date", text, wall_time());
 }
 
-/// Copies hetsched-ctl and its plugin to where every user can run them. Returns the program's path.
+/// Copies hetsched-ctl and its plugins to where every user can run them, and returns its path.
 inline std::string install_ctl(const TempDir &to) {
     namespace fs = std::filesystem;
     const mode_t before = umask(022);
-    for (const std::string file : {"bin/hetsched-ctl", "lib/hetsched/ctl-usage.so"}) {
+    for (const std::string file :
+         {"bin/hetsched-ctl", "lib/hetsched/ctl-usage.so", "lib/hetsched/ctl-watch.so"}) {
         fs::create_directories(fs::path(to.file(file)).parent_path());
         fs::copy_file(program("../" + file), to.file(file));
         fs::permissions(to.file(file), fs::perms(0755));

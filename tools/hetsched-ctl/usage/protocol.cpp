@@ -13,6 +13,25 @@
 #include <sstream>
 
 namespace hetsched::ctl::usage {
+namespace {
+
+/// Appends the answer to `bytes`. Returns 0 or an errno.
+int send_and_receive(const StateFolder &folder, const Request &request,
+                     std::chrono::milliseconds patience, std::string &bytes) {
+    const Fd connection = connect_to_watcher(folder, patience);
+    if (!connection || send(connection.get(), &request, sizeof(request), MSG_NOSIGNAL) < 0) {
+        return errno;
+    }
+    for (std::array<char, 1 << 16> buffer;;) {
+        const ssize_t size = TEMP_FAILURE_RETRY(read(connection.get(), &buffer, sizeof(buffer)));
+        if (size <= 0) {
+            return size == 0 ? 0 : errno;
+        }
+        bytes.append(buffer.data(), size);
+    }
+}
+
+} // namespace
 
 template <typename Archive> void serialize(Archive &archive, Row &row) {
     archive(row.uid, row.user, row.cgroup, row.unit, row.amounts);
@@ -90,29 +109,20 @@ Fd connect_to_watcher(const StateFolder &folder, std::chrono::milliseconds patie
 
 std::optional<Answer> ask_watcher(const StateFolder &folder, const Request &request,
                                   std::chrono::milliseconds patience) {
-    const auto give_up = [&] {
-        const int error = errno;
-        fail("cannot ask the watcher at {}: {}", folder.quoted(socket_name),
-             error == EAGAIN ? "it does not answer" : std::strerror(error));
-    };
-    const Fd connection = connect_to_watcher(folder, patience);
-    if (!connection && (errno == ENOENT || errno == ECONNREFUSED)) {
+    std::string bytes;
+    int error = send_and_receive(folder, request, patience, bytes);
+    // A watcher that is stopping hangs up once it has written its last record.
+    if (bytes.empty() && (error == 0 || error == ECONNRESET || error == EPIPE)) {
+        error = send_and_receive(folder, request, patience, bytes);
+    }
+    if (error == ENOENT || error == ECONNREFUSED) {
         return std::nullopt;
     }
-    if (!connection || send(connection.get(), &request, sizeof(request), MSG_NOSIGNAL) < 0) {
-        give_up();
+    if (error != 0) {
+        fail("cannot ask the watcher at {}: {}", folder.quoted(socket_name),
+             error == EAGAIN ? "it does not answer" : std::strerror(error));
     }
-    std::string bytes;
-    for (std::array<char, 1 << 16> buffer;;) {
-        const ssize_t size = TEMP_FAILURE_RETRY(read(connection.get(), &buffer, sizeof(buffer)));
-        if (size == 0) {
-            return decode_answer(bytes);
-        }
-        if (size < 0) {
-            give_up();
-        }
-        bytes.append(buffer.data(), size);
-    }
+    return decode_answer(bytes);
 }
 
 } // namespace hetsched::ctl::usage

@@ -71,13 +71,24 @@ void QueryServer::serve_until(Clock::time_point deadline) {
     } while (!stop_.stop_requested() && Clock::now() < deadline);
 }
 
+/// A user gets no further answer while one is unread, since each takes memory.
+bool QueryServer::is_due(const Client &client) const {
+    return client.state == Client::waiting &&
+           std::ranges::none_of(clients_, [&](const Client &other) {
+               return other.uid == client.uid && other.state == Client::reading;
+           });
+}
+
 void QueryServer::poll_clients(Clock::time_point deadline) {
     std::vector<pollfd> events{{stopped_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
     for (const Client &client : clients_) {
-        const short wanted = client.state == Client::reading ? POLLOUT : POLLIN;
-        events.push_back({client.socket.get(), wanted, 0});
-        deadline =
-            std::min(deadline, client.state == Client::waiting ? Clock::now() : client.deadline);
+        pollfd &event = events.emplace_back(pollfd{client.socket.get(), 0, 0});
+        if (client.state != Client::waiting) {
+            event.events = client.state == Client::reading ? POLLOUT : POLLIN;
+            deadline = std::min(deadline, client.deadline);
+        } else if (is_due(client)) {
+            deadline = Clock::now();
+        }
     }
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
     poll(events.data(), events.size(), std::max(0, static_cast<int>(left.count())));
@@ -155,7 +166,7 @@ void QueryServer::transfer(Client &client) {
 }
 
 void QueryServer::answer_one() {
-    const auto next = std::ranges::find(clients_, Client::waiting, &Client::state);
+    const auto next = std::ranges::find_if(clients_, std::bind_front(&QueryServer::is_due, this));
     if (next == clients_.end() || stop_.stop_requested()) {
         return;
     }

@@ -44,6 +44,7 @@ class QueryServer {
     };
 
     [[nodiscard]] bool owns_socket() const;
+    [[nodiscard]] bool is_due(const Client &client) const;
     void poll_clients(Clock::time_point deadline);
     void accept_clients();
     void make_room_for(std::uint32_t uid);

@@ -24,6 +24,10 @@ constexpr auto between_writes = 10s;
 constexpr auto idle_after = 1min;
 constexpr auto between_idle_readings = 2s;
 
+/// A user can make any number of cgroups, and nothing is recorded during their report.
+constexpr std::size_t most_sums_of_report = 100'000;
+constexpr auto longest_report = 20s;
+
 std::string boot_id() {
     std::string id;
     std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
@@ -154,7 +158,16 @@ class Recorder {
         Query query = query_of(request);
         if (request.wants_rows != 0 && query.uid.value_or(uid) == uid) {
             query.uid = uid;
-            result.rows = read_report(StateFolder(folder_), query, 1s);
+            const auto deadline = Clock::now() + longest_report;
+            result.rows = read_report(StateFolder(folder_), query, 1s, [&](std::size_t sums) {
+                if (stop_.stop_requested()) {
+                    fail("the watcher is stopping; try again");
+                }
+                if (sums > most_sums_of_report || Clock::now() > deadline) {
+                    fail("the report is too large for the watcher; ask for a shorter period, or "
+                         "run this as root");
+                }
+            });
         }
         return result;
     }

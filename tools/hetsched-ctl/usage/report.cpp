@@ -60,7 +60,8 @@ struct RowKeyHash {
 using Sums = std::unordered_map<RowKey, decltype(Row::amounts), RowKeyHash>;
 
 /// Sums by whatever the query groups or filters by.
-Sums sum_records(const Database &database, const Query &query, const NameHistory &names) {
+Sums sum_records(const Database &database, const Query &query, const NameHistory &names,
+                 const Progress &progress) {
     const bool by_user = query.by.user || !query.user.empty();
     const bool by_cgroup = query.by.cgroup || !query.cgroup.empty();
     const bool by_unit = query.by.unit || !query.unit.empty();
@@ -78,6 +79,7 @@ Sums sum_records(const Database &database, const Query &query, const NameHistory
         records.with(level, since / 1000 - 2 * levels[level].length.count(), until / 1000,
                      query.uid ? std::int64_t{*query.uid} : -1);
         while (records.step()) {
+            progress(sums.size());
             const auto begin = static_cast<double>(records.number(begin_ms));
             const auto end = static_cast<double>(records.number(end_ms));
             const double inside = std::min(end, static_cast<double>(until)) -
@@ -117,7 +119,7 @@ std::string text_of(Statement &find, std::int64_t id) {
 } // namespace
 
 std::vector<Row> read_report(const StateFolder &folder, const Query &query,
-                             std::chrono::milliseconds patience) {
+                             std::chrono::milliseconds patience, const Progress &progress) {
     const Database database(folder.file(database_name), folder.quoted(database_name), patience);
     // One transaction, since records move from level to level.
     database.execute("PRAGMA query_only = ON; BEGIN");
@@ -130,7 +132,9 @@ std::vector<Row> read_report(const StateFolder &folder, const Query &query,
 
     std::vector<Row> rows;
     std::unordered_map<RowKey, std::size_t, RowKeyHash> places;
-    for (const auto &[key, amounts] : sum_records(database, query, names)) {
+    const Sums sums = sum_records(database, query, names, progress);
+    for (const auto &[key, amounts] : sums) {
+        progress(sums.size());
         auto [uid, name, cgroup, unit] = key;
         Row row{static_cast<std::uint32_t>(uid), names.name(name), text_of(cgroups, cgroup),
                 text_of(units, unit)};

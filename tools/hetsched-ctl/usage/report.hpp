@@ -5,6 +5,7 @@
 #include "hetsched-ctl/usage/readings.hpp"
 #include "hetsched-ctl/usage/state_folder.hpp"
 
+#include <functional>
 #include <optional>
 
 namespace hetsched::ctl::usage {
@@ -37,9 +38,13 @@ struct Row {
     std::array<double, counter_count> amounts{};
 };
 
+/// Is called often, with the number of sums in memory. It may throw to end the report.
+using Progress = std::function<void(std::size_t sums)>;
+
 /// The rows, with the most device time first. A record that lies across an edge of the period
 /// counts in proportion. `patience` is the longest wait for a lock.
-std::vector<Row> read_report(const StateFolder &folder, const Query &query,
-                             std::chrono::milliseconds patience);
+std::vector<Row> read_report(
+    const StateFolder &folder, const Query &query, std::chrono::milliseconds patience,
+    const Progress &progress = [](std::size_t) {});
 
 } // namespace hetsched::ctl::usage

@@ -27,8 +27,9 @@ void create_private_file(const StateFolder &folder) {
 
 /// For a file that was restored from a copy. A group's access is the administrator's choice.
 void close_to_others(const std::string &path) {
-    if (struct stat status{}; stat(path.c_str(), &status) == 0 && (status.st_mode & S_IRWXO) != 0) {
-        chmod(path.c_str(), status.st_mode & S_IRWXU);
+    struct stat status {};
+    if (stat(path.c_str(), &status) == 0 && (status.st_mode & S_IRWXO) != 0) {
+        fchmodat(AT_FDCWD, path.c_str(), status.st_mode & S_IRWXU, AT_SYMLINK_NOFOLLOW);
     }
 }
 
