@@ -190,7 +190,8 @@ comes straight back counts as a success.
 
 *usage* reports what the watcher has recorded, with the most device time first. By default it
 reports everything, by user. Root and the owner of the database see all records, with or without a
-watcher, and also in a read-only copy. Other users see their own, and need a running watcher.
+watcher, and also in a read-only copy. Other users see their own, and need a running watcher, which
+refuses a report that takes over 20 s or would have over 100,000 rows before filtering.
 
 [[ *Column*
 :[ *Key in JSON and CSV*
@@ -325,8 +326,7 @@ _/var/lib/hetsched-loader_ for OpenCL.
 *watch* records usage and charges outsiders, in a process of its own, so that no disk or driver can
 delay scheduling. *serve* runs one as its child, restarts it if it ends, and on SIGINT or SIGTERM
 serves until it has taken its last reading, and waits for up to 10 s in all for its last record; a
-second signal ends that wait. With the
-module, _hetsched.service_ runs it. It waits for a host that has gone, and keeps _/dev/hetsched_
+second signal leaves it 2 s. With the module, _hetsched.service_ runs it. It waits for a host that has gone, and keeps _/dev/hetsched_
 open only while a card is in use. For the system's host it records in _/var/lib/hetsched_; for
 any other, only with *--state-dir*.
 

@@ -130,7 +130,15 @@ TEST_F(Supervision, AWatcherThatDoesNotStopIsKilled) {
     EXPECT_TRUE(has_exited(child));
 }
 
-TEST_F(Supervision, ASecondSignalEndsTheWait) {
+TEST_F(Supervision, ARepeatedSignalLeavesTimeForTheLastRecord) {
+    start();
+    replace_watcher("kill $PPID; sleep 0.1; : >" + dir.file("last") + "; exit");
+    serve->signal(SIGTERM);
+    EXPECT_EQ(serve->finish().status, 0);
+    EXPECT_TRUE(std::filesystem::exists(dir.file("last")));
+}
+
+TEST_F(Supervision, ASecondSignalShortensTheWait) {
     start();
     const pid_t child = replace_watcher(": >" + dir.file("asked"));
     serve->signal(SIGINT);

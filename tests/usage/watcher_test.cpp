@@ -3,13 +3,15 @@
 #include "usage/fixture.hpp"
 
 #include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/usage/protocol.hpp"
+#include "hetsched-ctl/usage/query_server.hpp"
 #include "hetsched-ctl/usage/totals_reader.hpp"
+#include "hetsched-ctl/watch/supervisor.hpp"
 
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <csignal>
+#include <future>
 
 namespace hetsched::ctl::test {
 namespace {
@@ -190,6 +192,45 @@ TEST_F(UsageWatcher, ServeRecordsToItsEndAndLoadsNoSqlite) {
     EXPECT_NEAR(shown().at("device_seconds").get<double>(), all, 1e-5);
 }
 
+TEST_F(UsageWatcher, APlainUsersServeIsRecordedHoweverItEnds) {
+    Options owner;
+    const TempDir home;
+    if (geteuid() == 0) {
+        owner.uid = alice;
+        ASSERT_EQ(chown(home.path().c_str(), alice, alice), 0);
+    }
+    ctl = install_ctl(host.dir());
+    folder = home.file("state");
+    const std::string socket = home.file("socket");
+    setenv("HETSCHED_HOST", socket.c_str(), 1);
+    double all = 0;
+    const auto expect_recorded = [&] {
+        const Result result = ask({"--since", "1h", "--by", "user"}, owner);
+        EXPECT_EQ(result.err, "");
+        EXPECT_NEAR(json::parse(result.out).at(0).at("device_seconds").get<double>(), all, 1e-5);
+    };
+    for (const int signal : {SIGKILL, SIGTERM}) {
+        const Process serve = Process::spawn(
+            {ctl, "serve", "--no-scan", "--socket", socket, "--state-dir", folder}, owner);
+        ASSERT_TRUE(eventually([&] {
+            return run({ctl, "unit", "add", "dev", "--kind", "custom"}, owner).status == 0;
+        }));
+        ASSERT_TRUE(
+            eventually([&] { return ask_watcher(StateFolder(folder), {}, 30s).has_value(); }));
+        {
+            const Process job = holder({.options = owner});
+            std::this_thread::sleep_for(30ms);
+        }
+        ASSERT_TRUE(eventually([] { return ctl::Host().tasks().empty(); }));
+        all += counted(geteuid() == 0 ? alice : geteuid());
+        expect_recorded();
+        serve.signal(signal);
+        serve.finish();
+        expect_recorded();
+        ASSERT_TRUE(eventually([&] { return !std::filesystem::exists(folder + "/usage.sock"); }));
+    }
+}
+
 TEST_F(UsageWatcher, CatchesUpAfterAFullDiskAndSaysSoOnce) {
     const Process watcher = start_watcher();
     rlimit limit{2000, RLIM_INFINITY}; // enough for its messages
@@ -266,6 +307,68 @@ TEST_F(UsageWatcher, SilentAndBrokenClientsDelayNobody) {
     EXPECT_EQ(send(last.get(), &request, sizeof(request), MSG_NOSIGNAL), sizeof(request));
     EXPECT_EQ(read(last.get(), &byte, 1), 1);
     EXPECT_TRUE(contains(ask_watcher(state, {.version = 2}, 30s).value().error, "another release"));
+}
+
+TEST_F(UsageWatcher, RefusesAReportThatWouldFillItsMemory) {
+    const Process watcher = start_watcher();
+    Database(database(), "", 30s)
+        .execute(fmt::format(R"(
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i <= 100000)
+        INSERT INTO records SELECT 5, 0, {}, 1, i, 0, 1, 1, 0, 0, 0, 0 FROM n)",
+                             geteuid()));
+    const Request request = request_for({.by = {.cgroup = true}});
+    EXPECT_TRUE(
+        contains(ask_watcher(StateFolder(folder), request, 60s).value().error, "too large"));
+}
+
+TEST_F(UsageWatcher, ReleasesItsParentsHostWhoeverStopsIt) {
+    const auto is_released = [&] {
+        sigset_t released;
+        sigemptyset(&released);
+        sigaddset(&released, WatcherSupervisor::host_released);
+        sigprocmask(SIG_BLOCK, &released, nullptr);
+        const Process watcher = start_watcher();
+        Process::fork([&] { return kill(watcher.pid(), SIGTERM); }).finish();
+        watcher.finish();
+        const timespec none{};
+        return sigtimedwait(&released, nullptr, &none) > 0;
+    };
+    EXPECT_EQ(Process::fork(is_released).finish().status, 1);
+}
+
+TEST(UsageSocket, KeepsOneUnreadAnswerForAUser) {
+    const TempDir dir;
+    int answers = 0;
+    const auto answer = [&](const Request &, std::uint32_t) {
+        ++answers;
+        return Answer{.warning = std::string(1 << 23, 'x')};
+    };
+    QueryServer server(dir.path(), answer, {});
+    server.listen();
+    std::array<Fd, 2> clients;
+    for (Fd &client : clients) {
+        client = connect_to_watcher(StateFolder(dir.path()), 30s);
+        const Request request;
+        ASSERT_EQ(send(client.get(), &request, sizeof(request), 0), sizeof(request));
+    }
+    for (const int expected : {1, 1, 2}) {
+        if (expected == 2) {
+            clients[0] = Fd();
+        }
+        server.serve_until({});
+        EXPECT_EQ(answers, expected);
+    }
+}
+
+TEST(UsageSocket, AWatcherThatStopsMeanwhileIsNoError) {
+    const TempDir dir;
+    std::optional<QueryServer> server(std::in_place, dir.path(), nullptr, std::stop_token());
+    server->listen();
+    auto asking = std::async(std::launch::async,
+                             [&] { return ask_watcher(StateFolder(dir.path()), {}, 30s); });
+    std::this_thread::sleep_for(100ms);
+    server.reset();
+    EXPECT_FALSE(asking.get().has_value());
 }
 
 TEST_F(UsageWatcher, PlainUsersSeeOnlyTheirOwnInAFolderWithALongPath) {

@@ -24,6 +24,10 @@ using namespace std::chrono_literals;
 /// Longer than any duty's time to stop.
 constexpr auto watcher_time_to_stop = 10s;
 
+/// What is left of that after a second signal. timeout(1) sends two at once, one of them to the
+/// process group, and the last record must not be lost to that.
+constexpr auto time_after_second_signal = 2s;
+
 sigset_t supervised_signals() {
     sigset_t signals;
     sigemptyset(&signals);
@@ -88,7 +92,11 @@ class WatcherProcess {
         if (has_ended()) {
             start(); // for the last record
         }
-        if (signal_and_wait(SIGTERM, watcher_time_to_stop) == Wait::timed_out) {
+        if (signal_and_wait(SIGTERM, watcher_time_to_stop) == Wait::signalled) {
+            const auto deadline = BackOff::Clock::now() + time_after_second_signal;
+            while (wait_for([this] { return has_ended(); }, deadline) == Wait::signalled) {
+            }
+        } else if (!has_ended()) {
             print_message("the watcher does not stop, and is killed; its last record may be lost");
         }
         // A process that is stuck in a driver outlives even this.

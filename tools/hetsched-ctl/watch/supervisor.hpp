@@ -8,17 +8,17 @@
 #include <optional>
 #include <string>
 #include <thread>
-#include <vector>
 
 namespace hetsched::ctl {
 
 /// A thread that runs `hetsched-ctl watch` as a child, and again whenever that ends. On SIGINT or
 /// SIGTERM it asks the watcher to stop, calls `stop_host` as soon as it has read the host for the
 /// last time, since what the host counts after that is lost, and waits a while for its end. A
-/// second signal ends the wait.
+/// second signal shortens the wait.
 class WatcherSupervisor {
   public:
-    /// From the watcher, after that reading. Any other parent ignores it by default.
+    /// From the watcher, after that reading. It is ignored unless `serve` is stopping, and by
+    /// default in any other parent.
     static constexpr int host_released = SIGURG;
 
     /// Call this before any thread is started. The signals then wait for the supervisor.

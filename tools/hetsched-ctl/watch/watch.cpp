@@ -12,7 +12,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <csignal>
 
 namespace hetsched::ctl {
@@ -31,11 +30,9 @@ bool watches_system_host() {
     return geteuid() == 0 && (host.empty() || host == "kernel" || host == detail::system_socket);
 }
 
-/// The process that has asked this one to stop.
-std::atomic<pid_t> stopped_by = -1;
-
+/// Whoever asked for the stop: systemd signals `serve` and its watcher together.
 void release_host() {
-    if (const pid_t parent = getppid(); parent > 0 && parent == stopped_by) {
+    if (const pid_t parent = getppid(); parent > 0) {
         kill(parent, WatcherSupervisor::host_released);
     }
 }
@@ -102,9 +99,7 @@ void hetsched_ctl_run(const Arguments &arguments) {
     pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
 
     DutyThreads threads(duties);
-    siginfo_t request{};
-    TEMP_FAILURE_RETRY(sigwaitinfo(&stopping, &request));
-    stopped_by = request.si_pid;
+    TEMP_FAILURE_RETRY(sigwaitinfo(&stopping, nullptr));
     // Exit handlers would destroy what a thread that is stuck still uses.
     _exit(threads.stop() ? 0 : 1);
 }
