@@ -20,26 +20,10 @@ using detail::text;
 constexpr Time longest_look_interval = 1s;
 constexpr Time own_grant_interval = 10ms;
 
-/// It needs no descriptor.
-bool host_may_exist() {
-    const auto exists = [](const char *path) { return access(path, F_OK) == 0; };
-    const std::string setting(detail::host_setting());
-    if (setting.empty()) {
-        return exists(detail::device_path) || exists(detail::system_socket) ||
-               exists(detail::system_socket_link);
-    }
-    return exists(setting == "kernel" ? detail::device_path : setting.c_str());
-}
-
 /// The gate never starts an embedded host. Inside an unmodified program, one would have nobody to
 /// share with, and would start every driver from within a launch.
 detail::Connected connect_shared_only(bool /*fresh*/) {
-    detail::Connected host = detail::connect_shared();
-    // A lack of descriptors denies the device, and is reported even if there is nothing to open.
-    if (detail::is_out_of_files(host.error) && !host_may_exist()) {
-        return {nullptr, -ENOENT, "no host is running"};
-    }
-    return host;
+    return detail::connect_shared();
 }
 
 /// A host's unit for a device.
@@ -52,7 +36,7 @@ struct Offer {
 };
 
 Offer ask_for_unit(const Device &device) {
-    detail::Connected host = connect_shared_only(false);
+    detail::Connected host = detail::connect_shared();
     if (!host.connection) {
         if (detail::is_out_of_files(host.error)) {
             return {host.error, host.problem};
