@@ -29,7 +29,7 @@ FUZZ_PACKAGES := clang libclang-rt-dev
 TEST_PACKAGES := $(RUN_PACKAGES) $(FUZZ_PACKAGES) clblast-tests clpeak ffmpeg git hashcat iproute2 jq \
 	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libc6-dev-i386 libslurm-dev \
 	linux-source-6.12 man-db munge oclgrind podman prometheus prometheus-node-exporter \
-	python3-pyopencl runc slurm-client slurmctld slurmd \
+	procps python3-pyopencl runc slurm-client slurmctld slurmd \
 	mpich openmpi-bin python3-venv tmux util-linux xz-utils
 LINT_PACKAGES := clang-22 clang-format clang-tidy-22 git libclang-rt-22-dev libslurm-dev \
 	linux-source-6.1 linux-source-6.12 perl python3-venv shellcheck sparse yosys

@@ -84,7 +84,9 @@ TEST_F(Devices, InAContainerTheMachinesPidOfAScheduledProcessIsNoOutsider) {
     };
     add_dev({"--identity", repeating("40")});
     options.env["NVML_DOUBLE_PIDS"] = "1";
-    EXPECT_EQ(outsiders(), json::parse(R"([{"pid": 1, "name": null, "memory_bytes": null}])"))
+    EXPECT_EQ(outsiders(), json::parse(R"([{"pid": 1, "name": null, "memory_bytes": null,
+        "charged": false, "uid": null, "user": null, "busy": null, "runtime_ns": null,
+        "throttled": false, "mps": null}])"))
         << "with no task, it is an outsider, but not the container's process 1";
 
     const Process job = holder();

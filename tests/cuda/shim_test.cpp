@@ -230,8 +230,10 @@ TEST_F(Shim, StatusListsWhoIsOnACardWithoutATask) {
 
     const auto found = outsiders("gpu0");
     ASSERT_EQ(found.size(), 2) << found;
-    EXPECT_EQ(found[0], nlohmann::json::parse(R"({"name": "cuda-launcher", "pid": )" + pid +
-                                              R"(, "memory_bytes": 67108864})"));
+    EXPECT_EQ(found[0].at("name"), "cuda-launcher");
+    EXPECT_EQ(found[0].at("pid").dump(), pid);
+    EXPECT_EQ(found[0].at("memory_bytes"), 67108864);
+    EXPECT_EQ(found[0].at("charged"), false);
     EXPECT_EQ(found[1].at("memory_bytes"), nullptr);
     EXPECT_EQ(outsiders("by-address"), found);
     EXPECT_EQ(outsiders("gpu1"), nullptr);

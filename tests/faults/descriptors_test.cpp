@@ -141,7 +141,9 @@ TEST_F(ScarceDescriptors, WhenNoneAreLeftUsersAreToldAndRootGetsIn) {
     EXPECT_EQ(start_task(uid + 1), -ENFILE);
 
     // Root's own tasks and silent connections do not keep it out either.
-    EXPECT_EQ(set_up_task(*connect()), -ENFILE);
+    // The watcher's connection, if it has come in time, counts towards root's share.
+    const int refusal = set_up_task(*connect());
+    EXPECT_TRUE(refusal == -ENFILE || refusal == -EDQUOT) << refusal;
     const std::array silent{connect(), connect(), connect(), connect()};
     EXPECT_TRUE(eventually([&] { return host.ctl({"off"}).status == 0; }));
 
@@ -259,8 +261,9 @@ TEST_F(Descriptors, OneWhoseCloseBlocksDoesNotStallTheHost) {
         EXPECT_EQ(start_task(bob), 0);
         EXPECT_LT(std::chrono::steady_clock::now() - start, 30s);
         const std::string threads = "/proc/" + std::to_string(host.serve().pid()) + "/task";
-        EXPECT_TRUE(eventually(
-            [&] { return std::distance(std::filesystem::directory_iterator(threads), {}) == 1; }));
+        EXPECT_TRUE(eventually([&] {
+            return std::distance(std::filesystem::directory_iterator(threads), {}) == 2;
+        })) << "only the loop and the watcher's supervisor stay";
     }
 }
 

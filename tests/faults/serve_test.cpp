@@ -180,6 +180,13 @@ TEST_F(Serve, AChildCannotSpeakForItsParentsTask) {
 }
 
 TEST_F(Serve, ClientsLeaveNoDescriptorMappingOrTask) {
+    // The watcher keeps a connection. The host accepts it before it answers a later one.
+    ASSERT_TRUE(eventually([&] {
+        return support::run({"sh", "-c", "ls -l /proc/$(pgrep -P $0)/fd | grep -q socket:",
+                             std::to_string(host.serve().pid())})
+                   .status == 0;
+    }));
+    host.must({"unit", "list"});
     const long before = resources();
     for (int round = 0; round < 5; ++round) {
         std::deque<Job> jobs;

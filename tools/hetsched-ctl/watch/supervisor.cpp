@@ -11,9 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <future>
+#include <tuple>
 #include <utility>
 
 namespace hetsched::ctl {
@@ -65,12 +68,15 @@ class WatcherProcess {
         }
     }
 
-    void run_until_signal() {
+    void run_until_signal(std::promise<void> first_started) {
         BackOff back_off;
         std::string last_end;
-        for (;;) {
+        for (bool first = true;; first = false) {
             const auto started = BackOff::Clock::now();
             start();
+            if (first) {
+                first_started.set_value();
+            }
             if (wait_for([this] { return has_ended(); }, BackOff::Clock::time_point::max()) ==
                 Wait::signalled) {
                 return;
@@ -139,6 +145,8 @@ class WatcherProcess {
         const std::vector<char *> words = detail::c_strings(command_);
         const std::vector<char *> variables = detail::c_strings(environment_);
         const pid_t parent = getpid();
+        std::array<int, 2> ends{-1, -1};
+        const bool piped = pipe2(ends.data(), O_CLOEXEC) == 0;
         pid_ = detail::fork_child([&] {
             closefrom(STDERR_FILENO + 1);
             const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -150,6 +158,12 @@ class WatcherProcess {
             }
             return 127;
         });
+        if (char none = 0; piped) {
+            // Ends when the child has closed its copies of our descriptors.
+            close(ends[1]);
+            std::ignore = TEMP_FAILURE_RETRY(read(ends[0], &none, 1));
+            close(ends[0]);
+        }
         if (pid_ < 0) {
             end_ = fmt::format("cannot be started: {}", std::strerror(-pid_));
         }
@@ -181,13 +195,19 @@ void WatcherSupervisor::block_signals() {
 
 WatcherSupervisor::WatcherSupervisor(const std::string &socket,
                                      const std::optional<std::string> &state_dir,
-                                     std::function<void()> stop_host)
-    : thread_([this, watcher = WatcherProcess(socket, state_dir),
-               stop_host = std::move(stop_host)]() mutable {
-          watcher.run_until_signal();
-          stopping_ = true;
-          watcher.stop(std::move(stop_host));
-      }) {}
+                                     std::function<void()> stop_host) {
+    std::promise<void> started;
+    const std::future<void> has_started = started.get_future();
+    thread_ =
+        std::thread([this, watcher = WatcherProcess(socket, state_dir),
+                     started = std::move(started), stop_host = std::move(stop_host)]() mutable {
+            watcher.run_until_signal(std::move(started));
+            stopping_ = true;
+            watcher.stop(std::move(stop_host));
+        });
+    // Until then the child has our socket, which would seem alive to the next host if we died.
+    has_started.wait();
+}
 
 WatcherSupervisor::~WatcherSupervisor() {
     // For a host that has failed. Otherwise it would count as a second signal.
