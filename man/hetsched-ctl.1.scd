@@ -33,6 +33,24 @@ With no command, it shows the status.
 
 @HELP@
 
+# RUN
+
+A program that is not found gives status 127, and one that cannot be started 126. *--name* takes at
+most 31 bytes, and *--nice* below zero needs root.
+
+*--on auto* chooses the card where the program's expected share, times the card's multiprocessors
+and clock, is greatest. The share follows from recent use, weights, priorities and limits. Programs
+that are still starting count, for up to a minute, so those started together spread out. A card that
+is draining, or has under 10% of its memory free, is a last resort. CUDA cards go before other GPUs,
+and those before other devices. Only cards and MIG partitions that are already visible are
+considered, as under Slurm. An unknown or invisible _UNIT_ gives status 2. With no host, or if
+*auto* finds no unit, *run* warns and the program chooses.
+
+*--stats* prints to standard error, summed over devices and over your child processes. Time held is
+sampled, so it can miss a few short kernels, and up to the last 20 ms of a process. *run* then stays
+as the parent, passes signals on, and ends as the program did. SIGSTOP to *run* alone misses the
+program, and a signal that another process sends to the whole group can arrive twice.
+
 # RULES
 
 *weight*, *priority* and *limit* each set a _rule_ for one _party_: a user, a Unix group or a cgroup.

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Trial division of a 64-bit number, at LANES divisors each clock. An item is a turn of a wheel:
 // turn t holds the 48 numbers from 210 t that are prime to 2, 3, 5 and 7. Those of 2^32 and above
-// pass every square root, and are not tried. docs/reference/fpga-cores.md has the register map.
+// pass every square root, and are not tried. A turn is a hit if one of its numbers divides, which
+// each lane tests by exact division with a modular inverse. Beside the registers of scan_control.v:
+//
+//   NUMBER  Two words: the number, low half first
+//   TURN    The first turn
 module factor_core #(
     parameter LANES = 8  // must divide 48
 ) (

@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: MIT
 // Searches words in dictionary order for one with a given MD5 hash, at up to a word each clock.
-// An item is a word. docs/reference/fpga-cores.md has the register map.
+// An item is a word of 1 to 55 bytes, whose digits index a table of UTF-8 characters. The pipeline
+// has 64 stages, and a carry costs two clocks for each digit. For an alphabet of more than 256
+// characters, software refills the table between runs. Beside the registers of scan_control.v:
+//
+//   HASH            Four words: the hash sought, with its first byte lowest
+//   LAST_PLACE      The characters in a word, minus one
+//   LAST_DIGIT      The characters in the alphabet, minus one
+//   DIGITS + 4 i    Digit i of the first word
+//   ALPHABET + 4 d  The character for digit d, with its first byte lowest and zeros above it
 module md5_core (
     input  wire        aclk,
     input  wire        aresetn,

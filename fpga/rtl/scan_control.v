@@ -1,7 +1,19 @@
 // SPDX-License-Identifier: MIT
-// The registers that every search core has. A run looks at COUNT items in order, and ends after the
-// last, at the first hit, or when it is told to stop. Each run has a number, so that software
-// cannot mistake an earlier run's end for that of its own.
+// The registers that every search core has. A run looks at COUNT items in order, from the position
+// in the core's own registers, and ends after the last, at the first hit, or soon after a STOP. The
+// position plus PASSED is then the whole state. Each run has a number, so that software cannot
+// mistake an earlier run's end for that of its own.
+//
+//   ID      read   0x4d443531 ("MD51") or 0x44495631 ("DIV1")
+//   START   both   Writing a run's number starts it, and abandons any other. Use the last plus one.
+//   STOP    write  Writing the run's number ends it once the pipeline has drained.
+//   COUNT   both   The items of the next run
+//   DONE    read   The number of the last run that ended
+//   PASSED  read   The items that it passed without a hit
+//   HIT     read   1 if the item after those is a hit
+//
+// A core's own registers are write-only, and read as zero. A run changes no register that software
+// writes. A write of less than 32 bits gets SLVERR.
 module scan_control #(
     parameter [31:0] CORE_ID = 0
 ) (

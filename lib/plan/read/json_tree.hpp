@@ -9,7 +9,7 @@ namespace hetsched::plan::read {
 
 /// A parsed JSON file that knows where each value was written. nlohmann::json parses it, but its
 /// own tree keeps no places for messages, and makes planning a large file take twice the memory and
-/// over 1.5 times as long.
+/// over 1.5 times as long (its 3.11 linked in place of this, on files of 36 to 369 MB).
 class JsonTree {
   public:
     enum class Type : std::uint8_t { null, boolean, number, string, array, object };
