@@ -25,3 +25,11 @@ set_source_files_properties(code.c code_test.cpp PROPERTIES
 set_source_files_properties(code.c PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 hetsched_script_test(manual-pages pages UNSANITIZED NEEDS ctl-all hetsched-factor hetsched-md5)
+
+if(cuda_include)
+  hetsched_gtest(manual-guide UNSANITIZED SOURCES guide_test.cpp LINKS support-card NEEDS card-programs)
+  target_compile_definitions(test-manual-guide PRIVATE BLOCKS="${blocks}")
+  add_dependencies(test-manual-guide test-manual-code)
+else()
+  hetsched_skipped_test(manual-guide "there is no CUDA toolkit here")
+endif()

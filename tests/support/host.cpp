@@ -173,13 +173,14 @@ Result Host::kill_serve(int signal) {
     return result;
 }
 
-void Host::restart_serve(const Options &options) {
+void Host::restart_serve(const Options &options, const Words &arguments) {
     if (is_kernel()) {
         throw std::runtime_error("there is no serve to restart; skip this test on the kernel host");
     }
     serve_.reset();
-    serve_ = Process::spawn({program("hetsched-ctl"), "serve", "--no-scan", "--socket", address_},
-                            options);
+    Words command{program("hetsched-ctl"), "serve", "--no-scan", "--socket", address_};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    serve_ = Process::spawn(command, options);
     if (!eventually([this] { return !serve().running() || accepts_connections(address_); }) ||
         !serve().running()) {
         throw std::runtime_error("hetsched-ctl serve did not start: " + serve().err());

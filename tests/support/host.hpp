@@ -62,7 +62,7 @@ class Host {
     Result kill_serve(int signal = 9);
 
     /// Starts it again on the same socket, with no units, killing it first if it runs.
-    void restart_serve(const Options &options = {});
+    void restart_serve(const Options &options = {}, const Words &arguments = {});
 
   private:
     Kind kind_;

@@ -103,10 +103,10 @@ Words CardPrograms::under_run(const Words &run_options) const {
 }
 
 void watch_card(Host &host, const CardPrograms &programs, const SimulatedCard &card,
-                const Environment &env) {
+                const Environment &env, const Words &serve_arguments) {
     Options options = programs.options(std::nullopt, env);
     options.env.emplace("NVML_DOUBLE_CARD", card.path());
-    host.restart_serve(options);
+    host.restart_serve(options, serve_arguments);
     if (const Result scanned = host.ctl({"unit", "scan"}, programs.options());
         scanned.status != 0) {
         throw std::runtime_error("cannot add the simulated cards: " + scanned.err);

@@ -65,7 +65,7 @@ class CardPrograms {
 /// Restarts `serve` with the NVML double, so that its watcher sees who uses the card, and adds the
 /// units again. tests/cuda/double/nvml.cpp lists what `env` can set.
 void watch_card(Host &host, const CardPrograms &programs, const SimulatedCard &card,
-                const Environment &env = {});
+                const Environment &env = {}, const Words &serve_arguments = {});
 
 /// What a tenant does. tests/cuda/tenant.cpp lists the kinds of work.
 struct TenantPlan {
