@@ -106,11 +106,11 @@ for a card again. *unit set* _NAME_ *--outsiders* chooses what else happens:
 	that has a task or may rejoin.
 
 A shell takes a job that gets SIGSTOP for one that its user has suspended, and *su* and *sudo* stop
-with their child. So a process that has a terminal, or such a parent, is stopped with *ptrace*(2),
-which its parent does not see; so is one that has been sent SIGCONT during a stop. A debugger can
-attach to it only between two stops. Where tracing is forbidden, it gets SIGSTOP too. Linux sends
-SIGHUP to a process group that is orphaned while SIGSTOP holds a member, so start a job that is to
-outlive its parent with *nohup* or *setsid*.
+with their child. Linux also sends SIGHUP to a process group that is orphaned while a member is
+stopped. So a process that has a terminal, such a parent, or a process group other than its session
+leader's is stopped with *ptrace*(2), which its parent does not see; so is one that has been sent
+SIGCONT during a stop. A debugger can attach to it only between two stops. Where tracing is
+forbidden, it gets SIGSTOP too.
 
 NVIDIA's cards are sampled through NVML. While no process computes, NVML is closed, so that the
 driver can be unloaded and a card reset. An MPS server's time is divided among those of its clients

@@ -12,6 +12,7 @@
 #include <deque>
 #include <filesystem>
 #include <numeric>
+#include <sstream>
 
 namespace hetsched::ctl::outsiders {
 namespace {
@@ -46,8 +47,15 @@ TEST(Controller, ReachesAnEqualShareHoweverMuchWorkIsQueued) {
     }
 }
 
+/// A group's leader cannot begin a session, so the child first leaves its group.
+void begin_session() {
+    while (setsid() < 0) {
+        setpgid(0, getpgid(getppid()));
+    }
+}
+
 struct Pauses : testing::Test {
-    Process sleeper = Process::spawn({"sleep", "1000"});
+    Process sleeper = Process::spawn({"sleep", "1000"}, {.prepare = begin_session});
     ProcessHandle process{sleeper.pid()};
 
     void SetUp() override { ASSERT_TRUE(reaches(process, 'S')); }
@@ -178,6 +186,29 @@ TEST_F(Pauses, ByTracingHoldEveryThreadAndLoseNoSignal) {
         std::this_thread::sleep_for(2ms);
     }
     EXPECT_EQ(counter.wait(), 0);
+}
+
+TEST_F(Pauses, DoNotEndAJobWhoseScriptEnds) {
+    if (!can_trace()) {
+        GTEST_SKIP() << "ptrace is not allowed here";
+    }
+    // timeout(1) makes a process group, which the script's end orphans.
+    const Process script =
+        Process::spawn({"setsid", "-w", "sh", "-c",
+                        R"(timeout 60 sh -c 'echo $$ $0; exec sleep 60' $$ & exec sleep 60)"});
+    ASSERT_TRUE(script.prints("\n"));
+    pid_t job_pid = 0;
+    pid_t script_pid = 0;
+    std::istringstream(script.out()) >> job_pid >> script_pid;
+    const ProcessHandle job(job_pid);
+    {
+        const Throttle throttle(job, 0.01);
+        ASSERT_TRUE(eventually([&] { return std::toupper(job.status().state) == 'T'; }));
+        kill(script_pid, SIGKILL);
+        ASSERT_TRUE(script.wait());
+    }
+    EXPECT_FALSE(eventually([&] { return !job.exists() || job.status().state == 'Z'; }, 500ms));
+    EXPECT_EQ(job.signal(SIGKILL), 0);
 }
 
 TEST_F(Pauses, DoNotTakeAForegroundJobFromItsShell) {

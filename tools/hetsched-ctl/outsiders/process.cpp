@@ -61,6 +61,10 @@ bool ProcessHandle::has_terminal() const {
     return stat_field(7) != 0;
 }
 
+bool ProcessHandle::is_in_session_leaders_group() const {
+    return stat_field(5) == stat_field(6);
+}
+
 bool ProcessHandle::is_exiting() const {
     constexpr long pf_exiting = 4;
     return (stat_field(9) & pf_exiting) != 0;

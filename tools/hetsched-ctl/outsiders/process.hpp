@@ -33,6 +33,7 @@ class ProcessHandle {
     [[nodiscard]] bool exists() const;
     [[nodiscard]] Status status() const;
     [[nodiscard]] bool has_terminal() const;
+    [[nodiscard]] bool is_in_session_leaders_group() const;
     /// Also if only its main thread has exited.
     [[nodiscard]] bool is_exiting() const;
 

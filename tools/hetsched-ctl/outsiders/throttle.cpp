@@ -24,10 +24,12 @@ constexpr int most_failed_traces = 3;
 
 /// A shell takes a job that stops for one that its user has suspended: it takes the terminal back,
 /// and runs the next command. These programs stop themselves with their child, and would stay so.
-bool parent_acts_on_stop(const ProcessHandle &process, pid_t parent) {
+/// And Linux sends SIGHUP to a process group that is orphaned while a member is stopped.
+bool stop_would_harm(const ProcessHandle &process, pid_t parent) {
     constexpr std::array<std::string_view, 6> wrappers{"nsenter", "runuser", "script",
                                                        "su",      "sudo",    "unshare"};
-    return process.has_terminal() || std::ranges::count(wrappers, process_name(parent)) != 0;
+    return process.has_terminal() || !process.is_in_session_leaders_group() ||
+           std::ranges::count(wrappers, process_name(parent)) != 0;
 }
 
 } // namespace
@@ -105,7 +107,7 @@ void Throttle::hold(Clock::time_point until, const std::stop_token &stop) {
         return;
     }
     const bool may_trace = failed_traces_ < most_failed_traces;
-    if (!may_trace || !(evades_signals_ || parent_acts_on_stop(process_, status.parent))) {
+    if (!may_trace || !(evades_signals_ || stop_would_harm(process_, status.parent))) {
         const SignalPause paused(process_);
         if (paused.error() == 0) {
             sleep_until(until, stop);
