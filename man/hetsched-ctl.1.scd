@@ -175,8 +175,7 @@ Processes are one job, and take their turns together, by the first of these that
 Being one job adds nothing to a user's share.
 
 A process that uses both CUDA and OpenCL is two tasks of one job, where under *run* it is one. It is
-never parked, even if it only lists NVIDIA's OpenCL devices. If the two together overfill a card, it
-may wait for its own memory as it would for a neighbour's.
+never parked, even if it only lists NVIDIA's OpenCL devices.
 
 On an enabled machine, *doctor* launches a kernel from this shell, from an empty environment, with
 the variables that PAM gives to ssh, sudo and cron, and as a system and a user service. It marks a

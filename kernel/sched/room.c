@@ -88,7 +88,8 @@ static void hs_look(struct hs_footprint *fp, u64 free, struct hs_outlook *out)
 
 	memset(out, 0, sizeof(*out));
 	hs_take_survey(unit, fp, &out->others);
-	out->held = out->others.counted + hs_excess(unit->usage.memory, fp->declared) +
+	out->held = out->others.counted - out->others.own +
+		    hs_excess(unit->usage.memory, fp->declared) +
 		    (since < HS_MAX_EXIT_TIME ? fp->departed : 0);
 	if (hs_goes_by_count(fp))
 		hs_room_by_count(fp, out);

@@ -65,6 +65,15 @@ TEST(Room, IsRefusedAtOnceIfNobodyMayBeParked) {
     }
 }
 
+TEST(Room, IsNeverWaitedForIfTheProcessHasItThroughAnotherApi) {
+    Card card;
+    card.start_with(60 * GB, {.process = 7}, true).obstacle = HETSCHED_OBSTACLE_DRIVER;
+    Program &program = card.start({.process = 7});
+    program.obstacle = HETSCHED_OBSTACLE_DRIVER;
+    program.allocate(50 * GB, true);
+    EXPECT_EQ(card.outcome(program, 10ms), HETSCHED_ROOM_NEVER);
+}
+
 TEST(Room, IsNeverWaitedForIfOnlyTheProcessOrOutsidersHaveIt) {
     Card card;
     card.used += 30 * GB;
