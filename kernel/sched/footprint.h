@@ -34,7 +34,7 @@ struct hs_survey {
 	u64 leaving;			/* of counted: being parked, or about to be */
 	u64 parking;			/* of leaving: some of it may be free already */
 	u64 waiting;			/* of counted: held by those who wait for more */
-	u64 own;			/* of counted: held by the same process */
+	u64 own;			/* of counted: the same process's, and not parkable */
 	u64 victims[HS_VICTIM_NONE + 1];
 	bool awaited;			/* an allowance has yet to be given up */
 	bool taking;			/* a promise from before the claim is being taken */

@@ -55,7 +55,8 @@ void hs_take_survey(struct hs_unit *unit, const struct hs_footprint *except,
 			survey->waiting += hs_resident_bytes(fp);
 		}
 		survey->counted += hs_committed_bytes(fp);
-		if (except && except->task->process && except->task->process == fp->task->process)
+		if (fp->obstacle && except && except->task->process &&
+		    except->task->process == fp->task->process)
 			survey->own += hs_committed_bytes(fp);
 		survey->victims[hs_victim_kind(fp)] += hs_resident_bytes(fp);
 	}

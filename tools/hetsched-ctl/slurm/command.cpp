@@ -113,7 +113,7 @@ void print_job_rules(const Arguments &arguments) {
 
 Command slurm_rules_command() {
     return {"slurm-rules",
-            "Print the weight and limits that a Slurm job would get",
+            "Print a Slurm job's weight and limits",
             {{"--config", "FILE", "slurm.conf, with gres.conf beside it", true},
              {"--node", "NAME", "This node's name there", true},
              {"--shards", "COUNT", "The job's shards here, or whole for whole cards", true},
