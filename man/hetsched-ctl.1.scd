@@ -243,7 +243,7 @@ apostrophe in front, so that a spreadsheet keeps it as text.
 is local unless it has a zone, and stands for its first moment: March is *--since 2026-03 --until
 2026-04*.
 
-The host's counters are read every second, or every 2 s after a minute with no use. On a host that
+The host's counters are read every second, or every 2 s after 5 s with no use. On a host that
 has seen thousands of jobs, a cgroup that resumes after minutes may be noticed up to 45 s late, and
 its use is spread over that time. Records are merged as they age, and never deleted. One that lies across an edge of the period counts in
 proportion, so an edge is exact if it is a multiple of the record's length on the watcher's local

@@ -47,7 +47,7 @@ inline std::size_t liveness_offset() {
     return page_size() - 8;
 }
 
-/// The first word of that page is a heartbeat: while it has clients, a host that is running changes
+/// The first word of that page is a heartbeat: while it has tasks, a host that is running changes
 /// it at least this often. It is zero if the host has no heartbeat.
 inline constexpr std::chrono::milliseconds heartbeat_interval{200};
 

@@ -34,7 +34,7 @@ class Connections {
     /// Closes the sockets of former clients once their descriptors are no longer in flight.
     void close_ended();
 
-    [[nodiscard]] bool empty() const { return open_.empty() && ended_.empty(); }
+    [[nodiscard]] bool has_ended() const { return !ended_.empty(); }
 
   private:
     using Charge = DescriptorQuota::Charge;

@@ -95,8 +95,11 @@ class Server::Loop {
 
     /// Only ever makes the timer earlier: a needless tick costs less than setting it each time.
     void arm_timer() {
+        // The watcher is always connected, so a connection alone must not keep us awake.
+        const bool has_tasks =
+            host_.sched.tasks.rb_node != nullptr || host_.sched.footprints.rb_node != nullptr;
         const std::uint64_t next_beat =
-            listener_ && !connections_.empty()
+            listener_ && (has_tasks || connections_.has_ended())
                 ? host_.now + std::chrono::nanoseconds(wire::heartbeat_interval).count()
                 : HS_NEVER;
         const std::uint64_t due = std::min(

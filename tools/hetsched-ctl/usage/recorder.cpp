@@ -21,7 +21,7 @@ constexpr auto between_readings = 1s;
 constexpr auto between_writes = 10s;
 
 /// After this long with no use, readings are less frequent.
-constexpr auto idle_after = 1min;
+constexpr auto idle_after = 5s;
 constexpr auto between_idle_readings = 2s;
 
 /// A user can make any number of cgroups, and nothing is recorded during their report.
@@ -83,7 +83,17 @@ class Recorder {
         }
     }
 
+    /// A new connection costs `serve` more than a reading does, but an open one would keep the
+    /// module loaded.
     void read_totals(Extent extent) {
+        if (kept_host_) {
+            try {
+                add_totals(reader_.read(*kept_host_, extent == whole));
+                return;
+            } catch (const std::exception &) {
+                kept_host_.reset(); // another may have taken its place
+            }
+        }
         std::optional<Host> host = connect_();
         if (!host) {
             read_problem_.clear();
@@ -103,6 +113,13 @@ class Recorder {
             read_problem_ = error.what(); // a host that ends or stalls says so itself
             return;
         }
+        add_totals(list);
+        if (!host->is_kernel()) {
+            kept_host_ = std::move(host);
+        }
+    }
+
+    void add_totals(const TotalsReader::List &list) {
         read_problem_.clear();
         const Moment now = Moment::now();
         for (const std::uint32_t uid : backlog_.add(list.totals, now, list.is_whole)) {
@@ -177,6 +194,7 @@ class Recorder {
     const std::stop_token stop_;
     const std::string boot_ = boot_id();
     QueryServer server_;
+    std::optional<Host> kept_host_;
     TotalsReader reader_;
     Backlog backlog_;
     NameFinder finder_;
