@@ -136,6 +136,14 @@ TEST_F(Loader, AMachineWithNoDriverDoesNotSeemToHaveOne) {
     EXPECT_EQ(probe("libcuda.so"), "no driver");
 }
 
+TEST_F(Loader, ARefreshInTheMiddleOfAnUpgradeChangesNothing) {
+    must("enable");
+    remove_driver(system);
+    EXPECT_EQ(ctl({"enable", "--refresh"}).out, "");
+    move_driver_to("/opt/nvidia", "580");
+    EXPECT_EQ(probe(), "shim libcuda.so.580 without newer functions");
+}
+
 TEST_F(Loader, TheWatcherFollowsADriverThatComesAndGoes) {
     remove_driver(system);
     must("enable");
@@ -149,6 +157,7 @@ TEST_F(Loader, TheWatcherFollowsADriverThatComesAndGoes) {
     fs::remove_all(at(std::string(own) + "/lib"));
     EXPECT_TRUE(eventually([&] { return probe() == "shim libcuda.so.580"; }));
     remove_driver("/opt/nvidia");
+    ldconfig();
     EXPECT_TRUE(eventually([&] { return cached().empty(); }));
 }
 

@@ -70,6 +70,7 @@ TEST(Room, IsNeverWaitedForIfTheProcessHasItThroughAnotherApi) {
     card.start_with(60 * GB, {.process = 7}, true).obstacle = HETSCHED_OBSTACLE_DRIVER;
     Program &program = card.start({.process = 7});
     program.obstacle = HETSCHED_OBSTACLE_DRIVER;
+    card.run(2s);
     program.allocate(50 * GB, true);
     EXPECT_EQ(card.outcome(program, 10ms), HETSCHED_ROOM_NEVER);
 }

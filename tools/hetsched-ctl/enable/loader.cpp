@@ -2,6 +2,7 @@
 #include "hetsched-ctl/enable/loader.hpp"
 
 #include "base/text.hpp"
+#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/enable/block.hpp"
 #include "hetsched-ctl/enable/cache.hpp"
 
@@ -122,6 +123,32 @@ void save_cache(Root &root, const std::string &cache) {
     }
 }
 
+/// An installer may run ldconfig while we do, and its newer cache must not be replaced by ours.
+std::string build_current_cache(const Root &root) {
+    constexpr int attempts = 10;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+        const std::string version = root.version(HETSCHED_LOADER_CACHE);
+        std::string cache = build_cache(root);
+        if (root.version(HETSCHED_LOADER_CACHE) == version) {
+            return cache;
+        }
+    }
+    fail("something keeps changing {}; try again when it has finished", HETSCHED_LOADER_CACHE);
+}
+
+/// Whether the machine's cache names a driver that has gone, so that an ldconfig is yet to come.
+bool is_driver_being_replaced(const Root &root) {
+    const std::string cache = root.read(HETSCHED_LOADER_CACHE).value_or("");
+    std::uint32_t next = 0;
+    while (const char *path = hetsched_next_cached(view_of(cache), cuda_name, &next)) {
+        if (!std::string_view(path).starts_with(HETSCHED_LOADER_FOLDER "/") &&
+            !is_own_link(root, path) && !root.has(path)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /// Whether ld.so.conf reads our drop-in before it names any folder.
 bool reads_drop_ins_first(const Root &root) {
     const std::string text = read_without_block(root, loader_configuration).value_or("");
@@ -155,9 +182,13 @@ void configure_loader(Root &root, const std::string &comments) {
 }
 
 std::string link_shim(Root &root) {
-    const std::string cache = build_cache(root);
+    const std::string cache = build_current_cache(root);
     const std::size_t changes = root.changes().size();
     const std::string driver = first_driver(root, cache, cuda_name);
+    // That ldconfig might list the shim just before its link went, and hide the new driver.
+    if (driver.empty() && root.has(shim_link) && is_driver_being_replaced(root)) {
+        return driver;
+    }
     if (driver.empty() || !root.has(machine_shim)) {
         remove_links(root);
     } else {
@@ -174,7 +205,7 @@ std::string link_shim(Root &root) {
     } else if (const auto entry = root.read(alias_entry_copy)) {
         root.write(alias_entry, *entry);
     }
-    save_cache(root, root.changes().size() == changes ? cache : build_cache(root));
+    save_cache(root, root.changes().size() == changes ? cache : build_current_cache(root));
     return driver;
 }
 
