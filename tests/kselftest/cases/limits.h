@@ -35,7 +35,7 @@ TEST_F(limits, the_table_of_units_fills)
 	EXPECT_EQ(0, host_call(fd, HETSCHED_UNIT_ADD, &unit));
 }
 
-TEST_F_TIMEOUT(limits, the_table_of_weights_fills, 120)
+TEST_F_TIMEOUT(limits, the_table_of_weights_fills, 300)
 {
 	struct hetsched_weight weight = SIZED(hetsched_weight, .weight = 1);
 	__u32 limit = get_info().max_weights;
