@@ -28,7 +28,6 @@ hetsched_script_test(manual-pages pages UNSANITIZED NEEDS ctl-all hetsched-facto
 
 if(cuda_include)
   hetsched_gtest(manual-guide UNSANITIZED SOURCES guide_test.cpp LINKS support-card NEEDS card-programs)
-  target_compile_definitions(test-manual-guide PRIVATE BLOCKS="${blocks}")
   add_dependencies(test-manual-guide test-manual-code)
 else()
   hetsched_skipped_test(manual-guide "there is no CUDA toolkit here")

@@ -21,8 +21,9 @@ struct Guide : testing::Test {
 
     /// Returns what the block prints. `example` is the page's word for what is `ours` here.
     std::string follow(const CardPrograms &programs, const std::string &block,
-                       const std::string &example = "bob", std::string ours = {}) const {
-        const std::string text = read_file(BLOCKS "/" + block + ".inc");
+                       const std::string &example = "bob", const std::string &ours = {}) const {
+        const std::string text =
+            read_file(program("../obj/tests/manual/blocks") + '/' + block + ".inc");
         if (text.empty()) {
             throw std::runtime_error("the manual has no block " + block);
         }

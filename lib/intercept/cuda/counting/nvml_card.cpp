@@ -3,6 +3,7 @@
 
 #include "base/signals.hpp"
 
+#include <dlfcn.h>
 #include <sys/stat.h>
 
 namespace hetsched::intercept::cuda {
