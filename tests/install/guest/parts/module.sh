@@ -6,8 +6,9 @@
 watcher_is_main() { says 'hetsched-ctl watch$' inside ps -o args= -p "$(main_pid hetsched)"; }
 
 # The demonstration looks for the programs beside itself, and wants a module with no units.
+# The metrics' timer may have the module open for a moment.
 demonstrate() {
-	inside systemctl stop hetsched && inside modprobe -r hetsched && inside modprobe hetsched &&
+	inside systemctl stop hetsched && eventually inside modprobe -r hetsched && inside modprobe hetsched &&
 		inside mkdir /usr/demo && inside cp "$build/demo/hetsched-demo" /usr/demo &&
 		says 'All verified' inside /usr/demo/hetsched-demo --module && inside rm -r /usr/demo
 }
@@ -54,7 +55,7 @@ check "and the journal names its line" eventually says 'hetsched.conf:[0-9]+: ' 
 inside sed -i '/ 1236 /d' "${config:?}"
 check "the demonstration runs on it, with the installed programs" demonstrate
 
-check "it unloads" inside modprobe -r hetsched
+check "it unloads" eventually inside modprobe -r hetsched
 check "its package purges" inside dpkg --purge hetsched-dkms
 check "and leaves no module" same '' inside find /lib/modules /var/lib/dkms -name '*hetsched*'
 inside dpkg --purge dkms >/dev/null
