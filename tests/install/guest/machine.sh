@@ -97,17 +97,19 @@ set_up_card() {
 }
 
 # Lists what differs from this machine's own files, wherever the packages or `enable` may write.
-# Accounts and DKMS's indexes are left out.
+# Accounts, DKMS's indexes, the usage records and the folder of a moved driver are left out.
 changed_files() {
 	local type mode path link files=()
 	while read -r type mode path link; do
-		if [[ $type == f && -f /$path ]] && cmp -s "$root/$path" "/$path"; then
+		if [ "$type" = f ] &&
+			{ cmp -s "$root/$path" "/$path" || cmp -s "$root/$path" "/run/machine/unpacked/$path"; }; then
 			continue
 		fi
 		[[ $type == d && -d /$path ]] || echo "$path $type $mode $link"
 		[ "$type" != f ] || files+=("$path")
 	done < <(cd /run/machine/upper && find etc usr opt var/lib/hetsched* -regextype egrep \
 		-regex 'etc/(passwd|g?shadow|group|sub[ug]id)-?|usr/lib/modules' -prune -o \
+		-regex 'opt/nvidia|var/lib/hetsched(/usage.*)?' -o \
 		-printf '%y %m %p %l\n' 2>/dev/null | sort -k 3)
 	env -C "$root" cksum "${files[@]}"
 	inside find /run/cdi -mindepth 1 2>/dev/null || true

@@ -6,7 +6,6 @@
 watcher_is_main() { says 'hetsched-ctl watch$' inside ps -o args= -p "$(main_pid hetsched)"; }
 
 # The demonstration looks for the programs beside itself, and wants a module with no units.
-# The metrics' timer may have the module open for a moment.
 demonstrate() {
 	inside systemctl stop hetsched && eventually inside modprobe -r hetsched && inside modprobe hetsched &&
 		inside mkdir /usr/demo && inside cp "$build/demo/hetsched-demo" /usr/demo &&
