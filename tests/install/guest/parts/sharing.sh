@@ -17,6 +17,7 @@ while read -r -u 3 command; do
 	need "$command" inside env -C "$build/deb" sh -c "$command"
 done 3< <(grep -v '^#' tests/install/guest/quick-start)
 
+check "the socket is also in the folder for containers" inside test -S /run/hetsched/socket
 start_job alice endless
 start_job bob endless
 need "both users' programs are tasks" eventually status_is '[gpu.tasks[].user] | sort == ["alice", "bob"]'
