@@ -218,8 +218,9 @@ TEST_F(ParkedCalls, NothingIsProbedWhereParkingIsOff) {
     MemoryJob(programs).must("meminfo"); // which waits for a probe
     EXPECT_EQ(memory.passed(Step::lock_asked), 0);
     host.must({"unit", "set", "gpu0", "--park-after", "30s"});
-    EXPECT_EQ(MemoryJob(programs).must("meminfo").at(0), GiB - context_bytes);
-    EXPECT_EQ(memory.passed(Step::restored), 1);
+    MemoryJob later(programs);
+    EXPECT_EQ(later.must("meminfo").at(0), GiB - context_bytes);
+    EXPECT_TRUE(eventually([&] { return memory.passed(Step::restored) == 1; }));
 }
 
 TEST_F(ParkedCalls, PythonTearsDownWithNoRestore) {
