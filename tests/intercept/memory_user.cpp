@@ -75,7 +75,8 @@ class FakeSource final : public MemorySource {
     std::size_t card_;
 };
 
-std::array<FakeSource, card_count> fake_sources{FakeSource(0), FakeSource(1)};
+/// The memory thread uses them while the process exits.
+auto &fake_sources = *new std::array{FakeSource(0), FakeSource(1)};
 
 /// As with the real driver, a restore that does not fit is final.
 class FakeParker final : public Parker {

@@ -63,7 +63,8 @@ class HETSCHED_GATE_API MemorySource {
     virtual void recount() {}
 };
 
-/// Footprints are never destroyed. This takes a lock and compares strings, so cache the result.
+/// Footprints are never destroyed, and neither may `source` be. This takes a lock and compares
+/// strings, so cache the result.
 HETSCHED_GATE_API Footprint &footprint_for(const Device &device, MemorySource &source);
 
 /// When an allocation waits for neighbours that are busy.

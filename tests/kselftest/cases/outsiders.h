@@ -50,7 +50,7 @@ TEST_F(outsiders, an_older_program_leaves_the_units_policy_alone)
 
 static void *report_tid(void *tid)
 {
-	__atomic_store_n((pid_t *)tid, gettid(), __ATOMIC_RELAXED);
+	__atomic_store_n((pid_t *)tid, gettid(), __ATOMIC_RELEASE);
 	pause();
 	return NULL;
 }
@@ -71,7 +71,7 @@ TEST_F(outsiders, only_a_live_process_can_be_added)
 	EXPECT_EQ(-ESRCH, add_outsider(fd, NO_SUCH_ID, unit));
 	EXPECT_EQ(-ENODEV, add_outsider(fd, child.pid, NO_SUCH_ID));
 	ASSERT_EQ(0, pthread_create(&thread, NULL, report_tid, &tid));
-	ASSERT_TRUE(eventually(__atomic_load_n(&tid, __ATOMIC_RELAXED)));
+	ASSERT_TRUE(eventually(__atomic_load_n(&tid, __ATOMIC_ACQUIRE)));
 	EXPECT_EQ(-ESRCH, add_outsider(fd, tid, unit));
 	kill(child.pid, SIGKILL);
 	ASSERT_EQ(0, waitid(P_PID, child.pid, &status, WEXITED | WNOWAIT));
