@@ -161,6 +161,16 @@ TEST_F(Loader, TheWatcherFollowsADriverThatComesAndGoes) {
     EXPECT_TRUE(eventually([&] { return cached().empty(); }));
 }
 
+TEST_F(Loader, ARefreshThatIsTerminatedIsRepeatedAndIsNoFailure) {
+    must("enable");
+    const std::string runs = dir.file("runs");
+    const std::jthread watcher([&](const std::stop_token &stop) {
+        EXPECT_NO_THROW(ctl::refresh_on_change(
+            ctl::Root(root), {"sh", "-c", "echo >>$0; kill $$", runs}, 10ms, stop));
+    });
+    EXPECT_TRUE(eventually([&] { return support::read_file(runs).size() >= 2; }));
+}
+
 TEST_F(Loader, CudaWorksWhicheverOfOurFilesAreMissing) {
     for (const bool in_default_folder : {true, false}) {
         if (!in_default_folder) {

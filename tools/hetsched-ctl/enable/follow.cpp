@@ -8,8 +8,10 @@
 #include "hetsched-ctl/enable/loader.hpp"
 #include "hetsched-ctl/watch/duties.hpp"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 
@@ -41,7 +43,9 @@ void refresh_on_change(const Root &root, const std::vector<std::string> &refresh
             const detail::Captured command = detail::capture([&](int pipe) {
                 return detail::spawn(refresh, {.output = pipe, .errors = pipe, .isolated = true});
             });
-            if (command.status != 0) {
+            if (WIFSIGNALED(command.status) && WTERMSIG(command.status) == SIGTERM) {
+                refreshed.clear(); // systemd is stopping every process of the service
+            } else if (command.status != 0) {
                 fail("`hetsched-ctl enable --refresh` failed: {}",
                      command.error != 0 ? std::strerror(-command.error)
                                         : detail::trimmed(command.output));
