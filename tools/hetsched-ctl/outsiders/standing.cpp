@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/outsiders/standing.hpp"
 
+#include "base/pid_namespace.hpp"
 #include "hetsched-ctl/common/proc.hpp"
 #include "intercept/environment.hpp"
 
@@ -15,12 +16,6 @@ namespace hetsched::ctl::outsiders {
 namespace {
 
 constexpr std::string_view mps_server_file = "nvidia-cuda-mps-server";
-
-bool in_initial_pid_namespace() {
-    constexpr ino_t initial = 0xeffffffc; // PROC_PID_INIT_INO
-    struct stat status {};
-    return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == initial;
-}
 
 bool is_same_file(const std::string &one, const std::string &other) {
     std::error_code missing;
@@ -68,7 +63,8 @@ std::vector<Standing> classify(const Sample &sample, std::span<const unsigned> t
     const auto is_scheduled = [&](pid_t pid) {
         return pid > 0 && std::ranges::count(task_pids, static_cast<unsigned>(pid)) != 0;
     };
-    const bool pids_are_ours = sample.has_our_pids || in_initial_pid_namespace() ||
+    const bool pids_are_ours = sample.has_our_pids ||
+                               detail::in_initial_pid_namespace().value_or(true) ||
                                std::ranges::any_of(sample.users, is_scheduled, &DeviceUser::pid);
     const bool all_tasks_known = std::ranges::count(task_pids, 0U) == 0;
 

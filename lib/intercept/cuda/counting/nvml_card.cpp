@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "intercept/cuda/counting/nvml_card.hpp"
 
+#include "base/pid_namespace.hpp"
 #include "base/signals.hpp"
 
 #include <dlfcn.h>
-#include <sys/stat.h>
 
 namespace hetsched::intercept::cuda {
 namespace {
@@ -43,9 +43,7 @@ std::unique_ptr<NvmlCard> NvmlCard::open(const Device &device) {
 }
 
 bool NvmlCard::pids_are_ours() {
-    constexpr ino_t initial_namespace = 0xeffffffc; // PROC_PID_INIT_INO
-    struct stat status {};
-    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == initial_namespace;
+    return detail::in_initial_pid_namespace().value_or(false);
 }
 
 std::optional<DeviceMemory> NvmlCard::memory() const {
