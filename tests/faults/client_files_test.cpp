@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // Programs that run out of descriptors, or close those that they do not know of.
 #include "faults/fixture.hpp"
+#include "support/descriptors.hpp"
 
 #include <fcntl.h>
 #include <hetsched/hetsched.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -18,20 +18,9 @@ class ClientFiles : public OnHost {
     const std::string unit = host.add_unit(HETSCHED_OVERRUN_SHARE, no_hold_limit);
 };
 
-/// Returns the last one that could be opened.
-int use_up_descriptors() {
-    const rlimit few{32, 32};
-    setrlimit(RLIMIT_NOFILE, &few);
-    int last = -1;
-    for (int fd = 0; (fd = open("/dev/null", O_RDONLY)) >= 0;) {
-        last = fd;
-    }
-    return last;
-}
-
 TEST_F(ClientFiles, WithNoneLeftAcquireFailsAndSaysWhy) {
     const auto program = [&] {
-        const int last = use_up_descriptors();
+        const int last = support::use_up_descriptors();
         hetsched_grant *grant = nullptr;
         const int error = hetsched_acquire(unit.c_str(), &grant);
         std::printf("%d %s\n", error, hetsched_last_error());
@@ -48,7 +37,7 @@ TEST_F(ClientFiles, WithNoneLeftAcquireFailsAndSaysWhy) {
 
 TEST_F(ClientFiles, WithNoHostNoneIsNeeded) {
     const auto program = [&] {
-        use_up_descriptors();
+        support::use_up_descriptors();
         hetsched_grant *grant = nullptr;
         return hetsched_acquire(unit.c_str(), &grant);
     };

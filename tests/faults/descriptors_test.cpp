@@ -3,8 +3,8 @@
 #include "faults/fixture.hpp"
 
 #include "base/wire.hpp"
+#include "support/descriptors.hpp"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
@@ -45,18 +45,11 @@ class Descriptors : public OnHost {
     }
 
     /// Sends a request, and does not wait for the answer.
-    static bool post(int socket, wire::Request header, iovec argument = {}, int passed = -1) {
+    static bool post(int socket, wire::Request header, iovec argument = {}) {
         std::array parts{iovec{&header, sizeof header}, argument};
-        alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof passed)> control{};
         msghdr message{};
         message.msg_iov = parts.data();
         message.msg_iovlen = parts.size();
-        if (passed >= 0) {
-            message.msg_control = control.data();
-            message.msg_controllen = control.size();
-            *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS};
-            std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &passed, sizeof passed);
-        }
         return sendmsg(socket, &message, MSG_NOSIGNAL) >= 0;
     }
 
@@ -214,44 +207,22 @@ TEST_F(ScarceDescriptors, ThoseLeftUnreadCountAgainstTheirUserEvenAfterTheConnec
     EXPECT_EQ(start_task(bob), 0);
 }
 
-/// A TCP socket on the loopback interface whose last close waits a minute for `listener` to read.
-Fd lingering_socket(const Fd &listener) {
-    sockaddr_in address{};
-    address.sin_family = AF_INET;
-    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    auto *generic = reinterpret_cast<sockaddr *>(&address);
-    socklen_t size = sizeof address;
-    Fd sender(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const linger minute{1, 60};
-    if (bind(listener.get(), generic, size) != 0 || listen(listener.get(), 1) != 0 ||
-        getsockname(listener.get(), generic, &size) != 0 ||
-        connect(sender.get(), generic, size) != 0 ||
-        setsockopt(sender.get(), SOL_SOCKET, SO_LINGER, &minute, sizeof minute) != 0) {
-        return {};
-    }
-    const std::string block(65536, ' ');
-    while (send(sender.get(), block.data(), block.size(), MSG_DONTWAIT) > 0) {
-    }
-    return sender;
-}
-
 TEST_F(Descriptors, OneWhoseCloseBlocksDoesNotStallTheHost) {
+    const auto threads = [&] {
+        const std::string folder = "/proc/" + std::to_string(host.serve().pid()) + "/task";
+        return std::distance(std::filesystem::directory_iterator(folder), {});
+    };
+    const auto threads_before = threads();
     for (const bool hangs_up : {false, true}) {
-        const Fd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-        Fd passed = lingering_socket(listener);
-        if (!passed) {
+        support::LingeringSocket lingering;
+        if (!lingering) {
             GTEST_SKIP() << "there is no loopback interface";
         }
         host.serve().signal(SIGSTOP);
         ASSERT_TRUE(eventually([&] { return host.serve().stopped(); }));
         Connection client = connect();
-        const bool sent = post(client->fd(), {wire::map, 1, 0}, {}, passed.get());
-        if (!sent) {
-            ASSERT_EQ(errno, EPERM) << "Linux 6.16 and later refuse the descriptor";
-            const linger off{};
-            setsockopt(passed.get(), SOL_SOCKET, SO_LINGER, &off, sizeof off);
-        }
-        passed = {};
+        const wire::Request request{wire::map, 1, 0};
+        lingering.send(client->fd(), std::as_bytes(std::span(&request, 1)));
         if (hangs_up) {
             client.reset();
         }
@@ -260,10 +231,7 @@ TEST_F(Descriptors, OneWhoseCloseBlocksDoesNotStallTheHost) {
         EXPECT_EQ(start_task(alice), 0);
         EXPECT_EQ(start_task(bob), 0);
         EXPECT_LT(std::chrono::steady_clock::now() - start, 30s);
-        const std::string threads = "/proc/" + std::to_string(host.serve().pid()) + "/task";
-        EXPECT_TRUE(eventually([&] {
-            return std::distance(std::filesystem::directory_iterator(threads), {}) == 2;
-        })) << "only the loop and the watcher's supervisor stay";
+        EXPECT_TRUE(eventually([&] { return threads() == threads_before; }));
     }
 }
 

@@ -3,6 +3,8 @@
 #include "fake_device.hpp"
 #include "fixture.hpp"
 
+#include "support/descriptors.hpp"
+
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/resource.h>
@@ -21,17 +23,6 @@ class Refusal : public testing::Test {
     Refusal() { host.must({"unit", "add", "a", "--kind", "cuda", "--identity", "uuid:a"}); }
 
     static int refusal() { return intercept::LaunchGuard(card("a")).refusal(); }
-
-    /// Returns the last one.
-    static int use_up_descriptors() {
-        const rlimit few{32, 32};
-        setrlimit(RLIMIT_NOFILE, &few);
-        int last = -1;
-        for (int fd = 0; (fd = open("/dev/null", O_RDONLY)) >= 0;) {
-            last = fd;
-        }
-        return last;
-    }
 
     static int launch_for_ever() {
         for (;;) {
@@ -125,7 +116,7 @@ TEST_F(Refusal, AProgramWithNoDescriptorLeftIsRefusedUntilItHasOne) {
     GTEST_SKIP() << "UBSan needs descriptors of its own";
 #endif
     const auto program = [] {
-        const int last = use_up_descriptors();
+        const int last = support::use_up_descriptors();
         const int first = refusal();
         close(last);
         return first == -EMFILE && eventually([] { return refusal() == 0; }) ? 0 : 1;
@@ -141,7 +132,7 @@ TEST_F(Refusal, WithNoHostAProgramNeedsNoDescriptor) {
     GTEST_SKIP() << "UBSan needs descriptors of its own";
 #endif
     const auto program = [] {
-        use_up_descriptors();
+        support::use_up_descriptors();
         return -refusal();
     };
     const Result result =

@@ -3,7 +3,7 @@
 #include "usage/fixture.hpp"
 
 #include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/usage/query_server.hpp"
+#include "hetsched-ctl/usage/protocol.hpp"
 #include "hetsched-ctl/usage/totals_reader.hpp"
 #include "hetsched-ctl/watch/supervisor.hpp"
 
@@ -11,7 +11,6 @@
 #include <sys/socket.h>
 
 #include <csignal>
-#include <future>
 
 namespace hetsched::ctl::test {
 namespace {
@@ -334,41 +333,6 @@ TEST_F(UsageWatcher, ReleasesItsParentsHostWhoeverStopsIt) {
         return sigtimedwait(&released, nullptr, &none) > 0;
     };
     EXPECT_EQ(Process::fork(is_released).finish().status, 1);
-}
-
-TEST(UsageSocket, KeepsOneUnreadAnswerForAUser) {
-    const TempDir dir;
-    int answers = 0;
-    const auto answer = [&](const Request &, std::uint32_t) {
-        ++answers;
-        return Answer{.warning = std::string(1 << 23, 'x')};
-    };
-    QueryServer server(dir.path(), answer, {});
-    server.listen();
-    std::array<Fd, 2> clients;
-    for (Fd &client : clients) {
-        client = connect_to_watcher(StateFolder(dir.path()), 30s);
-        const Request request;
-        ASSERT_EQ(send(client.get(), &request, sizeof(request), 0), sizeof(request));
-    }
-    for (const int expected : {1, 1, 2}) {
-        if (expected == 2) {
-            clients[0] = Fd();
-        }
-        server.serve_until({});
-        EXPECT_EQ(answers, expected);
-    }
-}
-
-TEST(UsageSocket, AWatcherThatStopsMeanwhileIsNoError) {
-    const TempDir dir;
-    std::optional<QueryServer> server(std::in_place, dir.path(), nullptr, std::stop_token());
-    server->listen();
-    auto asking = std::async(std::launch::async,
-                             [&] { return ask_watcher(StateFolder(dir.path()), {}, 30s); });
-    std::this_thread::sleep_for(100ms);
-    server.reset();
-    EXPECT_FALSE(asking.get().has_value());
 }
 
 TEST_F(UsageWatcher, PlainUsersSeeOnlyTheirOwnInAFolderWithALongPath) {

@@ -31,7 +31,7 @@ hetsched_library(ctl-usage-store
     usage/protocol.cpp usage/query_server.cpp usage/readings.cpp usage/recorder.cpp
     usage/records.cpp usage/report.cpp usage/schema.cpp usage/state_folder.cpp usage/store.cpp
     usage/totals_reader.cpp usage/user_names.cpp
-  LINKS ctl-common cereal::cereal PkgConfig::sqlite)
+  LINKS ctl-common serve cereal::cereal PkgConfig::sqlite)
 
 # The watcher's duty of outsiders, of which `status` uses a part.
 hetsched_library(ctl-outsiders

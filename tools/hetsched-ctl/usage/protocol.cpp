@@ -22,7 +22,7 @@ int send_and_receive(const StateFolder &folder, const Request &request,
     if (!connection || send(connection.get(), &request, sizeof(request), MSG_NOSIGNAL) < 0) {
         return errno;
     }
-    for (std::array<char, 1 << 16> buffer;;) {
+    for (std::array<char, longest_message> buffer;;) {
         const ssize_t size = TEMP_FAILURE_RETRY(read(connection.get(), &buffer, sizeof(buffer)));
         if (size <= 0) {
             return size == 0 ? 0 : errno;
@@ -97,7 +97,7 @@ sockaddr_un socket_address(const StateFolder &folder) {
 Fd connect_to_watcher(const StateFolder &folder, std::chrono::milliseconds patience) {
     const sockaddr_un address = socket_address(folder);
     const timeval limit{patience.count() / 1000, patience.count() % 1000 * 1000};
-    Fd connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    Fd connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
     const int fd = connection.get();
     if (!connection || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) != 0 ||
         setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)) != 0 ||

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // What `usage` and the watcher say to each other. A connection to the state folder's socket carries
-// one request of a fixed size, and one answer, which ends when the watcher closes it.
+// one request, and then the answer in as many messages as it takes, until the watcher closes it.
 #pragma once
 
 #include "hetsched-ctl/usage/report.hpp"
@@ -8,6 +8,8 @@
 #include <sys/un.h>
 
 namespace hetsched::ctl::usage {
+
+constexpr std::size_t longest_message = 1 << 15;
 
 struct Request {
     static constexpr std::uint32_t this_version = 1;

@@ -23,6 +23,9 @@ constexpr std::chrono::seconds client_time(10);
 
 } // namespace
 
+QueryServer::Client::Client(Fd accepted, std::uint32_t user)
+    : socket(std::move(accepted)), uid(user), deadline(Clock::now() + client_time) {}
+
 QueryServer::QueryServer(std::string folder, Handler handler, const std::stop_token &stop)
     : folder_(std::move(folder)), handler_(std::move(handler)), stop_(stop),
       stopped_(eventfd(0, EFD_CLOEXEC)),
@@ -52,8 +55,8 @@ void QueryServer::listen() {
     }
     const sockaddr_un address = socket_address(folder);
     unlink(address.sun_path);
-    Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    if (!listener ||
+    Fd listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    if (!listener || !serve::set_socket_options(listener.get()) ||
         bind(listener.get(), reinterpret_cast<const sockaddr *>(&address), sizeof(address)) != 0 ||
         fchmodat(AT_FDCWD, address.sun_path, 0666, AT_SYMLINK_NOFOLLOW) != 0 ||
         stat(address.sun_path, &socket_status_) != 0 || ::listen(listener.get(), SOMAXCONN) != 0) {
@@ -82,7 +85,7 @@ bool QueryServer::is_due(const Client &client) const {
 void QueryServer::poll_clients(Clock::time_point deadline) {
     std::vector<pollfd> events{{stopped_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
     for (const Client &client : clients_) {
-        pollfd &event = events.emplace_back(pollfd{client.socket.get(), 0, 0});
+        pollfd &event = events.emplace_back(pollfd{client.socket.fd(), 0, 0});
         if (client.state != Client::waiting) {
             event.events = client.state == Client::reading ? POLLOUT : POLLIN;
             deadline = std::min(deadline, client.deadline);
@@ -98,8 +101,10 @@ void QueryServer::poll_clients(Clock::time_point deadline) {
         const short happened = (event++)->revents;
         if ((happened & (POLLHUP | POLLERR)) != 0) {
             client.state = Client::done;
-        } else if (client.state != Client::waiting && happened != 0) {
-            transfer(client);
+        } else if (client.state == Client::asking && happened != 0) {
+            receive_request(client);
+        } else if (client.state == Client::reading && happened != 0) {
+            send_answer(client);
         }
         // A client is not to blame for the time that the watcher was busy.
         if (client.state != Client::waiting && happened == 0 && Clock::now() >= client.deadline) {
@@ -124,8 +129,7 @@ void QueryServer::accept_clients() {
         socklen_t size = sizeof(peer);
         if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) {
             make_room_for(peer.uid);
-            transfer(clients_.emplace_back(
-                Client{std::move(socket), peer.uid, Clock::now() + client_time}));
+            receive_request(clients_.emplace_back(std::move(socket), peer.uid));
         }
     }
 }
@@ -148,21 +152,25 @@ void QueryServer::make_room_for(std::uint32_t uid) {
     }));
 }
 
-void QueryServer::transfer(Client &client) {
-    const bool asking = client.state == Client::asking;
-    const std::size_t left = (asking ? sizeof(Request) : client.answer.size()) - client.transferred;
-    const ssize_t size =
-        asking ? read(client.socket.get(),
-                      reinterpret_cast<char *>(&client.request) + client.transferred, left)
-               : send(client.socket.get(), &client.answer[client.transferred], left, MSG_NOSIGNAL);
-    if (size <= 0) {
-        client.state = size < 0 && errno == EAGAIN ? client.state : Client::done;
-    } else if (static_cast<std::size_t>(size) < left) {
-        client.transferred += size;
-    } else {
-        client.state = asking ? Client::waiting : Client::done;
-        client.transferred = 0;
+void QueryServer::receive_request(Client &client) {
+    iovec request{&client.request, sizeof(Request)};
+    ucred sender{};
+    if (const ssize_t size = client.socket.receive({&request, 1}, sender); size != -EAGAIN) {
+        client.state = size == sizeof(Request) ? Client::waiting : Client::done;
     }
+}
+
+void QueryServer::send_answer(Client &client) {
+    while (client.sent < client.answer.size()) {
+        iovec piece{&client.answer[client.sent],
+                    std::min(client.answer.size() - client.sent, longest_message)};
+        if (!client.socket.send({&piece, 1})) {
+            client.state = errno == EAGAIN ? Client::reading : Client::done;
+            return;
+        }
+        client.sent += piece.iov_len;
+    }
+    client.state = Client::done;
 }
 
 void QueryServer::answer_one() {
@@ -179,9 +187,8 @@ void QueryServer::answer_one() {
     } catch (const std::exception &error) {
         client.answer = encode({.error = error.what()});
     }
-    client.state = Client::reading;
     client.deadline = Clock::now() + client_time;
-    transfer(client);
+    send_answer(client);
     // This user's other requests go behind everyone else's.
     clients_.sort([uid = client.uid](const Client &a, const Client &b) {
         return a.uid != uid && b.uid == uid;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hetsched-ctl/usage/protocol.hpp"
+#include "serve/socket.hpp"
 
 #include <sys/stat.h>
 
@@ -34,13 +35,15 @@ class QueryServer {
     struct Client {
         enum State : std::uint8_t { asking, waiting, reading, done };
 
-        Fd socket;
+        Client(Fd accepted, std::uint32_t user);
+
+        serve::Socket socket;
         std::uint32_t uid;
         Clock::time_point deadline; ///< while it is asking or reading
         State state = asking;
-        Request request{};
-        std::string answer{};
-        std::size_t transferred = 0; ///< of the request, then of the answer
+        Request request;
+        std::string answer;
+        std::size_t sent = 0;
     };
 
     [[nodiscard]] bool owns_socket() const;
@@ -48,7 +51,8 @@ class QueryServer {
     void poll_clients(Clock::time_point deadline);
     void accept_clients();
     void make_room_for(std::uint32_t uid);
-    static void transfer(Client &client);
+    static void receive_request(Client &client);
+    static void send_answer(Client &client);
     void answer_one();
 
     std::string folder_;
