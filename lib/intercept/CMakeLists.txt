@@ -100,7 +100,7 @@ injected_library(hetsched-machine-cuda cuda/machine.map
     -Wl,--push-state,--no-as-needed hetsched-machine-driver -Wl,--pop-state)
 set(loader /var/lib/hetsched-loader)
 set_target_properties(hetsched-machine-cuda PROPERTIES NO_SONAME ON
-  INSTALL_RPATH "${loader}/driver;${loader}/spare;${loader}/lib;$ORIGIN/../driver;$ORIGIN/../spare")
+  INSTALL_RPATH "${loader}/driver;${loader}/spare;$ORIGIN;${loader}/lib;$ORIGIN/../driver;$ORIGIN/../spare")
 target_link_options(hetsched-machine-cuda PRIVATE LINKER:-soname,libcuda.so.1 LINKER:-z,now
   LINKER:--dynamic-list,${CMAKE_CURRENT_SOURCE_DIR}/cuda/machine.list LINKER:-z,separate-code)
 

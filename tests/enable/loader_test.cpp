@@ -314,6 +314,16 @@ TEST_F(Loader, WhatApptainerBindsIsScheduled) {
     EXPECT_TRUE(host->reaches(job.pid(), "running"));
 }
 
+TEST_F(Loader, ACopyOfTheShimFindsTheAliasBesideItWithNoVariable) {
+    must("enable");
+    put("/opt/copy/libcuda.so.1", get(std::string(own) + "/cuda/libcuda.so.1"));
+    put("/opt/copy/" HETSCHED_MACHINE_ALIAS, get(system + "/libcuda.so.1"));
+    must("disable");
+    remove_driver(system);
+    ldconfig();
+    EXPECT_EQ(probe("/opt/copy/libcuda.so.1"), "shim " HETSCHED_MACHINE_ALIAS);
+}
+
 // libnvidia-container opens every entry, and mounts the one whose file ends with the version.
 TEST_F(Loader, NvidiasToolkitStillFindsOneDriver) {
     must("enable");

@@ -2,7 +2,7 @@
 // How the shim that `hetsched-ctl enable` installs finds the driver.
 //
 // Every program on the machine gets this shim, so it loads whatever else is missing. It has the
-// gate inside, and its own file has the name of the driver's alias and lies in the last folder of
+// gate inside, and its own file has the name of the driver's alias and lies after the links in
 // its RUNPATH. So if no link leads to the driver, the dynamic linker takes the shim for the alias.
 //
 // The right driver is the one that the loader's cache would give without us. If the links are out
