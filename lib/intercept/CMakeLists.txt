@@ -61,7 +61,7 @@ injected_library(hetsched-cuda cuda/exports.map
   SOURCES cuda/capture.cpp cuda/context.cpp cuda/driver.cpp cuda/launch.cpp cuda/lifetime.cpp
     cuda/current_context.cpp cuda/entry.cpp cuda/exit_watch.cpp cuda/parker.cpp cuda/symbols.c
     cuda/teardown.cpp cuda/tools.cpp cuda/undisturbed.cpp cuda/trampolines.cpp cuda/trampolines.S
-    cuda/lookup.cpp cuda/stream_lane.cpp cuda/thread_state.cpp
+    cuda/lookup.cpp cuda/stream_lane.cpp cuda/thread_state.cpp cuda/unwrapped.cpp
     cuda/counting/arrays.cpp cuda/counting/card_memory.cpp cuda/counting/graphs.cpp
     cuda/counting/holdings.cpp cuda/counting/hooks.cpp cuda/counting/late_start.cpp
     cuda/counting/linear.cpp

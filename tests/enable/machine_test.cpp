@@ -94,7 +94,9 @@ TEST_F(EnabledMachine, RunGatesALaunchOnceAndAlsoCoversAForwardCompatibleDriver)
 TEST_F(EnabledMachine, AProgramLinksAgainstTheShimAndRunsWithoutIt) {
     enable();
     fs::create_directories(at("/tmp"));
-    put("/main.c", "int cuLaunch(void *); int main(void) { return cuLaunch(main); }");
+    put("/main.c", R"(
+        int cuLaunch(void *), cuDriverGetVersion(int *), version;
+        int main(void) { return cuLaunch(main) || cuDriverGetVersion(&version) || !version; })");
     const Result linked = inside({"cc", "/main.c", "-o", "/main", "-Wl,--as-needed",
                                   std::string("-L") + own + "/cuda", "-lcuda"});
     ASSERT_EQ(linked.err, "");

@@ -23,6 +23,11 @@ int cuInit(unsigned flags) {
     return flags == 0 ? pthread_create(&thread, NULL, wait_for_ever, NULL) : 1;
 }
 
+int cuDriverGetVersion(int *version) {
+    *version = 13000;
+    return 0;
+}
+
 int cuCtxGetCurrent(void **context) {
     *context = &launches;
     return 0;

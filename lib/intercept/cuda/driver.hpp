@@ -115,7 +115,7 @@ void find_all();
         return real_function;                                                                      \
     }())
 
-/// Begins a function that takes the place of the driver's. lookup.cpp lists them all.
+/// Begins a function that takes the place of the driver's. lookup.cpp lists the wrappers.
 #define HETSCHED_HOOK extern "C" __attribute__((visibility("default"))) Result
 
 } // namespace hetsched::intercept::cuda

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The functions that the driver of CUDA 13.2 exports, in all their versions, in order. Left out
- * are those that a locked driver still answers; see wakes_process() in trampolines.cpp.
+ * are those that a locked driver still answers; unwrapped.cpp has them.
  * tests/cuda/entry-points compares this list with the toolkit's headers.
  */
 ENTRY_POINT(cuArray3DCreate)
