@@ -6,6 +6,7 @@
 #include "base/fork.hpp"
 #include "intercept/device_lease.hpp"
 #include "intercept/in_flight_launches.hpp"
+#include "intercept/siblings.hpp"
 #include "intercept/unscheduled_peers.hpp"
 #include "intercept/usage_meter.hpp"
 
@@ -118,6 +119,7 @@ class Gate {
     void start_thread();
     void run_thread();
     void count_peers(Clock::time_point now);
+    [[nodiscard]] bool counts_siblings() const;
     void tick(Lock &lock);
     void report(Lock &lock, bool at_once);
     [[nodiscard]] Time tick_interval() const;
@@ -154,6 +156,8 @@ class Gate {
     Crowd crowd_;
     UnscheduledPeers peers_{device_};
     Clock::time_point peers_until_; ///< when the host should know all about them
+    Siblings siblings_{device_};
+    bool has_siblings_ = false; ///< others have had work while its job was alone
     unsigned waiters_ = 0;
     std::uint64_t refusals_ = 0; ///< each ends the waits that are under way
     int refusal_ = 0;            ///< the latest one's error

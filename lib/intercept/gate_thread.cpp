@@ -57,7 +57,7 @@ void Gate::start_thread() {
 /// The host's page and most drivers' events can only be polled.
 Time Gate::tick_interval() const {
     if (state_ == State::alone) {
-        return 5ms;
+        return counts_siblings() ? siblings_.until_tick(Clock::now()) : 5ms;
     }
     if (sharing(HETSCHED_SHARING_PRIORITY) && granted()) {
         return priority_gap;
@@ -91,6 +91,10 @@ void Gate::count_peers(Clock::time_point now) {
     }
 }
 
+bool Gate::counts_siblings() const {
+    return has_siblings_ && state_ == State::alone && !peers_.joined() && !shared_.exiting;
+}
+
 void Gate::tick(Lock &lock) {
     poll(lock, {.lanes = true, .flush = true});
     const Clock::time_point now = Clock::now();
@@ -106,13 +110,19 @@ void Gate::tick(Lock &lock) {
     }
 
     count_peers(now);
+    std::optional<Siblings::Sample> seen{{.in_flight = busy}};
+    if (!counts_siblings()) {
+        siblings_.leave();
+    } else if (seen = siblings_.tick(busy, now); !seen) {
+        return;
+    }
     meter_.sample({.length = std::min(now - std::exchange(sampled_at_, now), longest_sample),
-                   .in_flight = busy,
+                   .in_flight = seen->in_flight,
                    .held = waiters_ != 0,
                    .by_clock = alone || launches_.overdue(crowd_, now),
                    .has_slot = granted() && sharing(HETSCHED_SHARING_SLOT),
                    .queued = launches_.cost(),
-                   .slowdown = crowd_.slowdown()},
+                   .slowdown = Crowd{seen->others.value_or(crowd_.others)}.slowdown()},
                   now);
     if (!covered_) {
         lease_.add_unscheduled(Time(meter_.take_report().device_ns));
@@ -141,6 +151,8 @@ void Gate::report(Lock &lock, bool at_once) {
     lock.lock();
     if (!peers_.joined()) {
         crowd_.others = taken ? static_cast<double>(figures.others) / HETSCHED_LOAD_SCALE : 0;
+        has_siblings_ |= crowd_.others > 0 && state_ == State::alone &&
+                         (lease_.sharing() & HETSCHED_SHARING_ALONE) != 0;
     }
 }
 
@@ -259,6 +271,7 @@ bool Gate::look_for_host(Lock &lock) {
 
 void Gate::wait_while_idle(Lock &lock) {
     peers_.leave();
+    siblings_.leave();
     if (!lease_.has_unreported() || detail::library_is_loaded()) {
         needed_.wait(lock);
     } else if (needed_.wait_for(lock, idle_look_interval) == std::cv_status::timeout &&

@@ -27,7 +27,7 @@ int open_host_folder() {
 UnscheduledPeers::UnscheduledPeers(const Device &device)
     : region_(region_for(device.id.identity(), claim_regions)) {}
 
-double UnscheduledPeers::exchange(double busy) {
+double UnscheduledPeers::exchange(double busy, std::uint64_t epoch) {
     if (!folder_.intact()) {
         steps_ = 0;
         place_.reset();
@@ -38,15 +38,18 @@ double UnscheduledPeers::exchange(double busy) {
         }
     }
     const auto steps = static_cast<long>(busy / claim_step + 0.5); // NOLINT(*-incorrect-roundings)
-    if (std::exchange(steps_, steps) != steps) {
+    const auto region = static_cast<unsigned>((region_ + epoch) % claim_regions);
+    if (steps != steps_ || epoch != epoch_) {
+        steps_ = steps;
+        epoch_ = epoch;
         const auto fresh = steps != 0
-                               ? claim_range(folder_.get(), region_, steps * bytes_in_step - 1)
+                               ? claim_range(folder_.get(), region, steps * bytes_in_step - 1)
                                : std::nullopt;
         if (const auto old = std::exchange(place_, fresh); old && old != fresh) {
             end_claim(folder_.get(), *old);
         }
     }
-    return static_cast<double>(sum_of_claims(folder_.get(), region_)) / bytes_in_step * claim_step;
+    return static_cast<double>(sum_of_claims(folder_.get(), region)) / bytes_in_step * claim_step;
 }
 
 void UnscheduledPeers::leave() {

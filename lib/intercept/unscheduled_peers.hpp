@@ -16,7 +16,8 @@ class UnscheduledPeers {
     explicit UnscheduledPeers(const Device &device);
 
     /// Shows for what part of the time this process has work, and returns the sum of the others'.
-    double exchange(double busy);
+    /// Only those count that last gave the same `epoch`.
+    double exchange(double busy, std::uint64_t epoch = 0);
     void leave();
 
     /// From exchange() until leave().
@@ -27,6 +28,7 @@ class UnscheduledPeers {
     detail::PrivateFd folder_;
     bool joined_ = false;
     long steps_ = 0; ///< of the claim
+    std::uint64_t epoch_ = 0;
     std::optional<off_t> place_;
 };
 

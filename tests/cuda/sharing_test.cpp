@@ -78,6 +78,17 @@ TEST_F(Sharing, MoreProcessesWinNoMore) {
     EXPECT_NEAR(first_part(), 0.5, 0.15); // the driver gives 0.2
 }
 
+TEST_F(Sharing, ProcessesOfAJobThatWorkTogetherPayForThatTimeOnce) {
+    Words command = programs.under_run({});
+    command.insert(command.end(), {"sh", "-c", R"(for i in 1 2 3 4; do "$0" lockstep & done; wait)",
+                                   programs.file("tests/cuda-tenant")});
+    const Process job =
+        Process::spawn(command, programs.options(alice, {{"CUDA_DOUBLE_CARD", card.path()}}));
+    ASSERT_TRUE(eventually([&] { return card.usage(0).computing > 1500ms; })) << job.err();
+    const double charged = host.unit("gpu0").at("busy_ns").get<double>() / 1e9;
+    EXPECT_NEAR(charged / (card.usage(0).computing / 1.0s), 1.05, 0.35);
+}
+
 TEST_F(Sharing, WeightsHold) {
     host.must({"weight", "--user", std::to_string(alice), "900"});
     start({"matmul", alice});

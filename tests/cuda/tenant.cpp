@@ -138,6 +138,15 @@ Step autotuning() {
     };
 }
 
+/// Bursts at the same moments in every process, as of ranks that meet on the CPU.
+Step lockstep() {
+    return [burst = layers(4, {1ms})] {
+        constexpr Time period = 47ms;
+        compute(period - compute({}) % period);
+        burst();
+    };
+}
+
 struct Work {
     Step (*make)();
     Time pause; ///< on the CPU between steps, on average
@@ -158,6 +167,7 @@ const std::map<std::string, Work> works{
     {"autotune", {autotuning, 1ms}},
     {"rank", {[] { return layers(40, {500us}, 10us); }, 100us}},
     {"bursts", {[] { return layers(4, {1ms}); }, 3ms}},
+    {"lockstep", {lockstep, 0us}},
     {"long", {[] { return layers(1, {200ms}); }, 20us}},
 };
 
