@@ -141,6 +141,15 @@ TEST_F(Module, NvmlIsAskedOnlyWhileAProcessMayCompute) {
     EXPECT_EQ(module.check(now), none) << "NVML would load the driver again";
 }
 
+TEST(ProcessHandle, GivesTheNameUnescaped) {
+    const auto renamed = support::Process::fork([] {
+        prctl(PR_SET_NAME, " a\\b");
+        return pause();
+    });
+    const ProcessHandle process(renamed.pid());
+    EXPECT_TRUE(support::eventually([&] { return process.status().name == " a\\b"; }));
+}
+
 TEST(DisplayServers, AreNotKnownByANameThatAProcessTakes) {
     const auto renamed = support::Process::fork([] {
         std::thread(pause).detach();

@@ -26,12 +26,11 @@ bool ProcessHandle::exists() const {
 
 ProcessHandle::Status ProcessHandle::status() const {
     Status status;
+    std::getline(std::ifstream(folder() + "/comm"), status.name);
     std::ifstream lines(folder() + "/status");
     for (std::string key, rest; lines >> key && std::getline(lines, rest);) {
         std::istringstream value(rest);
-        if (key == "Name:") {
-            std::getline(value >> std::ws, status.name);
-        } else if (key == "State:") {
+        if (key == "State:") {
             value >> status.state;
         } else if (key == "Uid:") {
             value >> status.uid;
