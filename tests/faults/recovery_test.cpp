@@ -161,7 +161,8 @@ TEST_F(Recovery, AJobThatSeesOnlyTheSocketsFolderRejoinsANewServe) {
 
     std::optional<Job> job;
     for (int start = 0; start < 2; ++start) {
-        const Process serve = Process::spawn({ctl, "serve", "--config", config}, outside);
+        const Process serve =
+            Process::spawn({ctl, "serve", "--config", config, "--state-dir", machine}, outside);
         ASSERT_TRUE(eventually([&] { return contains(serve.err(), "serving"); })) << serve.err();
         if (!job) {
             job.emplace(spec);
