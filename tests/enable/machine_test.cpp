@@ -95,8 +95,12 @@ TEST_F(EnabledMachine, AProgramLinksAgainstTheShimAndRunsWithoutIt) {
     enable();
     fs::create_directories(at("/tmp"));
     put("/main.c", R"(
+        #include <dlfcn.h>
         int cuLaunch(void *), cuDriverGetVersion(int *), version;
-        int main(void) { return cuLaunch(main) || cuDriverGetVersion(&version) || !version; })");
+        int main(void) {
+            const void *newer_than_the_shim = dlsym(dlopen(0, RTLD_LAZY), "cuTinyLaunches");
+            return cuLaunch(main) || cuDriverGetVersion(&version) || !version || !newer_than_the_shim;
+        })");
     const Result linked = inside({"cc", "/main.c", "-o", "/main", "-Wl,--as-needed",
                                   std::string("-L") + own + "/cuda", "-lcuda"});
     ASSERT_EQ(linked.err, "");

@@ -6,8 +6,9 @@
 // its RUNPATH. So if no link leads to the driver, the dynamic linker takes the shim for the alias.
 //
 // The right driver is the one that the loader's cache would give without us. If the links are out
-// of date, the shim loads that one itself; dlsym() then lacks only functions that are newer than
-// the shim. If there is no driver, the shim fails to load, as programs that probe for one expect.
+// of date, the shim loads that one itself; dlsym() on the shim's handle then lacks only functions
+// that are newer than the shim. If there is no driver, the shim fails to load, as programs that
+// probe for one expect.
 #include "intercept/cuda/machine.h"
 
 #include "intercept/cuda/early.h"
@@ -124,6 +125,14 @@ const struct link_map *hetsched_early_driver(const struct link_map *shim) {
     return is_right_driver(driver) ? driver : NULL;
 }
 
+/// Where the program's own look-ups reach the shim, they must reach the driver behind it.
+static int driver_scope(void) {
+    void *program = dlopen(NULL, RTLD_LAZY);
+    const bool is_global = dlsym(program, "hetsched_cuda_driver_path") != NULL;
+    dlerror();
+    return is_global ? RTLD_GLOBAL : RTLD_LOCAL;
+}
+
 /// The shim's constructor makes the first call.
 void *hetsched_open_driver(void) {
     static void *handle;
@@ -136,7 +145,8 @@ void *hetsched_open_driver(void) {
             dlinfo(handle, RTLD_DI_LINKMAP, (void *)&alias);
         }
         if (!is_right_driver(alias)) {
-            handle = system_driver[0] != '\0' ? dlopen(system_driver, RTLD_LAZY) : NULL;
+            handle =
+                system_driver[0] != '\0' ? dlopen(system_driver, RTLD_LAZY | driver_scope()) : NULL;
         }
     }
     return handle;
