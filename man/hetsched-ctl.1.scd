@@ -83,7 +83,8 @@ In these cases the rule is set, with a warning that *status* and *doctor* repeat
 # OUTSIDERS
 
 An _outsider_ is a process that computes on a unit, and has no task. It is found within about 2 s,
-and charged to its user, also for that time; one that ends sooner may be missed. One that has loaded
+and charged to its user, also for that time. One that ends sooner may be missed, and a scheduled job
+whose work it delayed is then charged for the delay. One that has loaded
 a library of hetsched's gets 2 s of use in which to join. It gets 10 s, which are not charged, if it
 _may rejoin_: it has had a task, or is older than the watcher, the unit or *on*. A process whose
 tasks stay idle while the driver measures 5 s of its device time is an outsider too, until they ask
