@@ -143,7 +143,9 @@ that name. No variable is needed, and nothing is preloaded. A program is not sch
 driver before the cache, as by *LD_LIBRARY_PATH* or its own path, or if it is a 32-bit program;
 *run* covers the first case. Apptainer's *--nv* binds both the shim and the driver; the image needs
 glibc 2.17. A script that copies only the first _libcuda.so.1_ of *ldconfig -p* must copy
-_libcuda.so-hetsched_ beside it. Folders that were given to *ldconfig* as arguments stay in the cache.
+_libcuda.so-hetsched_ beside it, and so must Apptainer inside Apptainer. To link a call that is newer
+than CUDA 13.2, name the driver's folder or the toolkit's stubs with *-L*. Folders that were given to
+*ldconfig* as arguments stay in the cache.
 
 The shim finds an upgraded or moved driver by itself, and does not load if there is none. If the
 shim is deleted, programs get the driver. *enable --refresh* brings the files up to date, and does
