@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # What the tests, the benchmarks and the demonstration share.
-hetsched_library(support SOURCES files.cpp host.cpp process.cpp LINKS base nlohmann_json::nlohmann_json)
+hetsched_library(support SOURCES descriptors.cpp files.cpp host.cpp process.cpp
+  LINKS base nlohmann_json::nlohmann_json)
 target_compile_options(support PRIVATE -O0)
 
 # Every program of a ThreadSanitizer build gets this.
@@ -24,8 +25,7 @@ hetsched_library(precompiled-headers SOURCES ${CMAKE_CURRENT_BINARY_DIR}/empty.c
 target_compile_options(precompiled-headers PRIVATE -O0)
 target_precompile_headers(precompiled-headers PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
 
-hetsched_library(support-gtest SOURCES descriptors.cpp sample_task.cpp
-  LINKS support GTest::gtest_main GTest::gmock)
+hetsched_library(support-gtest SOURCES sample_task.cpp LINKS support GTest::gtest_main GTest::gmock)
 hetsched_use_gtest_headers(support-gtest)
 
 foreach(target support-card support-cuda support-fpga support-portable)
