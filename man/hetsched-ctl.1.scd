@@ -84,11 +84,11 @@ In these cases the rule is set, with a warning that *status* and *doctor* repeat
 
 An _outsider_ is a process that computes on a unit, and has no task. It is found within about 2 s,
 and charged to its user, also for that time. One that ends sooner may be missed, and a scheduled job
-whose work it delayed is then charged for the delay. One that has loaded
-a library of hetsched's gets 2 s of use in which to join. It gets 10 s, which are not charged, if it
-_may rejoin_: it has had a task, or is older than the watcher, the unit or *on*. A process whose
-tasks stay idle while the driver measures 5 s of its device time is an outsider too, until they ask
-for a card again. *unit set* _NAME_ *--outsiders* chooses what else happens:
+whose work it delayed is then charged for the delay. One that has loaded a library of hetsched's
+gets 2 s of use in which to join. It gets 10 s, which are not charged, if it _may rejoin_: it has
+had a task, or is older than the watcher, the unit or *on*. A process whose tasks stay idle while
+the driver measures 5 s of its device time is an outsider too, until they ask for a card again.
+*unit set* _NAME_ *--outsiders* chooses what else happens:
 
 *report*
 	Nothing. This is the default.
@@ -143,9 +143,9 @@ that name. No variable is needed, and nothing is preloaded. A program is not sch
 driver before the cache, as by *LD_LIBRARY_PATH* or its own path, or if it is a 32-bit program;
 *run* covers the first case. Apptainer's *--nv* binds both the shim and the driver; the image needs
 glibc 2.17. A script that copies only the first _libcuda.so.1_ of *ldconfig -p* must copy
-_libcuda.so-hetsched_ beside it, and so must Apptainer inside Apptainer. To link a call that is newer
-than CUDA 13.2, name the driver's folder or the toolkit's stubs with *-L*. Folders that were given to
-*ldconfig* as arguments stay in the cache.
+_libcuda.so-hetsched_ beside it, and so must Apptainer inside Apptainer. To link a call that is
+newer than CUDA 13.2, name the driver's folder or the toolkit's stubs with *-L*. Folders that were
+given to *ldconfig* as arguments stay in the cache.
 
 The shim finds an upgraded or moved driver by itself, and does not load if there is none. If the
 shim is deleted, programs get the driver. *enable --refresh* brings the files up to date, and does
@@ -162,10 +162,11 @@ is started with an empty environment is not scheduled. The rule is optional and 
 cannot fail a session. If dpkg later asks about such a file, as Debian's _/etc/pam.d/sudo_, take the
 package's version: the next refresh adds the rule again.
 
-A program that was not started by *run* prints nothing if there is no host, scheduling is off, or its
-device has no unit. It joins a host within 100 ms if it is launching, and reports the time that it
-used meanwhile. One that only lists devices starts no thread, and asks the host only for a device's
-memory size. Setuid and setcap programs ignore hetsched's variables, and are never parked.
+A program that was not started by *run* prints nothing if there is no host, scheduling is off, or
+its device has no unit. If it is launching, it joins a host after about 0.1 s, or up to 1 s if its
+unit is added later, and reports the time that it used meanwhile. One that only lists devices starts
+no thread, and asks the host only for a device's memory size. Setuid and setcap programs ignore
+hetsched's variables, and are never parked.
 
 Processes are one job, and take their turns together, by the first of these that applies:
 
