@@ -147,7 +147,7 @@ TEST(ProcessHandle, GivesTheNameUnescaped) {
         return pause();
     });
     const ProcessHandle process(renamed.pid());
-    EXPECT_TRUE(support::eventually([&] { return process.status().name == " a\\b"; }));
+    EXPECT_TRUE(support::eventually([&] { return process.name() == " a\\b"; }));
 }
 
 TEST(DisplayServers, AreNotKnownByANameThatAProcessTakes) {

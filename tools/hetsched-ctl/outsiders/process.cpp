@@ -24,9 +24,14 @@ bool ProcessHandle::exists() const {
     return faccessat(folder_.get(), "stat", F_OK, 0) == 0;
 }
 
+std::string ProcessHandle::name() const {
+    std::string name;
+    std::getline(std::ifstream(folder() + "/comm"), name);
+    return name;
+}
+
 ProcessHandle::Status ProcessHandle::status() const {
     Status status;
-    std::getline(std::ifstream(folder() + "/comm"), status.name);
     std::ifstream lines(folder() + "/status");
     for (std::string key, rest; lines >> key && std::getline(lines, rest);) {
         std::istringstream value(rest);
@@ -74,8 +79,7 @@ int ProcessHandle::signal(int number) const {
 }
 
 std::string ProcessHandle::description() const {
-    const Status now = status();
-    return fmt::format("{} (pid {}, uid {})", quote(now.name), pid_, now.uid);
+    return fmt::format("{} (pid {}, uid {})", quote(name()), pid_, status().uid);
 }
 
 } // namespace hetsched::ctl::outsiders

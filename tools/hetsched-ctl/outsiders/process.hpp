@@ -18,7 +18,6 @@ class ProcessHandle {
     explicit ProcessHandle(pid_t pid);
 
     struct Status {
-        std::string name;
         char state = 'X'; ///< as in proc(5)
         uid_t uid = 0;    ///< the real one
         pid_t parent = 0;
@@ -31,6 +30,7 @@ class ProcessHandle {
     [[nodiscard]] std::string folder() const;
     /// Until it has been reaped; false from the start if /proc hides it.
     [[nodiscard]] bool exists() const;
+    [[nodiscard]] std::string name() const;
     [[nodiscard]] Status status() const;
     [[nodiscard]] bool has_terminal() const;
     [[nodiscard]] bool is_in_session_leaders_group() const;

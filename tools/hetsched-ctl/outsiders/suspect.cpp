@@ -125,7 +125,7 @@ void Suspect::add_to_host(const Connect &connect, const hetsched_unit &unit,
     auto outsider = detail::sized<hetsched_process>();
     outsider.pid = process_->pid();
     outsider.unit = unit.id;
-    detail::set_text(outsider.name, process_->status().name);
+    detail::set_text(outsider.name, process_->name());
     host_ = connect();
     const int error = host_ ? host_->call(HETSCHED_OUTSIDER_ADD, outsider) : -EHOSTDOWN;
     // If the process is still there, the host did not take a later one for it.
