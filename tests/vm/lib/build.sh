@@ -18,7 +18,7 @@ built_kernel() {
 	version=$(source_version "$series")
 	key=$({
 		echo "$version"
-		config_options "$@"
+		config_options "$series" "$@"
 		guest_patches "$series" "$patches" | xargs -d '\n' cat
 	} | digest)
 	dir=$cache/kernels/$name-$key
@@ -28,12 +28,19 @@ built_kernel() {
 
 # guest_patches SERIES patched|unpatched
 guest_patches() {
-	echo "$vm_dir/qemu-int3.patch"
+	local int3=$vm_dir/qemu-int3-$1.patch
+	[ -e "$int3" ] || int3=$vm_dir/qemu-int3.patch
+	echo "$int3"
 	[ "$2" = unpatched ] || series_patches "$1"
 }
 
+# config_options SERIES FRAGMENT...: a fragment that is named after SERIES amends the others.
 config_options() {
-	(cd "$vm_dir/config" && grep -h ^CONFIG_ "$@")
+	local fragments=("${@:2}")
+	[ ! -e "$vm_dir/config/$1" ] || fragments=("$1" "${fragments[@]}")
+	# shellcheck disable=SC2016 # awk expands it
+	env -C "$vm_dir/config" awk -F = \
+		'/^-/ { dropped[substr($1, 2)] } /^CONFIG_/ && !($1 in dropped)' "${fragments[@]}"
 }
 
 build_kernel() {
@@ -55,7 +62,7 @@ prepare_tree() {
 	mapfile -t files < <(guest_patches "$series" "$patches")
 	apply_patches "$dir" "${files[@]}"
 
-	config_options "$@" >"$dir/wanted.config"
+	config_options "$series" "$@" >"$dir/wanted.config"
 	kernel_make "$dir" KCONFIG_ALLCONFIG="$dir/wanted.config" allnoconfig
 	# Kconfig silently drops an option whose dependencies are not met.
 	if dropped=$(grep -vxFf "$dir/build/.config" "$dir/wanted.config"); then

@@ -10,6 +10,8 @@
 . "$vm_dir/lib/stock.sh"
 
 declare -A guests=(
+	[patched-7.3]='built_kernel 7.3 patched base release accel'
+	[plain-7.3]='built_kernel 7.3 unpatched base release'
 	[patched-6.12]='built_kernel 6.12 patched base release accel'
 	[debug-6.12]='built_kernel 6.12 patched base debug accel'
 	[plain-6.12]='built_kernel 6.12 unpatched base release'
