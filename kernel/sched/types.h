@@ -601,7 +601,9 @@ struct hs_task {
 	u32 order;			/* id of the unit from HETSCHED_MIGRATE */
 	u64 cooldown_until;		/* until then, it moves only to take a free slot */
 	u64 pinned_until;		/* until then, balancing does not move it */
-	struct hetsched_hint hint;	/* with its times clamped */
+	struct {
+		u64 left_ns, switch_ns, move_ns;
+	} hint;				/* from struct hetsched_hint, clamped */
 	struct hs_rate {		/* measured rates, the latest first */
 		u64 rate;
 		u32 unit;

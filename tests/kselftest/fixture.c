@@ -21,7 +21,8 @@ const struct command commands[NR_COMMANDS] = {
 	COMMAND(SETUP, setup, .first_size = offsetof(struct hetsched_setup, job),
 		.flags = HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION | HETSCHED_SETUP_OVERLAP |
 			 HETSCHED_SETUP_FOOTPRINT),
-	COMMAND(HINT, hint, PAD(hint), .flags = HETSCHED_HINT_TRY, .for_tasks = true),
+	COMMAND(HINT, hint, PAD(hint), .flags = HETSCHED_HINT_TRY, .for_tasks = true,
+		.first_size = offsetof(struct hetsched_hint, threads)),
 	COMMAND(ACQUIRE, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK, .for_tasks = true),
 	COMMAND(CHECKPOINT, wait, PAD(wait), .flags = HETSCHED_WAIT_NONBLOCK | HETSCHED_WAIT_SAVED,
 		.for_tasks = true),

@@ -94,6 +94,7 @@
 #define HETSCHED_PATH_LEN	256
 #define HETSCHED_KIND_SLOTS	8
 #define HETSCHED_SETUP_UNITS	64
+#define HETSCHED_HINT_THREADS	8
 #define HETSCHED_MAX_AFFINITY	10000
 #define HETSCHED_MAX_WEIGHT	10000
 #define HETSCHED_DEFAULT_WEIGHT	100
@@ -150,6 +151,7 @@ struct hetsched_page {
 #define HETSCHED_FEATURE_TOTALS		(1 << 9) /* their list; HETSCHED_REPORT_UNSCHEDULED */
 #define HETSCHED_FEATURE_OUTSIDERS	(1 << 10)
 #define HETSCHED_FEATURE_PATTERNS	(1 << 11) /* in the paths of cgroups */
+#define HETSCHED_FEATURE_THREADS	(1 << 12) /* hetsched_hint.threads */
 
 #define HETSCHED_HOST_OFF		(1 << 0)
 
@@ -253,9 +255,15 @@ struct hetsched_setup {
  * @left_ns: grant time needed to finish at @rate; zero if unknown
  * @switch_ns: time lost each time that the task gets its unit back
  * @move_ns: time that saving the state and loading it elsewhere takes
+ * @threads: the threads that feed the device, as gettid() gives them. Numbers that
+ *	are not of the caller's own threads, such as zero, are ignored.
  *
- * Values are clamped, never refused. Each call replaces @left_ns, @switch_ns
- * and @move_ns.
+ * Values are clamped, never refused. Each call replaces @left_ns, @switch_ns,
+ * @move_ns and @threads.
+ *
+ * With HETSCHED_FEATURE_FAIR_CLASS, a holder's thread runs first when it wakes: the
+ * last to wait, or the main one with HETSCHED_SETUP_OVERLAP. So do @threads, and if
+ * the task has a rule for priority they do between its grants too.
  */
 struct hetsched_hint {
 	__u32 size;
@@ -266,6 +274,7 @@ struct hetsched_hint {
 	__aligned_u64 left_ns;
 	__aligned_u64 switch_ns;
 	__aligned_u64 move_ns;
+	__s32 threads[HETSCHED_HINT_THREADS];
 };
 
 /* Return EAGAIN instead of sleeping; poll() for POLLIN, then repeat the call. */
