@@ -20,6 +20,7 @@ static int hs_info(struct hs_task *task, struct hs_request *req)
 	arg->max_groups = HS_MAX_GROUPS;
 	arg->max_depth = HS_MAX_DEPTH;
 	arg->max_weights = HS_MAX_RULES;
+	memset(arg->fault, 0, sizeof(arg->fault));
 	return 0;
 }
 

@@ -16,7 +16,7 @@
 		.first_size = offsetof(struct hetsched_unit, park_after_ns))
 
 const struct command commands[NR_COMMANDS] = {
-	COMMAND(INFO, info, PAD(info)),
+	COMMAND(INFO, info, PAD(info), .first_size = offsetof(struct hetsched_info, fault)),
 	COMMAND(LIST, list, PAD(list)),
 	COMMAND(SETUP, setup, .first_size = offsetof(struct hetsched_setup, job),
 		.flags = HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION | HETSCHED_SETUP_OVERLAP |

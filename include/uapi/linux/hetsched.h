@@ -55,6 +55,7 @@
  * EINTR	A signal arrived. The task holds nothing and is not queued.
  * ECANCELED	Another thread released or ended the task during the wait.
  * ESHUTDOWN	Scheduling is switched off. The task holds nothing.
+ * ENOTRECOVERABLE  The command is for administrators, and HETSCHED_HOST_FAULT is set.
  */
 #ifndef _UAPI_LINUX_HETSCHED_H
 #define _UAPI_LINUX_HETSCHED_H
@@ -92,6 +93,7 @@
 #define HETSCHED_NAME_LEN	32
 #define HETSCHED_IDENTITY_LEN	128
 #define HETSCHED_PATH_LEN	256
+#define HETSCHED_FAULT_LEN	128
 #define HETSCHED_KIND_SLOTS	8
 #define HETSCHED_SETUP_UNITS	64
 #define HETSCHED_HINT_THREADS	8
@@ -154,6 +156,11 @@ struct hetsched_page {
 #define HETSCHED_FEATURE_THREADS	(1 << 12) /* hetsched_hint.threads */
 
 #define HETSCHED_HOST_OFF		(1 << 0)
+/*
+ * The host has found a bug in itself, and stays off until it is restarted. It still
+ * lists its units, rules, counters and events, but no tasks or groups.
+ */
+#define HETSCHED_HOST_FAULT		(1 << 1)
 
 /**
  * struct hetsched_info - HETSCHED_INFO: features and limits
@@ -168,6 +175,7 @@ struct hetsched_page {
  * @max_depth: out: cgroups that carry a weight, from the root down to a task
  * @max_weights: out: rules, including those made by HETSCHED_WEIGHT_SET
  * @pad: zero
+ * @fault: out: with HETSCHED_HOST_FAULT, the check that failed; otherwise empty
  */
 struct hetsched_info {
 	__u32 size;
@@ -181,6 +189,7 @@ struct hetsched_info {
 	__u32 max_depth;
 	__u32 max_weights;
 	__u32 pad;
+	char fault[HETSCHED_FAULT_LEN];
 };
 
 /* The answers, besides HETSCHED_ANSWER_RUN, that a task understands. */
@@ -806,7 +815,8 @@ enum hetsched_list_what {
  * @cursor: in: zero at first; out: where to go on, or zero after the last record
  * @records: the buffer's address
  *
- * The records of one call describe one instant.
+ * The records of one call describe one instant. A call may return fewer than there
+ * is room for, so only @cursor says whether more follow.
  */
 struct hetsched_list {
 	__u32 size;
