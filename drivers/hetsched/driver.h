@@ -37,7 +37,6 @@ struct hs_subject {
 struct hs_file {
 	struct hs_task task;		/* hs_lock */
 	struct task_struct *thread;	/* hs_lock; the last to wait or an outsider's, referenced */
-	bool holds;			/* hs_lock; @thread is marked as a holder */
 	struct pid *owner;		/* the process that opened it */
 	fl_owner_t table;		/* the opener's descriptor table; only compared */
 	struct hs_subject subject;	/* hs_lock */

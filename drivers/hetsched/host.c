@@ -50,13 +50,13 @@ static enum hrtimer_restart hs_timer_fire(struct hrtimer *timer)
 
 /*
  * Makes @thread the task's thread: its nice level and cgroup apply, and the CPU
- * scheduler favours it while the task holds a grant. Consumes a reference to
+ * scheduler favours it while the task is marked. Consumes a reference to
  * @thread, and returns the previous thread with its reference.
  */
 struct task_struct *hs_swap_thread(struct hs_file *file, struct task_struct *thread)
 {
 	lockdep_assert_held(&hs_lock);
-	if (file->holds) {
+	if (file->task.marked) {
 		sched_accel_hold(thread);
 		sched_accel_unhold(file->thread);
 	}
@@ -78,13 +78,12 @@ static void hs_free(struct hs_sched *hs, void *object)
 	kfree(object);
 }
 
-static void hs_hold(struct hs_task *task, bool holds)
+static void hs_mark(struct hs_task *task, bool marked)
 {
 	struct hs_file *file = hs_file_of(task);
 
 	lockdep_assert_held(&hs_lock);
-	file->holds = holds;
-	if (holds)
+	if (marked)
 		sched_accel_hold(file->thread);
 	else
 		sched_accel_unhold(file->thread);
@@ -124,7 +123,7 @@ static const struct hs_ops hs_kernel_ops = {
 	.stopped	= hs_stopped,
 	.orphaned	= hs_orphaned,
 	.in_group	= hs_in_group,
-	.hold		= hs_hold,
+	.mark		= hs_mark,
 	.wake		= hs_wake,
 	.attention	= hs_attention,
 	.sharing	= hs_sharing,

@@ -68,8 +68,11 @@ struct hs_ops {
 	bool (*orphaned)(struct hs_task *task);
 	bool (*in_group)(struct hs_task *task, u32 gid);
 
-	/* The task has gained a grant (reported before wake()), or lost it. */
-	void (*hold)(struct hs_task *task, bool holds);
+	/*
+	 * The CPU scheduler should begin to favour the task's thread (reported before
+	 * wake()), or cease to. A unit has such tasks only in its slots and as sharers.
+	 */
+	void (*mark)(struct hs_task *task, bool marked);
 	/*
 	 * The task's wait has ended, and hs_wait_check() returns the result. Or it
 	 * is a footprint, and its attention flag has been raised.

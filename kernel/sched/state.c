@@ -26,6 +26,20 @@ void hs_update_attention(struct hs_task *task)
 	}
 }
 
+/*
+ * A late holder that has lost its slot keeps nobody waiting, and a user can have
+ * thousands. One that still occupies its slot is helped to reach its checkpoint.
+ */
+static void hs_update_mark(struct hs_task *task)
+{
+	bool marked = hs_holds(task) && task->state != HS_OVERLAPPED;
+
+	if (marked != task->marked) {
+		task->marked = marked;
+		task->hs->ops->mark(task, marked);
+	}
+}
+
 /* Replaces the task's offer; NULL withdraws it. An offer counts as load on @unit. */
 void hs_set_offer(struct hs_task *task, struct hs_unit *unit)
 {
@@ -112,7 +126,6 @@ static void hs_task_end_grant(struct hs_task *task)
 {
 	hs_slice_end(task);
 	list_del(&task->user_node);
-	task->hs->ops->hold(task, false);
 	task->leftover_at = task->hs->now;
 	task->turn_over = false;
 	task->evict = false;
@@ -188,7 +201,6 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 		hs_task_end_grant(task);
 	if (!held && hs_holds(task)) {
 		list_add(&task->user_node, &task->user->holders);
-		hs->ops->hold(task, true);
 		hs_event(task, HETSCHED_EVENT_GRANT, 0);
 	} else if (waited != hs_task_waits(task)) {
 		hs_event(task, waited ? HETSCHED_EVENT_DEQUEUE : HETSCHED_EVENT_ENQUEUE, 0);
@@ -201,6 +213,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	if (waited != hs_task_waits(task) || held != hs_holds(task))
 		task->state_at = hs->now;
 
+	hs_update_mark(task);
 	hs_update_movable(task);
 	hs_update_attention(task);
 }

@@ -548,6 +548,7 @@ struct hs_task {
 	bool closed;
 	bool grant_reported;		/* a call has returned the latest grant */
 	bool attention;			/* the flag in the task's page */
+	bool marked;			/* as last told to hs_ops.mark() */
 	bool stopped;			/* its process was last seen stopped or frozen */
 	bool revoked;			/* lost its grant, and has not queued since */
 	bool state_lost;		/* its unit was removed, or its memory revoked */

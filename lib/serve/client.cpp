@@ -39,7 +39,7 @@ const hs_ops Client::ops{
     .in_group = [](hs_task *task,
                    u32 gid) { return std::ranges::binary_search(of(task).subject_.groups, gid); },
     // Only a patched kernel can favour a holder on the CPU, or account its time.
-    .hold = [](hs_task *, bool) {},
+    .mark = [](hs_task *, bool) {},
     .wake = [](hs_task *task) { of(task).host_.woken.push_back(&of(task)); },
     .attention = [](hs_task *task, bool raised) { of(task).set_attention(raised); },
     .sharing = [](hs_task *task, u32 /*flags*/) { of(task).show_sharing(); },

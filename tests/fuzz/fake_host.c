@@ -28,6 +28,11 @@ static struct client *client_of(struct hs_task *task)
 	return container_of(task, struct client, task);
 }
 
+static bool holds(const struct client *client)
+{
+	return client->marked || client->task.state == HS_OVERLAPPED;
+}
+
 static void *host_alloc(struct hs_sched *hs, size_t size)
 {
 	struct fake_host *host = container_of(hs, struct fake_host, hs);
@@ -81,10 +86,10 @@ static bool host_in_group(struct hs_task *task, u32 gid)
 	return client_of(task)->uid == gid;
 }
 
-static void host_hold(struct hs_task *task, bool holds)
+static void host_mark(struct hs_task *task, bool marked)
 {
-	require(client_of(task)->holds != holds);
-	client_of(task)->holds = holds;
+	require(client_of(task)->marked != marked);
+	client_of(task)->marked = marked;
 }
 
 static void host_wake(struct hs_task *task)
@@ -112,7 +117,7 @@ static void host_account(struct hs_task *task, u64 delta_ns)
 /* The process lingers until the input closes its file. */
 static void host_kill(struct hs_task *task)
 {
-	require(client_of(task)->holds);
+	require(client_of(task)->marked);
 }
 
 static s32 host_view_pid(struct hs_task *viewer, struct hs_task *task)
@@ -132,7 +137,7 @@ static const struct hs_ops host_ops = {
 	.cgroup_path = host_cgroup_path,
 	.stopped = host_stopped,
 	.in_group = host_in_group,
-	.hold = host_hold,
+	.mark = host_mark,
 	.wake = host_wake,
 	.attention = host_attention,
 	.sharing = host_sharing,
@@ -177,12 +182,12 @@ static void note_result(struct fake_host *host, struct client *client, struct hs
 
 	require(!ret || is_documented(-ret));
 	if (ret == -EIDRM || ret == -ESHUTDOWN || ret == -EINTR || ret == -EAGAIN)
-		require(!client->holds && hs_task_waits(&client->task) == (ret == -EAGAIN));
+		require(!holds(client) && hs_task_waits(&client->task) == (ret == -EAGAIN));
 	if (ret)
 		return;
 
 	if (hs_command_waits(req->command)) {
-		require(client->holds && wait->seq >= client->seq && wait->seq && wait->unit);
+		require(holds(client) && wait->seq >= client->seq && wait->seq && wait->unit);
 		require((wait->answer == HETSCHED_ANSWER_OFFER) == !!wait->target);
 		require(wait->target != wait->unit);
 		client->seq = wait->seq;
@@ -201,7 +206,7 @@ static void note_result(struct fake_host *host, struct client *client, struct hs
 	} else if (req->command == HETSCHED_REPORT) {
 		require(req->arg.report.others < NR_CLIENTS * HETSCHED_LOAD_SCALE);
 	} else if (req->command == HETSCHED_RELEASE) {
-		require(!client->holds && !hs_task_waits(&client->task));
+		require(!holds(client) && !hs_task_waits(&client->task));
 	} else if (req->command == HETSCHED_UNIT_ADD) {
 		require(req->arg.unit.id > host->last_unit);
 		host->last_unit = req->arg.unit.id;
@@ -215,7 +220,7 @@ static void check_page(const struct client *client)
 	if (task->state == HS_BESIDE) {
 		require(!(client->sharing & HETSCHED_SHARING_SLOT));
 		require(task->attention || (client->sharing & HETSCHED_SHARING_OVERLAP));
-	} else if (client->holds && client->sharing) {
+	} else if (holds(client) && client->sharing) {
 		require(client->sharing & HETSCHED_SHARING_SLOT);
 	}
 }
@@ -227,7 +232,7 @@ static void deliver_wakeups(struct fake_host *host)
 	for_each_client(client, host) {
 		check_page(client);
 		if (hs_task_waits(&client->task)) {
-			require(!client->holds);
+			require(!holds(client));
 			client->woken = false;
 			continue;
 		}
@@ -307,7 +312,7 @@ void host_interrupt(struct fake_host *host, struct client *client)
 static void close_client(struct fake_host *host, struct client *client)
 {
 	hs_task_close(&client->task, host->now);
-	require(!client->holds && !hs_task_waits(&client->task));
+	require(!holds(client) && !hs_task_waits(&client->task));
 }
 
 void host_reopen(struct fake_host *host, struct client *client)

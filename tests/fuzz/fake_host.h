@@ -23,7 +23,7 @@ struct client {
 	u64 id;
 	u64 seq;
 	u32 sharing;
-	bool holds;
+	bool marked;
 	bool woken;
 
 	/* The call that it sleeps in, or would repeat after poll(). */

@@ -66,7 +66,7 @@ const hs_ops Sim::host_ops{
             const Identity &known = of(task).identity;
             return known.uid == gid || std::ranges::count(known.gids, gid) != 0;
         },
-    .hold = [](hs_task *task, bool holds) { of(task).holds = holds; },
+    .mark = [](hs_task *task, bool marked) { of(task).favoured = marked; },
     .wake = [](hs_task *task) { of(task).sim->woken_.push_back(&of(task)); },
     .attention = [](hs_task *task, bool raised) { of(task).attention = raised; },
     .sharing = [](hs_task *task, u32 flags) { of(task).page_sharing = flags; },

@@ -79,7 +79,7 @@ struct Task : hs_task {
     Identity identity;
     bool admin = false;
     bool paused = false;
-    bool holds = false;
+    bool favoured = false; ///< by the CPU scheduler
     bool attention = false;
     u32 page_sharing = 0;
     bool was_killed = false;
@@ -90,6 +90,7 @@ struct Task : hs_task {
     std::function<void()> on_return;
     std::function<void()> on_attention; ///< for a footprint, when its flag has been raised
 
+    [[nodiscard]] bool holds() const { return hs_holds(this); }
     [[nodiscard]] const hetsched_wait &grant() const { return call.arg.wait; }
 };
 

@@ -109,12 +109,12 @@ TEST_F(Limit, ChangesWhileJobsRun) {
         sim.measure(4s);
         EXPECT_NEAR(sim.busy(), percent, 1);
     }
-    while (job.task().holds) {
+    while (job.task().holds()) {
         sim.run(1ms);
     }
     EXPECT_TRUE(listed_flags(sim, job.task()) & HETSCHED_TASK_LIMITED);
     set_limit(sim, {.id = 1}, 0);
-    EXPECT_TRUE(job.task().holds);
+    EXPECT_TRUE(job.task().holds());
 }
 
 TEST_F(Limit, KillsNobodyWhileNobodyWaits) {
@@ -258,7 +258,7 @@ TEST_F(Priority, DoesNotPutOffTheHoldLimit) {
     sim.start({.uid = 1}, {.step = 1h});
     const Job &other = sim.start({.uid = 2});
     sim.run(2500ms);
-    EXPECT_TRUE(other.task().holds);
+    EXPECT_TRUE(other.task().holds());
 }
 
 TEST_F(Priority, KeepsTheSlotAcrossPausesAgainstLongSteps) {

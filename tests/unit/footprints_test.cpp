@@ -93,7 +93,7 @@ TEST(Footprints, ALibraryTaskHasIdleOnesParkedAndWaitsForNoOthers) {
 
     Task &task = card.open({.uid = 2}, {.memory = 40 * GB});
     EXPECT_EQ(card.wait(task, HETSCHED_ACQUIRE), HS_BLOCKED);
-    card.run_until([&] { return task.holds; }, 11s);
+    card.run_until([&] { return task.holds(); }, 11s);
     EXPECT_TRUE(idle.parked());
     EXPECT_EQ(busy.attempts, 0U);
     EXPECT_EQ(card.usage().memory, 90 * GB);
@@ -110,7 +110,7 @@ TEST(Footprints, ALibraryTaskDoesNotWaitForAParkThatDoesNotCome) {
         Task &task = card.open({.uid = 2}, {.memory = 40 * GB});
         card.wait(task, HETSCHED_ACQUIRE);
         card.run(2500ms);
-        EXPECT_TRUE(task.holds) << fault;
+        EXPECT_TRUE(task.holds()) << fault;
     }
 }
 
@@ -124,7 +124,7 @@ TEST(Footprints, ALibraryTaskWaitsForARestore) {
 
     Task &task = card.open({.uid = 2}, {.memory = 40 * GB});
     EXPECT_EQ(card.wait(task, HETSCHED_ACQUIRE), HS_BLOCKED);
-    card.run_until([&] { return task.holds; }, 11s);
+    card.run_until([&] { return task.holds(); }, 11s);
     EXPECT_TRUE(program.resident());
 }
 
@@ -138,7 +138,7 @@ TEST(Footprints, ALibraryTaskWaitsForOneThatNeverEndsItsParkOnlySoLong) {
     Task &task = card.open({.uid = 2}, {.memory = 40 * GB});
     EXPECT_EQ(card.wait(task, HETSCHED_ACQUIRE), HS_BLOCKED);
     card.run(301s);
-    EXPECT_TRUE(task.holds);
+    EXPECT_TRUE(task.holds());
 }
 
 } // namespace

@@ -23,8 +23,10 @@ void InvariantChecker::check(const std::vector<u32> &units) {
         require(task->accounted.count() == static_cast<s64>(task->runtime),
                 "the host is told of all the time that is charged");
         require(!task->blocked || hs_task_waits(task.get()), "no wake-up is lost");
-        require(task->holds == (task->state >= HS_BESIDE), "the host knows who holds");
-        require(!task->holds || task->resident, "a holder has room");
+        require(task->favoured == (task->state == HS_BESIDE || task->state == HS_RUNNING ||
+                                   task->state == HS_STUCK),
+                "the CPU scheduler favours exactly the holders that have not lost their slots");
+        require(!task->holds() || task->resident, "a holder has room");
         require(task->state != HS_STUCK || task->attention, "a late holder's flag is up");
         if (task->nr_budgets != 0) {
             budgeted_at_[task->id.key] = sim_.time();
@@ -92,7 +94,7 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
             const bool in_slot = task->state == HS_RUNNING || task->state == HS_STUCK;
             now.held += in_slot;
             (hs_is_sharer(task.get()) ? now.sharing : now.working) += in_slot && !task->stopped;
-            holders += task->holds;
+            holders += task->holds();
             waiters += hs_task_waits(task.get());
             queued += task->state == HS_QUEUED;
         }
@@ -130,7 +132,7 @@ void InvariantChecker::check_memory(const hs_unit &unit) {
             require(task->stopped || (task->setup.flags & HETSCHED_SETUP_EVICTION) != 0,
                     "a task that cannot save keeps its memory unless it is stopped");
         }
-        require(!task->waived || !task->holds || task->attention,
+        require(!task->waived || !task->holds() || task->attention,
                 "a holder whose memory was waived is called back");
         const bool counts = task->setup.memory != 0 && !task->waived;
         require(counts == is_listed(task->resident_node), "memory that counts can be found");

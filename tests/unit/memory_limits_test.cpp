@@ -156,14 +156,14 @@ TEST(MemoryLimits, CountWhatLibraryTasksDeclare) {
     EXPECT_EQ(card.allocate(program, 16 * GB), HETSCHED_ROOM_LIMIT);
     card.release(first);
     card.run(200ms);
-    EXPECT_TRUE(second.holds);
+    EXPECT_TRUE(second.holds());
 
     EXPECT_EQ(card.wait(first, HETSCHED_ACQUIRE), HS_BLOCKED);
     card.set_rule({.id = 1}, memory_limit, 20 * GB);
     card.close(*card.all()[3]);
     card.run(200ms);
     EXPECT_EQ(first.result, -EFBIG);
-    EXPECT_TRUE(second.holds);
+    EXPECT_TRUE(second.holds());
 }
 
 TEST(MemoryLimits, SendALibraryTaskToAUnitWhereItsPartyHasRoom) {
@@ -179,7 +179,7 @@ TEST(MemoryLimits, SendALibraryTaskToAUnitWhereItsPartyHasRoom) {
     card.run(1s);
     card.release(there);
     card.run(200ms);
-    ASSERT_TRUE(task.holds);
+    ASSERT_TRUE(task.holds());
     EXPECT_EQ(task.unit->config.id, second);
 }
 

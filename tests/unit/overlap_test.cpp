@@ -136,10 +136,10 @@ TEST_F(Overlap, AnExclusiveTaskWaitsForTheYieldAndThenForTheWork) {
     report(task, HETSCHED_REPORT_IN_FLIGHT);
     sim.release(task);
     sim.run(500ms);
-    EXPECT_FALSE(waiter.holds);
+    EXPECT_FALSE(waiter.holds());
     report(task, 0);
-    EXPECT_TRUE(waiter.holds);
-    EXPECT_FALSE(sharer(3, gpu).holds);
+    EXPECT_TRUE(waiter.holds());
+    EXPECT_FALSE(sharer(3, gpu).holds());
 }
 
 TEST_F(Overlap, WorkThatNeverEndsBlocksAnExclusiveTaskOnlyForTheHoldLimit) {
@@ -148,18 +148,18 @@ TEST_F(Overlap, WorkThatNeverEndsBlocksAnExclusiveTaskOnlyForTheHoldLimit) {
     sim.release(task);
     sim.each_step = [&] { report(task, HETSCHED_REPORT_IN_FLIGHT); };
     sim.run(1990ms);
-    EXPECT_FALSE(waiter.holds);
+    EXPECT_FALSE(waiter.holds());
     sim.run(20ms);
-    EXPECT_TRUE(waiter.holds);
+    EXPECT_TRUE(waiter.holds());
 }
 
 TEST_F(Overlap, ASharerThatNeverYieldsBecomesLate) {
     const Process &deaf = sim.launch(1, gpu, {.demand = 0.2, .yields_after = 1h});
     const Task &waiter = exclusive(2);
     sim.run(1990ms);
-    EXPECT_FALSE(waiter.holds);
+    EXPECT_FALSE(waiter.holds());
     sim.run(20ms);
-    EXPECT_TRUE(waiter.holds);
+    EXPECT_TRUE(waiter.holds());
     EXPECT_EQ(deaf.task->state, HS_OVERLAPPED);
 }
 
@@ -169,7 +169,7 @@ TEST_F(Overlap, LightJobsGetTheirTurnsAgainstAnExclusiveOne) {
     sim.launch(3, gpu, light);
     sim.each_step = [&] {
         for (const Process &process : sim.processes) {
-            ASSERT_FALSE(job.task().holds && process.task->holds);
+            ASSERT_FALSE(job.task().holds() && process.task->holds());
         }
     };
     settle_and_measure();
@@ -184,9 +184,9 @@ TEST_F(Overlap, AnExclusiveTaskMovesToAnIdleUnitRatherThanWaitForWork) {
     Task &task = sharer(1, gpu, HETSCHED_REPORT_IN_FLIGHT);
     sim.release(task);
     const Task &waiter = exclusive(2);
-    EXPECT_FALSE(waiter.holds);
+    EXPECT_FALSE(waiter.holds());
     const u32 other = sim.add_unit();
-    ASSERT_TRUE(waiter.holds);
+    ASSERT_TRUE(waiter.holds());
     EXPECT_EQ(waiter.grant().unit, other);
 }
 
@@ -330,11 +330,11 @@ TEST_F(Overlap, AStallLetsSiblingsGoOnAndCouplesTheJob) {
     Task &held_back = sharer(1, other, HETSCHED_REPORT_SATURATING);
     Task &stalled = sharer(1, gpu, HETSCHED_REPORT_SATURATING);
     sim.wait(held_back, HETSCHED_CHECKPOINT);
-    ASSERT_FALSE(held_back.holds);
+    ASSERT_FALSE(held_back.holds());
     EXPECT_FALSE(stalled.page_sharing & HETSCHED_SHARING_COUPLED);
 
     report(stalled, HETSCHED_REPORT_SATURATING | HETSCHED_REPORT_STALLED);
-    EXPECT_TRUE(held_back.holds);
+    EXPECT_TRUE(held_back.holds());
     EXPECT_TRUE(held_back.page_sharing & stalled.page_sharing & HETSCHED_SHARING_COUPLED);
 }
 
@@ -354,7 +354,7 @@ TEST_F(Overlap, AStoppedSharerBlocksNobody) {
 
     Task &waiter = exclusive(3);
     sim.run(50ms);
-    EXPECT_TRUE(waiter.holds);
+    EXPECT_TRUE(waiter.holds());
     sim.close(waiter);
 
     sim.launch(4, gpu);
@@ -440,7 +440,7 @@ TEST_F(Overlap, ARevokedSharerQueuesAgain) {
     hetsched_target target{};
     target.task = task.id.key;
     ASSERT_EQ(sim.request(HETSCHED_REVOKE, target), 0);
-    EXPECT_FALSE(task.holds);
+    EXPECT_FALSE(task.holds());
     EXPECT_TRUE(task.attention);
     EXPECT_EQ(sim.wait(task, HETSCHED_CHECKPOINT), 0);
     EXPECT_EQ(task.page_sharing, HETSCHED_SHARING_OVERLAP | HETSCHED_SHARING_ALONE);

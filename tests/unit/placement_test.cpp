@@ -97,7 +97,7 @@ TEST_F(Placement, AnOrderOutlastsBeingLate) {
     sim.run(3s);
     ASSERT_EQ(task.state, HS_OVERLAPPED);
     ASSERT_EQ(sim.wait(task, HETSCHED_CHECKPOINT), HS_BLOCKED);
-    for (int i = 0; i < 1000 && !task.holds; ++i) {
+    for (int i = 0; i < 1000 && !task.holds(); ++i) {
         sim.run(10ms);
     }
     EXPECT_EQ(task.grant().answer, HETSCHED_ANSWER_OFFER);
@@ -123,7 +123,7 @@ TEST_F(Placement, AnOrderToABlockedUnitIsCarriedOutOnlyOnce) {
     ASSERT_EQ(order(task, blocked), 0);
     ASSERT_EQ(sim.wait(task, HETSCHED_CHECKPOINT, HETSCHED_WAIT_SAVED), HS_BLOCKED);
     sim.run(11s);
-    ASSERT_TRUE(task.holds);
+    ASSERT_TRUE(task.holds());
     EXPECT_EQ(task.grant().answer, HETSCHED_ANSWER_RUN);
 }
 
@@ -178,7 +178,7 @@ TEST_F(Placement, AnIdleUnitPullsAWaiterThatHasNoState) {
     const Job &waiter = sim.start({}, {}, {{{cpu_kind, 4}, {gpu_kind, 5}}});
     ASSERT_EQ(where(waiter), gpu);
     leaver.quit();
-    EXPECT_TRUE(waiter.task().holds);
+    EXPECT_TRUE(waiter.task().holds());
     EXPECT_EQ(where(waiter), cpu);
 }
 
@@ -292,7 +292,7 @@ TEST_F(Placement, DebtFollowsATaskThatMoves) {
     sim.measure(480ms);
     EXPECT_GE(rival.worked, 479ms);
     sim.run(40ms);
-    EXPECT_TRUE(task.holds);
+    EXPECT_TRUE(task.holds());
 }
 
 TEST_F(Placement, ARefusedOfferIsNotRepeatedAtOnce) {
@@ -317,7 +317,7 @@ TEST_F(Placement, ADrainingUnitLosesTheTasksThatCanGo) {
     ASSERT_EQ(sim.request(HETSCHED_UNIT_SET, config), 0);
     sim.run(200ms);
     EXPECT_EQ(where(movable), cpu);
-    EXPECT_TRUE(fixed.task().holds);
+    EXPECT_TRUE(fixed.task().holds());
 }
 
 TEST(Orders, AUserGainsNoShareByMovingToAndFro) {

@@ -72,7 +72,7 @@ void ProcessSim::call_host(Process &process) {
     process.asked_for = task.attention ? process.asked_for + step_length : 0ms;
     const bool yields = !process.fresh && process.asked_for > process.load.yields_after;
 
-    if (task.holds && (yields || time() - process.reported_at >= report_interval)) {
+    if (task.holds() && (yields || time() - process.reported_at >= report_interval)) {
         const Time used = std::exchange(process.unreported, {});
         hetsched_report figures{};
         figures.flags = process.load.demand >= 1 ? HETSCHED_REPORT_SATURATING : 0;
@@ -83,7 +83,7 @@ void ProcessSim::call_host(Process &process) {
         checker_.expect_report(task, used);
         report(task, figures);
     }
-    if (yields || !task.holds) {
+    if (yields || !task.holds()) {
         process.asked_for = process.stalled_for = {};
         process.fresh = true;
         wait(task, task.seq == 0 ? HETSCHED_ACQUIRE : HETSCHED_CHECKPOINT);

@@ -33,7 +33,7 @@ struct Process {
     Time reported_at{};
     bool fresh = true; ///< its grant is owed one step
 
-    [[nodiscard]] bool runs() const { return task->holds && !task->blocked && !task->paused; }
+    [[nodiscard]] bool runs() const { return task->holds() && !task->blocked && !task->paused; }
     [[nodiscard]] bool sees(u32 flag) const { return (task->page_sharing & flag) != 0; }
 };
 

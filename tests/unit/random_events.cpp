@@ -18,7 +18,7 @@ RandomEvents::RandomEvents(u64 seed) : random_(seed) {
     sim_.after_call = [this] {
         checker_.check(units_);
         for (const auto &task : sim_.all()) {
-            trace_ = trace_ * 1000003 + (task->holds ? task->unit->config.id : 0);
+            trace_ = trace_ * 1000003 + (task->holds() ? task->unit->config.id : 0);
         }
     };
     for (u64 count = 1 + below(4); count > 0; --count) {
@@ -184,7 +184,7 @@ void RandomEvents::act(Task &task) {
                 "exactly an idle task can be set up again");
     } else if (one_in(6)) {
         sim_.release(task);
-    } else if (!task.holds && !task.revoked && !one_in(4)) {
+    } else if (!task.holds() && !task.revoked && !one_in(4)) {
         sim_.wait(task, HETSCHED_ACQUIRE, nonblock);
     } else if (task.grant().answer == HETSCHED_ANSWER_OFFER) {
         sim_.wait(task, HETSCHED_MOVE, nonblock | (one_in(4) ? HETSCHED_WAIT_REFUSE : 0));
@@ -214,7 +214,7 @@ void RandomEvents::disturb(Task &task) {
             require(sim_.request(HETSCHED_HINT, hint, &task) == -ENXIO, "an outsider is no task");
             break;
         }
-        hint.unit = task.holds && one_in(2) ? task.unit->config.id : 0;
+        hint.unit = task.holds() && one_in(2) ? task.unit->config.id : 0;
         hint.rate = up_to(62).count();
         hint.left_ns = up_to(62).count();
         hint.switch_ns = up_to(34).count();

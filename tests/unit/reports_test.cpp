@@ -45,7 +45,7 @@ TEST_F(Reports, WorkCannotBeLeftOverAgainWithoutAGrant) {
         report(*tasks.at(i % 2), HETSCHED_REPORT_IN_FLIGHT);
         sim.run(100ms);
     }
-    EXPECT_TRUE(waiter.holds);
+    EXPECT_TRUE(waiter.holds());
 }
 
 TEST_F(Reports, KeepingAnExclusiveTaskWaitingIsCharged) {
@@ -55,7 +55,7 @@ TEST_F(Reports, KeepingAnExclusiveTaskWaitingIsCharged) {
         sim.run(10ms);
         report(task, 0);
     }
-    EXPECT_FALSE(waiter.holds);
+    EXPECT_FALSE(waiter.holds());
     EXPECT_GT(task.accounted, 950ms);
 }
 
@@ -88,7 +88,7 @@ TEST_F(Reports, AnInterruptedWaiterDoesNotRestartTheHoldLimit) {
             sim.wait(waiter, HETSCHED_ACQUIRE);
         }
     }
-    EXPECT_TRUE(waiter.holds);
+    EXPECT_TRUE(waiter.holds());
     EXPECT_EQ(hung.state, HS_OVERLAPPED);
 }
 

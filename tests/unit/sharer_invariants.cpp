@@ -56,7 +56,7 @@ void InvariantChecker::check_sharer(const Task &task) {
 
     require(!is_deferred(task) || sim_.sched().next_tick <= now + refresh,
             "a deferred task will be looked at again");
-    require(!task.turn_over || (task.holds && task.attention), "a turn that is over is ended");
+    require(!task.turn_over || (task.holds() && task.attention), "a turn that is over is ended");
     if (task.state == HS_BESIDE) {
         require(task.attention || (overlaps && !hs_is_throttled(&task)),
                 "a task that must not overlap, or is over its limit, is asked to yield");
@@ -64,7 +64,7 @@ void InvariantChecker::check_sharer(const Task &task) {
                     now - task.asked_at <= unit.config.hold_limit_ns + refresh,
                 "a task with no slot becomes late like any other");
     }
-    if (!task.holds) {
+    if (!task.holds()) {
         return;
     }
 

@@ -253,8 +253,8 @@ TEST_F(Shares, DoNotGrowByStoppingAndContinuing) {
         fresh.wait(cheat, HETSCHED_ACQUIRE);
         const Job &honest = fresh.start({.uid = 2});
         while (fresh.time() < 60s) {
-            cheat.paused = cheat.holds;
-            fresh.run(cheat.holds ? 1900ms : 1ms);
+            cheat.paused = cheat.holds();
+            fresh.run(cheat.holds() ? 1900ms : 1ms);
             if (std::exchange(cheat.paused, false)) {
                 fresh.wait(cheat, HETSCHED_CHECKPOINT);
             }
@@ -269,7 +269,7 @@ TEST_F(Shares, DoNotGrowByStoppingAndEnding) {
     while (sim.time() < 60s) {
         Task &cheat = sim.open({.uid = 1});
         sim.wait(cheat, HETSCHED_ACQUIRE);
-        while (!cheat.holds) {
+        while (!cheat.holds()) {
             sim.run(1ms);
         }
         cheat.paused = true;

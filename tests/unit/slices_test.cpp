@@ -89,9 +89,9 @@ TEST_F(Slices, AHolderIsProtectedFromWakersForTenSwitchCosts) {
     sim.run(1s);
     const Task &waker = acquire({.uid = 2});
     sim.run(1990ms);
-    EXPECT_TRUE(holder.task().holds && !holder.task().attention);
+    EXPECT_TRUE(holder.task().holds() && !holder.task().attention);
     sim.run(20ms);
-    EXPECT_TRUE(waker.holds);
+    EXPECT_TRUE(waker.holds());
 }
 
 TEST_F(Slices, AWakerThatIsInDebtWaits) {
@@ -118,12 +118,12 @@ TEST_F(Slices, SignalsToAWaiterDoNotPutOffTheHoldLimit) {
     sim.add_unit();
     acquire({.uid = 1});
     Task &waiter = acquire({.uid = 2});
-    for (int i = 0; i < 210 && !waiter.holds; ++i) {
+    for (int i = 0; i < 210 && !waiter.holds(); ++i) {
         sim.interrupt(waiter);
         sim.wait(waiter, HETSCHED_ACQUIRE);
         sim.run(10ms);
     }
-    EXPECT_TRUE(waiter.holds);
+    EXPECT_TRUE(waiter.holds());
 }
 
 TEST_F(Slices, UnderShareTheNextWaiterStartsAtTheHoldLimit) {
@@ -131,9 +131,9 @@ TEST_F(Slices, UnderShareTheNextWaiterStartsAtTheHoldLimit) {
     Task &holder = acquire({.uid = 1});
     const Task &waiter = acquire({.uid = 2});
     sim.run(2009ms);
-    EXPECT_FALSE(waiter.holds);
+    EXPECT_FALSE(waiter.holds());
     sim.run(2ms);
-    EXPECT_TRUE(waiter.holds && holder.holds);
+    EXPECT_TRUE(waiter.holds() && holder.holds());
     EXPECT_EQ(holder.reason, HETSCHED_REASON_LATE);
     EXPECT_EQ(sim.wait(holder, HETSCHED_CHECKPOINT), HS_BLOCKED);
 }
@@ -163,12 +163,12 @@ TEST_F(Slices, UnderWaitNobodyOverlapsUntilTheModeChanges) {
     acquire({.uid = 1});
     const Task &waiter = acquire({.uid = 2});
     sim.run(1min);
-    EXPECT_FALSE(waiter.holds);
+    EXPECT_FALSE(waiter.holds());
 
     hetsched_unit config = sim.unit(id)->config;
     config.overrun = HETSCHED_OVERRUN_SHARE;
     ASSERT_EQ(sim.request(HETSCHED_UNIT_SET, config), 0);
-    EXPECT_TRUE(waiter.holds);
+    EXPECT_TRUE(waiter.holds());
 }
 
 TEST_F(Slices, UnderKillOnlyAsManyDieAsThereAreWaiters) {
@@ -177,9 +177,9 @@ TEST_F(Slices, UnderKillOnlyAsManyDieAsThereAreWaiters) {
     const Task &waiter = acquire({.uid = 2});
     sim.run(10s);
     ASSERT_EQ(std::ranges::count_if(holders, &Task::was_killed), 1);
-    EXPECT_FALSE(waiter.holds);
+    EXPECT_FALSE(waiter.holds());
     sim.close(**std::ranges::find_if(holders, &Task::was_killed));
-    EXPECT_TRUE(waiter.holds);
+    EXPECT_TRUE(waiter.holds());
 }
 
 TEST_F(Slices, AStoppedHolderThatIsOwedTimeStillOverruns) {
@@ -187,7 +187,7 @@ TEST_F(Slices, AStoppedHolderThatIsOwedTimeStillOverruns) {
     sim.start({.uid = 2}, {.step = 900ms});
     Task &owed = acquire({.uid = 1});
     sim.run(901ms);
-    ASSERT_TRUE(owed.holds);
+    ASSERT_TRUE(owed.holds());
     owed.paused = true;
     sim.run(1200ms);
     EXPECT_TRUE(owed.was_killed);
@@ -201,10 +201,10 @@ TEST_F(Slices, AStoppedWaiterIsPassedOverUntilItContinues) {
     sim.run(10s);
     EXPECT_FALSE(holder.was_killed);
     sim.release(holder);
-    EXPECT_FALSE(stopped.holds);
+    EXPECT_FALSE(stopped.holds());
     stopped.paused = false;
     sim.run(100ms);
-    EXPECT_TRUE(stopped.holds);
+    EXPECT_TRUE(stopped.holds());
 }
 
 TEST_F(Slices, FewerSlotsTakeEffectAtTheNextCheckpoints) {

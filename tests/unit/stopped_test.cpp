@@ -63,7 +63,7 @@ TEST_P(SilentResident, KeepsItsMemoryFromOthersOnlyForAWhile) {
     // When it comes back, it keeps its state and is the one to make room.
     EXPECT_EQ(unit->usage.memory, 120U);
     resident->paused = false;
-    if (role == Role::idle || (role == Role::holder && resident->holds)) {
+    if (role == Role::idle || (role == Role::holder && resident->holds())) {
         sim.wait(*resident, HETSCHED_CHECKPOINT);
     }
     sim.run(200ms);
@@ -175,7 +175,20 @@ TEST_F(StoppedBacklog, DoesNotDelayAnotherUsersJobThatContinues) {
     ASSERT_EQ(task.state, HS_INELIGIBLE);
     task.paused = false;
     sim.run(100ms);
-    EXPECT_TRUE(task.holds);
+    EXPECT_TRUE(task.holds());
+}
+
+TEST(LateHolders, OnlyTheOneInTheSlotIsFavouredOnTheCpu) {
+    for (const u32 mode : {HETSCHED_OVERRUN_SHARE, HETSCHED_OVERRUN_WAIT}) {
+        Sim sim;
+        const hs_unit &unit = *sim.unit(sim.add_unit({.hold_limit = 1ms, .overrun = mode}));
+        for (u32 uid = 0; uid < 100; ++uid) {
+            sim.wait(sim.open({.uid = uid}), HETSCHED_ACQUIRE);
+        }
+        sim.run(10s);
+        ASSERT_EQ(unit.nr_overlapped, mode == HETSCHED_OVERRUN_SHARE ? 99U : 0U);
+        EXPECT_EQ(std::ranges::count_if(sim.all(), [](auto &task) { return task->favoured; }), 1);
+    }
 }
 
 TEST(StalledHost, NeitherKillsNorChargesAHolderThatCouldNotYield) {

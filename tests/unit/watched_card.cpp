@@ -55,7 +55,7 @@ bool WatchedCard::has_work(const User &user) const {
         return false;
     }
     return user.kind == Kind::outsider ? time() % duty_period < duty_period * user.run_fraction
-                                       : user.task->holds && !user.task->blocked;
+                                       : user.task->holds() && !user.task->blocked;
 }
 
 void WatchedCard::step() {
@@ -95,7 +95,7 @@ void WatchedCard::call_host(User &user) {
     }
     const bool pauses = user.kind == Kind::library && time() + driver_round < user.resumes_at;
     const bool yields = task.attention && user.served_at == time();
-    if (user.kind == Kind::gate && task.holds &&
+    if (user.kind == Kind::gate && task.holds() &&
         (yields || time() - user.reported_at >= gate_interval)) {
         hetsched_report figures{};
         figures.flags = user.cycle.pause == 0s ? HETSCHED_REPORT_SATURATING : 0;
@@ -107,10 +107,10 @@ void WatchedCard::call_host(User &user) {
         checker_.expect_report(task, claimed);
         user.others = 1.0 * report(task, figures) / HETSCHED_LOAD_SCALE;
     }
-    if (pauses && task.holds) {
+    if (pauses && task.holds()) {
         release(task);
-    } else if (!pauses && (yields || !task.holds)) {
-        wait(task, task.holds ? HETSCHED_CHECKPOINT : HETSCHED_ACQUIRE);
+    } else if (!pauses && (yields || !task.holds())) {
+        wait(task, task.holds() ? HETSCHED_CHECKPOINT : HETSCHED_ACQUIRE);
     }
 }
 
