@@ -8,6 +8,7 @@ hetsched-y := $(addprefix kernel/sched/, admin.o allow.o attach.o balance.o buck
 	pattern.o pick.o place.o preempt.o quota.o reclaim.o remainder.o request.o room.o rule.o \
 	setup.o sharer.o slack.o slice.o state.o tally.o task.o throttle.o tick.o total.o turn.o \
 	user.o wait.o watch.o)
-hetsched-y += $(addprefix drivers/hetsched/, abi.o file.o host.o identity.o ioctl.o watch.o)
+hetsched-y += $(addprefix drivers/hetsched/, abi.o file.o host.o identity.o ioctl.o threads.o \
+	watch.o)
 
 ccflags-y := -I$(src)/include/uapi -I$(src)/kernel -I$(src)/drivers

@@ -40,3 +40,4 @@ HS_ASSERT_END(charge, excess_ns, 40);
 HS_ASSERT_END(outsider, runtime_ns, 88);
 HS_ASSERT_END(total, path, 360);
 HS_ASSERT_END(info, fault, 176);
+HS_ASSERT_END(hint, threads, 80);

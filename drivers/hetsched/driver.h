@@ -33,10 +33,18 @@ struct hs_subject {
 	u32 uid;			/* who is charged, in the initial namespace */
 };
 
+struct hs_threads {
+	unsigned int nr;
+	struct task_struct *thread[HETSCHED_HINT_THREADS];	/* referenced */
+};
+
 /* One open file. Fields whose comment names no lock are constant after open(). */
 struct hs_file {
 	struct hs_task task;		/* hs_lock */
 	struct task_struct *thread;	/* hs_lock; the last to wait or an outsider's, referenced */
+	struct hs_threads named;	/* hs_lock; by the last hint */
+	bool named_held;		/* hs_lock; with sched_accel_hold() */
+	struct list_head standby_node;	/* hs_lock */
 	struct pid *owner;		/* the process that opened it */
 	fl_owner_t table;		/* the opener's descriptor table; only compared */
 	struct hs_subject subject;	/* hs_lock */
@@ -66,6 +74,13 @@ extern const struct file_operations hs_fops;
 
 /* ioctl.c */
 long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg);
+
+/* threads.c */
+void hs_threads_get(struct hs_threads *threads, const struct hetsched_hint *hint);
+void hs_threads_put(struct hs_threads *threads);
+void hs_swap_named(struct hs_file *file, struct hs_threads *threads);
+void hs_mark_named(struct hs_file *file, bool marked);
+void hs_unhold_named(struct hs_file *file);
 
 /* watch.c */
 void hs_trace(struct hs_task *task, const struct hetsched_event *event);

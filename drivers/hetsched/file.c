@@ -34,6 +34,7 @@ static int hs_open(struct inode *inode, struct file *filp)
 	hs_task_set_process(&file->task, (unsigned long)file->owner);
 	file->table = current->files;
 	hs_subject_init(&file->subject, get_pid(file->owner), get_cred(filp->f_cred));
+	INIT_LIST_HEAD(&file->standby_node);
 	init_waitqueue_head(&file->wait);
 	filp->private_data = file;
 	return nonseekable_open(inode, filp);
@@ -42,6 +43,7 @@ static int hs_open(struct inode *inode, struct file *filp)
 static void hs_end_task(struct hs_file *file)
 {
 	hs_task_close(&file->task, hs_host_lock());
+	hs_unhold_named(file);
 	/* The page may still be mapped by a library whose program has closed the descriptor. */
 	WRITE_ONCE(file->page->attention, 1);
 	hs_host_unlock();
@@ -82,6 +84,7 @@ static int hs_release(struct inode *inode, struct file *filp)
 
 	hs_end_task(file);
 	put_task_struct(file->thread);
+	hs_threads_put(&file->named);
 	hs_subject_put(&file->subject);
 	put_pid(file->owner);
 	free_page((unsigned long)file->page);

@@ -87,6 +87,7 @@ static void hs_mark(struct hs_task *task, bool marked)
 		sched_accel_hold(file->thread);
 	else
 		sched_accel_unhold(file->thread);
+	hs_mark_named(file, marked);
 }
 
 static void hs_wake(struct hs_task *task)
@@ -146,8 +147,8 @@ static int __init hs_module_init(void)
 {
 	int err;
 
-	hs_init(&hs_sched, &hs_kernel_ops,
-		IS_ENABLED(CONFIG_SCHED_ACCEL) ? HETSCHED_FEATURE_FAIR_CLASS : 0);
+	hs_init(&hs_sched, &hs_kernel_ops, HETSCHED_FEATURE_THREADS |
+		(IS_ENABLED(CONFIG_SCHED_ACCEL) ? HETSCHED_FEATURE_FAIR_CLASS : 0));
 	hs_start_log(&hs_sched, &hs_log);
 	hs_hrtimer_setup(&hs_timer, hs_timer_fire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	sched_accel_get();

@@ -96,6 +96,20 @@ static int hs_run_list(struct hs_file *file, struct hs_request *req)
 	return ret;
 }
 
+static int hs_run_hint(struct hs_file *file, struct hs_request *req)
+{
+	struct hs_threads threads = {};
+	int ret;
+
+	hs_threads_get(&threads, &req->arg.hint);
+	ret = hs_handle(&file->task, req, hs_host_lock());
+	if (!ret)
+		hs_swap_named(file, &threads);
+	hs_host_unlock();
+	hs_threads_put(&threads);
+	return ret;
+}
+
 /*
  * The references keep the outsider's identity for as long as the file, even once the
  * process has exited and another has its number.
@@ -163,6 +177,8 @@ long hs_ioctl(struct file *filp, unsigned int command, unsigned long arg)
 
 	if (command == HETSCHED_LIST)
 		ret = hs_run_list(file, &req);
+	else if (command == HETSCHED_HINT)
+		ret = hs_run_hint(file, &req);
 	else if (command == HETSCHED_OUTSIDER_ADD)
 		ret = hs_run_outsider_add(file, &req);
 	else

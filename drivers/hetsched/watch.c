@@ -45,11 +45,16 @@ void hs_show_fdinfo(struct seq_file *m, struct file *filp)
 	};
 	struct hs_file *file = filp->private_data;
 	char unit[HETSCHED_NAME_LEN] = "";
+	pid_t threads[HETSCHED_HINT_THREADS];
 	struct hetsched_task task = {};
+	unsigned int nr, i;
 
 	hs_task_describe(&file->task, &task, hs_host_lock());
 	if (task.unit)
 		strscpy(unit, file->task.unit->config.name, sizeof(unit));
+	nr = file->named_held ? file->named.nr : 0;
+	for (i = 0; i < nr; i++)
+		threads[i] = task_pid_vnr(file->named.thread[i]);
 	hs_host_unlock();
 	if (!task.id)
 		return;
@@ -62,4 +67,9 @@ void hs_show_fdinfo(struct seq_file *m, struct file *filp)
 	seq_printf(m, "hetsched-wait:\t%llu ns\n", task.wait_ns);
 	seq_printf(m, "hetsched-switches:\t%llu\n", task.switches);
 	seq_printf(m, "hetsched-migrations:\t%llu\n", task.migrations);
+	seq_puts(m, "hetsched-threads:");
+	for (i = 0; i < nr; i++)
+		if (threads[i])
+			seq_printf(m, "\t%d", threads[i]);
+	seq_putc(m, '\n');
 }

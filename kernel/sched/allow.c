@@ -59,6 +59,11 @@ bool hs_has_priority_rule(const struct hs_task *task)
 	return false;
 }
 
+bool hs_task_expects_priority(const struct hs_task *task)
+{
+	return !task->hs->off && !hs_holds(task) && hs_has_priority_rule(task);
+}
+
 /* Does it go before others now? A time limit overrides priority. */
 bool hs_has_priority(const struct hs_task *task)
 {

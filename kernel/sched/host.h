@@ -179,6 +179,8 @@ void hs_task_close(struct hs_task *task, u64 now);
 void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now);
 /* A call that gave -EAGAIN would do so again. */
 bool hs_task_waits(const struct hs_task *task);
+/* It is between grants, and has a rule for priority. May be called from hs_ops.mark(). */
+bool hs_task_expects_priority(const struct hs_task *task);
 
 static inline bool hs_task_is_footprint(const struct hs_task *task)
 {

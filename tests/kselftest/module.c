@@ -18,6 +18,7 @@
 
 #include "cases/device.h"
 #include "cases/owner.h"
+#include "cases/threads.h"
 #include "cases/cgroups.h"
 #include "cases/allocations.h"
 #include "cases/random.h"
