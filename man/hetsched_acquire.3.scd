@@ -28,8 +28,8 @@ Compile and link with the flags of *pkg-config --cflags --libs hetsched*.
 *hetsched_acquire*() waits for a slot of the unit with this name, or else of any unit of this kind:
 *cpu*, *opencl*, *cuda*, *fpga* or *custom*. Signals do not end the wait.
 
-Call *hetsched_checkpoint*() often, with nothing in flight on the device. It makes no system call
-unless someone else is owed the unit; then it yields, and returns holding the same unit again.
+Call *hetsched_checkpoint*() often, with nothing in flight on the device. If someone else is owed the
+unit, it yields, and returns holding the same unit again. Otherwise it rarely makes a system call.
 
 *hetsched_release*() gives the slot back and frees the grant. It ignores a null grant.
 
@@ -66,6 +66,11 @@ inherits none.
 
 *HETSCHED_HOST*
 	The host: *kernel*, *embedded*, or a socket's path.
+
+*HETSCHED_SHORT_SLICE*
+	From Linux 6.12 on, a holder that waits for a CPU gets a short *sched_setattr*(2) slice until it
+	releases. An unprivileged thread then keeps *SCHED_RESET_ON_FORK*. *0* prevents that; *1* allows
+	it under seccomp, and in unmodified programs.
 
 # SEE ALSO
 

@@ -7,6 +7,13 @@
  * on standard error, let the program run unscheduled, and rejoin when it returns.
  *
  * One thread at a time may use a grant. A forked child inherits none.
+ *
+ * From Linux 6.12 on, a holder that runs in brief bursts and is found to wait for
+ * a CPU gets a short slice from sched_setattr(), until it releases. Its policy, its
+ * nice level and a slice of its own are kept. It also gets SCHED_RESET_ON_FORK,
+ * which stays unless it has CAP_SYS_NICE, and must then be passed with any policy
+ * that it sets. HETSCHED_SHORT_SLICE=0 switches this off. Under a seccomp filter
+ * it is off unless HETSCHED_SHORT_SLICE=1.
  */
 #ifndef HETSCHED_HETSCHED_H
 #define HETSCHED_HETSCHED_H
@@ -34,9 +41,10 @@ struct hetsched_grant;
 HETSCHED_EXPORT int hetsched_acquire(const char *unit_or_kind, struct hetsched_grant **grant);
 
 /*
- * Call this often, with nothing in flight on the device. It makes no system call
- * unless someone else is owed the unit; then it yields, and returns holding the
- * same unit again.
+ * Call this often, with nothing in flight on the device. If someone else is owed
+ * the unit, it yields, and returns holding the same unit again. Otherwise it makes
+ * no system call, except to review the CPU slice of a thread whose steps take over
+ * 20 us: once a second, or ten times on a busy machine.
  *
  * -EINVAL   a null grant
  * -EDEADLK  this thread holds another grant too, and so must not wait

@@ -64,6 +64,9 @@ int hetsched::detail::acquire_grant(Connector connector, const char *unit_or_kin
 }
 
 int hetsched_checkpoint(hetsched_grant *grant) {
+    if (grant != nullptr) {
+        grant->client.after_step();
+    }
     return grant != nullptr && !grant->client.attention() ? 0 : slow_checkpoint(grant);
 }
 

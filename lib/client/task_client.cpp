@@ -3,9 +3,9 @@
 
 #include "base/warn.hpp"
 #include "base/wire.hpp"
+#include "client/coarse_clock.hpp"
 
 #include <cerrno>
-#include <ctime>
 #include <thread>
 #include <utility>
 
@@ -18,12 +18,6 @@ constexpr auto retry_after_refusal = std::chrono::seconds(2);
 constexpr auto cancel_interval = std::chrono::milliseconds(20);
 constexpr auto lock_interval = std::chrono::milliseconds(1);
 constexpr auto lock_warning_delay = std::chrono::seconds(10);
-
-std::chrono::nanoseconds coarse_now() {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
-}
 
 /// Is it the request that is at fault, rather than the host?
 bool is_refusal(int error) {
@@ -120,6 +114,9 @@ int TaskClient::wait(unsigned command, unsigned flags) {
     arg.flags = flags;
     arg.seq = command == HETSCHED_ACQUIRE ? 0 : seq_;
     lock_.drop();
+    if (request_.job == 0) {
+        cpu_slice_.before_wait(); // a gate has GateSlices
+    }
     int error =
         request_.while_waiting ? call_and_attend(command, arg) : call_and_wait(command, arg);
     if (error == 0 && find_unit(cached_.units, arg.unit) == nullptr) {
@@ -309,6 +306,7 @@ void TaskClient::release() {
         cached_.connection->call(HETSCHED_RELEASE, &arg) != 0) {
         cached_ = {};
     }
+    cpu_slice_.restore();
 }
 
 } // namespace hetsched::detail

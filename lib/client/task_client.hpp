@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/connection_cache.hpp"
+#include "client/holder_slice.hpp"
 #include "client/unit_lock.hpp"
 
 #include <chrono>
@@ -89,6 +90,9 @@ class TaskClient {
                                 : retry_is_due();
     }
 
+    /// Call it after each step, from the thread that feeds the device. See HolderSlice.
+    void after_step() { cpu_slice_.after_step(); }
+
     /// HETSCHED_SHARING_*. With no host, a task is alone unless the unit's lock makes it take
     /// turns.
     [[nodiscard]] std::uint32_t sharing() const;
@@ -109,7 +113,8 @@ class TaskClient {
     int commit();
     int refuse();
 
-    /// Reports measurements; fills in `size`, and `unit` if that is zero. Cannot fail.
+    /// Reports measurements; fills in `size`, and `unit` if that is zero. Cannot fail. Like
+    /// report(), it leaves attention() and sharing() safe to call.
     void hint(hetsched_hint hint);
 
     /// For use while there is no host: notes that the task, whose state is saved, has chosen this
@@ -151,6 +156,7 @@ class TaskClient {
     std::uint64_t seq_ = 0;
     bool exclusive_ = false;
     UnitLock lock_;
+    HolderSlice cpu_slice_;
     std::chrono::nanoseconds retry_at_{};
     mutable std::uint32_t heartbeat_ = 0;
     mutable std::chrono::nanoseconds heartbeat_at_{};

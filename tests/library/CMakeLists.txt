@@ -20,3 +20,5 @@ hetsched_gtest(library-drivers SECONDS 20
 set(examples hetsched-ctl hetsched-factor hetsched-md5 hetsched-recurrence)
 hetsched_gtest(examples SECONDS 60 SOURCES examples_test.cpp NEEDS ${examples})
 hetsched_gtest(examples-migrate THREADS SOURCES examples_migrate_test.cpp NEEDS ${examples})
+
+hetsched_gtest(short-slice UNSANITIZED SOURCES short_slice_test.cpp LINKS client NEEDS hetsched-ctl)

@@ -28,6 +28,12 @@ class Placement {
     /// Whether the run should move after every step.
     [[nodiscard]] bool is_forced() const { return forced_; }
 
+    void after_step() {
+        if (client_) {
+            client_->after_step();
+        }
+    }
+
     [[nodiscard]] bool attention() const { return client_ && client_->attention(); }
     [[nodiscard]] bool scheduled() const { return client_ && client_->grant().scheduled; }
     [[nodiscard]] bool cancelled() const { return cancelled_; }

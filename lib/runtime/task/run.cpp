@@ -222,6 +222,7 @@ StopReason Run::after_step() {
     if (settings_.stop_when && settings_.stop_when(progress_)) {
         return StopReason::stopped;
     }
+    placement_.after_step();
     if (current_->meter.count_step()) {
         sample_progress();
     }

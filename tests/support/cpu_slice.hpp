@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+// A thread's scheduling attributes as Linux gives them, and a CPU on which threads have to wait.
+#pragma once
+
+#include "support/files.hpp"
+#include "support/process.hpp"
+
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <deque>
+
+namespace hetsched::support {
+
+/// struct sched_attr.
+struct CpuAttributes {
+    std::uint32_t size = sizeof(CpuAttributes);
+    std::uint32_t policy = SCHED_OTHER;
+    std::uint64_t flags = 0;
+    std::int32_t nice = 0;
+    std::uint32_t priority = 0;
+    std::int64_t slice_ns = 0;
+    std::uint64_t deadline_ns = 0;
+    std::uint64_t period_ns = 0;
+
+    /// Zero is the caller.
+    static CpuAttributes of(pid_t thread = 0) {
+        CpuAttributes found;
+        syscall(SYS_sched_getattr, thread, &found, sizeof found, 0);
+        return found;
+    }
+
+    [[nodiscard]] bool apply() const { return syscall(SYS_sched_setattr, 0, this, 0) == 0; }
+    bool operator==(const CpuAttributes &) const = default;
+};
+
+/// Why the library can give no short slices here, or nothing.
+inline std::optional<std::string> why_no_short_slices() {
+    if (CpuAttributes::of().slice_ns == 0) {
+        return "custom slices need Linux 6.12";
+    }
+    if (access("/proc/self/schedstat", R_OK) != 0) {
+        return "the kernel lacks CONFIG_SCHED_INFO";
+    }
+    return std::nullopt;
+}
+
+inline bool kernel_boosts() {
+    return read_file("/sys/kernel/debug/sched/features").find("ACCEL_BOOST") != std::string::npos;
+}
+
+/// Confines the caller, and its later threads and children, to one CPU that has three hogs.
+[[nodiscard]] inline std::deque<Process> crowd_one_cpu() {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    std::deque<Process> hogs;
+    while (hogs.size() < 3) {
+        hogs.push_back(Process::fork([] {
+            while (std::chrono::steady_clock::now().time_since_epoch().count() != 0) {
+            }
+            return 0;
+        }));
+    }
+    return hogs;
+}
+
+} // namespace hetsched::support
