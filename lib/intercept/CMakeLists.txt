@@ -7,7 +7,7 @@ hetsched_library(intercept-setup
 
 hetsched_library(gate
   SOURCES admission.cpp device_lease.cpp gate.cpp gate_thread.cpp in_flight_launches.cpp
-    job.cpp kernel_times.cpp polling.cpp unscheduled_peers.cpp usage_meter.cpp
+    job.cpp kernel_times.cpp launching_threads.cpp polling.cpp unscheduled_peers.cpp usage_meter.cpp
     memory/allocation.cpp memory/card_claims.cpp
     memory/footprint.cpp memory/footprint_client.cpp memory/interrupts.cpp
     memory/memory.cpp memory/memory_thread.cpp memory/messages.cpp memory/parking.cpp

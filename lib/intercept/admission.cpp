@@ -173,6 +173,7 @@ void Gate::launched(Lane &lane, const Launch &launch, std::unique_ptr<Work> work
     Lock lock(mutex_);
     const Clock::time_point now = Clock::now();
     active_at_ = now;
+    launchers_.note(now);
     if (!watched) {
         list_lane(lane, now);
         if (!metered) {

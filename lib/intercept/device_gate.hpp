@@ -115,6 +115,9 @@ class Gate {
     bool must_let_by(Clock::time_point now);
     void wait_for_work(Lock &lock, std::size_t count, Clock::time_point limit);
 
+    // launching_threads.cpp
+    void favour_launchers(Lock &lock);
+
     // gate_thread.cpp
     void start_thread();
     void run_thread();
@@ -154,6 +157,8 @@ class Gate {
     Time slice_;                ///< likewise
     bool reports_ = false;      ///< the last lease was a grant, so a host takes reports
     Crowd crowd_;
+    LaunchingThreads launchers_;
+    GateSlices slices_;
     UnscheduledPeers peers_{device_};
     Clock::time_point peers_until_; ///< when the host should know all about them
     Siblings siblings_{device_};

@@ -97,6 +97,10 @@ DeviceLease::Failure DeviceLease::find_unit() {
         request.job = job_number();
         request.quiet = !is_under_run();
         request.while_waiting = while_waiting_;
+        request.history = [this] {
+            named_ = {}; // the host that it is being set up with has not been told
+            return std::vector<hetsched_hint>();
+        };
         client_.emplace(std::move(request), connect_shared_only);
         client_->adopt(std::move(offer.connection));
     }
@@ -205,6 +209,15 @@ bool DeviceLease::report(hetsched_report &report) {
         add_unscheduled(used);
     }
     return taken;
+}
+
+void DeviceLease::name_threads(const LaunchingThreads::Ids &ids) {
+    if (must_name(ids)) {
+        hetsched_hint hint{};
+        *std::ranges::copy(ids, hint.threads).out = detail::this_thread_id();
+        client_->hint(hint);
+        named_ = ids;
+    }
 }
 
 void DeviceLease::report_unscheduled() {

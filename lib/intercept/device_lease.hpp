@@ -5,6 +5,7 @@
 #include "client/task_client.hpp"
 #include "intercept/clock.hpp"
 #include "intercept/gate.hpp"
+#include "intercept/launching_threads.hpp"
 #include "intercept/run_stats.hpp"
 
 namespace hetsched::intercept {
@@ -62,6 +63,13 @@ class DeviceLease {
     /// Returns whether a host took it. If the host has gone, the next one is told of the time.
     bool report(hetsched_report &report);
 
+    /// If must_name(), tells the host that these threads and the caller feed the device. The const
+    /// functions may be called meanwhile.
+    void name_threads(const LaunchingThreads::Ids &ids);
+    [[nodiscard]] bool must_name(const LaunchingThreads::Ids &ids) const {
+        return granted() && ids != named_ && (client_->features() & HETSCHED_FEATURE_THREADS) != 0;
+    }
+
     /// Notes device time that no grant covered. It is reported with the next grant.
     void add_unscheduled(Time used) { unreported_ += used; }
     [[nodiscard]] bool has_unreported() const { return unreported_ != Time::zero(); }
@@ -107,6 +115,7 @@ class DeviceLease {
     Stopwatch held_{RunStats::inherited().held_ns}; ///< for grants that need no reports
     Time slice_ = std::chrono::milliseconds(10);
     std::string last_warning_;
+    LaunchingThreads::Ids named_{};
 };
 
 } // namespace hetsched::intercept

@@ -272,6 +272,7 @@ bool Gate::look_for_host(Lock &lock) {
 void Gate::wait_while_idle(Lock &lock) {
     peers_.leave();
     siblings_.leave();
+    slices_.restore_launchers();
     if (!lease_.has_unreported() || detail::library_is_loaded()) {
         needed_.wait(lock);
     } else if (needed_.wait_for(lock, idle_look_interval) == std::cv_status::timeout &&
@@ -321,6 +322,7 @@ void Gate::run_thread() {
         });
         tick(lock);
         report(lock, false);
+        favour_launchers(lock);
         if (state_ == State::alone && lease_.should_look()) {
             look_for_host(lock);
         }

@@ -12,6 +12,8 @@ hetsched_gtest(intercept SECONDS 30 THREADS
   LINKS gate intercept-fixture
   NEEDS hetsched hetsched-ctl interceptors subject)
 
+hetsched_gtest(launching-threads THREADS SOURCES launching_threads_test.cpp LINKS gate NEEDS hetsched-ctl)
+
 hetsched_gtest(footprints SECONDS 15 THREADS
   SOURCES footprint_test.cpp memory_user.cpp memory_wait_test.cpp parking_test.cpp
   LINKS gate

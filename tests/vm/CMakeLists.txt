@@ -6,6 +6,7 @@ if(NOT TARGET abi-module)
 endif()
 add_dependencies(guest-programs abi-module abi-module-32 test-by-hand test-chaos test-ctl
   test-examples-migrate test-faults test-footprints test-opencl-memory test-usage)
+add_dependencies(guest-programs test-launching-threads test-short-slice)
 
 # guest(KERNEL SECONDS PROGRAM[=FILTER]...)
 function(guest kernel seconds)
@@ -17,7 +18,7 @@ function(guest kernel seconds)
   set_tests_properties(guest-${kernel} PROPERTIES LABELS ${kernel} COST ${seconds} TIMEOUT 3600)
 endfunction()
 
-set(module_tests abi-module faults chaos)
+set(module_tests abi-module faults chaos launching-threads short-slice)
 set(user_space_tests ctl examples-migrate by-hand usage=*.ReportsAreUpToDate*:*.PlainUsers*)
 
 # All of their cases would take minutes under emulation.
