@@ -6,11 +6,11 @@ hetsched_test_program(opencl-load SOURCES intercept/load.cpp LINKS support OpenC
 hetsched_test_program(opencl-burst SOURCES machine/opencl_burst.cpp LINKS support OpenCL::OpenCL)
 
 hetsched_test_program(hetsched-bench
-  SOURCES cpu.cpp fixture.cpp fpga/images.cpp graph/batch.cpp graph/dispatch.cpp
+  SOURCES cpu.cpp fixture.cpp fpga/images.cpp graph/batch.cpp graph/dispatch.cpp hogs.cpp
     intercept/unmodified.cpp jobs.cpp latency.cpp main.cpp memory/memory.cpp placement.cpp
     plan/plan.cpp portable/portable.cpp scale.cpp shares.cpp sharing/contest.cpp sharing/mixes.cpp
     sharing/pocl.cpp sharing/scenes.cpp sharing/tasks.cpp worker_group.cpp
-  LINKS client example-jobs hetsched-graph plan-batch support-card support-fpga support-plan
+  LINKS client example-jobs gate hetsched-graph plan-batch support-card support-fpga support-plan
     support-policy support-portable TBB::tbb
   NEEDS card-programs fpga-images hetsched-ctl interceptors opencl-burst opencl-load)
 target_sources(hetsched-bench PRIVATE machine/outsiders.cpp machine/programs.cpp machine/service.cpp)

@@ -51,6 +51,9 @@ enum Where : unsigned {
     on_plain = 4,   ///< the module on the same kernel without the patch
     on_machine = 8, ///< as on_serve, for figures that no host affects; no host in the name
     counted = 16,   ///< with the patch and without, in guests whose clocks count instructions
+    on_other_kernels = 32, ///< the module on patched-7.3, and on Debian's 6.12 and 7.3
+    counted_7_3 = 64,      ///< as `counted`, on 7.3
+    counted_stock = 128,   ///< on Debian's 6.12 and 7.3, with such a clock
     on_both_hosts = on_serve | on_patched,
 };
 

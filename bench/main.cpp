@@ -5,7 +5,7 @@
 //   hetsched-bench run PLACE PREFIX         one line of JSON for each figure
 //   hetsched-bench report PREFIX FILE       a table from those lines, and FILE as a list
 //
-// PLACE is serve, kernel, counted, or unpatched for the module on a kernel without the patch.
+// bench/run lists the places.
 #include "bench/bench.hpp"
 
 #include <fmt/core.h>
@@ -24,7 +24,13 @@ std::vector<Benchmark> selected(const std::string &place, const std::string &pre
     const std::map<std::string, unsigned> places{{"serve", on_serve | on_machine},
                                                  {"kernel", on_patched},
                                                  {"unpatched", on_plain},
-                                                 {"counted", counted}};
+                                                 {"kernel-7.3", on_other_kernels},
+                                                 {"stock-6.12", on_other_kernels},
+                                                 {"stock-7.3", on_other_kernels},
+                                                 {"counted", counted},
+                                                 {"counted-7.3", counted_7_3},
+                                                 {"counted-stock-6.12", counted_stock},
+                                                 {"counted-stock-7.3", counted_stock}};
     std::vector<Benchmark> found;
     for (const auto group : Suite::all()) {
         std::ranges::copy_if(group(), std::back_inserter(found), [&](const Benchmark &one) {
