@@ -30,9 +30,10 @@ ino_t inode_of(const Fd &space) {
     return fstat(space.get(), &status) == 0 ? status.st_ino : 0;
 }
 
+/// Zero if unknown. In Debian's Linux 5.10, a link that we may not follow leads to its own folder.
 ino_t inode_at(const std::string &path) {
     struct stat status {};
-    return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+    return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? status.st_ino : 0;
 }
 
 /// The process's pid in the host's namespace, and then in each one further in.
