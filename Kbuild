@@ -11,4 +11,27 @@ hetsched-y := $(addprefix kernel/sched/, admin.o allow.o attach.o balance.o buck
 hetsched-y += $(addprefix drivers/hetsched/, abi.o file.o host.o identity.o ioctl.o threads.o \
 	watch.o)
 
-ccflags-y := -I$(src)/include/uapi -I$(src)/kernel -I$(src)/drivers
+ccflags-y := -I$(src)/include/uapi -I$(src)/kernel -I$(src)/drivers -I$(obj)/drivers
+ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11)
+
+# drivers/hetsched/probes.c explains features.h.
+hs-features := drivers/hetsched/features.h
+hs-probe = $(CC) $(c_flags) -Wno-error -Werror=implicit-function-declaration \
+	-Werror=incompatible-pointer-types -fsyntax-only $<
+
+quiet_cmd_hs_features = PROBE   $@
+      cmd_hs_features = \
+	for name in $$(sed -n 's/^$(pound)ifdef HS_PROBE_\([A-Z0-9_]*\).*/\1/p' $<); do \
+		if $(hs-probe) -DHS_PROBE_$$name 2>/dev/null; then \
+			echo "$(pound)define HS_HAVE_$$name"; \
+		fi; \
+	done >$@; \
+	$(hs-probe)
+
+$(obj)/$(hs-features): $(src)/drivers/hetsched/probes.c FORCE
+	$(call if_changed_dep,hs_features)
+
+targets += $(hs-features)
+$(addprefix $(obj)/,$(hetsched-y)): $(obj)/$(hs-features)
+$(addprefix $(obj)/,$(filter kernel/%,$(hetsched-y))): \
+	private ccflags-y += -include $(src)/drivers/hetsched/backports.h

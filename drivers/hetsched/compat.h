@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Everything that depends on the kernel's version, or on its having the patch. */
+/* What the driver does differently on an older kernel (see probes.c), or one without the patch. */
 #ifndef _HS_COMPAT_H
 #define _HS_COMPAT_H
 
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
-#include <linux/version.h>
+#include <linux/sched.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
-#error "hetsched needs Linux 6.1 or later"
-#endif
+#include <hetsched/features.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#ifndef HS_HAVE_VM_FLAGS_SET
 #define vm_flags_set(vma, flags)	((vma)->vm_flags |= (flags))
 #define vm_flags_clear(vma, flags)	((vma)->vm_flags &= ~(flags))
 #endif
@@ -20,11 +18,21 @@ static inline void hs_hrtimer_setup(struct hrtimer *timer,
 				    enum hrtimer_restart (*function)(struct hrtimer *),
 				    clockid_t clock, enum hrtimer_mode mode)
 {
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#ifdef HS_HAVE_HRTIMER_SETUP
+	hrtimer_setup(timer, function, clock, mode);
+#else
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
+#endif
+}
+
+/* By a v1 cgroup or for suspend. The kernel's frozen() is not exported since it became a state. */
+static inline bool hs_in_freezer(struct task_struct *p)
+{
+#ifdef TASK_FROZEN
+	return READ_ONCE(p->__state) & TASK_FROZEN;
 #else
-	hrtimer_setup(timer, function, clock, mode);
+	return READ_ONCE(p->flags) & PF_FROZEN;
 #endif
 }
 

@@ -124,8 +124,7 @@ bool hs_stopped(struct hs_task *task)
 	struct task_struct *thread = hs_file_of(task)->thread;
 
 	lockdep_assert_held(&hs_lock);
-	return task_is_stopped(thread) || cgroup_task_frozen(thread) ||
-	       (READ_ONCE(thread->__state) & TASK_FROZEN);
+	return task_is_stopped(thread) || cgroup_task_frozen(thread) || hs_in_freezer(thread);
 }
 
 /* Catches a process that shared its descriptor table, and so closed nothing at exit. */
