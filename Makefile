@@ -8,7 +8,9 @@ LIBDIR ?= $(PREFIX)/lib
 USER_THREADS ?= 1
 KDIR ?= /lib/modules/$(shell uname -r)/build
 MODULE_OUT ?= $(BUILD)
-TEST_KERNELS ?= stock-6.12
+TEST_KERNELS ?= stock-7.3
+ALL_KERNELS := debug-6.12 stock-5.10 stock-6.1 stock-6.12 stock-6.18 stock-7.3 \
+	patched-6.1 patched-6.12 patched-7.3
 CHAOS_EVENTS ?= 10000
 CHAOS_SEED ?= 1
 KERNELS ?= 1000
@@ -122,7 +124,7 @@ test-sanitized:
 	@$(MAKE) test-here BUILD=$(BUILD)/asan SANITIZE=address,undefined
 	@$(MAKE) test-here BUILD=$(BUILD)/tsan SANITIZE=thread
 test-all:
-	@$(MAKE) test TEST_KERNELS='debug-6.12 stock-6.12 stock-6.1 patched-6.12 patched-6.1'
+	@$(MAKE) test TEST_KERNELS='$(ALL_KERNELS)'
 	tests/vm/selftest --kernel debug-6.12
 	tests/vm/check-patches --build-off
 fuzz fuzz-readers fuzz-state:

@@ -37,7 +37,10 @@ endif()
 # Starting a program takes a second in the debug guest, so it leaves out the tests that do little
 # else. Compiling for PoCL under emulation is slow too, and one stock guest is enough for it.
 guest(debug-6.12 300 ${module_tests})
-guest(stock-6.1 200 ${module_tests} abi-module-32 footprints ${counting_tests} ${parking_tests})
-foreach(kernel stock-6.12 patched-6.12 patched-6.1)
+guest(stock-5.10 200 ${module_tests} abi-module-32 footprints ${counting_tests} ${parking_tests})
+foreach(kernel stock-6.1 stock-6.12 stock-6.18 stock-7.3 patched-6.1 patched-6.12 patched-7.3)
   guest(${kernel} 200 ${module_tests} abi-module-32 ${user_space_tests})
 endforeach()
+
+add_test(NAME module-probes CONFIGURATIONS full COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-probes)
+set_tests_properties(module-probes PROPERTIES LABELS stock-5.10 COST 20 TIMEOUT 1800)

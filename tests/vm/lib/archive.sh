@@ -23,14 +23,16 @@ archive_mirror() {
 		END { print found ? found : "http://deb.debian.org" substr(end, 1, length(end) - 1) }'
 }
 
-# archive_sources RELEASE: backports need their base release, whose updates come with it.
+# archive_sources RELEASE: backports need their base release, and some of their kernels their source.
 archive_sources() {
-	local base=${1%-backports} entry="deb [signed-by=$archive_keyring]"
-	echo "$entry $(archive_mirror debian) $base main"
+	local base=${1%-backports} key="[signed-by=$archive_keyring]" mirror
+	mirror=$(archive_mirror debian)
+	echo "deb $key $mirror $base main"
 	if [ "$base" = "$1" ]; then
-		echo "$entry $(archive_mirror debian-security) $base-security main"
+		echo "deb $key $(archive_mirror debian-security) $base-security main"
 	else
-		echo "$entry $(archive_mirror debian) $1 main"
+		echo "deb $key $mirror $1 main"
+		echo "deb-src $key $mirror $1 main"
 	fi
 }
 
@@ -66,4 +68,9 @@ unpack_packages() {
 # package_field RELEASE PACKAGE FIELD: under with_archive. Prints nothing for an unknown package.
 package_field() {
 	{ archive_apt "$1" apt-cache --no-all-versions show "$2" 2>/dev/null || true; } | sed -n "s/^$3: //p"
+}
+
+# dependencies RELEASE PACKAGE: under with_archive. Of alternatives, it prints the first.
+dependencies() {
+	package_field "$1" "$2" Depends | tr , '\n' | awk '{ print $1 }'
 }

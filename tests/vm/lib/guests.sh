@@ -16,8 +16,11 @@ declare -A guests=(
 	[debug-6.12]='built_kernel 6.12 patched base debug accel'
 	[plain-6.12]='built_kernel 6.12 unpatched base release'
 	[patched-6.1]='built_kernel 6.1 patched base release accel'
-	[stock-6.12]='stock_kernel linux-headers-6.12-amd64'
-	[stock-6.1]='stock_kernel linux-headers-amd64'
+	[stock-7.3]='stock_kernel trixie-backports 7.3'
+	[stock-6.18]='stock_kernel trixie-backports 6.18'
+	[stock-6.12]='stock_kernel bookworm 6.12'
+	[stock-6.1]='stock_kernel bookworm 6.1'
+	[stock-5.10]='stock_kernel bullseye 5.10'
 )
 
 check_guest_name() {

@@ -11,6 +11,7 @@ copy_module() {
 build_module() {
 	local out=$1 kdir=$2 copy=$3
 	: >"$out.log"
-	logged "$out.log" env -C "$checkout" -u MAKEFLAGS -u MAKELEVEL scripts/build-module "$kdir" "$out"
+	logged "$out.log" env -C "$checkout" -u MAKEFLAGS -u MAKELEVEL KCFLAGS=-Werror \
+		scripts/build-module "$kdir" "$out"
 	cp "$out/hetsched.ko" "$copy"
 }
