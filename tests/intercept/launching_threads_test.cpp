@@ -155,11 +155,8 @@ TEST_F(NamedLaunchers, ANewTaskIsToldAgain) {
 class LaunchersSlices : public Launchers {
   protected:
     void SetUp() override {
-        if (const auto why = support::why_no_short_slices()) {
+        if (const auto why = support::why_no_slice_is_advised(host.is_kernel())) {
             GTEST_SKIP() << *why;
-        }
-        if (host.is_kernel() && support::kernel_boosts()) {
-            GTEST_SKIP() << "with the boost, a holder does not wait for a CPU";
         }
         if (!detail::ShortSlice().set(detail::this_thread_id(), 100us)) {
             GTEST_SKIP() << "the tests' own policy, limits or seccomp filter rule out short slices";

@@ -126,8 +126,8 @@ TEST(OlderKernels, NothingChanges) {
 class Slices : public testing::Test {
   protected:
     void SetUp() override {
-        if (const auto why = support::why_no_short_slices()) {
-            GTEST_SKIP() << *why;
+        if (CpuAttributes::of().slice_ns == 0) {
+            GTEST_SKIP() << "custom slices need Linux 6.12";
         }
         if (!ShortSlice().set(this_thread_id(), 100us)) {
             GTEST_SKIP() << "the tests' own policy, limits or seccomp filter rule out short slices";
@@ -195,8 +195,8 @@ TEST_F(Slices, TheProgramsOwnSliceIsKept) {
 
 /// The default is looked up once in a process, so this takes a new one.
 TEST(FirstSlice, TheProgramsOwnIsNotTakenForTheDefault) {
-    if (const auto why = support::why_no_short_slices()) {
-        GTEST_SKIP() << *why;
+    if (CpuAttributes::of().slice_ns == 0) {
+        GTEST_SKIP() << "custom slices need Linux 6.12";
     }
     GTEST_FLAG_SET(death_test_style, "threadsafe");
     const auto keeps_own = [] {
@@ -280,10 +280,10 @@ class HoldersSlices : public Slices {
     HoldersSlices() { host.must({"unit", "add", "dev", "--kind", "custom"}); }
 
     void SetUp() override {
-        Slices::SetUp();
-        if (host.is_kernel() && support::kernel_boosts()) {
-            GTEST_SKIP() << "with the boost, a holder does not wait for a CPU";
+        if (const auto why = support::why_no_slice_is_advised(host.is_kernel())) {
+            GTEST_SKIP() << *why;
         }
+        Slices::SetUp();
     }
 
     void acquire() {

@@ -35,19 +35,22 @@ struct CpuAttributes {
     bool operator==(const CpuAttributes &) const = default;
 };
 
-/// Why the library can give no short slices here, or nothing.
-inline std::optional<std::string> why_no_short_slices() {
+inline bool kernel_boosts() {
+    return read_file("/sys/kernel/debug/sched/features").find("ACCEL_BOOST") != std::string::npos;
+}
+
+/// Why a holder on a crowded CPU would get no short slice here, or nothing.
+inline std::optional<std::string> why_no_slice_is_advised(bool on_module) {
     if (CpuAttributes::of().slice_ns == 0) {
         return "custom slices need Linux 6.12";
+    }
+    if (on_module && kernel_boosts()) {
+        return "with the boost, a holder does not wait for a CPU";
     }
     if (access("/proc/self/schedstat", R_OK) != 0) {
         return "the kernel lacks CONFIG_SCHED_INFO";
     }
     return std::nullopt;
-}
-
-inline bool kernel_boosts() {
-    return read_file("/sys/kernel/debug/sched/features").find("ACCEL_BOOST") != std::string::npos;
 }
 
 /// Confines the caller, and its later threads and children, to one CPU that has three hogs.
