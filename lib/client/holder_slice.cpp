@@ -26,18 +26,18 @@ void HolderSlice::before_wait() {
 
 void HolderSlice::count_steps() {
     const SliceAdvisor::Time now = coarse_now();
-    steps_left_ = stride;
-    steps_ += slice_.is_set() ? 1 : stride;
-    if (slice_.is_set()) {
-        follow_advice(now);
-    }
+    steps_ += stride_;
+    bool sleeps = slice_.is_set();
     if (now - counted_at_ >= SliceAdvisor::shortest_interval) {
-        const bool sleeps = now - counted_at_ >= steps_ * shortest_sleeping_step;
-        if (sleeps && counted_at_.count() != 0) {
-            follow_advice(now);
-        }
+        const bool slow = now - counted_at_ >= steps_ * shortest_sleeping_step;
+        sleeps |= slow && counted_at_.count() != 0;
+        stride_ = slow ? short_stride : long_stride;
         counted_at_ = now;
         steps_ = 0;
+    }
+    steps_left_ = stride_;
+    if (sleeps) {
+        follow_advice(now);
     }
 }
 
@@ -48,7 +48,9 @@ void HolderSlice::follow_advice(SliceAdvisor::Time now) {
     }
     slice_.follow(history.advisor, 0, now);
     // A thread that turns to long computations must not keep the slice for many of them.
-    steps_left_ = slice_.is_set() ? 1 : steps_left_;
+    if (slice_.is_set()) {
+        steps_left_ = stride_ = 1;
+    }
 }
 
 } // namespace hetsched::detail

@@ -23,13 +23,16 @@ class HolderSlice {
     void restore() { slice_.restore(); }
 
   private:
-    static constexpr unsigned stride = 16;
+    /// Steps between two readings of the clock, if they are slow and if they are quick.
+    static constexpr unsigned short_stride = 16;
+    static constexpr unsigned long_stride = 256;
 
     void count_steps();
     void follow_advice(SliceAdvisor::Time now);
 
     ShortSlice slice_;
-    unsigned steps_left_ = stride;
+    unsigned stride_ = short_stride;
+    unsigned steps_left_ = short_stride;
     std::int64_t steps_ = 0; ///< since `counted_at_`
     SliceAdvisor::Time counted_at_{};
 };
