@@ -11,7 +11,7 @@ hetsched_test_program(hetsched-bench
     plan/plan.cpp portable/portable.cpp scale.cpp shares.cpp sharing/contest.cpp sharing/mixes.cpp
     sharing/pocl.cpp sharing/scenes.cpp sharing/tasks.cpp worker_group.cpp
   LINKS client example-jobs gate hetsched-graph plan-batch support-card support-fpga support-plan
-    support-policy support-portable TBB::tbb
+    support-policy support-portable TBB::tbb unit-events
   NEEDS card-programs fpga-images hetsched-ctl interceptors opencl-burst opencl-load)
 target_sources(hetsched-bench PRIVATE machine/outsiders.cpp machine/programs.cpp machine/service.cpp)
 target_sources(hetsched-bench PRIVATE machine/usage.cpp)

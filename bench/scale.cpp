@@ -2,11 +2,13 @@
 // Many tasks, many units, and many processes starting at once.
 #include "bench/fixture.hpp"
 #include "support/simulated_host.hpp"
+#include "unit/storm.hpp"
 
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
+#include <ctime>
 #include <deque>
 #include <future>
 
@@ -61,6 +63,51 @@ void decision(const Host & /*host*/, const Record &record) {
     record("10000-tasks",
            {percentile(samples[1], 50), small, "10 tasks", "ns", {Target::ratio_at_most, 3}});
     record("64-units", {percentile(samples[2], 50), small, "1 unit", "ns"});
+}
+
+/// The thread's CPU time for each call or tick of a storm. That clock also runs during interrupts,
+/// page faults and the hypervisor's own work, which among a million calls would hide the policy's
+/// longest. So the storm, which is deterministic, is repeated, and each call keeps its least time.
+class CallTimes : public sim::Meter {
+  public:
+    void start() override { started_ = cpu_time(); }
+    void stop(unsigned /*event*/) override {
+        const double length = (cpu_time() - started_) / one_us;
+        if (next_ == microseconds.size()) {
+            microseconds.push_back(length);
+        }
+        microseconds[next_] = std::min(microseconds[next_], length);
+        ++next_;
+    }
+    void rewind() { next_ = 0; }
+
+    std::vector<double> microseconds;
+
+  private:
+    static Time cpu_time() {
+        timespec time{};
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+        return 1s * time.tv_sec + 1ns * time.tv_nsec;
+    }
+
+    Time started_{};
+    std::size_t next_ = 0;
+};
+
+void longest(const Host & /*host*/, const Record &record) {
+    std::vector<double> all;
+    for (u64 seed = 1; seed <= 6; ++seed) {
+        CallTimes times;
+        for (int repeat = 0; repeat < 3; ++repeat) {
+            sim::Storm storm(seed, 65'536);
+            times.rewind();
+            storm.sim().meter = &times;
+            storm.blow();
+        }
+        all.insert(all.end(), times.microseconds.begin(), times.microseconds.end());
+    }
+    record("",
+           {percentile(all, 100), percentile(all, 50), "the median", "us", {Target::at_most, 200}});
 }
 
 /// How much `serve` grows for each task that holds a grant. Most of it is the flag's page.
@@ -134,6 +181,7 @@ void starts(const Host &host, const Record &record) {
 
 std::vector<Benchmark> scale_benchmarks() {
     return {{"scale/decision", on_serve, decision},
+            {"scale/longest", on_machine, longest},
             {"scale/memory", on_serve, task_memory},
             {"scale/starts", on_both_hosts, starts}};
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The policy's lock, clock, timer and callbacks, and module setup. */
+#include <linux/capability.h>
+#include <linux/debugfs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/poll.h>
@@ -18,6 +20,7 @@ struct hs_sched hs_sched;
 static struct hs_log hs_log;		/* hs_lock */
 static struct hrtimer hs_timer;
 static u64 hs_timer_due = HS_NEVER;	/* hs_lock */
+static struct dentry *hs_debugfs;
 
 /* Takes the lock, and returns the time. */
 u64 hs_host_lock(void) __acquires(&hs_lock)
@@ -116,6 +119,13 @@ static void hs_kill(struct hs_task *task)
 	kill_pid(hs_file_of(task)->owner, SIGKILL, 1);
 }
 
+/* Not WARN(): the machine is unharmed, and must not go down under panic_on_warn. */
+static void hs_fault(struct hs_sched *hs)
+{
+	pr_err("hetsched: bug: a check has failed (%s); scheduling is off until the module is reloaded\n",
+	       hs->fault);
+}
+
 static const struct hs_ops hs_kernel_ops = {
 	.alloc		= hs_alloc,
 	.free		= hs_free,
@@ -130,6 +140,7 @@ static const struct hs_ops hs_kernel_ops = {
 	.sharing	= hs_sharing,
 	.account	= hs_account,
 	.kill		= hs_kill,
+	.fault		= hs_fault,
 	.trace		= hs_trace,
 	.view_pid	= hs_view_pid,
 	.view_uid	= hs_view_uid,
@@ -143,6 +154,19 @@ static struct miscdevice hs_device = {
 	.mode	= 0666,
 };
 
+/* Writing a number to hetsched/inject_fault in debugfs breaks an invariant, for tests. */
+static int hs_inject_set(void *data, u64 value)
+{
+	int err;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	err = hs_inject_fault(&hs_sched, hs_host_lock());
+	hs_host_unlock();
+	return err;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(hs_inject_fops, NULL, hs_inject_set, "%llu\n");
+
 static int __init hs_module_init(void)
 {
 	int err;
@@ -154,17 +178,22 @@ static int __init hs_module_init(void)
 	sched_accel_get();
 
 	err = misc_register(&hs_device);
-	if (err)
+	if (err) {
 		sched_accel_put();
-	return err;
+		return err;
+	}
+	hs_debugfs = debugfs_create_dir("hetsched", NULL);
+	debugfs_create_file_unsafe("inject_fault", 0200, hs_debugfs, NULL, &hs_inject_fops);
+	return 0;
 }
 
 /*
  * Every open file pins the module, so no task is left. Only the timer can still
- * run, to free empty groups; hrtimer_cancel() copes with its rearming itself.
+ * run, for housekeeping; hrtimer_cancel() copes with its rearming itself.
  */
 static void __exit hs_module_exit(void)
 {
+	debugfs_remove_recursive(hs_debugfs);
 	misc_deregister(&hs_device);
 	hrtimer_cancel(&hs_timer);
 	hs_destroy(&hs_sched);

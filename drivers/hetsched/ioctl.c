@@ -56,6 +56,16 @@ static int hs_sleep(struct hs_file *file, struct hs_request *req) __must_hold(&h
 	return ret;
 }
 
+/* The timer would do this too, but an administrator expects the command to have taken effect. */
+static void hs_finish_command(void) __must_hold(&hs_lock)
+{
+	while (hs_has_backlog(&hs_sched) && !fatal_signal_pending(current)) {
+		hs_host_unlock();
+		cond_resched();
+		hs_tick(&hs_sched, hs_host_lock());
+	}
+}
+
 static int hs_run(struct hs_file *file, struct hs_request *req)
 {
 	struct task_struct *thread, *old = NULL;
@@ -72,6 +82,8 @@ static int hs_run(struct hs_file *file, struct hs_request *req)
 		old = hs_swap_thread(file, old);
 	if (ret == HS_BLOCKED)
 		ret = hs_sleep(file, req);
+	else if (req->admin)
+		hs_finish_command();
 	hs_host_unlock();
 
 	if (old)

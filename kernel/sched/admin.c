@@ -4,7 +4,6 @@
  * and teardown.
  */
 #include "footprint.h"
-#include "outsider.h"
 
 #define HS_ALL_KINDS		((1U << (HETSCHED_KIND_CUSTOM + 1)) - 1)
 #define HS_DEFAULT_SLICE	(10ULL * NSEC_PER_MSEC)
@@ -109,6 +108,7 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	INIT_LIST_HEAD(&unit->ineligible);
 	INIT_LIST_HEAD(&unit->throttled);
 	INIT_LIST_HEAD(&unit->dirty_budgets);
+	INIT_LIST_HEAD(&unit->spent_budgets);
 	INIT_LIST_HEAD(&unit->urgent);
 	INIT_LIST_HEAD(&unit->sharers);
 	INIT_LIST_HEAD(&unit->residents);
@@ -121,6 +121,8 @@ int hs_unit_add(struct hs_task *task, struct hs_request *req)
 	INIT_LIST_HEAD(&unit->outside.all);
 	INIT_LIST_HEAD(&unit->outside.charged);
 	INIT_LIST_HEAD(&unit->outside.contenders);
+	unit->sweep.next = &unit->holders;
+	unit->chores.round = hs->round.number;
 	unit->memory.added_at = hs->now;
 	hs_index_add(&hs->units, &unit->id, config->id);
 	hs->nr_units++;
@@ -162,43 +164,6 @@ int hs_unit_set(struct hs_task *task, struct hs_request *req)
 	return 0;
 }
 
-static void hs_unit_free(struct hs_unit *unit)
-{
-	struct hs_sched *hs = unit->hs;
-
-	hs_update_curr(unit);
-	hs_gaps_expire(unit, HS_NEVER);
-	/* From here on, placement cannot find it. */
-	rb_erase(&unit->id.node, &hs->units);
-	hs->nr_units--;
-
-	while (!list_empty(&unit->tasks)) {
-		struct hs_task *task = list_first_entry(&unit->tasks, struct hs_task, unit_node);
-		bool used = task->state != HS_IDLE || task->resident;
-
-		if (hs_holds(task))
-			hs_task_revoke(task, HETSCHED_REASON_REMOVED);
-		if (hs_task_waits(task))
-			hs_task_relocate(task, -EIDRM);
-		if (task->unit != unit)
-			continue;
-		task->state_lost = used;
-		if (task->footprint)
-			hs_footprint_leave(task->footprint);
-		if (task->outsider)
-			hs_outsider_leave(task->outsider);
-		hs_memory_drop(task);
-		hs_sharer_remove(task);
-		hs_group_detach(task);
-	}
-
-	hs_group_free_all(unit);
-	hs_budget_free_all(unit);
-	hs_account_free_all(unit);
-	list_del(&unit->dirty_node);
-	hs->ops->free(hs, unit);
-}
-
 int hs_unit_remove(struct hs_task *task, struct hs_request *req)
 {
 	struct hs_unit *unit = hs_unit_find(task->hs, req->arg.target.unit);
@@ -209,7 +174,7 @@ int hs_unit_remove(struct hs_task *task, struct hs_request *req)
 		return -EINVAL;
 	if (!unit)
 		return -ENODEV;
-	hs_unit_free(unit);
+	hs_backlog_remove(unit);
 	return 0;
 }
 
@@ -316,24 +281,28 @@ int hs_admin_switch(struct hs_task *admin, struct hs_request *req)
 {
 	bool off = req->arg.power.flags & HETSCHED_SWITCH_OFF;
 	struct hs_sched *hs = admin->hs;
-	struct hs_unit *unit;
-	struct hs_task *task;
 
-	if (off != hs->off)
-		hs_for_each_unit(unit, hs)
-			hs_footprints_switch(unit);
-	hs->off = off;
-	if (!hs->off)
-		return 0;
-
-	hs_for_each_unit(unit, hs) {
-		list_for_each_entry(task, &unit->tasks, unit_node) {
-			if (hs_holds(task))
-				hs_task_revoke(task, HETSCHED_REASON_OFF);
-			if (hs_task_waits(task))
-				hs_task_cancel(task, -ESHUTDOWN);
-		}
+	if (off != hs->off) {
+		hs->off = off;
+		hs_backlog_switch(hs);
 	}
+	return 0;
+}
+
+int hs_inject_fault(struct hs_sched *hs, u64 now)
+{
+	struct hs_unit *unit = hs_unit_next(hs, NULL);
+
+	if (!unit)
+		return -ENODEV;
+	hs_update_clock(hs, now);
+	if (!hs_has_failed(hs)) {
+		/* Now it counts a waiter, and has none. */
+		unit->root.se.nr_waiting++;
+		unit->root.waiters = RB_ROOT_CACHED;
+		hs_fair_pick(unit);
+	}
+	hs_schedule(hs);
 	return 0;
 }
 
@@ -347,8 +316,10 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 		       HETSCHED_FEATURE_FOOTPRINTS | HETSCHED_FEATURE_PATTERNS |
 		       HETSCHED_FEATURE_TOTALS | HETSCHED_FEATURE_OUTSIDERS;
 	hs->max_tasks = HS_MAX_TASKS;
+	hs->max_work = HS_EVENT_WORK;
 	hs->next_tick = HS_NEVER;
 	hs->next_round = HS_NEVER;
+	INIT_LIST_HEAD(&hs->backlog.removed);
 	INIT_LIST_HEAD(&hs->patterns);
 	INIT_LIST_HEAD(&hs->unused_budgets);
 	INIT_LIST_HEAD(&hs->totals.idle);
@@ -360,10 +331,27 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	INIT_LIST_HEAD(&hs->new_waiters);
 }
 
+/* This follows only the trees and lists that own the objects, so it is safe after a fault. */
 void hs_destroy(struct hs_sched *hs)
 {
-	while (hs->nr_units)
-		hs_unit_free(hs_unit_next(hs, NULL));
+	struct hs_party *pattern, *next_pattern;
+	struct hs_unit *unit, *next;
+	u32 type;
+
+	hs_for_each_unit(unit, hs)
+		hs_index_free_all(hs, &unit->budgets, offsetof(struct hs_budget, party));
+	list_for_each_entry_safe(unit, next, &hs->backlog.removed, removed_node) {
+		hs_index_free_all(hs, &unit->budgets, offsetof(struct hs_budget, party));
+		hs->ops->free(hs, unit);
+	}
+	hs_index_free_all(hs, &hs->units, offsetof(struct hs_unit, id));
+	hs_index_free_all(hs, &hs->groups, offsetof(struct hs_group, id));
+	hs_index_free_all(hs, &hs->accounts, offsetof(struct hs_account, id));
+	hs_index_free_all(hs, &hs->users, offsetof(struct hs_user, uid));
+	hs_index_free_all(hs, &hs->rules, offsetof(struct hs_rule, id));
+	for (type = 0; type < HS_GROUP_TYPES; type++)
+		hs_index_free_all(hs, &hs->parties[type], offsetof(struct hs_party, name));
+	list_for_each_entry_safe(pattern, next_pattern, &hs->patterns, pattern_node)
+		hs->ops->free(hs, pattern);
 	hs_total_free_all(hs);
-	hs_rule_free_all(hs);
 }

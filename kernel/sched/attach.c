@@ -6,6 +6,8 @@
 #define HS_MAX_FOOTPRINTS	512
 /* How many others one call or housekeeping round checks for a move to another cgroup. */
 #define HS_IDENTIFY_BATCH	16
+/* How many of the latest residents a new footprint looks among for its process's. */
+#define HS_DECLARE_BATCH	128
 
 /* Checks that the unit takes another footprint, and finds its job's quota if there is one. */
 static int hs_footprint_check(struct hs_task *task, const struct hs_unit *unit, u64 job,
@@ -34,6 +36,7 @@ static int hs_footprint_check(struct hs_task *task, const struct hs_unit *unit, 
 static void hs_footprint_add(struct hs_footprint *fp, struct hs_task *task, struct hs_quota *job)
 {
 	struct hs_unit_memory *memory = &task->unit->memory;
+	int batch = HS_DECLARE_BATCH;
 	u64 now = task->hs->now;
 	struct hs_task *holder;
 
@@ -54,10 +57,12 @@ static void hs_footprint_add(struct hs_footprint *fp, struct hs_task *task, stru
 		hs_quota_count(job, task, 1);
 
 	/* The process's other residents are found at their next grants. */
-	list_for_each_entry(holder, &task->user->holders, user_node)
-		if (holder->process == task->process && holder->unit == task->unit &&
-		    holder->setup.memory)
+	list_for_each_entry_reverse(holder, &task->unit->residents, resident_node) {
+		if (!batch--)
+			break;
+		if (holder->process == task->process && hs_holds(holder))
 			hs_quota_declare(holder);
+	}
 }
 
 /* Makes a registered task that has no unit a footprint. On failure nothing has changed. */
@@ -156,40 +161,29 @@ void hs_footprints_refresh(struct hs_unit *unit)
 
 	if (!unit->hs->nr_memory_limits || !hs_has_named_cgroups(unit->hs))
 		return;
+	if (HS_FAIL_ON(unit->hs, batch && list_empty(&unit->memory.footprints)))
+		return;
 	while (batch-- && unit->hs->now - hs_first_footprint(unit)->identified_at >= HS_ROUND)
 		hs_footprint_identify(hs_first_footprint(unit));
 	hs_slack_trim(unit);
 }
 
-/* Applies a change to the rules for memory, and tells those whose limits it changes. */
-void hs_footprints_reload(struct hs_sched *hs)
+/* Applies a change to the rules for memory, and tells the process if its limit changes. */
+void hs_footprint_reload(struct hs_footprint *fp)
 {
-	struct hs_unit *unit;
-	u32 left;
-
-	hs_for_each_unit(unit, hs) {
-		for (left = unit->memory.nr_footprints; left; left--) {
-			struct hs_footprint *fp = hs_first_footprint(unit);
-
-			hs_footprint_identify(fp);
-			if (fp->called_at && hs_quota_limit(fp->task) != fp->limit)
-				hs_footprint_ask(fp);
-		}
-		hs_slack_trim(unit);
-	}
+	hs_footprint_identify(fp);
+	if (fp->called_at && hs_quota_limit(fp->task) != fp->limit)
+		hs_footprint_ask(fp);
 }
 
-/* Scheduling is being switched off or on. */
-void hs_footprints_switch(struct hs_unit *unit)
+/* Scheduling has been switched off or on. */
+void hs_footprint_switch(struct hs_footprint *fp)
 {
-	struct hs_footprint *fp;
-
-	hs_claim_end(unit);
-	hs_for_each_footprint(fp, unit) {
-		if (fp->stage != HS_PROMISED)
-			hs_request_end(fp);
-		hs_quota_update(fp->task);
-		hs_footprint_ask(fp);
-		fp->withdrawn = true;
-	}
+	if (hs_has_automatic_order(fp))
+		fp->order = HETSCHED_ORDER_NONE;
+	if (fp->stage != HS_PROMISED)
+		hs_request_end(fp);
+	hs_quota_update(fp->task);
+	hs_footprint_ask(fp);
+	fp->withdrawn = true;
 }

@@ -9,8 +9,6 @@
  */
 #include "policy.h"
 
-/* The most tasks that one pass visits. The list is rotated. */
-#define HS_BALANCE_BATCH	32
 /* After a move, time for the task to measure its new rate. */
 #define HS_MOVE_COOLDOWN	(250ULL * NSEC_PER_MSEC)
 #define HS_REFUSAL_COOLDOWN	(1ULL * NSEC_PER_SEC)
@@ -149,18 +147,21 @@ void hs_balance_new_waiter(struct hs_task *task)
 	list_del_init(&task->new_waiter_node);
 }
 
-/* Periodic balancing, for units that never become idle. */
-void hs_balance(struct hs_sched *hs)
+/*
+ * Periodic balancing, for units that never become idle. *@first is NULL at first.
+ * Returns false once every movable task has been seen.
+ */
+bool hs_balance_one(struct hs_sched *hs, struct hs_task **first)
 {
-	struct hs_task *task, *first = NULL;
-	int budget = HS_BALANCE_BATCH;
+	int budget = 1;
+	struct hs_task *task = hs_next_movable(hs, first, &budget);
 
-	while ((task = hs_next_movable(hs, &first, &budget))) {
-		struct hs_unit *unit = hs_find_better_unit(task);
-
-		if (hs_holds(task))
-			hs_set_offer(task, unit);
-		else
-			hs_move(task, unit);
-	}
+	/* The budget is overdrawn if a task was passed over, and merely spent at the end. */
+	if (!task)
+		return budget < 0 && !list_empty(&hs->movable);
+	if (hs_holds(task))
+		hs_set_offer(task, hs_find_better_unit(task));
+	else
+		hs_move(task, hs_find_better_unit(task));
+	return true;
 }

@@ -13,7 +13,7 @@
  */
 #include "footprint.h"
 
-#define HS_REAP_BUDGETS	256	/* in one round of housekeeping */
+#define HS_TIMER_BATCH	32	/* in one event */
 
 struct hs_budget *hs_budget_find(const struct hs_unit *unit, u64 party)
 {
@@ -28,6 +28,13 @@ static void hs_budget_mark_dirty(struct hs_budget *budget)
 		list_add_tail(&budget->dirty_node, &budget->unit->dirty_budgets);
 }
 
+static void hs_budget_mark_spent(struct hs_budget *budget)
+{
+	if (list_empty(&budget->spent_node))
+		list_add_tail(&budget->spent_node, &budget->unit->spent_budgets);
+	hs_budget_mark_dirty(budget);
+}
+
 static void hs_budget_stop_timer(struct hs_budget *budget)
 {
 	if (budget->timer.key)
@@ -35,8 +42,8 @@ static void hs_budget_stop_timer(struct hs_budget *budget)
 	budget->timer.key = 0;
 }
 
-/* Arranges a visit when a bucket may next change, and after @latest at most. */
-void hs_budget_set_timer(struct hs_budget *budget, u64 latest)
+/* Arranges a visit when a bucket may next change. */
+void hs_budget_set_timer(struct hs_budget *budget)
 {
 	struct hs_unit *unit = budget->unit;
 	u32 slots = unit->config.slots;
@@ -44,7 +51,6 @@ void hs_budget_set_timer(struct hs_budget *budget, u64 latest)
 			  hs_bucket_next_change(&budget->limit, slots, budget->nr_held));
 
 	hs_budget_stop_timer(budget);
-	delay = min_t(u64, delay, latest);
 	if (budget->refs && delay != HS_NEVER)
 		hs_index_add(&unit->budget_timers, &budget->timer, unit->hs->now + delay);
 }
@@ -73,9 +79,10 @@ static u64 hs_limit_cap(const struct hs_budget *budget, u32 slots)
 	return clamp_t(s64, budget->limit.credit, small, HS_MAX_CREDIT * slots);
 }
 
-/* The party's holders must have been charged up to now. */
-static void hs_budget_refill(struct hs_budget *budget)
+/* The party's holders must have been charged up to now, unless the unit is wide. */
+void hs_budget_refill(struct hs_budget *budget)
 {
+	bool had_priority = budget->priority.open, had_credit = budget->limit.open;
 	struct hs_unit *unit = budget->unit;
 	u64 elapsed = unit->hs->now - budget->clock;
 	u32 slots = unit->config.slots;
@@ -84,21 +91,36 @@ static void hs_budget_refill(struct hs_budget *budget)
 	hs_bucket_refill(&budget->priority, elapsed, slots, HS_MAX_CREDIT * slots);
 	hs_bucket_refill(&budget->limit, elapsed, slots, hs_limit_cap(budget, slots));
 	hs_budget_update_urgent(budget);
+	if (budget->priority.open != had_priority || budget->limit.open != had_credit)
+		unit->sweep.restart = true;
+	hs_add_work(unit->hs, 2);
 }
 
-/* Brings the dirty and due budgets up to date, once the unit's holders are charged. */
-void hs_budgets_refill(struct hs_unit *unit)
+/* Has hs_budgets_refill() visit the budgets that are due. Any further ones keep the tick due. */
+void hs_budgets_expire(struct hs_unit *unit)
 {
-	struct hs_budget *budget;
+	int batch = HS_TIMER_BATCH;
 	struct hs_index *timer;
 
-	while ((timer = hs_index_from(&unit->budget_timers, 0)) && timer->key <= unit->hs->now) {
-		budget = container_of(timer, struct hs_budget, timer);
+	while (batch-- && (timer = hs_index_from(&unit->budget_timers, 0)) &&
+	       timer->key <= unit->hs->now) {
+		struct hs_budget *budget = container_of(timer, struct hs_budget, timer);
+
 		hs_budget_stop_timer(budget);
-		hs_budget_mark_dirty(budget);
+		hs_budget_mark_spent(budget);
 	}
-	list_for_each_entry(budget, &unit->dirty_budgets, dirty_node)
+}
+
+/* Brings the budgets that have just been charged up to date. */
+void hs_budgets_refill(struct hs_unit *unit)
+{
+	while (!list_empty(&unit->spent_budgets)) {
+		struct hs_budget *budget = list_first_entry(&unit->spent_budgets, struct hs_budget,
+							    spent_node);
+
+		list_del_init(&budget->spent_node);
 		hs_budget_refill(budget);
+	}
 	if (hs_has_urgent(unit))
 		unit->priority_at = unit->hs->now;
 }
@@ -111,6 +133,7 @@ static void hs_budget_free(struct hs_budget *budget)
 
 	rb_erase(&budget->party.node, &unit->budgets);
 	list_del(&budget->unused_node);
+	hs_add_work(hs, HS_STEP / 2);
 	if (budget->creator) {
 		hs->nr_pattern_budgets--;
 		budget->creator->nr_budgets--;
@@ -121,7 +144,7 @@ static void hs_budget_free(struct hs_budget *budget)
 	hs->ops->free(hs, budget);
 }
 
-/* Keeps a budget that has no tasks, leaves it to hs_budgets_reap(), or frees it. */
+/* Keeps a budget that has no tasks, leaves it to hs_budget_reap_one(), or frees it. */
 static void hs_budget_unused(struct hs_budget *budget)
 {
 	struct hs_sched *hs = budget->unit->hs;
@@ -134,27 +157,28 @@ static void hs_budget_unused(struct hs_budget *budget)
 		hs_budget_free(budget);
 }
 
-void hs_budgets_reap(struct hs_sched *hs)
+/* Looks at the next unused budget. *@first_kept is NULL at first. Returns false after the last. */
+bool hs_budget_reap_one(struct hs_sched *hs, struct hs_budget **first_kept)
 {
-	struct hs_budget *first_kept = NULL;
-	int batch = HS_REAP_BUDGETS;
+	struct hs_budget *budget;
+	u32 slots;
 
-	while (batch-- && !list_empty(&hs->unused_budgets)) {
-		struct hs_budget *budget = list_first_entry(&hs->unused_budgets, struct hs_budget,
-							    unused_node);
-		u32 slots = budget->unit->config.slots;
+	if (list_empty(&hs->unused_budgets))
+		return false;
+	budget = list_first_entry(&hs->unused_budgets, struct hs_budget, unused_node);
+	if (budget == *first_kept || HS_FAIL_ON(hs, budget->refs))
+		return false;
 
-		if (budget == first_kept)
-			break;
-		hs_budget_refill(budget);
-		if (hs_bucket_has_recovered(&budget->priority, slots) &&
-		    hs_bucket_has_recovered(&budget->limit, slots)) {
-			hs_budget_free(budget);
-		} else {
-			first_kept = first_kept ?: budget;
-			list_move_tail(&budget->unused_node, &hs->unused_budgets);
-		}
+	slots = budget->unit->config.slots;
+	hs_budget_refill(budget);
+	if (hs_bucket_has_recovered(&budget->priority, slots) &&
+	    hs_bucket_has_recovered(&budget->limit, slots)) {
+		hs_budget_free(budget);
+	} else {
+		*first_kept = *first_kept ?: budget;
+		list_move_tail(&budget->unused_node, &hs->unused_budgets);
 	}
+	return true;
 }
 
 static u64 hs_budget_setting(const struct hs_budget *budget, u32 setting)
@@ -183,18 +207,24 @@ void hs_budget_reload(struct hs_budget *budget)
 
 static void hs_budget_put(struct hs_budget *budget)
 {
-	if (--budget->refs)
+	struct hs_sched *hs = budget->unit->hs;
+
+	if (HS_FAIL_ON(hs, !budget->refs) || --budget->refs ||
+	    HS_FAIL_ON(hs, !list_empty(&budget->queued) || !list_empty(&budget->throttled) ||
+			   budget->nr_queued || budget->nr_held))
 		return;
 	hs_budget_stop_timer(budget);
 	list_del_init(&budget->dirty_node);
 	hs_budget_unused(budget);
 }
 
-/* The unit must have no tasks. */
-void hs_budget_free_all(struct hs_unit *unit)
+/* The unit must have no tasks. Returns false if it has no budgets either. */
+bool hs_budget_free_one(struct hs_unit *unit)
 {
-	while (unit->budgets.rb_node)
-		hs_budget_free(rb_entry(unit->budgets.rb_node, struct hs_budget, party.node));
+	if (!unit->budgets.rb_node)
+		return false;
+	hs_budget_free(rb_entry(unit->budgets.rb_node, struct hs_budget, party.node));
+	return true;
 }
 
 static int hs_budget_add(struct hs_unit *unit, struct hs_party *party, struct hs_user *user)
@@ -219,6 +249,7 @@ static int hs_budget_add(struct hs_unit *unit, struct hs_party *party, struct hs
 	budget->owner = party;
 	party->nr_budgets++;
 	INIT_LIST_HEAD(&budget->dirty_node);
+	INIT_LIST_HEAD(&budget->spent_node);
 	INIT_LIST_HEAD(&budget->unused_node);
 	INIT_LIST_HEAD(&budget->urgent_node);
 	INIT_LIST_HEAD(&budget->queued);
@@ -319,7 +350,10 @@ void hs_budgets_attach(struct hs_task *task, struct hs_unit *unit, const struct 
 	while (task->nr_budgets < who->nr_parties) {
 		struct hs_budget_link *link = &task->budgets[task->nr_budgets];
 
-		link->budget = hs_budget_find(unit, who->parties[task->nr_budgets++].party->id);
+		link->budget = hs_budget_find(unit, who->parties[task->nr_budgets].party->id);
+		if (HS_FAIL_ON(task->hs, !link->budget))
+			return;
+		task->nr_budgets++;
 		link->task = task;
 		INIT_LIST_HEAD(&link->node);
 		hs_budget_refill(link->budget);
@@ -353,7 +387,7 @@ void hs_spend_priority(struct hs_task *task, s64 delta, bool overdraw)
 			budget->unit->priority_at = task->hs->now;
 		if (budget->priority.open || overdraw)
 			hs_bucket_spend(&budget->priority, delta);
-		hs_budget_mark_dirty(budget);
+		hs_budget_mark_spent(budget);
 	}
 }
 
@@ -364,6 +398,6 @@ void hs_spend_limits(struct hs_task *task, u64 delta)
 
 	hs_for_each_link(link, task) {
 		hs_bucket_spend(&link->budget->limit, delta);
-		hs_budget_mark_dirty(link->budget);
+		hs_budget_mark_spent(link->budget);
 	}
 }

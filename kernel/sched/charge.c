@@ -48,6 +48,7 @@ static u64 hs_charge(struct hs_task *task, u64 claimed)
 		priority_cost = hs_priority_cost(task, claimed);
 	}
 	hs_count_time(task, delta);
+	hs_add_work(task->hs, 4 * (2 + task->se.parent->depth + task->nr_budgets));
 
 	if (late)
 		max_lead = HS_MAX_DEBT;
@@ -64,8 +65,14 @@ static u64 hs_charge(struct hs_task *task, u64 claimed)
 	return delta;
 }
 
-static void hs_charge_holder(struct hs_task *task, u64 delta)
+/* Charges the holder of a slot up to now. hs_budgets_refill() must follow. */
+void hs_charge_slot(struct hs_task *task)
 {
+	u64 delta = task->hs->now - task->clock;
+
+	if (!delta)
+		return;
+	task->clock = task->hs->now;
 	if (!task->stopped && hs_pays_by_report(task)) {
 		task->unit->unclaimed += delta;
 	} else if (!task->stopped) {
@@ -98,6 +105,7 @@ static u64 hs_add_shortfalls(struct hs_unit *unit, u64 delta)
 	u32 load = 0;
 	u64 sum = 0;
 
+	hs_add_work(unit->hs, 3 * unit->nr_sharers);
 	hs_for_each_sharer(task, unit)
 		load += hs_load(task);
 	hs_for_each_sharer(task, unit) {
@@ -139,24 +147,23 @@ static void hs_charge_unclaimed(struct hs_unit *unit, u64 delta)
 	}
 }
 
-/* Charges every slot of the unit up to now, and marks it dirty for hs_schedule(). */
-void hs_update_curr(struct hs_unit *unit)
+/* Charges the unit up to now. A wide unit's holders are left to hs_check_holders(). */
+void hs_charge_unit(struct hs_unit *unit)
 {
 	struct hs_sched *hs = unit->hs;
 	u64 delta = hs->now - unit->clock;
 	struct hs_group *group;
 	struct hs_task *task;
 
-	if (list_empty(&unit->dirty_node))
-		list_add_tail(&unit->dirty_node, &hs->dirty);
 	if (!delta)
 		return;
 	unit->clock = hs->now;
 	if (hs_has_outsiders(unit))
 		hs_remainder_update(unit, delta);
 
-	list_for_each_entry(task, &unit->holders, state_node)
-		hs_charge_holder(task, delta);
+	if (!hs_is_wide(unit))
+		list_for_each_entry(task, &unit->holders, state_node)
+			hs_charge_slot(task);
 	/*
 	 * A drain reserves the device in full. A deferral reserves half, since the
 	 * tasks for whose sake others wait have work for at least half of the time.
@@ -171,25 +178,42 @@ void hs_update_curr(struct hs_unit *unit)
 		hs_fair_charge(&group->se, hs_remainder_of(unit, min_t(u64, delta, group->keep_for)),
 			       group->prepaid_by ? hs_priority_lead(unit) : HS_NEVER);
 	hs_fair_update(unit);
+	hs_budgets_expire(unit);
 	hs_budgets_refill(unit);
 }
 
+/* Has hs_schedule() look at the unit, and at each of its holders. */
+void hs_resched(struct hs_unit *unit)
+{
+	unit->sweep.restart = true;
+	if (list_empty(&unit->dirty_node))
+		list_add_tail(&unit->dirty_node, &unit->hs->dirty);
+}
+
+void hs_update_curr(struct hs_unit *unit)
+{
+	hs_resched(unit);
+	if (unit->clock != unit->hs->now)
+		hs_charge_unit(unit);
+}
+
 /*
- * hs_update_curr() skips overlapped holders, of which there can be any number.
- * This also charges @task if it is one, and housekeeping calls it for each.
+ * hs_update_curr() skips a wide unit's holders, and overlapped ones, of which there
+ * can be any number. This also charges @task if it is such a one.
  */
 void hs_update_task(struct hs_task *task)
 {
-	u64 delta = task->hs->now - task->clock;
+	u64 now = task->hs->now;
 
 	hs_update_curr(task->unit);
-	if (task->state != HS_OVERLAPPED || !delta)
+	if (task->state < HS_RUNNING || task->clock == now)
 		return;
-	task->clock = task->hs->now;
-	if (!task->stopped) {
-		hs_charge(task, delta);
-		hs_budgets_refill(task->unit);
-	}
+	if (task->state != HS_OVERLAPPED)
+		hs_charge_slot(task);
+	else if (!task->stopped)
+		hs_charge(task, now - task->clock);
+	task->clock = now;
+	hs_budgets_refill(task->unit);
 }
 
 /*

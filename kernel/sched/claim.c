@@ -15,6 +15,7 @@ void hs_wake_requests(struct hs_unit *unit, const struct hs_footprint *except, b
 {
 	struct hs_footprint *fp;
 
+	hs_add_work(unit->hs, 2 * unit->memory.nr_footprints);
 	hs_for_each_footprint(fp, unit)
 		if (fp != except && (fp->answer == HETSCHED_ROOM_SOON ||
 				     (all && fp->answer == HETSCHED_ROOM_WAIT)))
@@ -41,7 +42,8 @@ void hs_claim_begin(struct hs_footprint *fp)
 {
 	struct hs_unit_memory *memory = &fp->task->unit->memory;
 
-	WARN_ON_ONCE(memory->claimant);
+	if (HS_FAIL_ON(fp->task->hs, memory->claimant))
+		return;
 	memory->claimant = fp;
 	memory->claimed_at = fp->task->hs->now;
 	memory->surveyed = !hs_withdraw_allowances(fp);
@@ -79,6 +81,7 @@ static void hs_promise_begin(struct hs_footprint *fp, u64 bytes, bool exclusive)
 	fp->target = hs_resident_bytes(fp) + bytes;
 	fp->promised_at = fp->task->hs->now;
 	fp->exclusive = exclusive;
+	fp->task->unit->memory.nr_promises++;
 	fp->task->unit->memory.nr_exclusive += exclusive;
 	fp->contends = false;
 }
@@ -89,7 +92,8 @@ void hs_promise(struct hs_footprint *fp)
 	struct hs_unit *unit = fp->task->unit;
 	bool claimed = unit->memory.claimant == fp;
 
-	WARN_ON_ONCE(hs_is_parked(fp) && !(claimed && unit->memory.surveyed));
+	if (HS_FAIL_ON(unit->hs, hs_is_parked(fp) && !(claimed && unit->memory.surveyed)))
+		return;
 	hs_promise_begin(fp, fp->want, claimed);
 	if (claimed)
 		hs_claim_end(unit);
@@ -115,6 +119,7 @@ void hs_request_end(struct hs_footprint *fp)
 		hs_claim_end(unit);
 	if (fp->stage == HS_PROMISED) {
 		memory->taken += fp->promise;
+		memory->nr_promises--;
 		memory->nr_exclusive -= fp->exclusive;
 		if (fp->starts_turn) {
 			fp->resident_at = unit->hs->now;

@@ -9,8 +9,10 @@
  */
 #include "policy.h"
 
-/* The least time between two passes, which are quadratic in the sharers. */
+/* The least time between two decisions about a sharer. */
 #define HS_DEFER_PERIOD	(4ULL * NSEC_PER_MSEC)
+/* A decision compares it with each other one. A pass makes at most so many comparisons. */
+#define HS_DEFER_PAIRS	1024
 /* The lead at which a task is deferred. Charges arrive in lumps of about this size. */
 #define HS_DEFER_LEAD	(10ULL * NSEC_PER_MSEC)
 /* The demand with which tasks that each have gaps keep a device busy between them. */
@@ -54,6 +56,7 @@ static void hs_count_processes(struct hs_unit *unit, bool (*counts)(const struct
 	struct hs_entity *se;
 	struct hs_task *task;
 
+	hs_add_work(unit->hs, 2 * unit->nr_sharers);
 	hs_for_each_sharer(task, unit)
 		for (se = &task->se; se->parent; se = &se->parent->se)
 			se->nr_processes = 0;
@@ -178,6 +181,7 @@ static bool hs_should_defer(const struct hs_task *task)
 		return false;
 	if (hs_starves_sibling(task, margin))
 		return true;
+	hs_add_work(task->hs, 2 * task->unit->nr_sharers);
 	hs_find_rivals(task, &rivals);
 
 	hs_for_each_sharer(other, task->unit) {
@@ -212,24 +216,38 @@ void hs_defer_wakeup(struct hs_task *task)
 	task->deferred = hs_should_defer(task);
 }
 
-/* Decides which sharers are deferred, and whether those that saturate take turns. */
+/*
+ * Decides which sharers are deferred, and whether those that saturate take turns.
+ * If there are many, each pass decides about the next few, and comes sooner.
+ */
 void hs_defer_update(struct hs_unit *unit)
 {
+	u32 first = unit->next_deferred < unit->nr_sharers ? unit->next_deferred : 0;
+	u32 batch, position = 0;
 	struct hs_task *task;
 
 	if (unit->hs->now < unit->defer_at)
 		return;
-	unit->defer_at = unit->hs->now + HS_DEFER_PERIOD;
+	batch = clamp_t(u32, HS_DEFER_PAIRS / unit->nr_sharers, 1, unit->nr_sharers);
+	unit->next_deferred = first + batch;
+	if (batch == unit->nr_sharers)
+		first = 0;
+	unit->defer_at = unit->hs->now + div_u64(HS_DEFER_PERIOD * batch, unit->nr_sharers);
 	unit->driver_is_fair = hs_driver_is_fair(unit);
 	unit->defers = false;
 
 	hs_count_processes(unit, hs_competes);
 	hs_for_each_sharer(task, unit) {
+		bool chosen = position++ - first < batch;
 		bool was_deferred = task->deferred;
 		bool deferred;
 
 		if (task->state == HS_IDLE)
 			continue;
+		if (!chosen) {
+			unit->defers |= was_deferred;
+			continue;
+		}
 		/* Those that it gives way to may never catch up. */
 		deferred = hs_should_defer(task) &&
 			   (hs_holds(task) || unit->hs->now - task->state_at < HS_STARVED_WAIT);

@@ -11,7 +11,7 @@
 #include "footprint.h"
 
 /* The most residents that one scan visits. Real devices hold far fewer. */
-#define HS_EVICT_BATCH	1024
+#define HS_EVICT_BATCH	256
 /* The most waiters for which one dispatch walks the footprints to no avail. */
 #define HS_RECLAIM_BATCH 8
 
@@ -86,6 +86,7 @@ static struct hs_task *hs_choose_victim(struct hs_task *task, struct hs_evict_sc
 	list_for_each_entry(resident, &task->unit->residents, resident_node) {
 		if (!budget--)
 			break;
+		hs_add_work(task->hs, 4);
 		if (resident->evict) {
 			if (!hs_was_waited_for(resident))
 				scan->available += resident->setup.memory;
@@ -122,6 +123,7 @@ static bool hs_waive_for(struct hs_task *task, struct hs_evict_scan *scan)
 			list_move_tail(&unit->residents, &resident->resident_node);
 			break;
 		}
+		hs_add_work(task->hs, 4);
 		if (!hs_is_silent(resident))
 			continue;
 		if (!resident->wanted_at)

@@ -58,7 +58,7 @@ static bool hs_waiter_less(struct rb_node *a, const struct rb_node *b)
 static void hs_set_vruntime(struct hs_entity *se, u64 vruntime)
 {
 	se->vruntime = vruntime;
-	if (se->nr_waiting) {
+	if (!RB_EMPTY_NODE(&se->wait_node)) {
 		rb_erase_cached(&se->wait_node, &se->parent->waiters);
 		rb_add_cached(&se->wait_node, &se->parent->waiters, hs_waiter_less);
 	}
@@ -88,8 +88,15 @@ static void hs_update_min(struct hs_group *group)
 		group->min_vruntime = hs_max_vruntime(group->min_vruntime, least->vruntime);
 }
 
+void hs_fair_init_entity(struct hs_entity *se)
+{
+	RB_CLEAR_NODE(&se->wait_node);
+	INIT_LIST_HEAD(&se->run_node);
+}
+
 void hs_fair_init(struct hs_group *group, struct hs_unit *unit)
 {
+	hs_fair_init_entity(&group->se);
 	group->unit = unit;
 	group->waiters = RB_ROOT_CACHED;
 	group->last.weight = HS_WEIGHT_UNIT;
@@ -173,6 +180,14 @@ static void hs_deactivate_entity(struct hs_entity *se, u64 now)
 	};
 }
 
+/* Do the counts agree with its place in its parent's tree and list, and cover this change? */
+static bool hs_counts_allow(const struct hs_entity *se, int waiting, int running)
+{
+	return (se->nr_waiting == 0) == RB_EMPTY_NODE(&se->wait_node) &&
+	       (se->nr_running == 0) == list_empty(&se->run_node) &&
+	       (int)se->nr_waiting + waiting >= 0 && (int)se->nr_running + running >= 0;
+}
+
 /*
  * Adds to nr_waiting and nr_running of @se and of each group above it. A change
  * from waiting to running, or back, must be made in one call, or it counts as a
@@ -181,32 +196,45 @@ static void hs_deactivate_entity(struct hs_entity *se, u64 now)
 void hs_fair_add_nr(struct hs_entity *se, int waiting, int running)
 {
 	struct hs_unit *unit = se->parent->unit;
-	u64 now = unit->hs->now;
+	struct hs_sched *hs = unit->hs;
 	struct hs_group *parent;
+	u64 now = hs->now;
 
+	if (hs_has_failed(hs))
+		return;
 	for (; (parent = se->parent); se = &parent->se) {
+		if (HS_FAIL_ON(hs, !hs_counts_allow(se, waiting, running)))
+			return;
 		if (!hs_is_active(se))
 			hs_activate_entity(se, now);
 
 		if (waiting > 0 && !se->nr_waiting)
 			rb_add_cached(&se->wait_node, &parent->waiters, hs_waiter_less);
 		se->nr_waiting += waiting;
-		if (waiting < 0 && !se->nr_waiting)
+		if (waiting < 0 && !se->nr_waiting) {
 			rb_erase_cached(&se->wait_node, &parent->waiters);
+			RB_CLEAR_NODE(&se->wait_node);
+		}
 
 		if (running > 0 && !se->nr_running) {
-			if (list_empty(&parent->runners))
+			if (list_empty(&parent->runners)) {
 				list_add_tail(&parent->busy_node, &unit->busy);
+				unit->nr_busy++;
+			}
 			list_add_tail(&se->run_node, &parent->runners);
 		}
 		se->nr_running += running;
 		if (running < 0 && !se->nr_running) {
-			list_del(&se->run_node);
-			if (list_empty(&parent->runners))
+			list_del_init(&se->run_node);
+			if (list_empty(&parent->runners)) {
 				list_del(&parent->busy_node);
+				unit->nr_busy--;
+			}
 		}
 
-		hs_update_min(parent);
+		/* A long walk is left to hs_fair_update_next(). */
+		if (!hs_is_wide(unit) || parent->se.nr_running <= HS_HOLDER_BATCH)
+			hs_update_min(parent);
 		if (!hs_is_active(se))
 			hs_deactivate_entity(se, now);
 	}
@@ -333,11 +361,26 @@ static void hs_limit_lag_beside(struct hs_group *group)
 			se->vruntime = hs_max_vruntime(se->vruntime, floor);
 }
 
+static void hs_update_group(struct hs_group *group, bool beside)
+{
+	if (HS_FAIL_ON(group->unit->hs, list_empty(&group->runners)))
+		return;
+	if (beside)
+		hs_limit_lag_beside(group);
+	else if (group->unit->config.slots > 1)
+		hs_limit_lag(group);
+	hs_update_min(group);
+}
+
+/* Follows a charge. A wide unit's groups are left to hs_fair_update_next(). */
 void hs_fair_update(struct hs_unit *unit)
 {
 	bool beside = unit->config.slots == 1 && unit->nr_beside;
 	struct hs_group *group;
 	struct hs_entity *se;
+
+	if (hs_is_wide(unit))
+		return;
 
 	/* For the length of this call, group->curr leads to the slot's holder. */
 	if (beside && !list_empty(&unit->holders)) {
@@ -346,13 +389,22 @@ void hs_fair_update(struct hs_unit *unit)
 			se->parent->curr = se;
 	}
 
-	list_for_each_entry(group, &unit->busy, busy_node) {
-		if (beside)
-			hs_limit_lag_beside(group);
-		else if (unit->config.slots > 1)
-			hs_limit_lag(group);
-		hs_update_min(group);
-	}
+	list_for_each_entry(group, &unit->busy, busy_node)
+		hs_update_group(group, beside);
+	hs_add_work(unit->hs, 2 * (unit->nr_busy + unit->root.se.nr_running));
+}
+
+/* Does the same for the next of a wide unit's groups, once all the holders have been charged. */
+void hs_fair_update_next(struct hs_unit *unit)
+{
+	struct hs_group *group;
+
+	if (list_empty(&unit->busy))
+		return;
+	group = list_first_entry(&unit->busy, struct hs_group, busy_node);
+	list_move_tail(&group->busy_node, &unit->busy);
+	hs_update_group(group, false);
+	hs_add_work(unit->hs, HS_STEP / 4 + 2 * group->se.nr_running);
 }
 
 /* Returns the queued task that should run next, or NULL. */
@@ -362,9 +414,15 @@ struct hs_task *hs_fair_pick(struct hs_unit *unit)
 
 	if (!hs_nr_queued(unit))
 		return NULL;
-	while (group->type != HETSCHED_GROUP_USER)
-		group = container_of(hs_first_waiter(group), struct hs_group, se);
-	return container_of(hs_first_waiter(group), struct hs_task, se);
+	for (;;) {
+		struct hs_entity *first = hs_first_waiter(group);
+
+		if (HS_FAIL_ON(unit->hs, !first))
+			return NULL;
+		if (group->type == HETSCHED_GROUP_USER)
+			return container_of(first, struct hs_task, se);
+		group = container_of(first, struct hs_group, se);
+	}
 }
 
 /* Would @se be picked if it were queued, with @margin of real time to spare? */
@@ -385,6 +443,10 @@ bool hs_fair_is_first(const struct hs_entity *se, u64 margin)
 /* Moves *@a and *@b up to the children of their common ancestor. */
 void hs_fair_siblings(const struct hs_entity **a, const struct hs_entity **b)
 {
+	const struct hs_unit *unit = (*a)->parent->unit;
+
+	if (HS_FAIL_ON(unit->hs, !(*b)->parent || (*b)->parent->unit != unit))
+		*b = *a;
 	while ((*a)->parent != (*b)->parent) {
 		if ((*a)->parent->depth > (*b)->parent->depth)
 			*a = &(*a)->parent->se;

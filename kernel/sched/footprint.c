@@ -32,17 +32,6 @@ struct hs_footprint *hs_footprint_of_process(const struct hs_task *task)
 	return task->process && fp && fp->task->user == task->user ? fp : NULL;
 }
 
-/* What the unit's footprints have there, beyond what tasks have declared. */
-u64 hs_footprint_bytes(const struct hs_unit *unit)
-{
-	const struct hs_footprint *fp;
-	u64 bytes = 0;
-
-	hs_for_each_footprint(fp, unit)
-		bytes += hs_excess(hs_resident_bytes(fp), fp->declared);
-	return bytes;
-}
-
 bool hs_footprint_stopped(struct hs_footprint *fp)
 {
 	struct hs_task *task = fp->task;
@@ -161,6 +150,9 @@ bool hs_unit_is_restoring(const struct hs_unit *unit)
 {
 	struct hs_footprint *fp;
 
+	if (!unit->memory.nr_promises)
+		return false;
+	hs_add_work(unit->hs, unit->memory.nr_footprints);
 	hs_for_each_footprint(fp, unit)
 		if (hs_is_parked(fp) && hs_footprint_is_taking(fp))
 			return true;

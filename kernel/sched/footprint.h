@@ -95,6 +95,12 @@ static inline u64 hs_granted_bytes(const struct hs_footprint *fp)
 	return hs_is_parked(fp) ? fp->bytes : hs_committed_bytes(fp);
 }
 
+/* What the unit's footprints have there, beyond what tasks have declared. */
+static inline u64 hs_footprint_bytes(const struct hs_unit *unit)
+{
+	return unit->memory.undeclared;
+}
+
 /* Does every allocation on the unit need a request, so that room can be kept? */
 static inline bool hs_holds_back(const struct hs_unit *unit)
 {
@@ -104,7 +110,6 @@ static inline bool hs_holds_back(const struct hs_unit *unit)
 /* footprint.c: a footprint's attention flag and orders */
 struct hs_footprint *hs_footprint_find(const struct hs_sched *hs, u64 id);
 struct hs_footprint *hs_footprint_of_process(const struct hs_task *task);
-u64 hs_footprint_bytes(const struct hs_unit *unit);
 bool hs_footprint_stopped(struct hs_footprint *fp);
 bool hs_footprint_is_silent(const struct hs_footprint *fp);
 bool hs_footprint_is_awaited(struct hs_footprint *fp);
@@ -170,8 +175,8 @@ int hs_footprint_join(struct hs_task *task, const struct hetsched_setup *setup);
 void hs_footprint_leave(struct hs_footprint *fp);
 void hs_footprint_identify(struct hs_footprint *fp);
 void hs_footprints_refresh(struct hs_unit *unit);
-void hs_footprints_reload(struct hs_sched *hs);
-void hs_footprints_switch(struct hs_unit *unit);
+void hs_footprint_reload(struct hs_footprint *fp);
+void hs_footprint_switch(struct hs_footprint *fp);
 
 /* exchange.c: HETSCHED_MEMORY */
 int hs_memory_exchange(struct hs_task *task, struct hs_request *req);

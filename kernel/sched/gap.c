@@ -12,6 +12,8 @@
 
 /* The longest usual gap across which a party with a priority rule keeps a slot. */
 #define HS_LONG_GAP	(10ULL * NSEC_PER_MSEC)
+/* The most slots that are kept on one unit. Every event there visits them. */
+#define HS_MAX_KEPT	32
 
 /*
  * A long gap is worth an idle slot only if the slot would be slow to come back,
@@ -34,7 +36,8 @@ static u64 hs_gap_allowance(const struct hs_task *task)
 	const struct hs_unit *unit = task->unit;
 
 	if (!hs_nr_queued(unit) || unit->nr_held + unit->nr_kept > unit->config.slots ||
-	    hs_is_throttled(task) || !hs_is_next(task, HS_GRANULARITY))
+	    unit->nr_kept >= HS_MAX_KEPT || hs_is_throttled(task) ||
+	    !hs_is_next(task, HS_GRANULARITY))
 		return 0;
 	if (hs_long_gap_pays(task))
 		return HS_SHORT_GAP + 2 * group->mean_gap;
@@ -71,6 +74,8 @@ static void hs_free_kept_slot(struct hs_group *group)
 {
 	list_del_init(&group->kept_node);
 	group->unit->nr_kept--;
+	group->unit->sweep.restart = true;
+	hs_add_work(group->unit->hs, HS_STEP / 2);
 	hs_fair_add_nr(&group->se, 0, -1);
 }
 

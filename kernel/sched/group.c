@@ -13,7 +13,6 @@
  * parent has been inactive for as long.
  */
 #define HS_LINGER	(1ULL * NSEC_PER_SEC)
-#define HS_REAP_BATCH	256
 
 static void hs_group_get(struct hs_group *group)
 {
@@ -25,7 +24,7 @@ static void hs_group_put(struct hs_group *group)
 {
 	struct hs_sched *hs = group->unit->hs;
 
-	if (--group->refs || !group->se.parent)
+	if (HS_FAIL_ON(hs, !group->refs) || --group->refs || !group->se.parent)
 		return;
 	group->empty_at = hs->now;
 	list_add_tail(&group->empty_node, &hs->empty);
@@ -41,6 +40,10 @@ static void hs_group_free(struct hs_group *group)
 	struct hs_group *parent = group->se.parent;
 	struct hs_sched *hs = group->unit->hs;
 
+	if (HS_FAIL_ON(hs, group->se.nr_waiting || group->se.nr_running ||
+			   !list_empty(&group->runners) || group->waiters.rb_root.rb_node))
+		return;
+	hs_add_work(hs, HS_STEP / 2);
 	list_del(&group->empty_node);
 	rb_erase(&group->id.node, &hs->groups);
 	rb_erase(&group->name.node, &parent->children[group->type]);
@@ -206,7 +209,7 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 /* The task must be idle. */
 void hs_group_detach(struct hs_task *task)
 {
-	if (!task->unit)
+	if (!task->unit || HS_FAIL_ON(task->hs, task->state != HS_IDLE))
 		return;
 	hs_budgets_detach(task);
 	hs_tally_move(task, NULL);
@@ -240,40 +243,37 @@ static bool hs_group_can_free(const struct hs_group *group, u64 now)
 	return !above->nr_waiting && !above->nr_running && now - above->left_at >= HS_LINGER;
 }
 
-void hs_group_reap(struct hs_sched *hs)
+/* Looks at the group that has been empty for longest. Returns false if none is due. */
+bool hs_group_reap_one(struct hs_sched *hs)
 {
-	int budget = HS_REAP_BATCH;
+	struct hs_group *group;
 
-	while (budget-- && !list_empty(&hs->empty)) {
-		struct hs_group *group = list_first_entry(&hs->empty, struct hs_group, empty_node);
-
-		if (hs->now - group->empty_at < HS_LINGER)
-			break;
-		if (hs_group_can_free(group, hs->now)) {
-			hs_group_free(group);
-		} else {
-			group->empty_at = hs->now;
-			list_move_tail(&group->empty_node, &hs->empty);
-		}
+	if (list_empty(&hs->empty))
+		return false;
+	group = list_first_entry(&hs->empty, struct hs_group, empty_node);
+	if (hs->now - group->empty_at < HS_LINGER || HS_FAIL_ON(hs, group->refs))
+		return false;
+	if (hs_group_can_free(group, hs->now)) {
+		hs_group_free(group);
+	} else {
+		group->empty_at = hs->now;
+		list_move_tail(&group->empty_node, &hs->empty);
 	}
+	return true;
 }
 
-/* The unit must have no tasks and no kept slots. Frees the leaves first. */
-void hs_group_free_all(struct hs_unit *unit)
+/* The unit must have no tasks and no kept slots. Returns false if it has no groups either. */
+bool hs_group_free_one(struct hs_unit *unit)
 {
 	struct hs_group *group = &unit->root;
+	struct rb_node *child;
 
-	while (unit->root.refs) {
-		struct rb_node *child = group->children[HETSCHED_GROUP_USER].rb_node ?:
-					group->children[HETSCHED_GROUP_GID].rb_node ?:
-					group->children[HETSCHED_GROUP_CGROUP].rb_node;
-		struct hs_group *parent = group->se.parent;
-
-		if (child) {
-			group = rb_entry(child, struct hs_group, name.node);
-		} else {
-			hs_group_free(group);
-			group = parent;
-		}
-	}
+	while ((child = group->children[HETSCHED_GROUP_USER].rb_node ?:
+			group->children[HETSCHED_GROUP_GID].rb_node ?:
+			group->children[HETSCHED_GROUP_CGROUP].rb_node))
+		group = rb_entry(child, struct hs_group, name.node);
+	if (HS_FAIL_ON(unit->hs, group->refs) || group == &unit->root)
+		return false;
+	hs_group_free(group);
+	return true;
 }

@@ -5,7 +5,8 @@
  * The policy is a state machine: requests and the time go in, decisions come
  * out through struct hs_ops. It has no clock, lock, allocator or I/O. The host
  * makes one call at a time, and after each one arranges for hs_tick() to be
- * called at hs_sched.next_tick. An early or late tick does no harm.
+ * called at hs_sched.next_tick. An early or late tick does no harm. No call
+ * takes long: what a storm of events leaves to do is spread over many ticks.
  */
 #ifndef _HS_HOST_H
 #define _HS_HOST_H
@@ -84,6 +85,8 @@ struct hs_ops {
 	void (*sharing)(struct hs_task *task, u32 flags);
 	void (*account)(struct hs_task *task, u64 delta_ns);
 	void (*kill)(struct hs_task *task);
+	/* A check has failed, and hs_sched.fault says which. Called at most once. */
+	void (*fault)(struct hs_sched *hs);
 	/* Optional: an event has been added to the log. */
 	void (*trace)(struct hs_task *task, const struct hetsched_event *event);
 
@@ -144,6 +147,22 @@ static inline void hs_limit_tasks(struct hs_sched *hs, u32 max_tasks)
 {
 	hs->max_tasks = max_tasks;
 }
+
+/*
+ * Has an administrator's command yet to reach some task, because there are many?
+ * Ticks see to that. So that the command has taken effect when it returns, the
+ * host calls hs_tick() until this is false, and may drop its lock in between.
+ */
+static inline bool hs_has_backlog(const struct hs_sched *hs)
+{
+	return hs->backlog.pending;
+}
+
+/*
+ * For testing the way out, by administrators only: miscounts the first unit's
+ * waiters, so that a check fails. Returns -ENODEV if there is no unit.
+ */
+int hs_inject_fault(struct hs_sched *hs, u64 now);
 
 /* Frees everything. Every task must have been closed. */
 void hs_destroy(struct hs_sched *hs);

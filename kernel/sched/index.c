@@ -39,6 +39,17 @@ struct hs_index *hs_index_find(const struct rb_root *root, u64 key)
 	return index && index->key == key ? index : NULL;
 }
 
+/* Frees the objects in a tree, whose indexes are at @offset in them. */
+void hs_index_free_all(struct hs_sched *hs, struct rb_root *root, size_t offset)
+{
+	struct rb_node *node;
+
+	while ((node = root->rb_node)) {
+		rb_erase(node, root);
+		hs->ops->free(hs, (char *)hs_index_of(node) - offset);
+	}
+}
+
 struct hs_unit *hs_unit_find(const struct hs_sched *hs, u32 id)
 {
 	struct hs_index *index = hs_index_find(&hs->units, id);

@@ -41,7 +41,7 @@ void hs_job_leave(struct hs_task *task)
 {
 	struct hs_job *job = task->job;
 
-	if (!job)
+	if (!job || HS_FAIL_ON(task->hs, hs_is_sharer(task)))
 		return;
 	task->job = NULL;
 	list_del(&task->job_node);
@@ -86,6 +86,7 @@ static struct hs_task *hs_find_victim(const struct hs_task *task)
 {
 	struct hs_task *holder;
 
+	hs_add_work(task->hs, task->unit->nr_sharers);
 	hs_for_each_sharer(holder, task->unit) {
 		bool over = holder->asked || task->hs->now >= holder->slice_end;
 
@@ -154,7 +155,7 @@ void hs_job_start_turn(struct hs_task *task)
 	job->join_until = task->hs->now + (task->slice_end - task->hs->now) / 2;
 	hs_for_each_member(member, job)
 		if (hs_is_sharer(member) && hs_task_waits(member))
-			hs_update_curr(member->unit);
+			hs_resched(member->unit);
 }
 
 /* One task of a coupled job must yield its slot, and so the others must too. */
@@ -166,7 +167,7 @@ void hs_job_end_turn(struct hs_job *job)
 	hs_for_each_member(member, job) {
 		if (hs_is_sharer(member) && member->state == HS_RUNNING) {
 			member->turn_over = true;
-			hs_update_curr(member->unit);
+			hs_resched(member->unit);
 		}
 	}
 }
@@ -181,7 +182,7 @@ void hs_job_stalled(struct hs_task *task)
 		    !member->stopped) {
 			task->job->coupled_until = task->hs->now + HS_COUPLED_FOR;
 			member->awaited = true;
-			hs_update_curr(member->unit);
+			hs_resched(member->unit);
 		}
 	}
 }

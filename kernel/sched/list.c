@@ -35,13 +35,18 @@ static void hs_show_usage(struct hs_task *viewer, struct hs_index *index, union 
 	struct hs_unit *unit = container_of(index, struct hs_unit, id);
 	struct hetsched_usage *out = &record->usage;
 
-	hs_update_curr(unit);
-	*out = unit->usage;
+	if (hs_has_failed(viewer->hs)) {
+		*out = unit->usage;
+		out->memory = 0;
+	} else {
+		hs_update_curr(unit);
+		*out = unit->usage;
+		out->memory += hs_footprint_bytes(unit);
+		out->running = max_t(u32, unit->nr_held, min_t(u32, unit->nr_held + unit->nr_beside,
+							       unit->config.slots));
+		out->waiting = hs_nr_queued(unit) + unit->nr_ineligible + unit->nr_throttled;
+	}
 	out->unit = unit->config.id;
-	out->memory += hs_footprint_bytes(unit);
-	out->running = max_t(u32, unit->nr_held,
-			     min_t(u32, unit->nr_held + unit->nr_beside, unit->config.slots));
-	out->waiting = hs_nr_queued(unit) + unit->nr_ineligible + unit->nr_throttled;
 	if (!out->revocations)
 		return;
 	out->last_ago_ns = viewer->hs->now - unit->revoked.time;
@@ -190,7 +195,7 @@ void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 {
 	u64 clock;
 
-	if (!task->user || task->outsider)
+	if (!task->user || task->outsider || hs_has_failed(task->hs))
 		return;
 	hs_update_clock(task->hs, now);
 	hs_fill_task(task, out);
@@ -198,7 +203,7 @@ void hs_task_describe(struct hs_task *task, struct hetsched_task *out, u64 now)
 		out->memory = task->footprint->bytes;
 	if (!hs_holds(task) || hs_pays_by_report(task) || task->stopped)
 		return;
-	clock = task->state == HS_OVERLAPPED ? task->clock : task->unit->clock;
+	clock = task->state == HS_BESIDE ? task->unit->clock : task->clock;
 	out->runtime_ns += hs_remainder_of(task->unit, task->hs->now - clock);
 }
 
@@ -253,12 +258,17 @@ static void hs_show_rule(struct hs_task *viewer, struct hs_index *index, union h
 	memcpy(out->path, rule->party->path, sizeof(out->path));
 }
 
-/* Charges up to now. Further late holders follow with housekeeping. */
-static void hs_update_counters(struct hs_unit *unit)
+/* Charges up to now. A wide unit's holders, and further late ones, follow within a round. */
+static void hs_update_counters(struct hs_sched *hs, u32 id)
 {
+	struct hs_unit *unit = hs_unit_find(hs, id);
 	int batch = HS_LATE_BATCH;
 	struct hs_task *task;
 
+	/* It is being removed. */
+	if (!unit)
+		return;
+	hs_add_work(hs, min_t(u32, unit->nr_overlapped, batch));
 	hs_update_curr(unit);
 	list_for_each_entry(task, &unit->overlapped, state_node) {
 		if (!batch--)
@@ -272,7 +282,12 @@ static void hs_show_account(struct hs_task *viewer, struct hs_index *index, unio
 	struct hs_account *account = container_of(index, struct hs_account, id);
 	struct hs_sched *hs = viewer->hs;
 
-	hs_update_counters(hs_unit_find(hs, account->counts.unit));
+	if (hs_has_failed(hs)) {
+		account->counts.running = 0;
+		account->counts.waiting = 0;
+	} else {
+		hs_update_counters(hs, account->counts.unit);
+	}
 	hs_account_update(account, hs->now);
 	record->account = account->counts;
 	record->account.uid = hs->ops->view_uid(viewer, account->uid.key);
@@ -283,8 +298,10 @@ static void hs_show_total(struct hs_task *viewer, struct hs_index *index, union 
 	struct hs_total *total = container_of(index, struct hs_total, id);
 	struct hs_sched *hs = viewer->hs;
 
-	if (total->refs)
-		hs_update_counters(hs_unit_find(hs, total->unit));
+	if (hs_has_failed(hs))
+		memset(&total->rates, 0, sizeof(total->rates));
+	else if (total->refs)
+		hs_update_counters(hs, total->unit);
 	hs_total_advance(total, hs->now);
 	record->total = total->counts;
 	record->total.flags = total->refs ? 0 : HETSCHED_TOTAL_IDLE;
@@ -309,7 +326,8 @@ static void hs_show_event(struct hs_task *viewer, const struct hetsched_event *e
 	out->uid = hs->ops->view_uid(viewer, out->uid);
 }
 
-#define HS_LISTING(_tree, _record) {				\
+#define HS_LISTING(_tree, _record, _live) {			\
+	.live = _live,						\
 	.tree = offsetof(struct hs_sched, _tree),		\
 	.size = sizeof(struct hetsched_##_record),		\
 	.show = hs_show_##_record,				\
@@ -318,19 +336,20 @@ static void hs_show_event(struct hs_task *viewer, const struct hetsched_event *e
 static const struct hs_listing {
 	size_t tree;
 	u32 size;
+	bool live;	/* it shows the queues, and so is empty after a fault */
 	void (*show)(struct hs_task *viewer, struct hs_index *index, union hs_record *record);
 } hs_listings[] = {
-	[HETSCHED_LIST_UNITS]	= HS_LISTING(units, unit),
-	[HETSCHED_LIST_USAGE]	= HS_LISTING(units, usage),
-	[HETSCHED_LIST_TASKS]	= HS_LISTING(tasks, task),
-	[HETSCHED_LIST_GROUPS]	= HS_LISTING(groups, group),
-	[HETSCHED_LIST_WEIGHTS]	= HS_LISTING(weights, weight),
-	[HETSCHED_LIST_ACCOUNTS] = HS_LISTING(accounts, account),
+	[HETSCHED_LIST_UNITS]	= HS_LISTING(units, unit, false),
+	[HETSCHED_LIST_USAGE]	= HS_LISTING(units, usage, false),
+	[HETSCHED_LIST_TASKS]	= HS_LISTING(tasks, task, true),
+	[HETSCHED_LIST_GROUPS]	= HS_LISTING(groups, group, true),
+	[HETSCHED_LIST_WEIGHTS]	= HS_LISTING(weights, weight, false),
+	[HETSCHED_LIST_ACCOUNTS] = HS_LISTING(accounts, account, false),
 	[HETSCHED_LIST_EVENTS]	= { .size = sizeof(struct hetsched_event) },
-	[HETSCHED_LIST_RULES]	= HS_LISTING(rules, rule),
-	[HETSCHED_LIST_FOOTPRINTS] = HS_LISTING(footprints, footprint),
-	[HETSCHED_LIST_OUTSIDERS] = HS_LISTING(outsiders, outsider),
-	[HETSCHED_LIST_TOTALS]	= HS_LISTING(totals.by_id, total),
+	[HETSCHED_LIST_RULES]	= HS_LISTING(rules, rule, false),
+	[HETSCHED_LIST_FOOTPRINTS] = HS_LISTING(footprints, footprint, true),
+	[HETSCHED_LIST_OUTSIDERS] = HS_LISTING(outsiders, outsider, true),
+	[HETSCHED_LIST_TOTALS]	= HS_LISTING(totals.by_id, total, false),
 };
 
 /*
@@ -344,6 +363,8 @@ static u64 hs_list_step(struct hs_task *viewer, bool admin, const struct hs_list
 	const struct hetsched_event *event;
 	struct hs_index *index;
 
+	if (listing->live && hs_has_failed(viewer->hs))
+		return 0;
 	if (!listing->show) {
 		event = hs_event_from(viewer->hs, key);
 		if (event && record)
@@ -361,9 +382,6 @@ static u64 hs_list_step(struct hs_task *viewer, bool admin, const struct hs_list
 		listing->show(viewer, index, record);
 	return index ? index->key : 0;
 }
-
-/* Bounds the time for which one call holds the host's lock, however small its records. */
-#define HS_LIST_BATCH	1024
 
 size_t hs_list_bytes(const struct hetsched_list *list)
 {
@@ -386,11 +404,14 @@ int hs_list(struct hs_task *viewer, struct hs_request *req)
 
 	listing = &hs_listings[array_index_nospec(arg->what, ARRAY_SIZE(hs_listings))];
 	known = min_t(u32, listing->size, arg->record_size);
-	room = min_t(u32, hs_list_bytes(arg) / arg->record_size, HS_LIST_BATCH);
+	room = hs_list_bytes(arg) / arg->record_size;
 
 	for (arg->count = 0; arg->count < room; arg->count++, key++) {
 		union hs_record record;
 
+		if (arg->count && hs_must_pause(viewer->hs))
+			break;
+		hs_add_work(viewer->hs, HS_STEP / 2);
 		memset(&record, 0, sizeof(record));
 		key = hs_list_step(viewer, req->admin, listing, key, &record);
 		if (!key)

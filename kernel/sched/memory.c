@@ -95,6 +95,8 @@ void hs_memory_drop(struct hs_task *task)
 	if (!task->setup.memory)
 		return;
 
+	if (HS_FAIL_ON(task->hs, !unit || unit->usage.memory < task->setup.memory))
+		return;
 	if (task->waived)
 		hs_memory_set_waived(task, false);
 	unit->usage.memory -= task->setup.memory;
@@ -107,9 +109,12 @@ void hs_memory_drop(struct hs_task *task)
 	list_for_each_entry_safe(waiter, next, &unit->ineligible, state_node) {
 		if (!batch--)
 			break;
+		hs_add_work(task->hs, 2);
 		if (waiter->setup.memory <= room) {
 			room -= waiter->setup.memory;
 			hs_task_set_state(waiter, HS_QUEUED);
+			if (hs_must_pause_early(task->hs))
+				break;
 		}
 	}
 }

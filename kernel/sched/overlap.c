@@ -36,6 +36,7 @@ static void hs_take_census(struct hs_unit *unit, struct hs_census *census)
 
 	census->stamp = ++hs->last_stamp;
 	census->priority = false;
+	hs_add_work(hs, 2 * unit->nr_sharers);
 	hs_for_each_sharer(task, unit) {
 		held -= task->state == HS_RUNNING;
 		queued -= task->state == HS_QUEUED;
@@ -147,23 +148,37 @@ static bool hs_try_slot(struct hs_task *task, const struct hs_census *census)
 	return true;
 }
 
-/* Gives grants and slots to the sharers that need not wait to be picked. */
-void hs_overlap_admit(struct hs_unit *unit)
+/*
+ * Gives grants and slots to the sharers that need not wait to be picked. Returns
+ * false if it has had to pause.
+ */
+bool hs_overlap_admit(struct hs_unit *unit)
 {
 	struct hs_census census;
 	struct hs_task *task;
+	bool done = true;
 
 	if (!unit->nr_sharers)
-		return;
+		return true;
 	hs_defer_update(unit);
 	hs_take_census(unit, &census);
-	hs_for_each_sharer(task, unit)
-		if (hs_try_slot(task, &census))
-			hs_take_census(unit, &census);
+	hs_for_each_sharer(task, unit) {
+		if (!hs_try_slot(task, &census))
+			continue;
+		hs_take_census(unit, &census);
+		done = !hs_must_pause(unit->hs);
+		if (!done)
+			break;
+	}
 
-	hs_for_each_sharer(task, unit)
-		if (hs_task_waits(task) && !task->stopped && hs_may_start_beside(task, &census))
-			hs_grant(task, HS_BESIDE);
+	hs_for_each_sharer(task, unit) {
+		if (!hs_task_waits(task) || task->stopped || !hs_may_start_beside(task, &census))
+			continue;
+		hs_grant(task, HS_BESIDE);
+		if (hs_must_pause(unit->hs))
+			return false;
+	}
+	return done;
 }
 
 /* When a task that cannot overlap stops waiting for this sharer's work; zero if it need not. */
@@ -195,6 +210,7 @@ bool hs_overlap_allows(struct hs_task *task)
 		return false;
 	}
 
+	hs_add_work(unit->hs, unit->nr_sharers);
 	hs_for_each_sharer(other, unit) {
 		held -= other->state == HS_RUNNING && hs_task_may_overlap(other);
 		drained &= other == task || unit->hs->now >= hs_drained_by(other);
@@ -283,6 +299,7 @@ bool hs_overlap_check(struct hs_unit *unit)
 
 	if (!unit->nr_sharers)
 		return false;
+	hs_add_work(unit->hs, 4 * unit->nr_sharers);
 	list_for_each_entry_safe(task, next, &unit->sharers, sharer_node)
 		if (hs_has_left(task))
 			hs_sharer_remove(task);

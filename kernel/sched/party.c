@@ -70,6 +70,13 @@ struct hs_party *hs_cgroup_find(const struct hs_sched *hs, const char *path, siz
 	return NULL;
 }
 
+struct hs_party *hs_cgroup_next(const struct hs_party *party)
+{
+	struct rb_node *node = rb_next(&party->name.node);
+
+	return node ? hs_party_of(node) : NULL;
+}
+
 static struct hs_party *hs_party_alloc(struct hs_sched *hs, u32 type)
 {
 	struct hs_party *party = hs->ops->alloc(hs, sizeof(*party));
@@ -113,6 +120,8 @@ void hs_party_put(struct hs_sched *hs, struct hs_party *party)
 {
 	if (party->rules.rb_node || party->nr_budgets)
 		return;
+	if (hs->backlog.rematch == party)
+		hs->backlog.rematch = hs_cgroup_next(party);
 	if (party->bit)
 		hs_pattern_remove(hs, party);
 	else
@@ -255,6 +264,7 @@ void hs_task_identify(struct hs_task *task, const struct hs_unit *unit, struct h
 	if (!unit)
 		return;
 
+	hs_add_work(task->hs, HS_STEP + 4 * who->depth + task->hs->nr_parties[HETSCHED_GROUP_GID]);
 	hs_add_unix_groups(task, who);
 	party = hs_party_find(task->hs, HETSCHED_GROUP_USER, task->user->uid.key);
 	who->user.id = task->user->uid.key;

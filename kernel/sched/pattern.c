@@ -61,8 +61,10 @@ u64 hs_patterns_matching(struct hs_sched *hs, const char *path, size_t len)
 	if (!hs->pattern_bits || len <= 1)
 		return 0;
 	depth = hs_path_depth(path, len);
-	hs_for_each_pattern(pattern, hs)
+	hs_for_each_pattern(pattern, hs) {
+		hs_add_work(hs, 1 + (pattern->depth == depth ? len / 4 : 0));
 		if (pattern->depth == depth && hs_glob_matches(pattern->path, path, len))
 			matching |= pattern->bit;
+	}
 	return matching;
 }

@@ -22,9 +22,10 @@ static struct hs_task *hs_pick_urgent(struct hs_unit *unit)
 	if (!hs_has_urgent(unit))
 		return NULL;
 	best = hs_fair_pick(unit);
-	if (hs_has_priority(best))
+	if (!best || hs_has_priority(best))
 		return best;
 
+	hs_add_work(unit->hs, HS_URGENT_PARTIES * HS_URGENT_TASKS);
 	best = NULL;
 	list_for_each_entry(budget, &unit->urgent, urgent_node) {
 		int tasks = HS_URGENT_TASKS;

@@ -51,6 +51,7 @@ static bool hs_is_listed(const struct hs_task *task, const struct hs_unit *unit)
 /* Returns 0 if the task may use the unit, or else a negative errno. */
 int hs_unit_accepts(const struct hs_unit *unit, struct hs_task *task)
 {
+	hs_add_work(unit->hs, 4);
 	if (!hs_is_listed(task, unit) || !hs_affinity(task, unit))
 		return -ENODEV;
 	if (unit->config.memory && task->setup.memory > unit->config.memory)
@@ -124,7 +125,7 @@ static u32 hs_share(const struct hs_task *task, const struct hs_unit *unit)
 	u32 users = unit->nr_users + !mine;
 	u32 incoming, part, share;
 
-	if (!slots || (here && task->state == HS_INELIGIBLE))
+	if (HS_FAIL_ON(unit->hs, !users) || !slots || (here && task->state == HS_INELIGIBLE))
 		return 0;
 
 	incoming = unit->nr_offers + (!here && task->offer != unit->config.id);

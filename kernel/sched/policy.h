@@ -7,6 +7,12 @@
  * hs_update_clock() sets the time. Before anything on a unit changes,
  * hs_update_curr() charges its holders and marks it dirty. At the end,
  * hs_schedule() grants slots and asks holders to yield on each dirty unit.
+ *
+ * An event does a bounded amount of work, since the host may hold a spinlock.
+ * Whatever is costly adds to hs_sched.work. A loop either has a small fixed bound,
+ * or takes one step and then stops as soon as hs_must_pause(), leaving its place
+ * in the state: a dirty unit, a cursor or a count. A tick goes on from there after
+ * HS_PAUSE. Every such loop takes a step in each event, so none can starve another.
  */
 #ifndef _HS_POLICY_H
 #define _HS_POLICY_H
@@ -45,6 +51,15 @@
 /* Switch costs for which a holder cannot be preempted, and that a waker is charged. */
 #define HS_PROTECT_SWITCHES	10
 
+/* Work is counted in visits to a list's entry. This is the cost of changing a task's state. */
+#define HS_STEP			32
+#define HS_EVENT_WORK		(48 * HS_STEP)
+/* The time from an event that leaves work to the tick that goes on with it. */
+#define HS_PAUSE		(100ULL * NSEC_PER_USEC)
+/* The most holders that every event on a unit visits: see hs_is_wide(). */
+#define HS_HOLDER_BATCH		32
+/* The most tasks that one pass of balancing visits. The list is rotated. */
+#define HS_BALANCE_BATCH	32
 /* The most overlapped holders of a unit that one event charges. */
 #define HS_LATE_BATCH		32
 
@@ -84,6 +99,39 @@ struct hs_evict_scan {
 	u64 evictable;			/* bytes that further evictions could free */
 	u32 nr_reclaims;		/* waiters for which footprints are being parked */
 };
+
+static inline void hs_add_work(struct hs_sched *hs, u32 visits)
+{
+	hs->work += visits;
+}
+
+static inline bool hs_must_pause(const struct hs_sched *hs)
+{
+	return hs->work >= hs->max_work;
+}
+
+/* What comes before hs_schedule() in an event leaves it half of the time. */
+static inline bool hs_must_pause_early(const struct hs_sched *hs)
+{
+	return hs->work >= hs->max_work / 2;
+}
+
+static inline bool hs_has_failed(const struct hs_sched *hs)
+{
+	return hs->fault[0];
+}
+
+/*
+ * True if @broken, and scheduling then ends: see fault.c. The caller only has to get
+ * through the rest of the event without following the pointer that it cannot trust.
+ */
+#define HS_FAIL_ON(hs, broken)	(unlikely(broken) && hs_fail(hs, __func__, #broken))
+
+/* The holders of such a unit are charged and checked in turn, over several events. */
+static inline bool hs_is_wide(const struct hs_unit *unit)
+{
+	return unit->nr_held > HS_HOLDER_BATCH;
+}
 
 static inline bool hs_holds(const struct hs_task *task)
 {
@@ -195,6 +243,7 @@ static inline bool hs_is_unit_name(const char *name)
 void hs_index_add(struct rb_root *root, struct hs_index *index, u64 key);
 struct hs_index *hs_index_from(const struct rb_root *root, u64 key);
 struct hs_index *hs_index_find(const struct rb_root *root, u64 key);
+void hs_index_free_all(struct hs_sched *hs, struct rb_root *root, size_t offset);
 struct hs_unit *hs_unit_find(const struct hs_sched *hs, u32 id);
 struct hs_unit *hs_unit_next(const struct hs_sched *hs, struct hs_unit *unit);
 struct hs_task *hs_task_find(const struct hs_sched *hs, u64 id);
@@ -202,10 +251,18 @@ struct hs_task *hs_task_find(const struct hs_sched *hs, u64 id);
 #define hs_for_each_unit(unit, hs) \
 	for (unit = hs_unit_next(hs, NULL); unit; unit = hs_unit_next(hs, unit))
 
+/* fault.c: giving up after a failed check */
+bool hs_fail(struct hs_sched *hs, const char *function, const char *broken);
+void hs_let_go(struct hs_task *task);
+void hs_let_all_go(struct hs_sched *hs);
+void hs_fault_close(struct hs_task *task);
+int hs_fault_answer(struct hs_task *task, struct hs_request *req);
+
 /* fair.c: virtual runtime */
 u32 hs_nice_weight(s32 nice);
 u64 hs_to_virtual(u64 delta, u32 weight);
 u64 hs_to_real(u64 span, u32 weight);
+void hs_fair_init_entity(struct hs_entity *se);
 void hs_fair_init(struct hs_group *group, struct hs_unit *unit);
 void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead);
 void hs_fair_move(struct hs_entity *se, struct hs_group *parent);
@@ -214,6 +271,7 @@ void hs_fair_reweight(struct hs_entity *se, u32 weight);
 void hs_fair_charge_one(struct hs_entity *se, u64 delta);
 void hs_fair_charge(struct hs_entity *se, u64 delta, u64 max_lead);
 void hs_fair_update(struct hs_unit *unit);
+void hs_fair_update_next(struct hs_unit *unit);
 struct hs_task *hs_fair_pick(struct hs_unit *unit);
 bool hs_fair_is_first(const struct hs_entity *se, u64 margin);
 void hs_fair_siblings(const struct hs_entity **a, const struct hs_entity **b);
@@ -224,7 +282,7 @@ bool hs_fair_in_debt(const struct hs_entity *se);
 /* watch.c: per-user counters, the event log, and who may see a task */
 int hs_account_get(struct hs_unit *unit, u32 uid, struct hs_account **found);
 void hs_account_update(struct hs_account *account, u64 now);
-void hs_account_free_all(struct hs_unit *unit);
+bool hs_account_free_one(struct hs_unit *unit);
 void hs_event(struct hs_task *task, u32 type, u32 detail);
 void hs_record_revocation(struct hs_task *task, u32 reason);
 const struct hetsched_event *hs_event_from(const struct hs_sched *hs, u64 seq);
@@ -248,6 +306,7 @@ u64 hs_patterns_matching(struct hs_sched *hs, const char *path, size_t len);
 u64 hs_hash(const char *text, size_t len);
 struct hs_party *hs_party_find(const struct hs_sched *hs, u32 type, u32 id);
 struct hs_party *hs_cgroup_find(const struct hs_sched *hs, const char *path, size_t len);
+struct hs_party *hs_cgroup_next(const struct hs_party *party);
 struct hs_party *hs_party_add(struct hs_sched *hs, u32 type, u32 id);
 struct hs_party *hs_cgroup_add(struct hs_sched *hs, const char *path, size_t len, bool is_pattern);
 void hs_party_put(struct hs_sched *hs, struct hs_party *party);
@@ -259,7 +318,7 @@ void hs_task_identify(struct hs_task *task, const struct hs_unit *unit, struct h
 /* total.c: the table of totals */
 int hs_total_find(struct hs_task *task, const struct hs_unit *unit, u64 cgroup,
 		  struct hs_total **found);
-void hs_total_get(struct hs_total *total);
+void hs_total_get(struct hs_sched *hs, struct hs_total *total);
 void hs_total_put(struct hs_sched *hs, struct hs_total *total);
 struct hs_total *hs_total_own_from(struct hs_task *viewer, u64 key);
 void hs_total_free_all(struct hs_sched *hs);
@@ -292,11 +351,13 @@ struct hs_budget_link *hs_find_throttle(struct hs_task *task);
 
 /* budget.c: each party's priority and limits on each unit */
 struct hs_budget *hs_budget_find(const struct hs_unit *unit, u64 party);
-void hs_budget_set_timer(struct hs_budget *budget, u64 latest);
+void hs_budget_set_timer(struct hs_budget *budget);
 void hs_budget_reload(struct hs_budget *budget);
-void hs_budget_free_all(struct hs_unit *unit);
+bool hs_budget_free_one(struct hs_unit *unit);
+void hs_budget_refill(struct hs_budget *budget);
+void hs_budgets_expire(struct hs_unit *unit);
 void hs_budgets_refill(struct hs_unit *unit);
-void hs_budgets_reap(struct hs_sched *hs);
+bool hs_budget_reap_one(struct hs_sched *hs, struct hs_budget **first_kept);
 int hs_budgets_prepare(struct hs_unit *unit, struct hs_user *user, struct hs_identity *who);
 void hs_budgets_attach(struct hs_task *task, struct hs_unit *unit, const struct hs_identity *who);
 void hs_budgets_detach(struct hs_task *task);
@@ -310,8 +371,8 @@ void hs_spend_limits(struct hs_task *task, u64 delta);
 int hs_group_attach(struct hs_task *task, struct hs_unit *unit);
 void hs_group_detach(struct hs_task *task);
 void hs_group_add_time(struct hs_group *group, u64 delta);
-void hs_group_reap(struct hs_sched *hs);
-void hs_group_free_all(struct hs_unit *unit);
+bool hs_group_reap_one(struct hs_sched *hs);
+bool hs_group_free_one(struct hs_unit *unit);
 
 /* slice.c: the length of a slice */
 u64 hs_switch_costs(const struct hs_task *task, u32 count);
@@ -329,6 +390,9 @@ void hs_end_starved(struct hs_task *task);
 /* charge.c: charging for time */
 void hs_update_clock(struct hs_sched *hs, u64 now);
 void hs_count_time(struct hs_task *task, u64 delta);
+void hs_charge_slot(struct hs_task *task);
+void hs_charge_unit(struct hs_unit *unit);
+void hs_resched(struct hs_unit *unit);
 void hs_update_curr(struct hs_unit *unit);
 void hs_update_task(struct hs_task *task);
 void hs_charge_task(struct hs_task *task, u64 delta);
@@ -365,7 +429,7 @@ void hs_defer_wakeup(struct hs_task *task);
 void hs_defer_update(struct hs_unit *unit);
 
 /* throttle.c: holding waiters back for a time limit */
-void hs_throttle(struct hs_unit *unit);
+bool hs_throttle(struct hs_unit *unit);
 
 /* memory.c: accounting of a unit's memory */
 u64 hs_memory_available(const struct hs_unit *unit);
@@ -389,7 +453,8 @@ void hs_wakeup_preempt(struct hs_task *waker);
 bool hs_check_preempt(struct hs_task *task);
 void hs_set_asked(struct hs_task *task, bool ask);
 void hs_overrun(struct hs_task *task);
-bool hs_check_holders(struct hs_unit *unit);
+bool hs_check_holders(struct hs_unit *unit, bool may_overrun);
+bool hs_is_sweeping(const struct hs_unit *unit);
 
 /* gap.c: keeping a slot between two grants */
 void hs_gap_begin(struct hs_task *task);
@@ -419,17 +484,27 @@ void hs_trial_set(struct hs_task *task, u32 id);
 int hs_move(struct hs_task *task, struct hs_unit *unit);
 void hs_balance_idle(struct hs_unit *unit);
 void hs_balance_new_waiter(struct hs_task *task);
-void hs_balance(struct hs_sched *hs);
+bool hs_balance_one(struct hs_sched *hs, struct hs_task **first);
 
 /* grant.c: giving a waiter its grant */
 void hs_grant(struct hs_task *task, enum hs_state state);
 
 /* overlap.c: scheduling a unit's sharers */
-void hs_overlap_admit(struct hs_unit *unit);
+bool hs_overlap_admit(struct hs_unit *unit);
 bool hs_overlap_allows(struct hs_task *task);
 bool hs_overlap_check(struct hs_unit *unit);
 
+/* backlog.c: carrying administrators' commands to every task */
+void hs_backlog_remove(struct hs_unit *unit);
+void hs_backlog_switch(struct hs_sched *hs);
+void hs_reload_budgets(struct hs_sched *hs, const struct hs_party *party);
+void hs_backlog_rematch(struct hs_sched *hs, u64 reload_patterns);
+void hs_backlog_reload_memory(struct hs_sched *hs);
+void hs_backlog_catch_up(struct hs_task *task);
+void hs_backlog_run(struct hs_sched *hs);
+
 /* dispatch.c: granting free slots */
+void hs_schedule_units(struct hs_sched *hs);
 void hs_schedule(struct hs_sched *hs);
 
 /* tick.c comes here: the tick and housekeeping, which only hosts call. */
@@ -455,7 +530,6 @@ int hs_admin_switch(struct hs_task *task, struct hs_request *req);
 /* rule.c: setting and forgetting rules */
 int hs_rule_set(struct hs_task *task, struct hs_request *req);
 int hs_weight_set(struct hs_task *task, struct hs_request *req);
-void hs_rule_free_all(struct hs_sched *hs);
 
 /* list.c: HETSCHED_LIST */
 int hs_list(struct hs_task *task, struct hs_request *req);

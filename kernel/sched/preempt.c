@@ -5,6 +5,12 @@
  * A holder is asked to yield exactly while its slice is over and it would not
  * be picked again, or a waiter has priority over it, or it is over its time
  * limit. The request is withdrawn when that is no longer true.
+ *
+ * Every event on a unit checks all of its holders, unless the unit is wide. Then
+ * ticks sweep round them, a batch at a time, and charge each as they come to it.
+ * It ends once it has gone all the way round with nothing changing, so a holder
+ * is at most a few milliseconds late to be asked. A task's own calls never wait
+ * for the sweep: they charge and check that task.
  */
 #include "policy.h"
 
@@ -35,6 +41,7 @@ void hs_wakeup_preempt(struct hs_task *waker)
 	struct hs_task *holder, *victim = NULL;
 	struct hs_unit *unit = waker->unit;
 	bool priority = hs_has_priority(waker);
+	int batch = HS_HOLDER_BATCH;
 	u64 most = HS_GRANULARITY;
 	u64 protection, end;
 
@@ -44,6 +51,10 @@ void hs_wakeup_preempt(struct hs_task *waker)
 	list_for_each_entry(holder, &unit->holders, state_node) {
 		u64 owed;
 
+		/* Those that have held for longest come first. */
+		if (!batch--)
+			break;
+		hs_add_work(unit->hs, 2);
 		if (holder->state != HS_RUNNING || hs_has_priority(holder) != priority)
 			continue;
 		/* A sharer that yields between two launches wakes at once, and is no sleeper. */
@@ -147,6 +158,7 @@ void hs_overrun(struct hs_task *task)
 	if (mode == HETSCHED_OVERRUN_KILL) {
 		hs_record_revocation(task, HETSCHED_REASON_KILLED);
 		task->killed = true;
+		task->unit->nr_dying++;
 		task->hs->ops->kill(task);
 	}
 }
@@ -188,27 +200,103 @@ static u64 hs_next_check(const struct hs_task *task)
 	return min_t(u64, limit, check > now ? check : now + HS_REFRESH);
 }
 
-/*
- * Checks every holder, and sets the unit's next tick. Handles at most one
- * overrun, and then returns true so that the caller dispatches again: the slot
- * that it frees may be all that the waiters need.
- */
-bool hs_check_holders(struct hs_unit *unit)
+/* Returns the holder that the sweep has come to, and moves it on. */
+static struct hs_task *hs_sweep_next(struct hs_unit *unit)
+{
+	struct hs_sweep *sweep = &unit->sweep;
+	struct hs_task *task;
+
+	if (sweep->next == &unit->holders)
+		sweep->next = unit->holders.next;
+	if (HS_FAIL_ON(unit->hs, sweep->next == &unit->holders))
+		return NULL;
+	task = container_of(sweep->next, struct hs_task, state_node);
+	sweep->next = sweep->next->next;
+	sweep->left--;
+	return task;
+}
+
+/* Returns whether the holder's slot should be taken from it. */
+static bool hs_check_holder(struct hs_task *task)
+{
+	struct hs_unit *unit = task->unit;
+
+	hs_check_preempt(task);
+	unit->next_tick = min_t(u64, unit->next_tick, hs_next_check(task));
+	return hs_is_overdue(task) && unit->nr_dying < hs_nr_queued(unit);
+}
+
+/* Checks the next batch of a wide unit's holders. Stops at one that is overdue, and returns it. */
+static struct hs_task *hs_sweep(struct hs_unit *unit)
 {
 	struct hs_task *task, *overdue = NULL;
-	u32 dying = 0;
+	struct hs_sweep *sweep = &unit->sweep;
+	int batch = HS_HOLDER_BATCH;
 
-	unit->next_tick = HS_NEVER;
-	list_for_each_entry(task, &unit->holders, state_node) {
-		hs_check_preempt(task);
-		dying += task->killed && task->state == HS_STUCK;
-		if (!overdue && hs_is_overdue(task))
-			overdue = task;
-		unit->next_tick = min_t(u64, unit->next_tick, hs_next_check(task));
+	if (sweep->restart) {
+		sweep->restart = false;
+		sweep->left = unit->nr_held;
+		unit->next_tick = HS_NEVER;
+	}
+	if (sweep->charged >= unit->nr_held || (sweep->charged && !sweep->left)) {
+		sweep->charged = 0;
+		sweep->groups_left = unit->nr_busy;
+	}
+	if (sweep->groups_left) {
+		do
+			hs_fair_update_next(unit);
+		while (--sweep->groups_left && --batch && !hs_must_pause(unit->hs));
+		return NULL;
 	}
 
-	if (!overdue || dying >= hs_nr_queued(unit))
+	while (!overdue && batch-- && sweep->left && (task = hs_sweep_next(unit))) {
+		hs_add_work(unit->hs, HS_STEP / 4);
+		hs_charge_slot(task);
+		hs_budgets_refill(unit);
+		sweep->charged++;
+		if (hs_check_holder(task))
+			overdue = task;
+		if (hs_must_pause(unit->hs))
+			break;
+	}
+	return overdue;
+}
+
+/*
+ * Checks the holders, and sets the unit's next tick. Handles at most one
+ * overrun, and then returns true so that the caller dispatches again: the slot
+ * that it frees may be all that the waiters need. For the same reason it handles
+ * none unless @may_overrun, while there are still slots to grant.
+ */
+bool hs_check_holders(struct hs_unit *unit, bool may_overrun)
+{
+	struct hs_task *task, *overdue = NULL;
+
+	if (hs_is_wide(unit)) {
+		overdue = unit->hs->ticking ? hs_sweep(unit) : NULL;
+	} else {
+		unit->next_tick = HS_NEVER;
+		hs_add_work(unit->hs, 2 * unit->nr_held);
+		list_for_each_entry(task, &unit->holders, state_node)
+			if (hs_check_holder(task) && !overdue)
+				overdue = task;
+	}
+
+	if (!overdue)
 		return false;
+	if (!may_overrun) {
+		unit->sweep.restart = true;
+		return false;
+	}
 	hs_overrun(overdue);
 	return true;
+}
+
+/* Has a wide unit's sweep yet to end? */
+bool hs_is_sweeping(const struct hs_unit *unit)
+{
+	const struct hs_sweep *sweep = &unit->sweep;
+
+	return hs_is_wide(unit) &&
+	       (sweep->restart || sweep->left || sweep->charged || sweep->groups_left);
 }

@@ -22,7 +22,8 @@ struct hs_quota *hs_quota_at(const struct hs_task *task, u32 i, u64 *limit)
 /* Adds @sign, 1 or -1, times the task's part to the quota's sums. */
 void hs_quota_count(struct hs_quota *quota, const struct hs_task *task, int sign)
 {
-	WARN_ON_ONCE(sign < 0 && quota->sum.used < task->counted.used);
+	if (HS_FAIL_ON(task->hs, sign < 0 && quota->sum.used < task->counted.used))
+		return;
 	quota->sum.used += sign * task->counted.used;
 	quota->sum.slack += sign * task->counted.slack;
 	quota->sum.wanted += sign * task->counted.wanted;
@@ -45,6 +46,16 @@ static struct hs_bytes hs_footprint_part(const struct hs_footprint *fp)
 	};
 }
 
+/* One that has left its unit has no bytes. */
+static void hs_count_undeclared(struct hs_footprint *fp)
+{
+	u64 bytes = hs_excess(hs_resident_bytes(fp), fp->declared);
+
+	if (bytes != fp->undeclared)
+		fp->task->unit->memory.undeclared += bytes - fp->undeclared;
+	fp->undeclared = bytes;
+}
+
 /* Call this after changing anything that the task's part depends on. */
 void hs_quota_update(struct hs_task *task)
 {
@@ -53,8 +64,10 @@ void hs_quota_update(struct hs_task *task)
 	u64 limit;
 	u32 i;
 
-	if (task->footprint)
+	if (task->footprint) {
 		part = hs_footprint_part(task->footprint);
+		hs_count_undeclared(task->footprint);
+	}
 	hs_for_each_quota(quota, limit, i, task)
 		hs_quota_count(quota, task, -1);
 	task->counted = part;

@@ -42,6 +42,7 @@ void hs_take_survey(struct hs_unit *unit, const struct hs_footprint *except,
 	struct hs_footprint *fp;
 
 	memset(survey, 0, sizeof(*survey));
+	hs_add_work(unit->hs, 4 * unit->memory.nr_footprints);
 	hs_for_each_footprint(fp, unit) {
 		if (fp == except)
 			continue;

@@ -14,13 +14,15 @@ static int hs_info(struct hs_task *task, struct hs_request *req)
 		return -EOPNOTSUPP;
 	arg->features = task->hs->features;
 	arg->state = task->hs->off ? HETSCHED_HOST_OFF : 0;
+	if (hs_has_failed(task->hs))
+		arg->state |= HETSCHED_HOST_FAULT;
 	arg->max_units = HS_MAX_UNITS;
 	arg->max_slots = HS_MAX_SLOTS;
 	arg->max_tasks = task->hs->max_tasks;
 	arg->max_groups = HS_MAX_GROUPS;
 	arg->max_depth = HS_MAX_DEPTH;
 	arg->max_weights = HS_MAX_RULES;
-	memset(arg->fault, 0, sizeof(arg->fault));
+	memcpy(arg->fault, task->hs->fault, sizeof(arg->fault));
 	return 0;
 }
 
@@ -112,6 +114,7 @@ static int hs_release(struct hs_task *task, struct hs_request *req)
 #define HS_REPLY	(1 << 2)
 #define HS_WAIT		(1 << 3)
 #define HS_OWNER	(1 << 4)	/* with HS_ADMIN: it checks other callers itself */
+#define HS_ALWAYS	(1 << 5)	/* works after a fault */
 
 #define HS_UNIT_FLAGS	(HETSCHED_UNIT_SIMULATED | HETSCHED_UNIT_DRAINING | \
 			 HETSCHED_UNIT_RESTRICTED | HETSCHED_UNIT_NO_PARKING)
@@ -134,8 +137,8 @@ static const struct hs_command {
 	u32 traits;
 	u32 flags;
 } hs_commands[] = {
-	HS_COMMAND(INFO, info, 48, hs_info, HS_REPLY, 0),
-	HS_COMMAND(LIST, list, 40, hs_list, HS_REPLY, 0),
+	HS_COMMAND(INFO, info, 48, hs_info, HS_REPLY | HS_ALWAYS, 0),
+	HS_COMMAND(LIST, list, 40, hs_list, HS_REPLY | HS_ALWAYS, 0),
 	HS_COMMAND(SETUP, setup, 344, hs_setup, HS_REPLY,
 		   HETSCHED_SETUP_OFFERS | HETSCHED_SETUP_EVICTION | HETSCHED_SETUP_OVERLAP |
 		   HETSCHED_SETUP_FOOTPRINT),
@@ -218,7 +221,8 @@ int hs_command_size(u32 command, u32 size)
 int hs_handle(struct hs_task *task, struct hs_request *req, u64 now)
 {
 	const struct hs_command *command;
-	int ret;
+	struct hs_sched *hs = task->hs;
+	int ret = 0;
 
 	if (!hs_command_exists(req->command))
 		return -ENOTTY;
@@ -232,9 +236,17 @@ int hs_handle(struct hs_task *task, struct hs_request *req, u64 now)
 	if ((command->traits & HS_TASK) && (!task->user || task->outsider))
 		return -ENXIO;
 
-	hs_update_clock(task->hs, now);
-	ret = command->run(task, req);
-	hs_schedule(task->hs);
+	hs_update_clock(hs, now);
+	if (hs_has_backlog(hs))
+		hs_backlog_catch_up(task);
+	if (!hs_has_failed(hs) || (command->traits & HS_ALWAYS))
+		ret = command->run(task, req);
+	/* The caller's unit does not wait behind those that earlier events have left. */
+	if (hs->paused && task->unit && !list_empty(&task->unit->dirty_node))
+		list_move(&task->unit->dirty_node, &hs->dirty);
+	hs_schedule(hs);
+	if (hs_has_failed(hs) && !(command->traits & HS_ALWAYS))
+		return hs_fault_answer(task, req);
 	if (ret || !(command->traits & HS_WAIT))
 		return ret;
 

@@ -186,7 +186,8 @@ static bool hs_fits_beside(const struct hs_footprint *fp, const struct hs_outloo
 	const struct hs_unit_memory *memory = &fp->task->unit->memory;
 	u64 staying = hs_excess(out->others.counted, out->others.leaving) + fp->bytes;
 
-	if (hs_is_parked(fp) || fp->want > out->least)
+	if (hs_is_parked(fp) || fp->want > out->least ||
+	    HS_FAIL_ON(fp->task->hs, memory->reserved && !memory->claimant))
 		return false;
 	return !memory->reserved ||
 	       staying + fp->want + memory->claimant->want <= memory->capacity;

@@ -4,8 +4,8 @@
  * that a rule can be set before either exists, and still applies if one is
  * recreated.
  */
-#include "footprint.h"
 #include "glob.h"
+#include "policy.h"
 
 /* A path can only ever match in the form in which the kernel prints it. */
 static bool hs_path_is_canonical(const char *path)
@@ -100,51 +100,13 @@ static void hs_rule_free(struct hs_sched *hs, struct hs_rule *rule)
 	hs->ops->free(hs, rule);
 }
 
-/*
- * Makes a change of priority or a limit take effect for tasks that already have one.
- * May free the party.
- */
-static void hs_reload_budgets(struct hs_sched *hs, const struct hs_party *party)
-{
-	u32 left = party->nr_budgets;
-	u64 id = party->id;
-	struct hs_unit *unit;
-
-	for (unit = hs_unit_next(hs, NULL); unit && left; unit = hs_unit_next(hs, unit)) {
-		struct hs_budget *budget = hs_budget_find(unit, id);
-
-		if (budget) {
-			left--;
-			hs_update_curr(unit);
-			hs_budget_reload(budget);
-		}
-	}
-}
-
-/*
- * Passes a change of @pattern's @setting on to the cgroups that are parties. There
- * are at most HS_MAX_RULES of them, and HS_MAX_PATTERN_BUDGETS more.
- */
+/* Passes a change of @pattern's @setting on to the cgroups that are parties. */
 static void hs_reload_matches(struct hs_sched *hs, const struct hs_party *pattern, u32 setting)
 {
-	struct rb_node *node = rb_first(&hs->parties[HETSCHED_GROUP_CGROUP]);
-	u64 bit = pattern->rules.rb_node ? pattern->bit : 0;
-
 	hs->budgeted_patterns &= ~pattern->bit;
 	if (pattern->nr_budgeted)
 		hs->budgeted_patterns |= pattern->bit;
-
-	while (node) {
-		struct hs_party *party = rb_entry(node, struct hs_party, name.node);
-		size_t len = strlen(party->path);
-
-		node = rb_next(node);
-		if (len <= 1 || !hs_glob_matches(pattern->path, party->path, len))
-			continue;
-		party->patterns = (party->patterns & ~pattern->bit) | bit;
-		if (setting != HETSCHED_SETTING_WEIGHT)
-			hs_reload_budgets(hs, party);
-	}
+	hs_backlog_rematch(hs, setting == HETSCHED_SETTING_WEIGHT ? 0 : pattern->bit);
 }
 
 static int hs_rule_apply(struct hs_sched *hs, struct hetsched_rule *arg)
@@ -191,7 +153,7 @@ static int hs_rule_apply(struct hs_sched *hs, struct hetsched_rule *arg)
 	else if (arg->setting != HETSCHED_SETTING_WEIGHT)
 		hs_reload_budgets(hs, party);
 	if (arg->setting == HETSCHED_SETTING_MEMORY_LIMIT)
-		hs_footprints_reload(hs);
+		hs_backlog_reload_memory(hs);
 	return err;
 }
 
@@ -215,16 +177,4 @@ int hs_weight_set(struct hs_task *task, struct hs_request *req)
 		return -EOPNOTSUPP;
 	memcpy(rule.path, arg->path, sizeof(rule.path));
 	return hs_rule_apply(task->hs, &rule);
-}
-
-/* The units must have been freed. */
-void hs_rule_free_all(struct hs_sched *hs)
-{
-	while (hs->rules.rb_node) {
-		struct hs_rule *rule = rb_entry(hs->rules.rb_node, struct hs_rule, id.node);
-		struct hs_party *party = rule->party;
-
-		hs_rule_free(hs, rule);
-		hs_party_put(hs, party);
-	}
 }

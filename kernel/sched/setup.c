@@ -40,6 +40,7 @@ void hs_task_open(struct hs_sched *hs, struct hs_task *task)
 	memset(task, 0, sizeof(*task));
 	task->hs = hs;
 	task->se.weight = HS_WEIGHT_UNIT;
+	hs_fair_init_entity(&task->se);
 	INIT_LIST_HEAD(&task->unit_node);
 	INIT_LIST_HEAD(&task->state_node);
 	INIT_LIST_HEAD(&task->sharer_node);
@@ -92,6 +93,20 @@ static void hs_outsider_free(struct hs_task *task)
 	task->outsider = NULL;
 }
 
+static void hs_task_leave(struct hs_task *task)
+{
+	hs_task_release(task);
+	if (hs_has_failed(task->hs))
+		return;
+	hs_sharer_remove(task);
+	hs_job_leave(task);
+	if (task->footprint && task->unit)
+		hs_footprint_leave(task->footprint);
+	if (task->outsider && task->unit)
+		hs_outsider_leave(task->outsider);
+	hs_group_detach(task);
+}
+
 void hs_task_close(struct hs_task *task, u64 now)
 {
 	struct hs_sched *hs = task->hs;
@@ -101,14 +116,10 @@ void hs_task_close(struct hs_task *task, u64 now)
 		return;
 
 	hs_update_clock(hs, now);
-	hs_task_release(task);
-	hs_sharer_remove(task);
-	hs_job_leave(task);
-	if (task->footprint && task->unit)
-		hs_footprint_leave(task->footprint);
-	if (task->outsider && task->unit)
-		hs_outsider_leave(task->outsider);
-	hs_group_detach(task);
+	if (!hs_has_failed(hs))
+		hs_task_leave(task);
+	if (hs_has_failed(hs))
+		hs_fault_close(task);
 	if (task->outsider)
 		hs_outsider_free(task);
 	else

@@ -20,6 +20,7 @@ void hs_sharer_add(struct hs_task *task)
 	if (!task->job || hs_is_sharer(task) || !hs_task_may_overlap(task) ||
 	    unit->nr_sharers >= HS_MAX_SHARERS)
 		return;
+	hs_add_work(unit->hs, unit->nr_sharers);
 	hs_for_each_sharer(other, unit)
 		own += other->user == task->user;
 	if (own >= HS_MAX_USER_SHARERS)
@@ -34,6 +35,8 @@ void hs_sharer_remove(struct hs_task *task)
 	if (!hs_is_sharer(task))
 		return;
 	hs_update_curr(task->unit);
+	if (task->unit->chores.next == &task->sharer_node)
+		task->unit->chores.next = task->sharer_node.next;
 	list_del_init(&task->sharer_node);
 	if (!--task->unit->nr_sharers)
 		task->unit->defers = false;

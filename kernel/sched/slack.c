@@ -27,11 +27,14 @@ void hs_quota_of_unit(struct hs_unit *unit, struct hs_quota *quota)
  * exceed a part, and a footprint keeps what it has gained so until that is called
  * in. So processes that allocate and free in loops soon stop calling.
  */
-static u64 hs_slack_in(const struct hs_quota *quota, u64 limit, u64 kept)
+static u64 hs_slack_in(struct hs_sched *hs, const struct hs_quota *quota, u64 limit, u64 kept)
 {
 	u64 left = hs_excess(limit, quota->sum.used);
-	u64 part = div_u64(left, 2 * quota->nr_footprints);
+	u64 part;
 
+	if (HS_FAIL_ON(hs, !quota->nr_footprints))
+		return 0;
+	part = div_u64(left, 2 * quota->nr_footprints);
 	return min_t(u64, max_t(u64, part, kept),
 		     hs_excess(left, quota->sum.slack + quota->sum.wanted));
 }
@@ -46,17 +49,18 @@ void hs_slack_allow(struct hs_footprint *fp, u64 before)
 	u64 limit;
 	u32 i;
 
-	WARN_ON_ONCE(task->counted.slack);
+	if (HS_FAIL_ON(task->hs, task->counted.slack))
+		return;
 	/* Not even its own bytes: what it frees is in others' figures before it reports. */
 	if (hs_holds_back(task->unit) || hs_is_parked(fp))
 		return;
 
 	hs_for_each_quota(quota, limit, i, task)
 		if (limit != HETSCHED_UNLIMITED)
-			slack = min_t(u64, slack, hs_slack_in(quota, limit, kept));
+			slack = min_t(u64, slack, hs_slack_in(task->hs, quota, limit, kept));
 	if (hs_goes_by_count(fp) && task->unit->config.memory) {
 		hs_quota_of_unit(task->unit, &whole);
-		slack = min_t(u64, slack, hs_slack_in(&whole, whole.limit, kept));
+		slack = min_t(u64, slack, hs_slack_in(task->hs, &whole, whole.limit, kept));
 	}
 
 	fp->allowance = slack == HETSCHED_UNLIMITED ? slack : granted + slack;
@@ -84,6 +88,7 @@ void hs_slack_trim(struct hs_unit *unit)
 
 	if (unit->hs->off || !unit->memory.nr_footprints)
 		return;
+	hs_add_work(unit->hs, 3 * unit->memory.nr_footprints);
 	hs_quota_of_unit(unit, &whole);
 	full = whole.limit && whole.sum.used + whole.sum.slack > whole.limit;
 	hs_for_each_footprint(fp, unit)

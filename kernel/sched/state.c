@@ -84,6 +84,8 @@ static void hs_count_ineligible(struct hs_task *task, int sign)
 	struct hs_user *user = task->user;
 	struct hs_sched *hs = task->hs;
 
+	if (HS_FAIL_ON(hs, (user->nr_ineligible == 0) != list_empty(&user->ineligible)))
+		return;
 	if (!user->nr_ineligible) {
 		list_add_tail(&user->ineligible_node, &hs->ineligible_users);
 		hs->nr_ineligible_users++;
@@ -113,8 +115,10 @@ static void hs_update_counts(struct hs_task *task, int sign)
 		unit->nr_held += sign;
 	if (task->state == HS_BESIDE)
 		unit->nr_beside += sign;
-	if (task->state == HS_STUCK)
+	if (task->state == HS_STUCK) {
 		unit->nr_stuck += sign;
+		unit->nr_dying += task->killed ? sign : 0;
+	}
 	if (task->state == HS_OVERLAPPED)
 		unit->nr_overlapped += sign;
 	if (task->state == HS_THROTTLED)
@@ -122,10 +126,22 @@ static void hs_update_counts(struct hs_task *task, int sign)
 	hs_budgets_count(task, sign);
 }
 
+/* The task is giving up its slot. Walks that have paused at it go on with the next. */
+static void hs_leave_holders(struct hs_task *task)
+{
+	struct list_head *node = &task->state_node;
+	struct hs_unit *unit = task->unit;
+
+	if (unit->sweep.next == node)
+		unit->sweep.next = node->next;
+	if (unit->chores.next == node)
+		unit->chores.next = node->next;
+}
+
 static void hs_task_end_grant(struct hs_task *task)
 {
 	hs_slice_end(task);
-	list_del(&task->user_node);
+	rb_erase(&task->holder.node, &task->user->holders);
 	task->leftover_at = task->hs->now;
 	task->turn_over = false;
 	task->evict = false;
@@ -163,6 +179,9 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 		}
 		return;
 	}
+	if (HS_FAIL_ON(hs, !unit) || hs_has_failed(hs))
+		return;
+	hs_add_work(hs, HS_STEP + unit->nr_beside);
 	hs_update_task(task);
 	if (unit->starved == task && state != HS_RUNNING)
 		hs_end_starved(task);
@@ -181,6 +200,8 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	if (waiting || running)
 		hs_fair_add_nr(&task->se, waiting, running);
 
+	if (held && state != HS_RUNNING && state != HS_STUCK)
+		hs_leave_holders(task);
 	if (state == HS_IDLE && !list_empty(&task->resident_node))
 		list_move_tail(&task->state_node, &unit->idle_residents);
 	else if (state == HS_IDLE || state == HS_BESIDE ||
@@ -200,7 +221,7 @@ void hs_task_set_state(struct hs_task *task, enum hs_state state)
 	if (held && !hs_holds(task))
 		hs_task_end_grant(task);
 	if (!held && hs_holds(task)) {
-		list_add(&task->user_node, &task->user->holders);
+		hs_index_add(&task->user->holders, &task->holder, task->thread);
 		hs_event(task, HETSCHED_EVENT_GRANT, 0);
 	} else if (waited != hs_task_waits(task)) {
 		hs_event(task, waited ? HETSCHED_EVENT_DEQUEUE : HETSCHED_EVENT_ENQUEUE, 0);

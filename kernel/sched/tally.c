@@ -96,7 +96,7 @@ void hs_tally_move(struct hs_task *task, struct hs_total *total)
 	task->total = total;
 	if (!total)
 		return;
-	hs_total_get(total);
+	hs_total_get(task->hs, total);
 	total->unit = task->unit->config.id;
 	hs_replace_part(total, task->hs->now, none, task->tally);
 }

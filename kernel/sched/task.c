@@ -88,7 +88,7 @@ void hs_task_revoke(struct hs_task *task, u32 reason)
 void hs_task_release(struct hs_task *task)
 {
 	if (hs_holds(task)) {
-		hs_update_curr(task->unit);
+		hs_update_task(task);
 		hs_charge_pending(task);
 	}
 	if (task->state == HS_RUNNING && !hs_is_sharer(task))

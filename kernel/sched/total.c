@@ -182,17 +182,17 @@ int hs_total_find(struct hs_task *task, const struct hs_unit *unit, u64 cgroup,
 	return *found ? 0 : -ENOMEM;
 }
 
-void hs_total_get(struct hs_total *total)
+void hs_total_get(struct hs_sched *hs, struct hs_total *total)
 {
-	if (total->refs++)
+	if (total->refs++ || HS_FAIL_ON(hs, list_empty(&total->idle_node)))
 		return;
-	list_del(&total->idle_node);
+	list_del_init(&total->idle_node);
 	list_del(&total->own_idle_node);
 }
 
 void hs_total_put(struct hs_sched *hs, struct hs_total *total)
 {
-	if (!--total->refs)
+	if (!HS_FAIL_ON(hs, !total->refs) && !--total->refs)
 		hs_total_set_idle(hs, total);
 }
 
@@ -221,13 +221,13 @@ struct hs_total *hs_total_own_from(struct hs_task *viewer, u64 key)
 		if (!name.path || hs_has_path(total, &name))
 			return total;
 		key = index->key + 1;
+		hs_add_work(viewer->hs, 4);
 	}
 	return NULL;
 }
 
-/* Every task must have been closed. */
 void hs_total_free_all(struct hs_sched *hs)
 {
-	while (!list_empty(&hs->totals.idle))
-		hs_total_free(hs, list_first_entry(&hs->totals.idle, struct hs_total, idle_node));
+	hs_index_free_all(hs, &hs->totals.by_id, offsetof(struct hs_total, id));
+	hs_index_free_all(hs, &hs->totals.users, offsetof(struct hs_user_totals, uid));
 }

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * The policy's state. Hosts embed a struct hs_sched and their struct hs_task,
- * and read hs_sched.next_tick; everything else belongs to the policy, under the
- * host's one lock. Times are in nanoseconds on the host's monotonic clock.
+ * and read hs_sched.next_tick and fault; everything else belongs to the policy,
+ * under the host's one lock. Times are in nanoseconds on the host's monotonic clock.
  */
 #ifndef _HS_TYPES_H
 #define _HS_TYPES_H
 
 #ifdef __KERNEL__
-#include <linux/bug.h>
 #include <linux/build_bug.h>
 #include <linux/errno.h>
 #include <linux/kernel.h>
@@ -135,6 +134,7 @@ struct hs_budget {
 	struct hs_index party;		/* the owner's id, in unit->budgets */
 	struct hs_index timer;		/* in unit->budget_timers, unless its key is zero */
 	struct list_head dirty_node;	/* in unit->dirty_budgets */
+	struct list_head spent_node;	/* in unit->spent_budgets */
 	struct list_head unused_node;	/* in hs_sched.unused_budgets */
 	struct list_head urgent_node;	/* in unit->urgent */
 	struct list_head queued;	/* links of its queued tasks, the oldest first */
@@ -275,6 +275,7 @@ struct hs_footprint {
 	u64 seen_taken;
 
 	u64 declared;			/* by the resident tasks of the same process */
+	u64 undeclared;			/* its part of unit->memory.undeclared */
 	u64 allowance;
 	u64 limit;			/* as it was last told */
 	u64 asked_at;			/* since when a call is due, or zero */
@@ -318,7 +319,9 @@ struct hs_unit_memory {
 	struct list_head footprints;	/* the least recently identified first */
 	struct rb_root processes;
 	u32 nr_footprints;
+	u32 nr_promises;
 	u32 nr_exclusive;		/* promises */
+	u64 undeclared;			/* bytes resident, beyond what tasks have declared */
 	u64 freed;			/* bytes so far; wraps around */
 	u64 taken;			/* the same, of promises that have ended */
 	u64 added_at;
@@ -369,6 +372,24 @@ struct hs_outside {
 	u64 arrears;			/* the most that a contender was owed then */
 };
 
+/* A walk round unit->holders that can take several events: see preempt.c. */
+struct hs_sweep {
+	struct list_head *next;
+	u32 left;
+	u32 charged;			/* since the groups were last brought up to date */
+	u32 groups_left;
+	bool restart;			/* something has changed since it began */
+};
+
+/* How far a tick has got with a unit's chores, or with the scheduler's: see tick.c. */
+struct hs_chores {
+	u64 round;			/* the last that they have begun */
+	u32 chore;
+	u32 end;			/* they are done when @chore reaches this */
+	u32 left;			/* steps of the current one, or zero before it begins */
+	struct list_head *next;		/* in unit->holders or unit->sharers */
+};
+
 /* A device, with its slots and its run queue. */
 struct hs_unit {
 	struct hs_sched *hs;
@@ -389,20 +410,26 @@ struct hs_unit {
 	struct list_head busy;		/* groups that are being charged */
 	struct list_head dirty_node;	/* in hs_sched.dirty */
 	struct list_head idle_node;	/* in hs_sched.idle */
+	struct list_head removed_node;	/* in hs_sched.backlog.removed */
 	struct rb_root active_users;	/* users' groups that hold or wait, by uid */
 	struct rb_root accounts;
 	struct rb_root budgets;
 	struct rb_root budget_timers;	/* budgets, by when a bucket will open or close */
 	struct list_head dirty_budgets;	/* those that hs_throttle() must visit */
+	struct list_head spent_budgets;	/* those that hs_budgets_refill() must visit */
 	struct list_head urgent;	/* those with priority left, and queued tasks */
 	struct hs_task *starved;	/* queued or running out of turn: see pick.c */
 	u32 nr_users;			/* in active_users */
+	u32 nr_busy;
 	u32 nr_held;			/* slots with a holder */
 	u32 nr_kept;			/* slots kept across a gap */
 	u32 nr_stuck;			/* slots with a late holder */
+	u32 nr_dying;			/* of those, with one that has been killed */
 	u32 nr_overlapped;
 	u32 nr_sharers;
 	u32 nr_beside;
+	u32 next_deferred;		/* position of the next sharer to decide about */
+	bool removed;			/* it only waits to be emptied: see backlog.c */
 	bool driver_is_fair;		/* sharers that saturate need no turns */
 	bool draining;			/* the picked task waits for the sharers' work */
 	bool defers;			/* some sharer is deferred for the sake of others */
@@ -410,7 +437,9 @@ struct hs_unit {
 	u32 nr_throttled;
 	u32 nr_offers;			/* offers of this unit to tasks elsewhere */
 
-	u64 clock;			/* holders are charged up to this time */
+	struct hs_sweep sweep;
+	struct hs_chores chores;
+	u64 clock;			/* it is charged up to this time */
 	u64 next_tick;
 	u64 longest_turn;		/* decaying maximum of slice + yield delay */
 	u64 longest_delay;		/* the same of the delay alone, without priority */
@@ -443,7 +472,7 @@ struct hs_job {
 /* One user's quotas and grants, across all units. */
 struct hs_user {
 	struct hs_index uid;		/* in hs_sched.users */
-	struct list_head holders;
+	struct rb_root holders;		/* by thread */
 	struct list_head ineligible;
 	struct list_head ineligible_node; /* in hs_sched.ineligible_users, if it has any */
 	struct rb_root jobs;
@@ -526,7 +555,7 @@ struct hs_task {
 	struct hs_unit *unit;		/* of se.parent */
 	struct list_head unit_node;	/* in unit->tasks */
 	struct list_head state_node;	/* in the unit's list for its state */
-	struct list_head user_node;	/* in user->holders */
+	struct hs_index holder;		/* in user->holders */
 	struct list_head ineligible_node; /* in user->ineligible */
 	struct list_head resident_node;	/* in unit->residents */
 	struct list_head movable_node;	/* in hs_sched.movable */
@@ -546,6 +575,7 @@ struct hs_task {
 	s32 nice;
 	u32 reason;			/* enum hetsched_reason of the last revocation */
 	bool closed;
+	bool let_go;			/* see fault.c */
 	bool grant_reported;		/* a call has returned the latest grant */
 	bool attention;			/* the flag in the task's page */
 	bool marked;			/* as last told to hs_ops.mark() */
@@ -556,8 +586,9 @@ struct hs_task {
 	u64 slice_end;
 	u64 asked_at;			/* when it was asked to yield */
 	u64 ask_expires_at;		/* a new request before then keeps asked_at */
-	u64 clock;			/* if overlapped, it is charged up to here */
+	u64 clock;			/* a holder is charged up to here, unless HS_BESIDE */
 	u64 refresh_at;			/* when a tick may next ask the host about it */
+	u64 refreshed_in;		/* the last round that asked about it as an idle resident */
 	u64 pending_charge;		/* time that it cost others, not yet charged */
 	bool asked;			/* it should yield at its next checkpoint */
 	bool cut_short;			/* a waker has shortened its slice */
@@ -622,6 +653,30 @@ struct hs_task {
 	u64 migrations;
 };
 
+/* What administrators' commands have yet to do: see backlog.c. A cursor is an id, or zero. */
+struct hs_backlog {
+	struct list_head removed;	/* units */
+	u64 stop;			/* tasks, once scheduling is off */
+	u64 notify;			/* footprints, once it is off or on again */
+	struct hs_party *rematch;	/* the next cgroup, after a change to a pattern */
+	u64 reload_patterns;		/* the bits of those whose budgets have changed */
+	u64 reload;			/* footprints, after a change to a memory limit */
+	u64 trim;			/* and then their units */
+	bool pending;
+};
+
+/* The state of the housekeeping that belongs to no unit. */
+struct hs_round {
+	u64 number;
+	struct hs_chores chores;
+	const struct hs_user *user;	/* whose ineligible tasks are being retried; only compared */
+	u32 user_left;			/* of them */
+	u32 users_left;
+	u32 each;			/* the most for one user */
+	struct hs_budget *first_kept;	/* only compared */
+	struct hs_task *first_movable;	/* likewise */
+};
+
 /* The scheduler: all the units, tasks and rules of one host. */
 struct hs_sched {
 	const struct hs_ops *ops;
@@ -642,9 +697,17 @@ struct hs_sched {
 	u32 nr_accounts;
 	u32 nr_active;			/* tasks that hold or wait */
 	u32 nr_ineligible_users;
-	u32 nr_passed;			/* waiters that this event has picked in vain */
+	u32 work;			/* done by this event: see policy.h */
+	u32 max_work;
+	u32 next_unit;			/* id of the one with which the next tick begins */
 	u32 max_tasks;			/* for each user */
 	bool off;
+	bool ticking;			/* this event is a tick */
+	bool sweeps_due;		/* a wide unit waits for one */
+	bool chores_due;		/* the last tick did not finish them */
+	bool paused;			/* the last event left work for the next */
+	struct hs_backlog backlog;
+	struct hs_round round;
 
 	struct rb_root units;
 	struct rb_root tasks;
@@ -662,11 +725,14 @@ struct hs_sched {
 	struct list_head unused_budgets; /* with no tasks, and only patterns' rules */
 	struct hs_totals totals;
 	struct list_head dirty;		/* units that hs_schedule() must visit */
-	struct list_head idle;		/* units with a free slot, during one event */
+	struct list_head idle;		/* units with a free slot, yet to be balanced */
 	struct list_head empty;		/* groups with no refs, the oldest first */
 	struct list_head ineligible_users; /* users with ineligible tasks */
 	struct list_head movable;	/* tasks that balancing may move */
-	struct list_head new_waiters;	/* movable tasks queued during this event */
+	struct list_head new_waiters;	/* movable tasks just queued, likewise */
+
+	char fault[HETSCHED_FAULT_LEN];	/* the check that failed, or empty: see fault.c */
+	u64 let_go;			/* id of the next task to let go after that */
 };
 
 #endif /* _HS_TYPES_H */

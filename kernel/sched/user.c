@@ -13,7 +13,6 @@ struct hs_user *hs_user_get(struct hs_sched *hs, u32 uid)
 
 	user = hs->ops->alloc(hs, sizeof(*user));
 	if (user) {
-		INIT_LIST_HEAD(&user->holders);
 		INIT_LIST_HEAD(&user->ineligible);
 		hs_index_add(&hs->users, &user->uid, uid);
 	}

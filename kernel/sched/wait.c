@@ -29,6 +29,10 @@ static void hs_fill_answer(struct hs_task *task, struct hetsched_wait *arg)
 
 int hs_wait_check(struct hs_task *task, struct hs_request *req)
 {
+	if (hs_has_failed(task->hs)) {
+		hs_let_go(task);
+		return -ESHUTDOWN;
+	}
 	if (hs_task_waits(task))
 		return HS_BLOCKED;
 	if (hs_holds(task)) {
@@ -43,7 +47,7 @@ int hs_wait_check(struct hs_task *task, struct hs_request *req)
 
 int hs_wait_abort(struct hs_task *task, struct hs_request *req, int error, u64 now)
 {
-	if (!hs_task_waits(task))
+	if (!hs_task_waits(task) || hs_has_failed(task->hs))
 		return hs_wait_check(task, req);
 
 	hs_update_clock(task->hs, now);
@@ -52,27 +56,39 @@ int hs_wait_abort(struct hs_task *task, struct hs_request *req, int error, u64 n
 	return error;
 }
 
+/* Does @thread hold a grant through another of the user's tasks? */
+static bool hs_holds_another(const struct hs_task *task, u64 thread)
+{
+	struct hs_index *index = hs_index_from(&task->user->holders, thread);
+	struct rb_node *next;
+
+	if (index != &task->holder)
+		return index && index->key == thread;
+	next = rb_next(&index->node);
+	return next && rb_entry(next, struct hs_index, node)->key == thread;
+}
+
 /* The checks that each of these calls makes before it changes anything. */
 static int hs_wait_check_caller(struct hs_task *task, struct hs_request *req)
 {
-	const struct hs_task *other;
-
 	if (req->arg.wait.pad)
 		return -EOPNOTSUPP;
 	if (task->footprint)
 		return -EINVAL;
 	if (task->hs->off)
 		return -ESHUTDOWN;
-	if (!(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK))
-		list_for_each_entry(other, &task->user->holders, user_node)
-			if (other != task && other->thread == req->thread)
-				return -EDEADLK;
+	if (!(req->arg.wait.flags & HETSCHED_WAIT_NONBLOCK) && hs_holds_another(task, req->thread))
+		return -EDEADLK;
 	return 0;
 }
 
 /* Records the caller as the task's thread. Since it is calling, it is not stopped. */
 static void hs_wait_enter(struct hs_task *task, struct hs_request *req)
 {
+	if (hs_holds(task) && task->thread != req->thread) {
+		rb_erase(&task->holder.node, &task->user->holders);
+		hs_index_add(&task->user->holders, &task->holder, req->thread);
+	}
 	task->thread = req->thread;
 	if (task->state != HS_IDLE) {
 		hs_update_task(task);

@@ -34,19 +34,21 @@ void hs_account_update(struct hs_account *account, u64 now)
 	account->clock = now;
 }
 
-void hs_account_free_all(struct hs_unit *unit)
+/* The unit must have no groups. Returns false if it has no accounts either. */
+bool hs_account_free_one(struct hs_unit *unit)
 {
+	struct hs_index *index = hs_index_from(&unit->accounts, 0);
 	struct hs_sched *hs = unit->hs;
-	struct hs_index *index;
+	struct hs_account *account;
 
-	while ((index = hs_index_from(&unit->accounts, 0))) {
-		struct hs_account *account = container_of(index, struct hs_account, uid);
-
-		rb_erase(&account->uid.node, &unit->accounts);
-		rb_erase(&account->id.node, &hs->accounts);
-		hs->nr_accounts--;
-		hs->ops->free(hs, account);
-	}
+	if (!index)
+		return false;
+	account = container_of(index, struct hs_account, uid);
+	rb_erase(&account->uid.node, &unit->accounts);
+	rb_erase(&account->id.node, &hs->accounts);
+	hs->nr_accounts--;
+	hs->ops->free(hs, account);
+	return true;
 }
 
 static void hs_account_event(struct hs_account *account, u32 type, u64 now)

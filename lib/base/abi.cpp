@@ -52,6 +52,9 @@ std::string explain(int error) {
         return "the task cannot move to that unit; choose one of a kind that it runs on";
     case ESHUTDOWN:
         return "scheduling is switched off; `hetsched-ctl on` resumes it";
+    case ENOTRECOVERABLE:
+        return "the host has found a bug in itself and stopped scheduling; `hetsched-ctl doctor` "
+               "says how to restart it";
     case ECONNRESET:
         return "the host has gone away; start `hetsched-ctl serve` again";
     case ETIME:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 
 namespace hetsched::serve {
@@ -45,6 +46,13 @@ const hs_ops Client::ops{
     .sharing = [](hs_task *task, u32 /*flags*/) { of(task).show_sharing(); },
     .account = [](hs_task *, u64) {},
     .kill = [](hs_task *task) { of(task).process_->kill(); },
+    .fault =
+        [](hs_sched *hs) {
+            std::fprintf(stderr,
+                         "hetsched: bug: a check has failed (%s); scheduling is off until the host "
+                         "is restarted\n",
+                         hs->fault);
+        },
     .trace = nullptr,
     .view_pid = [](hs_task *viewer,
                    hs_task *task) { return of(viewer).view().pid(*of(task).subject_.process); },
@@ -59,6 +67,12 @@ HostState::HostState() : records(HETSCHED_MAX_LIST) {
 
 HostState::~HostState() {
     hs_destroy(&sched);
+}
+
+void HostState::finish_command() {
+    while (hs_has_backlog(&sched)) {
+        hs_tick(&sched, now);
+    }
 }
 
 void HostState::answer_woken() {
@@ -225,6 +239,7 @@ void Client::handle(const wire::Request &header, std::span<const char> argument,
 
     const int result =
         hs_makes_outsider(this, &request_) ? add_outsider() : hs_handle(this, &request_, host_.now);
+    host_.finish_command();
     // A hand-over is more urgent than this client's answer.
     host_.answer_woken();
     if (result != HS_BLOCKED) {

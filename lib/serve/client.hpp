@@ -27,6 +27,8 @@ struct HostState {
 
     /// Sends replies to the clients whose waits have ended.
     void answer_woken();
+    /// Carries an administrator's command to the last task that it concerns.
+    void finish_command();
 
     hs_sched sched{};
     std::unique_ptr<hs_log> log = std::make_unique<hs_log>();

@@ -34,7 +34,15 @@ class Server::Loop {
         hs_task administrator;
         request.admin = true;
         hs_task_open(&host_.sched, &administrator);
-        return hs_handle(&administrator, &request, wire::monotonic_ns());
+        const int result = hs_handle(&administrator, &request, wire::monotonic_ns());
+        host_.finish_command();
+        return result;
+    }
+
+    int inject_fault() {
+        const int result = hs_inject_fault(&host_.sched, wire::monotonic_ns());
+        host_.answer_woken();
+        return result;
     }
 
     void listen(const std::string &path) {
@@ -212,6 +220,9 @@ hetsched_info Server::limits() {
     request.arg.info = {};
     loop_->administer(request);
     return request.arg.info;
+}
+int Server::inject_fault() {
+    return loop_->inject_fault();
 }
 void Server::listen(const std::string &path) {
     loop_->listen(path);

@@ -29,6 +29,9 @@ class Server {
     /// As HETSCHED_INFO.
     hetsched_info limits();
 
+    /// For tests: as hs_inject_fault(). Call it from run()'s `on_wake`.
+    int inject_fault();
+
     /// Lets every local user connect at `path`. Replaces a socket that a dead host left, but
     /// neither a live host's nor any other file.
     void listen(const std::string &path);

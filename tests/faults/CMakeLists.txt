@@ -3,9 +3,10 @@
 hetsched_library(faults-jobs SOURCES job.cpp test_host.cpp LINKS runtime support)
 
 hetsched_gtest(faults SECONDS 30 THREADS
-  SOURCES client_files_test.cpp descriptors_test.cpp fork_test.cpp holders_test.cpp machine_test.cpp
-    privilege_test.cpp recovery_test.cpp serve_test.cpp sharing_test.cpp stall_test.cpp
+  SOURCES bug_test.cpp client_files_test.cpp descriptors_test.cpp fork_test.cpp holders_test.cpp
+    machine_test.cpp privilege_test.cpp recovery_test.cpp serve_test.cpp sharing_test.cpp
+    stall_test.cpp
   LINKS faults-jobs serve
-  NEEDS hetsched-ctl hetsched-md5)
+  NEEDS ctl-doctor hetsched-ctl hetsched-md5)
 
 hetsched_test(chaos THREADS SOURCES chaos.cpp LINKS faults-jobs NEEDS hetsched-ctl hetsched-md5)

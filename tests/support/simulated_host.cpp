@@ -2,6 +2,7 @@
 #include "support/simulated_host.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
 #include <utility>
@@ -35,8 +36,15 @@ const hs_ops Sim::host_ops{
     },
     .free =
         [](hs_sched *hs, void *object) {
-            --static_cast<Sim *>(hs)->objects;
-            std::free(object);
+            Sim &sim = *static_cast<Sim *>(hs);
+            --sim.objects;
+            // glibc puts off merging what is freed, and then spends milliseconds in one call.
+            // The kernel's allocator does not, so that is kept out of what is measured.
+            if (sim.meter != nullptr) {
+                sim.freed_ = new (object) void *(sim.freed_);
+            } else {
+                std::free(object);
+            }
         },
     .identify =
         [](hs_task *task, hs_identity *who) {
@@ -72,6 +80,7 @@ const hs_ops Sim::host_ops{
     .sharing = [](hs_task *task, u32 flags) { of(task).page_sharing = flags; },
     .account = [](hs_task *task, u64 delta) { of(task).accounted += Time(delta); },
     .kill = [](hs_task *task) { of(task).was_killed = true; },
+    .fault = [](hs_sched *hs) { ++static_cast<Sim *>(hs)->warnings; },
     .trace = nullptr,
     .view_pid = [](hs_task *, hs_task *) { return 1; },
     .view_uid = [](hs_task *, u32 uid) { return uid; },
@@ -89,6 +98,13 @@ Sim::~Sim() {
         hs_task_close(task.get(), time_.count());
     }
     hs_destroy(this);
+    while (freed_ != nullptr) {
+        std::free(std::exchange(freed_, *static_cast<void **>(freed_)));
+    }
+    if (objects != 0) {
+        std::fprintf(stderr, "the policy has leaked %ld objects\n", objects);
+        std::abort();
+    }
 }
 
 void Sim::deliver_wakeups() {
@@ -103,8 +119,8 @@ void Sim::deliver_wakeups() {
             }
         }
     }
-    if (hs_env_warnings() != warnings_) {
-        throw std::logic_error("the policy has warned of a bug");
+    if (warnings != 0 && !expects_fault) {
+        throw std::logic_error(std::string("a check has failed: ") + fault);
     }
     if (after_call) {
         after_call();
@@ -120,8 +136,12 @@ int Sim::request(unsigned command, void *arg, std::size_t size, Task &task, void
     call.thread = task.id.key + 1;
     std::memcpy(&call.arg, arg, size);
     call.arg.header.size = size;
-    const int result = hs_handle(&task, &call, time_.count());
+    int result = 0;
+    metered(command, [&] { result = hs_handle(&task, &call, time_.count()); });
     std::memcpy(arg, &call.arg, size);
+    while (finishes_commands && hs_has_backlog(this)) {
+        metered(Meter::tick, [&] { hs_tick(this, time_.count()); });
+    }
     deliver_wakeups();
     return result;
 }
@@ -211,7 +231,7 @@ int Sim::set_up(Task &task, const Requirements &requirements) {
 }
 
 void Sim::close(Task &task) {
-    hs_task_close(&task, time_.count());
+    metered(Meter::close, [&] { hs_task_close(&task, time_.count()); });
     std::erase(woken_, &task);
     std::erase_if(tasks_, [&](const auto &owned) { return owned.get() == &task; });
     deliver_wakeups();
@@ -225,7 +245,8 @@ int Sim::wait(Task &task, unsigned command, u32 flags) {
     task.call.arg.wait = sized<hetsched_wait>();
     task.call.arg.wait.flags = flags;
     task.call.arg.wait.seq = seq;
-    const int result = task.result = hs_handle(&task, &task.call, time_.count());
+    metered(command, [&] { task.result = hs_handle(&task, &task.call, time_.count()); });
+    const int result = task.result;
     task.blocked = result == HS_BLOCKED;
     if (result < 0) {
         task.call.arg.wait = before;
@@ -236,7 +257,8 @@ int Sim::wait(Task &task, unsigned command, u32 flags) {
 
 int Sim::interrupt(Task &task) {
     task.blocked = false;
-    task.result = hs_wait_abort(&task, &task.call, -EINTR, time_.count());
+    metered(Meter::abort,
+            [&] { task.result = hs_wait_abort(&task, &task.call, -EINTR, time_.count()); });
     deliver_wakeups();
     return task.result;
 }
@@ -275,7 +297,7 @@ void Sim::run(Time duration) {
         const Time event = events_.empty() ? Time::max() : events_.begin()->first;
         if (next_tick <= static_cast<u64>(std::min(event, end).count())) {
             time_ = std::max(time_, Time(next_tick));
-            hs_tick(this, time_.count());
+            metered(Meter::tick, [&] { hs_tick(this, time_.count()); });
             if (next_tick <= static_cast<u64>(time_.count())) {
                 throw std::logic_error("the next tick is due already, so a host would spin");
             }

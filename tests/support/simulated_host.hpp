@@ -94,6 +94,17 @@ struct Task : hs_task {
     [[nodiscard]] const hetsched_wait &grant() const { return call.arg.wait; }
 };
 
+/// Measures what a host would do under its lock.
+class Meter {
+  public:
+    static constexpr unsigned tick = 0, close = 1, abort = 2;
+
+    virtual ~Meter() = default;
+    virtual void start() = 0;
+    /// `event` is a command, or one of the constants above.
+    virtual void stop(unsigned event) = 0;
+};
+
 /// A host that a test steps by hand: time passes only in run().
 class Sim : private hs_sched {
   public:
@@ -108,8 +119,8 @@ class Sim : private hs_sched {
     }
 
     /// Every record of type T, as `viewer` or an administrator sees them.
-    template <typename T> std::vector<T> list(u32 what, Task *viewer = nullptr) {
-        constexpr std::size_t page = 32;
+    template <typename T>
+    std::vector<T> list(u32 what, Task *viewer = nullptr, std::size_t page = 32) {
         std::vector<T> records;
         hetsched_list arg{};
         arg.what = what;
@@ -163,8 +174,14 @@ class Sim : private hs_sched {
     long objects = 0;
     long stop_checks = 0;
     long path_reads = 0;
+    /// Of a failed check. The call then throws, unless that is expected.
+    long warnings = 0;
+    bool expects_fault = false;
+    /// If not, other calls can come while an administrator's command is still being carried out.
+    bool finishes_commands = true;
     /// Called after every call into the policy.
     std::function<void()> after_call;
+    Meter *meter = nullptr;
 
   private:
     static const hs_ops host_ops;
@@ -173,10 +190,20 @@ class Sim : private hs_sched {
     Task &open_file(const Identity &identity);
     void deliver_wakeups();
 
+    template <typename Call> void metered(unsigned event, Call call) {
+        if (meter != nullptr) {
+            meter->start();
+        }
+        call();
+        if (meter != nullptr) {
+            meter->stop(event);
+        }
+    }
+
     Time time_ = 1s;
     Task admin_;
     u32 names_ = 0;
-    unsigned long warnings_ = hs_env_warnings();
+    void *freed_ = nullptr; ///< a chain of objects that are kept until the end
     std::vector<std::unique_ptr<Task>> tasks_;
     std::vector<Task *> woken_;
     std::multimap<Time, std::function<void()>> events_;

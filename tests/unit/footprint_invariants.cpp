@@ -79,7 +79,9 @@ void check_footprint(Sim &sim, const Task &task) {
 
 void check_footprints(Sim &sim, hs_unit &unit) {
     u32 footprints = 0;
+    u32 promises = 0;
     u32 exclusive = 0;
+    u64 undeclared = 0;
     for (const auto &task : sim.all()) {
         if (task->unit != &unit) {
             continue;
@@ -91,8 +93,12 @@ void check_footprints(Sim &sim, hs_unit &unit) {
         }
         check_footprint(sim, *task);
         ++footprints;
+        undeclared += hs_excess(hs_resident_bytes(task->footprint), task->footprint->declared);
+        promises += task->footprint->stage == HS_PROMISED;
         exclusive += task->footprint->stage == HS_PROMISED && task->footprint->exclusive;
     }
+    require(promises == unit.memory.nr_promises && undeclared == hs_footprint_bytes(&unit),
+            "the sums that placement reads are right");
     require(footprints == unit.memory.nr_footprints && exclusive == unit.memory.nr_exclusive,
             "footprints and their promises are counted");
     const hs_footprint *claimant = unit.memory.claimant;

@@ -18,7 +18,7 @@ void require(bool condition, const char *what) {
     }
 }
 
-void InvariantChecker::check(const std::vector<u32> &units) {
+void InvariantChecker::check_tasks() {
     for (const auto &task : sim_.all()) {
         require(task->accounted.count() == static_cast<s64>(task->runtime),
                 "the host is told of all the time that is charged");
@@ -32,8 +32,52 @@ void InvariantChecker::check(const std::vector<u32> &units) {
             budgeted_at_[task->id.key] = sim_.time();
         }
     }
-    check_jobs();
     check_ineligible();
+}
+
+void InvariantChecker::check_counts(const std::vector<u32> &units) {
+    check_tasks();
+    for (const u32 id : units) {
+        if (const hs_unit *unit = sim_.unit(id)) {
+            most_slots_ = std::max(most_slots_, unit->config.slots);
+            count(*unit);
+            check_outsiders(*unit);
+        }
+    }
+}
+
+void InvariantChecker::check_unhurried(const std::vector<u32> &units) {
+    check_counts(units);
+    for (const u32 id : units) {
+        if (hs_unit *unit = sim_.unit(id); unit != nullptr && !sim_.sched().paused) {
+            check_footprints(sim_, *unit);
+            check_totals(*unit);
+            check_budgets(*unit);
+            check_holders(*unit);
+        }
+    }
+}
+
+void InvariantChecker::check_holders(const hs_unit &unit) {
+    if (hs_nr_queued(&unit) == 0) {
+        return;
+    }
+    require(!hs_has_free_slot(&unit) || unit.nr_sharers != 0, "no slot is free while a task waits");
+    // A tick that is due may have been put off once.
+    const u64 tick = sim_.sched().next_tick - HS_PAUSE;
+    for (const auto &task : sim_.all()) {
+        if (task->unit == &unit && task->state == HS_RUNNING) {
+            const u64 late_at = task->asked_at + unit.config.hold_limit_ns;
+            require(task->asked ? tick <= late_at || unit.nr_dying >= hs_nr_queued(&unit)
+                                : tick <= task->slice_end,
+                    "a holder is looked at when its slice ends, and when it becomes late");
+        }
+    }
+}
+
+void InvariantChecker::check(const std::vector<u32> &units) {
+    check_tasks();
+    check_jobs();
     for (const u32 id : units) {
         if (hs_unit *unit = sim_.unit(id)) {
             check_unit(*unit);
@@ -43,6 +87,7 @@ void InvariantChecker::check(const std::vector<u32> &units) {
             check_outsiders(*unit);
             check_sharers(*unit);
             check_budgets(*unit);
+            check_holders(*unit);
             check_free_slot(*unit);
         }
     }
@@ -77,11 +122,12 @@ void InvariantChecker::check_time(const hs_unit &unit, Snapshot &now,
     now.uncharged = Time(unit.clock) == now.at ? 0 : most - by_sharers;
 }
 
-void InvariantChecker::check_unit(const hs_unit &unit) {
+InvariantChecker::Snapshot InvariantChecker::count(const hs_unit &unit) {
     Snapshot now{.at = sim_.time(), .has_outsiders = hs_has_outsiders(&unit)};
     u32 queued = 0;
     u32 holders = 0;
     u32 waiters = 0;
+    u32 dying = 0;
     std::pair<u32, u32> accounted;
     for (hs_index *index = hs_index_from(&unit.accounts, 0); index != nullptr;
          index = hs_index_from(&unit.accounts, index->key + 1)) {
@@ -94,12 +140,21 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
             const bool in_slot = task->state == HS_RUNNING || task->state == HS_STUCK;
             now.held += in_slot;
             (hs_is_sharer(task.get()) ? now.sharing : now.working) += in_slot && !task->stopped;
-            holders += task->holds();
-            waiters += hs_task_waits(task.get());
+            // There is a limit to the accounts.
+            holders += task->holds() && task->account != nullptr;
+            waiters += hs_task_waits(task.get()) && task->account != nullptr;
+            dying += task->state == HS_STUCK && task->was_killed && task->killed;
             queued += task->state == HS_QUEUED;
         }
     }
+    require(now.held == unit.nr_held && queued == unit.root.se.nr_waiting && dying == unit.nr_dying,
+            "counts are right");
+    require(accounted == std::pair(holders, waiters), "the users' accounts add up");
+    return now;
+}
 
+void InvariantChecker::check_unit(const hs_unit &unit) {
+    Snapshot now = count(unit);
     now.sharing = std::max(now.sharing + unit.draining, std::min(unit.nr_sharers, 1U));
     now.busy = unit.usage.busy_ns + now.working * (now.at.count() - unit.clock);
     Snapshot &before = snapshots_.try_emplace(unit.config.id, now).first->second;
@@ -109,8 +164,6 @@ void InvariantChecker::check_unit(const hs_unit &unit) {
     require(now.held <=
                 std::max(unit.config.slots, before.held) + std::min(before.beside, unit.nr_stuck),
             "slots are never exceeded");
-    require(now.held == unit.nr_held && queued == unit.root.se.nr_waiting, "counts are right");
-    require(accounted == std::pair(holders, waiters), "the users' accounts add up");
     check_time(unit, now, before);
     before = now;
 }
@@ -265,7 +318,7 @@ void InvariantChecker::check_budgets(const hs_unit &unit) {
                 "a budget that neither a task nor a rule of its own keeps will be freed");
         // The number of slots may have been lowered since the last refill.
         require(std::max(budget.priority.credit, budget.limit.credit) <=
-                    Time(100ms).count() * std::max(unit.config.slots, 4U),
+                    Time(100ms).count() * most_slots_,
                 "credit is bounded");
         require(budget.refs == 0 || budget.limit.parts == 0 || budget.limit.open ||
                     budget.timer.key >= sim_.sched().next_tick,

@@ -20,6 +20,10 @@ class InvariantChecker {
     explicit InvariantChecker(Sim &sim) : sim_(sim) {}
 
     void check(const std::vector<u32> &units);
+    /// Only those that hold in any crowd, and even while work is left for later ticks.
+    void check_counts(const std::vector<u32> &units);
+    /// Those too that hold once no work is left, however many events it took.
+    void check_unhurried(const std::vector<u32> &units);
     /// Says that the next event is a report of so much device time.
     void expect_report(const Task &task, Time claimed);
     /// Says that the next event charges an outsider so much.
@@ -37,12 +41,15 @@ class InvariantChecker {
         bool has_outsiders = false;
     };
 
+    void check_tasks();
+    Snapshot count(const hs_unit &unit);
     void check_unit(const hs_unit &unit);
     void check_memory(const hs_unit &unit);
     void check_totals(const hs_unit &unit);
     void check_outsiders(const hs_unit &unit);
     void check_ineligible();
     void check_budgets(const hs_unit &unit);
+    void check_holders(const hs_unit &unit);
     void check_free_slot(hs_unit &unit);
     void check_time(const hs_unit &unit, Snapshot &now, const Snapshot &before) const;
     void check_jobs();
@@ -50,6 +57,7 @@ class InvariantChecker {
     void check_sharers(hs_unit &unit);
 
     Sim &sim_;
+    u32 most_slots_ = 4;
     const hs_unit *reported_on_ = nullptr;
     Time claimed_{};
     const hs_unit *charged_on_ = nullptr;

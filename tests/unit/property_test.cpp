@@ -67,6 +67,25 @@ TEST(Property, InvariantsHoldThroughRandomEvents) {
     });
 }
 
+TEST(Property, NothingIsLostWhereverAnEventPauses) {
+    for_each_seed(4, [](u64 seed) {
+        RandomEvents events(seed);
+        events.hurry(1U << seed % 10);
+        events.run(events_per_seed);
+        events.drain();
+    });
+}
+
+TEST(Property, InvariantsHoldOnWideUnits) {
+    for_each_seed(40, [](u64 seed) {
+        RandomEvents events(seed, {.tasks = 160, .slots = 100, .memory = 3000, .time_bits = 28});
+        events.hurry(HS_EVENT_WORK);
+        events.crowd();
+        events.run(events_per_seed);
+        events.drain();
+    });
+}
+
 TEST(Property, WrappingAroundChangesNoDecision) {
     for_each_seed(8, [](u64 seed) {
         const auto trace = [&](u64 offset) {

@@ -7,14 +7,15 @@
 namespace hetsched::sim {
 namespace {
 
-constexpr std::size_t max_tasks = 14;
 constexpr unsigned kinds = 3;
 constexpr std::array cgroups{"/a", "/a/b", "/a/b/c", "/d"};
 constexpr std::array patterns{"/*", "/?", "/a/*", "/*/b/c*"};
 
 } // namespace
 
-RandomEvents::RandomEvents(u64 seed) : random_(seed) {
+RandomEvents::RandomEvents(u64 seed, const Scale &scale) : scale_(scale), random_(seed) {
+    // Every invariant holds after each event only if the event is never cut short.
+    sim_.sched().max_work = std::numeric_limits<s32>::max();
     sim_.after_call = [this] {
         checker_.check(units_);
         for (const auto &task : sim_.all()) {
@@ -31,23 +32,53 @@ RandomEvents::RandomEvents(u64 seed) : random_(seed) {
     open_task();
 }
 
+void RandomEvents::hurry(u32 max_work) {
+    sim_.sched().max_work = max_work;
+    sim_.finishes_commands = false;
+    sim_.after_call = [this] { checker_.check_unhurried(units_); };
+}
+
 u32 RandomEvents::random_overrun() {
     return below(4) < overlapping_ ? u64{HETSCHED_OVERRUN_SHARE} : 1 + below(3);
 }
 
 void RandomEvents::add_unit() {
-    units_.push_back(sim_.add_unit({.kind = static_cast<unsigned>(below(kinds)),
-                                    .slots = static_cast<u32>(one_in(2) ? 1 : 1 + below(4)),
-                                    .slice = 100us + up_to(27),
-                                    .hold_limit = 1ms + up_to(31),
-                                    .overrun = random_overrun(),
-                                    .memory = one_in(2) ? 0U : 100U,
-                                    .park_after = 1ms + up_to(31),
-                                    .memory_wait = 1ms + up_to(33)}));
+    units_.push_back(
+        sim_.add_unit({.kind = static_cast<unsigned>(below(kinds)),
+                       .slots = static_cast<u32>(one_in(2) ? 1 : 1 + below(scale_.slots)),
+                       .slice = 100us + up_to(27),
+                       .hold_limit = 1ms + up_to(scale_.time_bits),
+                       .overrun = random_overrun(),
+                       .memory = one_in(2) ? 0 : scale_.memory,
+                       .park_after = 1ms + up_to(31),
+                       .memory_wait = 1ms + up_to(33)}));
+}
+
+void RandomEvents::set_slots(u32 unit, u32 slots) {
+    hetsched_unit config = sim_.unit(unit)->config;
+    config.slots = slots;
+    require(sim_.request(HETSCHED_UNIT_SET, config) == 0, "a busy unit can be changed");
+}
+
+void RandomEvents::crowd() {
+    // Random events may have removed or changed the last one.
+    if (sim_.unit(wide_) == nullptr) {
+        wide_ = units_.emplace_back(sim_.add_unit({.kind = 0, .hold_limit = 20ms}));
+    }
+    set_slots(wide_, scale_.slots);
+    while (sim_.all().size() < scale_.tasks) {
+        open_task();
+    }
+    for (const auto &task : sim_.all()) {
+        if (task->state == HS_IDLE && task->footprint == nullptr && task->outsider == nullptr) {
+            sim_.wait(*task, HETSCHED_ACQUIRE);
+        }
+    }
 }
 
 Identity RandomEvents::random_identity() {
-    Identity identity{.uid = static_cast<u32>(below(4)), .nice = static_cast<s32>(below(40)) - 20};
+    Identity identity{.uid = static_cast<u32>(below(scale_.users)),
+                      .nice = static_cast<s32>(below(40)) - 20};
     for (u64 depth = below(4); depth > 0; --depth) {
         identity.levels.push_back({below(2), static_cast<u32>(one_in(4) ? 1 + below(10000) : 100)});
     }
@@ -71,13 +102,15 @@ Requirements RandomEvents::random_requirements() {
 }
 
 void RandomEvents::open_task() {
-    if (below(8) < outsiders_) {
+    // Most of a large crowd are tasks, as a unit has room for only 512 of the other kinds.
+    const bool has_room = sim_.all().size() < 256;
+    if (below(8) < outsiders_ && has_room) {
         const u32 unit = units_[below(units_.size())];
         sim_.open_outsider(random_identity(), unit);
         return;
     }
     Requirements requirements = random_requirements();
-    if (below(8) < footprints_) {
+    if (below(8) < footprints_ && has_room) {
         const u32 unit = units_[below(units_.size())];
         const u64 limit = one_in(3) ? 20 + below(100) : 0;
         requirements = footprint(unit, limit, 1 + below(2));
@@ -90,7 +123,9 @@ void RandomEvents::exchange(Task &task) {
     const hs_footprint &fp = *task.footprint;
     if (task.unit == nullptr) {
         task.result = sim_.set_up(task, footprint(units_[below(units_.size())]));
-        require(task.result == 0 || task.result == -ENOMEM, "a footprint can get a new unit");
+        require(task.result == 0 || task.result == -ENOMEM || task.result == -EDQUOT ||
+                    task.result == -ENOSPC,
+                "a footprint can get a new unit");
         return;
     }
     const auto amount = [&](u64 usual) { return one_in(50) ? random_() >> below(64) : usual; };
@@ -139,7 +174,7 @@ void RandomEvents::report(Task &task) {
     report.busy = below(HETSCHED_LOAD_SCALE * 3 / 2);
     report.demand = below(HETSCHED_LOAD_SCALE * 3 / 2);
     checker_.expect_report(task, claimed);
-    require(sim_.report(task, report) < max_tasks * HETSCHED_LOAD_SCALE, "parts are clamped");
+    require(sim_.report(task, report) < scale_.tasks * HETSCHED_LOAD_SCALE, "parts are clamped");
 }
 
 void RandomEvents::charge(Task &task) {
@@ -169,6 +204,10 @@ void RandomEvents::act(Task &task) {
     const u32 nonblock = one_in(8) ? HETSCHED_WAIT_NONBLOCK : 0;
     if (task.was_killed) {
         sim_.close(task);
+    } else if (task.unit != nullptr && task.unit->removed) {
+        hetsched_info info{};
+        sim_.request(HETSCHED_INFO, info, &task);
+        require(task.unit == nullptr || !task.unit->removed, "a caller leaves a removed unit");
     } else if (task.outsider != nullptr) {
         charge(task);
     } else if (task.footprint != nullptr && !task.paused) {
@@ -214,7 +253,7 @@ void RandomEvents::disturb(Task &task) {
             require(sim_.request(HETSCHED_HINT, hint, &task) == -ENXIO, "an outsider is no task");
             break;
         }
-        hint.unit = task.holds() && one_in(2) ? task.unit->config.id : 0;
+        hint.unit = task.holds() && one_in(2) && !task.unit->removed ? task.unit->config.id : 0;
         hint.rate = up_to(62).count();
         hint.left_ns = up_to(62).count();
         hint.switch_ns = up_to(34).count();
@@ -307,7 +346,7 @@ void RandomEvents::administer(Task &task) {
         break;
     default: {
         hetsched_unit config = sim_.unit(units_[which])->config;
-        config.slots = one_in(2) ? 1 : 1 + below(4);
+        config.slots = one_in(2) ? 1 : 1 + below(scale_.slots);
         config.overrun = random_overrun();
         config.flags = one_in(8) ? HETSCHED_UNIT_DRAINING : 0;
         config.flags |= footprints_ != 0 && one_in(8) ? HETSCHED_UNIT_NO_PARKING : 0;
@@ -319,13 +358,13 @@ void RandomEvents::administer(Task &task) {
 void RandomEvents::run(unsigned events) {
     for (; events > 0; --events) {
         const u64 roll = below(1000);
-        if (sim_.all().empty() || (roll < 60 && sim_.all().size() < max_tasks)) {
+        if (sim_.all().empty() || (roll < 60 && sim_.all().size() < scale_.tasks)) {
             open_task();
             continue;
         }
         Task &task = *sim_.all()[below(sim_.all().size())];
         if (roll < 300) {
-            sim_.run(up_to(one_in(200) ? 32 : 25));
+            sim_.run(up_to(one_in(200) ? scale_.time_bits + 1 : scale_.time_bits - 6));
         } else if (roll < 360) {
             disturb(task);
         } else if (roll < 368) {

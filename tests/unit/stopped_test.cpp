@@ -161,8 +161,8 @@ TEST_F(StoppedBacklog, IsPassedOverInBatches) {
     sim.after_call = [&] { most = std::max(most, std::exchange(sim.stop_checks, 0)); };
     sim.close(*holder);
     sim.run(1s);
-    EXPECT_LE(most, 1024);
-    EXPECT_GT(next.worked, 990ms);
+    EXPECT_LE(most, 256);
+    EXPECT_GT(next.worked, 970ms);
     EXPECT_EQ(next.task().unit->nr_ineligible, 12000U);
 }
 

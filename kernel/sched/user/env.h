@@ -10,6 +10,7 @@
 #include <linux/types.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef __u8 u8;
@@ -55,9 +56,6 @@ struct rb_root_cached {
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 
-/* For tests: how often WARN_ON_ONCE() has found its condition true. */
-unsigned long hs_env_warnings(void);
-
 #ifndef __cplusplus
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -65,9 +63,8 @@ unsigned long hs_env_warnings(void);
 #define array_index_nospec(index, size) (index)
 #define check_mul_overflow __builtin_mul_overflow
 #define __maybe_unused __attribute__((__unused__))
-
-bool hs_env_warn(const char *condition, const char *file, int line);
-#define WARN_ON_ONCE(condition) ({ (condition) && hs_env_warn(#condition, __FILE__, __LINE__); })
+#define __cold __attribute__((__cold__))
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define ENV_COMPARISONS(type)				\
 static inline type min_##type(type a, type b)		\
@@ -141,6 +138,12 @@ static inline void list_del_init(struct list_head *node)
 	INIT_LIST_HEAD(node);
 }
 
+static inline void list_move(struct list_head *node, struct list_head *after)
+{
+	list_del(node);
+	list_add(node, after);
+}
+
 static inline void list_move_tail(struct list_head *node, struct list_head *head)
 {
 	list_del(node);
@@ -160,6 +163,10 @@ static inline void list_move_tail(struct list_head *node, struct list_head *head
 	for ((cursor) = ENV_ENTRY((head)->next, head, cursor, member); (cursor);	\
 	     (cursor) = ENV_ENTRY((cursor)->member.next, head, cursor, member))
 
+#define list_for_each_entry_reverse(cursor, head, member)				\
+	for ((cursor) = ENV_ENTRY((head)->prev, head, cursor, member); (cursor);	\
+	     (cursor) = ENV_ENTRY((cursor)->member.prev, head, cursor, member))
+
 #define list_for_each_entry_safe(cursor, ahead, head, member)				\
 	for ((cursor) = ENV_ENTRY((head)->next, head, cursor, member);			\
 	     (cursor) &&								\
@@ -167,6 +174,8 @@ static inline void list_move_tail(struct list_head *node, struct list_head *head
 	     (cursor) = (ahead))
 
 #define RB_ROOT_CACHED ((struct rb_root_cached){ 0 })
+#define RB_EMPTY_NODE(node) ((node)->link.rbe_parent == (node))
+#define RB_CLEAR_NODE(node) ((node)->link.rbe_parent = (node))
 #define rb_entry container_of
 #define rb_first_cached(root) ((root)->rb_leftmost)
 

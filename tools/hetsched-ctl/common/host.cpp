@@ -159,4 +159,15 @@ hetsched_unit Host::unit(const std::string &name) {
     fail_usage("there is no unit {}; `hetsched-ctl unit list` shows the names", quote(name));
 }
 
+std::optional<std::string> fault_text(const hetsched_info &info, bool is_kernel) {
+    if ((info.state & HETSCHED_HOST_FAULT) == 0) {
+        return std::nullopt;
+    }
+    return "the host has found a bug in itself (" + std::string(detail::text(info.fault)) +
+           "). Please report that, and " +
+           (is_kernel ? "run `systemctl stop hetsched; modprobe -r hetsched; systemctl start "
+                        "hetsched`"
+                      : "restart `hetsched-ctl serve`");
+}
+
 } // namespace hetsched::ctl

@@ -68,4 +68,7 @@ class Host {
     std::unique_ptr<detail::Connection> connection_;
 };
 
+/// Why scheduling is off and what to do about it, if the host has found a bug in itself.
+std::optional<std::string> fault_text(const hetsched_info &info, bool is_kernel);
+
 } // namespace hetsched::ctl

@@ -3,6 +3,7 @@
 
 #include "base/abi.hpp"
 #include "hetsched-ctl/common/format.hpp"
+#include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/common/memory_text.hpp"
 #include "hetsched-ctl/common/outsider_text.hpp"
 #include "hetsched-ctl/common/task_text.hpp"
@@ -20,7 +21,9 @@ void print_host(const Snapshot &snapshot) {
     print_wrapped(fmt::format("host: {} at {}, {} the fair class",
                               snapshot.kernel ? "kernel" : "serve", printable(snapshot.address),
                               snapshot.fair_class() ? "with" : "without"));
-    if (snapshot.off()) {
+    if (const auto fault = fault_text(snapshot.info, snapshot.kernel)) {
+        print_wrapped("Scheduling is off, and tasks run unscheduled: " + *fault + ".", Style::bad);
+    } else if (snapshot.off()) {
         print_wrapped("Scheduling is off, and tasks run unscheduled; `hetsched-ctl on` resumes it.",
                       Style::bad);
     }

@@ -52,9 +52,11 @@ void print_findings(const std::vector<Finding> &findings) {
 std::optional<Host> check_host() {
     try {
         Host host;
-        const bool off = (host.info().state & HETSCHED_HOST_OFF) != 0;
+        const hetsched_info info = host.info();
         print_ok("host", (host.is_kernel() ? "kernel, at " : "serve, at ") + host.address());
-        if (off) {
+        if (const auto fault = fault_text(info, host.is_kernel())) {
+            print_missing("scheduling", "it is off: " + *fault);
+        } else if ((info.state & HETSCHED_HOST_OFF) != 0) {
             print_missing("scheduling", "it is switched off; run `hetsched-ctl on`");
         }
         return host;

@@ -256,6 +256,8 @@ void print_json(const Snapshot &snapshot) {
     out["address"] = snapshot.address;
     out["fair_class"] = snapshot.fair_class();
     out["off"] = snapshot.off();
+    const std::string_view fault = detail::text(snapshot.info.fault);
+    out["fault"] = fault.empty() ? Json() : Json(fault);
     out["limits"] = limits_json(snapshot.info);
     out["units"] = Json::array();
     for (const UnitView &view : snapshot.units) {

@@ -153,7 +153,9 @@ void TopScreen::add(Snapshot snapshot, std::chrono::steady_clock::time_point now
 
 std::vector<Line> TopScreen::lay_out(std::size_t columns, Detail detail) const {
     Lines lines;
-    if (snapshot_.off()) {
+    if ((snapshot_.info.state & HETSCHED_HOST_FAULT) != 0) {
+        lines.push_back({"Scheduling is off after a bug; see `hetsched-ctl doctor`.", Style::bad});
+    } else if (snapshot_.off()) {
         lines.push_back({"Scheduling is off; `hetsched-ctl on` resumes it.", Style::bad});
     }
     if (snapshot_.units.empty()) {
