@@ -136,6 +136,7 @@ static const struct hs_ops hs_kernel_ops = {
 	.in_group	= hs_in_group,
 	.mark		= hs_mark,
 	.wake		= hs_wake,
+	.wake_early	= hs_wake,
 	.attention	= hs_attention,
 	.sharing	= hs_sharing,
 	.account	= hs_account,

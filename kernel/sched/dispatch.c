@@ -157,6 +157,8 @@ void hs_schedule(struct hs_sched *hs)
 		hs_backlog_run(hs);
 	if (!hs_has_failed(hs))
 		hs_schedule_units(hs);
+	if (hs->successor)
+		hs_forget_successor(hs);
 	hs->work = 0;
 	if (hs_has_failed(hs)) {
 		hs_let_all_go(hs);

@@ -36,3 +36,36 @@ void hs_grant(struct hs_task *task, enum hs_state state)
 	hs_charge_pending(task);
 	hs->ops->wake(task);
 }
+
+/*
+ * @holder is about to give up its slot. Waking a thread on an idle CPU takes longer
+ * than all the rest of a hand-over, so begin that first, for the waiter that is next
+ * as things stand. It is marked now, since the CPU scheduler decides at the wake-up.
+ * It cannot look at its task before this event has ended, and if the slot has gone to
+ * another after all, it just sleeps again.
+ */
+void hs_wake_successor(struct hs_task *holder)
+{
+	struct hs_unit *unit = holder->unit;
+	struct hs_sched *hs = unit->hs;
+	struct hs_task *next;
+
+	/* Among sharers, and where memory must be found, the guess would often be wrong. */
+	if (!hs->ops->wake_early || holder->state != HS_RUNNING || unit->nr_sharers ||
+	    unit->nr_held > unit->config.slots)
+		return;
+	next = hs_pick(unit);
+	if (!next || (next->setup.memory && !next->resident))
+		return;
+	hs->successor = next;
+	hs_update_mark(next);
+	hs->ops->wake_early(next);
+}
+
+void hs_forget_successor(struct hs_sched *hs)
+{
+	struct hs_task *task = hs->successor;
+
+	hs->successor = NULL;
+	hs_update_mark(task);
+}

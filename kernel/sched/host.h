@@ -79,6 +79,11 @@ struct hs_ops {
 	 * is a footprint, and its attention flag has been raised.
 	 */
 	void (*wake)(struct hs_task *task);
+	/*
+	 * Optional: the task will probably get a grant in this event. Its thread can
+	 * begin to wake on another CPU meanwhile. wake() follows if the guess is right.
+	 */
+	void (*wake_early)(struct hs_task *task);
 	/* Sets or clears the attention flag in the task's shared page. */
 	void (*attention)(struct hs_task *task, bool raised);
 	/* Sets the HETSCHED_SHARING_* flags there. */

@@ -402,6 +402,7 @@ void hs_charge_pending(struct hs_task *task);
 
 /* state.c: a task's state */
 void hs_update_attention(struct hs_task *task);
+void hs_update_mark(struct hs_task *task);
 void hs_set_offer(struct hs_task *task, struct hs_unit *unit);
 void hs_update_movable(struct hs_task *task);
 void hs_task_set_state(struct hs_task *task, enum hs_state state);
@@ -488,6 +489,8 @@ bool hs_balance_one(struct hs_sched *hs, struct hs_task **first);
 
 /* grant.c: giving a waiter its grant */
 void hs_grant(struct hs_task *task, enum hs_state state);
+void hs_wake_successor(struct hs_task *holder);
+void hs_forget_successor(struct hs_sched *hs);
 
 /* overlap.c: scheduling a unit's sharers */
 bool hs_overlap_admit(struct hs_unit *unit);

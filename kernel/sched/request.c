@@ -105,6 +105,9 @@ static int hs_release(struct hs_task *task, struct hs_request *req)
 	/* While the latest grant is unreported, the caller still knows the one before. */
 	if (seq && seq != task->seq && (task->grant_reported || seq != task->yielded_seq))
 		return -ESTALE;
+	/* One that has been asked to yield is not next, and so keeps no slot across a gap. */
+	if (task->asked)
+		hs_wake_successor(task);
 	hs_task_release(task);
 	return 0;
 }

@@ -30,9 +30,10 @@ void hs_update_attention(struct hs_task *task)
  * A late holder that has lost its slot keeps nobody waiting, and a user can have
  * thousands. One that still occupies its slot is helped to reach its checkpoint.
  */
-static void hs_update_mark(struct hs_task *task)
+void hs_update_mark(struct hs_task *task)
 {
-	bool marked = hs_holds(task) && task->state != HS_OVERLAPPED;
+	bool marked = (hs_holds(task) && task->state != HS_OVERLAPPED) ||
+		      task == task->hs->successor;
 
 	if (marked != task->marked) {
 		task->marked = marked;

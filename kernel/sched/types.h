@@ -708,6 +708,7 @@ struct hs_sched {
 	bool paused;			/* the last event left work for the next */
 	struct hs_backlog backlog;
 	struct hs_round round;
+	struct hs_task *successor;	/* woken early in this event: see grant.c */
 
 	struct rb_root units;
 	struct rb_root tasks;

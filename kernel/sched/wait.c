@@ -218,6 +218,8 @@ int hs_wait_checkpoint(struct hs_task *task, struct hs_request *req)
 
 	if (first < 0)
 		return first;
+	if (first && task->asked && !task->evict && !task->offer)
+		hs_wake_successor(task);
 	hs_wait_enter(task, req);
 	if (!first)
 		return hs_wait_resume(task, saved);

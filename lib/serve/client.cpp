@@ -42,6 +42,7 @@ const hs_ops Client::ops{
     // Only a patched kernel can favour a holder on the CPU, or account its time.
     .mark = [](hs_task *, bool) {},
     .wake = [](hs_task *task) { of(task).host_.woken.push_back(&of(task)); },
+    .wake_early = nullptr, // a client is woken by its answer
     .attention = [](hs_task *task, bool raised) { of(task).set_attention(raised); },
     .sharing = [](hs_task *task, u32 /*flags*/) { of(task).show_sharing(); },
     .account = [](hs_task *, u64) {},

@@ -76,6 +76,7 @@ const hs_ops Sim::host_ops{
         },
     .mark = [](hs_task *task, bool marked) { of(task).favoured = marked; },
     .wake = [](hs_task *task) { of(task).sim->woken_.push_back(&of(task)); },
+    .wake_early = [](hs_task *task) { of(task).early_wakes += of(task).favoured; },
     .attention = [](hs_task *task, bool raised) { of(task).attention = raised; },
     .sharing = [](hs_task *task, u32 flags) { of(task).page_sharing = flags; },
     .account = [](hs_task *task, u64 delta) { of(task).accounted += Time(delta); },

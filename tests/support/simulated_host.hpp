@@ -80,6 +80,7 @@ struct Task : hs_task {
     bool admin = false;
     bool paused = false;
     bool favoured = false; ///< by the CPU scheduler
+    long early_wakes = 0;  ///< while favoured
     bool attention = false;
     u32 page_sharing = 0;
     bool was_killed = false;

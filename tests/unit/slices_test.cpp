@@ -220,5 +220,30 @@ TEST_F(Slices, FewerSlotsTakeEffectAtTheNextCheckpoints) {
     EXPECT_NEAR(sim.busy(), 100, 0.2);
 }
 
+TEST(HandOver, WakesTheNextWaiterFirstAndTakesAWrongGuessBack) {
+    Sim sim;
+    sim.add_unit();
+    Task &holder = sim.open({.uid = 1});
+    Task &stopped = sim.open({.uid = 2});
+    Task &next = sim.open({.uid = 3});
+    for (Task *task : {&holder, &stopped, &next}) {
+        sim.wait(*task, HETSCHED_ACQUIRE);
+    }
+    ASSERT_EQ(sim.wait(holder, HETSCHED_CHECKPOINT), 0);
+    EXPECT_EQ(stopped.early_wakes, 0) << "the holder keeps its slot";
+
+    sim.run(15ms);
+    stopped.paused = true;
+    ASSERT_EQ(sim.wait(holder, HETSCHED_CHECKPOINT), HS_BLOCKED);
+    EXPECT_EQ(stopped.early_wakes, 1);
+    EXPECT_TRUE(stopped.blocked && !stopped.favoured);
+    ASSERT_TRUE(next.holds());
+
+    sim.run(25ms);
+    sim.release(next);
+    EXPECT_EQ(holder.early_wakes, 1);
+    EXPECT_TRUE(holder.holds() && holder.favoured);
+}
+
 } // namespace
 } // namespace hetsched::sim
