@@ -15,24 +15,25 @@ archive_apt() {
 		-o Acquire::Retries=3 "${@:3}"
 }
 
-# archive_mirror debian|debian-security
+# archive_mirror debian|debian-security: prints nothing if the machine has no such source. Cloud images
+# name a list of mirrors.
 archive_mirror() {
 	# shellcheck disable=SC2016 # apt expands it
-	apt-get indextargets --no-release-info --format '$(REPO_URI)' | awk -v end="/$1/$" '
-		$0 ~ end && !found { found = $0 }
-		END { print found ? found : "http://deb.debian.org" substr(end, 1, length(end) - 1) }'
+	apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Component: main' |
+		awk -v end="/$1([.]list)?/$" '$0 ~ end && !found++'
 }
 
 # archive_sources RELEASE: backports need their base release, and some of their kernels their source.
 archive_sources() {
-	local base=${1%-backports} key="[signed-by=$archive_keyring]" mirror
-	mirror=$(archive_mirror debian)
+	local base=${1%-backports} key="[signed-by=$archive_keyring]" mirror security
+	mirror=$(archive_mirror debian) security=$(archive_mirror debian-security)
+	[ -n "$mirror" ] || die "$1's packages come from a mirror of Debian, and apt's sources name none"
 	echo "deb $key $mirror $base main"
-	if [ "$base" = "$1" ]; then
-		echo "deb $key $(archive_mirror debian-security) $base-security main"
-	else
+	if [ "$base" != "$1" ]; then
 		echo "deb $key $mirror $1 main"
 		echo "deb-src $key $mirror $1 main"
+	elif [ -n "$security" ]; then
+		echo "deb $key $security $base-security main"
 	fi
 }
 
