@@ -18,7 +18,7 @@ foreach(folder bench demo examples lib packaging tests tools)
   list(APPEND globs ${folder}/*.c ${folder}/*.cpp)
 endforeach()
 file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${globs})
-list(FILTER sources EXCLUDE REGEX "^tests/(kselftest|fuzz|vm)/.*\\.c$")
+list(FILTER sources EXCLUDE REGEX "^tests/(boost|kselftest|fuzz|vm)/.*\\.c$")
 
 # Paths are absolute, since Ninja reads those in a dependency file from the build folder.
 set(flags -D_GNU_SOURCE -DHETSCHED_VERSION="0" -I${PROJECT_SOURCE_DIR})

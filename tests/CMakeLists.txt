@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 include_directories(.)
 
-foreach(folder unit kselftest cuda library state ctl usage faults intercept fpga plan graph portable gpu
+foreach(folder unit kselftest boost cuda library state ctl usage faults intercept fpga plan graph portable gpu
     enable manual install containers outsiders slurm fuzz vm)
   add_subdirectory(${folder})
 endforeach()

@@ -6,7 +6,7 @@ if(NOT TARGET abi-module)
 endif()
 add_dependencies(guest-programs abi-module abi-module-32 test-by-hand test-chaos test-ctl
   test-examples-migrate test-faults test-footprints test-opencl-memory test-usage)
-add_dependencies(guest-programs test-launching-threads test-short-slice)
+add_dependencies(guest-programs boost test-launching-threads test-short-slice)
 
 # guest(KERNEL SECONDS PROGRAM[=FILTER]...)
 function(guest kernel seconds)
@@ -36,10 +36,13 @@ endif()
 
 # Starting a program takes a second in the debug guest, so it leaves out the tests that do little
 # else. Compiling for PoCL under emulation is slow too, and one stock guest is enough for it.
-guest(debug-6.12 300 ${module_tests})
+guest(debug-6.12 300 ${module_tests} boost)
 guest(stock-5.10 200 ${module_tests} abi-module-32 footprints ${counting_tests} ${parking_tests})
-foreach(kernel stock-6.1 stock-6.12 stock-6.18 stock-7.3 patched-6.1 patched-6.12 patched-7.3)
+foreach(kernel stock-6.1 stock-6.12 stock-6.18 stock-7.3)
   guest(${kernel} 200 ${module_tests} abi-module-32 ${user_space_tests})
+endforeach()
+foreach(kernel patched-6.1 patched-6.12 patched-7.3)
+  guest(${kernel} 200 ${module_tests} abi-module-32 boost ${user_space_tests})
 endforeach()
 
 add_test(NAME module-probes CONFIGURATIONS full COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-probes)
