@@ -58,4 +58,5 @@ FIXTURE_TEARDOWN_PARENT(boost)
 #include "cases/order.h"
 #include "cases/limits.h"
 #include "cases/lifetime.h"
+#include "cases/named.h"
 #include "cases/accounting.h"
