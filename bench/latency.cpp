@@ -125,7 +125,7 @@ template <int slice_ms> void hand_over(const Host &host, const Record &record) {
             timer.run([&](unsigned self) { (timer.*ways.at(way))(self); }, samples.at(way));
         }
     }
-    const Target target{Target::ratio_at_most, host.is_kernel() ? 1.5 : 3};
+    const Target target{Target::ratio_at_most, host.is_kernel() ? 1.3 : 3};
     const double wake = percentile(samples[0], 50);
     record("checkpoint", {percentile(samples[1], 50), wake, "futex wake", "us", target});
     record("release", {percentile(samples[2], 50), wake, "futex wake", "us", target});

@@ -38,6 +38,13 @@ struct hs_threads {
 	struct task_struct *thread[HETSCHED_HINT_THREADS];	/* referenced */
 };
 
+/* A thread that is blocked in a call. It lies on that thread's stack. */
+struct hs_sleeper {
+	struct list_head node;		/* hs_lock; in hs_file.sleepers */
+	struct hs_request *req;		/* hs_lock, until @result is set */
+	int result;			/* HS_BLOCKED until then: see hs_answer_sleepers() */
+};
+
 /* One open file. Fields whose comment names no lock are constant after open(). */
 struct hs_file {
 	struct hs_task task;		/* hs_lock */
@@ -45,6 +52,8 @@ struct hs_file {
 	struct hs_threads named;	/* hs_lock; by the last hint */
 	bool named_held;		/* hs_lock; with sched_accel_hold() */
 	struct list_head standby_node;	/* hs_lock */
+	struct list_head sleepers;	/* hs_lock */
+	struct list_head woken_node;	/* hs_lock; empty while that is free */
 	struct pid *owner;		/* the process that opened it */
 	fl_owner_t table;		/* the opener's descriptor table; only compared */
 	struct hs_subject subject;	/* hs_lock */

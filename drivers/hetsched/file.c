@@ -35,6 +35,8 @@ static int hs_open(struct inode *inode, struct file *filp)
 	file->table = current->files;
 	hs_subject_init(&file->subject, get_pid(file->owner), get_cred(filp->f_cred));
 	INIT_LIST_HEAD(&file->standby_node);
+	INIT_LIST_HEAD(&file->sleepers);
+	INIT_LIST_HEAD(&file->woken_node);
 	init_waitqueue_head(&file->wait);
 	filp->private_data = file;
 	return nonseekable_open(inode, filp);

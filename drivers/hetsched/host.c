@@ -20,6 +20,7 @@ struct hs_sched hs_sched;
 static struct hs_log hs_log;		/* hs_lock */
 static struct hrtimer hs_timer;
 static u64 hs_timer_due = HS_NEVER;	/* hs_lock */
+static LIST_HEAD(hs_woken);		/* hs_lock; files */
 static struct dentry *hs_debugfs;
 
 /* Takes the lock, and returns the time. */
@@ -29,12 +30,48 @@ u64 hs_host_lock(void) __acquires(&hs_lock)
 	return ktime_get_ns();
 }
 
+static void hs_wake_now(struct hs_task *task)
+{
+	wake_up_interruptible_poll(&hs_file_of(task)->wait, EPOLLIN | EPOLLRDNORM);
+}
+
 /*
- * Arms the timer and drops the lock. The timer is only ever moved earlier: a
- * needless tick costs less than reprogramming it at every switch.
+ * Whoever ends a wait also answers it, so that the next holder need not take hs_lock
+ * on its way out. It would have to spin until the last holder had gone to sleep, and
+ * for far longer in a virtual machine whose host has preempted that CPU.
+ *
+ * A sleeper may return as soon as it sees its result, so that is written last. Its
+ * file outlives the wake-up, because releasing a file takes hs_lock.
+ */
+static void hs_answer_sleepers(struct hs_file *file)
+{
+	struct hs_sleeper *sleeper, *next;
+
+	list_for_each_entry_safe(sleeper, next, &file->sleepers, node) {
+		int result = hs_wait_check(&file->task, sleeper->req);
+
+		if (result == HS_BLOCKED)
+			break;
+		list_del(&sleeper->node);
+		/* Publishes the answer in *req. Pairs with the acquire in hs_sleep(). */
+		smp_store_release(&sleeper->result, result);
+	}
+	hs_wake_now(&file->task);
+}
+
+/*
+ * Ends the waits that the policy has ended, arms the timer and drops the lock. The
+ * timer is only ever moved earlier: a needless tick costs less than reprogramming it
+ * at every switch.
  */
 void hs_host_unlock(void) __releases(&hs_lock)
 {
+	while (!list_empty(&hs_woken)) {
+		struct hs_file *file = list_first_entry(&hs_woken, struct hs_file, woken_node);
+
+		list_del_init(&file->woken_node);
+		hs_answer_sleepers(file);
+	}
 	if (hs_sched.next_tick < hs_timer_due) {
 		hs_timer_due = hs_sched.next_tick;
 		hrtimer_start(&hs_timer, max(hs_timer_due, ktime_get_ns() + HS_TICK_GAP_NS),
@@ -95,7 +132,7 @@ static void hs_mark(struct hs_task *task, bool marked)
 
 static void hs_wake(struct hs_task *task)
 {
-	wake_up_interruptible_poll(&hs_file_of(task)->wait, EPOLLIN | EPOLLRDNORM);
+	list_move_tail(&hs_file_of(task)->woken_node, &hs_woken);
 }
 
 /* The flag only prompts an ioctl, which takes the lock, so it needs no barrier. */
@@ -136,7 +173,7 @@ static const struct hs_ops hs_kernel_ops = {
 	.in_group	= hs_in_group,
 	.mark		= hs_mark,
 	.wake		= hs_wake,
-	.wake_early	= hs_wake,
+	.wake_early	= hs_wake_now,
 	.attention	= hs_attention,
 	.sharing	= hs_sharing,
 	.account	= hs_account,

@@ -24,36 +24,48 @@ static ktime_t hs_deadline(u64 deadline_ns)
 				 timespec64_to_ktime(offset));
 }
 
-/*
- * No wake-up can be lost: the policy wakes tasks under hs_lock, which the
- * caller has held since its request blocked, and drops only once it is on the
- * wait queue.
- */
-static int hs_sleep(struct hs_file *file, struct hs_request *req) __must_hold(&hs_lock)
+/* A signal has come, or the deadline. The wait may have been answered all the same. */
+static int hs_give_up(struct hs_file *file, struct hs_sleeper *sleeper, int error)
 {
+	u64 now = hs_host_lock();
+
+	if (sleeper->result == HS_BLOCKED) {
+		list_del(&sleeper->node);
+		sleeper->result = hs_wait_abort(&file->task, sleeper->req, error, now);
+	}
+	hs_host_unlock();
+	return sleeper->result;
+}
+
+/*
+ * Drops hs_lock, which the caller has held since its request blocked, and waits for
+ * hs_answer_sleepers(). A wake-up can come early, or for nothing.
+ */
+static int hs_sleep(struct hs_file *file, struct hs_request *req) __releases(&hs_lock)
+{
+	struct hs_sleeper sleeper = { .req = req, .result = HS_BLOCKED };
 	bool timed = req->arg.wait.deadline_ns;
 	ktime_t deadline = timed ? hs_deadline(req->arg.wait.deadline_ns) : 0;
 	DEFINE_WAIT(wait);
-	bool expired;
-	int ret;
-	u64 now;
+	int ret, error = 0;
+
+	list_add_tail(&sleeper.node, &file->sleepers);
+	hs_host_unlock();
 
 	do {
 		prepare_to_wait(&file->wait, &wait, TASK_INTERRUPTIBLE);
-		hs_host_unlock();
-		expired = !schedule_hrtimeout_range(timed ? &deadline : NULL,
-						    current->timer_slack_ns, HRTIMER_MODE_ABS);
-		finish_wait(&file->wait, &wait);
-		now = hs_host_lock();
-
-		if (expired)
-			ret = hs_wait_abort(&file->task, req, -ETIMEDOUT, now);
+		if (READ_ONCE(sleeper.result) == HS_BLOCKED &&
+		    !schedule_hrtimeout_range(timed ? &deadline : NULL, current->timer_slack_ns,
+					      HRTIMER_MODE_ABS))
+			error = -ETIMEDOUT;
 		else if (signal_pending(current))
-			ret = hs_wait_abort(&file->task, req, -ERESTARTSYS, now);
-		else
-			ret = hs_wait_check(&file->task, req);
-	} while (ret == HS_BLOCKED);
-	return ret;
+			error = -ERESTARTSYS;
+		/* Pairs with the release in hs_answer_sleepers(). */
+		ret = smp_load_acquire(&sleeper.result);
+	} while (ret == HS_BLOCKED && !error);
+	finish_wait(&file->wait, &wait);
+
+	return ret == HS_BLOCKED ? hs_give_up(file, &sleeper, error) : ret;
 }
 
 /* The timer would do this too, but an administrator expects the command to have taken effect. */
@@ -80,11 +92,12 @@ static int hs_run(struct hs_file *file, struct hs_request *req)
 	/* If the policy rejected the call, restore the previous thread. */
 	if (old && (footprint ? ret : !hs_is_last_caller(&file->task, req)))
 		old = hs_swap_thread(file, old);
+	if (req->admin)
+		hs_finish_command();
 	if (ret == HS_BLOCKED)
 		ret = hs_sleep(file, req);
-	else if (req->admin)
-		hs_finish_command();
-	hs_host_unlock();
+	else
+		hs_host_unlock();
 
 	if (old)
 		put_task_struct(old);
