@@ -52,11 +52,13 @@ static u64 hs_charge(struct hs_task *task, u64 claimed)
 
 	if (late)
 		max_lead = HS_MAX_DEBT;
-	else if (task->boosted || hs_has_priority(task))
+	else if (task->boosted || (task->nr_budgets && hs_has_priority(task)))
 		max_lead = hs_priority_lead(unit);
 	else if (task->state == HS_BESIDE && !task->asked)
 		max_lead = HS_BESIDE_LEAD;
 	hs_fair_charge(&task->se, delta, max_lead);
+	if (!task->nr_budgets)
+		return delta;
 
 	/* Long steps or slices must not stretch a little priority into a lot. */
 	hs_spend_priority(task, priority_cost,
@@ -178,8 +180,10 @@ void hs_charge_unit(struct hs_unit *unit)
 		hs_fair_charge(&group->se, hs_remainder_of(unit, min_t(u64, delta, group->keep_for)),
 			       group->prepaid_by ? hs_priority_lead(unit) : HS_NEVER);
 	hs_fair_update(unit);
-	hs_budgets_expire(unit);
-	hs_budgets_refill(unit);
+	if (unit->budgets.rb_node) {
+		hs_budgets_expire(unit);
+		hs_budgets_refill(unit);
+	}
 }
 
 /* Has hs_schedule() look at the unit, and at each of its holders. */

@@ -226,7 +226,7 @@ void hs_defer_update(struct hs_unit *unit)
 	u32 batch, position = 0;
 	struct hs_task *task;
 
-	if (unit->hs->now < unit->defer_at)
+	if (unit->hs->now < unit->defer_at || HS_FAIL_ON(unit->hs, !unit->nr_sharers))
 		return;
 	batch = clamp_t(u32, HS_DEFER_PAIRS / unit->nr_sharers, 1, unit->nr_sharers);
 	unit->next_deferred = first + batch;

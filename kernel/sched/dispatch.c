@@ -12,11 +12,11 @@ static bool hs_dispatch_one(struct hs_task *task, struct hs_evict_scan *scan)
 
 	task->stopped = unit->hs->ops->stopped(task);
 	/* hs_throttle() may not have come to it yet. */
-	if (task->stopped || hs_is_throttled(task)) {
+	if (task->stopped || (task->nr_budgets && hs_is_throttled(task))) {
 		hs_task_set_state(task, HS_QUEUED);
 		return true;
 	}
-	if (!hs_overlap_allows(task)) {
+	if (unit->nr_sharers && !hs_overlap_allows(task)) {
 		unit->draining = task->state == HS_QUEUED;
 		return !unit->draining;
 	}
@@ -45,7 +45,7 @@ static bool hs_dispatch(struct hs_unit *unit)
 	if (hs->off)
 		return true;
 
-	admitted = hs_overlap_admit(unit);
+	admitted = !unit->nr_sharers || hs_overlap_admit(unit);
 	while (hs_has_free_slot(unit) && (task = hs_pick(unit))) {
 		if (HS_FAIL_ON(hs, task->state != HS_QUEUED || task->unit != unit))
 			return false;
@@ -66,8 +66,8 @@ static bool hs_schedule_pass(struct hs_unit *unit)
 	bool done;
 
 	hs_add_work(hs, HS_STEP / 4);
-	done = hs_throttle(unit);
-	gap_ends = hs_gaps_expire(unit, hs->now);
+	done = list_empty(&unit->dirty_budgets) || hs_throttle(unit);
+	gap_ends = unit->nr_kept ? hs_gaps_expire(unit, hs->now) : HS_NEVER;
 	done &= hs_dispatch(unit);
 	if (hs_has_failed(hs))
 		return false;
@@ -75,12 +75,13 @@ static bool hs_schedule_pass(struct hs_unit *unit)
 	if (done && !list_empty(&unit->dirty_budgets) && !hs_must_pause(hs))
 		return false;
 
-	if (hs_check_holders(unit, done && !hs->off) || hs_overlap_check(unit))
+	if (hs_check_holders(unit, done && !hs->off) ||
+	    (unit->nr_sharers && hs_overlap_check(unit)))
 		return false;
 	if (!done || !list_empty(&unit->dirty_budgets) || (hs->ticking && hs_is_sweeping(unit)))
 		return false;
 
-	timer = hs_index_from(&unit->budget_timers, 0);
+	timer = unit->budget_timers.rb_node ? hs_index_from(&unit->budget_timers, 0) : NULL;
 	if (timer)
 		unit->next_tick = min_t(u64, unit->next_tick, timer->key);
 	unit->next_tick = min_t(u64, unit->next_tick, gap_ends);

@@ -149,8 +149,8 @@ static bool hs_try_slot(struct hs_task *task, const struct hs_census *census)
 }
 
 /*
- * Gives grants and slots to the sharers that need not wait to be picked. Returns
- * false if it has had to pause.
+ * Gives grants and slots to the sharers that need not wait to be picked. The unit
+ * must have some. Returns false if it has had to pause.
  */
 bool hs_overlap_admit(struct hs_unit *unit)
 {
@@ -158,8 +158,6 @@ bool hs_overlap_admit(struct hs_unit *unit)
 	struct hs_task *task;
 	bool done = true;
 
-	if (!unit->nr_sharers)
-		return true;
 	hs_defer_update(unit);
 	hs_take_census(unit, &census);
 	hs_for_each_sharer(task, unit) {
@@ -297,8 +295,6 @@ bool hs_overlap_check(struct hs_unit *unit)
 	struct hs_census census;
 	u64 now = unit->hs->now;
 
-	if (!unit->nr_sharers)
-		return false;
 	hs_add_work(unit->hs, 4 * unit->nr_sharers);
 	list_for_each_entry_safe(task, next, &unit->sharers, sharer_node)
 		if (hs_has_left(task))

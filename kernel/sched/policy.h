@@ -133,6 +133,14 @@ static inline bool hs_is_wide(const struct hs_unit *unit)
 	return unit->nr_held > HS_HOLDER_BATCH;
 }
 
+static inline bool hs_is_sweeping(const struct hs_unit *unit)
+{
+	const struct hs_sweep *sweep = &unit->sweep;
+
+	return hs_is_wide(unit) &&
+	       (sweep->restart || sweep->left || sweep->charged || sweep->groups_left);
+}
+
 static inline bool hs_holds(const struct hs_task *task)
 {
 	return task->state >= HS_BESIDE;
@@ -455,7 +463,6 @@ bool hs_check_preempt(struct hs_task *task);
 void hs_set_asked(struct hs_task *task, bool ask);
 void hs_overrun(struct hs_task *task);
 bool hs_check_holders(struct hs_unit *unit, bool may_overrun);
-bool hs_is_sweeping(const struct hs_unit *unit);
 
 /* gap.c: keeping a slot between two grants */
 void hs_gap_begin(struct hs_task *task);

@@ -291,12 +291,3 @@ bool hs_check_holders(struct hs_unit *unit, bool may_overrun)
 	hs_overrun(overdue);
 	return true;
 }
-
-/* Has a wide unit's sweep yet to end? */
-bool hs_is_sweeping(const struct hs_unit *unit)
-{
-	const struct hs_sweep *sweep = &unit->sweep;
-
-	return hs_is_wide(unit) &&
-	       (sweep->restart || sweep->left || sweep->charged || sweep->groups_left);
-}

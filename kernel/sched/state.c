@@ -124,7 +124,8 @@ static void hs_update_counts(struct hs_task *task, int sign)
 		unit->nr_overlapped += sign;
 	if (task->state == HS_THROTTLED)
 		unit->nr_throttled += sign;
-	hs_budgets_count(task, sign);
+	if (task->nr_budgets)
+		hs_budgets_count(task, sign);
 }
 
 /* The task is giving up its slot. Walks that have paused at it go on with the next. */
