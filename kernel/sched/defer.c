@@ -12,7 +12,7 @@
 /* The least time between two decisions about a sharer. */
 #define HS_DEFER_PERIOD	(4ULL * NSEC_PER_MSEC)
 /* A decision compares it with each other one. A pass makes at most so many comparisons. */
-#define HS_DEFER_PAIRS	1024
+#define HS_DEFER_PAIRS	576
 /* The lead at which a task is deferred. Charges arrive in lumps of about this size. */
 #define HS_DEFER_LEAD	(10ULL * NSEC_PER_MSEC)
 /* The demand with which tasks that each have gaps keep a device busy between them. */

@@ -217,6 +217,7 @@ void hs_fair_add_nr(struct hs_entity *se, int waiting, int running)
 		}
 
 		if (running > 0 && !se->nr_running) {
+			parent->nr_runners++;
 			if (list_empty(&parent->runners)) {
 				list_add_tail(&parent->busy_node, &unit->busy);
 				unit->nr_busy++;
@@ -226,14 +227,17 @@ void hs_fair_add_nr(struct hs_entity *se, int waiting, int running)
 		se->nr_running += running;
 		if (running < 0 && !se->nr_running) {
 			list_del_init(&se->run_node);
+			parent->nr_runners--;
 			if (list_empty(&parent->runners)) {
+				if (unit->sweep.pass.group == parent)
+					unit->sweep.pass.group = NULL;
 				list_del(&parent->busy_node);
 				unit->nr_busy--;
 			}
 		}
 
 		/* A long walk is left to hs_fair_update_next(). */
-		if (!hs_is_wide(unit) || parent->se.nr_running <= HS_HOLDER_BATCH)
+		if (!hs_is_wide(unit) || parent->nr_runners <= HS_HOLDER_BATCH)
 			hs_update_min(parent);
 		if (!hs_is_active(se))
 			hs_deactivate_entity(se, now);
@@ -314,6 +318,13 @@ static struct hs_entity *hs_last_runner(struct hs_group *group)
 	return last;
 }
 
+static u64 hs_lag_floor(const struct hs_group *group, const struct hs_entity *ahead)
+{
+	u32 slots = min_t(u32, ahead->nr_waiting + ahead->nr_running, group->unit->config.slots);
+
+	return ahead->vruntime - hs_to_virtual(group->unit->longest_turn * slots, ahead->weight);
+}
+
 /*
  * With several slots, a child that has all the slots it can use falls behind
  * its siblings without being owed anything. If it later asked for more, it
@@ -324,16 +335,9 @@ static struct hs_entity *hs_last_runner(struct hs_group *group)
  */
 static void hs_limit_lag(struct hs_group *group)
 {
-	struct hs_entity *ahead = hs_first_waiter(group);
+	u64 floor = hs_lag_floor(group, hs_first_waiter(group) ?: hs_last_runner(group));
 	struct hs_entity *se;
-	u64 floor;
-	u32 slots;
 
-	if (!ahead)
-		ahead = hs_last_runner(group);
-
-	slots = min_t(u32, ahead->nr_waiting + ahead->nr_running, group->unit->config.slots);
-	floor = ahead->vruntime - hs_to_virtual(group->unit->longest_turn * slots, ahead->weight);
 	list_for_each_entry(se, &group->runners, run_node)
 		if (!se->nr_waiting)
 			se->vruntime = hs_max_vruntime(se->vruntime, floor);
@@ -394,17 +398,79 @@ void hs_fair_update(struct hs_unit *unit)
 	hs_add_work(unit->hs, 2 * (unit->nr_busy + unit->root.se.nr_running));
 }
 
-/* Does the same for the next of a wide unit's groups, once all the holders have been charged. */
-void hs_fair_update_next(struct hs_unit *unit)
+/* Sets out to visit each of the group's runners. A second pass keeps the first one's figures. */
+static void hs_begin_pass(struct hs_group *group, struct hs_group_pass *pass, bool limits)
+{
+	const struct hs_entity *ahead = hs_first_waiter(group) ?:
+		list_first_entry(&group->runners, struct hs_entity, run_node);
+
+	if (pass->group != group) {
+		pass->floor = hs_lag_floor(group, ahead);
+		pass->extreme = ahead->vruntime;
+	}
+	pass->group = group;
+	pass->left = group->nr_runners;
+	pass->limits = limits;
+}
+
+/*
+ * As hs_update_group(), for a batch of runners at a time. Returns true at the end. If
+ * nobody waits, a first pass looks for the runner that is furthest ahead. One that
+ * starts to run meanwhile is missed, but it was no further behind than the first waiter.
+ */
+static bool hs_update_large_group(struct hs_group *group, struct hs_group_pass *pass)
+{
+	int batch = HS_HOLDER_BATCH;
+	struct hs_entity *se;
+
+	if (pass->group != group)
+		hs_begin_pass(group, pass, hs_first_waiter(group));
+	for (; pass->left && batch--; pass->left--) {
+		se = list_first_entry(&group->runners, struct hs_entity, run_node);
+		list_move_tail(&se->run_node, &group->runners);
+		if (pass->limits) {
+			if (!se->nr_waiting)
+				se->vruntime = hs_max_vruntime(se->vruntime, pass->floor);
+			if (hs_before(se->vruntime, pass->extreme))
+				pass->extreme = se->vruntime;
+		} else if (hs_before(pass->extreme, se->vruntime)) {
+			pass->extreme = se->vruntime;
+			pass->floor = hs_lag_floor(group, se);
+		}
+	}
+	if (pass->left)
+		return false;
+	if (!pass->limits) {
+		hs_begin_pass(group, pass, true);
+		return false;
+	}
+
+	se = hs_first_waiter(group);
+	if (se && hs_before(se->vruntime, pass->extreme))
+		pass->extreme = se->vruntime;
+	group->min_vruntime = hs_max_vruntime(group->min_vruntime, pass->extreme);
+	return true;
+}
+
+/*
+ * Takes a step in doing the same for a wide unit, once all its holders have been
+ * charged. Returns true if that has finished a group.
+ */
+bool hs_fair_update_next(struct hs_unit *unit)
 {
 	struct hs_group *group;
 
 	if (list_empty(&unit->busy))
-		return;
+		return true;
 	group = list_first_entry(&unit->busy, struct hs_group, busy_node);
+	hs_add_work(unit->hs, 4 * (2 + min_t(u32, group->nr_runners, HS_HOLDER_BATCH)));
+	if (group->nr_runners <= HS_HOLDER_BATCH || list_empty(&group->runners))
+		hs_update_group(group, false);
+	else if (!hs_update_large_group(group, &unit->sweep.pass))
+		return false;
+	unit->sweep.pass.group = NULL;
 	list_move_tail(&group->busy_node, &unit->busy);
-	hs_update_group(group, false);
-	hs_add_work(unit->hs, HS_STEP / 4 + 2 * group->se.nr_running);
+	return true;
 }
 
 /* Returns the queued task that should run next, or NULL. */

@@ -411,7 +411,7 @@ int hs_list(struct hs_task *viewer, struct hs_request *req)
 
 		if (arg->count && hs_must_pause(viewer->hs))
 			break;
-		hs_add_work(viewer->hs, HS_STEP / 2);
+		hs_add_work(viewer->hs, HS_STEP / 4);
 		memset(&record, 0, sizeof(record));
 		key = hs_list_step(viewer, req->admin, listing, key, &record);
 		if (!key)

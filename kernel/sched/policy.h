@@ -53,7 +53,7 @@
 
 /* Work is counted in visits to a list's entry. This is the cost of changing a task's state. */
 #define HS_STEP			32
-#define HS_EVENT_WORK		(48 * HS_STEP)
+#define HS_EVENT_WORK		(32 * HS_STEP)
 /* The time from an event that leaves work to the tick that goes on with it. */
 #define HS_PAUSE		(100ULL * NSEC_PER_USEC)
 /* The most holders that every event on a unit visits: see hs_is_wide(). */
@@ -279,7 +279,7 @@ void hs_fair_reweight(struct hs_entity *se, u32 weight);
 void hs_fair_charge_one(struct hs_entity *se, u64 delta);
 void hs_fair_charge(struct hs_entity *se, u64 delta, u64 max_lead);
 void hs_fair_update(struct hs_unit *unit);
-void hs_fair_update_next(struct hs_unit *unit);
+bool hs_fair_update_next(struct hs_unit *unit);
 struct hs_task *hs_fair_pick(struct hs_unit *unit);
 bool hs_fair_is_first(const struct hs_entity *se, u64 margin);
 void hs_fair_siblings(const struct hs_entity **a, const struct hs_entity **b);

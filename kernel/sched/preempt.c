@@ -244,8 +244,8 @@ static struct hs_task *hs_sweep(struct hs_unit *unit)
 	}
 	if (sweep->groups_left) {
 		do
-			hs_fair_update_next(unit);
-		while (--sweep->groups_left && --batch && !hs_must_pause(unit->hs));
+			sweep->groups_left -= hs_fair_update_next(unit);
+		while (sweep->groups_left && --batch && !hs_must_pause(unit->hs));
 		return NULL;
 	}
 

@@ -202,6 +202,7 @@ struct hs_group {
 	struct hs_entity se;
 	struct rb_root_cached waiters;	/* children with queued tasks, by vruntime */
 	struct list_head runners;	/* children that are being charged */
+	u32 nr_runners;
 	struct hs_entity *curr;		/* see hs_fair_update() */
 	u64 min_vruntime;		/* of the children; never decreases */
 	struct hs_departure {		/* the last child to become inactive */
@@ -372,12 +373,22 @@ struct hs_outside {
 	u64 arrears;			/* the most that a contender was owed then */
 };
 
+/* A walk along one group's runners that can take several events: see fair.c. */
+struct hs_group_pass {
+	const struct hs_group *group;	/* only compared */
+	u64 floor;
+	u64 extreme;			/* the least vruntime so far if @limits, else the most */
+	u32 left;
+	bool limits;			/* it applies @floor, and does not look for it */
+};
+
 /* A walk round unit->holders that can take several events: see preempt.c. */
 struct hs_sweep {
 	struct list_head *next;
 	u32 left;
 	u32 charged;			/* since the groups were last brought up to date */
 	u32 groups_left;
+	struct hs_group_pass pass;
 	bool restart;			/* something has changed since it began */
 };
 

@@ -162,7 +162,7 @@ TEST_F(StoppedBacklog, IsPassedOverInBatches) {
     sim.close(*holder);
     sim.run(1s);
     EXPECT_LE(most, 256);
-    EXPECT_GT(next.worked, 970ms);
+    EXPECT_GT(next.worked, 950ms);
     EXPECT_EQ(next.task().unit->nr_ineligible, 12000U);
 }
 

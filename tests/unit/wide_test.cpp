@@ -45,6 +45,21 @@ TEST_F(Wide, LimitsAndPriorityHold) {
     EXPECT_NEAR(sim.user_share(2), 50, 2);
 }
 
+TEST_F(Wide, UsersWithOneSlotEachSaveUpNoCredit) {
+    // Those with more weight fall behind the others all the time, and are owed nothing for it.
+    for (u32 uid = 1; uid <= wide_slots; ++uid) {
+        sim.set_weight(uid, uid % 2 != 0 ? 10'000 : 100);
+        start(uid, 1, 20ms);
+    }
+    sim.run(5s);
+    const u64 least = unit.root.min_vruntime;
+    EXPECT_GT(Time(least), 4700ms);
+    for (const Job &job : sim.jobs) {
+        EXPECT_GE(job.task().se.parent->se.vruntime, least);
+        EXPECT_LT(Time(job.task().se.parent->se.vruntime - least), 300ms);
+    }
+}
+
 TEST_F(Wide, AllTheTimeIsChargedOnce) {
     for (u32 i = 0; i < wide_slots; ++i) {
         ASSERT_EQ(sim.wait(sim.open({.uid = i % 3}), HETSCHED_ACQUIRE), 0);

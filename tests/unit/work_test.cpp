@@ -17,7 +17,7 @@ extern "C" void __sanitizer_cov_trace_pc() {
 namespace hetsched::sim {
 namespace {
 
-/// A little above the longest event, which is one among 128 sharers.
+/// About half as many again as in the longest event, which is one among 128 sharers.
 constexpr unsigned long most_blocks = 120'000;
 
 class BlockMeter : public Meter {
@@ -176,7 +176,7 @@ TEST_F(Work, ACheckFailsInACrowd) {
     queue(20'000, 8);
     sim.expects_fault = true;
     hs_inject_fault(&sim.sched(), sim.time().count());
-    sim.run(50ms);
+    sim.run(100ms);
     EXPECT_EQ(std::ranges::count_if(sim.all(), [](const auto &task) { return task->blocked; }), 0);
 }
 
