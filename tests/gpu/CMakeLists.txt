@@ -22,30 +22,41 @@ add_dependencies(gpu-programs programs batch-gpu cuda-launcher gpu-timing portab
 
 find_program(toolkit_nvcc nvcc HINTS ${cuda_include}/../bin NO_DEFAULT_PATH NO_CACHE)
 if(toolkit_nvcc)
-  set(runtime_program ${PROJECT_BINARY_DIR}/tests/cuda-runtime)
-  add_custom_command(OUTPUT ${runtime_program}
-    COMMAND ${toolkit_nvcc} -std=c++17 -arch=all-major --default-stream per-thread
-      -o ${runtime_program} ${CMAKE_CURRENT_SOURCE_DIR}/runtime.cu
-    DEPENDS runtime.cu)
-  add_custom_target(cuda-runtime-program DEPENDS ${runtime_program})
+  foreach(name parameters runtime)
+    set(program ${PROJECT_BINARY_DIR}/tests/cuda-${name})
+    add_custom_command(OUTPUT ${program}
+      COMMAND ${toolkit_nvcc} -std=c++17 -arch=all-major --default-stream per-thread
+        -o ${program} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu
+      DEPENDS ${name}.cu)
+    add_custom_target(cuda-${name}-program DEPENDS ${program})
+    add_dependencies(gpu-programs cuda-${name}-program)
+  endforeach()
   # Nothing uses this file. It shows that the driver will be able to compile the source.
   add_custom_command(OUTPUT spin.cubin
     COMMAND ${toolkit_nvcc} -cubin -o spin.cubin ${CMAKE_CURRENT_SOURCE_DIR}/sharing/spin.ptx
     DEPENDS sharing/spin.ptx)
   add_custom_target(spin-kernel DEPENDS spin.cubin)
-  add_dependencies(gpu-programs cuda-runtime-program spin-kernel)
+  add_dependencies(gpu-programs spin-kernel)
 endif()
 
 # The script `run` describes a check's environment and its exit statuses.
-set(checks gpu-examples gpu-driver-programs gpu-runtime-program gpu-pytorch gpu-timing batch-gpu
+set(checks gpu-examples gpu-driver-programs gpu-runtime-program gpu-frameworks gpu-timing batch-gpu
   portable-gpu gpu-memory-driver gpu-memory-pytorch gpu-memory-jax gpu-sharing)
+if(toolkit_nvcc)
+  list(PREPEND checks cuda-parameters)
+endif()
 list(TRANSFORM checks PREPEND tests/)
 list(JOIN checks " " words)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/tests/gpu-checks CONTENT "${words}\n")
-foreach(script common.sh driver-programs examples pytorch runtime-program)
+foreach(script common.sh driver-programs examples runtime-program)
   hetsched_test_file(gpu-${script} ${script})
 endforeach()
 hetsched_test_file(gpu-check run)
+
+hetsched_test_file(gpu-frameworks frameworks/check)
+foreach(file compare.py programs.py)
+  configure_file(frameworks/${file} ${PROJECT_BINARY_DIR}/tests/gpu-frameworks.d/${file} COPYONLY)
+endforeach()
 
 foreach(api driver jax pytorch)
   hetsched_test_file(gpu-memory-${api} memory/check)
