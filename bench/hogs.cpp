@@ -170,7 +170,6 @@ void unmodified_beside_hogs(const Host &host, const Record &record) {
     const WithoutBoost without_boost;
     const double neither = kept("0");
     record("", {ours, neither, "no boost or slice", "%"});
-    record("asked", {kept("1"), neither, "no boost or slice", "%"});
 }
 
 std::vector<Benchmark> hog_benchmarks() {

@@ -69,8 +69,8 @@ inherits none.
 
 *HETSCHED_SHORT_SLICE*
 	From Linux 6.12 on, a holder that waits for a CPU gets a short *sched_setattr*(2) slice until it
-	releases. An unprivileged thread then keeps *SCHED_RESET_ON_FORK*. *0* prevents that; *1* allows
-	it under seccomp, and in unmodified programs.
+	releases. So do an unmodified program's launching threads. *0* prevents that; *1* allows it
+	under a seccomp filter too.
 
 # SEE ALSO
 

@@ -10,10 +10,9 @@
  *
  * From Linux 6.12 on, a holder that runs in brief bursts and is found to wait for
  * a CPU gets a short slice from sched_setattr(), until it releases. Its policy, its
- * nice level and a slice of its own are kept. It also gets SCHED_RESET_ON_FORK,
- * which stays unless it has CAP_SYS_NICE, and must then be passed with any policy
- * that it sets. HETSCHED_SHORT_SLICE=0 switches this off. Under a seccomp filter
- * it is off unless HETSCHED_SHORT_SLICE=1.
+ * nice level and a slice of its own are kept, and threads and children that
+ * inherit the short one lose it by then. HETSCHED_SHORT_SLICE=0 switches this off.
+ * Under a seccomp filter it is off unless HETSCHED_SHORT_SLICE=1.
  */
 #ifndef HETSCHED_HETSCHED_H
 #define HETSCHED_HETSCHED_H

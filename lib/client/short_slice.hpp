@@ -4,34 +4,29 @@
 // From Linux 6.12 on, a thread may ask sched_setattr() for a shorter slice. It gets no more CPU,
 // but usually gets it at once when it wakes, so the device does not idle behind CPU-bound programs.
 //
-// Only SCHED_FLAG_RESET_ON_FORK keeps new threads and processes from inheriting the slice, and only
-// CAP_SYS_NICE can clear that flag again. Where it stays, sched_getscheduler() shows it, and the
-// thread must pass it when it sets a policy. So a slice is set only on the evidence of a
-// SliceAdvisor, and on an unmodified program's threads only if the user asks.
+// New threads and processes inherit a slice. SCHED_FLAG_RESET_ON_FORK would prevent that, but an
+// unprivileged thread can never clear the flag, and its own sched_setscheduler() calls then fail.
+// So the slice's last digits mark whose it is, and a sweep over the thread numbers that Linux has
+// handed out since takes it from every heir.
 #pragma once
 
 #include "client/slice_advisor.hpp"
 
 namespace hetsched::detail {
 
-/// HETSCHED_SHORT_SLICE: 0 is `never`, and 1 is `asked`.
-enum class SliceSetting { never, automatic, asked };
-SliceSetting slice_setting();
-
 /// Shortens the slice of one thread of this process, and restores it. It leaves alone:
 ///
 ///  - a thread whose policy is not SCHED_OTHER, or whose slice the program has set;
-///  - one that has a negative nice level, or whose limits allow that or a real-time policy, since
-///    the flag would keep those from its children;
-///  - every thread, if the caller has a seccomp filter and the user has not asked: a filter may
+///  - every thread, if HETSCHED_SHORT_SLICE is 0;
+///  - every thread, if the caller has a seccomp filter and that variable is not 1: a filter may
 ///    kill for these calls, as systemd's `SystemCallFilter=~@resources` does.
 ///
-/// In a forked child it does nothing. Not thread-safe, but any thread may use it.
+/// A forked child cannot restore its parent's. Not thread-safe, but any thread may use it.
 class ShortSlice {
   public:
     using Time = std::chrono::nanoseconds;
 
-    ShortSlice() = default;
+    ShortSlice();
     ShortSlice(const ShortSlice &) = delete;
     ShortSlice &operator=(const ShortSlice &) = delete;
     ~ShortSlice() { restore(); }
@@ -40,11 +35,11 @@ class ShortSlice {
     /// if the slice would be over half of the default. Makes no system call if nothing changes.
     bool set(pid_t thread, Time slice);
 
-    /// Gives the advisor a sample of the thread if one is due, and does as it says. Zero is the
-    /// caller.
+    /// Gives the advisor a sample of the thread and sweeps, if that is due, and does as the advisor
+    /// says. Zero is the caller.
     void follow(SliceAdvisor &advisor, pid_t thread, Time now);
 
-    /// Keeps whatever the program has changed meanwhile.
+    /// Sweeps too. Keeps whatever the program has changed meanwhile.
     void restore() {
         if (is_set()) {
             undo();
@@ -54,11 +49,12 @@ class ShortSlice {
     [[nodiscard]] bool is_set() const { return thread_ != 0; }
 
   private:
+    void sweep();
     void undo();
 
     pid_t thread_ = 0;
     Time slice_{};
-    bool had_flag_ = false;
+    std::int64_t swept_to_ = 0; ///< a thread number
 };
 
 /// gettid(), with no system call after the first.

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "client/slice_advisor.hpp"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "client/proc_text.hpp"
 
-#include <algorithm>
+#include <sys/resource.h>
+
 #include <array>
-#include <charconv>
 #include <cstdio>
-#include <string_view>
 
 namespace hetsched::detail {
 namespace {
@@ -27,33 +23,13 @@ constexpr SliceAdvisor::Time busy_lasts = 10s;
 /// Holds a `status` file unless the user has hundreds of groups.
 using FileText = std::array<char, 4096>;
 
-/// Empty if the file cannot be read. It is called from hetsched_checkpoint(), so it allocates
-/// nothing, and avoids libc's wrappers, in which the thread could be cancelled.
 std::string_view read_thread_file(pid_t thread, const char *name, FileText &text) {
     if (thread != 0) {
         std::snprintf(text.data(), text.size(), "/proc/self/task/%d/%s", thread, name);
     } else {
         std::snprintf(text.data(), text.size(), "/proc/thread-self/%s", name);
     }
-    const long fd = syscall(SYS_openat, AT_FDCWD, text.data(), O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        return {};
-    }
-    const long size = syscall(SYS_read, fd, text.data(), text.size());
-    syscall(SYS_close, fd);
-    return {text.data(), static_cast<std::size_t>(std::max(size, 0L))};
-}
-
-/// The number that follows the first `key`.
-std::optional<std::int64_t> number_after(std::string_view key, std::string_view text) {
-    const std::size_t found = text.find(key);
-    std::int64_t number = 0;
-    if (found == std::string_view::npos ||
-        std::from_chars(text.data() + found + key.size(), text.data() + text.size(), number).ec !=
-            std::errc()) {
-        return std::nullopt;
-    }
-    return number;
+    return read_proc_text(text.data(), text);
 }
 
 } // namespace

@@ -212,7 +212,7 @@ bool DeviceLease::report(hetsched_report &report) {
 }
 
 void DeviceLease::name_threads(const LaunchingThreads::Ids &ids) {
-    if (must_name(ids)) {
+    if (granted() && ids != named_ && (client_->features() & HETSCHED_FEATURE_THREADS) != 0) {
         hetsched_hint hint{};
         *std::ranges::copy(ids, hint.threads).out = detail::this_thread_id();
         client_->hint(hint);

@@ -63,12 +63,9 @@ class DeviceLease {
     /// Returns whether a host took it. If the host has gone, the next one is told of the time.
     bool report(hetsched_report &report);
 
-    /// If must_name(), tells the host that these threads and the caller feed the device. The const
+    /// Tells the host that these threads and the caller feed the device, unless it knows. The const
     /// functions may be called meanwhile.
     void name_threads(const LaunchingThreads::Ids &ids);
-    [[nodiscard]] bool must_name(const LaunchingThreads::Ids &ids) const {
-        return granted() && ids != named_ && (client_->features() & HETSCHED_FEATURE_THREADS) != 0;
-    }
 
     /// Notes device time that no grant covered. It is reported with the next grant.
     void add_unscheduled(Time used) { unreported_ += used; }

@@ -26,7 +26,7 @@ void LaunchingThreads::note(pid_t thread, Clock::time_point now) {
 
 void GateSlices::update(const LaunchingThreads::Ids &ids, Clock::time_point now) {
     own_.slice.follow(own_.advisor, 0, now.time_since_epoch());
-    for (std::size_t i = 0; asked_ && i < ids.size() && ids[i] != 0; ++i) {
+    for (std::size_t i = 0; i < ids.size() && ids[i] != 0; ++i) {
         Thread &thread = launchers_[i];
         if (thread.id != ids[i]) {
             thread.id = ids[i];
@@ -42,18 +42,12 @@ void GateSlices::restore_launchers() {
     }
 }
 
-/// For the gate's thread, after each tick. Nobody waits for that thread while the process is alone.
+/// For the gate's thread, after each tick.
 void Gate::favour_launchers(Lock &lock) {
     const LaunchingThreads::Ids ids = launchers_.ids();
-    const bool slices = state_ != State::alone || slices_.asked();
-    if (!slices && !lease_.must_name(ids)) {
-        return;
-    }
     lock.unlock();
     lease_.name_threads(ids);
-    if (slices) {
-        slices_.update(ids, Clock::now());
-    }
+    slices_.update(ids, Clock::now());
     lock.lock();
 }
 

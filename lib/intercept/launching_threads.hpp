@@ -13,8 +13,7 @@ namespace hetsched::intercept {
 
 /// The latest few threads to have launched. The module knows only the process's main thread, so the
 /// gate names these and its own thread to it, and the patch then boosts them. Where they still
-/// wait, they get short slices if HETSCHED_SHORT_SLICE is 1; short_slice.hpp says why that is not
-/// the default in other people's programs.
+/// wait, they get short slices.
 ///
 /// A thread is noted only where a launch takes the gate's lock anyway. While the process is alone
 /// that is when its lane has been seen idle, so any thread whose delays starve the device is found.
@@ -38,9 +37,6 @@ class LaunchingThreads {
 /// Short slices for a gate's own thread, which alone uses this, and for its launching threads.
 class GateSlices {
   public:
-    /// Whether the launching threads get them too.
-    [[nodiscard]] bool asked() const { return asked_; }
-
     /// Call it often while the process uses the device.
     void update(const LaunchingThreads::Ids &ids, Clock::time_point now);
 
@@ -54,7 +50,6 @@ class GateSlices {
         detail::ShortSlice slice;
     };
 
-    const bool asked_ = detail::slice_setting() == detail::SliceSetting::asked;
     Thread own_;
     std::array<Thread, std::tuple_size_v<LaunchingThreads::Ids>> launchers_;
 };

@@ -168,16 +168,18 @@ class LaunchersSlices : public Launchers {
     }
 };
 
-TEST_F(LaunchersSlices, ByDefaultOnlyTheGatesOwnThreadGetsOne) {
-    host.must({"limit", "--user", std::to_string(geteuid()), "--time", "99%"}); // so is not alone
+TEST_F(LaunchersSlices, TheGatesOwnThreadGetsOne) {
     start("", true);
-    const CpuAttributes before = CpuAttributes::of(program->pid());
     EXPECT_TRUE(eventually([&] { return is_short(gate_thread()); }));
-    EXPECT_FALSE(eventually([&] { return CpuAttributes::of(launcher) != before; }, 500ms));
 }
 
-TEST_F(LaunchersSlices, IfAskedTheLauncherHasOneWhileItLaunches) {
-    start("1", true);
+TEST_F(LaunchersSlices, TheUserCanSwitchThemOff) {
+    start("0", true);
+    EXPECT_FALSE(eventually([&] { return is_short(launcher) || is_short(gate_thread()); }, 1s));
+}
+
+TEST_F(LaunchersSlices, TheLauncherHasOneWhileItLaunches) {
+    start("", true);
     EXPECT_TRUE(eventually([&] { return is_short(launcher); }));
     EXPECT_FALSE(is_short(program->pid()));
     stop_launching();

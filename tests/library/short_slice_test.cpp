@@ -3,6 +3,7 @@
 #include "client/c_api.hpp"
 #include "client/short_slice.hpp"
 #include "support/cpu_slice.hpp"
+#include "support/eventually.hpp"
 #include "support/host.hpp"
 
 #include <gtest/gtest.h>
@@ -12,7 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include <future>
+#include <thread>
 
 namespace hetsched::test {
 namespace {
@@ -153,28 +154,73 @@ TEST_F(Slices, OnlyTheSliceChangesAndItIsRestored) {
     for (const bool as_user : {false, geteuid() == 0}) {
         const auto body = [&] {
             const CpuAttributes before = CpuAttributes::of();
-            CpuAttributes expected = before;
-            expected.slice_ns = 200'000;
-            expected.flags = 1;
             ShortSlice slice;
             ASSERT_TRUE(slice.set(this_thread_id(), 200us));
-            EXPECT_EQ(CpuAttributes::of(), expected);
+            CpuAttributes during = CpuAttributes::of();
+            EXPECT_EQ(std::exchange(during.slice_ns, before.slice_ns) / 10'000, 20);
+            EXPECT_EQ(during, before);
 
             slice.restore();
-            expected.slice_ns = before.slice_ns;
-            expected.flags = geteuid() == 0 ? before.flags : 1;
-            EXPECT_EQ(CpuAttributes::of(), expected);
-            EXPECT_TRUE(slice.set(this_thread_id(), 100us));
+            EXPECT_EQ(CpuAttributes::of(), before);
+            ASSERT_TRUE(slice.set(this_thread_id(), 100us));
+            const sched_param none{};
+            EXPECT_EQ(sched_setscheduler(0, SCHED_BATCH, &none), 0);
+            slice.restore();
+            EXPECT_FALSE(is_short());
         };
         in_child(body, {.uid = as_user ? std::optional<uid_t>(61000) : std::nullopt, .nice = 3});
     }
 }
 
-TEST_F(Slices, ThreadsAndChildrenDoNotInheritIt) {
+TEST_F(Slices, HeirsLoseItAtTheNextSampleOrTheRestore) {
+    for (const bool by_restore : {false, true}) {
+        in_child([&] {
+            SliceAdvisor advisor;
+            advisor.sample(1h, detail::ThreadTimes{});
+            advisor.sample(1h + 100ms, detail::ThreadTimes{1ms, 50ms, 20});
+            ShortSlice slice;
+            slice.follow(advisor, 0, 1h + 100ms);
+            ASSERT_TRUE(is_short());
+
+            std::atomic<pid_t> thread = 0;
+            const std::jthread heir([&](const std::stop_token &stop) {
+                for (thread = this_thread_id(); !stop.stop_requested();) {
+                    std::this_thread::sleep_for(1ms);
+                }
+            });
+            // popen() runs no fork handlers, and `cat` outlives the shell that starts it.
+            const support::TempDir dir;
+            const std::string file = dir.file("pid");
+            FILE *input = popen(("exec 3<&0; cat <&3 & echo $! >" + file).c_str(), "w");
+            ASSERT_TRUE(support::eventually(
+                [&] { return thread != 0 && support::read_file(file).ends_with('\n'); }));
+            const pid_t orphan = std::stoi(support::read_file(file));
+            ASSERT_TRUE(is_short(thread) && is_short(orphan));
+
+            by_restore ? slice.restore() : slice.follow(advisor, 0, 2h);
+            EXPECT_FALSE(is_short(thread));
+            EXPECT_FALSE(is_short(orphan));
+            pclose(input);
+        });
+    }
+}
+
+TEST_F(Slices, ASweepLeavesOtherShortSlicesAlone) {
     ShortSlice slice;
     ASSERT_TRUE(slice.set(this_thread_id(), 100us));
-    EXPECT_FALSE(std::async(std::launch::async, [&] { return is_short(); }).get());
-    EXPECT_FALSE(is_short(Process::spawn({"sleep", "100"}).pid()));
+    std::thread([&] {
+        CpuAttributes own = usual;
+        own.slice_ns = 100'000;
+        ASSERT_TRUE(own.apply());
+        slice.restore();
+        EXPECT_EQ(CpuAttributes::of(), own);
+    }).join();
+    EXPECT_FALSE(is_short());
+}
+
+TEST_F(Slices, AForkedChildDoesNotInheritIt) {
+    ShortSlice slice;
+    ASSERT_TRUE(slice.set(this_thread_id(), 100us));
     in_child([&] {
         EXPECT_FALSE(is_short());
         slice.restore();
@@ -236,16 +282,6 @@ TEST_F(Slices, OtherPoliciesAreLeftAlone) {
             expect_left_alone();
         });
     }
-}
-
-TEST_F(Slices, ANegativeNiceLevelStaysInheritable) {
-    if (geteuid() != 0) {
-        GTEST_SKIP() << "a negative nice level needs root";
-    }
-    in_child([] {
-        ASSERT_EQ(setpriority(PRIO_PROCESS, 0, -1), 0);
-        expect_left_alone();
-    });
 }
 
 TEST_F(Slices, AnotherProcessIsLeftAlone) {
