@@ -64,8 +64,9 @@ link_source() {
 	cp -al "$tree"/* "$2"
 }
 
+# series_patches SERIES: leaves out the cover letter, which is number 0000.
 series_patches() {
-	printf '%s\n' "$checkout/kernel/patches/$1"/*.patch
+	printf '%s\n' "$checkout/kernel/patches/$1"/*.patch | grep -v '/0000-[^/]*$'
 }
 
 # apply_patches DIR PATCH...
