@@ -54,6 +54,7 @@ struct hs_file {
 	struct list_head standby_node;	/* hs_lock */
 	struct list_head sleepers;	/* hs_lock */
 	struct list_head woken_node;	/* hs_lock; empty while that is free */
+	bool expected;			/* hs_lock to write; woken early in this event */
 	struct pid *owner;		/* the process that opened it */
 	fl_owner_t table;		/* the opener's descriptor table; only compared */
 	struct hs_subject subject;	/* hs_lock */

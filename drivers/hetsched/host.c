@@ -30,9 +30,9 @@ u64 hs_host_lock(void) __acquires(&hs_lock)
 	return ktime_get_ns();
 }
 
-static void hs_wake_now(struct hs_task *task)
+static void hs_wake_now(struct hs_file *file)
 {
-	wake_up_interruptible_poll(&hs_file_of(task)->wait, EPOLLIN | EPOLLRDNORM);
+	wake_up_interruptible_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
 }
 
 /*
@@ -56,7 +56,8 @@ static void hs_answer_sleepers(struct hs_file *file)
 		/* Publishes the answer in *req. Pairs with the acquire in hs_sleep(). */
 		smp_store_release(&sleeper->result, result);
 	}
-	hs_wake_now(&file->task);
+	WRITE_ONCE(file->expected, false);
+	hs_wake_now(file);
 }
 
 /*
@@ -135,6 +136,15 @@ static void hs_wake(struct hs_task *task)
 	list_move_tail(&hs_file_of(task)->woken_node, &hs_woken);
 }
 
+static void hs_wake_early(struct hs_task *task)
+{
+	struct hs_file *file = hs_file_of(task);
+
+	WRITE_ONCE(file->expected, true);
+	hs_wake_now(file);
+	hs_wake(task);
+}
+
 /* The flag only prompts an ioctl, which takes the lock, so it needs no barrier. */
 static void hs_attention(struct hs_task *task, bool raised)
 {
@@ -173,7 +183,7 @@ static const struct hs_ops hs_kernel_ops = {
 	.in_group	= hs_in_group,
 	.mark		= hs_mark,
 	.wake		= hs_wake,
-	.wake_early	= hs_wake_now,
+	.wake_early	= hs_wake_early,
 	.attention	= hs_attention,
 	.sharing	= hs_sharing,
 	.account	= hs_account,

@@ -11,6 +11,9 @@
 
 #include "driver.h"
 
+/* Longer than a hand-over holds hs_lock, unless a hypervisor has preempted that CPU. */
+#define HS_SPIN_NS	(100 * NSEC_PER_USEC)
+
 /*
  * Converts a deadline from the caller's time namespace to the host's clock. The
  * kernel's own function for that is not exported to modules.
@@ -37,6 +40,23 @@ static int hs_give_up(struct hs_file *file, struct hs_sleeper *sleeper, int erro
 	return sleeper->result;
 }
 
+static bool hs_answer_is_coming(const struct hs_file *file, const struct hs_sleeper *sleeper)
+{
+	return READ_ONCE(file->expected) && READ_ONCE(sleeper->result) == HS_BLOCKED;
+}
+
+/* A thread that was woken early may be ahead of its answer. That is not worth another sleep. */
+static void hs_spin_for_answer(const struct hs_file *file, const struct hs_sleeper *sleeper)
+{
+	u64 limit;
+
+	if (!hs_answer_is_coming(file, sleeper))
+		return;
+	limit = ktime_get_ns() + HS_SPIN_NS;
+	while (hs_answer_is_coming(file, sleeper) && !need_resched() && ktime_get_ns() < limit)
+		cpu_relax();
+}
+
 /*
  * Drops hs_lock, which the caller has held since its request blocked, and waits for
  * hs_answer_sleepers(). A wake-up can come early, or for nothing.
@@ -60,6 +80,8 @@ static int hs_sleep(struct hs_file *file, struct hs_request *req) __releases(&hs
 			error = -ETIMEDOUT;
 		else if (signal_pending(current))
 			error = -ERESTARTSYS;
+		else
+			hs_spin_for_answer(file, &sleeper);
 		/* Pairs with the release in hs_answer_sleepers(). */
 		ret = smp_load_acquire(&sleeper.result);
 	} while (ret == HS_BLOCKED && !error);

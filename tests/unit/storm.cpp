@@ -10,7 +10,7 @@ Scale storm_scale(u64 seed, std::size_t tasks) {
     return {.tasks = tasks,
             .users = static_cast<u32>(seed % 2 != 0 ? 4 + tasks / 3000 : tasks / 4),
             .slots = HS_MAX_SLOTS,
-            .memory = 20 * HS_MAX_SLOTS,
+            .memory = u64{20} * HS_MAX_SLOTS,
             .time_bits = 26};
 }
 
