@@ -91,6 +91,7 @@ void hs_threads_put(struct hs_threads *threads);
 void hs_swap_named(struct hs_file *file, struct hs_threads *threads);
 void hs_mark_named(struct hs_file *file, bool marked);
 void hs_unhold_named(struct hs_file *file);
+void hs_prune_standby(void);
 
 /* watch.c */
 void hs_trace(struct hs_task *task, const struct hetsched_event *event);

@@ -171,6 +171,7 @@ static void hs_fault(struct hs_sched *hs)
 {
 	pr_err("hetsched: bug: a check has failed (%s); scheduling is off until the module is reloaded\n",
 	       hs->fault);
+	hs_prune_standby();
 }
 
 static const struct hs_ops hs_kernel_ops = {

@@ -98,6 +98,7 @@ static void hs_finish_command(void) __must_hold(&hs_lock)
 		cond_resched();
 		hs_tick(&hs_sched, hs_host_lock());
 	}
+	hs_prune_standby();
 }
 
 static int hs_run(struct hs_file *file, struct hs_request *req)

@@ -98,3 +98,14 @@ void hs_mark_named(struct hs_file *file, bool marked)
 	if (++hs_nr_standby > HS_MAX_STANDBY)
 		hs_unhold_named(list_first_entry(&hs_standby, struct hs_file, standby_node));
 }
+
+/* Follows whatever may have ended a priority: an administrator's command, or a fault. */
+void hs_prune_standby(void)
+{
+	struct hs_file *file, *next;
+
+	lockdep_assert_held(&hs_lock);
+	list_for_each_entry_safe(file, next, &hs_standby, standby_node)
+		if (!hs_task_expects_priority(&file->task))
+			hs_unhold_named(file);
+}

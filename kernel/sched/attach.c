@@ -43,6 +43,8 @@ static void hs_footprint_add(struct hs_footprint *fp, struct hs_task *task, stru
 	*fp = (struct hs_footprint){
 		.task = task,
 		.job = job,
+		/* Tasks on a unit that is being removed have yet to take theirs back. */
+		.declared = fp->declared,
 		.identified_at = now,
 		.active_at = now,
 		.resident_at = now,

@@ -120,6 +120,7 @@ void hs_budgets_refill(struct hs_unit *unit)
 
 		list_del_init(&budget->spent_node);
 		hs_budget_refill(budget);
+		unit->nr_refilled++;
 	}
 	if (hs_has_urgent(unit))
 		unit->priority_at = unit->hs->now;

@@ -160,6 +160,7 @@ void hs_charge_unit(struct hs_unit *unit)
 	if (!delta)
 		return;
 	unit->clock = hs->now;
+	unit->nr_refilled = 0;
 	if (hs_has_outsiders(unit))
 		hs_remainder_update(unit, delta);
 

@@ -21,7 +21,6 @@ bool __cold hs_fail(struct hs_sched *hs, const char *function, const char *broke
 	snprintf(hs->fault, sizeof(hs->fault), "%s: %s", function, broken);
 	hs->off = true;
 	hs->paused = false;
-	hs->backlog.pending = false;
 	/* This ends every loop that the event is in. */
 	hs->work = hs->max_work;
 	hs->let_go = 1;

@@ -160,7 +160,7 @@ static inline void hs_limit_tasks(struct hs_sched *hs, u32 max_tasks)
  */
 static inline bool hs_has_backlog(const struct hs_sched *hs)
 {
-	return hs->backlog.pending;
+	return hs->backlog.pending && !hs->fault[0];
 }
 
 /*

@@ -64,7 +64,10 @@ bool hs_throttle(struct hs_unit *unit)
 			list_move_tail(&budget->dirty_node, &unit->dirty_budgets);
 			return false;
 		}
-		if (hs_must_pause(hs))
+		/* Every event dirties the holders' budgets, so to pause among them would never end. */
+		if (unit->nr_refilled)
+			unit->nr_refilled--;
+		else if (hs_must_pause(hs))
 			break;
 	}
 	return list_empty(&unit->dirty_budgets);

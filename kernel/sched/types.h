@@ -428,6 +428,7 @@ struct hs_unit {
 	struct rb_root budget_timers;	/* budgets, by when a bucket will open or close */
 	struct list_head dirty_budgets;	/* those that hs_throttle() must visit */
 	struct list_head spent_budgets;	/* those that hs_budgets_refill() must visit */
+	u32 nr_refilled;		/* at @clock, less those that hs_throttle() has seen */
 	struct list_head urgent;	/* those with priority left, and queued tasks */
 	struct hs_task *starved;	/* queued or running out of turn: see pick.c */
 	u32 nr_users;			/* in active_users */

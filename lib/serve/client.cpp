@@ -77,8 +77,10 @@ void HostState::finish_command() {
 }
 
 void HostState::answer_woken() {
-    for (Client *client : woken) {
-        client->woken();
+    // After a fault, answering a client can wake it again, so the list may grow meanwhile.
+    // NOLINTNEXTLINE(modernize-loop-convert)
+    for (std::size_t i = 0; i < woken.size(); ++i) {
+        woken[i]->woken();
     }
     woken.clear();
 }

@@ -141,6 +141,8 @@ TEST_F(NamedLaunchers, WithPriorityTheyAreFavouredBetweenRequests) {
     EXPECT_TRUE(eventually([&] { return both_are_favoured(); }));
     stop_launching();
     EXPECT_TRUE(both_are_favoured());
+    host.must({"priority", "--user", std::to_string(geteuid()), "--forget"});
+    EXPECT_THAT(favoured(), ElementsAre());
 }
 
 TEST_F(NamedLaunchers, ANewTaskIsToldAgain) {

@@ -117,6 +117,16 @@ TEST_P(Damaged, StateEndsSchedulingOrDoesNoHarm) {
 INSTANTIATE_TEST_SUITE_P(Any, Damaged, testing::ValuesIn(damages),
                          [](const auto &test) { return test.param.name; });
 
+TEST(Fault, InsideACommandLeavesNoBacklog) {
+    Sim sim;
+    sim.expects_fault = true;
+    hs_unit *unit = sim.unit(sim.add_unit());
+    ASSERT_EQ(sim.wait(sim.open(), HETSCHED_ACQUIRE), 0);
+    hs_fail(&sim.sched(), "test", "a check at the command's start");
+    hs_backlog_remove(unit);
+    EXPECT_FALSE(hs_has_backlog(&sim.sched())) << "the host would wait for it for ever";
+}
+
 TEST(Fault, RevokesGrantsEndsWaitsAndKeepsTheRecords) {
     Sim sim;
     sim.expects_fault = true;

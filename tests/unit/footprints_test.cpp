@@ -7,6 +7,27 @@
 namespace hetsched::sim {
 namespace {
 
+TEST(Footprints, OneThatMovesOnBeforeItsUnitIsEmptyStillCounts) {
+    Sim sim;
+    hetsched_target removed{};
+    removed.unit = sim.add_unit({.memory = 80 * GB});
+    const u32 other = sim.add_unit({.memory = 80 * GB});
+    Task &memory = sim.open({.process = 7}, footprint(removed.unit));
+    for (u32 i = 0; i < 120; ++i) {
+        sim.open({.uid = 2U + i}, footprint(removed.unit));
+    }
+    Task &task = sim.open({.process = 7}, {.memory = GB, .unit = removed.unit});
+    ASSERT_EQ(sim.wait(task, HETSCHED_ACQUIRE), 0);
+    ASSERT_EQ(memory.footprint->declared, GB);
+
+    sim.finishes_commands = false;
+    ASSERT_EQ(sim.request(HETSCHED_UNIT_REMOVE, removed), 0);
+    ASSERT_EQ(sim.set_up(memory, footprint(other)), 0);
+    ASSERT_TRUE(task.resident);
+    sim.run(1s);
+    EXPECT_EQ(memory.footprint->declared, 0U);
+}
+
 TEST(Footprints, AreCountedWithNoGrantAndCauseNoTicks) {
     Card card;
     Program &first = card.start_with(30 * GB);

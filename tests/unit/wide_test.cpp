@@ -85,5 +85,23 @@ TEST_F(Wide, AHandOverElsewhereDoesNotWaitForItsSweep) {
     EXPECT_EQ(sim.wait(task, HETSCHED_ACQUIRE, HETSCHED_WAIT_NONBLOCK), 0);
 }
 
+TEST(AlmostWide, HoldLimitsHoldThoughChargingUsesUpEveryEvent) {
+    Sim sim;
+    const u32 id = sim.add_unit({.slots = HS_HOLDER_BATCH, .hold_limit = 100ms});
+    for (u32 uid = 1; uid <= HS_HOLDER_BATCH; ++uid) {
+        sim.set_rule({.id = uid}, HETSCHED_SETTING_TIME_LIMIT, HETSCHED_WHOLE_UNIT / 2);
+        Identity pod{.uid = uid};
+        for (u64 level = 0; level < HS_MAX_DEPTH; ++level) {
+            pod.levels.push_back({100 * uid + level, 100});
+        }
+        ASSERT_EQ(sim.wait(sim.open(pod), HETSCHED_ACQUIRE), 0);
+    }
+    Task &waiter = sim.open({.uid = 1000});
+    ASSERT_EQ(sim.wait(waiter, HETSCHED_ACQUIRE), HS_BLOCKED);
+    sim.run(1s);
+    EXPECT_TRUE(waiter.holds());
+    EXPECT_GT(sim.unit(id)->nr_overlapped, 0U);
+}
+
 } // namespace
 } // namespace hetsched::sim
