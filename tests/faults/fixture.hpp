@@ -34,7 +34,7 @@ class OnHost : public testing::Test {
     explicit OnHost(TestHost::Kind kind = TestHost::default_kind()) : host(kind) {}
 
     void TearDown() override {
-        if (!HasFailure()) {
+        if (!HasFailure() && !IsSkipped()) {
             EXPECT_TRUE(host.empties());
         }
     }

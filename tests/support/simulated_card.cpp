@@ -74,11 +74,13 @@ CardPrograms::CardPrograms(const Host &host, int cards, const Environment &env)
                                          {"OCL_ICD_VENDORS", "none.icd"}}} {
     options_.env.insert(env.begin(), env.end());
     options_.env.emplace("CUDA_DOUBLE_SERIAL", std::to_string(10000 + getpid() % 10000).substr(1));
+    // With debug information these are over 50 MB, which an emulated Linux 5.10 reads page by page.
     const Result copied =
         run({"sh", "-c", R"(cd "$0" && cp -a --parents "$@" && chmod -R a+rX "$2")", program(".."),
              "-t", dir_.path(), "bin/hetsched-ctl", "lib/hetsched", "tests/cuda-tenant",
              "tests/cuda-memory-job", "tests/cuda-double/libcuda.so.1",
-             "tests/cuda-double/libnvidia-ml.so.1"});
+             "tests/cuda-double/libnvidia-ml.so.1"},
+            {}, 10 * default_timeout);
     const Result scanned = copied.status == 0 ? host.ctl({"unit", "scan"}, options_) : copied;
     if (scanned.status != 0) {
         throw std::runtime_error("cannot set up the simulated cards: " + scanned.err);
