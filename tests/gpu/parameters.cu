@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Measures how a card's driver shares it, for the simulated card's parameters. A kernel reads the
 // card's clock in a loop, and notes each jump: there, another process had the card.
+// This has not yet run on a real card.
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Runs each of programs.py by itself and under `hetsched-ctl run`, and compares the results.
 
-They all run at once, so the gates meter them. Exit status: 77 if no framework is here.
+Many run at once, so the gates meter them. This has not yet run on a real card. Exit status: 77 if
+no framework is here.
 """
 
 import os
