@@ -201,11 +201,19 @@ void wake_other(struct actor *self)
 	self->result[0] = self->other->started != before;
 }
 
+/* Under classic CFS, the others are a whole slice ahead just as the hog's turn begins. */
+static void wake_in_mid_turn(struct actor *self)
+{
+	if (!has_eevdf())
+		burn(SLICE / 2);
+	wake_other(self);
+}
+
 static bool preempts(struct actor *sleeper)
 {
 	hogs[0]->other = sleeper;
 	hogs[0]->other_job = note_spins;
-	run(hogs[0], wake_other);
+	run(hogs[0], wake_in_mid_turn);
 	hurry(sleeper);
 	return hogs[0]->result[0];
 }

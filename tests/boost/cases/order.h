@@ -22,7 +22,9 @@ SCENE(a_holder_runs_first_until_it_releases)
 SCENE(a_holder_runs_first_from_inside_busy_groups)
 {
 	new_hog("a");
-	new_hog("b/c");
+	/* Under classic CFS, taking turns with it would keep b/d at its limit half of the time. */
+	if (has_eevdf())
+		new_hog("b/c");
 	new_hog("b/d");
 	EXPECT_TRUE(boosted(new_holding_sleeper("b/d")));
 }
