@@ -270,7 +270,7 @@ struct hetsched_setup {
  * Values are clamped, never refused. Each call replaces @left_ns, @switch_ns,
  * @move_ns and @threads.
  *
- * With HETSCHED_FEATURE_FAIR_CLASS, a holder's thread runs first when it wakes: the
+ * On a patched Linux 6.1 or 6.12, a holder's thread runs first when it wakes: the
  * last to wait, or the main one with HETSCHED_SETUP_OVERLAP. So do @threads, and if
  * the task has a rule for priority they do between its grants too.
  */
