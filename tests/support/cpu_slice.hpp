@@ -6,6 +6,7 @@
 #include "support/process.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -53,7 +54,8 @@ inline std::optional<std::string> why_no_slice_is_advised(bool on_module) {
     return std::nullopt;
 }
 
-/// Confines the caller, and its later threads and children, to one CPU that has three hogs.
+/// Confines the caller, and its later threads and children, to one CPU that has three hogs. It
+/// also lowers the caller's priority, since Linux 7.3 often lets a sleeper preempt its equals.
 [[nodiscard]] inline std::deque<Process> crowd_one_cpu() {
     cpu_set_t one;
     CPU_ZERO(&one);
@@ -67,6 +69,7 @@ inline std::optional<std::string> why_no_slice_is_advised(bool on_module) {
             return 0;
         }));
     }
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 8);
     return hogs;
 }
 

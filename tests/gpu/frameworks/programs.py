@@ -174,7 +174,6 @@ def jax_autotuned() -> object:
     import jax
 
     # Small whole numbers give the same sums whichever algorithm the autotuner chooses.
-    @jax.jit
     def step(x: Any) -> Any:
         for _ in range(4):
             x = jax.numpy.dot(x, x.T, preferred_element_type="float32") % 3
@@ -182,8 +181,9 @@ def jax_autotuned() -> object:
         return jax.lax.fori_loop(0, 10, lambda _, y: (y + 1) % 3, x)
 
     x = jax.random.randint(jax.random.key(1), (1024, 1024), 0, 3).astype("bfloat16")
+    compiled = jax.jit(step)
     for _ in range(200):
-        x = step(x)
+        x = compiled(x)
     return int(x.astype("int32").sum()), x.device.platform
 
 
