@@ -92,7 +92,7 @@ TEST(AlmostWide, HoldLimitsHoldThoughChargingUsesUpEveryEvent) {
         sim.set_rule({.id = uid}, HETSCHED_SETTING_TIME_LIMIT, HETSCHED_WHOLE_UNIT / 2);
         Identity pod{.uid = uid};
         for (u64 level = 0; level < HS_MAX_DEPTH; ++level) {
-            pod.levels.push_back({100 * uid + level, 100});
+            pod.levels.push_back({100ULL * uid + level, 100});
         }
         ASSERT_EQ(sim.wait(sim.open(pod), HETSCHED_ACQUIRE), 0);
     }
