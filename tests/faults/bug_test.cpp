@@ -98,7 +98,9 @@ TEST_F(Bug, LetsEveryJobGoSaysWhyAndEndsWithARestart) {
     EXPECT_EQ(status.at("fault"), "hs_fair_pick: !first");
     EXPECT_EQ(status.at("units").size(), 1U);
     EXPECT_TRUE(contains(host.must({"status"}), "hs_fair_pick"));
-    EXPECT_TRUE(contains(host.ctl({"doctor"}).out, "hs_fair_pick"));
+    // Starting PoCL takes too long in the debug guest.
+    const support::Result doctor = host.ctl({"doctor"}, {.env = {{"OCL_ICD_VENDORS", "none.icd"}}});
+    EXPECT_TRUE(contains(doctor.out, "hs_fair_pick")) << doctor.status << doctor.err;
     const support::Result on = host.ctl({"on"});
     EXPECT_EQ(on.status, 1);
     EXPECT_TRUE(contains(on.err, "doctor")) << on.err;

@@ -289,7 +289,17 @@ TEST_F(Slices, AnotherProcessIsLeftAlone) {
     EXPECT_FALSE(ShortSlice().set(other.pid(), 100us));
 }
 
-TEST_F(Slices, AFilterThatKillsIsNeverMet) {
+class FilteredSlices : public Slices {
+  protected:
+    void SetUp() override {
+        if (prctl(PR_GET_SECCOMP) < 0) {
+            GTEST_SKIP() << "the kernel lacks CONFIG_SECCOMP";
+        }
+        Slices::SetUp();
+    }
+};
+
+TEST_F(FilteredSlices, AFilterThatKillsIsNeverMet) {
     in_child([&] {
         ShortSlice before;
         ASSERT_TRUE(before.set(this_thread_id(), 100us));
@@ -299,7 +309,7 @@ TEST_F(Slices, AFilterThatKillsIsNeverMet) {
     });
 }
 
-TEST_F(Slices, UnderAFilterTheUserCanAsk) {
+TEST_F(FilteredSlices, UnderAFilterTheUserCanAsk) {
     for (const std::uint32_t action : {SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO | EPERM}) {
         in_child(
             [&] {
