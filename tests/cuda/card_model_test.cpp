@@ -118,6 +118,16 @@ TEST_F(CardModel, AClosedContextLeavesTheCardAndItsRoom) {
     }
 }
 
+TEST_F(CardModel, AWaiterGetsTheCardInAGapBeforeALaterLaunch) {
+    const int a = add(), b = add();
+    launch(a, {100us});
+    launch(a, {1ms}, 900us);
+    const Point waited = launch(b, {100us});
+    ASSERT_FALSE(model->advance(50us, waited));
+    EXPECT_EQ(model->earliest(waited), 600us);
+    EXPECT_EQ(end_of(waited), 600);
+}
+
 TEST_F(CardModel, AWaiterIsNeverToldToSleepPastItsKernel) {
     std::minstd_rand chance(testing::UnitTest::GetInstance()->random_seed());
     const std::array streams{add(), add(), add()};

@@ -249,6 +249,21 @@ bool Model::advance(Time to, Point point) {
     return reached(point);
 }
 
+/// When the stream that computes gets to work that may not be ready, or to the end of its slice.
+Time Model::runs_dry(const Card &card) const {
+    const Stream &stream = streams_[card.stream];
+    Time time = now_;
+    for (Point point{card.stream, stream.finished + 1};
+         point.count <= stream.submitted && time < card.slice_ends; ++point.count) {
+        const Entry &next = entry(point);
+        if (next.submitted > time || !reached(next.after)) {
+            break;
+        }
+        time = now_ + next.work_through - stream.work_done;
+    }
+    return time;
+}
+
 Time Model::earliest(Point point) const {
     const Stream &stream = streams_[point.stream];
     const Card &card = cards_[contexts_[stream.context].card];
@@ -256,8 +271,7 @@ Time Model::earliest(Point point) const {
     if (card.context >= 0 && card.context != stream.context) {
         Time leaves = std::max(starts, card.busy_until + parameters_.idle_wait);
         if (card.stream >= 0) {
-            const Stream &running = streams_[card.stream];
-            leaves = now_ + running.work_submitted - running.work_done + parameters_.idle_wait;
+            leaves = runs_dry(card) + parameters_.idle_wait;
         }
         starts = std::max(starts, std::min(leaves, card.slice_ends)) + parameters_.context_switch;
     }

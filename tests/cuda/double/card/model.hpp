@@ -149,6 +149,7 @@ class Model {
 
     [[nodiscard]] bool reached(Point point) const { return finished(point.stream) >= point.count; }
     [[nodiscard]] const Entry &entry(Point point) const;
+    [[nodiscard]] Time runs_dry(const Card &card) const;
     Entry &head(int stream);
     bool is_ready(int stream);
     bool spins(Context &context, Entry &entry);
