@@ -18,7 +18,8 @@ function(guest kernel seconds)
   set_tests_properties(guest-${kernel} PROPERTIES LABELS ${kernel} COST ${seconds} TIMEOUT 3600)
 endfunction()
 
-set(module_tests abi-module faults chaos launching-threads short-slice)
+set(module_tests abi-module faults chaos launching-threads=-LaunchersSlices.*
+  short-slice=-HoldersSlices.*)
 set(user_space_tests ctl examples-migrate by-hand usage=*.ReportsAreUpToDate*:*.PlainUsers*)
 
 # All of their cases would take minutes under emulation.
@@ -43,6 +44,19 @@ foreach(kernel stock-6.1 stock-6.12 stock-6.18 stock-7.3)
 endforeach()
 foreach(kernel patched-6.1 patched-6.12 patched-7.3)
   guest(${kernel} 200 ${module_tests} abi-module-32 boost ${user_space_tests})
+endforeach()
+
+# Only a thread with brief bursts gets a short slice. On a busy machine, an emulated thread's bursts
+# are brief only by a clock that counts instructions.
+foreach(kernel stock-6.12 stock-6.18 stock-7.3 patched-7.3)
+  add_test(NAME slices-${kernel} CONFIGURATIONS full
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --kernel ${kernel} --cpus 1 --timeout 30m --
+      ${CMAKE_CURRENT_SOURCE_DIR}/guest/run-each
+      ${PROJECT_BINARY_DIR}/tests/launching-threads=LaunchersSlices.*
+      ${PROJECT_BINARY_DIR}/tests/short-slice=HoldersSlices.*
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(slices-${kernel} PROPERTIES
+    LABELS ${kernel} COST 40 TIMEOUT 3600 ENVIRONMENT HETSCHED_VM_ACCEL=count)
 endforeach()
 
 add_test(NAME module-probes CONFIGURATIONS full COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-probes)
