@@ -322,6 +322,7 @@ void hs_init(struct hs_sched *hs, const struct hs_ops *ops, u64 features)
 	INIT_LIST_HEAD(&hs->backlog.removed);
 	INIT_LIST_HEAD(&hs->patterns);
 	INIT_LIST_HEAD(&hs->unused_budgets);
+	INIT_LIST_HEAD(&hs->kept_budgets);
 	INIT_LIST_HEAD(&hs->totals.idle);
 	INIT_LIST_HEAD(&hs->dirty);
 	INIT_LIST_HEAD(&hs->idle);

@@ -151,7 +151,7 @@ static void hs_budget_unused(struct hs_budget *budget)
 	struct hs_sched *hs = budget->unit->hs;
 
 	if (budget->owner->nr_budgeted)
-		list_del_init(&budget->unused_node);
+		list_move_tail(&budget->unused_node, &hs->kept_budgets);
 	else if (budget->owner->patterns & hs->budgeted_patterns)
 		list_move_tail(&budget->unused_node, &hs->unused_budgets);
 	else
@@ -202,7 +202,7 @@ void hs_budget_reload(struct hs_budget *budget)
 
 	if (budget->refs)
 		hs_budget_mark_dirty(budget);
-	else
+	else if (!HS_FAIL_ON(budget->unit->hs, list_empty(&budget->unused_node)))
 		hs_budget_unused(budget);
 }
 
@@ -251,7 +251,7 @@ static int hs_budget_add(struct hs_unit *unit, struct hs_party *party, struct hs
 	party->nr_budgets++;
 	INIT_LIST_HEAD(&budget->dirty_node);
 	INIT_LIST_HEAD(&budget->spent_node);
-	INIT_LIST_HEAD(&budget->unused_node);
+	list_add_tail(&budget->unused_node, &hs->kept_budgets);
 	INIT_LIST_HEAD(&budget->urgent_node);
 	INIT_LIST_HEAD(&budget->queued);
 	INIT_LIST_HEAD(&budget->throttled);
@@ -352,7 +352,9 @@ void hs_budgets_attach(struct hs_task *task, struct hs_unit *unit, const struct 
 		struct hs_budget_link *link = &task->budgets[task->nr_budgets];
 
 		link->budget = hs_budget_find(unit, who->parties[task->nr_budgets].party->id);
-		if (HS_FAIL_ON(task->hs, !link->budget))
+		if (HS_FAIL_ON(task->hs, !link->budget) ||
+		    HS_FAIL_ON(task->hs, !link->budget->refs &&
+					 list_empty(&link->budget->unused_node)))
 			return;
 		task->nr_budgets++;
 		link->task = task;

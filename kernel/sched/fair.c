@@ -127,9 +127,17 @@ void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead)
 	se->residence.seen_at = 0;
 }
 
+/* Does the parent point to @se? Unlike the counts, this says whether it can be freed. */
+bool hs_fair_is_linked(const struct hs_entity *se)
+{
+	return !RB_EMPTY_NODE(&se->wait_node) || !list_empty(&se->run_node);
+}
+
 /* Moves an inactive entity to another parent, preserving its lag. */
 void hs_fair_move(struct hs_entity *se, struct hs_group *parent)
 {
+	if (HS_FAIL_ON(parent->unit->hs, hs_fair_is_linked(se)))
+		return;
 	se->vruntime += parent->min_vruntime - se->parent->min_vruntime;
 	se->parent = parent;
 	se->residence.seen_at = 0;
@@ -185,6 +193,7 @@ static bool hs_counts_allow(const struct hs_entity *se, int waiting, int running
 {
 	return (se->nr_waiting == 0) == RB_EMPTY_NODE(&se->wait_node) &&
 	       (se->nr_running == 0) == list_empty(&se->run_node) &&
+	       (se->parent->nr_runners == 0) == list_empty(&se->parent->runners) &&
 	       (int)se->nr_waiting + waiting >= 0 && (int)se->nr_running + running >= 0;
 }
 

@@ -16,8 +16,10 @@
 
 static void hs_group_get(struct hs_group *group)
 {
-	if (!group->refs++)
-		list_del_init(&group->empty_node);
+	if (group->refs++ || !group->se.parent ||
+	    HS_FAIL_ON(group->unit->hs, list_empty(&group->empty_node)))
+		return;
+	list_del_init(&group->empty_node);
 }
 
 static void hs_group_put(struct hs_group *group)
@@ -41,6 +43,7 @@ static void hs_group_free(struct hs_group *group)
 	struct hs_sched *hs = group->unit->hs;
 
 	if (HS_FAIL_ON(hs, group->se.nr_waiting || group->se.nr_running ||
+			   hs_fair_is_linked(&group->se) ||
 			   !list_empty(&group->runners) || group->waiters.rb_root.rb_node))
 		return;
 	hs_add_work(hs, HS_STEP / 2);
@@ -93,6 +96,7 @@ static int hs_group_descend(struct hs_group **at, const struct hs_task *task, u3
 	hs_fair_join(&group->se, parent, unit->config.slice_ns);
 	hs_index_add(&hs->groups, &group->id, ++hs->last_id);
 	hs_index_add(&parent->children[type], &group->name, level->id);
+	list_add_tail(&group->empty_node, &hs->empty);
 	hs_group_get(parent);
 	(*count)++;
 	*at = group;
@@ -209,7 +213,8 @@ int hs_group_attach(struct hs_task *task, struct hs_unit *unit)
 /* The task must be idle. */
 void hs_group_detach(struct hs_task *task)
 {
-	if (!task->unit || HS_FAIL_ON(task->hs, task->state != HS_IDLE))
+	if (!task->unit ||
+	    HS_FAIL_ON(task->hs, task->state != HS_IDLE || hs_fair_is_linked(&task->se)))
 		return;
 	hs_budgets_detach(task);
 	hs_tally_move(task, NULL);

@@ -273,6 +273,7 @@ u64 hs_to_real(u64 span, u32 weight);
 void hs_fair_init_entity(struct hs_entity *se);
 void hs_fair_init(struct hs_group *group, struct hs_unit *unit);
 void hs_fair_join(struct hs_entity *se, struct hs_group *parent, u64 max_lead);
+bool hs_fair_is_linked(const struct hs_entity *se);
 void hs_fair_move(struct hs_entity *se, struct hs_group *parent);
 void hs_fair_add_nr(struct hs_entity *se, int waiting, int running);
 void hs_fair_reweight(struct hs_entity *se, u32 weight);

@@ -135,7 +135,7 @@ struct hs_budget {
 	struct hs_index timer;		/* in unit->budget_timers, unless its key is zero */
 	struct list_head dirty_node;	/* in unit->dirty_budgets */
 	struct list_head spent_node;	/* in unit->spent_budgets */
-	struct list_head unused_node;	/* in hs_sched.unused_budgets */
+	struct list_head unused_node;	/* in hs_sched.unused_budgets or kept_budgets while !refs */
 	struct list_head urgent_node;	/* in unit->urgent */
 	struct list_head queued;	/* links of its queued tasks, the oldest first */
 	struct list_head throttled;	/* links of the tasks that wait for it */
@@ -736,6 +736,7 @@ struct hs_sched {
 	u64 pattern_bits;
 	u64 budgeted_patterns;		/* the bits of those with priority or a limit */
 	struct list_head unused_budgets; /* with no tasks, and only patterns' rules */
+	struct list_head kept_budgets;	/* with no tasks, and rules of their own */
 	struct hs_totals totals;
 	struct list_head dirty;		/* units that hs_schedule() must visit */
 	struct list_head idle;		/* units with a free slot, yet to be balanced */

@@ -2,7 +2,7 @@
 // Broken invariants, by injection: the policy warns once, lets everyone go, and stays off.
 #include "unit/random_events.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 namespace hetsched::sim {
 namespace {
@@ -37,6 +37,7 @@ const Damage damages[] = {
     {"IdleTaskCountsAsRunning",
      [](Task &t) { return t.state == HS_IDLE && raise(t.se.nr_running); }},
     {"WaiterCountsAsIdle", [](Task &t) { return lower(t.se.nr_waiting); }},
+    {"HolderCountsAsIdle", [](Task &t) { return lower(t.se.nr_running); }},
     {"GroupLosesItsRunners", [](Task &t) { return unlink_all(t.se.parent->runners); }},
     {"GroupHasNoReferences", [](Task &t) { return lower(t.se.parent->refs); }},
     {"TotalHasNoReferences", [](Task &t) { return t.total != nullptr && lower(t.total->refs); }},
@@ -80,7 +81,7 @@ class Damaged : public testing::TestWithParam<Damage> {};
 
 TEST_P(Damaged, StateEndsSchedulingOrDoesNoHarm) {
     unsigned found = 0;
-    for (u64 seed = 1; seed <= 60; ++seed) {
+    for (u64 seed = 1; seed <= 300; ++seed) {
         SCOPED_TRACE(seed);
         RandomEvents events(seed);
         Sim &sim = events.sim();
@@ -116,6 +117,21 @@ TEST_P(Damaged, StateEndsSchedulingOrDoesNoHarm) {
 
 INSTANTIATE_TEST_SUITE_P(Any, Damaged, testing::ValuesIn(damages),
                          [](const auto &test) { return test.param.name; });
+
+TEST(Fault, AClosedTaskThatIsStillLinkedIsOne) {
+    for (const bool waits : {false, true}) {
+        Sim sim;
+        sim.expects_fault = true;
+        sim.add_unit();
+        Task &holder = sim.open(), &waiter = sim.open();
+        ASSERT_EQ(sim.wait(holder, HETSCHED_ACQUIRE), 0);
+        ASSERT_EQ(sim.wait(waiter, HETSCHED_ACQUIRE), HS_BLOCKED);
+        ASSERT_TRUE(lower(waits ? waiter.se.nr_waiting : holder.se.nr_running));
+        sim.close(waits ? waiter : holder);
+        EXPECT_THAT(sim.sched().fault, testing::StartsWith("hs_group_detach"));
+        expect_everyone_is_let_go(sim);
+    }
+}
 
 TEST(Fault, InsideACommandLeavesNoBacklog) {
     Sim sim;

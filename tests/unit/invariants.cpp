@@ -10,6 +10,14 @@ bool is_listed(const list_head &node) {
     return node.next != &node;
 }
 
+bool is_on(const list_head &list, const list_head &node) {
+    const list_head *at = list.next;
+    while (at != &list && at != &node) {
+        at = at->next;
+    }
+    return at == &node;
+}
+
 } // namespace
 
 void require(bool condition, const char *what) {
@@ -314,7 +322,10 @@ void InvariantChecker::check_budgets(const hs_unit &unit) {
                     budget.memory.limit ==
                         hs_setting(&owner, owner.patterns, &unit, HETSCHED_SETTING_MEMORY_LIMIT),
                 "a budget follows the rules at once");
-        require(is_listed(budget.unused_node) == (budget.refs == 0 && owner.nr_budgeted == 0),
+        require(is_listed(budget.unused_node) == (budget.refs == 0), "unused budgets are listed");
+        require(budget.refs != 0 ||
+                    is_on(owner.nr_budgeted != 0 ? unit.hs->kept_budgets : unit.hs->unused_budgets,
+                          budget.unused_node),
                 "a budget that neither a task nor a rule of its own keeps will be freed");
         // The number of slots may have been lowered since the last refill.
         require(std::max(budget.priority.credit, budget.limit.credit) <=
