@@ -29,21 +29,31 @@ bool kernel_is_patched() {
     return support::read_file("/proc/self/sched").find("accel.") != std::string::npos;
 }
 
-/// Switches the boost off, if the kernel has one.
+/// Switches the boost off, if the module is the host and the kernel has one.
 class WithoutBoost {
   public:
-    WithoutBoost() { set("NO_ACCEL_BOOST"); }
+    explicit WithoutBoost(const Host &host)
+        : boosts_(host.is_kernel() && support::kernel_boosts()) {
+        set("NO_ACCEL_BOOST");
+    }
     WithoutBoost(const WithoutBoost &) = delete;
     WithoutBoost &operator=(const WithoutBoost &) = delete;
     ~WithoutBoost() { set("ACCEL_BOOST"); }
 
   private:
-    static void set(const char *feature) {
-        if (support::kernel_boosts()) {
+    void set(const char *feature) const {
+        if (boosts_) {
             support::write_file("/sys/kernel/debug/sched/features", feature);
         }
     }
+
+    bool boosts_;
 };
+
+/// For the process with that index. With no cgroups, it stays where the benchmark is.
+support::Options divided_among(const std::deque<Cgroup> &cgroups, std::size_t index) {
+    return cgroups.empty() ? support::Options{} : cgroups.at(index % cgroups.size()).inside();
+}
 
 /// Eight, divided among the cgroups.
 std::deque<Process> start_hogs(const std::deque<Cgroup> &cgroups) {
@@ -54,7 +64,7 @@ std::deque<Process> start_hogs(const std::deque<Cgroup> &cgroups) {
                 burn(1h, 1000);
                 return 0;
             },
-            cgroups.at(i % cgroups.size()).inside()));
+            divided_among(cgroups, i)));
     }
     return hogs;
 }
@@ -66,7 +76,7 @@ double launch_rate(const std::deque<Cgroup> &cgroups, std::size_t processes,
     const LaunchCount launches;
     std::deque<Process> feeders;
     while (feeders.size() < processes) {
-        support::Options options = cgroups.at(feeders.size() % cgroups.size()).inside();
+        support::Options options = divided_among(cgroups, feeders.size());
         options.env["HETSCHED_SHORT_SLICE"] = short_slice;
         feeders.push_back(Process::fork([&] { return feed(launches), 0; }, options));
     }
@@ -117,7 +127,7 @@ void beside_hogs(const Host &host, const Record &record, unsigned groups, Target
     const double ours = 100 * launch_rate(cgroups, 2, feed_with_grant) / alone;
     record("", {ours, 100, "work with no hogs", "%", target});
 
-    const WithoutBoost without_boost;
+    const WithoutBoost without_boost(host);
     record("slice", {ours, 100 * launch_rate(cgroups, 2, feed_with_short_slice, "0") / alone,
                      "a 100 us slice alone", "%"});
     record("neither", {ours, 100 * launch_rate(cgroups, 2, feed_with_grant, "0") / alone,
@@ -130,6 +140,11 @@ void hogs_in_two_cgroups(const Host &host, const Record &record) {
 
 void hogs_in_one_cgroup(const Host &host, const Record &record) {
     beside_hogs(host, record, 1, {});
+}
+
+/// It needs no guest, so it shows the short slice on real CPUs.
+void hogs_in_no_cgroup(const Host &host, const Record &record) {
+    beside_hogs(host, record, 0, {});
 }
 
 /// A stream whose kernels take a millisecond.
@@ -167,7 +182,7 @@ void unmodified_beside_hogs(const Host &host, const Record &record) {
         return 100 * launch_rate(cgroups, 1, feed_through_gate, short_slice) / alone;
     };
     const double ours = kept("");
-    const WithoutBoost without_boost;
+    const WithoutBoost without_boost(host);
     const double neither = kept("0");
     record("", {ours, neither, "no boost or slice", "%"});
 }
@@ -177,6 +192,7 @@ std::vector<Benchmark> hog_benchmarks() {
         on_patched | on_plain | on_other_kernels | counted | counted_7_3 | counted_stock;
     return {{"hogs", everywhere, hogs_in_two_cgroups},
             {"hogs/one-cgroup", everywhere, hogs_in_one_cgroup},
+            {"hogs/no-cgroup", on_serve, hogs_in_no_cgroup},
             {"hogs/unmodified", everywhere, unmodified_beside_hogs}};
 }
 
