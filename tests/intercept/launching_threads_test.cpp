@@ -172,6 +172,8 @@ class LaunchersSlices : public Launchers {
 
 TEST_F(LaunchersSlices, TheGatesOwnThreadGetsOne) {
     start("", true);
+    // It uses so little CPU that Linux 7.3 delays it only at the least weight.
+    ASSERT_TRUE(eventually([&] { return setpriority(PRIO_PROCESS, gate_thread(), 19) == 0; }));
     EXPECT_TRUE(eventually([&] { return is_short(gate_thread()); }));
 }
 

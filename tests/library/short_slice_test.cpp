@@ -347,12 +347,17 @@ class HoldersSlices : public Slices {
         return is_short() == wanted;
     }
 
-    static void sleep_step() { std::this_thread::sleep_for(1ms); }
-    static void spin_step() {
-        for (const auto end = std::chrono::steady_clock::now() + 1ms;
+    static void spin(Time length) {
+        for (const auto end = std::chrono::steady_clock::now() + length;
              std::chrono::steady_clock::now() < end;) {
         }
     }
+    /// Linux 7.3 delays a sleeper in proportion to the CPU time that it uses.
+    static void sleep_step() {
+        spin(40us);
+        std::this_thread::sleep_for(1ms);
+    }
+    static void spin_step() { spin(1ms); }
 
     const support::Host host;
     hetsched_grant *grant = nullptr;
