@@ -64,7 +64,7 @@ void SliceAdvisor::sample(Time now, const std::optional<ThreadTimes> &times) {
             busy_until_ = now + busy_lasts;
         }
         // A slice that ends before the burst does would send the thread to the back of the queue.
-        // On Linux 6.12, one of three bursts' length gains nothing over the default.
+        // A wide margin costs too: on Linux 6.12, three times this is no better than the default.
         if (now < busy_until_ && burst <= longest_burst) {
             slice_ = (burst / least_slice + 1) * least_slice;
         }

@@ -118,7 +118,7 @@ TEST_P(Damaged, StateEndsSchedulingOrDoesNoHarm) {
 INSTANTIATE_TEST_SUITE_P(Any, Damaged, testing::ValuesIn(damages),
                          [](const auto &test) { return test.param.name; });
 
-TEST(Fault, AClosedTaskThatIsStillLinkedIsOne) {
+TEST(Fault, ClosingATaskThatIsStillLinkedEndsScheduling) {
     for (const bool waits : {false, true}) {
         Sim sim;
         sim.expects_fault = true;
