@@ -161,15 +161,18 @@ TEST_F(MemoryWaits, EndAtAHandledInterruptInAnyThreadButAtNoOtherSignal) {
     EXPECT_TRUE(eventually([&] { return listed(user).want == 0; }));
 }
 
+// All of the user's sizes fit the card together. Otherwise it would be in its own way, and refused.
 TEST_F(MemoryWaits, HoldUpNoOtherThread) {
+    holder.run([] { return allocate(mib(100)); });
     const auto &first = start_waiting();
-    EXPECT_TRUE(user.run([] { return allocate(mib(10)) && !allocate(mib(415)); }));
-    const auto &second = user.start([] { return allocate(mib(415)) && free(mib(415), 0); });
-    EXPECT_TRUE(eventually([&] { return listed(user).want == mib(415); }));
+    EXPECT_TRUE(user.run([] { return allocate(mib(10)) && !allocate(mib(315)); }));
+    const auto &second = user.start([] { return allocate(mib(315)); });
+    EXPECT_TRUE(eventually([&] { return listed(user).want == mib(315); }));
     holder.run([] { return free(mib(100), 0); });
     EXPECT_TRUE(second.result());
+    give_it_time();
     EXPECT_FALSE(first.done());
-    holder.run([] { return free(mib(500), 0); });
+    make_room();
     EXPECT_TRUE(first.result());
 }
 
