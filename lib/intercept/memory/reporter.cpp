@@ -9,6 +9,9 @@ using namespace std::chrono_literals;
 constexpr Time batch_interval = 5ms;
 /// For allocations in progress, before the host's flag is answered without their outcome.
 constexpr Time longest_driver_call = 100ms;
+/// A program that closes our descriptor may go on to close or replace its successor.
+constexpr int reconnects_after_reset = 8;
+
 } // namespace
 
 void Reporter::refresh_unit() {
@@ -50,8 +53,11 @@ void Reporter::connect(bool tick) {
 }
 
 void Reporter::reconnect() {
-    has_answered_ = false;
-    auto fresh = FootprintClient::connect(footprint_.device(), footprint_.job_limit());
+    std::optional<FootprintClient> fresh;
+    do {
+        reconnects_left_ = std::max(reconnects_left_ - 1, 0);
+        fresh = FootprintClient::connect(footprint_.device(), footprint_.job_limit());
+    } while (!fresh && reconnects_left_ != 0);
     if (!fresh) {
         go_without_host(false);
         return;
@@ -101,7 +107,11 @@ std::optional<std::uint32_t> Reporter::exchange(const Want &want) {
     readable_ = false;
 
     const int error = client_->exchange(state);
-    has_answered_ = has_answered_ || error == 0 || error == -ESHUTDOWN;
+    if (error == 0 || error == -ESHUTDOWN) {
+        reconnects_left_ = reconnects_after_reset;
+    } else if (error != -ECONNRESET) {
+        reconnects_left_ = std::min(reconnects_left_, 1);
+    }
     if (error == 0) {
         scheduled_ = true;
         limit_ = std::min<Bytes>(state.limit, footprint_.job_limit().bytes);
@@ -119,7 +129,7 @@ std::optional<std::uint32_t> Reporter::exchange(const Want &want) {
         return state.room;
     }
     // The program may only have closed the descriptor, and its limits still hold.
-    if (error != -ESHUTDOWN && has_answered_) {
+    if (error != -ESHUTDOWN && reconnects_left_ != 0) {
         reconnect();
         return scheduled_ ? std::optional<std::uint32_t>(HETSCHED_ROOM_SOON) : std::nullopt;
     }

@@ -70,8 +70,8 @@ class Reporter {
     bool scheduled_ = false;
     bool readable_ = false;
     Bytes limit_ = unlimited;
-    bool has_looked_ = false;   ///< for a host
-    bool has_answered_ = false; ///< on this connection
+    bool has_looked_ = false; ///< for a host
+    int reconnects_left_ = 0; ///< before the host counts as gone; each answer renews them
     hetsched_memory sent_{};
     Clock::time_point batch_at_; ///< changes are not reported before this
     std::uint32_t order_ = HETSCHED_ORDER_NONE;
