@@ -22,6 +22,7 @@ hetsched_share_headers(hetsched-bench)
 set_source_files_properties(graph/batch.cpp graph/dispatch.cpp plan/plan.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 hetsched_kernels(hetsched-bench portable/switches.cl)
+add_subdirectory(python)
 
 set_target_properties(hetsched-bench opencl-burst opencl-load PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

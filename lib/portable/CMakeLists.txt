@@ -1,21 +1,5 @@
 # SPDX-License-Identifier: MIT
-hetsched_program(hetsched-clc
-  SOURCES compiler/builtins.cpp compiler/calls.cpp compiler/emit.cpp compiler/guards.cpp
-    compiler/main.cpp compiler/names.cpp compiler/opencl.cpp compiler/operators.cpp
-    compiler/options.cpp compiler/overflow.cpp compiler/read_declarations.cpp
-    compiler/read_expressions.cpp compiler/read_objects.cpp compiler/read_statements.cpp
-    compiler/regions.cpp compiler/source.cpp compiler/stack.cpp compiler/types.cpp
-    compiler/unit.cpp compiler/write_expressions.cpp compiler/write_statements.cpp
-  LINKS base CLI11::CLI11 fmt::fmt libclang)
-set_target_properties(hetsched-clc PROPERTIES EXPORT_NAME clc)
-# Debian's libclang is a link into a folder that the dynamic linker searches. Others need a path.
-file(REAL_PATH ${libclang_LIBRARY} libclang_file)
-cmake_path(GET libclang_file PARENT_PATH libclang_folder)
-if(NOT libclang_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-  set_property(TARGET hetsched-clc APPEND PROPERTY INSTALL_RPATH ${libclang_folder})
-endif()
-# It takes milliseconds however it is built, and everything with a kernel waits for it.
-target_compile_options(hetsched-clc PRIVATE -O0)
+add_subdirectory(compiler)
 
 # All of the library but the user-level threads.
 hetsched_library(portable

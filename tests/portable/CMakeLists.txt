@@ -16,3 +16,6 @@ hetsched_test_program(differential-runner SOURCES differential/runner.cpp
 target_compile_options(differential-runner PRIVATE -O0)
 hetsched_script_test(portable-differential differential/quick SECONDS 25 UNSANITIZED
   NEEDS cuda-double differential-runner)
+
+add_subdirectory(builtins)
+add_subdirectory(language)
