@@ -19,8 +19,15 @@ const std::vector<std::string> &number_types();
 /// Whether the built-in function's answer depends on the work-item or on the launch.
 bool is_query(std::string_view name);
 
+/// Whether the built-in function is a copy that a group's work-items share. In C++, its first
+/// argument is the work-item.
+bool is_group_copy(std::string_view name);
+
 /// Whether the built-in function writes to memory, or orders accesses.
 bool has_effects(std::string_view name);
+
+/// "add" for atomic_add and atom_add, and so on; nothing for any other name.
+std::optional<std::string_view> atomic_operation(std::string_view name);
 
 /// What the generated C++ calls for a built-in function; nothing if the subset lacks it.
 std::optional<std::string> cpp_builtin(std::string_view name);
