@@ -26,15 +26,15 @@ BUILD_PACKAGES := cmake g++ libboost-context-dev libbsd-dev libcereal-dev libcla
 	opencl-c-headers pkgconf scdoc verilator
 RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
 # What CMake needs to configure the tests. The next lists are for building and running them.
-TEST_LIBRARIES := libgmock-dev libgtest-dev ocl-icd-opencl-dev
+TEST_LIBRARIES := libgmock-dev libgtest-dev ocl-icd-opencl-dev python3-dev python3-venv
 FUZZ_PACKAGES := clang libclang-rt-dev
 TEST_PACKAGES := $(RUN_PACKAGES) $(FUZZ_PACKAGES) clblast-tests clpeak ffmpeg git hashcat iproute2 jq \
 	lib32gcc-$(or $(shell gcc -dumpversion 2>/dev/null),12)-dev libc6-dev-i386 libslurm-dev \
 	linux-source-6.12 man-db munge oclgrind podman prometheus prometheus-node-exporter \
 	procps python3-pyopencl runc slurm-client slurmctld slurmd \
-	mpich openmpi-bin python3-venv tmux util-linux xz-utils
+	mpich openmpi-bin tmux util-linux xz-utils
 LINT_PACKAGES := clang-22 clang-format clang-tidy-22 git libclang-rt-22-dev libslurm-dev \
-	linux-source-6.1 linux-source-6.12 perl python3-venv shellcheck sparse yosys
+	linux-source-6.1 linux-source-6.12 perl shellcheck sparse yosys
 
 ifeq ($(filter 0 1,$(USER_THREADS)),)
 $(error USER_THREADS is '$(USER_THREADS)'; set it to 1 or 0)

@@ -2,6 +2,6 @@
 include_directories(.)
 
 foreach(folder unit kselftest boost cuda library state ctl usage faults intercept fpga plan graph portable gpu
-    enable manual install containers outsiders slurm fuzz vm)
+    python enable manual install containers outsiders slurm fuzz vm)
   add_subdirectory(${folder})
 endforeach()
