@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "command.hpp"
 
-#include "saving.hpp"
-
 #include <hetsched/error.hpp>
 
 #include <CLI/App.hpp>
@@ -15,6 +13,7 @@
 #include <cerrno>
 #include <charconv>
 #include <cinttypes>
+#include <csignal>
 #include <cstdio>
 #include <system_error>
 #include <utility>
@@ -141,6 +140,23 @@ bool has_flag(const CLI::App &app, const std::string &name) {
     return value.has_value();
 }
 
+/// "500us", "10ms", "1.5s", "2m" or "1h". Throws std::invalid_argument.
+std::chrono::nanoseconds parse_interval(const std::string &text) {
+    constexpr std::pair<std::string_view, double> units[] = {
+        {"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+    const char *end = text.data() + text.size();
+    double number = 0;
+    const auto [unit, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+    for (const auto &[name, length] : units) {
+        if (error == std::errc() && name == std::string_view(unit, end) && number > 0 &&
+            number * length < 1e18) {
+            return std::chrono::nanoseconds(static_cast<std::int64_t>(number * length));
+        }
+    }
+    throw std::invalid_argument("--save-every cannot be \"" + text +
+                                "\"; give a time above zero, such as 500ms, 10s or 5m");
+}
+
 /// Returns nothing if it has printed the help.
 std::optional<Invocation> parse(const Command &command, int argc, char **argv) {
     CLI::App app;
@@ -176,7 +192,7 @@ std::optional<Invocation> parse(const Command &command, int argc, char **argv) {
         throw std::invalid_argument("--state is empty; give a file's name");
     }
     if (const auto interval = value_of(app, "--save-every")) {
-        options.save_every(saving::parse_interval(*interval));
+        options.save_every(parse_interval(*interval));
         if (!options.has_state_file()) {
             throw std::invalid_argument("--save-every has nowhere to save; add --state FILE");
         }
@@ -237,18 +253,22 @@ int run_command(const Command &command, int argc, char **argv,
             ProgressLine line(command.name);
             const bool on_terminal = isatty(STDERR_FILENO) != 0;
             if (invocation->options.has_state_file()) {
-                saving::save_on_signals(invocation->options);
+                std::signal(SIGINT, SIG_DFL); // a script's background jobs start with it ignored
             }
-            invocation->options.on_progress(
-                [&](hetsched::Progress progress, std::string_view unit) {
-                    if (saving::stopping) {
-                        line.clear();
-                        saving::die_of_signal(command.name, progress);
-                    }
-                    if (on_terminal) {
-                        line.update(progress, unit);
-                    }
-                });
+            invocation->options.save_on_signals().on_resume([](hetsched::Progress progress) {
+                std::fprintf(stderr, "resumed at %" PRIu64 "\n", progress.done);
+            });
+            invocation->options.on_progress([&](hetsched::Progress progress,
+                                                std::string_view unit) {
+                if (invocation->options.should_cancel()) {
+                    line.clear();
+                    std::fprintf(stderr,
+                                 "%s: stopped at %" PRIu64 "; run the same command to carry on\n",
+                                 command.name, progress.done);
+                } else if (on_terminal) {
+                    line.update(progress, unit);
+                }
+            });
             body(*invocation);
         }
         if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

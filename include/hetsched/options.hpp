@@ -55,6 +55,12 @@ class Options {
     /// The time from the end of one save to the next; a minute by default.
     HETSCHED_EXPORT Options &save_every(std::chrono::nanoseconds interval);
 
+    /// With a state file, SIGTERM and SIGINT make the run save and stop after its step. Once every
+    /// such run has saved, the signal acts as it would have: by default it ends the process, and if
+    /// the program's handler returns, run() returns unfinished. A failed save is thrown instead.
+    /// Another SIGINT, 2 s or more after the first signal, acts at once.
+    HETSCHED_EXPORT Options &save_on_signals(bool save = true);
+
     /// Called before the first step, if the state came from the file.
     HETSCHED_EXPORT Options &on_resume(std::function<void(Progress)> listener);
 
@@ -65,7 +71,8 @@ class Options {
     /// The same, but asked while the task waits for a unit: at least every 20 ms.
     HETSCHED_EXPORT Options &cancel_when(std::function<bool()> condition);
 
-    /// Ask those conditions, for code that adds its own to a copy. False where none is set.
+    /// Ask those conditions, for code that adds its own to a copy. False where none is set. Both
+    /// are true while save_on_signals() holds a signal back.
     [[nodiscard]] HETSCHED_EXPORT bool should_stop(Progress progress) const;
     [[nodiscard]] HETSCHED_EXPORT bool should_cancel() const;
 

@@ -49,7 +49,7 @@ class Report {
     /// Times that a unit failed, and the task carried on elsewhere from its last good state.
     [[nodiscard]] HETSCHED_EXPORT std::uint64_t recoveries() const;
 
-    /// False if Options::stop_when() or cancel_when() ended the run early.
+    /// False if Options::stop_when(), cancel_when() or a signal ended the run early.
     [[nodiscard]] HETSCHED_EXPORT bool finished() const;
 
     /// Time spent in queues.

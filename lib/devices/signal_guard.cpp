@@ -26,6 +26,9 @@ struct sigaction action_of(int signal) {
 }
 
 std::vector<int> signals_to_block(DriverSignalGuard::Block which) {
+    if (which == DriverSignalGuard::Block::none) {
+        return {};
+    }
     std::vector<int> signals(guarded_signals.begin(), guarded_signals.end());
     if (which == DriverSignalGuard::Block::handled) {
         std::erase_if(signals, [](int signal) { return action_of(signal).sa_handler == SIG_DFL; });

@@ -18,6 +18,8 @@ class DriverSignalGuard {
         all,
         /// For calls that may take long: a signal that would end the program still does so at once.
         handled,
+        /// For the program's own code, whose threads and children would inherit the mask.
+        none,
     };
 
     explicit DriverSignalGuard(Block which = Block::all);

@@ -8,7 +8,7 @@ hetsched_library(runtime
     state/bytes.cpp state/file.cpp state/format.cpp state/identity.cpp state/lock.cpp
     state/permissions.cpp state/stream.cpp
     task/exclusions.cpp task/handles.cpp task/hint_builder.cpp task/placement.cpp
-    task/rate_meter.cpp task/run.cpp task/snapshot_store.cpp task/unit_set.cpp
+    task/rate_meter.cpp task/run.cpp task/snapshot_store.cpp task/stop_signals.cpp task/unit_set.cpp
   LINKS client devices serve xxhash-headers)
 if(cuda_include)
   target_sources(runtime PRIVATE

@@ -5,3 +5,4 @@ hetsched_gtest(state THREADS
     sharing_test.cpp
   LINKS hetsched
   NEEDS hetsched-ctl hetsched-factor hetsched-md5)
+hetsched_gtest(state-signals THREADS SOURCES signals_test.cpp LINKS hetsched NEEDS hetsched-ctl)

@@ -63,4 +63,8 @@ extern const Backend fpga_backend;
 /// Indexed by kind. A task can have code only for these.
 inline constexpr std::array backends{&cpu_backend, &opencl_backend, &cuda_backend, &fpga_backend};
 
+inline const Backend &backend_for(const Definition &task, unsigned kind) {
+    return task.own_backends[kind] != nullptr ? *task.own_backends[kind] : *backends[kind];
+}
+
 } // namespace hetsched::detail

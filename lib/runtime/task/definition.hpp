@@ -11,6 +11,8 @@
 
 namespace hetsched::detail {
 
+struct Backend;
+
 struct Affinity {
     unsigned speed = 10;
     unsigned speed_on_a_cpu = 1;
@@ -30,11 +32,26 @@ struct Definition {
     std::optional<cuda::Source> cuda_source;
     std::optional<fpga::Image> fpga_image;
     std::function<Progress()> review_resumed;
+
+    /// The progress that the state stands for as the run begins.
+    Progress start{0, 1};
+
+    /// Indexed by kind; null for the library's own.
+    std::array<const Backend *, HETSCHED_KIND_SLOTS> own_backends{};
+
+    /// The code is a framework's, as in Python. It moves its state by itself, so only a small one
+    /// is copied. Its first step may start threads and processes, which must get their signals.
+    bool uses_framework = false;
 };
 
 /// The data of an Options.
 struct Settings {
     static const Settings &of(const Options &options) { return *options.settings_; }
+
+    [[nodiscard]] bool holds_signals() const { return save_on_signals && !state_file.empty(); }
+    [[nodiscard]] bool can_be_cancelled() const { return cancel_when || holds_signals(); }
+    [[nodiscard]] bool should_stop(Progress progress) const;
+    [[nodiscard]] bool should_cancel() const;
 
     std::vector<std::string> on; ///< empty for any unit
     std::string name;
@@ -46,6 +63,7 @@ struct Settings {
     std::string state_file;
     std::chrono::nanoseconds save_every = std::chrono::minutes(1);
     std::function<void(Progress)> on_resume;
+    bool save_on_signals = false;
     bool trials = true;
     bool force_migration = false;
     bool unscheduled = false;

@@ -2,6 +2,7 @@
 // The public classes of the C++ API, other than a back end's.
 #include "runtime/task/definition.hpp"
 #include "runtime/task/run.hpp"
+#include "runtime/task/stop_signals.hpp"
 
 #include <algorithm>
 
@@ -79,11 +80,24 @@ Options &Options::cancel_when(std::function<bool()> condition) {
 }
 
 bool Options::should_stop(Progress progress) const {
-    return settings_->stop_when && settings_->stop_when(progress);
+    return settings_->should_stop(progress);
 }
 
 bool Options::should_cancel() const {
-    return settings_->cancel_when && settings_->cancel_when();
+    return settings_->should_cancel();
+}
+
+bool detail::Settings::should_stop(Progress progress) const {
+    return (stop_when && stop_when(progress)) || (holds_signals() && StopSignals::pending());
+}
+
+bool detail::Settings::should_cancel() const {
+    return (cancel_when && cancel_when()) || (holds_signals() && StopSignals::pending());
+}
+
+Options &Options::save_on_signals(bool save) {
+    settings_->save_on_signals = save;
+    return *this;
 }
 
 Options &Options::state_file(std::string path) {

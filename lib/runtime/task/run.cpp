@@ -6,6 +6,7 @@
 #include "runtime/task/hint_builder.hpp"
 #include "runtime/task/placement.hpp"
 #include "runtime/task/snapshot_store.hpp"
+#include "runtime/task/stop_signals.hpp"
 
 #include <cxxabi.h>
 
@@ -75,7 +76,7 @@ class Run {
     Session *occupied_ = nullptr; ///< from prepare() to clean_up()
 
     OpenUnit *current_ = nullptr; ///< of the latest step
-    Progress progress_{0, 1};
+    Progress progress_ = task_.start;
     std::uint64_t most_done_ = 0; ///< the most progress that the watcher has seen
     bool save_is_due_ = false;
     bool save_has_waited_ = false;
@@ -91,10 +92,10 @@ class Run {
 /// The cancel_when check for waits. A cancelled run saves its state without a grant, so it cannot
 /// be cancelled while that state is on a unit where overlap destroys work.
 std::function<bool()> Run::cancellation() {
-    if (!settings_.cancel_when) {
+    if (!settings_.can_be_cancelled()) {
         return {};
     }
-    return [this] { return !(loaded_ && current_->exclusive) && settings_.cancel_when(); };
+    return [this] { return !(loaded_ && current_->exclusive) && settings_.should_cancel(); };
 }
 
 /// Makes a call that may wait for a unit, and adds the time held and the time waited to the report.
@@ -114,9 +115,11 @@ template <typename Call> void Run::timed_wait(Call call) {
 void Run::enter_unit() {
     if (current_ != nullptr) {
         unload();
-        const auto before = Clock::now();
-        snapshots_.round_trip(progress_);
-        hints_.record_round_trip(Clock::now() - before);
+        if (!task_.uses_framework || placement_.is_forced()) {
+            const auto before = Clock::now();
+            snapshots_.round_trip(progress_);
+            hints_.record_round_trip(Clock::now() - before);
+        }
         current_->done_on_leaving = progress_.done;
         ++report_.migrations;
     }
@@ -219,7 +222,7 @@ StopReason Run::after_step() {
     if (progress_.done >= progress_.total) {
         return StopReason::ended;
     }
-    if (settings_.stop_when && settings_.stop_when(progress_)) {
+    if (settings_.should_stop(progress_)) {
         return StopReason::stopped;
     }
     placement_.after_step();
@@ -244,7 +247,8 @@ StopReason Run::run_steps() {
     // A driver may still be starting and compiling until the end of its first step.
     std::optional<DriverSignalGuard> guard;
     if (current_->needs_warm_up() && unit_report().steps == 0) {
-        guard.emplace(DriverSignalGuard::Block::handled);
+        guard.emplace(task_.uses_framework ? DriverSignalGuard::Block::none
+                                           : DriverSignalGuard::Block::handled);
     }
     if (!loaded_) {
         load();
@@ -296,7 +300,7 @@ void Run::evict() {
 
 void Run::yield() {
     const bool must_unload =
-        !current_->session->keeps_state() || (current_->exclusive && settings_.cancel_when);
+        !current_->session->keeps_state() || (current_->exclusive && settings_.can_be_cancelled());
     if (must_unload) {
         unload();
     }
@@ -463,7 +467,15 @@ ReportData Run::complete() {
 } // namespace
 
 ReportData run_task(const Definition &task, const Settings &settings, const untyped::State &state) {
-    return Run(task, settings, state).complete();
+    std::optional<StopSignals> signals;
+    if (settings.holds_signals()) {
+        signals.emplace();
+    }
+    ReportData report = Run(task, settings, state).complete();
+    if (signals) {
+        signals->deliver();
+    }
+    return report;
 }
 
 } // namespace hetsched::detail

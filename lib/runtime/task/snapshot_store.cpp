@@ -27,7 +27,8 @@ Clock::duration thread_time() {
 
 SnapshotStore::SnapshotStore(const Definition &task, const Settings &settings,
                              const untyped::State &state)
-    : settings_(settings), state_(state) {
+    : settings_(settings), state_(state),
+      largest_snapshot_(task.uses_framework ? largest_small_state : SIZE_MAX) {
     if (!settings.state_file.empty()) {
         file_.emplace(settings.state_file, StateTag{task.name, task.problem}, state);
     }
@@ -74,8 +75,11 @@ void SnapshotStore::schedule_copy(Clock::duration cost, bool in_place) {
 
 void SnapshotStore::take_snapshot(Progress progress, Clock::duration cost) {
     const auto began = thread_time();
-    copy(progress);
-    schedule_copy(cost + thread_time() - began);
+    if (copy(progress, largest_snapshot_)) {
+        schedule_copy(cost + thread_time() - began);
+    } else {
+        drop_snapshot();
+    }
 }
 
 void SnapshotStore::take_snapshot_for_file(Progress progress, Clock::duration cost, bool in_place) {

@@ -62,6 +62,7 @@ class SnapshotStore {
 
     const Settings &settings_;
     const untyped::State state_;
+    const std::size_t largest_snapshot_;
     std::optional<StateFile> file_;
     Snapshot snapshot_;
     std::optional<Progress> copied_;

@@ -92,8 +92,8 @@ UnitSet::UnitSet(const Definition &task, const Settings &settings)
         if (considers_kind(task, settings, kind)) {
             const Affinity &declared = task.affinity[kind];
             affinity_[kind] =
-                backends[kind]->is_only_a_cpu() ? declared.speed_on_a_cpu : declared.speed;
-            unavailable = backends[kind]->why_unavailable();
+                backend_for(task, kind).is_only_a_cpu() ? declared.speed_on_a_cpu : declared.speed;
+            unavailable = backend_for(task, kind).why_unavailable();
             reachable = reachable || unavailable == nullptr;
         }
     }
@@ -176,7 +176,7 @@ std::unique_ptr<Session> UnitSet::open_session(const hetsched_unit &unit, unsign
     if (kind != HETSCHED_KIND_CPU) {
         guard.emplace(DriverSignalGuard::Block::handled);
     }
-    return backends[kind]->open(task_, unit);
+    return backend_for(task_, kind).open(task_, unit);
 }
 
 bool UnitSet::open(const hetsched_unit &unit, std::vector<unsigned> kinds) {
