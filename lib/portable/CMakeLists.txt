@@ -7,9 +7,9 @@ hetsched_library(portable
     host_view.cpp inputs.cpp job.cpp launch.cpp page_trap.cpp resume.cpp sequence.cpp sources.cpp
     split.cpp state.cpp work_queue.cpp worker_group.cpp
   LINKS base)
-set(embedded prelude/opencl.cl prelude/cuda.cu ../../include/hetsched/portable/vectors.hpp
-  ../../include/hetsched/portable/maths.hpp)
-list(TRANSFORM embedded PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+file(GLOB embedded CONFIGURE_DEPENDS prelude/*
+  ${PROJECT_SOURCE_DIR}/include/hetsched/portable/vectors.hpp
+  ${PROJECT_SOURCE_DIR}/include/hetsched/portable/builtins/*.hpp)
 set_source_files_properties(sources.cpp PROPERTIES OBJECT_DEPENDS "${embedded}"
   COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR})
 

@@ -11,7 +11,16 @@ hetsched_opencl_prelude:
 hetsched_cuda_prelude:
     .incbin "lib/portable/prelude/cuda.cu"
     .incbin "include/hetsched/portable/vectors.hpp"
-    .incbin "include/hetsched/portable/maths.hpp"
+    .incbin "include/hetsched/portable/builtins/overloads.hpp"
+    .incbin "include/hetsched/portable/builtins/reals.hpp"
+    .incbin "include/hetsched/portable/builtins/relations.hpp"
+    .incbin "include/hetsched/portable/builtins/parts.hpp"
+    .incbin "include/hetsched/portable/builtins/angles.hpp"
+    .incbin "include/hetsched/portable/builtins/integers.hpp"
+    .incbin "include/hetsched/portable/builtins/geometry.hpp"
+    .incbin "include/hetsched/portable/builtins/conversions.hpp"
+    .incbin "include/hetsched/portable/builtins/copies.hpp"
+    .incbin "include/hetsched/portable/builtins/atomics.hpp"
     .byte 0
     .popsection
 )");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Comes before every source on CUDA, and is followed by vectors.hpp and maths.hpp.
+// Comes before every source on CUDA, and is followed by vectors.hpp and the headers in builtins/.
 #define HS_FUNCTION __device__ inline
 #define HS_UNROLL _Pragma("unroll")
 #define HS_LIBC(name) ::name
@@ -18,6 +18,11 @@ extern __shared__ __align__(16) unsigned char hs_shared[];
 struct hs_piece {
     unsigned first[3], idle, groups[3], dimensions;
 };
+
+/// Outside the namespace, where lgamma is CUDA's own.
+template <typename T> HS_FUNCTION T log_gamma(T a) {
+    return lgamma(a);
+}
 
 namespace hetsched::portable::language {
 
@@ -83,6 +88,16 @@ HS_FUNCTION unsigned long high_product_64(unsigned long a, unsigned long b) {
 HS_ATOMICS(int)
 HS_ATOMICS(unsigned)
 HS_ATOMIC(float, atomic_xchg, atomicExch)
+
+// Under contention, these are far faster than a loop. In global memory, the float forms treat a
+// subnormal number as zero.
+#define HS_ATOMIC_SUMS(T)                                                                          \
+    HS_ATOMIC(T, atomic_add, atomicAdd)                                                            \
+    HS_FUNCTION T atomic_sub(volatile T *p, T value) { return atomic_add(p, -value); }
+HS_ATOMIC_SUMS(float)
+#if __CUDA_ARCH__ >= 600
+HS_ATOMIC_SUMS(double)
+#endif
 
 // CUDA has these on 64 bits only as `long long`, and most only without a sign.
 #define HS_ATOMIC_64(T, name, builtin, As)                                                         \

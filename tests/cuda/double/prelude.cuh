@@ -217,6 +217,7 @@ DOUBLE_MATH1(sin) DOUBLE_MATH1(sinh) DOUBLE_MATH1(sqrt) DOUBLE_MATH1(tan) DOUBLE
 DOUBLE_MATH1(trunc) DOUBLE_MATH2(atan2) DOUBLE_MATH2(copysign) DOUBLE_MATH2(fmax) DOUBLE_MATH2(fmin)
 DOUBLE_MATH2(fmod) DOUBLE_MATH2(hypot) DOUBLE_MATH2(pow) DOUBLE_MATH2(fdim)
 DOUBLE_MATH1(acosh) DOUBLE_MATH1(asinh) DOUBLE_MATH1(atanh) DOUBLE_MATH1(exp10) DOUBLE_MATH1(tgamma)
+DOUBLE_MATH1(lgamma)
 DOUBLE_MATH(fma, (float x, float y, float z), (double, double, double), (x, y, z))
 DOUBLE_MATH(ldexp, (float x, int n), (double, int), (x, n))
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
