@@ -10,7 +10,7 @@ namespace {
 bool check(const std::string &what, Problem problem, const Options &options,
            const std::function<void(portable::Job &)> &tune = {}, bool split = false) {
     Problem expected = problem;
-    expected.job().run(Options().on(portable::has_user_threads() ? "cpu" : "cpu,opencl"));
+    expected.job().run(Options().on("cpu"));
     portable::Job job = problem.job(split);
     if (tune) {
         tune(job);

@@ -69,18 +69,9 @@ struct Results : Portable, testing::WithParamInterface<NamedProblem> {
                                    [&](auto &job) { job.piece_groups(piece).workers(1); });
         EXPECT_EQ(outcome.migrations(), pieces - 1);
     }
-
-    [[nodiscard]] static bool runs_on_cpu() {
-        return portable::has_user_threads() || std::string(GetParam().name) != "scan";
-    }
 };
 
-#define NEEDS_CPU()                                                                                \
-    if (!runs_on_cpu())                                                                            \
-    GTEST_SKIP() << "this build has no user-level threads"
-
 TEST_P(Results, OnTheCpu) {
-    NEEDS_CPU();
     check(on("cpu"), [](auto &job) { job.piece_groups(UINT64_MAX); });
     check(on("cpu"), [](auto &job) { job.workers(3); });
     check(on("cpu"), [](auto &job) { job.prefer_user_threads().piece_groups(5); });
@@ -93,7 +84,6 @@ TEST_P(Results, OnOpenCl) {
 }
 
 TEST_P(Results, MovingAfterEveryPiece) {
-    NEEDS_CPU();
     check_migrating("cpu,opencl", 1);
     check_migrating("cpu,opencl", 5);
 }
@@ -101,7 +91,7 @@ TEST_P(Results, MovingAfterEveryPiece) {
 TEST_P(Results, OnTheCudaDouble) {
     NEEDS_CUDA();
     check(on("cuda"));
-    check_migrating(runs_on_cpu() ? "cpu,opencl,cuda" : "opencl,cuda", 3);
+    check_migrating("cpu,opencl,cuda", 3);
 }
 
 std::string name_of(const testing::TestParamInfo<NamedProblem> &info) {
@@ -146,12 +136,10 @@ TEST_F(Portable, NvrtcCompilesEverySource) {
     }
 }
 
-TEST_F(Portable, OnlyBarriersInFunctionsNeedThreads) {
+TEST_F(Portable, NoneOfTheseKernelsNeedsThreads) {
     for (const auto &list : {eight_kernels(), corners()}) {
         for (const NamedProblem &one : list) {
-            EXPECT_EQ(one.make().launches.front().kernel->baseline.loops == nullptr,
-                      std::string(one.name) == "scan")
-                << one.name;
+            EXPECT_NE(one.make().launches.front().kernel->baseline.loops, nullptr) << one.name;
         }
     }
 }
@@ -165,7 +153,7 @@ TEST_F(Portable, TheBaselineInstructionSetGivesTheSame) {
             launch.kernel = &kernels.emplace_back(*launch.kernel);
             kernels.back().wide = kernels.back().baseline;
         }
-        const Options options = on(portable::has_user_threads() ? "cpu" : "cpu,opencl");
+        const Options options = on("cpu");
         wide.job().run(options);
         plain.job().run(options);
         EXPECT_EQ(plain.differences(wide), "") << one.name;
@@ -184,6 +172,9 @@ TEST_F(Portable, WithoutThreadsSuchKernelsGoToOpenCl) {
         return;
     }
     Problem scan = eight_kernels()[3].make();
+    portable::Kernel no_loops = *scan.launches.front().kernel;
+    no_loops.baseline.loops = no_loops.wide.loops = nullptr;
+    scan.launches.front().kernel = &no_loops;
     Problem expected = scan;
     expected.run_directly(on("opencl"));
     EXPECT_EQ(scan.job().run(on("cpu,opencl")).units().at(0).name, "opencl0");

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
 hetsched_program(hetsched-clc
-  SOURCES builtins.cpp calls.cpp emit.cpp guards.cpp main.cpp names.cpp opencl.cpp operators.cpp
-    options.cpp overflow.cpp read_declarations.cpp read_expressions.cpp read_objects.cpp
-    read_statements.cpp regions.cpp source.cpp stack.cpp types.cpp unit.cpp write_expressions.cpp
-    write_statements.cpp
+  SOURCES atomics.cpp builtins.cpp calls.cpp emit.cpp forms.cpp guards.cpp liveness.cpp
+    lower_expressions.cpp lower_statements.cpp main.cpp names.cpp opencl.cpp operators.cpp
+    options.cpp overflow.cpp
+    read_declarations.cpp read_expressions.cpp read_objects.cpp read_statements.cpp regions.cpp
+    source.cpp stack.cpp types.cpp unit.cpp write_expressions.cpp write_statements.cpp
   LINKS base CLI11::CLI11 fmt::fmt libclang)
 set_target_properties(hetsched-clc PROPERTIES EXPORT_NAME clc)
 # Debian's libclang is a link into a folder that the dynamic linker searches. Others need a path.

@@ -6,8 +6,8 @@
 
 namespace hetsched::clc {
 
-/// Sets each function's summary, in linear time. Throws CompileError for recursion, and for a call
-/// to a kernel or to a function with no body.
+/// Sets each function's summary, in linear time. Throws CompileError for recursion, for a call to a
+/// function with no body, and for too much local memory.
 void follow_calls(Tree &tree);
 
 } // namespace hetsched::clc

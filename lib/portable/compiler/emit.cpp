@@ -17,6 +17,10 @@ using fmt::format;
 
 constexpr std::string_view notice = "// Made by hetsched-clc from {}. Edit that file instead.\n";
 
+/// Of the expressions in a kernel with every call expanded. Beyond it, the C++ compiler chooses
+/// what to inline.
+constexpr std::uint64_t most_flattened = 200'000;
+
 /// A string literal for each line.
 std::string quote_lines(std::string_view text) {
     std::string out = "\"\"";
@@ -35,9 +39,13 @@ std::string_view role(const Variable &parameter) {
                                                                                  : "output";
 }
 
+const Function &plain(const Function &function) {
+    return function.plain != nullptr ? *function.plain : function;
+}
+
 Guards guards_of(const Function &function, Target target) {
     const bool in_loops = target == Target::cpu && function.is_kernel && !function.synchronises;
-    return in_loops ? find_guards(function) : Guards{};
+    return in_loops ? find_guards(plain(function)) : Guards{};
 }
 
 /// The records, the constants, and the functions that the kernels need.
@@ -47,11 +55,12 @@ std::string definitions(const Tree &tree, Target target) {
         out += Writer(target).constant(*constant);
     }
     std::string bodies;
-    for (const Function &function : tree.functions) {
-        if (!function.is_used) {
+    for (const Function &original : tree.functions) {
+        if (!original.is_used) {
             continue;
         }
-        const Guards guards = guards_of(function, target);
+        const Function &function = plain(original);
+        const Guards guards = guards_of(original, target);
         Rewrites rewrites;
         rewrites.guards = guards.tests;
         Writer writer(target, rewrites);
@@ -92,25 +101,27 @@ std::string entry_points(const Function &kernel, std::string &code) {
     const std::string &name = kernel.name;
     // Work-items in one loop may be taken to touch different memory: see each_item().
     const std::string arguments =
-        format("&{}, {}", kernel.unique_name(), !kernel.has_private_memory);
+        format("&{}, {}", kernel.unique_name(),
+               !(kernel.inlined != nullptr ? *kernel.inlined : kernel).has_private_memory);
     std::string loops;
     std::string frame_bytes = "0";
     if (!kernel.synchronises) {
         loops = format("hs_loops<{}, {}>", arguments, kernel.sees_groups);
-    } else if (const auto regions = build_regions(kernel, "hs_cut_" + name)) {
-        code += *regions;
+    } else if (kernel.inlined != nullptr) {
+        code += build_regions(*kernel.inlined, "hs_cut_" + name);
         loops = format("hs_regions<{}, hs_cut_{}", arguments, name);
-        for (const Function::Barrier &barrier : kernel.barriers) {
-            loops += format(", {}", barrier.call->integer);
+        for (const Function::Barrier &barrier : kernel.inlined->barriers) {
+            loops += format(", {}", barrier.statement->label);
         }
         loops += '>';
         frame_bytes = format("sizeof(hs_cut_{}::hs_Frames)", name);
     }
 
     std::string members = frame_bytes;
+    const char *flatten = kernel.expanded_expressions <= most_flattened ? "gnu::flatten" : "";
     for (const std::string_view level : {"", "HS_WIDE"}) {
         const std::string head =
-            format("{}[[gnu::flatten, {}]]", line_directive(kernel.place), level);
+            format("{}[[{}, {}]]", line_directive(kernel.place), flatten, level);
         const std::string suffix = (level.empty() ? "_baseline_" : "_wide_") + name;
         if (!loops.empty()) {
             code += format("{} portable::Stop hs_loops{}(const portable::Call &hs_call, const "
@@ -137,12 +148,8 @@ std::string describe(const Function &kernel) {
                        type.bytes != 0 ? type.name : "void", quote(one->declaration));
     }
     code += format("{{}}}};\nconstexpr portable::Type hs_variables_{}[] = {{", kernel.name);
-    std::size_t locals = 0;
-    for (const Variable *one : kernel.variables) {
-        if (one->space == Space::local) {
-            code += format("hs_type<{}>(), ", one->type->name);
-            ++locals;
-        }
+    for (const Variable *one : kernel.locals) {
+        code += format("hs_type<{}>(), ", one->type->name);
     }
     code += "{}};\n";
     const std::string members = entry_points(kernel, code);
@@ -150,8 +157,8 @@ std::string describe(const Function &kernel) {
     return code +
            format("\nconstexpr portable::Kernel hs_kernel_{0}{{&hs_program, \"{0}\", "
                   "hs_parameters_{0}, {1}, hs_variables_{0}, {2}, {{{3}, {4}, {5}}}, {6}}};\n",
-                  kernel.name, kernel.parameters.size(), locals, group[0], group[1], group[2],
-                  members);
+                  kernel.name, kernel.parameters.size(), kernel.locals.size(), group[0], group[1],
+                  group[2], members);
 }
 
 /// The C++ compiler's warnings would be about code that the user did not write. A frame that is too
@@ -196,6 +203,7 @@ std::string diagnostics() {
                                 "unused-but-set-parameter",
                                 "unused-but-set-variable",
                                 "unused-function",
+                                "unused-label",
                                 "unused-parameter",
                                 "unused-value",
                                 "unused-variable",
@@ -233,8 +241,8 @@ std::string emit_code(const Source &source, const Tree &tree, const Names &names
     out += "#include <hetsched/portable/cpu.hpp>\n"
            "\nnamespace hetsched::portable::language {\nnamespace {\n"
            "constexpr const char *hs_barriers[] = {";
-    for (const Place &barrier : tree.barriers) {
-        out += quote(barrier.text()) + ", ";
+    for (const std::string &barrier : tree.barriers) {
+        out += quote(barrier) + ", ";
     }
     out +=
         format("nullptr}};\nconstexpr portable::Program hs_program{{portable::layout, {},\n{},\n"

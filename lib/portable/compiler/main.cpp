@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "calls.hpp"
 #include "emit.hpp"
+#include "forms.hpp"
 #include "options.hpp"
 #include "overflow.hpp"
 #include "reader.hpp"
@@ -130,12 +131,18 @@ void translate(const Options &options) {
             Reader(source, tree).read();
             follow_calls(tree);
             find_indexes(tree);
+            choose_forms(tree);
             code = emit_code(source, tree, names, preprocessed);
         },
         options.file + ": error: something is nested too deeply; divide it into parts\n");
     check_with_clang(options);
     write_file(options.prefix + ".hpp", emit_header(tree, names));
     write_file(options.prefix + ".cpp", code);
+    if (options.verbose) {
+        report_forms(tree, std::cout);
+    } else {
+        warn_of_threads(tree, std::cerr);
+    }
 }
 
 } // namespace

@@ -75,7 +75,8 @@ std::string kernel_name(const Function &kernel) {
 }
 
 std::string variable_name(const Variable &variable, Target target) {
-    return variable.space == Space::other && !variable.is_hoisted && can_keep(variable.name, target)
+    return variable.space == Space::other && !variable.is_hoisted && !variable.is_inlined &&
+                   can_keep(variable.name, target)
                ? variable.name
                : format("hs_v{}_{}", variable.number, variable.name);
 }

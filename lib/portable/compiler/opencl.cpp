@@ -35,6 +35,10 @@ class OpenClEditor {
         for (const Mention &mention : tree.mentions) {
             pass_item(mention);
         }
+        for (const auto &[name, function] : tree.substitutes) {
+            replace(name, function.name);
+            definitions_.insert(function.definition);
+        }
         for (const Function &function : tree.functions) {
             if (function.body != nullptr) {
                 edit(function);
@@ -46,6 +50,9 @@ class OpenClEditor {
         std::string out = source_.contracts ? "" : "#pragma OPENCL FP_CONTRACT OFF\n";
         for (const auto &[name, type] : divided_) {
             out += division_functions(*type);
+        }
+        for (const std::string &definition : definitions_) {
+            out += definition;
         }
         return out + cut({source_.start, static_cast<unsigned>(source_.text.size())});
     }
@@ -192,6 +199,7 @@ class OpenClEditor {
     const Source &source_;
     std::map<unsigned, Edit> edits_; ///< by where each begins; they do not overlap
     std::map<std::string, const Type *> divided_;
+    std::set<std::string> definitions_;
     std::string temporaries_;
     unsigned temporary_count_ = 0;
 };

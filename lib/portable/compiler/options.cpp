@@ -54,6 +54,8 @@ void declare_options(CLI::App &app, Options &options) {
     add_option(app, "--namespace", store(options.space))
         ->type_name("NAME")
         ->description("The C++ namespace for the kernels;\ndefault NAME_cl for the file NAME.cl");
+    app.add_flag("-v,--verbose", options.verbose,
+                 "Say which form each kernel has on the CPU, and why");
 }
 
 Exit usage_error(const std::string &message) {

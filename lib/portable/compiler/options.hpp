@@ -21,6 +21,7 @@ struct Options {
     std::vector<std::string> flags; ///< -I and -D, in the order given
     std::string cxx = "c++";
     std::optional<std::string> clang;
+    bool verbose = false;
 };
 
 /// Fills in the defaults too. Throws Exit after --help, or for a mistake.

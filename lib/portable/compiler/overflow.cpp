@@ -27,7 +27,8 @@ bool is_position(const Expression &e) {
     if (e.kind == Expression::literal) {
         return e.integer >= -largest_stride && e.integer <= largest_stride;
     }
-    return std::ranges::all_of(e.operands, [](const Expression *one) { return is_position(*one); });
+    return e.body == nullptr &&
+           std::ranges::all_of(e.operands, [](const Expression *one) { return is_position(*one); });
 }
 
 bool mentions(const Expression &e, const Variable &variable) {

@@ -4,8 +4,6 @@
 #include "names.hpp"
 #include "reader.hpp"
 
-#include <hetsched/portable/kernel.hpp>
-
 #include <algorithm>
 #include <utility>
 
@@ -21,16 +19,6 @@ bool is_array(CXType type) {
 
 bool holds_records(const Type &type) {
     return type.kind == Type::array ? holds_records(*type.element) : type.kind == Type::record;
-}
-
-void check_local_memory(const Function &kernel) {
-    std::size_t bytes = 0;
-    for (const Variable *variable : kernel.variables) {
-        bytes += variable->space == Space::local ? variable->type->bytes : 0;
-        if (bytes > portable::most_local_bytes) {
-            throw CompileError(variable->place, "a work-group has at most 48 KiB of local memory");
-        }
-    }
 }
 
 } // namespace
@@ -103,6 +91,14 @@ void Reader::mention(CXCursor cursor) {
                                       known != functions_.end() ? known->second : nullptr,
                                       false,
                                       is_empty});
+        } else if (atomic_operation(name_of(callee))) {
+            const CXType pointer =
+                clang_getCanonicalType(clang_getCursorType(clang_Cursor_getArgument(cursor, 0)));
+            const CXType cell = is_array(pointer) ? pointer : clang_getPointeeType(pointer);
+            if (const auto other = opencl_atomic(name_of(callee), type_of(cursor).name,
+                                                 space_of(cell) == Space::local)) {
+                tree_.substitutes.emplace_back(span_of(callee), *other);
+            }
         }
     }
 }
@@ -120,14 +116,15 @@ void Reader::function(CXCursor definition) {
         }
     }
     const CXCursor body = children_of(definition).back();
-    scope_end_ = span_of(body).end;
     for (int i = 0; i < clang_Cursor_getNumArguments(definition); ++i) {
         made.parameters.push_back(&parameter(clang_Cursor_getArgument(definition, i)));
     }
     made.body = statement(body);
+    for (Variable *one : made.variables) {
+        one->is_hoisted |= made.has_goto && one->type->kind == Type::array;
+    }
     function_ = nullptr;
     if (made.is_kernel) {
-        check_local_memory(made);
         tree_.kernels.push_back(&made);
     }
 }
@@ -173,7 +170,6 @@ Variable &Reader::variable(CXCursor declaration) {
     made.is_const = made.space == Space::constant ||
                     clang_isConstQualifiedType(clang_getCanonicalType(type)) != 0;
     made.is_hoisted = switch_type_ != nullptr && made.type->kind == Type::array;
-    made.scope = {offset_of(clang_getCursorLocation(declaration)), scope_end_};
     if (const auto asked = static_cast<std::size_t>(clang_Type_getAlignOf(type));
         asked > made.type->alignment || (asked > most_alignment && holds_records(*made.type))) {
         made.alignment = asked;

@@ -227,14 +227,23 @@ Expression *Reader::call(CXCursor cursor) {
     if (known != functions_.end()) {
         made.kind = Expression::call;
         made.callee = known->second;
+        made.integer = std::ssize(function_->calls);
         function_->calls.push_back({made.callee, place});
         return add(std::move(made));
     }
+    if (made.text == "wait_group_events") {
+        // Each work-item has copied its share already, so it only has to wait for the others.
+        const Type &flags = types_.integer(4, false);
+        Expression *fences = add({.kind = Expression::literal, .type = &flags, .integer = 3});
+        for (Expression *operand : {made.operands.at(1), made.operands.at(0)}) {
+            fences =
+                operand->has_effects ? add({Expression::comma, &flags, {operand, fences}}) : fences;
+        }
+        made.text = "barrier";
+        made.operands = {fences};
+    }
     if (!cpp_builtin(made.text)) {
-        throw CompileError(place, made.text.starts_with("convert_")
-                                      ? "the portable subset converts to floating point to "
-                                        "nearest only"
-                                      : "'" + made.text + "' is outside the portable subset");
+        throw CompileError(place, "'" + made.text + "' is outside the portable subset");
     }
     if (made.text.starts_with("as_") && made[0].type->bytes != made.type->bytes) {
         throw CompileError(place, "as_type needs types of one size");
@@ -242,9 +251,8 @@ Expression *Reader::call(CXCursor cursor) {
     made.has_effects = has_effects(made.text);
     Expression *kept = add(std::move(made));
     if (kept->text == "barrier") {
-        tree_.barriers.push_back(place);
+        tree_.barriers.push_back(place.text());
         kept->integer = std::ssize(tree_.barriers);
-        function_->barriers.push_back({kept, nullptr, loops_});
     }
     return kept;
 }
@@ -257,7 +265,6 @@ Expression *Reader::by_kind(CXCursor cursor, Span span) {
             return literal(cursor);
         }
         Variable &named = variable_for(declaration, cursor);
-        named.last_use = std::max(named.last_use, span.begin);
         return add({.kind = Expression::name, .type = named.type, .variable = &named});
     }
     case CXCursor_ParenExpr:
@@ -270,6 +277,8 @@ Expression *Reader::by_kind(CXCursor cursor, Span span) {
     case CXCursor_CompoundAssignOperator:
     case CXCursor_ConditionalOperator:
         return binary(cursor);
+    case CXCursor_StmtExpr:
+        return statement_expression(cursor);
     case CXCursor_CallExpr:
         return call(cursor);
     case CXCursor_MemberRefExpr:

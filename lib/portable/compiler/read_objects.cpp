@@ -57,8 +57,7 @@ bool is_designation(CXCursor item) {
 Expression *Reader::unnamed_object(Expression *value) {
     Variable &object = add_variable(*value->type);
     object.initialiser = value;
-    object.is_hoisted = true;
-    object.scope = {value->outer.begin, scope_end_};
+    object.is_hoisted = object.is_literal = true;
     function_->variables.push_back(&object);
     return add({.kind = Expression::compound,
                 .type = value->type,

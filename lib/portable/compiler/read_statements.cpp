@@ -6,18 +6,8 @@
 
 namespace hetsched::clc {
 
-void Reader::block(CXCursor cursor, Statement &made) {
-    const unsigned outer = std::exchange(scope_end_, made.span.end);
-    for (const CXCursor child : children_of(cursor)) {
-        made.children.push_back(statement(child));
-    }
-    scope_end_ = outer;
-}
-
-void Reader::loop_body(CXCursor body, Span repeated, Statement &made) {
-    loops_.push_back(repeated);
+void Reader::loop_body(CXCursor body, Statement &made) {
     made.children.push_back(statement(body));
-    loops_.pop_back();
     if (const auto count = source_.unrolls.find(made.span.begin); count != source_.unrolls.end()) {
         made.unroll = count->second;
     }
@@ -29,7 +19,6 @@ void Reader::for_loop(CXCursor cursor, Statement &made) {
     const Cursors clauses = children_of(cursor);
     auto clause = clauses.begin();
     const Token &open = unit_.token_from(unit_.token_from(made.span.begin).span.end);
-    const unsigned outer = std::exchange(scope_end_, made.span.end);
     const Token *at = &open + 1;
     Statement *first = at->text == ";" ? &tree_.statements.emplace_back() : statement(*clause++);
     made.children.push_back(first);
@@ -42,12 +31,33 @@ void Reader::for_loop(CXCursor cursor, Statement &made) {
     }
     if (clause + 1 != clauses.end()) {
         made.step = expression(*clause);
-        for (Variable *counter : first->variables) {
-            counter->loop_step = made.step->outer;
-        }
     }
-    loop_body(clauses.back(), {at->span.end, made.span.end}, made);
-    scope_end_ = outer;
+    loop_body(clauses.back(), made);
+}
+
+unsigned Reader::label_number(CXCursor label) {
+    const auto [known, fresh] = labels_.try_emplace(span_of(label).begin);
+    return known->second = fresh ? ++tree_.labels : known->second;
+}
+
+Expression *Reader::statement_expression(CXCursor cursor) {
+    if (function_ == nullptr) {
+        return literal(cursor);
+    }
+    Statement &body = *statement(children_of(cursor).at(0));
+    const Type &type = type_of(cursor);
+    if (type.kind != Type::none) {
+        // The value is that of the last statement that is not empty, and it may have labels.
+        auto last = body.children.end() - 1;
+        for (; (*last)->kind == Statement::block; --last) {
+        }
+        Statement *at = *last;
+        for (; at->kind != Statement::evaluate; at = at->children.at(0)) {
+        }
+        body.value = converted(std::exchange(at->value, nullptr), type);
+        at->kind = Statement::block;
+    }
+    return add({.kind = Expression::statements, .type = &type, .body = &body, .has_effects = true});
 }
 
 /// In clang's tree each label holds the next, so a long run of them would be too deep.
@@ -66,9 +76,8 @@ void Reader::labels(CXCursor cursor, Statement &made) {
 Statement *Reader::statement(CXCursor cursor) {
     const Nesting nesting(depth_, cursor);
     const Cursors children = children_of(cursor);
-    if ((cursor.kind == CXCursor_UnexposedStmt || cursor.kind == CXCursor_LabelStmt) &&
-        children.size() == 1) {
-        return statement(children[0]); // without its attributes or its label
+    if (cursor.kind == CXCursor_UnexposedStmt && children.size() == 1) {
+        return statement(children[0]); // without its attributes
     }
     Statement &made = tree_.statements.emplace_back();
     made.place = place_of(cursor);
@@ -76,7 +85,19 @@ Statement *Reader::statement(CXCursor cursor) {
     switch (cursor.kind) {
     case CXCursor_NullStmt:
     case CXCursor_CompoundStmt:
-        block(cursor, made);
+        for (const CXCursor child : children) {
+            made.children.push_back(statement(child));
+        }
+        break;
+    case CXCursor_LabelStmt:
+        made.kind = Statement::target;
+        made.label = label_number(cursor);
+        made.children.push_back(statement(children.back()));
+        break;
+    case CXCursor_GotoStmt:
+        made.kind = Statement::jump;
+        made.label = label_number(clang_getCursorReferenced(children.at(0)));
+        function_->has_goto = true;
         break;
     case CXCursor_DeclStmt:
         made.kind = Statement::declarations;
@@ -104,11 +125,11 @@ Statement *Reader::statement(CXCursor cursor) {
         made.kind = Statement::loop;
         made.value = expression(children[0]);
         made.children.push_back(&tree_.statements.emplace_back());
-        loop_body(children[1], made.span, made);
+        loop_body(children[1], made);
         break;
     case CXCursor_DoStmt:
         made.kind = Statement::do_loop;
-        loop_body(children[0], made.span, made);
+        loop_body(children[0], made);
         made.value = expression(children[1]);
         break;
     case CXCursor_SwitchStmt: {
@@ -141,9 +162,6 @@ Statement *Reader::statement(CXCursor cursor) {
         }
         made.kind = Statement::evaluate;
         made.value = expression(cursor);
-        if (!function_->barriers.empty() && function_->barriers.back().call == made.value) {
-            function_->barriers.back().statement = &made;
-        }
     }
     return &made;
 }

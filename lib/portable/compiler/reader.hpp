@@ -31,10 +31,11 @@ class Reader {
 
     // read_statements.cpp
     Statement *statement(CXCursor cursor);
-    void block(CXCursor cursor, Statement &made);
     void labels(CXCursor cursor, Statement &made);
     void for_loop(CXCursor cursor, Statement &made);
-    void loop_body(CXCursor body, Span repeated, Statement &made);
+    void loop_body(CXCursor body, Statement &made);
+    unsigned label_number(CXCursor label);
+    Expression *statement_expression(CXCursor cursor);
 
     // read_expressions.cpp
     Expression *add(Expression made);
@@ -72,9 +73,8 @@ class Reader {
     CursorMap<Function *> functions_; ///< by canonical cursor, as are the variables
     CursorMap<Variable *> variables_;
 
-    Function *function_ = nullptr; ///< null in a constant's initialiser too
-    unsigned scope_end_ = 0;
-    std::vector<Span> loops_;
+    Function *function_ = nullptr;        ///< null in a constant's initialiser too
+    std::map<unsigned, unsigned> labels_; ///< by their offsets
     const Type *switch_type_ = nullptr;
     unsigned depth_ = 0;
 };

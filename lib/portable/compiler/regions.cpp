@@ -5,6 +5,7 @@
 #include "regions.hpp"
 
 #include "builtins.hpp"
+#include "liveness.hpp"
 #include "writer.hpp"
 
 #include <fmt/core.h>
@@ -20,6 +21,7 @@ using fmt::format;
 enum class Storage {
     scratch,    ///< its value crosses no barrier
     recomputed, ///< it follows from ids and arguments; the compiler can then see unit strides
+    derived,    ///< the same, but it follows from loops' counters too
     uniform,    ///< all items of a group agree on it, as on the counter of a loop with a barrier
     frame,      ///< each item has its own copy, in an array
 };
@@ -33,42 +35,46 @@ struct Inputs {
 
 class RegionBuilder {
   public:
-    explicit RegionBuilder(const Function &kernel) : kernel_(kernel) {}
+    explicit RegionBuilder(const Function &kernel)
+        : kernel_(kernel), live_(live_at_barriers(kernel)) {}
 
     std::string write(const std::string &name);
 
   private:
-    [[nodiscard]] const Function::Barrier *first_barrier_in(Span scope) const;
-    [[nodiscard]] bool crosses(const Variable &variable) const;
+    void add_address_inputs(const Expression &object, Inputs &found) const;
     void add_inputs(const Expression &e, const Variable *self, Inputs &found) const;
     Storage choose(const Variable &variable);
     void move(const Variable &variable, Storage storage);
     void replace(const Function::Barrier &barrier);
 
     const Function &kernel_;
+    const std::set<const Variable *> live_;
     Rewrites rewrites_;
     std::map<const Variable *, Inputs> known_; ///< the recomputed and uniform variables
     std::vector<const Variable *> recomputed_, uniforms_;
     std::string frames_, uniform_, top_, jumps_;
 };
 
-/// Null if there is none.
-const Function::Barrier *RegionBuilder::first_barrier_in(Span scope) const {
-    const auto first =
-        std::ranges::partition_point(kernel_.barriers, [&](const Function::Barrier &one) {
-            return one.call->span.begin < scope.begin;
-        });
-    return first != kernel_.barriers.end() && scope.holds(first->call->span.begin) ? &*first
-                                                                                   : nullptr;
+/// Finding an object reads nothing from it.
+void RegionBuilder::add_address_inputs(const Expression &object, Inputs &found) const {
+    const Expression &whole = object.whole();
+    if (whole.kind == Expression::index) {
+        for (const Expression *operand : whole.operands) {
+            add_inputs(*operand, nullptr, found);
+        }
+    } else if (whole.kind != Expression::name) {
+        found.anything = true;
+    } else if (whole.variable->space == Space::other) {
+        found.item = true;
+        found.anything |= !rewrites_.moved.contains(whole.variable);
+    }
 }
 
-/// A value that crosses any barrier in its variable's scope crosses the first.
-bool RegionBuilder::crosses(const Variable &variable) const {
-    const Function::Barrier &barrier = *first_barrier_in(variable.scope);
-    return variable.last_use > barrier.call->span.begin ||
-           std::ranges::any_of(barrier.loops, [&](Span loop) {
-               return loop.begin > variable.scope.begin && variable.last_use >= loop.begin;
-           });
+/// Whether the change is the loop's last clause, or one side of a comma there.
+bool is_step(const Expression &change, const Expression *step) {
+    return step != nullptr && (step == &change || (step->kind == Expression::comma &&
+                                                   (is_step(change, step->operands[0]) ||
+                                                    is_step(change, step->operands[1]))));
 }
 
 /// The expression may be computed earlier than the source says, so one that reads memory, or
@@ -91,8 +97,10 @@ void RegionBuilder::add_inputs(const Expression &e, const Variable *self, Inputs
     case Expression::assign:
         found.anything |= self == nullptr || e[0].whole().variable != self;
         break;
-    case Expression::index:
     case Expression::address:
+        add_address_inputs(e[0], found);
+        return;
+    case Expression::index:
     case Expression::call:
     case Expression::list:
     case Expression::compound:
@@ -111,7 +119,7 @@ Storage RegionBuilder::choose(const Variable &variable) {
         return Storage::frame;
     }
     Inputs inputs;
-    inputs.anything = variable.initialiser == nullptr || variable.name.empty();
+    inputs.anything = variable.initialiser == nullptr || variable.is_literal;
     if (!inputs.anything) {
         add_inputs(*variable.initialiser, nullptr, inputs);
     }
@@ -119,17 +127,21 @@ Storage RegionBuilder::choose(const Variable &variable) {
         known_[&variable] = inputs;
         return Storage::recomputed;
     }
-    // Each change must be the whole of the loop's last clause, or an item could skip it.
+    // A counter changes only outside the scope of what its loop's body declares.
+    if (!inputs.anything && variable.changes.empty() && inputs.item && variable.loop == nullptr) {
+        known_[&variable] = inputs;
+        return Storage::derived;
+    }
+    // An item could skip a change anywhere but in the loop's last clause.
     for (const Expression *change : variable.changes) {
-        inputs.anything |= change->outer.begin != variable.loop_step.begin ||
-                           change->outer.end != variable.loop_step.end;
+        inputs.anything |= variable.loop == nullptr || !is_step(*change, variable.loop->step);
         add_inputs(*change, &variable, inputs);
     }
     if (!inputs.anything && !inputs.item) {
         known_[&variable] = {.counter = true};
         return Storage::uniform;
     }
-    return crosses(variable) ? Storage::frame : Storage::scratch;
+    return live_.contains(&variable) ? Storage::frame : Storage::scratch;
 }
 
 void RegionBuilder::move(const Variable &variable, Storage storage) {
@@ -142,10 +154,12 @@ void RegionBuilder::move(const Variable &variable, Storage storage) {
     } else if (storage == Storage::frame) {
         frames_ += format("{} {}[hs_frame_items];\n", type, name);
         name = format("hs_frames.{}[hs_index]", name);
-    } else if (storage == Storage::recomputed) {
+    } else if (storage == Storage::recomputed || storage == Storage::derived) {
         top_ += format("{} {};\n", type, name);
         recomputed_.push_back(&variable);
-        rewrites_.initialised.insert(&variable);
+        if (storage == Storage::recomputed) {
+            rewrites_.initialised.insert(&variable);
+        }
     } else if (storage == Storage::uniform) {
         uniform_ += format("{} {};\n", type, name);
         top_ += format("{0} {1} = hs_before.{1};\n", type, name);
@@ -159,11 +173,11 @@ void RegionBuilder::move(const Variable &variable, Storage storage) {
 void RegionBuilder::replace(const Function::Barrier &barrier) {
     std::string saves;
     for (const Variable *variable : uniforms_) {
-        if (variable->scope.holds(barrier.call->span.begin)) {
+        if (kernel_.has_goto || std::ranges::count(barrier.in_scope, variable) != 0) {
             saves += format("hs_after.{0} = {0};", rewrites_.moved.at(variable));
         }
     }
-    const auto site = barrier.call->integer;
+    const unsigned site = barrier.statement->label;
     rewrites_.replaced[barrier.statement] = format("{{{0}return {1}; hs_site{1}:;}}", saves, site);
     jumps_ += format("if (hs_from == {0}) goto hs_site{0};\n", site);
 }
@@ -176,8 +190,13 @@ std::string RegionBuilder::write(const std::string &name) {
                            variable_name(*parameter, Target::cpu));
         }
     }
+    std::set<const Variable *> in_scope;
+    for (const Function::Barrier &barrier : kernel_.barriers) {
+        in_scope.insert(barrier.in_scope.begin(), barrier.in_scope.end());
+    }
     for (const Variable *variable : kernel_.variables) {
-        if (variable->space != Space::local && first_barrier_in(variable->scope) != nullptr) {
+        // A jump back may reach a barrier while a later variable of the same block still exists.
+        if (kernel_.has_goto || in_scope.contains(variable)) {
             move(*variable, choose(*variable));
         }
     }
@@ -199,15 +218,7 @@ std::string RegionBuilder::write(const std::string &name) {
 
 } // namespace
 
-std::optional<std::string> build_regions(const Function &kernel, const std::string &name) {
-    const auto stands_alone = [](const Function::Barrier &barrier) {
-        return barrier.statement != nullptr && !(*barrier.call)[0].has_effects;
-    };
-    const auto hides_barrier = [](const Function::Call &call) { return call.callee->synchronises; };
-    if (!std::ranges::all_of(kernel.barriers, stands_alone) ||
-        std::ranges::any_of(kernel.calls, hides_barrier)) {
-        return std::nullopt;
-    }
+std::string build_regions(const Function &kernel, const std::string &name) {
     return RegionBuilder(kernel).write(name);
 }
 

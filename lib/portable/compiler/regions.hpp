@@ -7,8 +7,8 @@
 
 namespace hetsched::clc {
 
-/// The source of the C++ struct `name` that hs_regions() in <hetsched/portable/cpu.hpp> takes; or
-/// nothing, if the kernel needs a stack for each work-item.
-std::optional<std::string> build_regions(const Function &kernel, const std::string &name);
+/// The source of the C++ struct `name` that hs_regions() in <hetsched/portable/cpu.hpp> takes.
+/// `kernel` is an `inlined` copy.
+std::string build_regions(const Function &kernel, const std::string &name);
 
 } // namespace hetsched::clc

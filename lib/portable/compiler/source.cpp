@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "source.hpp"
 
+#include "atomics.hpp"
 #include "builtins.hpp"
 
 #include <fmt/core.h>
@@ -32,6 +33,8 @@ typedef uint cl_mem_fence_flags;
 #define INFINITY __builtin_inff()
 #define HUGE_VAL __builtin_inf()
 #define NAN __builtin_nanf("")
+#define FP_ILOGB0 (-2147483647 - 1)
+#define FP_ILOGBNAN 2147483647
 #define FLT_DIG 6
 #define FLT_MANT_DIG 24
 #define FLT_MAX_10_EXP 38
@@ -65,7 +68,7 @@ std::string declare_language(std::string_view user_text) {
             }
         }
     }
-    return out;
+    return out + declare_atomics(user_text);
 }
 
 /// The words after the #, without brackets and colons. There are at least five.

@@ -3,6 +3,8 @@
 // libclang's tree.
 #pragma once
 
+#include "atomics.hpp"
+
 #include <array>
 #include <cstdint>
 #include <deque>
@@ -74,6 +76,7 @@ struct Type {
 };
 
 struct Variable;
+struct Statement;
 struct Function;
 
 struct Expression {
@@ -91,11 +94,12 @@ struct Expression {
         assign,      ///< `text` is "" for =, and "+" for += and ++
         conditional, ///< ?:
         comma,
-        call,     ///< of `callee`
-        builtin,  ///< a call of the function named `text`
-        vector,   ///< a literal, from scalars and shorter vectors
-        list,     ///< an aggregate's initialiser: its operand if any, else zeros; then `parts`
-        compound, ///< a compound literal: the unnamed `variable`, initialised each time
+        call,       ///< of `callee`; `integer` is its position among the function's calls
+        builtin,    ///< a call of the function named `text`; `integer` is a barrier's site
+        vector,     ///< a literal, from scalars and shorter vectors
+        list,       ///< an aggregate's initialiser: its operand if any, else zeros; then `parts`
+        compound,   ///< a compound literal: the unnamed `variable`, initialised each time
+        statements, ///< GNU C's ({ ... }): `body`'s children, and then its `value` if any
     };
 
     Kind kind = literal;
@@ -108,6 +112,7 @@ struct Expression {
     std::map<std::size_t, Expression *> parts{};
     Variable *variable = nullptr;
     Function *callee = nullptr;
+    Statement *body = nullptr;
 
     Span span{};
     Span outer{}; ///< with any parentheses around it
@@ -123,6 +128,8 @@ struct Expression {
     bool stays_in_range = false; ///< see overflow.hpp
 
     [[nodiscard]] const Expression &operator[](std::size_t i) const { return *operands[i]; }
+
+    [[nodiscard]] bool is_barrier() const { return kind == builtin && integer != 0; }
 
     /// Whether it is an array that stands for a pointer to its first element.
     [[nodiscard]] bool decays() const {
@@ -147,11 +154,11 @@ struct Variable {
     /// Whether C++ declares it at the function's top: a compound literal has no other place, and
     /// GCC lets no jump pass an array of vectors.
     bool is_hoisted = false;
+    bool is_literal = false; ///< see Expression::compound
+    bool is_inlined = false; ///< its name may be one of the caller's
     Expression *initialiser = nullptr;
 
-    Span scope;
-    Span loop_step; ///< if a `for` declares it, that loop's last clause
-    unsigned last_use = 0;
+    const Statement *loop = nullptr;   ///< in a lowered function, the `for` that declares it
     std::vector<Expression *> changes; ///< the assignments to it or to a part of it, in order
     bool escapes = false;              ///< whether there may be a pointer to it
 
@@ -174,9 +181,12 @@ struct Statement {
         do_loop,
         select, ///< switch
         labelled,
-        leave,  ///< break
-        next,   ///< continue
-        finish, ///< return
+        leave,   ///< break
+        next,    ///< continue
+        finish,  ///< return
+        jump,    ///< goto `label`
+        target,  ///< `label`, and the statement that follows it if any
+        barrier, ///< only in a lowered kernel; `label` is its site
     };
 
     Kind kind = block;
@@ -188,6 +198,7 @@ struct Statement {
     std::vector<Variable *> variables{};
     std::vector<Expression *> labels{}; ///< each case's value, or null for `default`
     std::optional<unsigned> unroll{};   ///< 0 for as far as it will go
+    unsigned label = 0;
 };
 
 struct Function {
@@ -196,9 +207,8 @@ struct Function {
         Place place;
     };
     struct Barrier {
-        const Expression *call;
-        const Statement *statement; ///< null if the call is part of a larger expression
-        std::vector<Span> loops;    ///< what each loop around it repeats
+        const Statement *statement;
+        std::vector<const Variable *> in_scope;
     };
 
     std::string name;
@@ -215,13 +225,22 @@ struct Function {
     std::vector<Statement *> loops;
     std::vector<Expression *> results;
     std::vector<Call> calls;
-    std::vector<Barrier> barriers;
+    std::vector<Barrier> barriers; ///< only in an `inlined` copy
+    bool has_goto = false;
 
     // These cover the functions that it calls too. See calls.hpp.
     bool synchronises = false;
     bool sees_groups = false;
     bool has_private_memory = false;
-    bool is_used = false; ///< whether it is a kernel, or one calls it
+    bool is_used = false;                 ///< whether it is a kernel, or one calls it
+    std::vector<const Variable *> locals; ///< the variables in `local` memory
+    /// With every call expanded, and with only those that lead to barriers. These saturate.
+    std::uint64_t expanded_expressions = 0;
+    std::uint64_t inlined_expressions = 0, inlined_barriers = 0, inlined_depth = 0;
+
+    // Lowered copies. See forms.hpp.
+    const Function *plain = nullptr;   ///< without statement expressions, if it has any
+    const Function *inlined = nullptr; ///< a kernel with all of its barriers as its own statements
 
     [[nodiscard]] std::string unique_name() const {
         return "hs_" + std::to_string(number) + '_' + name;
@@ -243,11 +262,14 @@ struct Tree {
     std::deque<Statement> statements;
     std::deque<Variable> variables;
     std::deque<Function> functions;
+    std::deque<Function> lowered;
 
     std::vector<Variable *> constants;
     std::vector<const Function *> kernels;
     std::vector<Mention> mentions;
-    std::vector<Place> barriers; ///< a barrier's site is its position here, plus 1
+    std::vector<std::pair<Span, OpenClFunction>> substitutes; ///< each for a callee's name
+    std::vector<std::string> barriers; ///< places; a barrier's site is its position here, plus 1
+    unsigned labels = 0;               ///< how many there are; they count from 1
 };
 
 } // namespace hetsched::clc

@@ -108,6 +108,10 @@ const Type &Types::read(CXType type, CXCursor user) {
         return intern({Type::real, "float", 4, 4});
     case CXType_Double:
         return intern({Type::real, "double", 8, 8});
+    case CXType_Half: // it is only ever pointed to
+        return integer(2, false);
+    case CXType_OCLEvent:
+        return integer(8, false);
     case CXType_Enum:
         return read(clang_getEnumDeclIntegerType(clang_getTypeDeclaration(type)), user);
     case CXType_Pointer:

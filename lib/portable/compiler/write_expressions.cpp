@@ -158,12 +158,17 @@ std::string Writer::assign(const Expression &e, bool is_discarded) {
 std::string Writer::call(const Expression &e) {
     std::vector<std::string> arguments = operands(e);
     const bool is_builtin = e.kind == Expression::builtin;
-    if (is_builtin && e.text == "barrier") {
+    if (e.is_barrier()) {
         arguments.insert(arguments.begin(), {"hs_item", std::to_string(e.integer)});
-    } else if (!is_builtin || is_query(e.text)) {
+    } else if (!is_builtin || is_query(e.text) || is_group_copy(e.text)) {
         arguments.insert(arguments.begin(), "hs_item");
     }
     if (!is_builtin) {
+        for (const Variable *one : e.callee->locals) {
+            if (target_ == Target::cpu) {
+                arguments.push_back(name(*one));
+            }
+        }
         return format("{}({})", e.callee->unique_name(), joined(arguments));
     }
     const std::string text = format("language::{}({})", *cpp_builtin(e.text), joined(arguments));

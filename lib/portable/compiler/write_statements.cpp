@@ -71,8 +71,8 @@ std::string Writer::parameters(const Function &function) const {
         out += format(", {} {}{}", one->type->name, one->is_restrict ? "__restrict " : "",
                       variable_name(*one, target_));
     }
-    for (const Variable *one : function.variables) {
-        if (one->space == Space::local && target_ == Target::cpu) {
+    for (const Variable *one : function.locals) {
+        if (target_ == Target::cpu) {
             out += format(", {} &{}", one->type->name, name(*one));
         }
     }
@@ -259,6 +259,17 @@ void Writer::statement(const Statement &s, std::string &out) {
             out += label != nullptr ? format("case {}:;", constant_value(*label)) : "default:;";
         }
         statement(*s.children[0], out);
+        break;
+    case Statement::target:
+        out += format("hs_label{}:;", s.label);
+        for (const Statement *child : s.children) {
+            statement(*child, out);
+        }
+        break;
+    case Statement::jump:
+        out += format("goto hs_label{};", s.label);
+        break;
+    case Statement::barrier: // see Rewrites::replaced
         break;
     case Statement::leave:
         out += "break;";

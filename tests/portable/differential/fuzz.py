@@ -21,7 +21,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, default=Path("build"), help="the build folder")
-    add("--seed", type=int, default=1, help="the first kernel's seed; the others count up from it")
+    add(
+        "--seed",
+        type=int,
+        default=1,
+        help="the first kernel's seed; the others count up from it. From 1000000 on, all have barriers",
+    )
     add("--kernels", type=int, default=1, help="how many to check")
     add("--batch", type=int, default=100, help="how many go in one file")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="batches at a time")

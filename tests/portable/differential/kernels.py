@@ -25,7 +25,8 @@ from cltypes import (
     leaves,
 )
 from expressions import Expression, Variable
-from statements import Output, Statements
+from helpers import Helpers
+from statements import Output
 
 # Every kernel has these, with its own type of record. runner.cpp passes them.
 PARAMETERS = (
@@ -35,6 +36,7 @@ PARAMETERS = (
 # The items of each dimension, and those of a group.
 RANGES = [((16,), (8,)), ((18,), (6,)), ((4, 4), (2, 4)), ((6, 2), (3, 1)), ((2, 4, 2), (2, 2, 2))]
 LONG_ATOMICS = ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]
+FIRST_WITH_BARRIERS = 1_000_000  # from this seed on, every kernel has some
 COMMUTING = ["add", "sub", "min", "max", "and", "or", "xor", "inc", "dec"]
 
 
@@ -53,13 +55,13 @@ class Kernel:
         return f"k{self.seed}"
 
 
-class Writer(Statements):
-    def __init__(self, seed: int) -> None:
+class Writer(Helpers):
+    def __init__(self, seed: int, barriers: bool) -> None:
         super().__init__(Random(seed))
         self.seed = seed
         self.items, self.group = self.random.choice(RANGES)
         self.group_items = math.prod(self.group)
-        self.barriers = self.chance(0.12)
+        self.barriers = self.chance(0.12) or barriers
         self.next = f"next{seed}(&state)"
 
     def member(self) -> Type:
@@ -123,10 +125,6 @@ class Writer(Statements):
         kinds = [p.type for p in parameters if isinstance(p.type, Number)]
         self.functions.append((name, result, kinds))
 
-    def barrier(self) -> None:
-        both = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
-        self.line(f"barrier({self.random.choice(['CLK_LOCAL_MEM_FENCE', both])});")
-
     def exchange(self, tile: Number, in_function: bool) -> None:
         """Each work-item takes a value from another of its group."""
         array, kind = self.random.choice([("tile", tile), ("scratch", UINT)])
@@ -134,7 +132,7 @@ class Writer(Statements):
         name = self.name()
         if in_function:
             kind = UINT
-            self.line(f"uint {name} = pass{self.seed}(scratch, l, {other}, {self.loose(kind, 1)});")
+            self.use_helpers(name, "b")
         else:
             self.line(f"{array}[l] = {self.loose(kind, 1)};")
             self.barrier()
@@ -226,14 +224,9 @@ class Writer(Statements):
         self.define_constants()
         if self.chance(0.35):
             self.define_function()
-        in_function = self.barriers and self.chance(0.35)
-        if in_function:
-            with self.block(f"uint pass{seed}(local uint *slots, int to, int from, uint value)"):
-                self.line("slots[to] = value;")
-                self.barrier()
-                self.line("value = slots[from];")
-                self.barrier()
-                self.line("return value;")
+        in_function = self.barriers and self.chance(0.6)
+        for _ in range(self.random.randint(1, 3) * in_function):
+            self.define_helper(seed, self.group_items)
         group = ", ".join(map(str, (*self.group, 1, 1)[:3]))
         hints = ["vec_type_hint(float4)", f"work_group_size_hint({group})"]
         if self.chance(0.5 if self.barriers else 0.05):
@@ -279,4 +272,4 @@ class Writer(Statements):
 
 
 def generate(seed: int) -> Kernel:
-    return Writer(seed).write()
+    return Writer(seed, seed >= FIRST_WITH_BARRIERS).write()

@@ -42,6 +42,7 @@ def main() -> int:
     cases = {
         "planted faults are each traced to their kernel": missed_faults(quick),
         "kernels on the CPU": check_seeds(quick, ["cpu"], range(40)),
+        "barriers on the CPU": check_seeds(quick, ["cpu"], range(1_000_000, 1_000_008)),
         "optimised kernels on the CPU and OpenCL": check_seeds(
             full, ["cpu", "opencl"], range(40, 48)
         ),

@@ -43,7 +43,7 @@ kernel void reduce(global const uint *in, global uint *sums, local uint *partial
         sums[get_group_id(0)] = partial[0];
 }
 
-// The barriers are in a function, so on the CPU this needs user-level threads.
+// The barriers are in a function, which hetsched-clc inlines for the CPU.
 uint running_sum(uint value, local uint *row) {
     const size_t me = get_local_id(0);
     row[me] = value;
