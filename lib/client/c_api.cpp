@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "client/c_api.hpp"
 
+#include "client/grant_handle.hpp"
+
 #include <cerrno>
 
-using hetsched::detail::TaskClient;
-using hetsched::detail::TaskRequest;
+using hetsched::detail::Connector;
+using hetsched::detail::GrantHandle;
+using std::chrono::nanoseconds;
 
-struct hetsched_grant {
-    TaskClient client;
-    std::string wanted;
+struct hetsched_grant : GrantHandle {
+    using GrantHandle::GrantHandle;
 };
 
 namespace {
@@ -29,20 +31,25 @@ template <typename Call> int guarded(Call call) {
     }
 }
 
-[[gnu::noinline]] int slow_checkpoint(hetsched_grant *grant) {
+int negative_timeout() {
+    return fail(-EINVAL, "the time-out is negative; give zero to try, or LLONG_MAX for no limit");
+}
+
+/// Calls a member function of the grant. It is out of line, to keep a checkpoint's fast path short.
+template <auto member, typename... Arguments>
+[[gnu::noinline]] int call(hetsched_grant *grant, Arguments... arguments) {
     if (grant == nullptr) {
-        return fail(-EINVAL, "hetsched_checkpoint needs a grant from hetsched_acquire");
+        return fail(-EINVAL, "the grant is null; get one from hetsched_acquire");
     }
     return guarded([&] {
-        const int error = grant->client.checkpoint(false);
-        return error != 0 ? fail(error, grant->client.problem()) : 0;
+        const int result = (grant->*member)(arguments...);
+        return result < 0 ? fail(result, grant->problem()) : result;
     });
 }
 
-} // namespace
-
-int hetsched::detail::acquire_grant(Connector connector, const char *unit_or_kind,
-                                    hetsched_grant **grant) {
+/// Makes a grant, and keeps it if `start` succeeds.
+template <typename Start>
+int make_grant(Connector connector, const char *unit_or_kind, hetsched_grant **grant, Start start) {
     if (grant != nullptr) {
         *grant = nullptr;
     }
@@ -51,23 +58,67 @@ int hetsched::detail::acquire_grant(Connector connector, const char *unit_or_kin
                              "the grant");
     }
     return guarded([&] {
-        TaskRequest request;
-        request.wanted = unit_or_kind;
-        std::unique_ptr<hetsched_grant> made(
-            new hetsched_grant{TaskClient(std::move(request), connector), unit_or_kind});
-        if (const int error = made->client.acquire()) {
-            return fail(error, made->client.problem());
-        }
-        *grant = made.release();
-        return 0;
+        auto made = std::make_unique<hetsched_grant>(unit_or_kind, connector);
+        const int error = start(made.get());
+        *grant = error == 0 ? made.release() : nullptr;
+        return error;
     });
 }
 
+bool may_go_on(hetsched_grant *grant) {
+    return grant != nullptr && !grant->needs_checkpoint();
+}
+
+} // namespace
+
+namespace hetsched::detail {
+
+int acquire_grant(Connector connector, const char *unit_or_kind, hetsched_grant **grant) {
+    return make_grant(connector, unit_or_kind, grant, call<&GrantHandle::acquire>);
+}
+
+int acquire_grant(Connector connector, const char *unit_or_kind, long long timeout_ns,
+                  hetsched_grant **grant) {
+    return make_grant(connector, unit_or_kind, grant, [&](hetsched_grant *made) {
+        return hetsched_checkpoint_timeout(made, timeout_ns);
+    });
+}
+
+int enqueue_grant(Connector connector, const char *unit_or_kind, hetsched_grant **grant) {
+    return make_grant(connector, unit_or_kind, grant, call<&GrantHandle::enqueue>);
+}
+
+} // namespace hetsched::detail
+
 int hetsched_checkpoint(hetsched_grant *grant) {
-    if (grant != nullptr) {
-        grant->client.after_step();
+    return may_go_on(grant) ? 0 : call<&GrantHandle::checkpoint>(grant);
+}
+
+int hetsched_checkpoint_timeout(hetsched_grant *grant, long long timeout_ns) {
+    if (timeout_ns < 0) {
+        return negative_timeout();
     }
-    return grant != nullptr && !grant->client.attention() ? 0 : slow_checkpoint(grant);
+    return may_go_on(grant) ? 0 : call<&GrantHandle::wait>(grant, nanoseconds(timeout_ns));
+}
+
+int hetsched_poll(hetsched_grant *grant, long long timeout_ns) {
+    if (timeout_ns < 0) {
+        return negative_timeout();
+    }
+    return may_go_on(grant) ? 0 : call<&GrantHandle::poll>(grant, nanoseconds(timeout_ns));
+}
+
+int hetsched_fd(hetsched_grant *grant) {
+    return call<&GrantHandle::fd>(grant);
+}
+
+void hetsched_cancel(hetsched_grant *grant) {
+    if (grant != nullptr) {
+        guarded([&] {
+            grant->cancel();
+            return 0;
+        });
+    }
 }
 
 void hetsched_release(hetsched_grant *grant) {
@@ -75,15 +126,11 @@ void hetsched_release(hetsched_grant *grant) {
 }
 
 const char *hetsched_unit_name(const hetsched_grant *grant) {
-    if (grant == nullptr) {
-        return "";
-    }
-    const hetsched_unit &unit = grant->client.grant().unit;
-    return unit.id != 0 ? unit.name : grant->wanted.c_str();
+    return grant != nullptr ? grant->unit_name() : "";
 }
 
 const char *hetsched_unit_identity(const hetsched_grant *grant) {
-    return grant != nullptr ? grant->client.grant().unit.identity : "";
+    return grant != nullptr ? grant->unit_identity() : "";
 }
 
 const char *hetsched_last_error() {

@@ -15,6 +15,7 @@ struct CachedConnection {
     std::string target;
     /// The host and the credentials with which it was opened.
     std::string origin;
+    std::uint64_t task = 0; ///< its id, once it is set up
 };
 
 /// What CachedConnection::origin would be now.

@@ -155,17 +155,33 @@ class SocketConnection final : public ConnectionBase {
         return fd_.intact() ? 0 : -ECONNRESET;
     }
 
-    /// Called while nothing has come. Ends the connection if the host has stalled, so that the host
-    /// drops the task and its request when it goes on.
+    /// Called while nothing has come. Ends the connection if the host has stalled or the thread's
+    /// deadline has passed, so that the host drops the task and its request when it goes on.
     bool give_up(Expect expected) {
         const std::uint32_t beat = heartbeat();
-        if (kind() == HostKind::serve && (beat != 0 || expected == Expect::prompt) &&
-            timer_.expired(path_, beat)) {
+        const bool prompt = expected == Expect::prompt;
+        if (kind() != HostKind::serve || (beat == 0 && !prompt)) {
+            return stalled_;
+        }
+        const bool expired = timer_.expired(path_, beat);
+        if (expired || (prompt && AnswerDeadline::expires(path_, timer_.since_restart()))) {
             stalled_ = true;
             shutdown(fd(), SHUT_RDWR);
-            note_stall(path_);
+            note_silence(path_, expired ? std::chrono::nanoseconds() : timer_.patience_left());
         }
         return stalled_;
+    }
+
+    /// The socket's own timeout is too coarse for a deadline. Returns the flags for recvmsg().
+    int await_reply(Expect expected) {
+        const auto left = kind() == HostKind::serve && expected == Expect::prompt
+                              ? AnswerDeadline::time_left(path_, timer_.since_restart())
+                              : std::nullopt;
+        if (!left || *left >= StallTimer::interval) {
+            return MSG_CMSG_CLOEXEC;
+        }
+        ConnectionBase::poll(*left);
+        return MSG_CMSG_CLOEXEC | MSG_DONTWAIT;
     }
 
     /// If sending fails, receive_reply() reports that, but first any refusal that the host sent
@@ -193,7 +209,7 @@ class SocketConnection final : public ConnectionBase {
             message.msg_control = fds.empty() ? nullptr : control.data();
             message.msg_controllen = fds.empty() ? 0 : control.size();
 
-            const ssize_t got = recvmsg(fd(), &message, MSG_CMSG_CLOEXEC);
+            const ssize_t got = recvmsg(fd(), &message, await_reply(expected));
             if (got < 0 && (errno == EINTR || errno == EAGAIN)) {
                 if (!fd_.intact()) {
                     return -ECONNRESET;

@@ -13,11 +13,11 @@
 
 #include <cstdint>
 
-/// Zero until libhetsched is loaded, and one from then on.
+/// What the library's copies are doing; see LibraryState.
 extern "C" __attribute__((visibility("default"))) std::uint32_t hetsched_client_v1;
 
-/// Likewise, but only the shim and the layer that `enable` installs export it: they have a gate
-/// each. One from when the layer counts memory.
+/// Shared likewise, but only the shim and the layer that `enable` installs export it: they have a
+/// gate each. One from when the layer counts memory.
 extern "C" __attribute__((visibility("default"))) std::uint32_t hetsched_opencl_v1;
 
 namespace hetsched::detail {
@@ -31,13 +31,43 @@ inline bool opencl_is_counted_apart() {
     return __atomic_load_n(&hetsched_opencl_v1, __ATOMIC_SEQ_CST) != 0;
 }
 
-inline void mark_library_loaded() {
-    __atomic_store_n(&hetsched_client_v1, 1, __ATOMIC_RELAXED);
-}
+/// A reading of hetsched_client_v1. It differs from an earlier one if a task of the library has
+/// since asked for, got, yielded or released a unit.
+class LibraryState {
+  public:
+    /// The lowest bit of each field. Counts that a forked child inherits may stay too high, which
+    /// only makes its gate ask the host.
+    enum Field : std::uint32_t {
+        loaded = 1U << 0,
+        tasks = 1U << 1,    ///< that hold or wait
+        locks = 1U << 16,   ///< units' file locks that they hold
+        changes = 1U << 24, ///< wraps around
+    };
+
+    static LibraryState now() {
+        return LibraryState(__atomic_load_n(&hetsched_client_v1, __ATOMIC_RELAXED));
+    }
+    static void mark_loaded() { __atomic_fetch_or(&hetsched_client_v1, loaded, __ATOMIC_SEQ_CST); }
+    static void add(Field field, int count) {
+        __atomic_fetch_add(&hetsched_client_v1, field * count, __ATOMIC_SEQ_CST);
+    }
+
+    LibraryState() = default;
+    bool operator==(const LibraryState &) const = default;
+
+    [[nodiscard]] bool is_loaded() const { return (word_ & loaded) != 0; }
+    [[nodiscard]] bool has_tasks() const { return is_loaded() && (word_ & (locks - tasks)) != 0; }
+    [[nodiscard]] bool has_locks() const { return (word_ & (changes - locks)) != 0; }
+
+  private:
+    explicit LibraryState(std::uint32_t word) : word_(word) {}
+
+    std::uint32_t word_ = 0;
+};
 
 /// Whether the process has loaded libhetsched, and so may hold grants that no gate knows of.
 inline bool library_is_loaded() {
-    return __atomic_load_n(&hetsched_client_v1, __ATOMIC_RELAXED) != 0;
+    return LibraryState::now().is_loaded();
 }
 
 } // namespace hetsched::detail

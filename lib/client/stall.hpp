@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace hetsched::detail {
@@ -24,6 +25,9 @@ class StallTimer {
         return std::chrono::steady_clock::now() - restarted_at_;
     }
 
+    /// How much more silence would make a stall.
+    [[nodiscard]] std::chrono::nanoseconds patience_left() const { return patience_ - silence_; }
+
   private:
     std::chrono::nanoseconds patience_;
     std::chrono::steady_clock::time_point restarted_at_;
@@ -32,11 +36,37 @@ class StallTimer {
     std::uint32_t heartbeat_ = 0;
 };
 
-/// Records for the whole process that the host at `path` does not answer.
-void note_stall(const std::string &path);
+/// While it lives, this thread's requests to `serve` give -ETIME soon after the deadline, even if
+/// the silence is still too short to be a stall. A host that runs needs a moment to answer, so each
+/// request gets that much, however near the deadline is.
+class AnswerDeadline {
+  public:
+    explicit AnswerDeadline(std::chrono::steady_clock::time_point deadline);
+    AnswerDeadline(const AnswerDeadline &) = delete;
+    AnswerDeadline &operator=(const AnswerDeadline &) = delete;
+    ~AnswerDeadline();
 
-/// True from note_stall() until the host answers a probe, or is gone. It never blocks, so a task
-/// that runs unscheduled loses no time in looking for its host.
+    /// For how much longer to wait for an answer that is `awaited` already. Nothing if the thread
+    /// has no deadline.
+    static std::optional<std::chrono::nanoseconds> time_left(const std::string &path,
+                                                             std::chrono::nanoseconds awaited);
+
+    /// Whether to give that answer up now. If so, was_missed() is true from then on.
+    static bool expires(const std::string &path, std::chrono::nanoseconds awaited);
+    static bool was_missed();
+
+  private:
+    std::chrono::steady_clock::time_point deadline_;
+    bool missed_ = false;
+    AnswerDeadline *outer_;
+};
+
+/// Records for the whole process that the host at `path` does not answer. It has stalled if it is
+/// still silent after `patience`, so that short deadlines add up to a stall as one long wait does.
+void note_silence(const std::string &path, std::chrono::nanoseconds patience);
+
+/// True from the end of that patience until the host answers a probe, or is gone. It never blocks,
+/// so a task that runs unscheduled loses no time in looking for its host.
 bool is_stalled(const std::string &path);
 
 } // namespace hetsched::detail

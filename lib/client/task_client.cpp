@@ -1,23 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include "client/task_client.hpp"
 
-#include "base/warn.hpp"
 #include "base/wire.hpp"
 #include "client/coarse_clock.hpp"
+#include "client/shared_symbol.hpp"
+#include "client/stall.hpp"
 
 #include <cerrno>
-#include <thread>
 #include <utility>
 
 namespace hetsched::detail {
 namespace {
 
-constexpr auto retry_interval = std::chrono::milliseconds(100);
 /// The pause after a host has refused a task that had saved its state in order to join it.
 constexpr auto retry_after_refusal = std::chrono::seconds(2);
 constexpr auto cancel_interval = std::chrono::milliseconds(20);
-constexpr auto lock_interval = std::chrono::milliseconds(1);
-constexpr auto lock_warning_delay = std::chrono::seconds(10);
 
 /// Is it the request that is at fault, rather than the host?
 bool is_refusal(int error) {
@@ -37,12 +34,30 @@ TaskClient::TaskClient(TaskRequest request, Connector connector)
 
 TaskClient::~TaskClient() {
     release();
-    if (cached_.connection && !cached_.target.empty() && request_.job == 0) {
+    if (cached_.connection && !cached_.connection->inherited() && !cached_.target.empty() &&
+        !is_gate()) {
         try {
             keep_idle(std::move(cached_));
         } catch (const std::bad_alloc &) {
             // The connection is then closed instead of cached.
         }
+    }
+}
+
+void TaskClient::set_phase(Phase phase) {
+    const Phase before = std::exchange(phase_, phase);
+    if (phase == before) {
+        return;
+    }
+    deadlock_checked_ = false;
+    if (phase == Phase::idle || phase == Phase::running) {
+        warn_of_lock_at_.reset();
+    }
+    if (!is_gate()) {
+        if (phase == Phase::idle || before == Phase::idle) {
+            LibraryState::add(LibraryState::tasks, phase == Phase::idle ? -1 : 1);
+        }
+        LibraryState::add(LibraryState::changes, 1);
     }
 }
 
@@ -109,16 +124,21 @@ int TaskClient::call_and_attend(unsigned command, hetsched_wait &arg) {
     return call_and_wait(command, arg);
 }
 
-int TaskClient::wait(unsigned command, unsigned flags) {
+int TaskClient::wait(unsigned command, unsigned flags, Mode mode) {
     auto arg = sized<hetsched_wait>();
     arg.flags = flags;
     arg.seq = command == HETSCHED_ACQUIRE ? 0 : seq_;
     lock_.drop();
-    if (request_.job == 0) {
+    if (!is_gate()) {
         cpu_slice_.before_wait(); // a gate has GateSlices
     }
-    int error =
-        request_.while_waiting ? call_and_attend(command, arg) : call_and_wait(command, arg);
+    int error = mode != Mode::block      ? call_once(command, arg, mode)
+                : request_.while_waiting ? call_and_attend(command, arg)
+                                         : call_and_wait(command, arg);
+    queued_ = error == -EAGAIN || (queued_ && error == -EDEADLK);
+    if (error == -EAGAIN) {
+        return error;
+    }
     if (error == 0 && find_unit(cached_.units, arg.unit) == nullptr) {
         error = cached_.connection->list(HETSCHED_LIST_UNITS, cached_.units);
     }
@@ -136,10 +156,15 @@ int TaskClient::wait(unsigned command, unsigned flags) {
 }
 
 /// Sets the task up if need be, and gets a grant. The task must have no state on any unit.
-int TaskClient::join() {
-    const bool reused = cached_.connection != nullptr;
-    int error = reused && !request_.filter_units && cached_.target == target() ? 0 : set_up();
-    error = error != 0 ? error : wait(HETSCHED_ACQUIRE, 0);
+int TaskClient::join(Mode mode) {
+    const bool reused = cached_.connection != nullptr && !queued_;
+    const bool is_set_up =
+        queued_ || (reused && !request_.filter_units && cached_.target == target());
+    int error = is_set_up ? 0 : set_up();
+    error = error != 0 ? error : wait(HETSCHED_ACQUIRE, 0, mode);
+    if (error == -EAGAIN) {
+        return error;
+    }
     if (error == 0) {
         if (!request_.filter_units) {
             pinned_ = text(grant_.unit.name);
@@ -152,10 +177,11 @@ int TaskClient::join() {
     const bool was_shared = cached_.connection && cached_.connection->kind() != HostKind::embedded;
     const bool again = error == -ECONNRESET ? reused || !was_shared : reused && error == -ENODEV;
     cached_ = {};
+    queued_ = false;
     if (!again) {
         return error;
     }
-    const int second = join();
+    const int second = join(mode);
     return error == -ECONNRESET && was_shared && second == -ENODEV ? -EHOSTDOWN : second;
 }
 
@@ -170,66 +196,38 @@ void TaskClient::go_unscheduled() {
     begin_outage(request_.wanted, request_.quiet ? "" : problem_);
 }
 
-/// The last step of every call. On a unit where holders must not overlap, the task goes on only
-/// with the unit's file lock. While it waits for the lock, it still answers its host, or looks for
-/// one.
-int TaskClient::take_unit_lock(bool saved) {
-    const auto warn_at = coarse_now() + lock_warning_delay;
-    for (bool warned = false; !lock_.held() && !cancelled_;) {
-        const bool known = grant_.unit.id != 0;
-        const std::string name(known ? text(grant_.unit.name) : std::string_view(target()));
-        if (!(known ? exclusive_ : UnitLock::exists(name)) ||
-            lock_.try_take(name, grant_.unit.slots > 1, request_.quiet) || is_cancelled()) {
-            break;
-        }
-        if (coarse_now() > warn_at && !std::exchange(warned, true)) {
-            warn("waiting for another process to let go of " + UnitLock::path(name) +
-                 "; `lslocks` shows which");
-        }
-        std::this_thread::sleep_for(lock_interval);
-        if (grant_.answer == HETSCHED_ANSWER_RUN && attention()) {
-            const int error = respond(HETSCHED_CHECKPOINT, saved ? HETSCHED_WAIT_SAVED : 0, saved);
-            if (error == -EBADFD || denies_device(error)) {
-                return error;
-            }
-        }
-    }
-    return cancelled_ ? -ECANCELED : 0;
-}
-
-int TaskClient::acquire() {
-    if (!cached_.connection && !request_.filter_units && request_.job == 0) {
+/// Gets a grant, or else goes on with no host.
+int TaskClient::start(Mode mode) {
+    set_phase(Phase::joining);
+    if (!cached_.connection && !request_.filter_units && !is_gate()) {
         cached_ = take_idle(target());
     }
-    const int error = join();
-    if (denies_device(error) ||
+    const int error = join(mode);
+    if (error == -EAGAIN || (error != 0 && AnswerDeadline::was_missed())) {
+        return -EAGAIN; // a host that is late has not stalled yet
+    }
+    if (denies_device(error) || (error == -EDEADLK && mode != Mode::block) ||
         (is_refusal(error) && !started_ && !(error == -ENODEV && in_outage(request_.wanted)))) {
+        set_phase(Phase::idle);
         return error;
     }
     if (error != 0) {
         go_unscheduled();
     }
     started_ = true;
-    return take_unit_lock(request_.can_save);
+    return 0;
 }
 
-int TaskClient::occupy(const hetsched_unit &unit) {
-    lock_.drop();
-    grant_.unit = unit;
-    exclusive_ = (unit.kinds & 1U << HETSCHED_KIND_FPGA) != 0 ||
-                 UnitLock::exists(std::string(text(unit.name)));
-    return take_unit_lock(true);
+int TaskClient::acquire() {
+    const int error = start(Mode::block);
+    return error != 0 ? error : take_unit_lock(request_.can_save);
 }
 
 /// Tries to get a grant for a task that has started and has lost its host or unit.
 int TaskClient::rejoin(bool saved) {
     const bool was_told_to_save = !grant_.scheduled && grant_.answer == HETSCHED_ANSWER_EVICT;
     grant_.scheduled = false;
-    // With no host, dropping the lock for a moment is what makes jobs take turns.
-    if (lock_.held()) {
-        lock_.drop();
-        std::this_thread::sleep_for(2 * lock_interval);
-    }
+    pass_unit_lock();
     if (request_.can_save && !saved) {
         // The new host may choose any unit, so the task is told to save its state first.
         if (!was_told_to_save && set_up() == 0) {
@@ -262,8 +260,12 @@ int TaskClient::respond(unsigned command, unsigned flags, bool saved) {
 }
 
 int TaskClient::respond_and_lock(unsigned command, unsigned flags, bool saved) {
+    set_phase(Phase::yielding);
     const int error = respond(command, flags, saved);
-    const int second = error == -EBADFD || denies_device(error) ? error : take_unit_lock(saved);
+    if (error == -EBADFD || denies_device(error)) {
+        return error;
+    }
+    const int second = take_unit_lock(saved);
     return error != 0 ? error : second;
 }
 
@@ -302,10 +304,11 @@ bool TaskClient::report(hetsched_report &report) {
 void TaskClient::release() {
     lock_.drop();
     auto arg = sized<hetsched_leave>();
-    if (std::exchange(grant_.scheduled, false) &&
-        cached_.connection->call(HETSCHED_RELEASE, &arg) != 0) {
+    if ((grant_.scheduled || queued_) && cached_.connection->call(HETSCHED_RELEASE, &arg) != 0) {
         cached_ = {};
     }
+    grant_.scheduled = queued_ = false;
+    set_phase(Phase::idle);
     cpu_slice_.restore();
 }
 

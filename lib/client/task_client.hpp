@@ -84,6 +84,24 @@ class TaskClient {
     /// Waits for a grant. The task must hold none.
     int acquire();
 
+    /// What to wait for after try_turn() has given -EAGAIN.
+    struct Wakeup {
+        int fd = -1;                                   ///< becomes readable; -1 if there is none
+        std::optional<std::chrono::nanoseconds> delay; ///< after which to try again anyway
+
+        /// Sleeps until then, for at most `limit`, or until a signal.
+        void wait(std::chrono::nanoseconds limit) const;
+    };
+
+    /// acquire() or checkpoint(), whichever is due, for a task that cannot save. Where they would
+    /// wait it gives -EAGAIN, and the task holds nothing and keeps its place until the next call or
+    /// release(). `will_block`: the thread is going to sleep meanwhile, so -EDEADLK applies.
+    int try_turn(bool will_block);
+    [[nodiscard]] Wakeup wakeup() const;
+
+    /// Whether the task may use its unit, as far as the last call knew.
+    [[nodiscard]] bool running() const { return phase_ == Phase::running; }
+
     /// Whether checkpoint() has anything to do. With a host, it makes no system call.
     [[nodiscard]] bool attention() const {
         return grant_.scheduled ? cached_.connection->attention() || (exclusive_ && host_is_quiet())
@@ -103,6 +121,9 @@ class TaskClient {
 
     /// HETSCHED_FEATURE_*, of the last host that the task was set up with.
     [[nodiscard]] std::uint64_t features() const { return features_; }
+
+    /// The task's id with that host.
+    [[nodiscard]] std::uint64_t id() const { return cached_.task; }
 
     /// Yields if asked to, and answers an eviction. `saved`: the task has no state on the unit, so
     /// the new grant may be for another unit.
@@ -127,6 +148,22 @@ class TaskClient {
     [[nodiscard]] const std::string &problem() const { return problem_; }
 
   private:
+    enum class Phase {
+        idle,     ///< before acquire(), and after release()
+        joining,  ///< looks for a host, or waits in HETSCHED_ACQUIRE
+        yielding, ///< waits in HETSCHED_CHECKPOINT or HETSCHED_MOVE
+        locking,  ///< waits for the unit's lock
+        running,
+    };
+
+    /// How wait() calls the host.
+    enum class Mode { block, poll, poll_and_block };
+
+    static constexpr std::chrono::milliseconds retry_interval{100};
+    static constexpr std::chrono::milliseconds lock_interval{1};
+
+    [[nodiscard]] bool is_gate() const { return request_.job != 0; }
+    void set_phase(Phase phase);
     [[nodiscard]] bool retry_is_due() const;
     [[nodiscard]] bool host_is_quiet() const;
     [[nodiscard]] const std::string &target() const;
@@ -136,11 +173,16 @@ class TaskClient {
     bool is_cancelled();
     int call_and_wait(unsigned command, hetsched_wait &arg);
     int call_and_attend(unsigned command, hetsched_wait &arg);
-    int wait(unsigned command, unsigned flags);
-    int join();
+    int call_once(unsigned command, hetsched_wait &arg, Mode mode);
+    int wait(unsigned command, unsigned flags, Mode mode = Mode::block);
+    int join(Mode mode = Mode::block);
+    int start(Mode mode);
+    int try_yield(Mode mode);
     int respond(unsigned command, unsigned flags, bool saved);
     int respond_and_lock(unsigned command, unsigned flags, bool saved);
+    bool try_unit_lock();
     int take_unit_lock(bool saved);
+    void pass_unit_lock();
     int rejoin(bool saved);
     void go_unscheduled();
     int fail(int error);
@@ -150,12 +192,16 @@ class TaskClient {
     TaskRequest request_;
     Connector connector_;
     std::string pinned_; ///< the unit that a task which cannot move has started on
+    Phase phase_ = Phase::idle;
+    bool queued_ = false;           ///< the host's last answer was -EAGAIN
+    bool deadlock_checked_ = false; ///< in this phase
     bool started_ = false;
     bool cancelled_ = false;
     std::uint64_t features_ = 0;
     std::uint64_t seq_ = 0;
     bool exclusive_ = false;
-    UnitLock lock_;
+    UnitLock lock_{!is_gate()};
+    std::optional<std::chrono::nanoseconds> warn_of_lock_at_;
     HolderSlice cpu_slice_;
     std::chrono::nanoseconds retry_at_{};
     mutable std::uint32_t heartbeat_ = 0;

@@ -97,6 +97,7 @@ int TaskClient::set_up() {
     if (error != 0) {
         return fail(error);
     }
+    cached_.task = setup.id;
     for (hetsched_hint hint :
          request_.history ? request_.history() : std::vector<hetsched_hint>()) {
         hint.size = sizeof hint;

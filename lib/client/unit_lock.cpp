@@ -2,6 +2,7 @@
 #include "client/unit_lock.hpp"
 
 #include "base/warn.hpp"
+#include "client/shared_symbol.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -43,6 +44,9 @@ bool UnitLock::try_take(std::string_view unit, bool shared, bool quiet) {
         // it can be withheld from every child, even one from a bare clone().
         file_ = Mapping(1, PROT_NONE, MAP_PRIVATE, file.get());
         owner_ = getpid();
+        if (file_ && announced_) {
+            LibraryState::add(LibraryState::locks, 1);
+        }
     } else if (errno == EWOULDBLOCK) {
         return false;
     }
@@ -56,6 +60,9 @@ bool UnitLock::try_take(std::string_view unit, bool shared, bool quiet) {
 }
 
 void UnitLock::drop() {
+    if (file_ && announced_) {
+        LibraryState::add(LibraryState::locks, -1);
+    }
     if (file_ && owner_ != getpid()) {
         file_.release();
     }

@@ -12,7 +12,8 @@ namespace hetsched::detail {
 /// A lock on a file in /run/lock. It ends with the process, and no child inherits it.
 class UnitLock {
   public:
-    UnitLock() = default;
+    /// `announced`: a gate in this process is told while it is held.
+    explicit UnitLock(bool announced = false) : announced_(announced) {}
     UnitLock(const UnitLock &) = delete;
     UnitLock &operator=(const UnitLock &) = delete;
     ~UnitLock() { drop(); }
@@ -31,6 +32,7 @@ class UnitLock {
   private:
     Mapping file_;
     pid_t owner_ = 0;
+    bool announced_;
 };
 
 } // namespace hetsched::detail

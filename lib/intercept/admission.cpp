@@ -69,6 +69,9 @@ Admission Gate::enter(bool in_callback) {
         poll(lock, {.most = 1});
     }
     const Clock::time_point now = Clock::now();
+    if (state_ == State::alone && own_grant_may_have_ended()) {
+        state_ = State::metered;
+    }
     if (state_ == State::metered) {
         check_attention(lock, now);
     }

@@ -47,7 +47,7 @@ class Gate {
     /// For LaunchGuard, which calls enter() if this fails. Either the gate's thread sees the guard
     /// after it has changed the state, or this sees the new state.
     bool try_enter_alone() {
-        if (state_ != State::alone) {
+        if (state_ != State::alone || own_grant_may_have_ended()) {
             return false;
         }
         ++guards_;
@@ -99,6 +99,11 @@ class Gate {
         return guards_ != 0 || launches_.size() != 0 || !lanes_.empty();
     }
 
+    [[nodiscard]] bool own_grant_may_have_ended() const {
+        const detail::LibraryState known = own_grant_.load(std::memory_order_relaxed);
+        return known.is_loaded() && known != detail::LibraryState::now();
+    }
+
     // admission.cpp
     [[nodiscard]] Time window() const;
     bool has_room(Clock::time_point now);
@@ -144,7 +149,8 @@ class Gate {
 
     std::atomic<State> state_ = State::idle; ///< changed under the mutex
     std::atomic<unsigned> guards_ = 0;
-    std::atomic<bool> covered_ = false; ///< lease_.scheduled()
+    std::atomic<bool> covered_ = false;             ///< lease_.scheduled()
+    std::atomic<detail::LibraryState> own_grant_{}; ///< lease_.own_grant()
 
     std::mutex mutex_;
     std::condition_variable changed_; ///< for threads that wait for a grant or for work to end

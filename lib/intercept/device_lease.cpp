@@ -2,7 +2,6 @@
 #include "intercept/device_lease.hpp"
 
 #include "base/warn.hpp"
-#include "client/shared_symbol.hpp"
 #include "intercept/environment.hpp"
 #include "intercept/job.hpp"
 #include "intercept/naming.hpp"
@@ -19,6 +18,8 @@ using detail::text;
 
 constexpr Time longest_look_interval = 1s;
 constexpr Time own_grant_interval = 10ms;
+/// How soon a queued gate notices that a waiting task of the program has been given the unit.
+constexpr Time library_poll_interval = 2ms;
 
 /// The gate never starts an embedded host. Inside an unmodified program, one would have nobody to
 /// share with, and would start every driver from within a launch.
@@ -123,8 +124,9 @@ bool DeviceLease::look_for_host() {
 }
 
 /// Whether the program holds the unit through libhetsched. If so, waiting for it would deadlock.
-bool DeviceLease::program_holds_unit() {
-    if (!detail::library_is_loaded()) {
+bool DeviceLease::program_holds_unit(bool gate_may_hold) {
+    library_ = detail::LibraryState::now();
+    if (!library_.has_tasks()) {
         return false;
     }
     std::vector<hetsched_unit> units;
@@ -139,14 +141,37 @@ bool DeviceLease::program_holds_unit() {
         seen = look();
     }
     if (!seen) {
-        return detail::UnitLock::exists(unit_) && !has_client(); // the lock may be the program's
+        return library_.has_locks() && detail::UnitLock::exists(unit_) && !gate_may_hold;
     }
     const hetsched_unit *unit = unit_of(device_, units);
-    const auto held = std::ranges::count_if(tasks, [&, self = getpid()](const hetsched_task &task) {
+    return std::ranges::any_of(tasks, [&, self = getpid()](const hetsched_task &task) {
         return unit != nullptr && task.unit == unit->id && task.pid == self &&
-               task.state != HETSCHED_STATE_IDLE && task.state != HETSCHED_STATE_WAITING;
+               task.id != client_->id() && task.state != HETSCHED_STATE_IDLE &&
+               task.state != HETSCHED_STATE_WAITING;
     });
-    return held > (granted() ? 1 : 0);
+}
+
+/// Acquires or yields. While the gate is queued, a task of the program may be given the unit, and
+/// would keep it while its launches wait here. The gate then leaves the queue, with -EALREADY.
+int DeviceLease::wait_for_turn() {
+    if (!detail::library_is_loaded()) {
+        return has_client() ? client_->checkpoint(false) : client_->acquire();
+    }
+    // A task that is given the unit may not know yet: its thread may be the one that waits here.
+    for (Clock::time_point look_at = Clock::now() + own_grant_interval;;) {
+        if (const int error = client_->try_turn(false); error != -EAGAIN) {
+            return error;
+        }
+        const Time nap = library_.has_tasks() ? library_poll_interval : own_grant_interval;
+        client_->wakeup().wait(std::min(nap, while_waiting_().value_or(nap)));
+        if (library_has_changed() || Clock::now() >= look_at) {
+            if (program_holds_unit(false)) {
+                client_->release();
+                return -EALREADY;
+            }
+            look_at = Clock::now() + own_grant_interval;
+        }
+    }
 }
 
 void DeviceLease::go_without_grant(State state, Time length) {
@@ -162,7 +187,7 @@ int DeviceLease::take() {
             return fail(failure);
         }
     }
-    if (program_holds_unit()) {
+    if (program_holds_unit(has_client())) {
         go_without_grant(State::own_grant, own_grant_interval);
         return 0;
     }
@@ -175,7 +200,11 @@ int DeviceLease::take() {
 
     held_.stop();
     const Clock::time_point began = Clock::now();
-    const int error = has_client() ? client_->checkpoint(false) : client_->acquire();
+    const int error = wait_for_turn();
+    if (error == -EALREADY) {
+        go_without_grant(State::own_grant, own_grant_interval);
+        return 0;
+    }
     if (error != 0) {
         return fail({error, client_->problem()});
     }

@@ -2,6 +2,7 @@
 // How a gate gets its device's unit from the host, and gives it back.
 #pragma once
 
+#include "client/shared_symbol.hpp"
 #include "client/task_client.hpp"
 #include "intercept/clock.hpp"
 #include "intercept/gate.hpp"
@@ -32,7 +33,17 @@ class DeviceLease {
         if (state_ == State::unscheduled) {
             return host_found_;
         }
-        return has_client() ? client_->attention() : Clock::now() >= retry_at_;
+        if (!has_client()) {
+            return library_has_changed() || Clock::now() >= retry_at_;
+        }
+        // With a second slot, the program can get the unit and the host ask nothing of the gate.
+        return client_->attention() || (client_->grant().unit.slots > 1 && library_has_changed());
+    }
+
+    /// If the program holds the unit by itself, the state of its library for which that is known.
+    /// Otherwise that of a library which is not loaded.
+    [[nodiscard]] detail::LibraryState own_grant() const {
+        return state_ == State::own_grant ? library_ : detail::LibraryState();
     }
 
     /// Whether there is neither a grant nor a turn to take, and look_for_host() is due.
@@ -91,7 +102,11 @@ class DeviceLease {
 
     [[nodiscard]] bool has_client() const { return state_ == State::client; }
     Failure find_unit();
-    bool program_holds_unit();
+    [[nodiscard]] bool library_has_changed() const {
+        return library_ != detail::LibraryState::now();
+    }
+    bool program_holds_unit(bool gate_may_hold);
+    int wait_for_turn();
     void go_without_grant(State state, Time length);
     void say(const Failure &failure);
     int fail(const Failure &failure);
@@ -105,6 +120,7 @@ class DeviceLease {
     bool had_grant_ = false; ///< the client's last call gave a grant
     bool excluded_ = false;  ///< from -EACCES until a grant, even if the host goes meanwhile
     std::unique_ptr<detail::Connection> observer_;
+    detail::LibraryState library_; ///< when program_holds_unit() last looked
     Clock::time_point retry_at_;
     Time look_interval_ = shortest_look_interval;
     bool host_found_ = false; ///< since the last take()

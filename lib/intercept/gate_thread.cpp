@@ -239,6 +239,7 @@ void Gate::call_host(Lock &lock, bool wanted) {
     sampled_at_ = in_flight() && sharing(HETSCHED_SHARING_OVERLAP) ? sampled_at_ : now;
     reported_flags_ &= ~HETSCHED_REPORT_IN_FLIGHT;
     covered_ = lease_.scheduled();
+    own_grant_ = lease_.own_grant();
     reports_ = lease_.granted();
     slice_ = lease_.slice();
     wanted_ = false;

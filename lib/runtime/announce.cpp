@@ -5,7 +5,7 @@
 namespace {
 
 [[gnu::constructor]] void announce_library() {
-    hetsched::detail::mark_library_loaded();
+    hetsched::detail::LibraryState::mark_loaded();
 }
 
 } // namespace

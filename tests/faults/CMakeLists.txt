@@ -9,4 +9,7 @@ hetsched_gtest(faults SECONDS 30 THREADS
   LINKS faults-jobs serve
   NEEDS ctl-doctor hetsched-ctl hetsched-md5)
 
+hetsched_gtest(waits SECONDS 10 THREADS SOURCES event_loop_test.cpp timeout_test.cpp
+  LINKS faults-jobs NEEDS hetsched-ctl)
+
 hetsched_test(chaos THREADS SOURCES chaos.cpp LINKS faults-jobs NEEDS hetsched-ctl hetsched-md5)

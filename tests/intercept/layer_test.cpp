@@ -3,6 +3,7 @@
 #include "fixture.hpp"
 
 #include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
 
 #include <unistd.h>
 
@@ -235,6 +236,18 @@ TEST_F(Layer, AnOwnGrantIsSeenWhateverTheLibrarysFileName) {
     const std::string copy = host.dir().file("bundled.so");
     support::write_file(copy, support::read_file(built("lib/libhetsched.so")));
     expect_no_second_grant(copy);
+}
+
+TEST_F(Layer, AQueuedGateMakesWayForAGrantOfTheProgramsOwn) {
+    use("pthread");
+    options.env["LIBHETSCHED"] = built("lib/libhetsched.so");
+    std::optional holder = hog("opencl0");
+    const Process program = start("own_request");
+    ASSERT_TRUE(eventually([&] { return host.unit("opencl0").at("tasks").size() == 3; }));
+    holder.reset();
+    const Result result = program.finish();
+    EXPECT_EQ(result.status, 0) << result.err;
+    EXPECT_EQ(grants(host, "opencl0"), 2U);
 }
 
 TEST_F(Layer, ChildrenAndNestedRunsAreCountedOnce) {

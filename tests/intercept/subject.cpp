@@ -347,6 +347,19 @@ void own_grant(Context &cl) {
     reinterpret_cast<void (*)(void *)>(dlsym(library, "hetsched_release"))(grant);
 }
 
+/// Launches while a request of the program's own is queued, so that the gate queues behind it.
+void own_request(Context &cl) {
+    void *library = open_library();
+    const auto enqueue =
+        reinterpret_cast<int (*)(const char *, void **)>(dlsym(library, "hetsched_enqueue"));
+    const Queue queue = make_queue(cl);
+    void *grant = nullptr;
+    must(enqueue("opencl", &grant));
+    launch_many(queue, 20);
+    queue.print();
+    reinterpret_cast<void (*)(void *)>(dlsym(library, "hetsched_release"))(grant);
+}
+
 } // namespace
 } // namespace plain
 
@@ -368,7 +381,8 @@ int main(int argc, char **argv) {
                                                               {"released_queues", released_queues},
                                                               {"light", light},
                                                               {"endless", endless},
-                                                              {"own_grant", own_grant}};
+                                                              {"own_grant", own_grant},
+                                                              {"own_request", own_request}};
     if (argc != 2 || !features.contains(argv[1])) {
         std::fputs("usage: subject FEATURE\n", stderr);
         return 2;
