@@ -32,6 +32,7 @@ set(folders
   lib/intercept
   lib/runtime
   lib/plan lib/graph lib/portable fpga
+  lib/control
   tools/hetsched-ctl examples
   man packaging)
 if(BUILD_TESTING)

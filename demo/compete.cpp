@@ -2,7 +2,7 @@
 // Part 1: parties with unequal weights compete, and their shares are measured.
 #include "scenarios.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 
 #include <unistd.h>
 

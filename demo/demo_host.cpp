@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "demo_host.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 #include "hetsched-ctl/common/status_text.hpp"
 #include "hetsched-ctl/common/table.hpp"
 

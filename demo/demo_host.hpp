@@ -2,7 +2,7 @@
 // The host that the demonstration runs on, and the screen that shows it.
 #pragma once
 
-#include "hetsched-ctl/common/host.hpp"
+#include "control/host.hpp"
 #include "support/host.hpp"
 
 namespace hetsched::demo {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "jobs.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Real programs share the CPU and an OpenCL device, and move between them. Run by `make demo`.
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/common/table.hpp"
 #include "scenarios.hpp"
 

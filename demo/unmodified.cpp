@@ -2,7 +2,7 @@
 // Part 3: an unmodified program is scheduled through `hetsched-ctl run`.
 #include "scenarios.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 
 namespace hetsched::demo {
 namespace {

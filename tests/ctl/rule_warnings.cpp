@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The warnings about rules, on made-up hosts and machines.
-#include "hetsched-ctl/common/rule_warnings.hpp"
+#include "control/rule_warnings.hpp"
 #include "base/abi.hpp"
 #include "fixture.hpp"
 

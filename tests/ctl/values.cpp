@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // The parts of hetsched-ctl that need no host.
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/cgroup.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/parse.hpp"
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/cgroup.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
+#include "control/parse.hpp"
+#include "control/snapshot.hpp"
 
 #include <gtest/gtest.h>
 

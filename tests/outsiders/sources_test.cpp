@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // What is made of /proc and /sys, in a scratch root; and of figures for several processes.
+#include "control/status/standing.hpp"
 #include "hetsched-ctl/outsiders/drm_source.hpp"
 #include "hetsched-ctl/outsiders/estimate.hpp"
 #include "hetsched-ctl/outsiders/nvidia_module.hpp"
 #include "hetsched-ctl/outsiders/process.hpp"
-#include "hetsched-ctl/outsiders/standing.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/abi.hpp"
+#include "control/errors.hpp"
 #include "ctl/fixture.hpp"
-#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/usage/database.hpp"
 #include "hetsched-ctl/usage/period.hpp"
 #include "hetsched-ctl/usage/report.hpp"

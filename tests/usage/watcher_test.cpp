@@ -2,7 +2,7 @@
 // The watcher's recording and its socket, beside a real host.
 #include "usage/fixture.hpp"
 
-#include "hetsched-ctl/common/host.hpp"
+#include "control/host.hpp"
 #include "hetsched-ctl/usage/protocol.hpp"
 #include "hetsched-ctl/usage/totals_reader.hpp"
 #include "hetsched-ctl/watch/supervisor.hpp"

@@ -6,18 +6,14 @@ endif()
 
 # What the commands share with each other, with the demonstration and with the tests.
 hetsched_library(ctl-common
-  SOURCES common/cgroup.cpp common/format.cpp common/host.cpp common/memory.cpp
-    common/memory_text.cpp common/outsider_text.cpp
-    common/parse.cpp common/proc.cpp common/rule_warnings.cpp
-    common/rules.cpp common/shares.cpp common/snapshot.cpp common/status_text.cpp common/table.cpp
+  SOURCES common/memory_text.cpp common/outsider_text.cpp common/status_text.cpp common/table.cpp
     common/task_wait.cpp watch/state_dir.cpp
-  LINKS client policy fmt::fmt)
+  LINKS control)
 
 # What start-up shares with `doctor`.
 hetsched_library(ctl-scanner
-  SOURCES start_up/child_job.cpp start_up/direct_scan.cpp start_up/pending_file.cpp
-    start_up/scanner.cpp
-  LINKS client devices intercept-setup)
+  SOURCES start_up/child_job.cpp start_up/direct_scan.cpp start_up/scanner.cpp
+  LINKS client control-status devices intercept-setup)
 
 # What `enable` shares with `doctor` and the watcher.
 hetsched_library(ctl-enable
@@ -33,12 +29,12 @@ hetsched_library(ctl-usage-store
     usage/totals_reader.cpp usage/user_names.cpp
   LINKS ctl-common serve cereal::cereal PkgConfig::sqlite)
 
-# The watcher's duty of outsiders, of which `status` uses a part.
+# The watcher's duty of outsiders.
 hetsched_library(ctl-outsiders
   SOURCES outsiders/drm_source.cpp outsiders/estimate.cpp outsiders/nvidia_module.cpp
-    outsiders/nvml_sampler.cpp outsiders/nvml_source.cpp outsiders/pause.cpp outsiders/process.cpp
-    outsiders/standing.cpp outsiders/suspect.cpp outsiders/throttle.cpp outsiders/watch.cpp
-  LINKS ctl-common devices-identify intercept-setup)
+    outsiders/nvml_source.cpp outsiders/pause.cpp outsiders/process.cpp outsiders/suspect.cpp
+    outsiders/throttle.cpp outsiders/watch.cpp
+  LINKS control-status ctl-common)
 
 # What `cdi` and `serve` share with the watcher.
 hetsched_library(ctl-cdi SOURCES cdi/socket_folder.cpp cdi/spec.cpp
@@ -63,13 +59,13 @@ hetsched_program(hetsched-ctl
     run/run.cpp run/visible_devices.cpp
     slurm/cards.cpp slurm/command.cpp slurm/config_file.cpp
     start_up/name_lookup.cpp start_up/pending_lines.cpp start_up/start_up.cpp
-    status/json.cpp status/outsiders.cpp status/status.cpp
+    status/status.cpp
     trace/json.cpp trace/recording.cpp trace/trace.cpp
     unit/drain.cpp unit/names.cpp unit/settings.cpp unit/unit.cpp
     usage/command.cpp
     watch/command.cpp watch/supervisor.cpp
   LINKS ctl-common ctl-scanner devices intercept-setup serve CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_link_libraries(hetsched-ctl PRIVATE ctl-cdi ctl-enable ctl-outsiders)
+target_link_libraries(hetsched-ctl PRIVATE control-status ctl-cdi ctl-enable ctl-outsiders)
 # Optimising CLI11 fully would double its compile time, for code that runs once.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline"
   COMPILE_DEFINITIONS HETSCHED_VERSION="${PROJECT_VERSION}")
@@ -98,8 +94,8 @@ hetsched_fill_target(hetsched-probe PRIVATE SOURCES doctor/probe.cpp LINKS ctl-c
 hetsched_private_file(hetsched-probe .)
 add_dependencies(ctl-doctor hetsched-park hetsched-probe)
 ctl_plugin(ctl-plan
-  SOURCES plan/plan.cpp plan/progress.cpp plan/report.cpp
-  LINKS plan-gantt plan-read graph-batch runtime)
+  SOURCES plan/plan.cpp plan/progress.cpp plan/text.cpp
+  LINKS control-plan)
 ctl_plugin(ctl-svg SOURCES trace/svg.cpp LINKS plan-gantt)
 ctl_plugin(ctl-top SOURCES top/screen.cpp top/top.cpp LINKS PkgConfig::ncurses)
 ctl_plugin(ctl-usage

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The table of subcommands.
-#include "hetsched-ctl/common/command.hpp"
+#include "control/command.hpp"
 
 namespace hetsched::ctl {
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Runs the command line, and turns errors into exit statuses.
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/parser.hpp"
 
 #include <cstring>

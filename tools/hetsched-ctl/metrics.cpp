@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl metrics: Prometheus's text format.
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/host.hpp"
+#include "control/command.hpp"
+#include "control/format.hpp"
+#include "control/host.hpp"
 
 namespace hetsched::ctl {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl migrate
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/command.hpp"
+#include "control/host.hpp"
+#include "control/parse.hpp"
 #include "hetsched-ctl/common/task_wait.hpp"
 
 #include <unistd.h>

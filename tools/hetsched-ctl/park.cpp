@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl park and unpark. The host only passes the order on, so these watch the process's
 // footprints for what comes of it.
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
+#include "control/parse.hpp"
+#include "control/proc.hpp"
 #include "hetsched-ctl/common/memory_text.hpp"
-#include "hetsched-ctl/common/parse.hpp"
-#include "hetsched-ctl/common/proc.hpp"
 #include "hetsched-ctl/common/task_wait.hpp"
 
 #include <unistd.h>

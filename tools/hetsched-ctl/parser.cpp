@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/parser.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

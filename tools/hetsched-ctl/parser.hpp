@@ -3,7 +3,7 @@
 // to compile, so only parser.cpp includes it. Mistakes are thrown as UsageError.
 #pragma once
 
-#include "hetsched-ctl/common/command.hpp"
+#include "control/command.hpp"
 
 namespace hetsched::ctl {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/plugin.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "intercept/environment.hpp"
 
 #include <dlfcn.h>

@@ -4,7 +4,7 @@
 // (Graphviz, pugixml, ncurses) in its process.
 #pragma once
 
-#include "hetsched-ctl/common/command.hpp"
+#include "control/command.hpp"
 
 #include <iosfwd>
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl revoke
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/common/parse.hpp"
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/command.hpp"
+#include "control/format.hpp"
+#include "control/host.hpp"
+#include "control/parse.hpp"
+#include "control/snapshot.hpp"
 
 namespace hetsched::ctl {
 namespace {

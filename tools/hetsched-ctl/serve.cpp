@@ -2,10 +2,10 @@
 // hetsched-ctl serve
 #include "base/fd.hpp"
 #include "base/wire.hpp"
+#include "control/command.hpp"
+#include "control/format.hpp"
+#include "control/host.hpp"
 #include "hetsched-ctl/cdi/socket_folder.hpp"
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/host.hpp"
 #include "hetsched-ctl/start_up/start_up.hpp"
 #include "hetsched-ctl/watch/state_dir.hpp"
 #include "hetsched-ctl/watch/supervisor.hpp"

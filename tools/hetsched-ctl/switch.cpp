@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl off | on
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/host.hpp"
+#include "control/command.hpp"
+#include "control/host.hpp"
 
 namespace hetsched::ctl {
 namespace {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl cdi
 #include "client/connection.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/cdi/socket_folder.hpp"
 #include "hetsched-ctl/cdi/spec.hpp"
-#include "hetsched-ctl/common/format.hpp"
 #include "hetsched-ctl/plugin.hpp"
 
 #include <filesystem>

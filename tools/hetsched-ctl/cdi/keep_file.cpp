@@ -3,9 +3,9 @@
 // each container starts, and it stays when the service stops.
 #include "base/fd.hpp"
 #include "client/connection.hpp"
+#include "control/errors.hpp"
 #include "hetsched-ctl/cdi/socket_folder.hpp"
 #include "hetsched-ctl/cdi/spec.hpp"
-#include "hetsched-ctl/common/errors.hpp"
 #include "hetsched-ctl/watch/duties.hpp"
 
 #include <dlfcn.h>

@@ -3,8 +3,8 @@
 
 #include "base/fd.hpp"
 #include "client/connection.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
 #include "hetsched-ctl/cdi/spec.hpp"
 
 #include "client/connection.hpp"
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 #include "intercept/environment.hpp"
 
 #include <nlohmann/json.hpp>

@@ -2,20 +2,11 @@
 // How status, top and park describe memory.
 #pragma once
 
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/obstacle.hpp"
+#include "control/snapshot.hpp"
 #include "hetsched-ctl/common/table.hpp"
 
 namespace hetsched::ctl {
-
-/// Why a process cannot be parked.
-struct ObstacleText {
-    const char *name; ///< for JSON
-    const char *cause;
-    const char *remedy;
-};
-
-/// For enum hetsched_obstacle.
-ObstacleText obstacle_text(std::uint32_t obstacle);
 
 /// "'train' (pid 4117)".
 std::string process_text(const hetsched_footprint &footprint);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/common/outsider_text.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 
 #include <fmt/core.h>
 

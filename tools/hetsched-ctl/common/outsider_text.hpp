@@ -2,7 +2,7 @@
 // How status and top describe an outsider.
 #pragma once
 
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/snapshot.hpp"
 
 namespace hetsched::ctl {
 

@@ -2,8 +2,8 @@
 #include "hetsched-ctl/common/status_text.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/host.hpp"
+#include "control/format.hpp"
+#include "control/host.hpp"
 #include "hetsched-ctl/common/memory_text.hpp"
 #include "hetsched-ctl/common/outsider_text.hpp"
 #include "hetsched-ctl/common/task_text.hpp"

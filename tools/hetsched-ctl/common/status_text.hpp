@@ -2,7 +2,7 @@
 // The text form of `status`, which the demonstration shows too.
 #pragma once
 
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/snapshot.hpp"
 
 namespace hetsched::ctl {
 

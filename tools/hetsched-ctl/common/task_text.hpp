@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/format.hpp"
+#include "control/snapshot.hpp"
 #include "hetsched-ctl/common/table.hpp"
 
 namespace hetsched::ctl {

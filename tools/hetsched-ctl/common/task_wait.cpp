@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/common/task_wait.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/format.hpp"
+#include "control/parse.hpp"
 
 #include <thread>
 

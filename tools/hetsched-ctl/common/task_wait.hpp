@@ -2,8 +2,8 @@
 // Waiting for tasks to leave or reach a unit, for `migrate` and `unit drain`.
 #pragma once
 
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/host.hpp"
+#include "control/command.hpp"
+#include "control/host.hpp"
 
 #include <chrono>
 #include <functional>

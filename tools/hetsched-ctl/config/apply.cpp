@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl apply
 #include "base/spawn.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/host.hpp"
+#include "control/format.hpp"
+#include "control/host.hpp"
 #include "hetsched-ctl/start_up/start_up.hpp"
 #include "serve/server.hpp"
 

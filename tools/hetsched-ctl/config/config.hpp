@@ -2,7 +2,7 @@
 // The configuration file, which sets units and rules with the options of the command line.
 #pragma once
 
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/snapshot.hpp"
 #include "hetsched-ctl/unit/names.hpp"
 #include "hetsched-ctl/unit/settings.hpp"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/config/words.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 
 #include <utility>
 

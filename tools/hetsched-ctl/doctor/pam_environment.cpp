@@ -2,8 +2,8 @@
 #include "hetsched-ctl/doctor/pam_environment.hpp"
 
 #include "base/fd.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/enable/pam.hpp"
 
 #include <dlfcn.h>

@@ -2,9 +2,9 @@
 // An ordinary CUDA or OpenCL program, which `doctor` starts by each route.
 #include "hetsched-ctl/doctor/probe.hpp"
 
+#include "control/errors.hpp"
+#include "control/host.hpp"
 #include "devices/opencl_loader.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/host.hpp"
 #include "intercept/environment.hpp"
 
 #include <dlfcn.h>

@@ -3,7 +3,7 @@
 
 #include "base/spawn.hpp"
 #include "base/text.hpp"
-#include "hetsched-ctl/common/host.hpp"
+#include "control/host.hpp"
 #include "hetsched-ctl/doctor/pam_environment.hpp"
 #include "hetsched-ctl/doctor/probe.hpp"
 #include "hetsched-ctl/enable/loader.hpp"

@@ -2,7 +2,7 @@
 // Finds Slurm's jobs that run without their weights and limits.
 #pragma once
 
-#include "hetsched-ctl/common/rules.hpp"
+#include "control/rules.hpp"
 
 namespace hetsched::ctl {
 

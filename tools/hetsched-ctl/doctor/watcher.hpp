@@ -2,7 +2,7 @@
 // Looks for the watcher among the machine's processes.
 #pragma once
 
-#include "hetsched-ctl/common/host.hpp"
+#include "control/host.hpp"
 #include "hetsched-ctl/doctor/finding.hpp"
 
 namespace hetsched::ctl {

@@ -4,7 +4,7 @@
 #include "base/fd.hpp"
 #include "base/spawn.hpp"
 #include "base/text.hpp"
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 #include "hetsched-ctl/enable/loader.hpp"
 
 #include <fcntl.h>

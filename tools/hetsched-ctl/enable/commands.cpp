@@ -3,7 +3,7 @@
 // missing.
 #include "base/fd.hpp"
 #include "base/spawn.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/enable/loader.hpp"
 #include "hetsched-ctl/enable/variables.hpp"
 #include "hetsched-ctl/plugin.hpp"

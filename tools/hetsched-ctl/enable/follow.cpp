@@ -3,7 +3,7 @@
 
 #include "base/spawn.hpp"
 #include "base/text.hpp"
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 #include "hetsched-ctl/common/sleep.hpp"
 #include "hetsched-ctl/enable/loader.hpp"
 #include "hetsched-ctl/watch/duties.hpp"

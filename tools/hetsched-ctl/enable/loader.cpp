@@ -2,7 +2,7 @@
 #include "hetsched-ctl/enable/loader.hpp"
 
 #include "base/text.hpp"
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 #include "hetsched-ctl/enable/block.hpp"
 #include "hetsched-ctl/enable/cache.hpp"
 

@@ -2,8 +2,8 @@
 #include "hetsched-ctl/enable/root.hpp"
 
 #include "base/fd.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 
 #include <fcntl.h>
 #include <linux/limits.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/outsiders/drm_source.hpp"
 
-#include "hetsched-ctl/common/proc.hpp"
+#include "control/proc.hpp"
 #include "intercept/environment.hpp"
 
 #include <sys/inotify.h>

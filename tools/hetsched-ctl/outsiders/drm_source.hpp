@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/fd.hpp"
-#include "hetsched-ctl/outsiders/sample.hpp"
+#include "control/status/sample.hpp"
 
 namespace hetsched::ctl::outsiders {
 

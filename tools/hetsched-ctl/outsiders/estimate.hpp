@@ -2,7 +2,7 @@
 // Divides device time that the driver gives only for several processes together.
 #pragma once
 
-#include "hetsched-ctl/outsiders/sample.hpp"
+#include "control/status/sample.hpp"
 
 #include <functional>
 

@@ -2,7 +2,7 @@
 // Tells, without opening the driver, whether NVML could have anything to say.
 #pragma once
 
-#include "hetsched-ctl/outsiders/sample.hpp"
+#include "control/status/sample.hpp"
 
 #include <string>
 

@@ -2,8 +2,8 @@
 #include "hetsched-ctl/outsiders/nvml_source.hpp"
 
 #include "base/spawn.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/outsiders/nvml_sampler.hpp"
+#include "control/format.hpp"
+#include "control/status/nvml_sampler.hpp"
 
 #include <linux/hetsched.h>
 #include <poll.h>

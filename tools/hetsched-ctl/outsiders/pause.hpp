@@ -2,8 +2,8 @@
 // Two ways to stop a process for a moment. With both, the kernel continues it if we die.
 #pragma once
 
+#include "control/status/sample.hpp"
 #include "hetsched-ctl/outsiders/process.hpp"
-#include "hetsched-ctl/outsiders/sample.hpp"
 
 #include <array>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/outsiders/process.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

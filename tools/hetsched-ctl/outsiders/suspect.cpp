@@ -2,9 +2,9 @@
 #include "hetsched-ctl/outsiders/suspect.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/proc.hpp"
-#include "hetsched-ctl/outsiders/standing.hpp"
+#include "control/format.hpp"
+#include "control/proc.hpp"
+#include "control/status/standing.hpp"
 #include "intercept/cuda/machine.h"
 
 #include <fmt/core.h>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/outsiders/throttle.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/proc.hpp"
+#include "control/format.hpp"
+#include "control/proc.hpp"
 #include "hetsched-ctl/outsiders/pause.hpp"
 
 #include <fmt/core.h>

@@ -2,8 +2,8 @@
 // Holds a process back, by stopping it for a part of each period.
 #pragma once
 
+#include "control/status/sample.hpp"
 #include "hetsched-ctl/outsiders/process.hpp"
-#include "hetsched-ctl/outsiders/sample.hpp"
 
 #include <condition_variable>
 #include <mutex>

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // The watcher's duty: sample each unit, find its outsiders, charge them, and apply the policy.
 #include "base/abi.hpp"
+#include "control/status/standing.hpp"
 #include "hetsched-ctl/common/sleep.hpp"
 #include "hetsched-ctl/outsiders/drm_source.hpp"
 #include "hetsched-ctl/outsiders/estimate.hpp"
 #include "hetsched-ctl/outsiders/nvml_source.hpp"
-#include "hetsched-ctl/outsiders/standing.hpp"
 #include "hetsched-ctl/outsiders/suspect.hpp"
 #include "hetsched-ctl/outsiders/throttle.hpp"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/plan/progress.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 
 #include <unistd.h>
 
@@ -37,10 +37,10 @@ void ProgressLine::set(std::string activity) {
     activity_ = std::move(activity);
 }
 
-void ProgressLine::print(const std::string &line) {
+void ProgressLine::note(const std::string &text) {
     const std::scoped_lock lock(lock_);
     erase();
-    print_message(line);
+    print_message("note: " + text);
 }
 
 void ProgressLine::erase() {

@@ -2,6 +2,8 @@
 // Shows on standard error what a long run is doing.
 #pragma once
 
+#include "control/plan/request.hpp"
+
 #include <condition_variable>
 #include <mutex>
 #include <string>
@@ -11,17 +13,17 @@ namespace hetsched::ctl {
 
 /// A progress indicator that stays silent during short runs. On a terminal it is one line, updated
 /// in place and erased at the end; elsewhere it prints a new line every few seconds.
-class ProgressLine {
+class ProgressLine : public PlanObserver {
   public:
     ProgressLine();
     ProgressLine(const ProgressLine &) = delete;
     ProgressLine &operator=(const ProgressLine &) = delete;
-    ~ProgressLine();
+    ~ProgressLine() override;
 
-    void set(std::string activity);
+    void set(std::string activity) override;
 
     /// Prints a message, which is not erased.
-    void print(const std::string &line);
+    void note(const std::string &text) override;
 
   private:
     void run();

@@ -2,11 +2,11 @@
 // hetsched-ctl weight, priority and limit
 #include "hetsched-ctl/rule/commands.hpp"
 
-#include "hetsched-ctl/common/cgroup.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/common/parse.hpp"
-#include "hetsched-ctl/common/rule_warnings.hpp"
+#include "control/cgroup.hpp"
+#include "control/format.hpp"
+#include "control/host.hpp"
+#include "control/parse.hpp"
+#include "control/rule_warnings.hpp"
 #include "hetsched-ctl/common/table.hpp"
 #include "hetsched-ctl/unit/names.hpp"
 

@@ -2,7 +2,7 @@
 // What `weight`, `priority` and `limit` share with the configuration file.
 #pragma once
 
-#include "hetsched-ctl/common/command.hpp"
+#include "control/command.hpp"
 
 #include <linux/hetsched.h>
 

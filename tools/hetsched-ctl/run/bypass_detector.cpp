@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/run/bypass_detector.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "intercept/cuda/machine.h"
 #include "intercept/environment.hpp"
 #include "serve/process.hpp"

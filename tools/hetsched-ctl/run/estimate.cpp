@@ -4,9 +4,9 @@
 #include "hetsched-ctl/run/estimate.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/cgroup.hpp"
-#include "hetsched-ctl/common/memory.hpp"
-#include "hetsched-ctl/common/rules.hpp"
+#include "control/cgroup.hpp"
+#include "control/memory.hpp"
+#include "control/rules.hpp"
 
 #include <algorithm>
 #include <map>

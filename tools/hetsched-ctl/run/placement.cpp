@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/run/placement.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
+#include "control/status/status.hpp"
 #include "hetsched-ctl/run/estimate.hpp"
 #include "hetsched-ctl/run/reservation.hpp"
 #include "hetsched-ctl/run/visible_devices.hpp"
-#include "hetsched-ctl/status/status.hpp"
 #include "serve/process.hpp"
 
 #include <fmt/format.h>

@@ -2,8 +2,8 @@
 #include "hetsched-ctl/run/process.hpp"
 
 #include "base/spawn.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/run/bypass_detector.hpp"
 #include "intercept/cuda/shim_setup.hpp"
 

@@ -2,7 +2,7 @@
 #include "hetsched-ctl/run/reservation.hpp"
 
 #include "base/fd.hpp"
-#include "hetsched-ctl/common/proc.hpp"
+#include "control/proc.hpp"
 #include "hetsched-ctl/run/process.hpp"
 
 #include <fmt/core.h>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl run
 #include "client/connection.hpp"
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/command.hpp"
+#include "control/format.hpp"
+#include "control/parse.hpp"
 #include "hetsched-ctl/enable/loader.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/run/placement.hpp"

@@ -2,9 +2,9 @@
 #include "hetsched-ctl/run/visible_devices.hpp"
 
 #include "base/spawn.hpp"
+#include "control/errors.hpp"
 #include "devices/cuda.hpp"
 #include "devices/opencl_loader.hpp"
-#include "hetsched-ctl/common/errors.hpp"
 #include "intercept/environment.hpp"
 
 #include <nlohmann/json.hpp>

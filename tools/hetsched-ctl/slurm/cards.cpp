@@ -2,8 +2,8 @@
 #include "hetsched-ctl/slurm/cards.hpp"
 
 #include "base/text.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/slurm/config_file.hpp"
 
 #include <algorithm>

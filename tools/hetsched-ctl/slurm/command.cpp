@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl slurm-rules, which Slurm's hooks call
-#include "hetsched-ctl/common/command.hpp"
+#include "control/command.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/host.hpp"
+#include "control/parse.hpp"
 #include "hetsched-ctl/slurm/cards.hpp"
 #include "hetsched-ctl/slurm/config_file.hpp"
 

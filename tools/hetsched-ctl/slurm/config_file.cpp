@@ -2,9 +2,9 @@
 #include "hetsched-ctl/slurm/config_file.hpp"
 
 #include "base/text.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
+#include "control/parse.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -2,7 +2,7 @@
 #include "hetsched-ctl/start_up/pending_lines.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 
 #include <algorithm>
 

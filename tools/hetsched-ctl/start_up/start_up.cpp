@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/start_up/start_up.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
+#include "control/status/pending_file.hpp"
 #include "hetsched-ctl/common/sleep.hpp"
-#include "hetsched-ctl/start_up/pending_file.hpp"
 
 #include <filesystem>
 

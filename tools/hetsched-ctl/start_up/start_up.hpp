@@ -2,7 +2,7 @@
 // Configures a host that is starting, when users, groups and cards may not all be there.
 #pragma once
 
-#include "hetsched-ctl/common/host.hpp"
+#include "control/host.hpp"
 #include "hetsched-ctl/start_up/pending_lines.hpp"
 #include "hetsched-ctl/start_up/scanner.hpp"
 

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl status
-#include "hetsched-ctl/status/status.hpp"
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/common/parse.hpp"
-#include "hetsched-ctl/common/rule_warnings.hpp"
+#include "control/status/status.hpp"
+#include "control/command.hpp"
+#include "control/parse.hpp"
 #include "hetsched-ctl/common/status_text.hpp"
-#include "hetsched-ctl/start_up/pending_file.hpp"
 
 #include <limits>
 
@@ -26,15 +23,9 @@ void status(const Arguments &arguments) {
         fail_usage("--json always lists every waiter; leave out --waiters");
     }
 
-    Snapshot snapshot = Host().snapshot();
-    find_outsiders(snapshot);
-    for (const std::string &problem : read_pending(snapshot.address)) {
-        snapshot.warnings.push_back("pending since start-up: " + problem);
-    }
-    std::ranges::copy(rule_warnings(snapshot, snapshot.rules.all()),
-                      std::back_inserter(snapshot.warnings));
+    const Snapshot snapshot = read_status();
     if (arguments.has("--json")) {
-        print_json(snapshot);
+        fmt::print("{}\n", status_json(snapshot));
     } else {
         print_text(snapshot, waiters.value_or(default_waiters));
     }

@@ -2,7 +2,7 @@
 #include "hetsched-ctl/top/screen.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/common/memory_text.hpp"
 #include "hetsched-ctl/common/outsider_text.hpp"
 #include "hetsched-ctl/common/task_text.hpp"

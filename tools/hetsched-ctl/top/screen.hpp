@@ -2,7 +2,7 @@
 // What `hetsched-ctl top` shows, as lines of text.
 #pragma once
 
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/snapshot.hpp"
 #include "hetsched-ctl/common/table.hpp"
 
 #include <chrono>

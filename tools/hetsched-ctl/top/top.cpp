@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl top: the terminal, the keys and the clock.
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/format.hpp"
+#include "control/host.hpp"
+#include "control/parse.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/top/screen.hpp"
 

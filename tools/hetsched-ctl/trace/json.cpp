@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A recording in the Trace Event Format. Each unit is a process with a thread for each slot; one
 // more process has a thread for each task.
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/common/task_text.hpp"
 #include "hetsched-ctl/trace/recording.hpp"
 

@@ -2,7 +2,7 @@
 #include "hetsched-ctl/trace/recording.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 
 namespace hetsched::ctl {
 

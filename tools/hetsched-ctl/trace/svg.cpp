@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A recording as a Gantt chart: a lane for each slot, a colour for each task, and an arrow for each
 // migration.
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/trace/recording.hpp"
 #include "plan/gantt.hpp"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl trace
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/command.hpp"
+#include "control/format.hpp"
+#include "control/host.hpp"
+#include "control/parse.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/trace/recording.hpp"
 

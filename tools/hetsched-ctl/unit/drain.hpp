@@ -2,7 +2,7 @@
 // hetsched-ctl unit drain | undrain
 #pragma once
 
-#include "hetsched-ctl/common/command.hpp"
+#include "control/command.hpp"
 
 namespace hetsched::ctl {
 

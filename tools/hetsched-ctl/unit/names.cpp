@@ -3,10 +3,10 @@
 
 #include "base/abi.hpp"
 #include "base/text.hpp"
+#include "control/format.hpp"
+#include "control/parse.hpp"
 #include "devices/fpga.hpp"
 #include "devices/scan.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/parse.hpp"
 #include "hetsched-ctl/start_up/direct_scan.hpp"
 
 #include <hetsched/error.hpp>

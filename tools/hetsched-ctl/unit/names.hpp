@@ -3,7 +3,7 @@
 // UsageError.
 #pragma once
 
-#include "hetsched-ctl/common/command.hpp"
+#include "control/command.hpp"
 
 #include <linux/hetsched.h>
 

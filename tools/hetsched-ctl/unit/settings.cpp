@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/unit/settings.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/parse.hpp"
-#include "hetsched-ctl/common/rules.hpp"
+#include "control/format.hpp"
+#include "control/parse.hpp"
+#include "control/rules.hpp"
 
 #include <limits>
 

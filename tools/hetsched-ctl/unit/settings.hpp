@@ -2,7 +2,7 @@
 // The options that `unit add` and `unit set` share.
 #pragma once
 
-#include "hetsched-ctl/common/command.hpp"
+#include "control/command.hpp"
 
 #include <linux/hetsched.h>
 

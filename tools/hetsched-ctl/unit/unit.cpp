@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl unit list | scan | add | set | remove
-#include "hetsched-ctl/common/command.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/host.hpp"
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/command.hpp"
+#include "control/format.hpp"
+#include "control/host.hpp"
+#include "control/parse.hpp"
 #include "hetsched-ctl/common/table.hpp"
 #include "hetsched-ctl/common/task_wait.hpp"
 #include "hetsched-ctl/unit/drain.hpp"

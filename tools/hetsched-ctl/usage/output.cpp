@@ -2,7 +2,7 @@
 #include "hetsched-ctl/usage/output.hpp"
 
 #include "base/utf8.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/common/table.hpp"
 
 #include <fmt/core.h>

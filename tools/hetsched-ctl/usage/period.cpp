@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/usage/period.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 
 #include <algorithm>
 #include <charconv>

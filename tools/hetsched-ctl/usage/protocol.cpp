@@ -2,7 +2,7 @@
 #include "hetsched-ctl/usage/protocol.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/array.hpp>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The watcher's duty of recording: it reads the host's totals, stores them, and answers queries.
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/usage/database.hpp"
 #include "hetsched-ctl/usage/query_server.hpp"
 #include "hetsched-ctl/usage/store.hpp"

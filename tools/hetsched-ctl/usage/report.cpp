@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/usage/report.hpp"
 
-#include "hetsched-ctl/common/cgroup.hpp"
+#include "control/cgroup.hpp"
 #include "hetsched-ctl/usage/schema.hpp"
 
 #include <algorithm>

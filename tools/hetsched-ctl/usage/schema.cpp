@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/usage/schema.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 
 namespace hetsched::ctl::usage {
 namespace {

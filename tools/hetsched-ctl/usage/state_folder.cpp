@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/usage/state_folder.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/watch/state_dir.hpp"
 
 #include <fcntl.h>

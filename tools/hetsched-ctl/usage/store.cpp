@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/usage/store.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 #include "hetsched-ctl/usage/records.hpp"
 #include "hetsched-ctl/usage/schema.hpp"
 

@@ -2,7 +2,7 @@
 // Reads the host's totals, at a cost that does not grow with the number of past jobs.
 #pragma once
 
-#include "hetsched-ctl/common/host.hpp"
+#include "control/host.hpp"
 
 #include <chrono>
 #include <map>

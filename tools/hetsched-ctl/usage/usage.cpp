@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // hetsched-ctl usage
-#include "hetsched-ctl/common/cgroup.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/cgroup.hpp"
+#include "control/format.hpp"
+#include "control/parse.hpp"
 #include "hetsched-ctl/common/table.hpp"
 #include "hetsched-ctl/plugin.hpp"
 #include "hetsched-ctl/usage/database.hpp"

@@ -3,7 +3,7 @@
 // an ordinary client, so that no driver and no disk can delay scheduling.
 #pragma once
 
-#include "hetsched-ctl/common/host.hpp"
+#include "control/host.hpp"
 
 #include <functional>
 #include <optional>

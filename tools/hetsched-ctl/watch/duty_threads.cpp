@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/watch/duty_threads.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/common/sleep.hpp"
 #include "hetsched-ctl/watch/back_off.hpp"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hetsched-ctl/watch/state_dir.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 // The folder in which the watcher keeps usage records.
 #pragma once
 
-#include "hetsched-ctl/common/command.hpp"
+#include "control/command.hpp"
 
 namespace hetsched::ctl {
 

@@ -2,7 +2,7 @@
 #include "hetsched-ctl/watch/supervisor.hpp"
 
 #include "base/spawn.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 #include "hetsched-ctl/watch/back_off.hpp"
 #include "hetsched-ctl/watch/state_dir.hpp"
 

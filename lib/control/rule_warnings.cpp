@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/rule_warnings.hpp"
+#include "control/rule_warnings.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/cgroup.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/proc.hpp"
+#include "control/cgroup.hpp"
+#include "control/format.hpp"
+#include "control/proc.hpp"
 
 #include <fmt/core.h>
-#include <grp.h>
 
 #include <fstream>
 #include <iterator>
@@ -16,16 +15,6 @@ namespace hetsched::ctl {
 namespace {
 
 using detail::text;
-
-std::set<std::string> listed_members(std::uint32_t gid) {
-    std::set<std::string> names;
-    if (const group *entry = getgrgid(gid)) {
-        for (char **name = entry->gr_mem; *name != nullptr; ++name) {
-            names.emplace(*name);
-        }
-    }
-    return names;
-}
 
 bool children_have_cpu_weights(const std::filesystem::path &cgroup) {
     std::ifstream file(cgroup / "cgroup.subtree_control");

@@ -2,7 +2,7 @@
 // Describes a command and its options, without the parser's header.
 #pragma once
 
-#include "hetsched-ctl/common/errors.hpp"
+#include "control/errors.hpp"
 
 #include <map>
 #include <optional>

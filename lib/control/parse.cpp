@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/parse.hpp"
+#include "control/parse.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 
 #include <grp.h>
 #include <pwd.h>

@@ -4,9 +4,9 @@
 // which it had any. A process that had none is left out, and with no process the call fails with
 // NVML_ERROR_NOT_FOUND, as it does before the next measurement. Drivers have been seen to pad the
 // list with zeros or garbage. A MIG instance has no such figures, and none for the whole either.
-#include "hetsched-ctl/outsiders/nvml_sampler.hpp"
+#include "control/status/nvml_sampler.hpp"
 
-#include "hetsched-ctl/outsiders/standing.hpp"
+#include "control/status/standing.hpp"
 
 #include <algorithm>
 #include <set>

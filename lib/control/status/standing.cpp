@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/outsiders/standing.hpp"
+#include "control/status/standing.hpp"
 
 #include "base/pid_namespace.hpp"
-#include "hetsched-ctl/common/proc.hpp"
+#include "control/proc.hpp"
 #include "intercept/environment.hpp"
 
 #include <fmt/core.h>

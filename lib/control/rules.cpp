@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/rules.hpp"
+#include "control/rules.hpp"
 
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/cgroup.hpp"
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/cgroup.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 
 #include <sched/glob.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/host.hpp"
+#include "control/host.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 
 namespace hetsched::ctl {
 

@@ -2,10 +2,10 @@
 // The state of a host, arranged by unit for `status` and `top`.
 #pragma once
 
-#include "hetsched-ctl/common/memory.hpp"
-#include "hetsched-ctl/common/outsider.hpp"
-#include "hetsched-ctl/common/rules.hpp"
-#include "hetsched-ctl/common/shares.hpp"
+#include "control/memory.hpp"
+#include "control/outsider.hpp"
+#include "control/rules.hpp"
+#include "control/shares.hpp"
 
 #include <cstdint>
 #include <optional>

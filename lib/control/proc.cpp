@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/proc.hpp"
+#include "control/proc.hpp"
 
 #include "base/abi.hpp"
 

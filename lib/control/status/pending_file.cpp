@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/start_up/pending_file.hpp"
+#include "control/status/pending_file.hpp"
 
 #include "client/connection.hpp"
 #include "devices/fpga_file.hpp"

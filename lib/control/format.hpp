@@ -2,6 +2,8 @@
 // Formats values for output.
 #pragma once
 
+#include "control/accounts.hpp"
+
 #include <array>
 #include <cstdint>
 #include <string>
@@ -52,10 +54,6 @@ std::string_view overrun_name(std::uint32_t mode);
 
 /// For enum hetsched_outsiders.
 std::string_view outsider_policy_name(std::uint32_t policy);
-
-/// The name, or the numeric id if it has none.
-std::string user_name(std::uint32_t uid);
-std::string group_name(std::uint32_t gid);
 
 /// Prints "hetsched-ctl: MESSAGE" on standard error, with control characters spelled out. It does
 /// not throw if standard error is closed.

@@ -2,8 +2,8 @@
 // Asks NVML who uses each card, and how much.
 #pragma once
 
+#include "control/status/sample.hpp"
 #include "devices/nvml.hpp"
-#include "hetsched-ctl/outsiders/sample.hpp"
 
 #include <map>
 #include <string>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/connection.hpp"
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/snapshot.hpp"
 
 namespace hetsched::ctl {
 

@@ -2,7 +2,7 @@
 // Finds rules that are valid, but do not do what whoever set them would expect.
 #pragma once
 
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/snapshot.hpp"
 
 #include <filesystem>
 #include <functional>

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/format.hpp"
+#include "control/format.hpp"
 
 #include "base/abi.hpp"
 #include "base/text.hpp"
 
 #include <fmt/core.h>
-#include <grp.h>
-#include <pwd.h>
 
 #include <cstdio>
-#include <map>
 #include <span>
 
 namespace hetsched::ctl {
@@ -106,27 +103,6 @@ std::string_view overrun_name(std::uint32_t mode) {
 std::string_view outsider_policy_name(std::uint32_t policy) {
     constexpr std::array names{"report", "throttle", "kill"};
     return policy < names.size() ? names[policy] : "unknown";
-}
-
-std::string user_name(std::uint32_t uid) {
-    // A look-up may cross the network, and one user may have thousands of tasks.
-    static std::map<std::uint32_t, std::string> known;
-    const auto [entry, is_new] = known.try_emplace(uid);
-    if (is_new) {
-        const passwd *user = getpwuid(uid);
-        entry->second = user != nullptr ? user->pw_name : std::to_string(uid);
-    }
-    return entry->second;
-}
-
-std::string group_name(std::uint32_t gid) {
-    static std::map<std::uint32_t, std::string> known;
-    const auto [entry, is_new] = known.try_emplace(gid);
-    if (is_new) {
-        const group *found = getgrgid(gid);
-        entry->second = found != nullptr ? found->gr_name : std::to_string(gid);
-    }
-    return entry->second;
 }
 
 void print_message(std::string_view message) {

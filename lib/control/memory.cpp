@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/memory.hpp"
+#include "control/memory.hpp"
 
 #include "base/abi.hpp"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/cgroup.hpp"
+#include "control/cgroup.hpp"
 
-#include "hetsched-ctl/common/errors.hpp"
-#include "hetsched-ctl/common/format.hpp"
+#include "control/errors.hpp"
+#include "control/format.hpp"
 
 #include <linux/hetsched.h>
 #include <sched/glob.h>

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // Asks NVML, which comes with NVIDIA's driver, which processes use each GPU.
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/proc.hpp"
-#include "hetsched-ctl/outsiders/nvml_sampler.hpp"
-#include "hetsched-ctl/outsiders/standing.hpp"
-#include "hetsched-ctl/status/status.hpp"
+#include "control/proc.hpp"
+#include "control/status/nvml_sampler.hpp"
+#include "control/status/standing.hpp"
+#include "control/status/status.hpp"
 
 namespace hetsched::ctl {
 namespace {

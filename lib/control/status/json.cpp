@@ -2,11 +2,10 @@
 // `status --json`. Scripts depend on the keys and on the names of states and reasons, so those
 // never change. docs/reference/commands.md lists them.
 #include "base/abi.hpp"
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/memory_text.hpp"
-#include "hetsched-ctl/status/status.hpp"
+#include "control/format.hpp"
+#include "control/obstacle.hpp"
+#include "control/status/status.hpp"
 
-#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 namespace hetsched::ctl {
@@ -250,7 +249,7 @@ Json limits_json(const hetsched_info &info) {
 
 } // namespace
 
-void print_json(const Snapshot &snapshot) {
+std::string status_json(const Snapshot &snapshot) {
     Json out;
     out["host"] = snapshot.kernel ? "kernel" : "serve";
     out["address"] = snapshot.address;
@@ -279,7 +278,7 @@ void print_json(const Snapshot &snapshot) {
     }
     out["warnings"] = snapshot.warnings;
     const bool ascii_only = true; // so that it is safe on a terminal too
-    fmt::print("{}\n", out.dump(2, ' ', ascii_only, Json::error_handler_t::replace));
+    return out.dump(2, ' ', ascii_only, Json::error_handler_t::replace);
 }
 
 } // namespace hetsched::ctl

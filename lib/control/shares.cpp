@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/shares.hpp"
+#include "control/shares.hpp"
 
-#include "hetsched-ctl/common/format.hpp"
-#include "hetsched-ctl/common/outsider.hpp"
+#include "control/format.hpp"
+#include "control/outsider.hpp"
 
 namespace hetsched::ctl {
 

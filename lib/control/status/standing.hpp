@@ -2,7 +2,7 @@
 // Tells outsiders from the other processes that a driver lists.
 #pragma once
 
-#include "hetsched-ctl/outsiders/sample.hpp"
+#include "control/status/sample.hpp"
 
 #include <span>
 #include <vector>

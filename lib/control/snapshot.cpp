@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "hetsched-ctl/common/snapshot.hpp"
+#include "control/snapshot.hpp"
 
 #include "base/abi.hpp"
 
