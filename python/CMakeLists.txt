@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(python-core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN hetsched
   ${sources} ${PROJECT_SOURCE_DIR}/lib/runtime/announce.cpp)
-target_link_libraries(python-core PRIVATE runtime)
+target_link_libraries(python-core PRIVATE control-plan control-status graph-batch runtime)
 target_compile_definitions(python-core PRIVATE HETSCHED_VERSION="${PROJECT_VERSION}")
 
 set(package ${PROJECT_BINARY_DIR}/python/hetsched)

@@ -56,6 +56,8 @@ NB_MODULE(_core, module) {
     nb::register_exception_translator(translate);
     module.attr("version") = HETSCHED_VERSION;
     bind_acquire(module);
+    bind_plan(module);
     bind_state(module);
+    bind_status(module);
     bind_task(module);
 }

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+#include "background.hpp"
+
+#include "base/signals.hpp"
+
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+#include <future>
+#include <thread>
+
+namespace nb = nanobind;
+
+namespace hetsched::python {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto signal_interval = 50ms;
+
+/// Time for cancelled work to give back a device, in case the program is about to exit.
+constexpr auto grace = 200ms;
+
+bool has_ended(const std::future<void> &result, std::chrono::milliseconds patience) {
+    PyThreadState *thread = PyEval_SaveThread();
+    const bool ended = result.wait_for(patience) == std::future_status::ready;
+    try {
+        PyEval_RestoreThread(thread);
+    } catch (...) {
+        // Before 3.14, an exiting interpreter ends a daemon thread here with pthread_exit(). That
+        // would run the callers' destructors without the GIL, so wait for the exit instead.
+        for (;;) {
+            pause();
+        }
+    }
+    return ended;
+}
+
+} // namespace
+
+void run_in_background(std::function<void(const std::atomic<bool> &cancelled)> work) {
+    const auto cancelled = std::make_shared<std::atomic<bool>>(false);
+    std::packaged_task<void()> task([work = std::move(work), cancelled] { work(*cancelled); });
+    std::future<void> result = task.get_future();
+    {
+        const detail::SignalsBlocked inherited;
+        std::thread(std::move(task)).detach();
+    }
+    while (!has_ended(result, signal_interval)) {
+        if (PyErr_CheckSignals() != 0) {
+            *cancelled = true;
+            has_ended(result, grace);
+            throw nb::python_error();
+        }
+    }
+    result.get();
+}
+
+} // namespace hetsched::python
