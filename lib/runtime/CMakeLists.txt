@@ -2,6 +2,7 @@
 hetsched_library(runtime
   SOURCES acquire.cpp embedded.cpp units.cpp
     cpu/backend.cpp
+    cuda/visible.cpp
     fpga/accelerator_session.cpp fpga/backend.cpp fpga/device.cpp fpga/load_command.cpp
     fpga/record.cpp fpga/simulator.cpp fpga/uio.cpp fpga/user_marks.cpp fpga/window_session.cpp
     opencl/build.cpp opencl/cache.cpp opencl/device.cpp opencl/session.cpp opencl/status.cpp

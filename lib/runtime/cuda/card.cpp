@@ -1,21 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/cuda/card.hpp"
 
-#include "devices/cuda.hpp"
-#include "devices/cuda_start.hpp"
-
-#include <algorithm>
+#include "runtime/cuda/visible.hpp"
 
 namespace hetsched::detail {
 namespace {
-
-// What is static here is never destroyed: at exit the driver may have shut down already.
-
-const std::vector<Hardware> &visible_cards() {
-    local_hardware(); // starts the drivers with signals blocked
-    static const auto *const cards = new std::vector(merge_hardware({discover_cuda()}));
-    return *cards;
-}
 
 std::string name_of(CUdevice device) {
     std::array<char, 256> name{};
@@ -26,34 +15,20 @@ std::string name_of(CUdevice device) {
 } // namespace
 
 const char *Card::why_unavailable() {
-    if (drivers_are_inherited()) {
-        return "CUDA was started before this process forked, and does not survive that; fork "
-               "first, or exec";
-    }
-    if (const char *problem = visible_cards().empty() ? cuda_start_problem() : nullptr) {
-        return problem;
-    }
-    if (visible_cards().empty() || cuda_driver() == nullptr) {
-        return "this process finds no CUDA device; install NVIDIA's driver, and check "
-               "CUDA_VISIBLE_DEVICES";
-    }
-    return nullptr;
+    const char *problem = why_no_card();
+    return problem != nullptr || cuda_driver() != nullptr
+               ? problem
+               : "NVIDIA's driver is too old; install a newer one";
 }
 
 Card &Card::find(std::string_view identity) {
     if (const char *problem = why_unavailable()) {
         throw Error(Errc::no_unit, problem);
     }
-    const auto seen = std::ranges::find_if(visible_cards(), [&](const Hardware &card) {
-        return identity.empty() || identity == card.identity() || identity == card.pci;
-    });
-    if (seen == visible_cards().end()) {
-        throw Error(Errc::no_unit, "this process finds no CUDA device " + std::string(identity) +
-                                       "; check its permissions, and CUDA_VISIBLE_DEVICES");
-    }
     CUdevice device = 0;
-    check_cuda(cuda_driver()->cuDeviceGet(&device, cuda_ordinal(*seen)), "find ", identity);
+    check_cuda(cuda_driver()->cuDeviceGet(&device, find_card_ordinal(identity)), "find ", identity);
 
+    // Never destroyed: at exit the driver may have shut down already.
     static auto *const mutex = new std::mutex;
     static auto *const cards = new std::map<CUdevice, Card *>;
     const std::lock_guard lock(*mutex);

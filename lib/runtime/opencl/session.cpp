@@ -30,21 +30,6 @@ const char *why_no_opencl() {
     return nullptr;
 }
 
-/// The host may know a device by its address alone. A unit with no identity is the first device.
-cl_device_id find_opencl_device(std::string_view identity) {
-    if (const char *problem = why_no_opencl()) {
-        throw Error(Errc::no_unit, problem);
-    }
-    for (const Hardware &device : local_hardware()) {
-        if (device.opencl != nullptr &&
-            (identity.empty() || identity == device.identity() || identity == device.pci)) {
-            return device.opencl;
-        }
-    }
-    throw Error(Errc::no_unit, "this process finds no OpenCL device " + std::string(identity) +
-                                   "; check its permissions, and variables that hide devices");
-}
-
 /// Whether it has variables in global memory, as OpenCL C 2.0 allows.
 bool has_global_variables(cl_program program, cl_device_id device) {
     constexpr cl_program_build_info total_size = 0x1185; // ..._GLOBAL_VARIABLE_TOTAL_SIZE
@@ -112,6 +97,20 @@ std::unique_ptr<Session> open_opencl(const Definition &task, const hetsched_unit
 }
 
 } // namespace
+
+cl_device_id find_opencl_device(std::string_view identity) {
+    if (const char *problem = why_no_opencl()) {
+        throw Error(Errc::no_unit, problem);
+    }
+    for (const Hardware &device : local_hardware()) {
+        if (device.opencl != nullptr &&
+            (identity.empty() || identity == device.identity() || identity == device.pci)) {
+            return device.opencl;
+        }
+    }
+    throw Error(Errc::no_unit, "this process finds no OpenCL device " + std::string(identity) +
+                                   "; check its permissions, and variables that hide devices");
+}
 
 constinit const Backend opencl_backend{why_no_opencl, is_only_a_cpu, open_opencl};
 

@@ -9,6 +9,10 @@
 
 namespace hetsched::detail {
 
+/// The device with this identity, which may be its address alone; the first device if it is empty.
+/// Throws Errc::no_unit if the device is out of reach.
+cl_device_id find_opencl_device(std::string_view identity);
+
 /// A queue and kernels of one run's own, since neither can be shared between threads.
 class OpenClSession final : public Session {
   public:
