@@ -73,7 +73,12 @@ def _finish_card(device: Device) -> None:
             cause = text.value.decode() if text.value else status
             raise Error("device", f"CUDA cannot finish the work on {device}: {cause}")
 
-    card, flags, active, context = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int(), ctypes.c_void_p()
+    card, flags, active, context = (
+        ctypes.c_int(),
+        ctypes.c_uint(),
+        ctypes.c_int(),
+        ctypes.c_void_p(),
+    )
     call("cuDeviceGet", ctypes.byref(card), device.ordinal)
     call("cuDevicePrimaryCtxGetState", card, ctypes.byref(flags), ctypes.byref(active))
     if not active.value:

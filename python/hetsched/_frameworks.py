@@ -44,14 +44,26 @@ def visit(device: Device, generators: GlobalGenerators) -> Iterator[None]:
 
 
 def move_optimizers(objects: Iterable[Any]) -> None:
-    """Module.to() leaves an optimiser's moments behind. Loading puts them beside the parameters."""
-    if "torch" not in sys.modules:
+    """Module.to() leaves an optimiser's moments behind. Reloading it would also cast them."""
+    torch = sys.modules.get("torch")
+    if not torch:
         return
+
+    def moved(value: Any, device: Any) -> Any:
+        if isinstance(value, list):
+            return [moved(item, device) for item in value]
+        return value.to(device) if isinstance(value, torch.Tensor) else value
+
     for optimizer in objects:
-        if hasattr(optimizer, "param_groups"):
-            groups = optimizer.param_groups
-            optimizer.load_state_dict(optimizer.state_dict())
-            optimizer.param_groups = groups  # the program may hold one
+        if not isinstance(optimizer, torch.optim.Optimizer):
+            continue
+        for group in optimizer.param_groups:
+            counts_on_device = group.get("capturable") or group.get("fused")
+            for parameter in group["params"]:
+                state = optimizer.state.get(parameter, {})
+                for name, value in state.items():
+                    if name != "step" or counts_on_device:
+                        state[name] = moved(value, parameter.device)
 
 
 def await_dispatch(state: object) -> None:

@@ -47,7 +47,9 @@ def _of_numpy(bits: Any) -> Accessors:
 def accessors_of(value: Any) -> Accessors | None:
     """For a generator, or for anything with state_dict() and load_state_dict(); else None."""
     if hasattr(value, "state_dict") and hasattr(value, "load_state_dict"):
-        return None if isinstance(value, type) else Accessors(value.state_dict, value.load_state_dict)
+        return (
+            None if isinstance(value, type) else Accessors(value.state_dict, value.load_state_dict)
+        )
     if type(value) is random.Random:
         return _of_python(value)
     if numpy_random := sys.modules.get("numpy.random"):

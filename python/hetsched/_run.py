@@ -53,6 +53,7 @@ class Run:
 
     def load(self, kind: Kind, unit: str, handle: int) -> None:
         self.workers.watch()
+        self.save()  # in case the state could not be brought back from a unit that failed
         self.device = Device(kind, unit, handle)
         if kind != "cpu":
             try:

@@ -88,7 +88,7 @@ _SEQUENCES = (list, tuple, set, frozenset, bytearray, collections.deque)
 def is_container(cls: object) -> bool:
     return isinstance(cls, type) and (
         cls in _SEQUENCES
-        or issubclass(cls, (dict, enum.Enum))
+        or issubclass(cls, dict | enum.Enum)
         or _is_named_tuple(cls)
         or _is_record(cls)
     )

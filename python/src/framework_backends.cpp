@@ -31,7 +31,8 @@ std::unique_ptr<Session> open_cpu(const Definition &, const hetsched_unit &unit)
 
 std::unique_ptr<Session> open_opencl(const Definition &, const hetsched_unit &unit) {
     cl_device_id device = find_opencl_device(text(unit.identity));
-    return std::make_unique<FrameworkSession>(unit, reinterpret_cast<std::uintptr_t>(device), false);
+    return std::make_unique<FrameworkSession>(unit, reinterpret_cast<std::uintptr_t>(device),
+                                              false);
 }
 
 std::unique_ptr<Session> open_cuda(const Definition &, const hetsched_unit &unit) {

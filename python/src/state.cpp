@@ -22,7 +22,8 @@ void StateBuffers::for_each(const char *generator, int access, Transfer transfer
         }
         const std::unique_ptr<Py_buffer, void (*)(Py_buffer *)> held(&view, PyBuffer_Release);
         std::streamsize count = 0;
-        interpreter_.without_gil([&] { count = transfer(static_cast<char *>(view.buf), view.len); });
+        interpreter_.without_gil(
+            [&] { count = transfer(static_cast<char *>(view.buf), view.len); });
         if (count != view.len) {
             throw Error(Errc::state, "it ends too soon");
         }

@@ -26,7 +26,8 @@ class StateBuffers {
     void rethrow_interruption();
 
   private:
-    template <typename Transfer> void for_each(const char *generator, int access, Transfer transfer);
+    template <typename Transfer>
+    void for_each(const char *generator, int access, Transfer transfer);
     void write(std::ostream &to);
     void read(std::istream &from);
 
