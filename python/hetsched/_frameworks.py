@@ -96,5 +96,6 @@ class QuietWorkers:
                 signal.signal(signal.SIGCHLD, self)
 
     def close(self) -> None:
-        if self._inner and signal.getsignal(signal.SIGCHLD) is self:
+        handler: object = signal.getsignal(signal.SIGCHLD)
+        if handler is self:
             signal.signal(signal.SIGCHLD, self._inner)

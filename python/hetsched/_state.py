@@ -150,8 +150,9 @@ class _Encoder:
         }
 
     def _code(self, value: Any, path: str) -> dict[str, Any]:
-        if _BUILT_IN_FACTORIES.get(getattr(value, "__name__", "")) is value:
-            return {"code": value.__name__}
+        name = getattr(value, "__name__", "")
+        if _BUILT_IN_FACTORIES.get(name) is value:
+            return {"code": name}
         if self.surveying:
             self.start.code[path] = value
         for origin, code in self.start.code.items():

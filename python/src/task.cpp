@@ -18,6 +18,8 @@ using namespace nb::literals;
 namespace hetsched::python {
 namespace {
 
+using Fields = nb::typed<nb::dict, nb::str, nb::any>;
+
 /// A Python exception after which another unit may take over.
 struct UnitFailure : Error {
     UnitFailure(const char *cause, std::exception_ptr thrown)
@@ -156,7 +158,7 @@ detail::Definition define(Callbacks &callbacks, const std::map<std::string, unsi
     return task;
 }
 
-nb::dict describe(const detail::ReportData &report) {
+Fields describe(const detail::ReportData &report) {
     const auto seconds = [](auto time) { return std::chrono::duration<double>(time).count(); };
     nb::list units;
     for (const UnitReport &unit : report.units) {
@@ -164,7 +166,7 @@ nb::dict describe(const detail::ReportData &report) {
                                     std::string(detail::kind_names[static_cast<int>(unit.kind)]),
                                     unit.visits, unit.steps, seconds(unit.time)));
     }
-    nb::dict fields;
+    Fields fields;
     fields["finished"] = report.finished;
     fields["scheduled"] = report.scheduled;
     fields["units"] = units;
@@ -176,10 +178,10 @@ nb::dict describe(const detail::ReportData &report) {
     return fields;
 }
 
-nb::dict run_task(nb::handle run, const std::map<std::string, unsigned> &speeds,
-                  const std::string &on, const std::string &name, std::uint64_t memory,
-                  const std::string &problem, const nb::bytes &state_file,
-                  std::int64_t save_every_ns, bool save_on_signals, bool force_migration) {
+Fields run_task(nb::handle run, const std::map<std::string, unsigned> &speeds,
+                const std::string &on, const std::string &name, std::uint64_t memory,
+                const std::string &problem, const nb::bytes &state_file, std::int64_t save_every_ns,
+                bool save_on_signals, bool force_migration) {
     Interpreter interpreter;
     Callbacks callbacks(interpreter, run);
     StateBuffers state(interpreter, run);
