@@ -29,7 +29,8 @@ endforeach()
 man_page(hetsched-clc.1 development)
 man_page(hetsched_acquire.3 development)
 
-foreach(name checkpoint last_error release unit_identity unit_name)
+foreach(name acquire_timeout cancel checkpoint checkpoint_timeout enqueue fd last_error poll release
+    unit_identity unit_name)
   set(link ${CMAKE_CURRENT_BINARY_DIR}/hetsched_${name}.3)
   file(CREATE_LINK hetsched_acquire.3 ${link} SYMBOLIC)
   install(FILES ${link} DESTINATION ${CMAKE_INSTALL_MANDIR}/man3 COMPONENT development)

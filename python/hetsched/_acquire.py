@@ -46,6 +46,9 @@ class Grant(_core.GrantBase):
     __module__ = "hetsched"
     __slots__ = ("__weakref__",)
 
+    def __init__(self) -> None:
+        raise TypeError("get a grant from hetsched.acquire() or hetsched.acquire_async()")
+
     def checkpoint(self, timeout: float | None = None) -> None:
         """Yields the unit if someone else is owed it, and returns holding the same unit again.
 
@@ -132,7 +135,9 @@ async def _readable(fd: int, seconds: float) -> None:
 def _new_grant(unit: str) -> Grant:
     if not isinstance(unit, str):
         raise TypeError(f'unit must be a name or a kind, such as "gpu0" or "cuda", not {unit!r}')
-    return Grant(unit)
+    grant = Grant.__new__(Grant)
+    _core.GrantBase.__init__(grant, unit)
+    return grant
 
 
 def acquire(unit: str, timeout: float | None = None) -> Grant:

@@ -119,6 +119,12 @@ class GrantBase {
         }
     }
 
+    void check_not_released() const {
+        if (released_) {
+            throw Error(Errc::usage, "the grant has been released; acquire another");
+        }
+    }
+
     [[nodiscard]] bool released() const { return released_; }
     [[nodiscard]] nb::str unit() const { return decode(unit_); }
     [[nodiscard]] nb::str identity() const { return decode(identity_); }
@@ -158,9 +164,7 @@ class GrantBase {
                 }
             });
         }
-        if (released_) {
-            throw Error(Errc::usage, "the grant has been released; acquire another");
-        }
+        check_not_released();
         unit_ = std::move(unit);
         identity_ = std::move(identity);
         if (result < 0 && result != -EAGAIN) {
@@ -243,7 +247,11 @@ void bind_acquire(nb::module_ &module) {
              "Gives the unit back. Any thread may call it, any number of times. A checkpoint that "
              "is waiting then raises `Error`.")
         .def(
-            "__enter__", [](nb::pointer_and_handle<GrantBase> self) { return nb::borrow(self.h); },
+            "__enter__",
+            [](nb::pointer_and_handle<GrantBase> self) {
+                self.p->check_not_released();
+                return nb::borrow(self.h);
+            },
             nb::sig("def __enter__(self) -> typing_extensions.Self"))
         .def(
             "__exit__", [](GrantBase &self, const nb::args & /*exception*/) { self.release(); },

@@ -38,6 +38,8 @@ def test_a_block_holds_the_unit(host):
     grant.release()
     with pytest.raises(hetsched.Error, match="released"):
         grant.checkpoint()
+    with pytest.raises(hetsched.Error, match="released"), grant:
+        pass
 
 
 def test_an_exception_or_garbage_collection_releases(host):
@@ -258,6 +260,34 @@ def test_a_full_table_of_files_is_an_os_error(host):
     """
     with Program(source) as program:
         assert program.finish() == ("True True\n", "")
+
+
+def test_a_host_inside_the_process_schedules_its_threads_and_coroutines(monkeypatch):
+    source = """
+        import asyncio
+
+        async def take():
+            async with hetsched.acquire_async("cpu") as grant:
+                print(grant.unit)
+
+        async def main():
+            grants = []
+            try:
+                while True:
+                    grants.append(hetsched.acquire("cpu", timeout=0))
+            except TimeoutError:
+                waiter = asyncio.create_task(take())
+            await asyncio.sleep(0.05)
+            print(waiter.done())
+            grants.pop().release()
+            await waiter
+
+        asyncio.run(main())
+    """
+    monkeypatch.setenv("HETSCHED_HOST", "embedded")
+    monkeypatch.setenv("OCL_ICD_VENDORS", "none.icd")
+    with Program(source) as program:
+        assert program.finish() == ("False\ncpu\n", "")
 
 
 def test_with_no_host_it_warns_once_and_runs():

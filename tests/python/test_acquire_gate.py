@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""A PyOpenCL program that calls acquire() and runs under `hetsched-ctl run` as well."""
+"""A PyOpenCL or CUDA program that calls acquire() and runs under `hetsched-ctl run` as well."""
 
 import shutil
 import textwrap
+from pathlib import Path
 
 import pytest
 from acquiring import Program, hog, rival, states
@@ -34,9 +35,8 @@ def in_thread(target):
 
 
 @pytest.fixture(params=["share", "wait"])
-def host(request, serve, monkeypatch, tmp_path):
-    shutil.copy("/etc/OpenCL/vendors/pocl.icd", tmp_path)
-    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+def host(request, serve, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_VENDORS", "pocl.icd")
     monkeypatch.setenv("POCL_DEVICES", "pthread")
     return serve(f"{UNIT} --overrun {request.param}")
 
@@ -137,3 +137,37 @@ def test_with_a_second_slot_the_gate_gives_its_own_back(host, eventually):
         program.proceed()
         program.expect("holding")
         eventually(lambda: states(host, program.pid) == ["running"])
+
+
+def test_cuda_launches_from_another_thread_on_an_enabled_machine(serve, monkeypatch, eventually):
+    driver = Path(shutil.which("hetsched-ctl")).parent.parent / "tests/tiny"
+    if not (driver / "libcuda.so.1").exists():
+        pytest.skip("the CUDA double is missing; build the target tiny-cuda")
+    source = """
+        import ctypes
+
+        cuda = ctypes.CDLL("libcuda.so.1")
+        cuda.cuInit(0)
+
+        def late():
+            input()
+            for _ in range(10):
+                cuda.cuLaunch(ctypes.c_void_p(1))
+
+        thread = threading.Thread(target=late)
+        thread.start()
+        with hetsched.acquire("card"):
+            thread.join()
+        print(cuda.cuTinyLaunches())
+    """
+    host = serve("card --kind cuda --hold-limit 1h")
+    # As after `enable`, the program finds the shim, and has none of `run`'s other variables.
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(driver))
+    path = host.ctl("run", "--", "printenv", "LD_LIBRARY_PATH").strip()
+    with hog("card") as other, Program(source, ["env", f"LD_LIBRARY_PATH={path}"]) as program:
+        eventually(lambda: states(host, program.pid) == ["waiting"])
+        program.proceed()
+        eventually(lambda: states(host, program.pid) == ["waiting", "waiting"])
+        other.proceed()
+        assert program.finish() == ("10\n", "")
+    assert grants(host) == 2
