@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
 hetsched_gtest(portable SECONDS 20 THREADS
-  SOURCES job_test.cpp mistakes_test.cpp promises_test.cpp results_test.cpp resume_test.cpp
+  SOURCES job_test.cpp leading_test.cpp mistakes_test.cpp promises_test.cpp results_test.cpp resume_test.cpp
     rules_test.cpp
   LINKS support-cuda support-portable hetsched-portable
   NEEDS cuda-double hetsched-ctl portable-no-threads)
-hetsched_kernels(test-portable edges.cl probes.cl rules.cl solver.cl)
+hetsched_kernels(test-portable edges.cl leading.cl probes.cl rules.cl solver.cl)
 
 hetsched_script_test(portable-building building SECONDS 20 NEEDS hetsched-clc hetsched-portable)
 

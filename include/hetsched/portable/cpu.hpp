@@ -18,8 +18,10 @@
 
 #ifdef __x86_64__
 #define HS_WIDE gnu::target("avx2,fma,bmi,bmi2,popcnt")
+#define HS_WIDEST gnu::target("avx512f,avx512vl,avx512bw,avx512dq,avx2,fma,bmi,bmi2,popcnt")
 #else
 #define HS_WIDE
+#define HS_WIDEST
 #endif
 
 #ifdef __clang__
@@ -75,7 +77,8 @@ struct Item {
     int global[3], local[3], group[3], size[3], groups[3];
     unsigned dimensions;
     Thread *thread;
-    bool plain = false; ///< the kernel's bounds checks are known to pass for this item
+    bool plain = false;    ///< the kernel's bounds checks are known to pass for this item
+    bool trailing = false; ///< they are known to fail
 
     HS_FUNCTION explicit Item(const Call &call, Thread *on = nullptr)
         : global{}, local{}, group{}, size{known(call.local[0]), known(call.local[1]),
@@ -203,41 +206,42 @@ template <typename T> HS_FUNCTION int hs_if_positive(T bound) {
     return bound <= 0 ? 0 : __INT_MAX__;
 }
 
-/// Calls `body(index)` for a block of `extent` items that starts at the item's group. `Independent`
-/// lets the compiler vectorise across items. It must be false if they have private arrays, which
-/// the lanes would then share.
-template <bool Independent, typename Body, typename... Limits>
-HS_FUNCTION void each_item(Item &item, const int (&extent)[3], Body body, Limits... limits) {
-    const int first = Item::known(item.group[0] * item.size[0]);
-    const int end = Item::known(first + extent[0]);
-    int middle = end;
-    ((middle = min(middle, max(limits, first))), ...);
-    for (int z = 0; z < extent[2]; ++z) {
+/// Calls `body(row)` for each row of a block of `extent` items that starts at the item's group.
+/// `row` is the index of its first item in the block.
+template <typename Body> HS_FUNCTION void each_row(Item &item, const int (&extent)[3], Body body) {
+    long row = 0;
+    int z = 0;
+    do { // no extent is 0
         item.local[2] = z;
         item.global[2] = item.group[2] * item.size[2] + z;
-        for (int y = 0; y < extent[1]; ++y) {
+        int y = 0;
+        do {
             item.local[1] = y;
             item.global[1] = item.group[1] * item.size[1] + y;
-            const long row = (long{z} * extent[1] + y) * extent[0];
-            const auto run = [&](int global, int local) {
-                item.global[0] = global;
-                item.local[0] = local;
-                body(row + local);
-            };
-            item.plain = true;
-            if constexpr (Independent) {
-                HS_INDEPENDENT for (int x = first, i = 0; x < middle; ++x, ++i) {
-                    run(x, i);
-                }
-            } else {
-                for (int x = first, i = 0; x < middle; ++x, ++i) {
-                    run(x, i);
-                }
-            }
-            item.plain = false;
-            for (int x = middle; sizeof...(Limits) != 0 && x < end; ++x) {
-                run(x, x - first);
-            }
+            body(row);
+            row += extent[0];
+        } while (++y < extent[1]);
+    } while (++z < extent[2]);
+}
+
+/// Calls `body(index)` for a row's items from `begin` to before `end`. `Independent` lets the
+/// compiler vectorise across items. It must be false if they have private arrays, which the lanes
+/// would then share.
+template <bool Independent, typename Body>
+HS_FUNCTION void each_item(Item &item, long row, int begin, int end, Body body) {
+    const int first = Item::known(item.group[0] * item.size[0] + begin);
+    const auto run = [&](int global, int local) {
+        item.global[0] = global;
+        item.local[0] = local;
+        body(row + local);
+    };
+    if constexpr (Independent) {
+        HS_INDEPENDENT for (int x = first, i = Item::known(begin); i < end; ++x, ++i) {
+            run(x, i);
+        }
+    } else {
+        for (int x = first, i = Item::known(begin); i < end; ++x, ++i) {
+            run(x, i);
         }
     }
 }
@@ -268,54 +272,35 @@ HS_FUNCTION Stop hs_loops(const Call &call, Box box, Limits... limits) {
         HS_UNROLL for (int d = 0; d < 3; ++d) {
             extent[d] = item.size[d] * Item::known(SeesGroups ? 1 : std::exchange(box.count[d], 1));
         }
+        const auto run = [&](long) { Function(item, arguments...); };
         each_group(item, box, [&] {
-            each_item<Independent>(
-                item, extent, [&](long) { Function(item, arguments...); }, limits...);
+            const int first = Item::known(item.group[0] * item.size[0]);
+            int plain = extent[0];
+            ((plain = min(plain, max(limits - first, 0))), ...);
+            each_row(item, extent, [&](long row) {
+                item.plain = true;
+                each_item<Independent>(item, row, 0, plain, run);
+                item.plain = false;
+                if constexpr (sizeof...(Limits) != 0) {
+                    each_item<false>(item, row, plain, extent[0], run);
+                }
+            });
             return true;
         });
     });
     return {};
 }
 
-/// Runs a kernel that is divided into regions at its barriers. Regions::hs_run<Site>() runs one
-/// item from that barrier, or from the start for site 0, and returns the site at which it stops.
-/// Variables that differ between items live in Regions::hs_Frames; the others are read from one
-/// Regions::hs_Uniform and written to the next.
-template <auto Function, bool Independent, typename Regions, int... Sites>
-HS_FUNCTION Stop hs_regions(const Call &call, const Box &box) {
-    return with_arguments(Function, call, [&](auto &&...arguments) {
-        Item item(call);
-        auto &frames = *static_cast<typename Regions::hs_Frames *>(call.frames);
-        const int extent[3] = {item.size[0], item.size[1], item.size[2]};
-        typename Regions::hs_Uniform after{};
-        Stop stop;
-        const auto region = [&]<int Site>() {
-            const auto before = after;
-            int lowest = __INT_MAX__;
-            int highest = 0;
-            each_item<Independent>(item, extent, [&](long index) {
-                const int site = Regions::template hs_run<Site>(item, frames, index, before, after,
-                                                                arguments...);
-                lowest = min(lowest, site);
-                highest = max(highest, site);
-            });
-            stop.lowest = lowest;
-            stop.highest = highest;
-            return true;
-        };
-        each_group(item, box, [&] {
-            region.template operator()<0>();
-            while (stop.lowest == stop.highest && stop.lowest != 0) {
-                static_cast<void>(
-                    ((stop.lowest == Sites && region.template operator()<Sites>()) || ...));
-            }
-            return stop.highest == 0;
-        });
-        HS_UNROLL for (int d = 0; d < 3; ++d) {
-            stop.group[d] = item.group[d];
-        }
-        return stop;
-    });
+/// Kernel::wide of a kernel that also has code for AVX-512. Where a row does not fill those
+/// vectors, its last items might run one at a time.
+template <auto Wide, auto Widest> Stop hs_widest_loops(const Call &call, const Box &box) {
+#ifdef __x86_64__
+    if (call.local[0] % 16 == 0 && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
+        return Widest(call, box);
+    }
+#endif
+    return Wide(call, box);
 }
 
 /// The body of a work-item's user-level thread. The kernel's end acts as one more barrier, during
@@ -335,3 +320,5 @@ template <auto Function> HS_FUNCTION void hs_thread(Thread::Transfer start) {
 }
 
 } // namespace hetsched::portable::language
+
+#include <hetsched/portable/regions.hpp>
