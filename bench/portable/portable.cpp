@@ -118,6 +118,7 @@ void barrier_switch(const Host &host, const Record &record) {
     constexpr int count = 50'000;
     Job job;
     job.launch(switches_cl::switches, portable::Range(items).in_groups(items), count);
+    job.prefer_user_threads();
     const auto times = least_times(
         {[&] { return time_ms(job, on("cpu")) * 1e6 / items / count; }, swapcontext_ns});
     record("", {times[0], times[1], "swapcontext", "ns", {Target::ratio_at_most, 0.02}});

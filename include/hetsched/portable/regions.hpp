@@ -55,8 +55,8 @@ HS_FUNCTION void run_row(Item &item, long row, typename Regions::hs_Frames &fram
         item.local[0] = 0;
         item.global[0] = Item::known(item.group[0] * count);
         Leading found{count, 0};
-        const int site =
-            Regions::template hs_outline<Site>(item, found, before, after, arguments...);
+        const int site = Regions::template hs_outline<Site>(item, found, frames, row, before, after,
+                                                            arguments...);
         if (site != hs_anywhere) {
             leading = {found.plain, min(max(found.mixed, found.plain), count)};
             stopped(site);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 hetsched_program(hetsched-clc
-  SOURCES atomics.cpp builtins.cpp calls.cpp emit.cpp forms.cpp guards.cpp liveness.cpp
+  SOURCES atomics.cpp builtins.cpp calls.cpp emit.cpp forms.cpp guards.cpp leading.cpp liveness.cpp
     lower_expressions.cpp lower_statements.cpp main.cpp names.cpp opencl.cpp operators.cpp
     options.cpp overflow.cpp
     read_declarations.cpp read_expressions.cpp read_objects.cpp read_statements.cpp regions.cpp

@@ -96,7 +96,7 @@ std::string for_cuda(const Tree &tree) {
                   definitions(tree, Target::cuda), types, entries);
 }
 
-/// The kernel's entry points for both levels of the instruction set. Returns Kernel's last members.
+/// The kernel's entry points for each level of the instruction set. Returns Kernel's last members.
 std::string entry_points(const Function &kernel, std::string &code) {
     const std::string &name = kernel.name;
     // Work-items in one loop may be taken to touch different memory: see each_item().
@@ -117,24 +117,33 @@ std::string entry_points(const Function &kernel, std::string &code) {
         frame_bytes = format("sizeof(hs_cut_{}::hs_Frames)", name);
     }
 
-    std::string members = frame_bytes;
     const char *flatten = kernel.expanded_expressions <= most_flattened ? "gnu::flatten" : "";
+    const auto head = [&](std::string_view level) {
+        return format("{}[[{}, {}]]", line_directive(kernel.place), flatten, level);
+    };
+    const auto add_loops = [&](std::string_view level, const std::string &suffix) {
+        code += format("{} portable::Stop hs_loops{}(const portable::Call &hs_call, const "
+                       "portable::Box &hs_box) {{ return {}(hs_call, hs_box{}); }}",
+                       head(level), suffix, loops, guards_of(kernel, Target::cpu).limits);
+        return "hs_loops" + suffix;
+    };
+    // AVX-512 repays its time to compile where a kernel computes much for each byte.
+    const bool computes = !kernel.synchronises && !(kernel.loops.empty() && kernel.calls.empty());
+    std::string members = frame_bytes;
     for (const std::string_view level : {"", "HS_WIDE"}) {
-        const std::string head =
-            format("{}[[{}, {}]]", line_directive(kernel.place), flatten, level);
         const std::string suffix = (level.empty() ? "_baseline_" : "_wide_") + name;
-        if (!loops.empty()) {
-            code += format("{} portable::Stop hs_loops{}(const portable::Call &hs_call, const "
-                           "portable::Box &hs_box) {{ return {}(hs_call, hs_box{}); }}",
-                           head, suffix, loops, guards_of(kernel, Target::cpu).limits);
+        std::string entry = loops.empty() ? "nullptr" : add_loops(level, suffix);
+        if (computes && !level.empty()) {
+            entry =
+                format("hs_widest_loops<{}, {}>", entry, add_loops("HS_WIDEST", "_widest_" + name));
         }
         if (kernel.synchronises) {
             code += format("{} void hs_thread{}(portable::Thread::Transfer hs_start) {{ "
                            "hs_thread<&{}>(hs_start); }}",
-                           head, suffix, kernel.unique_name());
+                           head(level), suffix, kernel.unique_name());
         }
-        members += format(", {{{}, {}}}", loops.empty() ? "nullptr" : "hs_loops" + suffix,
-                          kernel.synchronises ? "hs_thread" + suffix : "nullptr");
+        members +=
+            format(", {{{}, {}}}", entry, kernel.synchronises ? "hs_thread" + suffix : "nullptr");
     }
     return members;
 }

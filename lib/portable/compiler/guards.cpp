@@ -9,10 +9,6 @@
 namespace hetsched::clc {
 namespace {
 
-bool holds_ids(const Expression &e) {
-    return e.type->kind == Type::integer && e.type->bytes >= 4;
-}
-
 /// Whether it is the global id along x.
 bool is_first_id(const Expression &e) {
     if (!holds_ids(e)) {

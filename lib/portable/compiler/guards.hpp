@@ -16,6 +16,10 @@ struct Guards {
     std::string limits;                 ///< the arguments for hs_loops() that say which they are
 };
 
+inline bool holds_ids(const Expression &e) {
+    return e.type->kind == Type::integer && e.type->bytes >= 4;
+}
+
 Guards find_guards(const Function &kernel);
 
 } // namespace hetsched::clc

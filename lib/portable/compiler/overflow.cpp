@@ -178,7 +178,22 @@ bool is_operation(const Expression &e, std::string_view operators) {
            e.type->kind != Type::pointer;
 }
 
+/// Whether it is a sum or a product of ids, sizes, ints and small numbers.
+bool is_made_of_ints(const Expression &e) {
+    if (e.kind == Expression::binary) {
+        return is_linear(e) && is_made_of_ints(e[0]) && is_made_of_ints(e[1]);
+    }
+    return e.kind == Expression::convert   ? e[0].type->name == "int"
+           : e.kind == Expression::builtin ? is_query(e.text)
+                                           : e.kind == Expression::literal && is_position(e);
+}
+
 } // namespace
+
+bool is_narrowed_index(const Expression &e) {
+    return e.kind == Expression::convert && e.stays_in_range && e.type->name == "int" &&
+           !e.has_effects && e[0].kind == Expression::binary && is_made_of_ints(e[0]);
+}
 
 void find_indexes(Tree &tree) {
     IndexFinder{tree};

@@ -5,6 +5,7 @@
 #include "regions.hpp"
 
 #include "builtins.hpp"
+#include "leading.hpp"
 #include "liveness.hpp"
 #include "writer.hpp"
 
@@ -46,6 +47,7 @@ class RegionBuilder {
     Storage choose(const Variable &variable);
     void move(const Variable &variable, Storage storage);
     void replace(const Function::Barrier &barrier);
+    std::string write_outline();
 
     const Function &kernel_;
     const std::set<const Variable *> live_;
@@ -182,6 +184,30 @@ void RegionBuilder::replace(const Function::Barrier &barrier) {
     jumps_ += format("if (hs_from == {0}) goto hs_site{0};\n", site);
 }
 
+/// The function for hs_regions() that finds a row's leading items.
+std::string RegionBuilder::write_outline() {
+    Writer writer(Target::cpu, rewrites_);
+    std::string top;
+    for (const Variable *variable : uniforms_) {
+        top +=
+            format("{0} {1} = hs_before.{1};", variable->type->name, rewrites_.moved.at(variable));
+    }
+    for (const Variable *variable : recomputed_) {
+        top += format("{} {};", variable->type->name, rewrites_.moved.at(variable)) +
+               writer.initialisation(*variable);
+    }
+    const Outline found = outline(
+        kernel_, {{recomputed_.begin(), recomputed_.end()}, {uniforms_.begin(), uniforms_.end()}},
+        writer, rewrites_.replaced);
+    rewrites_.guards = found.tests;
+    return format("template <int hs_from> HS_FUNCTION static int hs_outline(hs_item_type hs_item, "
+                  "Leading &hs_leading, hs_Frames &hs_frames, long hs_index, "
+                  "const hs_Uniform &hs_before, hs_Uniform &hs_after{}) "
+                  "{{{}{}{}{}return 0;}}\nstatic constexpr bool hs_has_tests = {};\n",
+                  writer.parameters(kernel_), writer.temporaries(), top, jumps_, found.statements,
+                  !found.tests.empty());
+}
+
 std::string RegionBuilder::write(const std::string &name) {
     for (const Variable *parameter : kernel_.parameters) {
         if (!parameter->is_fixed()) {
@@ -204,6 +230,7 @@ std::string RegionBuilder::write(const std::string &name) {
         replace(barrier);
     }
     rewrites_.finish = "return 0;";
+    const std::string outline = write_outline();
     Writer writer(Target::cpu, rewrites_);
     for (const Variable *variable : recomputed_) {
         top_ += line_directive(variable->place) + writer.initialisation(*variable);
@@ -212,7 +239,7 @@ std::string RegionBuilder::write(const std::string &name) {
                   "template <int hs_from> HS_FUNCTION static int hs_run(hs_item_type hs_item, "
                   "hs_Frames &__restrict hs_frames, long hs_index, const hs_Uniform &hs_before, "
                   "hs_Uniform &hs_after{}) {}}};\n",
-                  name, frames_, uniform_, line_directive(kernel_.place),
+                  name, frames_, uniform_, line_directive(kernel_.place) + outline,
                   writer.parameters(kernel_), writer.body(kernel_, top_ + jumps_));
 }
 

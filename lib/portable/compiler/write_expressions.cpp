@@ -3,6 +3,7 @@
 // operator.
 #include "builtins.hpp"
 #include "operators.hpp"
+#include "overflow.hpp"
 #include "writer.hpp"
 
 #include <fmt/format.h>
@@ -205,6 +206,15 @@ std::string Writer::choice(const Expression &e) {
     }
 }
 
+/// See is_narrowed_index().
+std::string Writer::narrowed(const Expression &e) {
+    if (e.kind != Expression::binary) {
+        return format("((int){})", value(e.kind == Expression::convert ? e[0] : e));
+    }
+    const std::string left = narrowed(e[0]);
+    return format("({} {} {})", left, e.text, narrowed(e[1]));
+}
+
 std::string Writer::by_kind(const Expression &e) {
     switch (e.kind) {
     case Expression::literal:
@@ -214,15 +224,16 @@ std::string Writer::by_kind(const Expression &e) {
     case Expression::address:
         return format("(({}){}{})", e.type->name, e.decays() ? "" : "&", object(e[0], false));
     case Expression::convert:
-        return cpp_cast(value(e[0]), *e[0].type, *e.type);
+        return is_narrowed_index(e) ? narrowed(e[0]) : cpp_cast(value(e[0]), *e[0].type, *e.type);
     case Expression::unary:
         return cpp_unary(e, value(e[0]));
     case Expression::binary: {
         const std::vector<std::string> texts = operands(e);
         const std::string text = cpp_binary(e, texts[0], texts[1]);
         return !rewrites_.guards.contains(&e) ? text
-               : e.text == "<"                ? format("((int)(hs_item.plain || {}))", text)
-                                              : format("((int)(!hs_item.plain && {}))", text);
+               : among(e.text, "< <= ==")
+                   ? format("((int)(hs_item.plain || (!hs_item.trailing && {})))", text)
+                   : format("((int)(hs_item.trailing || (!hs_item.plain && {})))", text);
     }
     case Expression::logical: {
         const std::string left = value(e[0]);
@@ -270,7 +281,6 @@ void Writer::discard(const Expression &e) {
     }
 }
 
-/// One text for the expression and its steps.
 std::string Writer::with_steps(const Expression &e, bool is_discarded) {
     std::vector<std::string> outer = std::exchange(steps_, {});
     if (is_discarded) {

@@ -7,6 +7,7 @@
 
 #include <set>
 #include <span>
+#include <utility>
 
 namespace hetsched::clc {
 
@@ -15,7 +16,7 @@ struct Rewrites {
     std::map<const Variable *, std::string> moved; ///< declared elsewhere, and written thus
     std::set<const Variable *> initialised;        ///< given their values elsewhere
     std::map<const Statement *, std::string> replaced;
-    std::set<const Expression *> guards; ///< see guards.hpp
+    std::set<const Expression *> guards; ///< see guards.hpp and leading.hpp
     std::string finish = "return;";
 };
 
@@ -30,6 +31,12 @@ class Writer {
     /// The function's body, in braces. `prologue` comes after the declarations of the temporaries
     /// that this writer has used so far.
     std::string body(const Function &function, const std::string &prologue = "");
+
+    /// The declarations of the temporaries that this writer has used since it last gave them.
+    std::string temporaries() { return std::exchange(temporaries_, {}); }
+
+    /// One text for the expression and its steps.
+    std::string with_steps(const Expression &e, bool is_discarded = false);
 
     /// The statement that gives the variable its first value.
     std::string initialisation(const Variable &variable);
@@ -58,7 +65,7 @@ class Writer {
     std::vector<std::string> operands(const Expression &e, bool fixed = false);
     std::string keep(const std::string &text, const Type &type);
     void discard(const Expression &e);
-    std::string with_steps(const Expression &e, bool is_discarded = false);
+    std::string narrowed(const Expression &e);
     std::string choice(const Expression &e);
     std::string assign(const Expression &e, bool is_discarded);
     std::string call(const Expression &e);
