@@ -1,6 +1,17 @@
 # SPDX-License-Identifier: MIT
 find_package(TBB REQUIRED)
 find_package(OpenCL REQUIRED)
+find_package(OpenMP QUIET COMPONENTS CXX)
+
+hetsched_library(bench-loops SOURCES portable/loops.cpp)
+if(OpenMP_FOUND AND NOT CMAKE_CROSSCOMPILING)
+  target_link_libraries(bench-loops PRIVATE OpenMP::OpenMP_CXX)
+  target_compile_options(bench-loops PRIVATE -O3 -march=native)
+  # A compiler cache may have it from another kind of CPU.
+  set_target_properties(bench-loops PROPERTIES CXX_COMPILER_LAUNCHER "")
+else()
+  target_compile_options(bench-loops PRIVATE -Wno-unknown-pragmas)
+endif()
 
 hetsched_test_program(opencl-load SOURCES intercept/load.cpp LINKS support OpenCL::OpenCL)
 hetsched_test_program(opencl-burst SOURCES machine/opencl_burst.cpp LINKS support OpenCL::OpenCL)
@@ -21,7 +32,9 @@ hetsched_share_headers(hetsched-bench)
 # These three define or import names that the other files use too.
 set_source_files_properties(graph/batch.cpp graph/dispatch.cpp plan/plan.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-hetsched_kernels(hetsched-bench portable/switches.cl)
+target_sources(hetsched-bench PRIVATE portable/native.cpp)
+target_link_libraries(hetsched-bench PRIVATE bench-loops)
+hetsched_kernels(hetsched-bench portable/cg.cl portable/switches.cl)
 add_subdirectory(python)
 
 set_target_properties(hetsched-bench opencl-burst opencl-load PROPERTIES

@@ -2,7 +2,7 @@
 // Portable kernels against PoCL with the untouched source, on the same cores. Our times are those
 // of a whole run(), queueing included; PoCL's are of the launch alone. Each is the least of
 // several.
-#include "bench/bench.hpp"
+#include "bench/portable/timing.hpp"
 
 #include "support/portable/problems.hpp"
 #include "switches.cl.hpp"
@@ -10,15 +10,11 @@
 #include <sched.h>
 #include <ucontext.h>
 
-#include <cmath>
-
 namespace hetsched::bench {
 namespace {
 
 using portable::Job;
 using test::Problem;
-
-constexpr int default_runs = 7;
 
 Options on(std::string_view units) {
     return Options().on(units);
@@ -40,22 +36,8 @@ void needs_threads() {
     }
 }
 
-double time_ms(Job &job, const Options &options) {
-    const Time start = now();
-    job.run(options);
-    return (now() - start) / one_ms;
-}
-
-/// The least time of each. They take turns, so that a drift in the machine's speed hits all alike.
-std::vector<double> least_times(const std::vector<std::function<double()>> &measurements,
-                                int turns = default_runs) {
-    std::vector<double> times(measurements.size(), HUGE_VAL);
-    for (int turn = 0; turn < turns; ++turn) {
-        for (std::size_t i = 0; i < measurements.size(); ++i) {
-            times[i] = std::min(times[i], measurements[i]());
-        }
-    }
-    return times;
+double run_ms(Job &job, const Options &options) {
+    return time_ms([&] { job.run(options); });
 }
 
 void against_pocl(const Host &host, const Record &record, Problem problem, double target,
@@ -65,7 +47,7 @@ void against_pocl(const Host &host, const Record &record, Problem problem, doubl
     Job job = problem.job();
     const auto pocl = [&] { return plain.run_directly(on("opencl"), 2) / one_ms; };
     const auto measure = [&](const std::string &detail, Target goal) {
-        const auto times = least_times({[&] { return time_ms(job, on("cpu")); }, pocl});
+        const auto times = least_times({[&] { return run_ms(job, on("cpu")); }, pocl});
         if (const std::string differences = problem.differences(plain); !differences.empty()) {
             throw std::runtime_error("the result is not PoCL's: " + differences);
         }
@@ -119,8 +101,8 @@ void barrier_switch(const Host &host, const Record &record) {
     Job job;
     job.launch(switches_cl::switches, portable::Range(items).in_groups(items), count);
     job.prefer_user_threads();
-    const auto times = least_times(
-        {[&] { return time_ms(job, on("cpu")) * 1e6 / items / count; }, swapcontext_ns});
+    const auto times =
+        least_times({[&] { return run_ms(job, on("cpu")) * 1e6 / items / count; }, swapcontext_ns});
     record("", {times[0], times[1], "swapcontext", "ns", {Target::ratio_at_most, 0.02}});
 }
 
@@ -134,9 +116,9 @@ void pieces(const Host &host, const Record &record) {
         Job whole = problem.job();
         in_pieces.workers(1);
         whole.workers(1).piece_groups(UINT64_MAX);
-        const auto times = least_times({[&] { return time_ms(in_pieces, on(unit)); },
-                                        [&] { return time_ms(whole, on(unit)); }},
-                                       11);
+        const auto times = least_times(
+            {[&] { return run_ms(in_pieces, on(unit)); }, [&] { return run_ms(whole, on(unit)); }},
+            11);
         record(unit, {times[0], times[1], "one whole launch", "ms", {Target::ratio_at_most, 1.02}});
     }
 }
@@ -156,8 +138,7 @@ void learns(const Host &host, const Record &record, Problem problem, bool thread
     };
     Job trial = lengthen(8);
     const auto times = least_times(
-        {[&] { return time_ms(trial, on("cpu")); }, [&] { return time_ms(trial, on("opencl")); }},
-        2);
+        {[&] { return run_ms(trial, on("cpu")); }, [&] { return run_ms(trial, on("opencl")); }}, 2);
     const bool cpu_wins = times[0] < times[1];
     Job job = lengthen(8 * 3000 / std::min(times[0], times[1]));
     job.affinity(Kind::cpu, cpu_wins ? 1 : 2).affinity(Kind::opencl, cpu_wins ? 2 : 1);
@@ -217,8 +198,8 @@ void together(const Host &host, const Record &record) {
     alone.workers(1).prefer_user_threads();
     both.workers(1).prefer_user_threads().together("cpu,opencl");
     const auto times =
-        least_times({[&] { return time_ms(both, {}); }, [&] { return time_ms(alone, on("cpu")); },
-                     [&] { return time_ms(alone, on("opencl")); }},
+        least_times({[&] { return run_ms(both, {}); }, [&] { return run_ms(alone, on("cpu")); },
+                     [&] { return run_ms(alone, on("opencl")); }},
                     5);
     const double sum = 1e3 / times[1] + 1e3 / times[2];
     record("", {1e3 / times[0], sum, "sum of both rates", "1/s", {Target::at_least, 0.85 * sum}});
