@@ -5,6 +5,7 @@
 #include <hetsched/portable/kernel.hpp>
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <ranges>
@@ -15,8 +16,7 @@ namespace hetsched::portable {
 
 /// Laid out as OpenCL C's vectors are: Vector<float, 4> is a float4.
 template <typename T, std::size_t N>
-struct alignas(sizeof(T) * N > 8 ? 16 : sizeof(T) * (N == 3 ? 4 : N)) Vector
-    : std::array<T, N == 3 ? 4 : N> {};
+struct alignas(std::bit_ceil(sizeof(T) * N)) Vector : std::array<T, N == 3 ? 4 : N> {};
 
 /// The argument for a `local` pointer.
 struct Local {
