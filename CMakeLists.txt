@@ -12,8 +12,13 @@ unset(_GNUInstallDirs_LAST_CMAKE_INSTALL_PREFIX CACHE)
 include(GNUInstallDirs)
 
 include(cmake/compiler.cmake)
-include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+if(HETSCHED_WHEEL) # set by pyproject.toml
+  include(cmake/wheel/wheel.cmake)
+  return()
+endif()
+include(cmake/dependencies.cmake)
+include(cmake/nvidia.cmake)
 
 # The first step of an installation checks its prefix, which `cmake --install --prefix` can change.
 install(CODE "
