@@ -8,12 +8,17 @@
 #include <hetsched/options.hpp>
 #include <hetsched/portable/arguments.hpp>
 #include <hetsched/report.hpp>
+#include <hetsched/units.hpp>
 
 #include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
 #include <vector>
+
+namespace hetsched {
+class Graph;
+}
 
 namespace hetsched::portable {
 
@@ -46,6 +51,14 @@ class Outcome : public Report {
   public:
     Outcome(Report report, std::vector<UnitReport> helpers)
         : Report(std::move(report)), helpers_(std::move(helpers)) {}
+    HETSCHED_EXPORT Outcome(Report report, std::vector<UnitReport> helpers,
+                            std::vector<std::uint64_t> rounds);
+
+    /// How many rounds a repeat() has run since the job began, in earlier runs too if this one
+    /// resumed them. `repeat` counts the calls of Job::repeat() from 0; an inner one's rounds add
+    /// up over the rounds around it. A round that a test left counts if a launch comes before the
+    /// test.
+    [[nodiscard]] HETSCHED_EXPORT std::uint64_t rounds(std::size_t repeat = 0) const;
 
     /// A report for each helper task that did some work, on another slot of the CPU or on another
     /// unit.
@@ -81,10 +94,10 @@ class Job {
     HETSCHED_EXPORT Job &launch_with(const Kernel &kernel, const Range &range,
                                      std::span<const Argument> arguments);
 
-    /// Calls `body` once, now. What it adds will run `rounds` times.
+    /// Calls `body` once, now. What it adds will run `rounds` times. It may call repeat() again.
     HETSCHED_EXPORT Job &repeat(std::uint64_t rounds, const std::function<void()> &body);
 
-    /// Adds a test. If it returns true, the job leaves the enclosing repeat(), or ends if there is
+    /// Adds a test. If it returns true, the job leaves the innermost repeat(), or ends if there is
     /// none. It may read any of the job's buffers, and change those of up to 64 KiB. A state file
     /// records the values of `buffer`, and a run that resumes after the repeat() calls the test on
     /// them again. It may be called on any of the job's threads, but never on two at once.
@@ -92,6 +105,13 @@ class Job {
     Job &leave_if(Values &buffer, const std::function<bool()> &test) {
         return leave_if_with(argument(buffer), test);
     }
+
+    /// Adds a hook to the innermost repeat(), to be called at this point of every `rounds`th round
+    /// with the number of rounds so far, that one included. A hook before the body's first launch
+    /// or test is called at its end. Every buffer is then up to date, so a device copies all of its
+    /// outputs back. Threads and changes to buffers are as for a test. A state file does not record
+    /// hooks, and rounds that are run again after a failure call them again.
+    HETSCHED_EXPORT Job &every(std::uint64_t rounds, std::function<void(std::uint64_t)> hook);
 
     /// Runs on all of these units or kinds at once, as in "cpu,gpu0", instead of moving between
     /// them. Launches whose outputs are all split() are shared; the rest need "cpu" in the list.
@@ -124,8 +144,20 @@ class Job {
     /// from the beginning.
     HETSCHED_EXPORT Outcome run(const Options &options = {});
 
+    /// That of the latest run that returned, such as a Graph's.
+    [[nodiscard]] HETSCHED_EXPORT Outcome outcome() const;
+
+    /// As Task::can_use(). With together(), only the first unit counts, or the CPU if it is listed.
+    [[nodiscard]] HETSCHED_EXPORT bool can_use(const UnitInfo &unit,
+                                               const Options &options = {}) const;
+
   private:
+    friend class hetsched::Graph;
+
     HETSCHED_EXPORT Job &leave_if_with(const Argument &buffer, std::function<bool()> test);
+
+    /// A function that calls run(), even after this object has been moved or destroyed.
+    [[nodiscard]] HETSCHED_EXPORT std::function<Report(const Options &)> runner();
 
     std::unique_ptr<detail::JobData> data_;
 };

@@ -64,7 +64,7 @@ class Report {
     /// Whether a host granted every step.
     [[nodiscard]] HETSCHED_EXPORT bool scheduled() const;
 
-  private:
+  protected:
     std::shared_ptr<const detail::ReportData> data_;
 };
 

@@ -3,9 +3,9 @@ add_subdirectory(compiler)
 
 # All of the library but the user-level threads.
 hetsched_library(portable
-  SOURCES cpu/executor.cpp cpu/pages.cpp device.cpp direct.cpp fault_handler.cpp history.cpp
-    host_view.cpp inputs.cpp job.cpp launch.cpp page_trap.cpp resume.cpp sequence.cpp sources.cpp
-    split.cpp state.cpp work_queue.cpp worker_group.cpp
+  SOURCES advance.cpp cpu/executor.cpp cpu/pages.cpp device.cpp direct.cpp fault_handler.cpp
+    history.cpp host_view.cpp inputs.cpp job.cpp launch.cpp page_trap.cpp resume.cpp run.cpp
+    sequence.cpp sources.cpp split.cpp state.cpp work_queue.cpp worker_group.cpp
   LINKS base)
 file(GLOB embedded CONFIGURE_DEPENDS prelude/*
   ${PROJECT_SOURCE_DIR}/include/hetsched/portable/vectors.hpp

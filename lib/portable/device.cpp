@@ -116,6 +116,7 @@ template <typename Device> class DeviceJob final : public untyped::Loaded {
     Progress step() override {
         const auto start = Clock::now();
         std::vector<Piece> batch;
+        first_call_.reset();
         for (Seconds left = tuning_.piece_time; at_launch() && batch.size() < max_batch;) {
             const Piece piece = next_piece(left);
             const Seconds expected =
@@ -128,14 +129,14 @@ template <typename Device> class DeviceJob final : public untyped::Loaded {
             }
             launch(batch.emplace_back(piece));
             left -= expected;
-            if (last) {
+            if (last || first_call_) {
                 break;
             }
         }
         launcher_.finish();
-        sizer_.record(batch, Clock::now() - start);
+        sizer_.record(batch, first_call_.value_or(Clock::now()) - start);
         while (!sequence_.ended(cursor_) && !at_launch()) {
-            view_.show(sequence_.at(cursor_).tested, [&] { state_.run_test(cursor_, fetch_); });
+            state_.run_test(cursor_, access_);
         }
         return sequence_.progress(cursor_);
     }
@@ -166,7 +167,7 @@ template <typename Device> class DeviceJob final : public untyped::Loaded {
             }
             count = left <= count + count / 4 ? left : count;
         }
-        return {&launch, cursor_.round, cursor_.group, std::min(count, left)};
+        return {&launch, &cursor_, cursor_.group, std::min(count, left)};
     }
 
     void launch(const Piece &piece) {
@@ -178,8 +179,16 @@ template <typename Device> class DeviceJob final : public untyped::Loaded {
         }
         cursor_.group += piece.count;
         if (cursor_.group == piece.launch->group_count()) {
-            state_.advance(cursor_, fetch_);
+            state_.advance(cursor_, access_);
         }
+    }
+
+    void show(std::optional<std::size_t> named, const std::function<void()> &call) {
+        if (!first_call_) {
+            launcher_.finish();
+            first_call_ = Clock::now();
+        }
+        view_.show(named, call);
     }
 
     Launcher<Device> launcher_;
@@ -189,7 +198,10 @@ template <typename Device> class DeviceJob final : public untyped::Loaded {
     Cursor cursor_;
     ChunkSizer &sizer_;
     HostView view_;
-    const State::Fetch fetch_ = std::bind_front(&HostView::fetch, &view_);
+    const State::Access access_{std::bind_front(&HostView::fetch, &view_),
+                                std::bind_front(&DeviceJob::show, this)};
+    /// When this step first called the program. A hook ends the batch, and is not timed with it.
+    std::optional<Clock::time_point> first_call_;
 };
 
 /// Runs pieces of a shared launch on a device.
@@ -237,12 +249,13 @@ void warm_up(opencl::Device &device, const Sequence &sequence) {
     // run a larger one.
     constexpr std::uint64_t large_grid = 65536;
     Launcher launcher(device, sequence);
+    const Cursor start;
     std::set<std::size_t> shapes;
     for (const Operation *one : sequence.operations()) {
         if (one->kernel != nullptr && shapes.insert(one->shape).second) {
             Operation row = *one;
             row.groups = {static_cast<unsigned>(large_grid / one->local[0] + 1), 1, 1};
-            launcher.launch({&row, 0, 0, row.groups[0]}, true);
+            launcher.launch({&row, &start, 0, row.groups[0]}, true);
         }
     }
 }

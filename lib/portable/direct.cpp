@@ -31,9 +31,10 @@ void launch_here(const Kernel &kernel, const Range &range, std::span<const Argum
     Sequence sequence;
     add_launch(sequence, kernel, range, arguments);
     const auto executor = cpu_executor(sequence, {});
+    const Cursor start;
     for (const Operation *launch : sequence.operations()) {
         executor->prepare(*launch, {});
-        executor->run({launch, 0, 0, launch->group_count()});
+        executor->run({launch, &start, 0, launch->group_count()});
     }
 }
 

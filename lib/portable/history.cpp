@@ -49,6 +49,7 @@ void History::forget_calls_from(std::uint64_t block) {
 void History::rewind_to(std::uint64_t block) {
     forget_calls_from(block + 1);
     exits.erase(exits.lower_bound(block), exits.end());
+    rounds.erase(rounds.lower_bound(block), rounds.end());
 }
 
 std::vector<Bytes> written_buffers(const Sequence &sequence) {

@@ -8,17 +8,22 @@
 
 namespace hetsched::portable::detail {
 
-template <typename Archive> void serialize(Archive &archive, Cursor &cursor) {
-    archive(cursor.block, cursor.round, cursor.operation, cursor.group, cursor.done);
+template <typename Archive> void serialize(Archive &archive, Place &place) {
+    archive(place.block, place.round, place.operation, place.group, place.done);
+}
+
+template <typename Archive> void serialize(Archive &archive, Cursor::Inner &inner) {
+    archive(inner.round, inner.run);
 }
 
 struct History {
-    /// A call of a test that returned false.
+    /// A call of a test that did not leave its block.
     struct Call {
-        Cursor at;
-        std::string seen; ///< the contents of logged_buffers()
+        Place at;
+        std::string seen;  ///< the contents of logged_buffers()
+        bool held = false; ///< it left an inner loop
 
-        [[nodiscard]] std::uint64_t bytes() const { return sizeof(Call) + seen.size(); }
+        [[nodiscard]] std::uint64_t bytes() const { return sizeof at + sizeof seen + seen.size(); }
         template <typename Archive> void serialize(Archive &archive) { archive(at, seen); }
     };
 
@@ -30,13 +35,17 @@ struct History {
         Inputs::Changes inputs;             ///< before that test
 
         template <typename Archive> void serialize(Archive &archive) {
-            archive(at, seen, buffers, inputs);
+            archive(static_cast<Place &>(at), seen, buffers, inputs);
         }
     };
 
     std::deque<Call> calls; ///< the latest ones, in order
     std::uint64_t call_bytes = 0;
     std::map<std::uint64_t, Exit> exits; ///< by block
+
+    /// For each repeat() block that the job has left, the rounds that each of its loops ran. This
+    /// is kept even without a state file.
+    std::map<std::uint64_t, std::vector<std::uint64_t>> rounds;
 
     void add(Call call);
     void forget_calls_from(std::uint64_t block);
@@ -46,6 +55,18 @@ struct History {
 
     template <typename Archive> void serialize(Archive &archive) {
         archive(calls, call_bytes, exits);
+    }
+
+    /// The rest, which comes last in a state file, and may be missing.
+    template <typename Archive, typename Self>
+    static void serialize_loops(Archive &archive, Self &history) {
+        archive(history.rounds);
+        for (auto &call : history.calls) {
+            archive(call.held);
+        }
+        for (auto &[block, exit] : history.exits) {
+            archive(exit.at.inner);
+        }
     }
 };
 

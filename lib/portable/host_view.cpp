@@ -84,7 +84,7 @@ bool HostView::fetch_on_touch(std::size_t buffer) {
     return armed;
 }
 
-void HostView::show(std::size_t named, const std::function<void()> &test) {
+void HostView::show(std::optional<std::size_t> named, const std::function<void()> &test) {
     const auto stop_fetching = [&] {
         for (auto &[buffer, trap] : traps_) {
             trap.drop_fill();
@@ -96,7 +96,7 @@ void HostView::show(std::size_t named, const std::function<void()> &test) {
     shown_.clear();
     try {
         for (std::size_t i = 0; i < buffers_.size(); ++i) {
-            const bool is_trapped = buffers_[i].written && i != named && fetch_on_touch(i);
+            const bool is_trapped = buffers_[i].written && named && i != named && fetch_on_touch(i);
             if (!is_trapped && (buffers_[i].written || buffers_[i].is_small())) {
                 fetch(i);
                 const std::lock_guard lock(copying_);

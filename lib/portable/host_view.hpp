@@ -23,8 +23,9 @@ class HostView {
     void fetch(std::size_t buffer);
 
     /// Calls `test`, to which every buffer appears up to date. The `named` one really is, so that
-    /// system calls can read it. Changes to outputs and to small inputs go to the device.
-    void show(std::size_t named, const std::function<void()> &test);
+    /// system calls can read it; if none is named, all are. Changes to outputs and to small inputs
+    /// go to the device.
+    void show(std::optional<std::size_t> named, const std::function<void()> &test);
 
   private:
     /// A part of a buffer as a test found it.

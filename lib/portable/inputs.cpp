@@ -34,7 +34,7 @@ void overwrite_read_only(Bytes copy, Bytes from) {
 
 void Inputs::start_job() {
     starting_.clear();
-    if (std::ranges::all_of(sequence_.operations(), &Operation::kernel)) {
+    if (!sequence_.calls_program()) {
         return;
     }
     for (std::size_t i = 0; i < sequence_.buffers().size(); ++i) {
@@ -117,7 +117,7 @@ void Inputs::check_large() const {
     }
     const std::size_t i = std::ranges::mismatch(*hashes_, hash_large()).in1 - hashes_->begin();
     if (i < hashes_->size()) {
-        throw Error(Errc::usage, "the test of leave_if() changed an input of " +
+        throw Error(Errc::usage, "a test of leave_if() or a hook of every() changed an input of " +
                                      std::to_string(sequence_.buffers()[i].original.size()) +
                                      " bytes, which is over 64 KiB; make it an output, by passing "
                                      "it to a kernel's parameter that is not const");

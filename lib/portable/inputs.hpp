@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What the tests of leave_if() do to the buffers that no kernel writes.
+// What tests do to the buffers that no kernel writes. Hooks count as tests here.
 #pragma once
 
 #include "portable/chunk_sizer.hpp"

@@ -117,13 +117,26 @@ void check_elements(const Type &given, const Type &wanted) {
     }
 }
 
+Binding bind_round(const Sequence &sequence, const Type &type, std::size_t outer) {
+    if (!is_integer(type.family)) {
+        refuse("the round is an integer; make the parameter one");
+    }
+    const std::vector<std::size_t> &open = sequence.open_loops();
+    if (outer != 0 && outer >= open.size()) {
+        refuse("Round{" + to_string(outer) + "} needs " + to_string(outer + 1) +
+               " levels of repeat(), and the launch is in " + to_string(open.size()) +
+               "; count outwards from Round{0}");
+    }
+    const std::size_t loop = open.empty() ? 0 : open[open.size() - 1 - outer];
+    const std::uint64_t rounds = open.empty() ? 1 : sequence.blocks().back().loops[loop].rounds;
+    return {.value = convert(std::max<std::uint64_t>(rounds, 1) - 1, Type::unsigned_integer, type),
+            .is_round = true,
+            .loop = loop};
+}
+
 Binding bind_value(const Sequence &sequence, const Type &type, const Argument &given) {
     if (given.form == Argument::round) {
-        if (!is_integer(type.family)) {
-            refuse("the round is an integer; make the parameter one");
-        }
-        const auto last = std::max<std::uint64_t>(sequence.rounds_being_recorded(), 1) - 1;
-        return {.value = convert(last, Type::unsigned_integer, type), .is_round = true};
+        return bind_round(sequence, type, static_cast<std::size_t>(given.value));
     }
     if (given.form == Argument::number) {
         return {.value = convert(given.value, given.element.family, type)};

@@ -53,8 +53,9 @@ class Review {
     }
 
     /// Calls the test at `at` with the logged buffers as they were then.
-    bool held(const Cursor &at, std::string seen) {
-        if (!sequence_.is_valid(at) || sequence_.ended(at) || sequence_.at(at).kernel != nullptr) {
+    bool held(const Place &at, std::string seen) {
+        if (!sequence_.is_valid({at}) || sequence_.ended(at) ||
+            sequence_.at(at).kernel != nullptr) {
             refuse_state("records a test that the job does not have");
         }
         const auto buffers = logged_buffers(sequence_, sequence_.at(at));
@@ -64,31 +65,33 @@ class Review {
         return result;
     }
 
-    /// Checks that the block's tests are still false wherever they were.
+    /// Checks that the block's tests still give the answers that they gave.
     Verdict replay(std::size_t block) {
         const std::size_t first = next_call_;
         for (; next_call_ < history_.calls.size(); ++next_call_) {
-            const auto &[at, seen] = history_.calls[next_call_];
+            const auto &[at, seen, answer] = history_.calls[next_call_];
             if (at.block != block) {
                 break;
             }
-            if (!held(at, seen)) {
+            if (held(at, seen) == answer) {
                 continue;
             }
-            // A test that is true from the start may be reading a buffer that was not logged.
-            if (at.round == history_.calls[first].at.round &&
-                logged_buffers(sequence_, sequence_.at(at)).size() <
-                    written_buffers(sequence_).size()) {
+            const Operation &test = sequence_.at(at);
+            // A test that is true from the start may be reading a buffer that was not logged, and
+            // so may an inner one, whose answers go to and fro.
+            if ((test.loop != 0 || at.round == history_.calls[first].at.round) &&
+                logged_buffers(sequence_, test).size() < written_buffers(sequence_).size()) {
                 return Verdict::unknown;
             }
             refuse_state("has gone past round " + std::to_string(at.round) +
-                         ", where the test of leave_if() is now true");
+                         (test.loop == 0 ? ", where the test of leave_if() is now true"
+                                         : ", where an inner repeat() would now end elsewhere"));
         }
         return Verdict::same;
     }
 
     void check_rounds(std::size_t block, std::uint64_t begun) const {
-        if (const std::uint64_t rounds = sequence_.blocks()[block].rounds; begun > rounds) {
+        if (const std::uint64_t rounds = sequence_.blocks()[block].rounds(); begun > rounds) {
             refuse_state("has run " + std::to_string(begun) +
                          " rounds of a repeat() that now has " + std::to_string(rounds));
         }
@@ -96,13 +99,15 @@ class Review {
 
     Verdict review_current() {
         Cursor &at = state_.cursor;
-        check_rounds(at.block, at.round + ((at.operation | at.group) != 0 ? 1 : 0));
+        const bool has_begun =
+            (at.operation | at.group) != 0 || std::ranges::any_of(at.inner, &Cursor::Inner::round);
+        check_rounds(at.block, at.round + (has_begun ? 1 : 0));
         // The tests here will be called again soon, so their side effects need not be repeated now.
         // A later review then repeats only the calls that this process has seen.
         history_.forget_calls_from(at.block);
         state_.inputs.restore(saved_inputs_);
-        if (at.round == sequence_.blocks()[at.block].rounds) {
-            state_.leave_block(at, std::nullopt, saved_inputs_);
+        if (at.round == sequence_.blocks()[at.block].rounds()) {
+            state_.leave_block(at, std::nullopt, saved_inputs_, {});
         }
         return Verdict::carry_on;
     }
@@ -121,7 +126,7 @@ class Review {
         }
         state_.inputs.restore(exit.inputs);
         if (exit.seen ? held(exit.at, *exit.seen)
-                      : exit.at.round == sequence_.blocks()[block].rounds) {
+                      : exit.at.round == sequence_.blocks()[block].rounds()) {
             swap_exit_buffers();
             return Verdict::same;
         }
@@ -136,7 +141,7 @@ class Review {
             if (logs_calls(sequence_, sequence_.at(state_.cursor))) {
                 history_.add({state_.cursor, std::move(*seen)});
             }
-            state_.advance(state_.cursor);
+            state_.advance(state_.cursor, {});
         }
         return Verdict::carry_on;
     }

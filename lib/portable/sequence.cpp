@@ -34,12 +34,6 @@ Box Operation::box(std::uint64_t first, std::uint64_t most) const {
     return box;
 }
 
-std::uint64_t Sequence::total() const {
-    return blocks_.empty()
-               ? 0
-               : blocks_.back().start + blocks_.back().rounds * blocks_.back().round_work;
-}
-
 void Sequence::add(Operation operation) {
     const Program *program = operation.kernel != nullptr ? operation.kernel->program : program_;
     if (program_ != nullptr && program != program_) {
@@ -47,13 +41,19 @@ void Sequence::add(Operation operation) {
                                      " and from " + program->file +
                                      "; #include both in one file, or use two jobs");
     }
-    const std::uint64_t work = operation.work();
-    if (work != 0 && rounds_being_recorded() > (max_work - total()) / work) {
+    std::uint64_t all_work = operation.work();
+    bool overflows = false;
+    for (const std::size_t loop : open_) {
+        const std::uint64_t rounds = blocks_.back().loops[loop].rounds;
+        overflows |= __builtin_mul_overflow(all_work, rounds, &all_work);
+    }
+    if (overflows || all_work > max_work - total_) {
         throw Error(Errc::usage, "the job has over 2^63 work-items in all; repeat it less often");
     }
-    if (!repeating_ && (blocks_.empty() || blocks_.back().is_repeat)) {
-        blocks_.push_back({.operations = {}, .rounds = 1, .is_repeat = false, .start = total()});
+    if (open_.empty() && (blocks_.empty() || blocks_.back().is_repeat)) {
+        blocks_.push_back({.is_repeat = false, .loops = {{.start = total_}}});
     }
+    total_ += all_work;
     program_ = program;
     for (const Binding &binding : operation.bindings) {
         if (binding.writes && binding.buffer) {
@@ -63,33 +63,84 @@ void Sequence::add(Operation operation) {
     }
     const Shape shape{operation.kernel, operation.groups, operation.local};
     operation.shape = shapes_.try_emplace(shape, shapes_.size()).first->second;
-    operation.start = blocks_.back().round_work;
-    blocks_.back().round_work += work;
-    blocks_.back().operations.push_back(std::move(operation));
+    Block &block = blocks_.back();
+    operation.loop = open_.empty() ? 0 : open_.back();
+    Loop &loop = block.loops[operation.loop];
+    operation.start = loop.round_work;
+    loop.round_work += operation.work();
+    block.operations.push_back(std::move(operation));
+    loop.end = block.operations.size();
+}
+
+void Sequence::add_hook(std::uint64_t rounds, std::function<void(std::uint64_t)> call) {
+    if (open_.empty()) {
+        throw Error(Errc::usage, "every() was called outside repeat(); call it in the body");
+    }
+    Block &block = blocks_.back();
+    block.loops[open_.back()].hooks.push_back({rounds, std::move(call), block.operations.size()});
+}
+
+void Sequence::open_loop(std::uint64_t rounds) {
+    Loop loop{.rounds = rounds, .number = repeats_++, .start = total_};
+    if (open_.empty()) {
+        blocks_.push_back({.is_repeat = true, .loops = {}});
+    } else {
+        loop.parent = open_.back();
+        loop.start = blocks_.back().loops[loop.parent].round_work;
+    }
+    Block &block = blocks_.back();
+    loop.first = loop.end = block.operations.size();
+    open_.push_back(block.loops.size());
+    block.loops.push_back(std::move(loop));
+}
+
+void Sequence::close_loop() {
+    Block &block = blocks_.back();
+    Loop &loop = block.loops[open_.back()];
+    open_.pop_back();
+    for (Hook &hook : loop.hooks) {
+        hook.position = hook.position == loop.first ? loop.end : hook.position;
+    }
+    if (!open_.empty()) {
+        block.loops[loop.parent].round_work += loop.rounds * loop.round_work;
+        block.loops[loop.parent].end = loop.end;
+    }
+}
+
+void Sequence::forget_loop() {
+    Block &block = blocks_.back();
+    block.operations.resize(block.loops[open_.back()].first);
+    block.loops.resize(open_.back());
+    open_.pop_back();
+    if (open_.empty()) {
+        blocks_.pop_back();
+    }
 }
 
 void Sequence::repeat(std::uint64_t rounds, const std::function<void()> &body) {
-    if (repeating_) {
-        throw Error(Errc::usage, "repeat() was called within repeat(); use a loop for the inner");
-    }
-    const std::size_t buffers_before = buffers_.size();
-    const auto forget = [&] {
-        blocks_.pop_back();
-        drop_buffers(buffers_before);
+    const auto forget = [this, buffers = buffers_.size(), total = total_] {
+        forget_loop();
+        drop_buffers(buffers);
+        total_ = total;
     };
-    blocks_.push_back({.operations = {}, .rounds = rounds, .is_repeat = true, .start = total()});
-    repeating_ = true;
+    const std::size_t repeats_before = repeats_;
+    open_loop(rounds);
     try {
         body();
     } catch (...) {
-        repeating_ = false;
         forget();
+        repeats_ = repeats_before;
         throw;
     }
-    repeating_ = false;
-    if (rounds == 0 || blocks_.back().operations.empty()) {
-        forget();
-    }
+    const Loop &loop = blocks_.back().loops[open_.back()];
+    rounds == 0 || loop.end == loop.first ? forget() : close_loop();
+}
+
+bool Sequence::calls_program() const {
+    return std::ranges::any_of(blocks_, [](const Block &block) {
+        return !std::ranges::all_of(block.operations, &Operation::kernel) ||
+               std::ranges::any_of(block.loops, [](const Loop &one) { return !one.hooks.empty(); });
+    });
 }
 
 std::size_t Sequence::buffer_for(Bytes memory) {
@@ -139,13 +190,22 @@ std::string Sequence::describe(bool with_rounds) const {
         note(buffer.original.size());
     }
     for (const Block &block : blocks_) {
-        note(with_rounds ? block.rounds : 0, block.is_repeat, block.operations.size());
+        note(with_rounds ? block.rounds() : 0, block.is_repeat, block.operations.size());
+        // A job cannot go back into an inner loop, so the rounds of those always count.
+        for (const Loop &inner : std::span(block.loops).subspan(1)) {
+            text += "repeat";
+            note(inner.rounds, inner.parent, inner.first, inner.end);
+        }
         for (const Operation &one : block.operations) {
             text += one.kernel != nullptr ? one.kernel->name : "?";
             note(one.dimensions, one.tested, one.groups[0], one.groups[1], one.groups[2],
                  one.local[0], one.local[1], one.local[2]);
             for (const Binding &binding : one.bindings) {
                 note(binding.is_round, binding.buffer.value_or(SIZE_MAX), binding.local_bytes);
+                if (binding.loop != 0) {
+                    text += "of";
+                    note(binding.loop);
+                }
                 // The value of a Round is the last round's number.
                 for (const std::byte byte : binding.value) {
                     note(with_rounds || !binding.is_round ? int(byte) : 0);
@@ -160,16 +220,27 @@ bool Sequence::is_valid(const Cursor &cursor) const {
     if (cursor.block >= blocks_.size()) {
         return ended(cursor) && (cursor.round | cursor.operation | cursor.group) == 0;
     }
-    return cursor.operation < blocks_[cursor.block].operations.size() &&
+    const Block &block = blocks_[cursor.block];
+    bool valid = cursor.inner.size() < block.loops.size();
+    for (std::size_t loop = 1; loop < block.loops.size(); ++loop) {
+        valid = valid && cursor.round_of(loop) < block.loops[loop].rounds;
+    }
+    return valid && cursor.operation < block.operations.size() &&
            cursor.group < at(cursor).group_count();
 }
 
 std::uint64_t Sequence::position(const Cursor &cursor) const {
     if (ended(cursor)) {
-        return total();
+        return total_;
     }
-    const Block &block = blocks_[cursor.block];
-    return block.start + cursor.round * block.round_work + at(cursor).start;
+    const std::vector<Loop> &loops = blocks_[cursor.block].loops;
+    std::uint64_t work = at(cursor).start;
+    for (std::size_t loop = at(cursor).loop;; loop = loops[loop].parent) {
+        work += loops[loop].start + cursor.round_of(loop) * loops[loop].round_work;
+        if (loop == 0) {
+            return work;
+        }
+    }
 }
 
 Progress Sequence::progress(const Cursor &cursor) const {
@@ -178,7 +249,7 @@ Progress Sequence::progress(const Cursor &cursor) const {
     }
     // The task must go on even if only tests are left.
     return {cursor.done + cursor.group * at(cursor).group_items(),
-            cursor.done + std::max<std::uint64_t>(total() - position(cursor), 1)};
+            cursor.done + std::max<std::uint64_t>(total_ - position(cursor), 1)};
 }
 
 } // namespace hetsched::portable::detail

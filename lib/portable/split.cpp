@@ -79,8 +79,8 @@ std::optional<std::size_t> merge_changes(Bytes ours, ConstBytes theirs, ConstByt
 class SplitCheck {
   public:
     SplitCheck(const Sequence &sequence, const Tuning &tuning, const Operation &launch,
-               std::uint64_t round)
-        : sequence_(sequence), launch_(launch), round_(round),
+               const Cursor &at)
+        : sequence_(sequence), launch_(launch), at_(at),
           slabs_(launch.groups[launch.dimensions - 1]), executor_(cpu_executor(sequence, tuning)) {
         copy_outputs(sequence, launch, before_);
         executor_->prepare(launch, {});
@@ -127,8 +127,7 @@ class SplitCheck {
     void run_half() const {
         const std::uint64_t groups = launch_.slab_groups();
         for (std::uint64_t slab = set_ ? bit_ : 0; slab < slabs_; slab += 2 * bit_) {
-            executor_->run(
-                {&launch_, round_, slab * groups, std::min(bit_, slabs_ - slab) * groups});
+            executor_->run({&launch_, &at_, slab * groups, std::min(bit_, slabs_ - slab) * groups});
         }
     }
 
@@ -176,7 +175,7 @@ class SplitCheck {
 
     const Sequence &sequence_;
     const Operation &launch_;
-    const std::uint64_t round_;
+    const Cursor &at_;
     const std::uint64_t slabs_;
     const std::unique_ptr<Executor> executor_;
     std::vector<std::vector<std::byte>> before_;
@@ -224,10 +223,10 @@ void SharedOutputs::roll_back() const {
 }
 
 void check_split(const Sequence &sequence, const Tuning &tuning, const Operation &launch,
-                 std::uint64_t round) {
+                 const Cursor &at) {
     if (std::ranges::any_of(launch.bindings, &Binding::part_bytes) &&
         (launch.kernel->baseline.loops != nullptr || has_user_threads())) {
-        SplitCheck(sequence, tuning, launch, round).run();
+        SplitCheck(sequence, tuning, launch, at).run();
     }
 }
 

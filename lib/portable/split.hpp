@@ -36,6 +36,6 @@ class SharedOutputs {
 /// Runs the launch on the CPU many times, and throws Errc::usage if a group writes outside its part
 /// of a split output, or if its results depend on another part. The buffers end up unchanged.
 void check_split(const Sequence &sequence, const Tuning &tuning, const Operation &launch,
-                 std::uint64_t round);
+                 const Cursor &at);
 
 } // namespace hetsched::portable::detail

@@ -9,6 +9,7 @@
 #include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
 
 #include <algorithm>
 #include <istream>
@@ -29,8 +30,28 @@ void read_bytes(std::istream &from, Bytes bytes) {
 }
 
 /// The part of the cursor that comes before the buffers. Release 1.0 wrote nothing after them.
-Bytes place_of(Cursor &cursor) {
-    return std::as_writable_bytes(std::span(&cursor, 1)).first(offsetof(Cursor, done));
+Bytes place_of(Place &place) {
+    return std::as_writable_bytes(std::span(&place, 1)).first(offsetof(Place, done));
+}
+
+bool has_ended(std::istream &from) {
+    return from.rdbuf()->sgetc() == std::istream::traits_type::eof();
+}
+
+/// For a file without History::rounds. If it lacks the exits too, no test counts as having left.
+void infer_rounds(const Sequence &sequence, const Cursor &cursor, History &history) {
+    for (std::size_t i = 0; i < cursor.block; ++i) {
+        const Block &block = sequence.blocks()[i];
+        const auto exit = history.exits.find(i);
+        if (exit == history.exits.end()) {
+            history.rounds[i] = {block.rounds()};
+        } else if (block.is_repeat && exit->second.at.block == i &&
+                   sequence.is_valid(exit->second.at)) {
+            history.rounds[i] = rounds_at(sequence, exit->second.at, exit->second.seen.has_value());
+        } else {
+            return;
+        }
+    }
 }
 
 void write_state(const void *object, std::ostream &to) {
@@ -43,7 +64,9 @@ void write_state(const void *object, std::ostream &to) {
             write_bytes(to, buffer.memory);
         }
     }
-    cereal::BinaryOutputArchive{to}(cursor.done, state.history, state.inputs.changes());
+    cereal::BinaryOutputArchive archive(to);
+    archive(cursor.done, state.history, state.inputs.changes(), cursor.inner);
+    History::serialize_loops(archive, state.history);
 }
 
 void read_state(void *object, std::istream &from) {
@@ -64,12 +87,22 @@ void read_state(void *object, std::istream &from) {
         }
     }
     state.history = {};
-    state.lacks_history = from.rdbuf()->sgetc() == std::istream::traits_type::eof();
+    state.lacks_history = has_ended(from);
+    cereal::BinaryInputArchive archive(from);
     Inputs::Changes changes;
     if (state.lacks_history) {
         cursor.done = sequence.position(cursor);
     } else {
-        cereal::BinaryInputArchive{from}(cursor.done, state.history, changes);
+        archive(cursor.done, state.history, changes);
+    }
+    if (has_ended(from)) {
+        infer_rounds(sequence, cursor, state.history);
+    } else {
+        archive(cursor.inner);
+        History::serialize_loops(archive, state.history);
+    }
+    if (!sequence.is_valid(cursor)) {
+        throw std::runtime_error("the job has no such round as was saved");
     }
     state.inputs.restore(changes);
     state.cursor = cursor;
@@ -95,76 +128,6 @@ std::string State::fingerprint(bool with_rounds) const {
         hash = XXH64(buffer.original.data(), buffer.original.size(), hash);
     }
     return "kernels and inputs with hash " + std::to_string(hash);
-}
-
-void State::advance(Cursor &at, const Fetch &fetch) {
-    const Block &block = sequence.blocks()[at.block];
-    at.done += sequence.at(at).work();
-    at.group = 0;
-    if (++at.operation == block.operations.size()) {
-        at.operation = 0;
-        if (++at.round == block.rounds) {
-            leave_block(at, std::nullopt, inputs.changes(), fetch);
-        }
-    }
-}
-
-void State::leave_block(Cursor &at, std::optional<std::string> seen, Inputs::Changes changes,
-                        const Fetch &fetch) {
-    const bool ends_job = seen && !sequence.blocks()[at.block].is_repeat;
-    if (keeps_history && (ends_job || sequence.blocks()[at.block].is_repeat)) {
-        History::Exit exit{at, std::move(seen), {}, std::move(changes)};
-        if (keeps_exit_buffers(sequence, at.block)) {
-            for (std::size_t i = 0; fetch && i < sequence.buffers().size(); ++i) {
-                if (is_written_after(sequence, sequence.buffers()[i], at.block)) {
-                    fetch(i);
-                }
-            }
-            exit.buffers = contents_of(exit_buffers(sequence, at.block));
-        }
-        history.exits[at.block] = std::move(exit);
-    }
-    at = {.block = ends_job ? sequence.blocks().size() : at.block + 1, .done = at.done};
-    if (sequence.ended(at)) {
-        inputs.check_large();
-    }
-}
-
-bool State::holds(const Operation &test) {
-    const auto is_guarded = [](const Buffer &buffer) {
-        return buffer.written && buffer.memory.data() != buffer.original.data();
-    };
-    for (const Buffer &buffer : sequence.buffers()) {
-        if (is_guarded(buffer)) {
-            std::ranges::copy(buffer.memory, buffer.original.begin());
-        }
-    }
-    inputs.before_test();
-    const bool result = test.test();
-    inputs.after_test();
-    for (const Buffer &buffer : sequence.buffers()) {
-        if (is_guarded(buffer)) {
-            std::ranges::copy(buffer.original, buffer.memory.begin());
-        }
-    }
-    return result;
-}
-
-void State::run_test(Cursor &at, const Fetch &fetch) {
-    const Operation &test = sequence.at(at);
-    const bool logs = keeps_history && logs_calls(sequence, test);
-    const auto contents = [&] { return contents_of(logged_buffers(sequence, test)); };
-    std::string seen = logs ? contents() : "";
-    Inputs::Changes changes = keeps_history ? inputs.changes() : Inputs::Changes();
-    if (holds(test)) {
-        leave_block(at, keeps_history && !logs ? contents() : std::move(seen), std::move(changes),
-                    fetch);
-        return;
-    }
-    if (logs) {
-        history.add({at, std::move(seen)});
-    }
-    advance(at, fetch);
 }
 
 GuardedBuffers::GuardedBuffers(Sequence &sequence) : sequence_(sequence) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // A job's state: its cursor, the buffers that its kernels and tests change, and how it came there.
+// state.cpp saves and loads it, and advance.cpp moves it through the sequence.
 #pragma once
 
 #include "portable/cpu/pages.hpp"
@@ -18,8 +19,14 @@ struct State {
         Inputs::Changes inputs;
     };
 
-    /// Brings a buffer's `memory` up to date. Empty if all are.
-    using Fetch = std::function<void(std::size_t buffer)>;
+    /// How to reach the buffers while the job is loaded. By default their `memory` is up to date.
+    struct Access {
+        /// Brings a buffer's `memory` up to date.
+        std::function<void(std::size_t buffer)> fetch = [](std::size_t) {};
+        /// Calls the program, as HostView::show() does.
+        std::function<void(std::optional<std::size_t> named, const std::function<void()> &call)>
+            show = [](auto, const auto &call) { call(); };
+    };
 
     Sequence sequence;
     Inputs inputs{sequence};
@@ -36,13 +43,15 @@ struct State {
     /// the numbers of rounds.
     [[nodiscard]] std::string fingerprint(bool with_rounds) const;
 
-    /// Moves `at` to the start of the next operation. A device has a cursor of its own until it
-    /// saves, so that need not be `cursor`.
-    void advance(Cursor &at, const Fetch &fetch = {});
+    /// The rounds that each repeat() has run before `cursor`.
+    [[nodiscard]] std::vector<std::uint64_t> rounds_run() const;
 
-    /// Runs the test at `at`, and moves that by the result. The test must be able to read every
-    /// buffer's `memory`.
-    void run_test(Cursor &at, const Fetch &fetch = {});
+    /// Moves `at` to the start of the next operation, and calls the hooks on the way. A device has
+    /// a cursor of its own until it saves, so that need not be `cursor`.
+    void advance(Cursor &at, const Access &access);
+
+    /// Runs the test at `at`, and moves that by the result.
+    void run_test(Cursor &at, const Access &access);
 
     /// Runs a test, and moves nothing.
     [[nodiscard]] bool holds(const Operation &test);
@@ -50,8 +59,16 @@ struct State {
     /// Moves `at` out of its block. `seen` is given if the test at `at` is the reason, and
     /// `changes` are then those from before it.
     void leave_block(Cursor &at, std::optional<std::string> seen, Inputs::Changes changes,
-                     const Fetch &fetch = {});
+                     const Access &access);
+
+  private:
+    void call_program(const std::function<void()> &call);
+    void move_on(Cursor &at, std::size_t loop, const Access &access);
 };
+
+/// The rounds that each loop of a block has run at `at`. `leaves` is whether a test there has just
+/// left the outermost.
+std::vector<std::uint64_t> rounds_at(const Sequence &sequence, const Cursor &at, bool leaves);
 
 /// While it lives, the sequence works on copies of its buffers that have guard pages.
 class GuardedBuffers {

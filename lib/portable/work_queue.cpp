@@ -172,7 +172,7 @@ void WorkQueue::run(Lock &held, Worker &worker, std::uint64_t count) {
     if (joins) {
         unmerged_.push_back(&worker);
     }
-    const Piece piece{&launch, cursor_.round, cursor_.group, count};
+    const Piece piece{&launch, &cursor_, cursor_.group, count};
     cursor_.group += count;
     in_flight_ += count;
     held.unlock();
@@ -198,8 +198,10 @@ void WorkQueue::run(Lock &held, Worker &worker, std::uint64_t count) {
 void WorkQueue::start_launch() {
     const Operation &launch = sequence_.at(cursor_);
     // The check costs many launches, so later rounds get it ever more seldom.
-    if (tuning_.debug && cursor_.group == 0 && std::popcount(cursor_.round) <= 1) {
-        check_split(sequence_, tuning_, launch, cursor_.round);
+    const auto is_checked = [](std::uint64_t round) { return std::popcount(round) <= 1; };
+    if (tuning_.debug && cursor_.group == 0 && is_checked(cursor_.round) &&
+        std::ranges::all_of(cursor_.inner, is_checked, &Cursor::Inner::round)) {
+        check_split(sequence_, tuning_, launch, cursor_);
     }
     admitted_devices_ = admits_devices(launch);
     if (admitted_devices_) {
@@ -232,16 +234,22 @@ void WorkQueue::finish_launch() {
             ++versions_[*binding.buffer];
         }
     }
-    state_.advance(cursor_);
+    state_.advance(cursor_, access_);
     run_tests();
 }
 
 void WorkQueue::run_tests() {
     while (!sequence_.ended(cursor_) && sequence_.at(cursor_).kernel == nullptr) {
-        state_.run_test(cursor_);
-        for (std::size_t i = 0; i < versions_.size(); ++i) {
-            versions_[i] += sequence_.buffers()[i].is_small() ? 1 : 0; // the test may change it
-        }
+        state_.run_test(cursor_, access_);
+    }
+}
+
+/// The buffers are up to date between launches. Devices must copy those that `call` may change.
+void WorkQueue::show(std::optional<std::size_t>, const std::function<void()> &call) {
+    call();
+    for (std::size_t i = 0; i < versions_.size(); ++i) {
+        const Buffer &buffer = sequence_.buffers()[i];
+        versions_[i] += buffer.written || buffer.is_small() ? 1 : 0;
     }
 }
 

@@ -60,12 +60,14 @@ class WorkQueue {
     void finish_launch();
     void fail(const std::exception_ptr &failure);
     void run_tests();
+    void show(std::optional<std::size_t> named, const std::function<void()> &call);
     void notify_change();
     void wait(Lock &held, Clock::time_point deadline);
 
     State &state_;
     const Sequence &sequence_;
     const Tuning &tuning_;
+    const State::Access access_{.show = std::bind_front(&WorkQueue::show, this)};
 
     std::mutex mutex_;
     std::condition_variable changed_;

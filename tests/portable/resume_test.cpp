@@ -17,6 +17,7 @@ struct Solver {
 
     std::vector<unsigned> cells = std::vector<unsigned>(size, 1);
     std::vector<unsigned> residual{0};
+    std::uint64_t rounds_run = 0; ///< of the last phase
 
     /// Returns the work that it did, in launches.
     std::uint64_t run(const Options &options) {
@@ -33,6 +34,7 @@ struct Solver {
             }
         }
         const auto outcome = job.piece_groups(size / 16).workers(1).run(options);
+        rounds_run = outcome.rounds(phases - 1);
         return outcome.units().empty() ? 0 : outcome.units()[0].work / size;
     }
 };
@@ -45,6 +47,7 @@ struct Resuming : Portable {
         const std::uint64_t launches = solver.run(on(unit).state_file(file));
         EXPECT_EQ(solver.cells, fresh.cells);
         EXPECT_EQ(solver.residual, fresh.residual);
+        EXPECT_EQ(solver.rounds_run, knows_rounds ? fresh.rounds_run : solver.rounds);
         return launches;
     }
 
@@ -62,6 +65,7 @@ struct Resuming : Portable {
     }
 
     std::string file = host.dir().file("state");
+    bool knows_rounds = true;
 };
 
 TEST_F(Resuming, ATighterToleranceOrMoreRoundsCarryOn) {
@@ -172,7 +176,9 @@ TEST_F(Resuming, TheFilesOfRelease1Resume) {
     EXPECT_EQ(solve({.tolerance = 300}), 10);
 
     use("finished.state"); // with a tolerance of 400; it does not say in which round
+    knows_rounds = false;
     EXPECT_EQ(solve({.tolerance = 400}), 0);
+    knows_rounds = true;
     EXPECT_EQ(solve({.tolerance = 300}), 71);
 }
 

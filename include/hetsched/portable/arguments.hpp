@@ -24,7 +24,10 @@ struct Local {
 };
 
 /// The argument for an integer that is to be the number of the current round of repeat(), from 0.
-struct Round {};
+/// Round{1} is that of the repeat() around the innermost, and so on outwards.
+struct Round {
+    unsigned outer = 0;
+};
 
 /// An argument with its type erased. It refers to the value that it was made from.
 struct Argument {
@@ -32,7 +35,7 @@ struct Argument {
     const void *data = nullptr;
     std::size_t bytes = 0;
     Type element{};
-    long double value = 0; ///< of a number
+    long double value = 0; ///< of a number, or Round::outer
     bool writable = false;
     bool temporary = false;
     bool split = false;
@@ -56,7 +59,7 @@ template <typename Given> Argument argument(Given &&given) {
     } else if constexpr (std::is_same_v<T, Local>) {
         return {.form = Argument::local, .bytes = given.bytes};
     } else if constexpr (std::is_same_v<T, Round>) {
-        return {.form = Argument::round};
+        return {.form = Argument::round, .value = static_cast<long double>(given.outer)};
     } else if constexpr (std::is_arithmetic_v<T>) {
         return {.form = Argument::number,
                 .element = type_of<T>(),
