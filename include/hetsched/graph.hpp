@@ -20,6 +20,10 @@ namespace detail {
 class GraphRunner;
 }
 
+namespace portable {
+class Job;
+}
+
 /// How long a task is expected to take. It is planned only on the units that this covers.
 class Estimate {
   public:
@@ -104,7 +108,8 @@ class Graph {
     };
 
     /// A task that its own stop_when() or cancel_when() ends early is cancelled, with its state
-    /// saved, and so are all that come after it.
+    /// saved, and so are all that come after it. If save_on_signals() ends one and the program
+    /// survives the signal, the whole graph is cancelled.
     enum class Status { waiting, started, finished, failed, cancelled };
 
     struct Outcome {
@@ -142,6 +147,23 @@ class Graph {
     }
     template <typename State> Node add(const Task<State> &task, State &state) {
         return add(task, state, Job{});
+    }
+
+    /// Adds a portable::Job, to be run as by its run(), which also gives its outcome(). The node
+    /// shares the job, so the object may be moved or destroyed, but its buffers must stay in place
+    /// until the node has ended. They are first read when the node starts. If several nodes have
+    /// the same job, each must come after another.
+    template <typename Portable>
+    requires std::same_as<std::remove_reference_t<Portable>, portable::Job>
+        Node add(Portable &&launches, const Job &job) {
+        return add_untyped(
+            launches.runner(),
+            [&](const UnitInfo &unit) { return launches.can_use(unit, job.options); }, job);
+    }
+    template <typename Portable>
+    requires std::same_as<std::remove_reference_t<Portable>, portable::Job>
+        Node add(Portable &&launches) {
+        return add(launches, Job{});
     }
 
     /// Adds a plain function, to join results, prepare a state or add more nodes. Functions hold no

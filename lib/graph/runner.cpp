@@ -107,21 +107,29 @@ void GraphRunner::run_task(Vertex vertex, TaskItem &task, std::optional<unsigned
     std::optional<Report> report;
     std::exception_ptr error;
     const char *stopped_by = nullptr; // which of the task's own conditions, if any
-    const auto must_cancel = [&] {
-        if (task.options.should_cancel()) {
-            stopped_by = "cancel_when()";
-        }
-        return stopped_by != nullptr || cancelled_;
-    };
+    bool signalled = false;
+    bool pauses = false;
     try {
         Options options = task.options;
+        const Options signals = options.cancel_when({}).stop_when({});
+        // A held signal makes both conditions true.
+        const auto must_end = [&](bool condition, const char *name) {
+            if (condition) {
+                signalled = signalled || signals.should_cancel();
+                stopped_by = name;
+            }
+            return stopped_by != nullptr || cancelled_;
+        };
+        const auto must_cancel = [&] {
+            return must_end(task.options.should_cancel(), "cancel_when()");
+        };
         options.cancel_when(must_cancel);
         options.stop_when([&](Progress progress) {
-            if (task.options.should_stop(progress)) {
-                stopped_by = "stop_when()";
+            if (must_end(task.options.should_stop(progress), "stop_when()")) {
+                return true;
             }
-            return stopped_by != nullptr || cancelled_ ||
-                   (steering && steering->must_stop(progress));
+            pauses = steering && steering->must_stop(progress);
+            return pauses;
         });
         if (unit && executor_) {
             Steering &planned = steering.emplace(*this, *executor_, vertex, *unit);
@@ -152,6 +160,10 @@ void GraphRunner::run_task(Vertex vertex, TaskItem &task, std::optional<unsigned
         finish(vertex);
     } else if (error) {
         fail(vertex, error);
+    } else if (signalled || (stopped_by == nullptr && !pauses && !cancelled_)) {
+        // The runtime may have seen the signal first.
+        stop(vertex, "save_on_signals()");
+        cancel_all();
     } else if (stopped_by != nullptr) {
         stop(vertex, stopped_by);
     } else if (steering && executor_ && !cancelled_) {

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
 hetsched_gtest(portable SECONDS 20 THREADS
-  SOURCES job_test.cpp leading_test.cpp mistakes_test.cpp promises_test.cpp results_test.cpp resume_test.cpp
+  SOURCES graph_test.cpp job_test.cpp leading_test.cpp loops_test.cpp
+    mistakes_test.cpp promises_test.cpp results_test.cpp resume_test.cpp
     rules_test.cpp
-  LINKS support-cuda support-portable hetsched-portable
+  LINKS support-cuda support-portable hetsched-graph hetsched-portable
   NEEDS cuda-double hetsched-ctl portable-no-threads)
 hetsched_kernels(test-portable edges.cl leading.cl probes.cl rules.cl solver.cl)
 
