@@ -2,8 +2,8 @@
 hetsched_program(hetsched-clc
   SOURCES atomics.cpp builtins.cpp calls.cpp emit.cpp forms.cpp guards.cpp leading.cpp liveness.cpp
     lower_expressions.cpp lower_statements.cpp main.cpp names.cpp opencl.cpp operators.cpp
-    options.cpp overflow.cpp
-    read_declarations.cpp read_expressions.cpp read_objects.cpp read_statements.cpp regions.cpp
+    options.cpp overflow.cpp preprocess.cpp printing.cpp read_calls.cpp read_declarations.cpp
+    read_expressions.cpp read_objects.cpp read_statements.cpp read_strings.cpp regions.cpp
     source.cpp stack.cpp types.cpp unit.cpp write_expressions.cpp write_statements.cpp
   LINKS base CLI11::CLI11 fmt::fmt libclang)
 set_target_properties(hetsched-clc PROPERTIES EXPORT_NAME clc)

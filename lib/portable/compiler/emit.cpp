@@ -186,6 +186,10 @@ std::string diagnostics() {
                                 "char-subscripts",
                                 "dangling-pointer",
                                 "div-by-zero",
+                                "format",
+                                "format-overflow",
+                                "format-security",
+                                "format-zero-length",
                                 "implicit-fallthrough",
                                 "int-in-bool-context",
                                 "maybe-uninitialized",
@@ -211,6 +215,7 @@ std::string diagnostics() {
                                 "uninitialized",
                                 "unused-but-set-parameter",
                                 "unused-but-set-variable",
+                                "unused-const-variable",
                                 "unused-function",
                                 "unused-label",
                                 "unused-parameter",
@@ -247,8 +252,9 @@ std::string emit_code(const Source &source, const Tree &tree, const Names &names
         out += "#ifdef __clang__\n#pragma clang fp contract(off)\n#else\n"
                "#pragma GCC optimize(\"fp-contract=off\")\n#endif\n";
     }
-    out += "#include <hetsched/portable/cpu.hpp>\n"
-           "\nnamespace hetsched::portable::language {\nnamespace {\n"
+    out += "#include <hetsched/portable/cpu.hpp>\n";
+    out += tree.prints.empty() ? "" : "#include <hetsched/portable/print.hpp>\n";
+    out += "\nnamespace hetsched::portable::language {\nnamespace {\n"
            "constexpr const char *hs_barriers[] = {";
     for (const std::string &barrier : tree.barriers) {
         out += quote(barrier) + ", ";

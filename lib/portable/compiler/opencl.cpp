@@ -35,6 +35,9 @@ class OpenClEditor {
         for (const Mention &mention : tree.mentions) {
             pass_item(mention);
         }
+        for (const Span span : tree.omitted) {
+            replace(span, "");
+        }
         for (const auto &[name, function] : tree.substitutes) {
             replace(name, function.name);
             definitions_.insert(function.definition);
@@ -48,6 +51,11 @@ class OpenClEditor {
 
     std::string print() {
         std::string out = source_.contracts ? "" : "#pragma OPENCL FP_CONTRACT OFF\n";
+        out += "#ifdef __clang__\n";
+        for (const char *warning : tolerated) {
+            out += format("#pragma clang diagnostic ignored \"-W{}\"\n", warning);
+        }
+        out += "#endif\n";
         for (const auto &[name, type] : divided_) {
             out += division_functions(*type);
         }

@@ -21,6 +21,21 @@ bool holds_records(const Type &type) {
     return type.kind == Type::array ? holds_records(*type.element) : type.kind == Type::record;
 }
 
+/// Whether the value is made of numbers and the addresses of constants.
+bool is_known_at_link(const Expression &e) {
+    if (e.is_constant) {
+        return true;
+    }
+    const Expression &whole = e.kind == Expression::address ? e[0].whole() : e;
+    if (&whole == &e && (e.kind == Expression::name || e.kind == Expression::index)) {
+        return false;
+    }
+    return std::ranges::all_of(whole.operands,
+                               [](const Expression *one) { return is_known_at_link(*one); }) &&
+           std::ranges::all_of(whole.parts,
+                               [](const auto &part) { return is_known_at_link(*part.second); });
+}
+
 } // namespace
 
 void Reader::read() {
@@ -38,10 +53,7 @@ void Reader::read() {
             variable_for(cursor, cursor);
         }
     }
-    if (tree_.kernels.empty()) {
-        const auto end = static_cast<unsigned>(source_.text.size());
-        throw CompileError(unit_.place_at(end - 1), "the file defines no kernel");
-    }
+    check_formats();
 }
 
 /// This also finds the calls that our tree leaves out, such as those within sizeof.
@@ -63,7 +75,10 @@ void Reader::find_mentions(CXCursor declaration) {
 
 void Reader::mention(CXCursor cursor) {
     const bool is_empty = clang_Cursor_getNumArguments(cursor) == 0;
-    if (cursor.kind == CXCursor_FunctionDecl) {
+    if (cursor.kind == CXCursor_FunctionDecl && name_of(cursor) == "printf" &&
+        clang_Cursor_isNull(clang_getCursorDefinition(cursor)) != 0) {
+        tree_.omitted.push_back(span_of(cursor)); // a driver's own declaration may differ
+    } else if (cursor.kind == CXCursor_FunctionDecl) {
         Function *&known = functions_[clang_getCanonicalCursor(cursor)];
         if (known == nullptr) {
             known = &tree_.functions.emplace_back();
@@ -92,11 +107,9 @@ void Reader::mention(CXCursor cursor) {
                                       false,
                                       is_empty});
         } else if (atomic_operation(name_of(callee))) {
-            const CXType pointer =
-                clang_getCanonicalType(clang_getCursorType(clang_Cursor_getArgument(cursor, 0)));
-            const CXType cell = is_array(pointer) ? pointer : clang_getPointeeType(pointer);
-            if (const auto other = opencl_atomic(name_of(callee), type_of(cursor).name,
-                                                 space_of(cell) == Space::local)) {
+            const Space space = space_pointed_to(clang_Cursor_getArgument(cursor, 0));
+            if (const auto other =
+                    opencl_atomic(name_of(callee), type_of(cursor).name, space == Space::local)) {
                 tree_.substitutes.emplace_back(span_of(callee), *other);
             }
         }
@@ -195,11 +208,12 @@ Variable &Reader::variable(CXCursor declaration) {
     function_ = owner;
     if (!is_constant && owner != nullptr) {
         owner->variables.push_back(&made);
-    } else if (is_constant && made.initialiser != nullptr && made.initialiser->is_constant) {
+    } else if (is_constant && made.initialiser != nullptr && is_known_at_link(*made.initialiser)) {
         tree_.constants.push_back(&made);
     } else {
-        throw CompileError(made.place, "constant data needs a value made of numbers; pass "
-                                       "anything else in a buffer");
+        throw CompileError(made.place,
+                           "constant data needs a value made of numbers and addresses; pass "
+                           "anything else in a buffer");
     }
     return made;
 }

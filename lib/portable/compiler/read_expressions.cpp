@@ -9,9 +9,7 @@ namespace hetsched::clc {
 namespace {
 
 CompileError unsupported_expression(CXCursor cursor) {
-    return {place_of(cursor), cursor.kind == CXCursor_StringLiteral
-                                  ? "strings are outside the portable subset; use an array of char"
-                                  : "this expression is outside the portable subset"};
+    return {place_of(cursor), "this expression is outside the portable subset"};
 }
 
 bool is_named_constant(const Expression &e) {
@@ -209,54 +207,6 @@ Expression *Reader::first_unless_zero(CXCursor cursor) {
                 {first, converted(again, type), expression(children.back())}});
 }
 
-Expression *Reader::call(CXCursor cursor) {
-    const CXCursor callee = callee_of(cursor);
-    Expression made{Expression::builtin, &type_of(cursor), {}, name_of(callee)};
-    const CXCursor declaration = clang_getCursorReferenced(callee);
-    const auto known = functions_.find(clang_getCanonicalCursor(declaration));
-    if (known == functions_.end() && among(made.text, "__builtin_inf* __builtin_nan*")) {
-        return literal(cursor);
-    }
-    const Place place = place_of(cursor);
-    if (function_ == nullptr) {
-        throw CompileError(place, "a constant's value cannot call a function");
-    }
-    for (int i = 0; i < clang_Cursor_getNumArguments(cursor); ++i) {
-        made.operands.push_back(expression(clang_Cursor_getArgument(cursor, i)));
-    }
-    if (known != functions_.end()) {
-        made.kind = Expression::call;
-        made.callee = known->second;
-        made.integer = std::ssize(function_->calls);
-        function_->calls.push_back({made.callee, place});
-        return add(std::move(made));
-    }
-    if (made.text == "wait_group_events") {
-        // Each work-item has copied its share already, so it only has to wait for the others.
-        const Type &flags = types_.integer(4, false);
-        Expression *fences = add({.kind = Expression::literal, .type = &flags, .integer = 3});
-        for (Expression *operand : {made.operands.at(1), made.operands.at(0)}) {
-            fences =
-                operand->has_effects ? add({Expression::comma, &flags, {operand, fences}}) : fences;
-        }
-        made.text = "barrier";
-        made.operands = {fences};
-    }
-    if (!cpp_builtin(made.text)) {
-        throw CompileError(place, "'" + made.text + "' is outside the portable subset");
-    }
-    if (made.text.starts_with("as_") && made[0].type->bytes != made.type->bytes) {
-        throw CompileError(place, "as_type needs types of one size");
-    }
-    made.has_effects = has_effects(made.text);
-    Expression *kept = add(std::move(made));
-    if (kept->text == "barrier") {
-        tree_.barriers.push_back(place.text());
-        kept->integer = std::ssize(tree_.barriers);
-    }
-    return kept;
-}
-
 Expression *Reader::by_kind(CXCursor cursor, Span span) {
     switch (cursor.kind) {
     case CXCursor_DeclRefExpr: {
@@ -277,6 +227,8 @@ Expression *Reader::by_kind(CXCursor cursor, Span span) {
     case CXCursor_CompoundAssignOperator:
     case CXCursor_ConditionalOperator:
         return binary(cursor);
+    case CXCursor_StringLiteral:
+        return string(cursor);
     case CXCursor_StmtExpr:
         return statement_expression(cursor);
     case CXCursor_CallExpr:

@@ -82,6 +82,8 @@ Expression *Reader::in_memory(Expression *e) {
 Expression *Reader::address_of(Expression *object, const Type &pointee) {
     if (function_ != nullptr) {
         object = in_memory(object);
+    } else if (object->is_constant) {
+        object = unnamed_constant(object);
     }
     if (Variable *variable = object->whole().variable) {
         variable->escapes = true;
@@ -149,13 +151,18 @@ Expression *Reader::vector_literal(std::vector<Expression *> parts, const Type &
 }
 
 Expression *Reader::initialiser(CXCursor cursor, const Type &type) {
+    if (const auto text = string_within(cursor); text && type.kind == Type::array) {
+        return characters(*text, type);
+    }
     if (cursor.kind != CXCursor_InitListExpr) {
         return assigned(expression(cursor), type);
     }
     const Nesting nesting(depth_, cursor);
     const Cursors items = operands_of(cursor);
     Expression *made = nullptr;
-    if (type.is_aggregate()) {
+    if (type.is_text() && !items.empty() && string_within(items[0])) {
+        made = initialiser(items[0], type);
+    } else if (type.is_aggregate()) {
         made = aggregate(items, type);
     } else if (items.empty()) {
         made = converted(add({Expression::literal, &types_.integer(4, true)}), type);
@@ -223,10 +230,18 @@ Expression *Reader::aggregate(const Cursors &items, const Type &type) {
             continue; // C drops what is too much
         }
         const Type *part = &type_at(type, path);
-        Expression *value =
-            item.kind == CXCursor_InitListExpr ? initialiser(item, *part) : expression(item);
-        if (item.kind != CXCursor_InitListExpr && value->type->kind == Type::array) {
+        const bool is_string = string_within(item).has_value();
+        for (; is_string && part->is_aggregate() && !part->is_text(); part = &part->part(0)) {
+            path.push_back(0);
+        }
+        const bool is_list = item.kind == CXCursor_InitListExpr || (is_string && part->is_text());
+        Expression *value = is_list ? initialiser(item, *part) : expression(item);
+        if (!is_list && value->type->kind == Type::array) {
             value = address_of(value, *value->type->element);
+        }
+        if (function_ == nullptr && value->kind == Expression::name &&
+            value->variable->initialiser != nullptr) {
+            value = value->variable->initialiser;
         }
         for (; part->is_aggregate() && part != value->type; part = &part->part(0)) {
             path.push_back(0);

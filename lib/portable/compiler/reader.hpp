@@ -9,6 +9,9 @@
 
 namespace hetsched::clc {
 
+/// The string literal that the expression is, but for parentheses and implicit conversions.
+std::optional<CXCursor> string_within(CXCursor cursor);
+
 class Reader {
   public:
     Reader(const Source &source, Tree &tree)
@@ -50,7 +53,17 @@ class Reader {
     Expression *binary(CXCursor cursor);
     Expression *assignment(Expression *to, Expression *from, const std::string &operation);
     Expression *first_unless_zero(CXCursor cursor);
+
+    // read_calls.cpp
+    Expression *after(std::span<Expression *const> unused, Expression *result);
+    Expression *builtin(CXCursor cursor, Expression made);
     Expression *call(CXCursor cursor);
+    void check_formats() const;
+
+    // read_strings.cpp
+    Expression *characters(CXCursor string, const Type &type);
+    Expression *unnamed_constant(Expression *value);
+    Expression *string(CXCursor cursor);
 
     // read_objects.cpp
     Expression *in_memory(Expression *e);

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <optional>
 #include <sstream>
@@ -42,6 +43,7 @@ typedef uint cl_mem_fence_flags;
 #define FLT_MIN_10_EXP (-37)
 #define FLT_MIN_EXP (-125)
 #define FLT_RADIX 2
+#define DBL_RADIX 2
 #define DBL_DIG 15
 #define DBL_MANT_DIG 53
 #define DBL_MAX_10_EXP 308
@@ -52,6 +54,12 @@ typedef uint cl_mem_fence_flags;
 
 std::string declare_language(std::string_view user_text) {
     std::string out(language_basics);
+    for (const char *warning : tolerated) {
+        out += fmt::format("#pragma clang diagnostic ignored \"-W{}\"\n", warning);
+    }
+    if (user_text.find("printf") != std::string_view::npos) {
+        out += "int printf(constant const char *, ...);\n";
+    }
     for (const std::string &type : number_types()) {
         if (const auto digits = type.find_first_of("12348"); digits != std::string::npos) {
             out += fmt::format("typedef {} {} __attribute__((ext_vector_type({})));\n",
@@ -91,6 +99,40 @@ unsigned leading_number(const std::string &word) {
     return value;
 }
 
+/// clang gives `long long` 128 bits, and GPUs' compilers 64 or none. This makes it `long`, in types
+/// and in literals, and keeps the columns. `longs` counts that word within the current type.
+std::string without_long_long(std::string_view line, unsigned &longs) {
+    std::string out(line);
+    for (std::size_t at = 0, end = 0; at < line.size(); at = end) {
+        end = at + 1;
+        if (line[at] == '"' || line[at] == '\'') {
+            for (; end < line.size() && line[end] != line[at]; ++end) {
+                end += line[end] == '\\' ? 1 : 0;
+            }
+            ++end;
+        }
+        const auto is_in_word = [&](std::size_t i) {
+            return i < line.size() && (std::isalnum(static_cast<unsigned char>(line[i])) != 0 ||
+                                       line[i] == '_' || line[i] == '$');
+        };
+        while (is_in_word(at) && is_in_word(end)) {
+            ++end;
+        }
+        const std::string_view word = line.substr(at, end - at);
+        if (word == "long") {
+            out.replace(at, word.size(), ++longs == 2 ? "    " : word);
+        } else if (!among(word, "signed unsigned int const volatile") && word != " " &&
+                   word != "\t") {
+            longs = 0;
+        }
+        if (const std::size_t suffix = std::min(word.find("ll"), word.find("LL"));
+            std::isdigit(static_cast<unsigned char>(word[0])) != 0 && suffix != word.npos) {
+            out.erase(at + suffix, 1).insert(end - 1, 1, ' ');
+        }
+    }
+    return out;
+}
+
 /// Returns what is left of the directive.
 std::string read_directive(std::string_view line, Source &source, std::optional<unsigned> &unroll) {
     const std::vector<std::string> words = directive_words(std::string(line));
@@ -118,6 +160,7 @@ Source prepare(std::string_view preprocessed) {
     source.text = declare_language(preprocessed);
     source.start = source.text.size();
     std::optional<unsigned> unroll;
+    unsigned longs = 0;
     while (!preprocessed.empty()) {
         const std::string_view line = preprocessed.substr(0, preprocessed.find('\n'));
         preprocessed.remove_prefix(std::min(line.size() + 1, preprocessed.size()));
@@ -129,7 +172,7 @@ Source prepare(std::string_view preprocessed) {
                 source.unrolls[source.text.size() + indent] = *unroll;
                 unroll.reset();
             }
-            source.text += line;
+            source.text += without_long_long(line, longs);
         }
         source.text += '\n';
     }

@@ -8,6 +8,10 @@
 
 namespace hetsched::clc {
 
+/// Old habits of C that clang once only warned of, and now refuses unless it is told otherwise.
+constexpr const char *tolerated[] = {"implicit-int", "incompatible-pointer-types", "int-conversion",
+                                     "return-mismatch"};
+
 struct Source {
     /// The language's types and constants, and then from `start` the user's text. Line markers are
     /// #line directives, and the only pragma left is `pack`: drivers differ in what else they take.

@@ -69,6 +69,9 @@ struct Type {
     [[nodiscard]] const Type &lane() const { return kind == vector ? *element : *this; }
     [[nodiscard]] bool is_number() const { return kind >= boolean && kind <= real; }
     [[nodiscard]] bool is_aggregate() const { return kind == array || kind == record; }
+    [[nodiscard]] bool is_text() const {
+        return kind == array && element->kind == integer && element->bytes == 1;
+    }
     [[nodiscard]] std::size_t parts() const { return kind == record ? fields.size() : count; }
     [[nodiscard]] const Type &part(std::size_t i) const {
         return kind == record ? *fields[i].type : *element;
@@ -125,7 +128,8 @@ struct Expression {
     bool skips_member = false; ///< a list that sets a member of some union, but not its first
     bool is_step = false;      ///< ++ or --
     bool is_postfix = false;
-    bool stays_in_range = false; ///< see overflow.hpp
+    bool copies_to_local = false; ///< of an asynchronous copy
+    bool stays_in_range = false;  ///< see overflow.hpp
 
     [[nodiscard]] const Expression &operator[](std::size_t i) const { return *operands[i]; }
 
@@ -266,7 +270,9 @@ struct Tree {
 
     std::vector<Variable *> constants;
     std::vector<const Function *> kernels;
+    std::vector<std::pair<const Expression *, Place>> prints; ///< the calls of printf
     std::vector<Mention> mentions;
+    std::vector<Span> omitted;                                ///< from the source for OpenCL
     std::vector<std::pair<Span, OpenClFunction>> substitutes; ///< each for a callee's name
     std::vector<std::string> barriers; ///< places; a barrier's site is its position here, plus 1
     unsigned labels = 0;               ///< how many there are; they count from 1

@@ -150,6 +150,12 @@ Space space_of(CXType type) {
                                                             : Space::other;
 }
 
+Space space_pointed_to(CXCursor pointer) {
+    // libclang gives an array's type for a parameter that is declared as one.
+    const CXType type = clang_getCanonicalType(clang_getCursorType(pointer));
+    return space_of(type.kind == CXType_Pointer ? clang_getPointeeType(type) : type);
+}
+
 std::vector<std::size_t> path_to_member(const Type &record, const std::string &name) {
     for (std::size_t i = 0; i < record.fields.size(); ++i) {
         const Type::Field &field = record.fields[i];

@@ -49,6 +49,9 @@ class Types {
 /// The address space of an object of this type.
 Space space_of(CXType type);
 
+/// The address space that an expression points to.
+Space space_pointed_to(CXCursor pointer);
+
 /// The indexes of the fields that lead to the member, through any anonymous structs and unions.
 std::vector<std::size_t> path_to_member(const Type &record, const std::string &name);
 

@@ -27,8 +27,6 @@ constexpr const char *clang_arguments[] = {
     "-Wno-everything",
     "-Werror=ignored-pragmas",
     "-Werror=implicit-function-declaration",
-    "-Werror=incompatible-pointer-types",
-    "-Werror=int-conversion",
 };
 
 Place presumed(CXSourceLocation location) {
@@ -167,9 +165,13 @@ void TranslationUnit::tokenise() {
 /// This comes before clang's errors, which suggest no remedy. A name that the user declares is the
 /// user's own.
 void TranslationUnit::check_words() const {
+    const auto ends_printf = [&](const Token &token) {
+        return token.text == "..." && (&token)[1].text == ")" &&
+               token_before((&token)[1].partner).text == "printf";
+    };
     std::set<std::string_view> allowed;
     for (const Token &token : tokens_) {
-        if (!allowed.insert(token.text).second) {
+        if (ends_printf(token) || !allowed.insert(token.text).second) {
             continue;
         }
         const auto remedy = remedy_for(token.text);

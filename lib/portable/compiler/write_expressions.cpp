@@ -4,6 +4,7 @@
 #include "builtins.hpp"
 #include "operators.hpp"
 #include "overflow.hpp"
+#include "printing.hpp"
 #include "writer.hpp"
 
 #include <fmt/format.h>
@@ -157,11 +158,16 @@ std::string Writer::assign(const Expression &e, bool is_discarded) {
 }
 
 std::string Writer::call(const Expression &e) {
-    std::vector<std::string> arguments = operands(e);
     const bool is_builtin = e.kind == Expression::builtin;
+    if (is_builtin && e.text == "printf") {
+        return cpp_printf(e, operands(e, true), target_);
+    }
+    std::vector<std::string> arguments = operands(e);
     if (e.is_barrier()) {
         arguments.insert(arguments.begin(), {"hs_item", std::to_string(e.integer)});
-    } else if (!is_builtin || is_query(e.text) || is_group_copy(e.text)) {
+    } else if (is_builtin && is_group_copy(e.text)) {
+        arguments.insert(arguments.begin(), {"hs_item", e.copies_to_local ? "true" : "false"});
+    } else if (!is_builtin || is_query(e.text)) {
         arguments.insert(arguments.begin(), "hs_item");
     }
     if (!is_builtin) {

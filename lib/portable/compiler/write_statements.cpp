@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Declarations, initialisers and statements as C++.
+#include "source.hpp"
 #include "writer.hpp"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace hetsched::clc {
@@ -132,6 +134,17 @@ std::string Writer::constant_value(const Expression &e) {
         return "{}";
     }
     const std::size_t last = e.parts.rbegin()->first;
+    if (type.is_text() && last + 1 < type.count && e.operands.empty()) {
+        std::string text(last + 1, '\0');
+        for (const auto &[index, part] : e.parts) {
+            text[index] = static_cast<char>(part->integer);
+        }
+        if (std::ranges::all_of(e.parts, [](const auto &part) {
+                return part.second->kind == Expression::literal;
+            })) {
+            return quote(text);
+        }
+    }
     std::string out = "{";
     for (std::size_t i = 0; i <= last; ++i) {
         out += type.kind == Type::record && padding_before(type, i) != 0 ? "{}, " : "";
@@ -142,9 +155,12 @@ std::string Writer::constant_value(const Expression &e) {
 }
 
 std::string Writer::constant(const Variable &variable) {
+    // CUDA has only 64 KiB of constant memory, so strings stay out of it.
     const std::string head =
         format("{}{}{}", line_directive(variable.place), alignment_of(variable),
-               target_ == Target::cuda ? "__constant__ " : "");
+               target_ == Target::cpu  ? ""
+               : variable.name.empty() ? "__device__ "
+                                       : "__constant__ ");
     const std::string own_name = variable_name(variable, target_);
     if (!variable.initialiser->skips_member) {
         return format("{}{} const {} = {};\n", head, variable.type->name, own_name,

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+// Kernels whose barriers are in the functions that they call.
+#include "checks.hpp"
+
+#include "helpers.cl.hpp"
+
+#include <hetsched/portable/direct.hpp>
+
+namespace hetsched::test {
+namespace {
+
+constexpr std::array inlined{&helpers_cl::calls, &helpers_cl::expressions, &helpers_cl::statements,
+                             &helpers_cl::summed_by_helpers};
+
+TEST_F(Portable, HelpersWithBarriersRunInLoops) {
+    for (const portable::Kernel *kernel : inlined) {
+        EXPECT_NE(kernel->baseline.loops, nullptr) << kernel->name;
+        expect_checks_pass(*kernel, on("cpu"));
+        expect_checks_pass(*kernel, on("cpu"), true);
+    }
+}
+
+TEST_F(Portable, HelpersWithBarriersRunOnTheCudaDouble) {
+    NEEDS_CUDA();
+    for (const portable::Kernel *kernel : inlined) {
+        expect_checks_pass(*kernel, on("cuda"));
+    }
+    EXPECT_EQ(cuda::compile_for_real(portable::cuda_source(helpers_cl::calls)), "");
+}
+
+// A pointer, an id or a counter for each work-item would keep the loops from being vectorised.
+TEST(Inlining, KeepsOnlyWhatDiffersBetweenItems) {
+    const std::size_t one_each = portable::most_group_items * sizeof(int);
+    EXPECT_EQ(helpers_cl::summed_by_helpers.frame_bytes / one_each, 3);
+}
+
+TEST_F(Portable, MismatchedBarriersInHelpersNameTheirLines) {
+    const auto run = [](const portable::Kernel &kernel) {
+        return [&] { portable::Job().launch(kernel, 8).run(on("cpu")); };
+    };
+    const std::string file = "tests/portable/language/helpers.cl:";
+    const std::string barrier = "the barrier at " + file + "132:19";
+    EXPECT_TRUE(fails(run(helpers_cl::leaves_early), barrier + " and others the kernel's end"));
+    EXPECT_TRUE(fails(run(helpers_cl::parts_ways), barrier + " (called from " + file + "133:32, " +
+                                                       file + "144:9) and others " + barrier +
+                                                       " (called from " + file + "142:9)"));
+}
+
+TEST_F(Portable, AKernelThatIsTooLargeToInlineRunsOnThreads) {
+    EXPECT_EQ(helpers_cl::too_many.baseline.loops, nullptr);
+    if (!portable::has_user_threads()) {
+        GTEST_SKIP() << "this build has no user-level threads";
+    }
+    expect_checks_pass(helpers_cl::too_many, on("cpu"));
+}
+
+} // namespace
+} // namespace hetsched::test
