@@ -56,7 +56,7 @@ TEST_F(Portable, WrongArgumentsAreRefusedAndAddNothing) {
     EXPECT_REFUSED("#include both", kernels_cl::add_totals, 64, cells, fixed);
     EXPECT_REFUSED("not aligned to 16", kernels_cl::nbody, 1, std::span(reals).subspan(1, 4), reals,
                    reals, 1, Local{16});
-    EXPECT_TRUE(fails([&] { job.repeat(2, [&] { job.repeat(2, [] {}); }); }, "within repeat()"));
+    EXPECT_TRUE(fails([&] { job.repeat(2, [&] { job.run(); }); }, "within repeat()"));
     EXPECT_TRUE(fails([&] { job.repeat(UINT64_MAX, [&] { job.launch(mix_in, 64, cells, 1); }); },
                       "over 2^63"));
 

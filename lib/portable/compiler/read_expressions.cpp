@@ -135,6 +135,11 @@ Expression *Reader::assignment(Expression *to, Expression *from, const std::stri
 Expression *Reader::unary(CXCursor cursor) {
     const CXUnaryOperatorKind kind = clang_getCursorUnaryOperatorKind(cursor);
     const std::string text = to_string(clang_getUnaryOperatorKindSpelling(kind));
+    if (text == "&") {
+        for (addressed_ = operands_of(cursor)[0]; addressed_.kind == CXCursor_ParenExpr;) {
+            addressed_ = operands_of(addressed_)[0];
+        }
+    }
     Expression *operand = expression(operands_of(cursor)[0]);
     const Type &type = *operand->type;
     if (among(text, "++ --")) {
@@ -277,6 +282,7 @@ Expression *Reader::expression(CXCursor cursor) {
     // libclang finds an operator's extent by descending through its operands, and we know theirs.
     const bool is_infix = cursor.kind == CXCursor_BinaryOperator;
     Span span = is_infix ? Span{} : span_of(cursor);
+    const bool is_addressed = clang_equalCursors(cursor, addressed_) != 0;
     Expression *made = by_kind(cursor, span);
     span = {is_infix ? made->outer.begin : span.begin, std::max(span.end, made->outer.end)};
     made->outer = span;
@@ -284,7 +290,7 @@ Expression *Reader::expression(CXCursor cursor) {
         return made; // it was in parentheses, or converted to its own type
     }
     made->span = span;
-    if (made->kind != Expression::literal && (made->is_constant || function_ == nullptr) &&
+    if (made->kind != Expression::literal && (made->is_constant || (function_ == nullptr && !is_addressed)) &&
         made->type->is_number() && evaluate_into(cursor, *made)) {
         made->is_constant = true;
         made->kind = Expression::literal;

@@ -88,6 +88,7 @@ class Reader {
 
     Function *function_ = nullptr;        ///< null in a constant's initialiser too
     std::map<unsigned, unsigned> labels_; ///< by their offsets
+    CXCursor addressed_ = clang_getNullCursor(); ///< the operand of the latest &
     const Type *switch_type_ = nullptr;
     unsigned depth_ = 0;
 };

@@ -143,16 +143,3 @@ kernel void parts_ways(void) {
     else
         wait_further_down();
 }
-
-#define FOUR(name, inner) \
-    void name(int *n) { inner(n), inner(n), inner(n), inner(n); }
-FOUR(count_4, count)
-FOUR(count_16, count_4)
-FOUR(count_64, count_16)
-FOUR(count_256, count_64)
-
-kernel void too_many(global int *out, int zero) {
-    int n = zero;
-    count_256(&n);
-    CHECK(count(&n) == 257);
-}

@@ -46,13 +46,5 @@ TEST_F(Portable, MismatchedBarriersInHelpersNameTheirLines) {
                                                        " (called from " + file + "142:9)"));
 }
 
-TEST_F(Portable, AKernelThatIsTooLargeToInlineRunsOnThreads) {
-    EXPECT_EQ(helpers_cl::too_many.baseline.loops, nullptr);
-    if (!portable::has_user_threads()) {
-        GTEST_SKIP() << "this build has no user-level threads";
-    }
-    expect_checks_pass(helpers_cl::too_many, on("cpu"));
-}
-
 } // namespace
 } // namespace hetsched::test

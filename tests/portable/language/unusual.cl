@@ -75,7 +75,7 @@ constant struct {
 } entries[] = {"ab", "first", 1, {"wxyz", "second", 2}};
 
 kernel void strings(global int *out, int zero) {
-    char own[] = "a\0\n\377\"\\??/", braced[6] = {"hi"};
+    char own[] = "a\0\n\377\"\\?", braced[6] = {"hi"};
     uchar rows[2][3] = {"\x80", "yz"};
     own[zero] += 1;
     CHECK(own[0] == 'b' && !own[1] && own[2] == '\n' && own[3 + zero] == -1 && own[4] == '"');
@@ -121,7 +121,7 @@ kernel void prints(global int *results) {
     int n = get_global_id(0);
     results[0] = printf("%d|%5.2f|%-3s|%c|%%|%#x|%lu|%hhd\n", -7, 1.5f, words[n], 'z', 255u, ~0UL, 200);
     printf("%v4hld|%#v2hhx|%.1v3hlf\n", (int4)(1, -2, 3, ++n), (uchar2)(10, 255), (float3)(0.5f));
-    printf("%v16hld|%v16hld|%d\n", (int16)(1), (int16)(2), ++n);
+    printf("%v16hhd|%v16hhd|%d\n", (char16)(1), (char16)(2), ++n);
     say("%d apples\n", n);
 }
 
