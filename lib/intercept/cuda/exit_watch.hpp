@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Notices that a parked process is exiting, and keeps its exit from hanging in the locked driver.
+// It is restored only if its exit handlers do more than free things, or block in the driver.
 #pragma once
 
 namespace hetsched::intercept::cuda::exit_watch {

@@ -9,6 +9,10 @@
 //   - Querying a stream invalidates a capture that it is part of. Any stream can join a capture by
 //     waiting for an event, and the legacy stream is tied to every blocking one. So no stream is
 //     queried while the process has a capture under way.
+//
+// A query counts copies as work too. Work that is in the legacy stream as a capture begins goes
+// uncharged, since an event there would synchronise other streams. A capture begun by a function
+// newer than CUDA 13.0 is seen only just before each query.
 #pragma once
 
 #include "intercept/cuda/context.hpp"

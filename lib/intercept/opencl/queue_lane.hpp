@@ -3,7 +3,8 @@
 //
 // OpenCL cannot say whether a queue is idle. A marker cannot either without a wait, because a
 // driver completes it on a thread of its own, which may take milliseconds on a busy machine. So the
-// lane keeps the events of its launches in flight.
+// lane keeps the events of its launches in flight. While the gate meters, a callback notes when
+// each launch ends, so its time includes copies queued just before it.
 #pragma once
 
 #include "intercept/opencl/driver.hpp"

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 // A libcuda.so.1 that runs kernels on the host, later than they were launched, in stream order.
 // It returns the driver's errors for what the driver refuses, and aborts where a real one might
-// crash. Its objects are never freed, so that it can tell a stale handle.
+// crash. Its objects are never freed, so that it can tell a stale handle. It checks bounds, and the
+// rules of contexts and stream capture. A parked process's memory is poisoned, its calls block, and
+// a failed restore is final.
 //
 //   CUDA_VISIBLE_DEVICES  which of four cards there are, in what order; the first, if unset
 //   CUDA_DOUBLE_MEMORY    each card's bytes, all for this process; 1 GiB

@@ -10,7 +10,7 @@
 namespace hetsched::ctl::outsiders {
 
 /// SIGSTOP, and SIGCONT when this is destroyed, unless somebody else has sent SIGSTOP meanwhile.
-/// The process must be running.
+/// The process must be running. If we die, a pipe with F_SETSIG closes, and Linux sends SIGCONT.
 class SignalPause {
   public:
     explicit SignalPause(const ProcessHandle &process);
