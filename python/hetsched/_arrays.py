@@ -61,7 +61,15 @@ class Family:
         raise NotImplementedError
 
     def restore(self, saved: Description, into: Any) -> Generator[Any, None, Any]:
-        """Yields buffers to fill, and returns the array: `into`, unless that is None."""
+        """Yields buffers to fill, and returns the array: `into`, if that can be written."""
+        raise NotImplementedError
+
+    def locate(self, view: Any, array: Any) -> Description | None:
+        """Where the view lies in the array, if it does."""
+        return None
+
+    def view(self, array: Any, saved: Description) -> Any:
+        """The reverse of locate(), whose result `saved` includes."""
         raise NotImplementedError
 
 
@@ -82,6 +90,18 @@ class _NumPy(Family):
             "shape": list(array.shape),
             "axes": _axes_in_memory(array.strides),
         }
+
+    def locate(self, view: Any, array: Any) -> Description | None:
+        if view.base is None or view.dtype != array.dtype or not array.flags.forc:
+            return None
+        offset = view.ctypes.data - array.ctypes.data
+        return {"offset": offset, "strides": view.strides} if 0 <= offset < array.nbytes else None
+
+    def view(self, array: Any, saved: Description) -> Any:
+        memory = array.reshape(-1, order="A").view(self.module.uint8)
+        return self.module.ndarray(
+            saved["shape"], array.dtype, memory, saved["offset"], saved["strides"]
+        )
 
     def _bytes(self, piece: Any) -> Any:
         return piece.reshape(-1).view(self.module.uint8)
@@ -127,6 +147,15 @@ class _Torch(Family):
             "parameter": isinstance(array, torch.nn.Parameter),
         }
 
+    def locate(self, view: Any, array: Any) -> Description | None:
+        start = view.untyped_storage().data_ptr()
+        if start and start == array.untyped_storage().data_ptr() and view.dtype == array.dtype:
+            return {"offset": view.storage_offset(), "strides": view.stride()}
+        return None
+
+    def view(self, array: Any, saved: Description) -> Any:
+        return array.detach().as_strided(saved["shape"], saved["strides"], saved["offset"])
+
     @staticmethod
     def _bytes(piece: Any) -> Any:
         """Valid for as long as the tensor lives."""
@@ -142,7 +171,7 @@ class _Torch(Family):
     def restore(self, saved: Description, into: Any) -> Generator[Any, None, Any]:
         torch, axes = self.module, saved["axes"]
         dtype = getattr(torch, saved["dtype"])
-        if into is None:
+        if into is None or (0 in into.stride() and not into.is_contiguous()):  # as from expand()
             shape = [saved["shape"][axis] for axis in axes]
             into = torch.empty(shape, dtype=dtype, device="cpu").permute(_inverse(axes)).detach()
             if saved["parameter"]:
@@ -186,10 +215,15 @@ class _Jax(Family):
     def restore(self, saved: Description, into: Any) -> Generator[Any, None, Any]:
         jax = self.module
         data = yield from NUMPY.restore(saved, None)
-        with jax.default_device(jax.devices("cpu")[0]):
+        cpu = jax.devices("cpu")[0]
+        with jax.default_device(cpu):
+            array = jax.numpy.asarray(data)
             # A weak type, which comes from a Python number, gives way to any other in arithmetic.
-            array = jax.numpy.asarray(data.item() if saved["weak"] and not data.shape else data)
-            return jax.random.wrap_key_data(array, impl=saved["key"]) if saved["key"] else array
+            if saved["weak"]:
+                array = jax.numpy.full(data.shape, data.dtype.type(0).item()).at[...].set(array)
+            if saved["key"]:
+                array = jax.random.wrap_key_data(array, impl=saved["key"])
+        return jax.device_put(array, cpu)  # or else steps would run on JAX's default device
 
 
 NUMPY = _NumPy()

@@ -5,23 +5,13 @@ import contextlib
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
 from . import _core
 from ._device import Device
 from ._random import GlobalGenerators
-
-
-def cannot_use_cards(objects: Iterable[type]) -> bool:
-    """Whether the state has a model of a PyTorch that was built, or is set up, for the CPU alone."""
-    torch = sys.modules.get("torch")
-    return bool(
-        torch
-        and any(issubclass(cls, torch.nn.Module) for cls in objects)
-        and not torch.cuda.is_available()
-    )
 
 
 @contextlib.contextmanager
@@ -43,33 +33,18 @@ def visit(device: Device, generators: GlobalGenerators) -> Iterator[None]:
             generators.torch_cuda = torch.cuda.get_rng_state(device.ordinal)
 
 
-def move_optimizers(objects: Iterable[Any]) -> None:
-    """Module.to() leaves an optimiser's moments behind. Reloading it would also cast them."""
-    torch = sys.modules.get("torch")
-    if not torch:
-        return
-
-    def moved(value: Any, device: Any) -> Any:
-        if isinstance(value, list):
-            return [moved(item, device) for item in value]
-        return value.to(device) if isinstance(value, torch.Tensor) else value
-
-    for optimizer in objects:
-        if not isinstance(optimizer, torch.optim.Optimizer):
-            continue
-        for group in optimizer.param_groups:
-            counts_on_device = group.get("capturable") or group.get("fused")
-            for parameter in group["params"]:
-                state = optimizer.state.get(parameter, {})
-                for name, value in state.items():
-                    if name != "step" or counts_on_device:
-                        state[name] = moved(value, parameter.device)
+def await_dispatch(device: Device) -> None:
+    """JAX launches from threads of its own, so a step's work may not have reached the card."""
+    if device.kind == "cuda" and (jax := sys.modules.get("jax")):
+        jax.block_until_ready(jax.live_arrays())
 
 
-def await_dispatch(state: object) -> None:
-    """JAX launches from threads of its own, so a step's work may not have reached the device."""
-    if jax := sys.modules.get("jax"):
-        jax.block_until_ready(getattr(state, "__dict__", state))
+def is_out_of_memory(error: BaseException) -> bool:
+    names = {cls.__name__ for cls in type(error).__mro__}
+    signs = ("RESOURCE_EXHAUSTED", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
+    return bool(names & {"MemoryError", "OutOfMemoryError"}) or (
+        isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    )
 
 
 class QuietWorkers:

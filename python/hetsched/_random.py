@@ -46,10 +46,10 @@ def _of_numpy(bits: Any) -> Accessors:
 
 def accessors_of(value: Any) -> Accessors | None:
     """For a generator, or for anything with state_dict() and load_state_dict(); else None."""
-    if hasattr(value, "state_dict") and hasattr(value, "load_state_dict"):
-        return (
-            None if isinstance(value, type) else Accessors(value.state_dict, value.load_state_dict)
-        )
+    # A dict may answer for any attribute. A wrapper, such as a compiled model, may pass these on.
+    holder = type(value) if isinstance(value, dict | type) else value
+    if hasattr(holder, "state_dict") and hasattr(holder, "load_state_dict"):
+        return Accessors(value.state_dict, value.load_state_dict)
     if type(value) is random.Random:
         return _of_python(value)
     if numpy_random := sys.modules.get("numpy.random"):

@@ -14,6 +14,7 @@ from ._device import Device, Kind, finish
 from ._error import Error
 from ._random import GlobalGenerators
 from ._state import State
+from ._torch import TorchObjects
 
 HOST_MEMORY = Device()
 
@@ -27,6 +28,8 @@ class Run:
     steps: int
     until: Callable[[], object] | None
     stopping: threading.Event
+    # The last run ended well, with the same file. The program may have changed the state since.
+    follows_on: bool
     resumed_at: int | None = None
     device: Device = HOST_MEMORY
     visit: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
@@ -35,13 +38,10 @@ class Run:
     def put_on(self, device: Device) -> None:
         if self.place:
             self.place(device)
-            _frameworks.move_optimizers(self.objects())
-
-    def objects(self) -> Iterator[object]:
-        return (ref() for ref in self.state.start.objects.values() if ref)
+            TorchObjects(self.state.value).follow_parameters()
 
     def _finish(self) -> None:
-        _frameworks.await_dispatch(self.state.value)
+        _frameworks.await_dispatch(self.device)
         finish(self.device)
 
     def progress(self) -> tuple[int, int]:
@@ -52,6 +52,7 @@ class Run:
         return self.stopping.is_set()
 
     def load(self, kind: Kind, unit: str, handle: int) -> None:
+        self.follows_on = False
         self.workers.watch()
         self.save()  # in case the state could not be brought back from a unit that failed
         self.device = Device(kind, unit, handle)
@@ -88,8 +89,7 @@ class Run:
 
     def unit_failure(self, error: BaseException) -> str | None:
         """The cause, if another unit might do better."""
-        names = {cls.__name__ for cls in type(error).__mro__}
-        if not names & {"MemoryError", "OutOfMemoryError"}:
+        if not _frameworks.is_out_of_memory(error):
             return str(error) if isinstance(error, Error) and error.code == "device" else None
         traceback.clear_frames(error.__traceback__)  # their variables hold the device's memory
         return "out of memory"
@@ -100,7 +100,8 @@ class Run:
             raise Error(
                 "state_file",
                 f"the state file is at step {self.resumed_at}, beyond the {self.steps} asked for; "
-                "it is untouched: ask for as many, or name another file",
+                "it is untouched: ask for as many, or name another file. What a loop does between "
+                "calls of run() cannot be resumed; do that in a step",
             )
         return self.progress()
 
@@ -113,4 +114,5 @@ class Run:
         return self.state.buffers_to_write()
 
     def buffers_to_fill(self) -> Iterator[Any]:
-        return self.state.buffers_to_fill()
+        yield from self.state.buffers_to_fill(self.follows_on)
+        self.put_on(HOST_MEMORY)

@@ -12,7 +12,9 @@ object with one of these members:
     same     the number of an earlier array, container or object, counted as they end
 
 Restoring keeps to what an uninterrupted run would have done with the program's own variables. An
-array or container that the task began with is refilled, and one that a step made is made again.
+array, container or object that the task began with has its first path as its "origin", and is
+refilled wherever it is now. A view of such an array becomes one again. Whatever else a step has made
+is made again.
 """
 
 import json
@@ -25,10 +27,10 @@ from typing import Any
 from . import _values
 from ._arrays import FAMILIES, NUMPY, Description, Family, family_of
 from ._random import accessors_of
+from ._torch import TorchObjects
 
 _HEADER = struct.Struct("<BQ")  # cereal's mark for little-endian, and the length of a string
 _VERSION = 1
-_JSON_TYPES = (type(None), bool, int, float, str)
 _BUILT_IN_FACTORIES = {cls.__name__: cls for cls in (dict, float, int, list, set, str, tuple)}
 
 Filling = Generator[Any, None, Any]
@@ -39,8 +41,7 @@ class Start:
 
     def __init__(self, state: object) -> None:
         self.arrays: dict[str, weakref.ref[Any]] = {}
-        self.containers: dict[str, int] = {}  # by id, so as to keep nothing alive
-        self.objects: dict[str, weakref.ref[Any] | None] = {}
+        self.ids: dict[str, int] = {}  # of containers and objects, so as to keep none alive
         self.object_classes: dict[str, type] = {}
         self.code: dict[str, object] = {}
         self.classes: dict[str, type] = {}
@@ -55,17 +56,25 @@ def _entries(state: object) -> list[str]:
     return sorted(repr(key) for parts in _values.parts_of(state) for key in parts)
 
 
+def _is_json(value: Any) -> bool:
+    return type(value) in _values.JSON_TYPES and (
+        type(value) is not int or value.bit_length() < 999
+    )
+
+
 class _Encoder:
     def __init__(self, start: Start, surveying: bool = False) -> None:
         self.start = start
         self.surveying = surveying
         self.arrays: list[tuple[Family, Any, Description]] = []
-        self.origins = {id(ref()): path for path, ref in start.arrays.items()}
+        self.origins = {number: path for path, number in start.ids.items()}
+        self.array_origins = {id(ref()): path for path, ref in start.arrays.items()}
+        self.claimed: set[str] = set()  # the origins of the objects so far
         self.seen: dict[int, tuple[int, object]] = {}  # holds each, so that no id is reused
         self.in_object = False
 
     def encode(self, value: Any, path: str) -> Any:
-        if type(value) in _JSON_TYPES:
+        if _is_json(value):
             return value
         if id(value) in self.seen:
             return {"same": self.seen[id(value)][0]}
@@ -81,8 +90,10 @@ class _Encoder:
             node = self._container(value, path)
         elif isinstance(value, str):
             return str(value)
-        elif callable(value):
+        elif _values.is_code(value):
             return self._code(value, path)
+        elif type(value).__name__.startswith("Uninitialized"):
+            raise TypeError(f"cannot save {path}: its module is lazy; call that once before run()")
         else:
             raise TypeError(
                 f"cannot save {path}, of type {type(value).__module__}.{type(value).__qualname__}; "
@@ -104,19 +115,33 @@ class _Encoder:
             self.start.model_bytes += array.nbytes if self.surveying else 0
         elif self.surveying:
             self.start.arrays[path] = weakref.ref(array)
-        elif id(array) in self.origins:
-            node["origin"] = self.origins[id(array)]
+        elif id(array) in self.array_origins:
+            node["origin"] = self.array_origins[id(array)]
+        else:
+            for origin, ref in self.start.arrays.items():
+                if family.owns(whole := ref()) and (position := family.locate(array, whole)):
+                    return {**node, "origin": origin, **position}
         return node
+
+    def _origin(self, value: object, path: str) -> str | None:
+        if self.surveying and not self.in_object:
+            self.start.ids[path] = id(value)
+        return None if self.in_object else self.origins.get(id(value))
 
     def _object(self, value: Any, path: str) -> dict[str, Any]:
         if self.surveying:
             self.start.object_classes[path] = type(value)
-            self.start.objects[path] = weakref.ref(value) if type(value).__weakrefoffset__ else None
-        elif self.start.object_classes.get(path) is not type(value):
+        origin = self._origin(value, path)
+        if self.start.object_classes.get(origin or "") is not type(value):
+            origin = None
+        # One that a step has made is loaded into the one that it replaced.
+        target = origin or path
+        if self.start.object_classes.get(target) is not type(value) or target in self.claimed:
             raise TypeError(
                 f"cannot save {path}: the task began with no {type(value).__name__} of its own "
                 "there to load it into; make it before run(), or keep its state_dict() instead"
             )
+        self.claimed.add(target)
         accessors = accessors_of(value)
         assert accessors
         # What load_state_dict() gets is its own, and shares nothing with the rest.
@@ -124,23 +149,22 @@ class _Encoder:
         self.seen, self.in_object = {}, True
         state = self.encode(accessors.get(), f"{path}.state_dict()")
         self.seen, self.in_object = outer
-        return {"object": type(value).__qualname__, "state": state}
+        return {"object": type(value).__qualname__, "origin": origin, "state": state}
 
     def _container(self, value: Any, path: str) -> dict[str, Any]:
         cls = type(value)
         name = _values.class_name(cls)
         if self.surveying:
             self.start.classes[name] = cls
-            self.start.containers[path] = id(value)
         elif cls is not self.start.classes.get(name) and cls is not _values.find_class(name):
             raise TypeError(f"cannot save {path}: define {cls.__name__} at the top of a module")
         items, attributes = _values.parts_of(value)
         return {
             "class": name,
-            "original": not self.in_object and self.start.containers.get(path) == id(value),
+            "origin": self._origin(value, path),
             "items": [
                 [self.encode(key, f"a key of {path}"), self.encode(item, f"{path}[{key!r}]")]
-                if type(item) not in _JSON_TYPES or type(key) not in _JSON_TYPES
+                if not (_is_json(item) and _is_json(key))
                 else [key, item]
                 for key, item in items.items()
             ],
@@ -162,10 +186,11 @@ class _Encoder:
 
 
 class _Decoder:
-    def __init__(self, start: Start) -> None:
+    def __init__(self, start: Start, state: object) -> None:
         self.start = start
         self.seen: list[object] = []
-        self.refilled: set[int] = set()
+        present = {id(value): value for _, value in _values.walk(state)}
+        self.originals = {path: present.get(number) for path, number in start.ids.items()}
 
     def decode(self, node: Any, live: Any, path: str) -> Filling:
         """`live` is what the state has there now, if anything."""
@@ -195,7 +220,9 @@ class _Decoder:
         family = FAMILIES[node["array"]]
         original = self.start.arrays.get(node.get("origin", ""))
         into = original() if original else None
-        if into is not None:
+        if into is not None and "offset" in node:
+            into = family.view(into, node)
+        elif into is not None:
             now = json.loads(json.dumps(family.describe(into))) if family.owns(into) else {}
             if any(now.get(field) != node[field] for field in ("dtype", "shape")):
                 raise ValueError(
@@ -206,6 +233,8 @@ class _Decoder:
         return array[()] if "element" in node else array
 
     def _object(self, node: dict[str, Any], live: Any, path: str) -> Filling:
+        original = self.originals.pop(node["origin"], None)
+        live = original if type(original).__qualname__ == node["object"] else live
         accessors = accessors_of(live)
         if accessors is None or type(live).__qualname__ != node["object"]:
             raise ValueError(
@@ -225,10 +254,10 @@ class _Decoder:
         cls = self.start.classes.get(name) or _values.find_class(name)
         if not _values.is_container(cls):
             raise ValueError(f"its {path} is a {name}, which this program does not have")
+        original = self.originals.pop(node["origin"], None)
+        into = original if type(original) is cls else None
+        live = live if into is None else into
         live_items, live_attributes = _values.parts_of(live) if type(live) is cls else ({}, {})
-        refills = node["original"] and type(live) is cls and id(live) not in self.refilled
-        if refills:
-            self.refilled.add(id(live))
         items, attributes = {}, {}
         for key, item in node["items"]:
             if isinstance(key, dict) or isinstance(item, dict):
@@ -239,7 +268,7 @@ class _Decoder:
             attributes[key] = yield from self.decode(
                 item, live_attributes.get(key), f"{path}.{key}"
             )
-        return _values.assemble(cls, items, attributes, live if refills else None)
+        return _values.assemble(cls, items, attributes, into)
 
 
 class State:
@@ -260,12 +289,15 @@ class State:
 
     def buffers_to_write(self) -> Iterator[Any]:
         encoder = _Encoder(self.start)
+        torch = TorchObjects(self.value)
         tree = {
             "version": _VERSION,
             "steps": self.steps,
-            "entries": self.start.entries,
+            "entries": [self.start.entries, _entries(self.value)],
+            "groups": torch.groups(),
             "state": encoder.encode(self.value, "state"),
             "generators": encoder.encode(self.generators, "generators"),
+            "autograd": encoder.encode(torch.autograd(), "autograd"),
         }
         text = json.dumps(tree, separators=(",", ":")).encode()
         yield _HEADER.pack(1, len(text))
@@ -273,7 +305,8 @@ class State:
         for family, array, description in encoder.arrays:
             yield from family.buffers(array, description)
 
-    def buffers_to_fill(self) -> Iterator[Any]:
+    def buffers_to_fill(self, may_keep: bool) -> Iterator[Any]:
+        """`may_keep`: if the bytes are of this step, the state is as good, and is left alone."""
         header = bytearray(_HEADER.size)
         yield header
         text = bytearray(_HEADER.unpack(header)[1])
@@ -281,14 +314,21 @@ class State:
         tree = json.loads(text)
         if tree["version"] != _VERSION:
             raise ValueError("it is from a newer release")
-        if tree["entries"] != self.start.entries:
+        if may_keep and tree["steps"] == self.steps:
+            yield None
+            return
+        # A task may be made anew from a state to which steps have added, as in a notebook.
+        if self.start.entries not in tree["entries"]:
             raise ValueError(
-                f"its task began with {', '.join(tree['entries']) or 'no entries'}, and this one "
-                f"with {', '.join(self.start.entries) or 'none'}"
+                f"its task began with {', '.join(tree['entries'][0]) or 'no entries'}, and this "
+                f"one with {', '.join(self.start.entries) or 'none'}"
             )
-        decoder = _Decoder(self.start)
+        TorchObjects(self.value).set_groups(tree["groups"])
+        decoder = _Decoder(self.start, self.value)
         restored = yield from decoder.decode(tree["state"], self.value, "state")
         if restored is not self.value and not isinstance(self.value, tuple):
             raise ValueError(f"its state is another {type(restored).__name__} than the task's")
         yield from decoder.decode(tree["generators"], self.generators, "generators")
+        autograd = yield from decoder.decode(tree["autograd"], None, "autograd")
+        TorchObjects(self.value).set_autograd(autograd)
         self.steps = tree["steps"]

@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from . import _core, _frameworks
+from . import _core
 from ._device import Device, Kind
 from ._error import Error
 from ._random import GlobalGenerators
 from ._run import HOST_MEMORY, Run
 from ._state import State
+from ._torch import TorchObjects
 
 __all__ = ["Device", "Report", "Task", "UnitReport"]
 
@@ -85,13 +86,14 @@ class Task:
     state    All that a step needs to know of the steps before it: a dict, a dataclass, or one
              object. It may hold numbers, text, containers, dataclasses, the arrays of NumPy,
              PyTorch and JAX, random generators, and anything with state_dict() and
-             load_state_dict(). The global generators of Python, NumPy and PyTorch are saved too.
-             Gradients, and iterators with no state_dict(), are not.
+             load_state_dict(). The global generators of Python, NumPy and PyTorch are saved too,
+             and PyTorch's gradients and modes. An iterator with no state_dict() cannot be.
     step     step(i, device) makes step i, from 0. Others wait for it to end, and for the device to
              finish its work. After a failure it may be repeated, from the last saved state.
     place    place(device) puts the state on a Device, as `model.to` does. It is given "cpu" at the
-             start and before every save or move. PyTorch's optimisers follow their parameters.
-             Without it, the task stays on the CPU.
+             start, on resuming, and before every save or move. PyTorch's optimisers follow their
+             parameters. JAX frees a card's memory only with XLA_PYTHON_CLIENT_ALLOCATOR=platform.
+             Without `place`, the task stays on the CPU.
     problem  All that the result depends on, as text or as anything that json.dumps() takes. A state
              file needs it, and is refused for any other.
     kinds    Those that the code can run on: "cpu,cuda" unless it says otherwise, as "cpu,opencl"
@@ -130,6 +132,7 @@ class Task:
         self._memory = None if memory is None else _count("memory", memory)
         self._generators = GlobalGenerators()
         self._state: State | None = None
+        self._last_file: bytes | None = None
         self._running = threading.Lock()
         self._stopping = threading.Event()
 
@@ -159,7 +162,9 @@ class Task:
         state_file       Resumes from it if it exists. Saves to it every `save_every` seconds, when
                          stopped, and at the end; after an exception, only the copy that was kept.
         save_on_signals  With a state file, SIGTERM and Ctrl-C act only once the step has ended and
-                         the state is saved. Another Ctrl-C, 2 s later, acts at once.
+                         the state is saved. Another Ctrl-C, 2 s later, acts at once. If the signal
+                         also ends a DataLoader's workers while a step waits for them, that step
+                         fails; `sbatch --signal=B:TERM@60`, with exec, spares them.
         force_migration  For testing: saves and moves after every step, as
                          HETSCHED_FORCE_MIGRATION=1 does.
         """
@@ -198,23 +203,37 @@ class Task:
         if self._place:
             self._place(HOST_MEMORY)
         state = self._state = self._state or State(self._value, self._generators)
-        start = state.start
-        on_cards = self._place and not _frameworks.cannot_use_cards(start.object_classes.values())
+        torch = TorchObjects(self._value)
+        on_cards = self._place and not torch.cannot_use_cards()
+        if self._place:
+            torch.follow_parameters()
+        del torch  # it must not keep alive what steps replace
         script = os.path.basename(sys.argv[0]) if sys.argv and sys.argv[0][:1] != "-" else ""
 
-        run = Run(state, self._generators, self._step, self._place, steps, until, self._stopping)
-        if self._place:
-            _frameworks.move_optimizers(run.objects())
+        path = os.path.realpath(options["state_file"]) if options["state_file"] else None
+        follows_on = path is not None and path == self._last_file
+        self._last_file = None
+        run = Run(
+            state,
+            self._generators,
+            self._step,
+            self._place,
+            steps,
+            until,
+            self._stopping,
+            follows_on,
+        )
         try:
             fields = _core.run_task(
                 run,
                 speeds=self._speeds or _speeds("cpu,cuda" if on_cards else "cpu"),
                 name=os.fsencode(self._name or script or "python").decode(errors="replace"),
-                memory=start.model_bytes if self._memory is None else self._memory,
+                memory=state.start.model_bytes if self._memory is None else self._memory,
                 problem=self._problem or "",
                 **options,
             )
         finally:
             run.workers.close()
+        self._last_file = path
         fields["units"] = tuple(UnitReport(*unit) for unit in fields["units"])
         return Report(steps=state.steps, resumed_at=run.resumed_at, **fields)

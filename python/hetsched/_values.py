@@ -8,14 +8,18 @@ import datetime
 import decimal
 import enum
 import fractions
+import functools
 import importlib
+import inspect
 import pathlib
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Parts = dict[Any, Any]
+
+JSON_TYPES = (type(None), bool, int, float, str)
 
 
 def _base64(data: bytes | bytearray) -> str:
@@ -37,6 +41,7 @@ def _torch_dtype(name: str) -> Any:
 SCALARS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "builtins.bytes": (_base64, base64.b64decode),
     "builtins.complex": (lambda z: [z.real, z.imag], lambda parts: complex(*parts)),
+    "builtins.int": (hex, lambda digits: int(digits, 16)),  # for those that are very long
     "builtins.range": (lambda r: [r.start, r.stop, r.step], lambda parts: range(*parts)),
     "datetime.date": (datetime.date.isoformat, datetime.date.fromisoformat),
     "datetime.datetime": (datetime.datetime.isoformat, datetime.datetime.fromisoformat),
@@ -56,6 +61,16 @@ SCALARS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 def scalar_name(value: object) -> str | None:
     name = f"{type(value).__module__.partition('.')[0]}.{type(value).__qualname__}"
     return name if name in SCALARS else None
+
+
+def is_code(value: object) -> bool:
+    """Other things that can be called, such as a network, may have a state of their own."""
+    return callable(value) and (
+        inspect.isroutine(value)
+        or isinstance(value, type | functools.partial)
+        or type(value).__name__ == "ufunc"
+        or hasattr(value, "__wrapped__")
+    )
 
 
 def class_name(cls: type) -> str:
@@ -112,6 +127,26 @@ def parts_of(container: Any) -> tuple[Parts, Parts]:
     if cls in _SEQUENCES or _is_named_tuple(cls):
         return dict(enumerate(container)), attributes
     return {}, attributes
+
+
+def walk(
+    state: object, opens: Callable[[object], bool] = lambda value: False
+) -> Iterator[tuple[str, Any]]:
+    """Each value but JSON's own, once, with its path. `opens` chooses other objects to look into."""
+    pending: list[tuple[str, Any]] = [("state", state)]
+    seen = set()
+    for path, value in pending:  # breadth first, so that each has its shortest path
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        yield path, value
+        if is_container(type(value)) or opens(value):
+            for parts, form in zip(parts_of(value), ("{}[{!r}]", "{}.{}"), strict=True):
+                pending += (
+                    (form.format(path, key), part)
+                    for key, part in parts.items()
+                    if type(part) not in JSON_TYPES
+                )
 
 
 def assemble(cls: Any, items: Parts, attributes: Parts, into: Any) -> Any:

@@ -6,6 +6,7 @@
 #include <hetsched/error.hpp>
 
 #include <istream>
+#include <limits>
 #include <memory>
 #include <ostream>
 
@@ -14,8 +15,11 @@ namespace nb = nanobind;
 namespace hetsched::python {
 
 template <typename Transfer>
-void StateBuffers::for_each(const char *generator, int access, Transfer transfer) {
+bool StateBuffers::for_each(const char *generator, int access, Transfer transfer) {
     for (const nb::handle buffer : run_.attr(generator)()) {
+        if (buffer.is_none()) {
+            return false;
+        }
         Py_buffer view;
         if (PyObject_GetBuffer(buffer.ptr(), &view, access) != 0) {
             throw nb::python_error();
@@ -28,6 +32,7 @@ void StateBuffers::for_each(const char *generator, int access, Transfer transfer
             throw Error(Errc::state, "it ends too soon");
         }
     }
+    return true;
 }
 
 void StateBuffers::write(std::ostream &to) {
@@ -38,9 +43,10 @@ void StateBuffers::write(std::ostream &to) {
 }
 
 void StateBuffers::read(std::istream &from) {
+    bool is_wanted = true;
     interpreter_.with_gil([&] {
         try {
-            for_each("buffers_to_fill", PyBUF_WRITABLE, [&](char *bytes, std::streamsize size) {
+            is_wanted = for_each("buffers_to_fill", PyBUF_WRITABLE, [&](char *bytes, auto size) {
                 return from.rdbuf()->sgetn(bytes, size);
             });
         } catch (const nb::python_error &error) {
@@ -51,6 +57,9 @@ void StateBuffers::read(std::istream &from) {
             throw Error(Errc::state, nb::str(error.value()).c_str());
         }
     });
+    if (!is_wanted) {
+        from.ignore(std::numeric_limits<std::streamsize>::max());
+    }
 }
 
 untyped::State StateBuffers::untyped() {

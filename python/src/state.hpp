@@ -15,7 +15,7 @@ namespace hetsched::python {
 class StateBuffers {
   public:
     /// `run` has two generators: buffers_to_write(), and buffers_to_fill(), whose every buffer is
-    /// full by the time that it is asked for the next.
+    /// full by the time that it is asked for the next. None in its place skips the rest.
     StateBuffers(Interpreter &interpreter, nanobind::handle run)
         : interpreter_(interpreter), run_(run) {}
 
@@ -27,7 +27,7 @@ class StateBuffers {
 
   private:
     template <typename Transfer>
-    void for_each(const char *generator, int access, Transfer transfer);
+    bool for_each(const char *generator, int access, Transfer transfer);
     void write(std::ostream &to);
     void read(std::istream &from);
 

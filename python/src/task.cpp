@@ -224,7 +224,7 @@ void bind_task(nb::module_ &module) {
     module.def("run_task", run_task, "run"_a, nb::kw_only(), "speeds"_a, "on"_a, "name"_a,
                "memory"_a, "problem"_a, "state_file"_a, "save_every_ns"_a, "save_on_signals"_a,
                "force_migration"_a);
-    module.def("signal_is_held", detail::StopSignals::pending);
+    module.def("signal_is_held", detail::signal_is_held);
     module.attr("MAX_AFFINITY") = HETSCHED_MAX_AFFINITY;
 }
 

@@ -149,6 +149,41 @@ def test_swapped_arrays_stay_swapped(path):
     assert program(4) == (4, 3)
 
 
+def test_swapped_objects_and_views_stay_attached(path):
+    def program(steps):
+        first, log, table = Momentum(), [], numpy.zeros((4, 2))
+        state = {"objects": [first, Momentum()], "logs": [log, []], "table": table, "row": table[0]}
+
+        def step(i, device):
+            state["objects"][0].velocity += i + 1
+            state["logs"][0].append(i)
+            state["row"] += i + 1
+            state["objects"].reverse(), state["logs"].reverse()
+            state["row"] = table[i + 1]
+
+        run(state, path, step, steps)
+        return first.velocity[0], log, list(table[:, 1])
+
+    program(1)
+    assert program(3) == (4, [0, 2], [1, 2, 3, 0])
+
+
+def test_a_task_may_be_made_again_from_a_state_that_steps_have_added_to(path):
+    state = {"x": 0}
+    for steps in 1, 2:
+        run(state, path, lambda i, device: state.update(x=state["x"] + 1, loss=i), steps)
+    assert state == {"x": 2, "loss": 1}
+
+
+class AttributeDict(dict):
+    __getattr__ = dict.__getitem__
+
+
+def test_a_dict_that_answers_for_attributes_and_a_very_long_number(path):
+    restored = round_trip(AttributeDict(number=-(10**5000)), path)
+    assert restored.number + 10**5000 == 0
+
+
 def test_one_array_under_two_names_stays_one(path):
     tied = numpy.ones(2)
     restored = round_trip([tied, {"again": tied}], path)
@@ -185,6 +220,7 @@ def test_objects_and_generators_carry_on(path):
     "value, words",
     [
         (object(), r"state\['a'\]\[0\], of type builtins.object"),
+        (type("Network", (), {"__call__": print})(), "Network"),
         (iter([1]), "list_iterator"),
         (numpy.array([{}]), "Python objects"),
         (numpy.ma.masked_array([1]), "MaskedArray"),

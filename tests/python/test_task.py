@@ -54,9 +54,39 @@ def test_steps_count_earlier_runs(path):
 
     again = Counting()
     assert again.task.run(4, state_file=path).resumed_at == 4
-    assert (again.state["sum"], again.calls) == (10, ["place cpu"])
+    assert (again.state["sum"], again.calls) == (10, ["place cpu", "place cpu"])
     with pytest.raises(hetsched.Error, match="at step 4, beyond the 3"):
         Counting().task.run(3, state_file=path)
+
+
+def test_a_later_run_keeps_what_the_program_has_changed(path):
+    counting = Counting()
+    counting.task.run(2)
+    counting.task.run(2, state_file=path)
+    assert path.exists()
+    counting.state["sum"] *= 100
+    counting.task.run(3, state_file=path)
+    assert counting.state["sum"] == 303
+
+    Counting().task.run(4, state_file=path)
+    assert counting.task.run(4, state_file=path).resumed_at == 4
+    assert counting.state["sum"] == 307
+
+
+def test_a_step_that_restores_a_handler_does_not_prevent_the_save(path):
+    def fail(call):
+        if call == "step 0 cpu":
+            signal.signal(signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        elif call == "step 1 cpu":
+            signal.raise_signal(signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Counting(fail).task.run(9, state_file=path)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert Counting().task.run(9, state_file=path).resumed_at == 2
 
 
 def test_until_finishes_a_task_and_is_asked_again_on_resuming(path):

@@ -134,6 +134,26 @@ TEST_F(Signals, WaitForEveryRunToSave) {
     EXPECT_GE(run_until(100), 3);
 }
 
+TEST_F(Signals, ActAfterAnExceptionToo) {
+    const auto fail = [] {
+        raise(SIGTERM);
+        throw std::runtime_error("a worker has gone");
+    };
+    const auto result = Process::fork([&] { return run(calling(7, fail)).finished(); }).finish();
+    EXPECT_EQ(result.status, 128 + SIGTERM);
+    EXPECT_THAT(result.err, testing::HasSubstr("a worker has gone"));
+    EXPECT_EQ(run_until(8), 7);
+}
+
+TEST_F(Signals, StopARunWithinARun) {
+    const auto inner = [&] {
+        run(calling(2, [] { raise(SIGTERM); }).state_file(folder.file("inner")).unscheduled());
+        std::_Exit(0);
+    };
+    EXPECT_EQ(status_of(calling(7, inner)), 128 + SIGTERM);
+    EXPECT_EQ(run_until(8), 7);
+}
+
 TEST_F(Signals, GiveWayToAFailedSave) {
     const auto fill_disk = [] {
         std::signal(SIGXFSZ, SIG_IGN);

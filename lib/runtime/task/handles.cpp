@@ -88,11 +88,11 @@ bool Options::should_cancel() const {
 }
 
 bool detail::Settings::should_stop(Progress progress) const {
-    return (stop_when && stop_when(progress)) || (holds_signals() && StopSignals::pending());
+    return (stop_when && stop_when(progress)) || (holds_signals() && signal_is_held());
 }
 
 bool detail::Settings::should_cancel() const {
-    return (cancel_when && cancel_when()) || (holds_signals() && StopSignals::pending());
+    return (cancel_when && cancel_when()) || (holds_signals() && signal_is_held());
 }
 
 Options &Options::save_on_signals(bool save) {

@@ -222,6 +222,10 @@ StopReason Run::after_step() {
     if (progress_.done >= progress_.total) {
         return StopReason::ended;
     }
+    // Python's own way to restore a handler loses ours.
+    if (task_.uses_framework && settings_.holds_signals()) {
+        renew_signal_handlers();
+    }
     if (settings_.should_stop(progress_)) {
         return StopReason::stopped;
     }
@@ -444,6 +448,8 @@ ReportData Run::complete() {
         if (settings_.on_resume) {
             settings_.on_resume(progress_);
         }
+    } else if (progress_.done != 0) {
+        snapshots_.mark_stale();
     }
     try {
         if (progress_.done < progress_.total) {
@@ -467,15 +473,8 @@ ReportData Run::complete() {
 } // namespace
 
 ReportData run_task(const Definition &task, const Settings &settings, const untyped::State &state) {
-    std::optional<StopSignals> signals;
-    if (settings.holds_signals()) {
-        signals.emplace();
-    }
-    ReportData report = Run(task, settings, state).complete();
-    if (signals) {
-        signals->deliver();
-    }
-    return report;
+    const auto run = [&] { return Run(task, settings, state).complete(); };
+    return settings.holds_signals() ? with_signals_held(run) : run();
 }
 
 } // namespace hetsched::detail

@@ -2,6 +2,7 @@
 #include "runtime/task/stop_signals.hpp"
 
 #include "base/fork.hpp"
+#include "base/warn.hpp"
 
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <mutex>
+#include <utility>
 
 namespace hetsched::detail {
 namespace {
@@ -28,6 +30,8 @@ std::array<struct sigaction, stop_signals.size()> program_actions;
 std::atomic<pid_t> holder;
 std::atomic<int> held_signal;
 std::atomic<std::int64_t> held_since_ms;
+
+thread_local int runs_in_thread;
 
 struct SavingRuns {
     std::mutex mutex;
@@ -55,6 +59,8 @@ void hold_signal(int signal) {
     } else if (is_ours && signal == SIGTERM) {
         held_signal = signal; // a program may survive SIGINT, and must then still get this
     } else if (!is_ours || monotonic_ms() - held_since_ms >= patience_ms) {
+        int interrupt = SIGINT; // the program gets that one only once
+        held_signal.compare_exchange_strong(interrupt, 0);
         sigaction(signal, &program_action(signal), nullptr);
         raise(signal);
     }
@@ -62,8 +68,6 @@ void hold_signal(int signal) {
 }
 
 void install_handlers() {
-    held_signal = 0; // a forked child may have its parent's
-    holder = getpid();
     struct sigaction ours {};
     ours.sa_handler = hold_signal;
     ours.sa_flags = SA_RESTART;
@@ -103,50 +107,92 @@ void raise_in_this_thread(int signal) {
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
-} // namespace
-
-StopSignals::StopSignals() {
-    auto &runs = per_process<SavingRuns>();
-    const std::lock_guard lock(runs.mutex);
-    ++runs.running;
-    if (holder != getpid()) {
-        install_handlers();
+/// One run's part in holding the signals back.
+class Holding {
+  public:
+    Holding() {
+        ++runs_in_thread;
+        const std::lock_guard lock(runs_.mutex);
+        ++runs_.running;
+        if (holder != getpid()) {
+            held_signal = 0; // a forked child may have its parent's
+            holder = getpid();
+            install_handlers();
+        }
     }
-}
+    Holding(const Holding &) = delete;
+    Holding &operator=(const Holding &) = delete;
+    ~Holding() { leave(false); }
 
-StopSignals::~StopSignals() {
-    auto &runs = per_process<SavingRuns>();
-    const std::lock_guard lock(runs.mutex);
-    if (!left_ && runs.running > 0 && --runs.running == 0) {
-        if (runs.delivering == 0) {
+    /// A signal that it does not deliver is left to the other runs, if there are any.
+    void leave(bool delivers) {
+        if (std::exchange(left_, true)) {
+            return;
+        }
+        --runs_in_thread;
+        if (&runs_ != &per_process<SavingRuns>()) {
+            return; // a step has forked, and this is the child
+        }
+        std::unique_lock lock(runs_.mutex);
+        --runs_.running;
+        runs_.none_left.notify_all();
+        if (delivers && (runs_.running == 0 || held_signal != 0)) {
+            deliver(lock);
+        } else if (runs_.running == 0 && runs_.delivering == 0) {
             remove_handlers();
             held_signal = 0;
         }
-        runs.none_left.notify_all();
     }
+
+  private:
+    void deliver(std::unique_lock<std::mutex> &lock) {
+        ++runs_.delivering;
+        runs_.none_left.wait(lock, [&] { return runs_.running == 0; });
+        remove_handlers();
+        // The lock keeps the other runs from returning half-done results to a process that ends.
+        if (const int signal = held_signal.exchange(0)) {
+            raise_in_this_thread(signal);
+        }
+        --runs_.delivering;
+    }
+
+    SavingRuns &runs_ = per_process<SavingRuns>();
+    bool left_ = false;
+};
+
+} // namespace
+
+ReportData with_signals_held(const std::function<ReportData()> &run) {
+    const bool is_nested = runs_in_thread != 0;
+    Holding holding;
+    ReportData report;
+    try {
+        report = run();
+    } catch (const std::exception &error) {
+        const auto *ours = dynamic_cast<const Error *>(&error);
+        if (!is_nested && signal_is_held() && (ours == nullptr || ours->code() != Errc::state)) {
+            warn(error.what());
+            holding.leave(true);
+        }
+        throw;
+    }
+    if (is_nested && !report.finished && signal_is_held()) {
+        throw Error(Errc::host, "a signal has stopped a task within another's step");
+    }
+    holding.leave(!is_nested);
+    return report;
 }
 
-bool StopSignals::pending() {
+bool signal_is_held() {
     return held_signal.load(std::memory_order_relaxed) != 0 && holder == getpid();
 }
 
-void StopSignals::deliver() {
+void renew_signal_handlers() {
     auto &runs = per_process<SavingRuns>();
-    std::unique_lock lock(runs.mutex);
-    left_ = true;
-    // In a child that a step has forked, this run was never counted.
-    if (runs.running == 0 || (--runs.running != 0 && held_signal == 0)) {
-        return;
+    const std::lock_guard lock(runs.mutex);
+    if (runs.running != 0) {
+        install_handlers();
     }
-    ++runs.delivering;
-    runs.none_left.notify_all();
-    runs.none_left.wait(lock, [&] { return runs.running == 0; });
-    remove_handlers();
-    // The lock keeps the other runs from returning half-done results to a process that is ending.
-    if (const int signal = held_signal.exchange(0)) {
-        raise_in_this_thread(signal);
-    }
-    --runs.delivering;
 }
 
 } // namespace hetsched::detail

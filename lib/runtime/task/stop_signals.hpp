@@ -2,28 +2,19 @@
 // Holds SIGTERM and SIGINT back until runs have saved their states.
 #pragma once
 
+#include "runtime/task/definition.hpp"
+
 namespace hetsched::detail {
 
-/// While any of these lives, SIGTERM and SIGINT only make pending() true. An ignored signal stays
-/// ignored, and a forked child is not affected.
-class StopSignals {
-  public:
-    StopSignals();
-    StopSignals(const StopSignals &) = delete;
-    StopSignals &operator=(const StopSignals &) = delete;
+/// Makes the run, during which SIGTERM and SIGINT only make signal_is_held() true. An ignored
+/// signal stays ignored, and a forked child is not affected. After it, a held signal waits for the
+/// other such runs, and goes to the action that the program had, which by default ends the process.
+/// It is dropped only if the save failed, since that is what the program must hear of.
+ReportData with_signals_held(const std::function<ReportData()> &run);
 
-    /// Without deliver(), the signal is left to the other runs, if there are any. The exception
-    /// that has ended this one is what the program must hear of.
-    ~StopSignals();
+bool signal_is_held();
 
-    [[nodiscard]] static bool pending();
-
-    /// Call once the state is saved. If a signal is pending, waits for the other runs to save, and
-    /// gives it to the action that the program had, which by default ends the process.
-    void deliver();
-
-  private:
-    bool left_ = false;
-};
+/// Puts the handlers back, if a task's code has replaced them. What it set gets the signal later.
+void renew_signal_handlers();
 
 } // namespace hetsched::detail

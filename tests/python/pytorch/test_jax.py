@@ -16,7 +16,7 @@ Moments = collections.namedtuple("Moments", "count mean")
 def program(steps, **options):
     state = {
         "weights": jnp.ones(4, jnp.bfloat16),
-        "moments": Moments(jnp.asarray(0.5), jnp.zeros(4)),
+        "moments": Moments(jnp.full(4, 0.3), jnp.zeros(4)),
         "key": jax.random.key(0),
     }
 

@@ -120,6 +120,50 @@ def test_a_sparse_tensor_is_refused_before_any_step():
         hetsched.Task([torch.eye(2).to_sparse()], lambda i, device: pytest.fail()).run(1)
 
 
+class Trainer:
+    def __init__(self, **parts):
+        self.parts = parts
+
+    def state_dict(self):
+        return {name: part.state_dict() for name, part in self.parts.items()}
+
+    def load_state_dict(self, state):
+        for name, part in self.parts.items():
+            part.load_state_dict(state[name])
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_what_no_state_dict_holds_is_resumed_too(wrapped, tmp_path):
+    def program(steps, **options):
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(
+            torch.nn.Embedding(5, 3, sparse=True), torch.nn.BatchNorm1d(3), torch.nn.Linear(3, 1)
+        )
+        model[1].requires_grad_(False)
+        optimizer = torch.optim.SGD([*model[0].parameters(), *model[2].parameters()], lr=0.1)
+        grid, table = torch.arange(5).expand(4, 5), torch.zeros(9)
+        state = {"grid": grid, "table": table, "cell": table[0]}
+        parts = {"model": model, "optimizer": optimizer}
+        state |= {"trainer": Trainer(**parts)} if wrapped else parts
+
+        def step(i, device):
+            if i == 1:
+                model[1].requires_grad_(True).eval()
+                optimizer.add_param_group({"params": list(model[1].parameters()), "lr": 0.05})
+            loss = model(state["grid"][:, i % 5] * torch.arange(4) % 5).square().mean()
+            loss.backward()
+            state["cell"] += loss.item()
+            state["cell"] = table[i + 1]
+            if i % 2:
+                optimizer.step(), optimizer.zero_grad()
+
+        hetsched.Task(state, step, problem="hard").run(steps, **options)
+        return [tensor.tolist() for tensor in (table, *model.state_dict().values())]
+
+    program(3, state_file=tmp_path / "state")
+    assert program(8, state_file=tmp_path / "state") == program(8)
+
+
 @pytest.mark.parametrize("capturable", [False, True])
 def test_optimisers_follow_their_parameters(capturable):
     """With no card, "meta" stands for another device."""
@@ -127,7 +171,10 @@ def test_optimisers_follow_their_parameters(capturable):
     optimizer = torch.optim.Adam([weight], capturable=capturable)
     state = {"step": torch.tensor(1.0), "exp_avg": torch.ones(2), "past": [torch.ones(2)]}
     optimizer.state[weight] = state
-    hetsched._frameworks.move_optimizers([None, optimizer])
+    scaler = torch.amp.GradScaler("cpu")
+    scaler.scale(torch.ones(1))
+    hetsched._torch.TorchObjects([Trainer(optimizer=optimizer), scaler]).follow_parameters()
+    assert scaler._scale.is_meta
     assert state["exp_avg"].is_meta and state["exp_avg"].dtype == torch.float32
     assert state["past"][0].is_meta and state["step"].is_meta == capturable
 
