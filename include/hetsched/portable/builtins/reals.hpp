@@ -14,7 +14,7 @@ HS_FROM(HS_LIBC, 1, cosh) HS_FROM(HS_LIBC, 1, tanh)  HS_FROM(HS_LIBC, 1, asinh)
 HS_FROM(HS_LIBC, 1, acosh) HS_FROM(HS_LIBC, 1, atanh) HS_FROM(HS_LIBC, 1, exp2)
 HS_FROM(HS_LIBC, 1, expm1) HS_FROM(HS_LIBC, 1, log2)
 HS_FROM(HS_LIBC, 1, log10) HS_FROM(HS_LIBC, 1, log1p) HS_FROM(HS_LIBC, 1, sqrt)
-HS_FROM(HS_LIBC, 1, cbrt) HS_FROM(HS_LIBC, 2, hypot) HS_FROM(HS_LIBC, 1, erf)
+HS_FROM(HS_LIBC, 2, hypot) HS_FROM(HS_LIBC, 1, erf)
 HS_FROM(HS_LIBC, 1, erfc) HS_FROM(HS_LIBC, 1, tgamma) HS_FROM(HS_LIBC, 1, fabs)
 HS_FROM(HS_LIBC, 1, ceil) HS_FROM(HS_LIBC, 1, floor) HS_FROM(HS_LIBC, 1, rint)
 HS_FROM(HS_LIBC, 1, round) HS_FROM(HS_LIBC, 1, trunc) HS_FROM(HS_LIBC, 2, fmod)
@@ -44,7 +44,10 @@ HS_ROUGH(1, sin, sin(a))     HS_ROUGH(1, cos, cos(a))     HS_ROUGH(1, tan, tan(a
 HS_ROUGH(1, exp, exp(a))     HS_ROUGH(1, exp2, exp2(a))   HS_ROUGH(1, exp10, exp10(a))
 HS_ROUGH(1, log, log(a))     HS_ROUGH(1, log2, log2(a))   HS_ROUGH(1, log10, log10(a))
 HS_ROUGH(1, sqrt, sqrt(a))   HS_ROUGH(1, rsqrt, rsqrt(a)) HS_ROUGH(1, recip, 1 / a)
-HS_ROUGH(2, powr, pow(a, b)) HS_ROUGH(2, divide, a / b)
+HS_ROUGH(2, divide, a / b)
+// Only the half_ forms must keep to the special values.
+HS_DEFINE(float, float, 2, native_powr, pow(a, b)) HS_LIFT_2(native_powr)
+HS_DEFINE(float, float, 2, half_powr, powr(a, b))  HS_LIFT_2(half_powr)
 
 template <typename E, typename T> HS_FUNCTION T step(E edge, T a) {
     if constexpr (Shape<T>::lanes == 1) {
@@ -75,6 +78,15 @@ template <typename T, typename I> HS_FUNCTION T ldexp(T a, I exponent) {
         HS_EACH(T, ldexp(a[i], lane(exponent, i)));
     }
 }
+
+HS_DEFINE(float, float, 1, cbrt, HS_LIBC(cbrtf)(a))
+/// glibc's may err by more than the 2 ulps that are allowed, so a step of Newton's method follows.
+HS_FUNCTION double cbrt(double a) {
+    const double root = HS_LIBC(cbrt)(a);
+    const double excess = root - a / (root * root);
+    return excess == excess ? root - excess / 3 : root;
+}
+HS_LIFT_1(cbrt)
 
 template <typename T> HS_FUNCTION IfScalar<T> maxmag(T a, T b) {
     return fabs(a) > fabs(b) ? a : fabs(b) > fabs(a) ? b : fmax(a, b);
