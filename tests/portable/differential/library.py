@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Calls of the built-in functions: exact ones for any expression, and inexact ones for outputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cltypes import CHAR, FLOAT, INT, INTEGERS, LANES, NUMBERS, REALS, SHORT, UCHAR, Number
 from expressions import (
@@ -19,13 +19,13 @@ from expressions import (
 ULPS = {
     2: "rsqrt cbrt log1p degrees radians",
     3: "exp exp2 exp10 expm1 log log2 log10 sqrt",
-    4: "sin cos asin acos sinh cosh asinh acosh hypot",
-    5: "tan atan tanh atanh",
-    6: "atan2",
-    16: "erf erfc tgamma pow powr pown",
+    4: "sin cos asin acos sinh cosh asinh acosh hypot sinpi cospi",
+    5: "tan atan tanh atanh asinpi acospi atanpi",
+    6: "atan2 atan2pi tanpi",
+    16: "erf erfc tgamma pow powr pown rootn",
 }
 ROUGH = "sin cos tan exp exp2 exp10 log log2 log10 sqrt rsqrt recip powr divide"
-WITH_TWO = ("atan2", "hypot", "pow", "powr", "divide", "distance")
+WITH_TWO = ("atan2", "atan2pi", "hypot", "pow", "powr", "divide", "distance")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,11 @@ EXACT = Tolerance()
 def exact(e: Expressions, kind: Number, depth: int) -> Expression:
     makers = [convert, reinterpret, choose, order] + [real if kind.real else integer] * 3
     if kind == INT or (kind.vector and kind.signed and kind.bits >= 32):
-        makers.append(predicate)
+        makers += [predicate, comparison]
+    if kind.vector and kind.lanes != 3:
+        makers.append(shuffle)
+    if not kind.real and kind.bits > 8:
+        makers.append(upsample)
     return e.random.choice(makers)(e, kind, depth)
 
 
@@ -64,8 +68,6 @@ def convert(e: Expressions, kind: Number, depth: int) -> Expression:
     a = e.of(e.random.choice(NUMBERS).times(kind.lanes), depth)
     saturate = not kind.real and e.chance(0.5)
     rounding = e.pick("_rte _rtz _rtp _rtn") if e.chance(0.5) else ""
-    if kind.real and rounding != "_rte":
-        rounding = ""  # the language converts to reals to nearest only
     if not saturate:
         a = convertible(a, kind)
     return call(kind, f"convert_{kind}{'_sat' * saturate}{rounding}", a)
@@ -106,7 +108,7 @@ def order(e: Expressions, kind: Number, depth: int) -> Expression:
 
 
 def integer(e: Expressions, kind: Number, depth: int) -> Expression:
-    names = "add_sat sub_sat hadd rhadd clz popcount rotate mul_hi mad_hi"
+    names = "add_sat sub_sat hadd rhadd clz popcount rotate mul_hi mad_hi mad_sat"
     name = e.pick(names + " abs abs_diff" * (not kind.signed) + " mul24 mad24" * (kind.bits == 32))
     given = kind.of(e.pick("signed unsigned")) if name.startswith("abs") else kind
     if name.endswith("24") and kind == INT and e.chance(0.5):
@@ -120,14 +122,29 @@ def integer(e: Expressions, kind: Number, depth: int) -> Expression:
     return call(kind, name, *arguments)
 
 
+def upsample(e: Expressions, kind: Number, depth: int) -> Expression:
+    half = replace(kind, bits=kind.bits // 2)
+    return call(kind, "upsample", e.of(half, depth), e.of(half.of("unsigned"), depth - 1))
+
+
+def shuffle(e: Expressions, kind: Number, depth: int) -> Expression:
+    source = kind.times(e.random.choice([2, 4, 8, 16]))
+    vectors = [e.of(source, depth - i) for i in range(e.random.randint(1, 2))]
+    name = "shuffle2" if len(vectors) == 2 else "shuffle"
+    return call(kind, name, *vectors, e.of(kind.of("unsigned"), depth - 1))
+
+
 def real(e: Expressions, kind: Number, depth: int) -> Expression:
     name = e.pick(
-        "fabs ceil floor rint round trunc sign fmod fdim fmin fmax copysign fma ldexp step"
+        "fabs ceil floor rint round trunc sign fmod fdim fmin fmax copysign fma ldexp step "
+        "logb maxmag minmag nextafter remainder"
     )
     a = e.of(kind, depth)
     if name in ("fmin", "fmax"):
         return plus_zero(call(kind, name, a, mixed(e, e.random.choice([kind, kind.scalar]), depth)))
-    if name in ("fmod", "fdim"):
+    if name in ("minmag", "maxmag"):
+        return plus_zero(call(kind, name, a, e.of(kind, depth)))
+    if name in ("fmod", "fdim", "nextafter", "remainder"):
         return call(kind, name, a, mixed(e, kind, depth))
     if name == "fma":
         return call(kind, name, a, mixed(e, kind, depth - 1), mixed(e, kind, depth - 1))
@@ -146,9 +163,15 @@ def predicate(e: Expressions, kind: Number, depth: int) -> Expression:
     if kind == INT and e.chance(0.4):
         tested = e.random.choice(INTEGERS).of("signed").times(e.random.choice([1, e.lanes()]))
         return call(kind, e.pick("any all"), e.of(tested, depth))
-    name = e.pick("isnan isinf isfinite signbit")
+    name = e.pick("isnan isinf isfinite isnormal signbit")
     a = e.of(kind.of("real") if kind.vector else e.random.choice(REALS), depth)
     return call(kind, name, without_nan(a) if name == "signbit" else a)
+
+
+def comparison(e: Expressions, kind: Number, depth: int) -> Expression:
+    names = "equal notequal greater greaterequal less lessequal lessgreater ordered unordered"
+    compared = kind.of("real") if kind.vector else e.random.choice(REALS)
+    return call(kind, "is" + e.pick(names), e.of(compared, depth), e.of(compared, depth - 1))
 
 
 def inexact(e: Expressions, depth: int) -> tuple[Expression, Tolerance]:
@@ -165,7 +188,9 @@ def elementary(e: Expressions, kind: Number, depth: int) -> tuple[Expression, To
     if name in ("sin", "cos", "tan") and kind.vector:
         # One large lane spoils PoCL's results for the small ones.
         arguments = [bounded(arguments[0], -14, 14)]
-    elif name == "pown":
+    elif name == "tanpi":  # PoCL's infinities have the wrong signs
+        arguments = [bounded(arguments[0], -0.49, 0.49)]
+    elif name in ("pown", "rootn"):
         arguments.append(narrowed(e.of(INT.times(kind.lanes), 0), e.random.choice([4, 32])))
     elif name in WITH_TWO:
         arguments.append(mixed(e, kind, depth))
