@@ -73,6 +73,7 @@ def test_a_grant_covers_every_thread_and_no_launch_after_it(host, eventually):
         assert program.finish() == ("launched\n", "")
 
 
+@pytest.mark.parametrize("host", ["wait"], indirect=True)
 def test_it_does_not_wait_for_a_launch_that_queued_meanwhile(host, eventually):
     source = """
         def late():
@@ -92,7 +93,9 @@ def test_it_does_not_wait_for_a_launch_that_queued_meanwhile(host, eventually):
         assert program.finish() == ("", "")
 
 
-@pytest.mark.parametrize("lose_host", [False, True])
+@pytest.mark.parametrize(
+    ("host", "lose_host"), [("share", False), ("wait", False), ("wait", True)], indirect=["host"]
+)
 def test_it_acquires_again_and_again_beside_a_thread_that_never_stops(host, lose_host):
     source = """
         def background():
@@ -119,6 +122,7 @@ def test_it_acquires_again_and_again_beside_a_thread_that_never_stops(host, lose
         program.finish()
 
 
+@pytest.mark.parametrize("host", ["wait"], indirect=True)
 def test_with_a_second_slot_the_gate_gives_its_own_back(host, eventually):
     source = """
         def background():
