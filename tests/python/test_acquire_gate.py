@@ -21,11 +21,14 @@ program = cl.Program(context, source).build()
 count = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=numpy.zeros(1, "i4"))
 mine = threading.local()
 
-def launch():
+def enqueue(items):
     if not hasattr(mine, "queue"):
         mine.queue, mine.kernel = cl.CommandQueue(context), cl.Kernel(program, "add")
         mine.kernel.set_args(count)
-    cl.enqueue_nd_range_kernel(mine.queue, mine.kernel, (1,), None).wait()
+    return cl.enqueue_nd_range_kernel(mine.queue, mine.kernel, (items,), (1,))
+
+def launch():
+    enqueue(1).wait()
 
 def in_thread(target):
     thread = threading.Thread(target=target)
@@ -126,8 +129,13 @@ def test_it_acquires_again_and_again_beside_a_thread_that_never_stops(host, lose
 def test_with_a_second_slot_the_gate_gives_its_own_back(host, eventually):
     source = """
         def background():
+            # The device is never idle, which would end the gate's grant anyway.
+            queued = [enqueue(1 << 20) for _ in range(4)]
+            queued.pop(0).wait()
+            print("busy")
             while True:
-                launch()
+                queued.append(enqueue(1 << 20))
+                queued.pop(0).wait()
 
         threading.Thread(target=background, daemon=True).start()
         input()
@@ -137,7 +145,7 @@ def test_with_a_second_slot_the_gate_gives_its_own_back(host, eventually):
     """
     host.ctl("unit", "set", "opencl0", "--slots", "2")
     with under_run(source) as program:
-        eventually(lambda: states(host, program.pid) == ["running"])
+        program.expect("busy")
         program.proceed()
         program.expect("holding")
         eventually(lambda: states(host, program.pid) == ["running"])
