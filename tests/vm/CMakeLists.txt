@@ -5,7 +5,7 @@ if(NOT TARGET abi-module)
   return()
 endif()
 add_dependencies(guest-programs abi-module abi-module-32 test-by-hand test-chaos test-ctl
-  test-examples-migrate test-faults test-footprints test-opencl-memory test-usage)
+  test-examples-migrate test-faults test-footprints test-opencl-memory test-usage test-waits)
 add_dependencies(guest-programs boost test-launching-threads test-short-slice)
 
 # guest(KERNEL SECONDS PROGRAM[=FILTER]...)
@@ -19,7 +19,7 @@ function(guest kernel seconds)
 endfunction()
 
 set(module_tests abi-module faults chaos launching-threads=-LaunchersSlices.*
-  short-slice=-HoldersSlices.*)
+  short-slice=-HoldersSlices.* waits)
 set(user_space_tests ctl examples-migrate by-hand usage=*.ReportsAreUpToDate*:*.PlainUsers*)
 
 # All of their cases would take minutes under emulation.
