@@ -48,6 +48,13 @@
 REALS(float, atomic_)
 REALS(double, atom_)
 
+kernel void contend(global float *floats, global double *doubles, int rounds) {
+    for (int i = 0; i < rounds; ++i) {
+        atomic_add(floats, 1);
+        atomic_sub(doubles, 1);
+    }
+}
+
 /// The same few operations in global and in local memory, with both prefixes.
 #define WIDE(cells, value)                                                                         \
     atom_add(&cells[0], value);                                                                    \

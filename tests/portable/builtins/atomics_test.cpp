@@ -42,6 +42,17 @@ TEST_P(Atomics, RealsLoseNoUpdate) {
     check_updates<double>(local_double);
 }
 
+// This runs for long enough that the workers overlap, even on a busy machine.
+TEST_P(Atomics, RealsLoseNoUpdateUnderContention) {
+    constexpr int rounds = 1 << 14;
+    constexpr int contenders = 512;
+    std::vector<float> floats(1);
+    std::vector<double> doubles(1);
+    run(contend, portable::Range(contenders).in_groups(1), floats, doubles, rounds);
+    EXPECT_EQ(floats[0], contenders * rounds);
+    EXPECT_EQ(doubles[0], -contenders * rounds);
+}
+
 template <typename T> std::string old_values(const portable::Kernel &kernel) {
     std::vector<T> cell{2.5};
     std::vector<T> out(11);
