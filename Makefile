@@ -15,6 +15,7 @@ CHAOS_EVENTS ?= 10000
 CHAOS_SEED ?= 1
 KERNELS ?= 1000
 SEED ?= 1
+CACHE := $(or $(HETSCHED_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hetsched)
 
 # Any libclang from 17 on will do, so one that is installed is used.
 LIBCLANG ?= $(lastword 22 $(patsubst /usr/lib/llvm-%/include/clang-c,%, \
@@ -61,9 +62,10 @@ ldconfig = $(if $(DESTDIR),,$(if $(filter /usr/%,$(LIBDIR)),@[ $$(id -u) != 0 ] 
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
-.PHONY: all bench chaos check-deb check-kernel-deb clean deb demo demo-programs demo-vm format fuzz \
-	fuzz-kernels fuzz-readers fuzz-state gpu-check gpu-kit install installed-files kernel-deb lint \
-	lint-verilog module packages soak test test-all test-guests test-here test-sanitized test-unmodified uninstall
+.PHONY: all bench chaos check-deb check-kernel-deb check-wheel clean deb demo demo-programs \
+	demo-vm format fuzz fuzz-kernels fuzz-readers fuzz-state gpu-check gpu-kit install \
+	installed-files kernel-deb lint lint-verilog module packages soak test test-all test-guests \
+	test-here test-pytorch test-sanitized test-unmodified uninstall
 
 all:
 	$(call build,programs)
@@ -137,6 +139,10 @@ test-unmodified:
 	$(call build_tests,test-real-programs,$(TEST_PACKAGES))
 	$(BUILD)/tests/real-programs
 	tests/vm/run --timeout 30m -- env HETSCHED_HOST=kernel $(BUILD)/tests/real-programs --gtest_filter='*FFmpeg'
+test-pytorch:
+	$(call build_tests,test-python,$(RUN_PACKAGES))
+	@scripts/install-wheels '$(CACHE)/pytorch' 'torch==2.16.*' 'numpy>=2.2,<2.5' 'pytest==9.2.*'
+	PYTHON='$(CACHE)/pytorch/bin/python' $(BUILD)/tests/python tests/python/pytorch
 soak:
 	$(call build_tests,test-class)
 	PROPERTY_EVENTS=100000000 $(BUILD)/tests/class --gtest_filter='Property.*'
@@ -147,6 +153,9 @@ check-deb: deb
 	$(call build_tests,deb-guest-programs,$(RUN_PACKAGES) clpeak dbus-user-session jq \
 		libpam-systemd lintian openssh-client procps systemd)
 	@tests/install/deb $(BUILD) $(PARTS)
+check-wheel:
+	$(call build_tests,test-python,$(RUN_PACKAGES) git)
+	@tests/python/check-wheel $(BUILD)
 check-kernel-deb:
 	@tests/install/kernel-deb $(BUILD)
 

@@ -22,6 +22,7 @@ need(pugixml::pugixml pugixml.hpp libpugixml-dev)
 need(xxhash-headers xxhash.h libxxhash-dev)
 
 # The shared libraries that a package's links lead to. Their names vary with the release.
+set(libfmt-dev_also "^libfmt[0-9]+$")
 set(libgraphviz-dev_also "^libcgraph[0-9]+(t64)?$" "^libcdt[0-9]+(t64)?$")
 set(libpugixml-dev_also "^libpugixml[0-9]+(v5)?$")
 set(libutf8proc-dev_also "^libutf8proc[0-9]+$")
@@ -73,7 +74,7 @@ foreach(target header IN ZIP_LISTS library_targets library_headers)
     target_include_directories(${target} INTERFACE ${folder}/graphviz)
   endif()
 endforeach()
-target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+target_compile_definitions(fmt::fmt INTERFACE FMT_SHARED)
 
 # Has TARGET link the libraries NAME...: statically if they can be part of a shared library, and
 # otherwise as copies in the package.
@@ -102,6 +103,7 @@ function(link_into_wheel target)
     OUTPUT_VARIABLE copies OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   target_link_libraries(${target} INTERFACE ${copies})
 endfunction()
+link_into_wheel(fmt::fmt fmt)
 link_into_wheel(PkgConfig::cgraph cgraph cdt)
 link_into_wheel(PkgConfig::utf8proc utf8proc)
 link_into_wheel(pugixml::pugixml pugixml)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# What pip builds: the Python package alone, needing no shared library but glibc and libgcc.
+# What pip builds: the Python package alone, with all but the C and C++ runtimes inside it.
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
   message(FATAL_ERROR "hetsched runs only on Linux")

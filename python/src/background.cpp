@@ -2,9 +2,9 @@
 #include "background.hpp"
 
 #include "base/signals.hpp"
+#include "interpreter.hpp"
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
 
 #include <future>
 #include <thread>
@@ -22,17 +22,9 @@ constexpr auto signal_interval = 50ms;
 constexpr auto grace = 200ms;
 
 bool has_ended(const std::future<void> &result, std::chrono::milliseconds patience) {
-    PyThreadState *thread = PyEval_SaveThread();
-    const bool ended = result.wait_for(patience) == std::future_status::ready;
-    try {
-        PyEval_RestoreThread(thread);
-    } catch (...) {
-        // Before 3.14, an exiting interpreter ends a daemon thread here with pthread_exit(). That
-        // would run the callers' destructors without the GIL, so wait for the exit instead.
-        for (;;) {
-            pause();
-        }
-    }
+    bool ended = false;
+    Interpreter().without_gil(
+        [&] { ended = result.wait_for(patience) == std::future_status::ready; });
     return ended;
 }
 
