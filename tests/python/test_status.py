@@ -55,7 +55,7 @@ def test_it_is_what_the_command_prints(serve):
     assert "pending since start-up: a line waits" in status["warnings"]
 
 
-def test_holders_and_rules_have_the_declared_types(serve, eventually):
+def test_holders_and_rules_have_the_declared_types(serve):
     host = serve("gpu0 --kind cuda --memory 8G")
     host.ctl("weight", "--user", 12345, 300)
     host.ctl("weight", "--group", os.getgid(), 200)
@@ -67,7 +67,7 @@ def test_holders_and_rules_have_the_declared_types(serve, eventually):
         assert [task["pid"] for task in status["units"][0]["tasks"]] == [os.getpid()]
         assert without_clocks(status) == without_clocks(host.status())
         check_type(status, hetsched.Status, seen)
-        host.ctl("revoke", "gpu0")
+        host.ctl("revoke", "--unit", "gpu0")
         check_type(hetsched.status(), hetsched.Status, seen)
     assert seen >= {"TaskStatus", "RevokedTask", "Revocation", "GroupShare", "Weight", "Rule"}
 
