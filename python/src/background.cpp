@@ -34,17 +34,20 @@ void run_in_background(std::function<void(const std::atomic<bool> &cancelled)> w
     const auto cancelled = std::make_shared<std::atomic<bool>>(false);
     std::packaged_task<void()> task([work = std::move(work), cancelled] { work(*cancelled); });
     std::future<void> result = task.get_future();
+    std::thread thread;
     {
         const detail::SignalsBlocked inherited;
-        std::thread(std::move(task)).detach();
+        thread = std::thread(std::move(task));
     }
     while (!has_ended(result, signal_interval)) {
         if (PyErr_CheckSignals() != 0) {
             *cancelled = true;
+            thread.detach();
             has_ended(result, grace);
             throw nb::python_error();
         }
     }
+    thread.join();
     result.get();
 }
 

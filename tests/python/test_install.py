@@ -7,6 +7,7 @@ with its headers. `make check-wheel` leaves all of that to pip.
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -39,26 +40,30 @@ def run(*command, cwd=None, **variables):
 def wheel(tmp_path_factory):
     work = tmp_path_factory.mktemp("wheel")
     source = work / f"hetsched-{hetsched.__version__}"
-    tools = source / "build/obj/nanobind"
-    nanobind = (BUILD / "obj/nanobind/installed").read_text().split()
-    run(CHECKOUT / "scripts/install-wheels", tools, *nanobind, "scikit-build-core")
-
     make_sdist = "import sys, scikit_build_core.build as b; b.build_sdist(sys.argv[1])"
-    run(tools / "bin/python", "-c", make_sdist, work, cwd=CHECKOUT)
+    run(sys.executable, "-c", make_sdist, work, cwd=CHECKOUT)
     (sdist,) = work.glob("*.tar.gz")
     with tarfile.open(sdist) as archive:
         assert not [name for name in archive.getnames() if re.search(r"/build/|\.(o|so)$", name)]
     run("tar", "-xf", sdist, "-C", work)
 
+    (nanobind,) = BUILD.glob("obj/nanobind/lib/*/site-packages")
+    copy = source / "build" / nanobind.relative_to(BUILD)
+    for folder in nanobind.glob("nanobind*"):
+        shutil.copytree(folder, copy / folder.name)
+
     same = r"^(?:CMAKE_(?:C_COMPILER|CXX_COMPILER|COMPILE_WARNING_AS_ERROR)|CUDA_HOME):\w+=\S+$"
     defines = re.findall(same, (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)
+    defines.append(f"nanobind_DIR={copy}/nanobind/cmake")
     run(
-        *(tools / "bin/pip", "wheel", "--no-build-isolation", "--wheel-dir", work, source),
+        *(sys.executable, "-m", "pip", "wheel", "--no-build-isolation", "--no-index"),
+        *("--wheel-dir", work, source),
+        PYTHONPATH=str(copy),
         SKBUILD_BUILD_DIR="build",
         CMAKE_ARGS=" ".join(f"-D{define}" for define in defines),
         NVML_INCLUDE_DIR=str(BUILD / "obj/nvml"),
     )
-    run("rm", "-r", source)
+    shutil.rmtree(source)
     (built,) = work.glob("*.whl")
     return built
 
