@@ -4,7 +4,7 @@ hetsched_program(hetsched-clc
     lower_expressions.cpp lower_statements.cpp main.cpp names.cpp opencl.cpp operators.cpp
     options.cpp overflow.cpp preprocess.cpp printing.cpp read_calls.cpp read_declarations.cpp
     read_expressions.cpp read_objects.cpp read_statements.cpp read_strings.cpp regions.cpp
-    source.cpp stack.cpp types.cpp unit.cpp write_expressions.cpp write_statements.cpp
+    source.cpp stack.cpp storage.cpp types.cpp unit.cpp write_expressions.cpp write_statements.cpp
   LINKS base CLI11::CLI11 fmt::fmt libclang)
 set_target_properties(hetsched-clc PROPERTIES EXPORT_NAME clc)
 # Debian's libclang is a link into a folder that the dynamic linker searches. Others need a path.

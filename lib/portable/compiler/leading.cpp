@@ -37,6 +37,7 @@ class Outliner {
     [[nodiscard]] Varies varies(const Variable &variable) const;
     [[nodiscard]] Varies varies(const Expression &e) const;
     [[nodiscard]] bool is_uniform(const Expression *e) const;
+    [[nodiscard]] bool sets_uniform(const Expression *e) const;
     [[nodiscard]] bool jumps(const Statement &s, bool in_loop, bool in_switch) const;
     void tests(const Expression *e);
     void tests(const Statement &s);
@@ -81,6 +82,10 @@ Varies Outliner::varies(const Expression &e) const {
             return Varies::anyhow;
         }
         break;
+    case Expression::address:
+        return e.decays() && e[0].kind == Expression::name && e[0].variable->space == Space::local
+                   ? Varies::never
+                   : Varies::anyhow;
     case Expression::literal:
     case Expression::convert:
     case Expression::unary:
@@ -111,6 +116,9 @@ Varies Outliner::varies(const Expression &e) const {
 
 /// Whether it is absent, is the same for a whole group, or steps uniform variables.
 bool Outliner::is_uniform(const Expression *e) const {
+    if (e != nullptr && e->kind == Expression::comma) {
+        return is_uniform(e->operands[0]) && is_uniform(e->operands[1]);
+    }
     if (e != nullptr && e->kind == Expression::assign) {
         return (*e)[0].kind == Expression::name && known_.uniform.contains((*e)[0].variable) &&
                varies((*e)[1]) == Varies::never;
@@ -118,8 +126,19 @@ bool Outliner::is_uniform(const Expression *e) const {
     return e == nullptr || varies(*e) == Varies::never;
 }
 
-/// Whether it has a barrier, or may end anywhere but at its end.
+bool Outliner::sets_uniform(const Expression *e) const {
+    if (e != nullptr && e->kind == Expression::comma) {
+        return sets_uniform(e->operands[0]) || sets_uniform(e->operands[1]);
+    }
+    return e != nullptr && e->kind == Expression::assign &&
+           known_.uniform.contains((*e)[0].variable);
+}
+
+/// Whether it has a barrier, changes a uniform variable, or may end anywhere but at its end.
 bool Outliner::jumps(const Statement &s, bool in_loop, bool in_switch) const {
+    if (sets_uniform(s.value) || sets_uniform(s.step)) {
+        return true;
+    }
     switch (s.kind) {
     case Statement::block:
     case Statement::declarations:
@@ -167,10 +186,13 @@ void Outliner::tests(const Expression *e) {
     }
 }
 
-/// No uniform variable changes within a statement that has no barrier.
+/// No uniform variable changes within a statement that does not jump.
 void Outliner::tests(const Statement &s) {
     tests(s.value);
     for (const Variable *variable : s.variables) {
+        if (variable->initialiser == nullptr) {
+            continue;
+        }
         if (known_.uniform.contains(variable) || known_.recomputed.contains(variable)) {
             out_.statements += writer_.initialisation(*variable);
         } else {
@@ -217,6 +239,9 @@ bool Outliner::control(const Statement &s) {
         for (const Statement *child : s.children) {
             statement(*child);
         }
+        return true;
+    case Statement::evaluate:
+        out += text(s.value, true) + ';';
         return true;
     case Statement::branch:
         out += format("if ({})", text(s.value));

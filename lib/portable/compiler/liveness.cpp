@@ -179,9 +179,11 @@ class FlowGraph {
 std::set<const Variable *> live_at_barriers(const Function &kernel) {
     FlowGraph graph(kernel);
     std::set<const Variable *> live;
-    for (const Variable *variable : kernel.variables) {
-        if (graph.is_live_at_barrier(*variable)) {
-            live.insert(variable);
+    for (const auto *list : {&kernel.parameters, &kernel.variables}) {
+        for (const Variable *variable : *list) {
+            if (graph.is_live_at_barrier(*variable)) {
+                live.insert(variable);
+            }
         }
     }
     return live;

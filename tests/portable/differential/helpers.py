@@ -26,6 +26,15 @@ class Helpers(Statements):
         carry = self.random.choice([f"&{carry}", f"&{carry}", "&state"])
         return f"{self.random.choice(self.helpers)}(in, g, scratch, l, {turns}, {carry}, {value})"
 
+    def agree(self, name: str, shared: str, in_loop: bool = True) -> str:
+        """Changes a variable, in a way on which a group may or may not agree."""
+        parts = [f"{name} *= 3;", f"if ({shared}) {name} += 2;", f"if (l < 3) {name} += 5;"]
+        if in_loop:
+            parts += [
+                f"if ({self.random.choice([shared, 'i == l'])}) {self.pick('break continue')};"
+            ]
+        return " ".join(self.random.sample(parts, 2))
+
     def use_helpers(self, name: str, shared: str) -> None:
         """Declares a variable, and gives it a value. `shared` is the same in the whole group."""
         carry, other = self.name(), self.name()
@@ -54,6 +63,11 @@ class Helpers(Statements):
             f"for (uint i = {test}, j = 1; i < 3; ++i, j *= 2) {name} += {call('j + l')};",
             f"uint {other} = {test}; do {name} += {carry}; while ({call()}, {other}--);",
             f"switch ({test}) {{ case 0: {name} = {a}; case 1: {name} += {b}; }}",
+            f"uint {other} = {test} + 1; while ({other} > 0) {{ {name} += {call(other)}; --{other}; }}",
+            f"uint {other} = 1; for (uint i = 0; i < 3; ++i) {{ {self.agree(other, test)} }} "
+            f"{name} += {a}; {self.agree(other, test, False)} {name} += {b} + (l < {other} % 8);",
+            f"uint {other}; for ({other} = 4; {other} > {test}; {other} /= 2) "
+            f"{{ if (l < {other}) ++{name}; {name} += {a}; }}",
             f"if ({a} % 2) ++{name};",
             f"uint {other} = {test}; {other}: {name} += {a}; if ({other}--) goto {other};",
         ]

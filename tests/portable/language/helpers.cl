@@ -129,6 +129,69 @@ kernel void summed_by_helpers(global int *out, int zero) {
     CHECK(total == 64);
 }
 
+/// Each turn reads one row and writes the other. Returns the one that was written last.
+local int *rotate_rows(local int *from, local int *to, int turns) {
+    while (turns > 0) {
+        to[get_local_id(0)] = from[(get_local_id(0) + 1) % 8];
+        SYNC();
+        local int *spare = from;
+        from = to, to = spare;
+        --turns;
+    }
+    return from;
+}
+
+// All work-items agree on every variable here.
+kernel void agreeing(global int *out, int zero) {
+    local int rows[2][8];
+    int step;
+    rows[0][get_local_id(0)] = get_local_id(0);
+    SYNC();
+    local int *last = rotate_rows(rows[0], rows[1], 3 + zero);
+    for (step = 4; step > 0; step /= 2) {
+        if (step != 2)
+            zero += step;
+        SYNC();
+    }
+    CHECK(last[get_local_id(0)] == (get_local_id(0) + 3) % 8 && zero == 5 && step == 0);
+}
+
+int unless_odd(int value, int *changes) {
+    SYNC();
+    if (value % 2)
+        return 0;
+    return ++*changes;
+}
+
+// They agree on none here, though each is only ever given numbers.
+kernel void disagreeing(global int *out, int zero) {
+    const int me = get_local_id(0);
+    int branched = 0, counted = 0, left = 0, skipped = 0, switched = 0, returned = 0, nested = 0;
+    if (me % 2)
+        branched = 1;
+    for (int i = 0; i < me; ++i)
+        ++counted;
+    for (int i = 0; i < 8; i += 1 + zero) {
+        ++left;
+        if (i == me)
+            break;
+    }
+    for (int i = 0; i < 1; ++i) {
+        switch (me) {
+        case 1:
+            switched = 1;
+            continue;
+        }
+        ++skipped;
+    }
+    unless_odd(me, &returned);
+    me % 2 && ++nested;
+    const int copied = branched;
+    SYNC();
+    CHECK(branched == me % 2 && counted == me && left == me + 1 && skipped == (me != 1));
+    CHECK(switched == (me == 1) && returned == 1 - me % 2 && nested == me % 2 && copied == nested);
+}
+
 void wait(void) { SYNC(); }
 void wait_further_down(void) { wait(); }
 

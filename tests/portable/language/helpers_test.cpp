@@ -9,8 +9,9 @@
 namespace hetsched::test {
 namespace {
 
-constexpr std::array inlined{&helpers_cl::calls, &helpers_cl::expressions, &helpers_cl::statements,
-                             &helpers_cl::summed_by_helpers};
+constexpr std::array inlined{&helpers_cl::calls,      &helpers_cl::expressions,
+                             &helpers_cl::statements, &helpers_cl::summed_by_helpers,
+                             &helpers_cl::agreeing,   &helpers_cl::disagreeing};
 
 TEST_F(Portable, HelpersWithBarriersRunInLoops) {
     for (const portable::Kernel *kernel : inlined) {
@@ -32,6 +33,7 @@ TEST_F(Portable, HelpersWithBarriersRunOnTheCudaDouble) {
 TEST(Inlining, KeepsOnlyWhatDiffersBetweenItems) {
     const std::size_t one_each = portable::most_group_items * sizeof(int);
     EXPECT_EQ(helpers_cl::summed_by_helpers.frame_bytes / one_each, 3);
+    EXPECT_EQ(helpers_cl::agreeing.frame_bytes / one_each, 0);
 }
 
 TEST_F(Portable, MismatchedBarriersInHelpersNameTheirLines) {
@@ -39,11 +41,11 @@ TEST_F(Portable, MismatchedBarriersInHelpersNameTheirLines) {
         return [&] { portable::Job().launch(kernel, 8).run(on("cpu")); };
     };
     const std::string file = "tests/portable/language/helpers.cl:";
-    const std::string barrier = "the barrier at " + file + "132:19";
+    const std::string barrier = "the barrier at " + file + "195:19";
     EXPECT_TRUE(fails(run(helpers_cl::leaves_early), barrier + " and others the kernel's end"));
-    EXPECT_TRUE(fails(run(helpers_cl::parts_ways), barrier + " (called from " + file + "133:32, " +
-                                                       file + "144:9) and others " + barrier +
-                                                       " (called from " + file + "142:9)"));
+    EXPECT_TRUE(fails(run(helpers_cl::parts_ways), barrier + " (called from " + file + "196:32, " +
+                                                       file + "207:9) and others " + barrier +
+                                                       " (called from " + file + "205:9)"));
 }
 
 } // namespace
