@@ -127,7 +127,8 @@ kernel void layouts(global int *out, int zero) {
     struct __attribute__((aligned(128))) {
         char one;
     } apart[2];
-    CHECK((size_t)&apart[zero] % 128 == 0);
+    long16 wide = zero;
+    CHECK((size_t)&apart[zero] % 128 == 0 && (size_t)&wide % 128 == 0);
 }
 
 int sum(const int list[], int count) { return count ? *(list + count - 1) + list[0] : 0; }

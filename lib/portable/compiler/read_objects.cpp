@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Expressions that name objects or their parts, and initialisers.
 #include "builtins.hpp"
+#include "names.hpp"
 #include "reader.hpp"
 
 #include <algorithm>
@@ -87,6 +88,9 @@ Expression *Reader::address_of(Expression *object, const Type &pointee) {
     }
     if (Variable *variable = object->whole().variable) {
         variable->escapes = true;
+        if (variable->space == Space::other && variable->type->alignment > most_alignment) {
+            variable->alignment = std::max(variable->alignment, variable->type->alignment);
+        }
     }
     return add({Expression::address, &types_.pointer_to(pointee), {object}});
 }

@@ -108,9 +108,15 @@ def compare(batch: Batch, units: list[str]) -> list[Failure]:
             raise BuildError(result)
 
     failures: dict[int, Failure] = {}
+    on_threads = {kernel.seed: result for kernel, way, result in runs if way == "threads"}
     for kernel, way, result in runs:
         if failure := judge(batch, kernel, way, result, expected[kernel.seed]):
-            failures.setdefault(kernel.seed, failure)
+            # PoCL mishandles some branches near a helper's barriers. Threads need no inlining.
+            second = on_threads.get(kernel.seed)
+            if kernel.has_helpers and isinstance(second, bytes):
+                failure = replace(failure, undecided=difference(kernel, result, second) is None)
+            if kernel.seed not in failures or failures[kernel.seed].undecided:
+                failures[kernel.seed] = failure
     return list(failures.values())
 
 

@@ -57,7 +57,7 @@ class Helpers(Statements):
             f"uint {other}[] = {{{carry}, {a}, {carry}}}; {name} = {other}[g % 3];",
             f"uint {other}[2] = {{0}}; {other}[{a} % 2] = {carry}; {name} = {other}[1];",
             f"{name} = ((uint4)({carry}, {a}, (uint2)({b})))[g % 4];",
-            f"{name} += ({{ uint l = {a}; l + {carry}; }});",
+            f"{name} += ({{ uint {other} = {a}; {other} + {carry}; }});",
             f"for (uint i = 0; {name} += {a}, i < {test}; ++i) {{ if (g % 2) continue; ++{name}; }}",
             f"for (uint i = 0; i < {test}; {name} += {a}, ++i) {{ if (g % 2) continue; ++{name}; }}",
             f"for (uint i = {test}, j = 1; i < 3; ++i, j *= 2) {name} += {call('j + l')};",

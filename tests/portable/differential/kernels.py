@@ -49,6 +49,7 @@ class Kernel:
     buffers: list[bytes]  # in, out, records and cells
     outputs: list[Output]  # with offsets from the start of the first buffer
     callable: bool  # another kernel may call it, since it has no barrier or local variable
+    has_helpers: bool  # some of its barriers are in functions
 
     @property
     def name(self) -> str:
@@ -242,7 +243,9 @@ class Writer(Helpers):
             head += [f"#pragma OPENCL EXTENSION {name} : enable" for name in LONG_ATOMICS]
         source = "\n".join([*head, *self.lines, ""])
         buffers, outputs = self.memory(record)
-        return Kernel(seed, source, self.items, self.group, buffers, outputs, not self.barriers)
+        return Kernel(
+            seed, source, self.items, self.group, buffers, outputs, not self.barriers, in_function
+        )
 
     def memory(self, record: Struct) -> tuple[list[bytes], list[Output]]:
         items = math.prod(self.items)
