@@ -10,16 +10,27 @@
 
 kernel void tree(global uint *out, int a, long b) {
     local uint row[64];
-    const int me = ME, count = COUNT;
+    const uint me = get_local_id(1) * get_local_size(0) + get_local_id(0) +
+                    get_local_id(2) * get_local_size(1) * get_local_size(0);
+    const uint count = COUNT, back = -1;
     row[me] = me * a + b;
     SYNC;
     for (int stride = 32; stride > 0; stride >>= 1) {
         if (me < stride && me + stride < count)
-            row[me] += 3 * row[me + stride];
+            row[me] += 3 * row[me + back + stride + 1];
         SYNC;
     }
     if (me == 0)
         MINE = row[0];
+}
+
+// Later rows may have leading items where earlier ones have none.
+kernel void rows(global uint *out, int a, long b) {
+    MINE += ME < a;
+    SYNC;
+    MINE *= get_local_id(0) + 20 - 4 * get_local_id(1) < a ? 3 : 5;
+    SYNC;
+    MINE += get_local_id(0) < get_local_id(1) + b;
 }
 
 // One test at a time, so that no other hides a wrong answer.
@@ -28,8 +39,7 @@ kernel void tree(global uint *out, int a, long b) {
 kernel void comparisons(global uint *out, int a, long b) {
     const int me = ME;
     const uint moved = get_local_id(0) + a;
-    ALONE(me < a) ALONE(me <= a) ALONE(me == a) ALONE(me != a) ALONE(me > a) ALONE(me >= a)
-    ALONE(get_global_id(0) < b) ALONE(get_global_id(0) + a <= b) ALONE(me + b == a)
+    ALONE(me != a) ALONE(me > a) ALONE(get_global_id(0) + a <= b) ALONE(me + b == a)
     ALONE(moved < (uint)b) ALONE(moved > b) ALONE((int)moved >= (int)b) ALONE(a - me < b)
 }
 

@@ -18,7 +18,8 @@ TEST(LeadingItems, LoopsAgreeWithThreads) {
                                                      {8, 8, 1},  {5, 3, 4},  {1, 9, 1}};
     constexpr int as[] = {INT_MIN, -70, -3, 0, 1, 2, 17, 63, 64, 2000, INT_MAX - 5, INT_MAX};
     constexpr long bs[] = {LONG_MIN, -2, 0, 3, 40, 100, INT_MAX, UINT_MAX - 1L, LONG_MAX - 99};
-    for (const auto *kernel : {&leading_cl::tree, &leading_cl::comparisons, &leading_cl::paths}) {
+    for (const auto *kernel :
+         {&leading_cl::tree, &leading_cl::rows, &leading_cl::comparisons, &leading_cl::paths}) {
         ASSERT_NE(kernel->baseline.loops, nullptr);
         for (const auto &[x, y, z] : shapes) {
             const auto range = portable::Range(2 * x, y, z).in_groups(x, y, z);

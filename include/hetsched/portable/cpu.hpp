@@ -207,20 +207,25 @@ template <typename T> HS_FUNCTION int hs_if_positive(T bound) {
 }
 
 /// Calls `body(row)` for each row of a block of `extent` items that starts at the item's group.
-/// `row` is the index of its first item in the block.
-template <typename Body> HS_FUNCTION void each_row(Item &item, const int (&extent)[3], Body body) {
-    long row = 0;
+/// `row` is the index of its first item in the block. Once `body` returns true, `rest` takes its
+/// place until the next plane.
+template <typename Body, typename Rest>
+HS_FUNCTION void each_row(Item &item, const int (&extent)[3], Body body, Rest rest) {
     int z = 0;
     do { // no extent is 0
         item.local[2] = z;
         item.global[2] = item.group[2] * item.size[2] + z;
         int y = 0;
-        do {
+        const auto next_row = [&] {
             item.local[1] = y;
             item.global[1] = item.group[1] * item.size[1] + y;
-            body(row);
-            row += extent[0];
-        } while (++y < extent[1]);
+            return (long{z} * extent[1] + y++) * extent[0];
+        };
+        while (!body(next_row()) && y < extent[1]) {
+        }
+        while (y < extent[1]) {
+            rest(next_row());
+        }
     } while (++z < extent[2]);
 }
 
@@ -277,14 +282,16 @@ HS_FUNCTION Stop hs_loops(const Call &call, Box box, Limits... limits) {
             const int first = Item::known(item.group[0] * item.size[0]);
             int plain = extent[0];
             ((plain = min(plain, max(limits - first, 0))), ...);
-            each_row(item, extent, [&](long row) {
+            const auto run_row = [&](long row) {
                 item.plain = true;
                 each_item<Independent>(item, row, 0, plain, run);
                 item.plain = false;
                 if constexpr (sizeof...(Limits) != 0) {
                     each_item<false>(item, row, plain, extent[0], run);
                 }
-            });
+                return false;
+            };
+            each_row(item, extent, run_row, [](long) {});
             return true;
         });
     });

@@ -11,6 +11,7 @@ namespace hetsched::portable::language {
 struct Leading {
     int plain; ///< before this item, every `<`, `<=` and `==` is true, and their opposites false
     int mixed; ///< from this one on, it is the other way round
+    bool in_order = true; ///< in the plane's later rows, no id is lower and no bound differs
 
     template <typename T> HS_FUNCTION void below(T id, T bound) {
         note(id, distance(id, bound), distance(id, bound));
@@ -38,19 +39,23 @@ struct Leading {
 /// What Regions::hs_outline() returns if a row's items may stop at different sites.
 inline constexpr int hs_anywhere = -1;
 
+template <typename Regions>
+concept has_tests = Regions::hs_has_tests;
+
 /// Runs a row from one site to the next, and passes to `stopped` each site at which an item stops.
 /// Regions::hs_outline<Site>(), if there is one, follows the path that all the items take, and
-/// reports the tests on it.
+/// reports the tests on it. Returns true if the plane's later rows have only trailing items, which
+/// stop where these did.
 template <bool Independent, typename Regions, int Site, typename Uniform, typename Stopped,
           typename... Arguments>
-HS_FUNCTION void run_row(Item &item, long row, typename Regions::hs_Frames &frames,
+HS_FUNCTION bool run_row(Item &item, long row, typename Regions::hs_Frames &frames,
                          const Uniform &before, Uniform &after, Stopped stopped,
                          Arguments &...arguments) {
     const auto run = [&](long index, Uniform &next) {
         return Regions::template hs_run<Site>(item, frames, index, before, next, arguments...);
     };
     const int count = item.size[0];
-    Leading leading{0, count};
+    Leading leading{0, count, false};
     if constexpr (requires { Regions::hs_has_tests; }) {
         item.local[0] = 0;
         item.global[0] = Item::known(item.group[0] * count);
@@ -58,7 +63,7 @@ HS_FUNCTION void run_row(Item &item, long row, typename Regions::hs_Frames &fram
         const int site = Regions::template hs_outline<Site>(item, found, frames, row, before, after,
                                                             arguments...);
         if (site != hs_anywhere) {
-            leading = {found.plain, min(max(found.mixed, found.plain), count)};
+            leading = {found.plain, min(max(found.mixed, found.plain), count), found.in_order};
             stopped(site);
             const auto run_known = [&](long index) {
                 Uniform unused;
@@ -74,6 +79,7 @@ HS_FUNCTION void run_row(Item &item, long row, typename Regions::hs_Frames &fram
     }
     each_item<Independent>(item, row, leading.plain, leading.mixed,
                            [&](long index) { stopped(run(index, after)); });
+    return leading.in_order && leading.mixed == 0;
 }
 
 /// `OneRow` promises that a group has no height or depth.
@@ -92,9 +98,21 @@ HS_FUNCTION Stop run_groups(const Call &call, const Box &box, Arguments &...argu
             lowest = min(lowest, site);
             highest = max(highest, site);
         };
-        each_row(item, extent, [&](long row) {
-            run_row<Independent, Regions, Site>(item, row, frames, before, after, stopped,
-                                                arguments...);
+        const auto row = [&](long first) {
+            const bool rest_trail = run_row<Independent, Regions, Site>(
+                item, first, frames, before, after, stopped, arguments...);
+            return has_tests<Regions> && !OneRow && rest_trail;
+        };
+        each_row(item, extent, row, [&](long first) {
+            if constexpr (has_tests<Regions> && !OneRow) {
+                item.trailing = true;
+                each_item<Independent>(item, first, 0, extent[0], [&](long index) {
+                    typename Regions::hs_Uniform unused;
+                    Regions::template hs_run<Site>(item, frames, index, before, unused,
+                                                   arguments...);
+                });
+                item.trailing = false;
+            }
         });
         stop.lowest = lowest;
         stop.highest = highest;
@@ -123,7 +141,7 @@ HS_FUNCTION Stop hs_regions(const Call &call, const Box &box) {
     return with_arguments(Function, call, [&](auto &&...arguments) {
         // Regions with tests may have little to do, and the loops over rows would then show. A
         // second copy of many regions would take long to compile.
-        if constexpr (sizeof...(Sites) <= 4 && requires { requires Regions::hs_has_tests; }) {
+        if constexpr (sizeof...(Sites) <= 4 && has_tests<Regions>) {
             if (call.local[1] == 1 && call.local[2] == 1) {
                 return run_groups<Independent, Regions, true, Sites...>(call, box, arguments...);
             }

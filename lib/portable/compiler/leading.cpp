@@ -7,11 +7,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
+#include <cmath>
 
 namespace hetsched::clc {
 namespace {
 
 using fmt::format;
+
+constexpr double most_items = 1024; ///< in a work-group
+constexpr unsigned deepest_sum = 12;
 
 /// How a value differs between the work-items of a group, from least to most.
 enum class Varies {
@@ -36,6 +41,7 @@ class Outliner {
   private:
     [[nodiscard]] Varies varies(const Variable &variable) const;
     [[nodiscard]] Varies varies(const Expression &e) const;
+    [[nodiscard]] double largest(const Expression &e, unsigned depth = 0) const;
     [[nodiscard]] bool is_uniform(const Expression *e) const;
     [[nodiscard]] bool sets_uniform(const Expression *e) const;
     [[nodiscard]] bool jumps(const Statement &s, bool in_loop, bool in_switch) const;
@@ -114,6 +120,29 @@ Varies Outliner::varies(const Expression &e) const {
     return moves ? Varies::with_x : Varies::anyhow;
 }
 
+/// A bound on a sum or a product of local ids, local sizes and numbers that are not negative, which
+/// cannot fall as an id rises. Infinity for anything else.
+double Outliner::largest(const Expression &e, unsigned depth) const {
+    if (!holds_ids(e) || depth++ == deepest_sum) {
+        return HUGE_VAL;
+    }
+    if (e.kind == Expression::name && known_.recomputed.contains(e.variable)) {
+        return largest(*e.variable->initialiser, depth);
+    }
+    if (e.kind == Expression::binary && among(e.text, "+ *")) {
+        const double left = largest(e[0], depth);
+        const double right = largest(e[1], depth);
+        return e.text == "+" ? left + right : left * right;
+    }
+    if (e.kind == Expression::literal && e.integer >= 0) {
+        return static_cast<double>(e.integer) + 1; // never 0, which would cancel an infinity
+    }
+    if (e.kind == Expression::builtin && among(e.text, "get_local_id get_local_size")) {
+        return e[0].kind == Expression::literal ? most_items : HUGE_VAL;
+    }
+    return e.kind == Expression::convert ? largest(e[0], depth) : HUGE_VAL;
+}
+
 /// Whether it is absent, is the same for a whole group, or steps uniform variables.
 bool Outliner::is_uniform(const Expression *e) const {
     if (e != nullptr && e->kind == Expression::comma) {
@@ -178,6 +207,9 @@ void Outliner::tests(const Expression *e) {
                                       : among(e->text, "<= >") ? "up_to"
                                                                : "at",
                                       writer_.with_steps((*e)[0]), writer_.with_steps((*e)[1]));
+            if (largest((*e)[0]) > INT_MAX || varies((*e)[1]) != Varies::never) {
+                out_.statements += "hs_leading.in_order = false;";
+            }
             return;
         }
     }

@@ -178,21 +178,36 @@ bool is_operation(const Expression &e, std::string_view operators) {
            e.type->kind != Type::pointer;
 }
 
-/// Whether it is a sum or a product of ids, sizes, ints and small numbers.
-bool is_made_of_ints(const Expression &e) {
+/// Whether it is a sum or a product of ids, sizes, ints and small numbers. `small` leaves out ints,
+/// and ids and sizes other than local ones.
+bool is_made_of_ints(const Expression &e, bool small) {
     if (e.kind == Expression::binary) {
-        return is_linear(e) && is_made_of_ints(e[0]) && is_made_of_ints(e[1]);
+        return is_linear(e) && is_made_of_ints(e[0], small) && is_made_of_ints(e[1], small);
     }
-    return e.kind == Expression::convert   ? e[0].type->name == "int"
-           : e.kind == Expression::builtin ? is_query(e.text)
-                                           : e.kind == Expression::literal && is_position(e);
+    if (e.kind == Expression::convert) {
+        return e[0].type->name == "int" && (!small || is_made_of_ints(e[0], small));
+    }
+    if (e.kind == Expression::builtin) {
+        return small ? among(e.text, "get_local_id get_local_size") : is_query(e.text);
+    }
+    return e.kind == Expression::literal && is_position(e);
 }
 
 } // namespace
 
 bool is_narrowed_index(const Expression &e) {
-    return e.kind == Expression::convert && e.stays_in_range && e.type->name == "int" &&
-           !e.has_effects && e[0].kind == Expression::binary && is_made_of_ints(e[0]);
+    return e.kind == Expression::convert && e.stays_in_range && among(e.type->name, "int uint") &&
+           !e.has_effects && e[0].kind == Expression::binary &&
+           is_made_of_ints(e[0], !e.type->is_signed);
+}
+
+bool has_narrowed_subscript(const Expression &e) {
+    return e.space == Space::local && e.operands.size() == 2 && e[1].type->name == "uint" &&
+           !e.has_effects && is_position(e[1]);
+}
+
+bool is_narrowed_operation(const Expression &e) {
+    return e.kind == Expression::binary && is_linear(e);
 }
 
 void find_indexes(Tree &tree) {

@@ -17,9 +17,16 @@ void find_indexes(Tree &tree);
 /// Whether this scalar operation or assignment has to be done in an unsigned type.
 bool must_wrap(const Expression &e);
 
-/// Whether it converts to int an index such as `get_global_id(0) + 1`, which is a size_t only
+/// Whether it converts to 32 bits an index such as `get_global_id(0) + 1`, which is a size_t only
 /// because ids are. It is computed in int, since the conversion could wrap.
 bool is_narrowed_index(const Expression &e);
+
+/// Whether this Expression::index has a uint subscript whose operands count as ints. Local memory
+/// is so small that both reach the same element.
+bool has_narrowed_subscript(const Expression &e);
+
+/// Within those two, whether this part is computed with signs too, and not just converted.
+bool is_narrowed_operation(const Expression &e);
 
 /// Whether it is a division or a remainder of integers whose divisor may be 0 or -1.
 bool may_trap(const Expression &e);

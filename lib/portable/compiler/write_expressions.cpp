@@ -97,6 +97,10 @@ std::string Writer::object(const Expression &e, bool fixed) {
     case Expression::member:
         return object(e[0], fixed) + '.' + field_name(*e[0].type, e.integer, target_);
     case Expression::index: {
+        if (!fixed && has_narrowed_subscript(e)) {
+            const std::string array = e[0].decays() ? object(e[0][0], false) : value(e[0]);
+            return format("{}[{}]", array, narrowed(e[1], "long"));
+        }
         if (e.operands.size() == 2 && e[0].decays()) {
             const std::string array = object(e[0][0], fixed || e.has_effects);
             const std::string at = value(e[1]);
@@ -212,13 +216,14 @@ std::string Writer::choice(const Expression &e) {
     }
 }
 
-/// See is_narrowed_index().
-std::string Writer::narrowed(const Expression &e) {
-    if (e.kind != Expression::binary) {
-        return format("((int){})", value(e.kind == Expression::convert ? e[0] : e));
+/// Computes in `type`, from operands cut to int. See is_narrowed_index().
+std::string Writer::narrowed(const Expression &e, std::string_view type) {
+    if (!is_narrowed_operation(e)) {
+        const bool was_int = e.kind == Expression::convert && e[0].type->name == "int";
+        return format("(({})(int){})", type, value(was_int ? e[0] : e));
     }
-    const std::string left = narrowed(e[0]);
-    return format("({} {} {})", left, e.text, narrowed(e[1]));
+    const std::string left = narrowed(e[0], type);
+    return format("({} {} {})", left, e.text, narrowed(e[1], type));
 }
 
 std::string Writer::by_kind(const Expression &e) {
@@ -230,7 +235,8 @@ std::string Writer::by_kind(const Expression &e) {
     case Expression::address:
         return format("(({}){}{})", e.type->name, e.decays() ? "" : "&", object(e[0], false));
     case Expression::convert:
-        return is_narrowed_index(e) ? narrowed(e[0]) : cpp_cast(value(e[0]), *e[0].type, *e.type);
+        return is_narrowed_index(e) ? format("(({}){})", e.type->name, narrowed(e[0], "int"))
+                                    : cpp_cast(value(e[0]), *e[0].type, *e.type);
     case Expression::unary:
         return cpp_unary(e, value(e[0]));
     case Expression::binary: {

@@ -65,7 +65,7 @@ class Writer {
     std::vector<std::string> operands(const Expression &e, bool fixed = false);
     std::string keep(const std::string &text, const Type &type);
     void discard(const Expression &e);
-    std::string narrowed(const Expression &e);
+    std::string narrowed(const Expression &e, std::string_view type);
     std::string choice(const Expression &e);
     std::string assign(const Expression &e, bool is_discarded);
     std::string call(const Expression &e);
