@@ -17,13 +17,16 @@ template <typename Archive> void serialize(Archive &archive, Cursor::Inner &inne
 }
 
 struct History {
+    /// What a Call counts for beside its contents. A state file holds the sum.
+    static constexpr std::uint64_t call_overhead = 72;
+
     /// A call of a test that did not leave its block.
     struct Call {
         Place at;
         std::string seen;  ///< the contents of logged_buffers()
         bool held = false; ///< it left an inner loop
 
-        [[nodiscard]] std::uint64_t bytes() const { return sizeof at + sizeof seen + seen.size(); }
+        [[nodiscard]] std::uint64_t bytes() const { return call_overhead + seen.size(); }
         template <typename Archive> void serialize(Archive &archive) { archive(at, seen); }
     };
 

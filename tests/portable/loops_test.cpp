@@ -262,7 +262,7 @@ TEST_F(Loops, AStoppedJobCountsItsWholeRounds) {
     job.piece_groups(1).workers(1);
     const auto outcome = job.run(on("cpu").stop_when([](Progress at) {
         EXPECT_GT(at.total, 1ULL << 61);
-        return at.done == 15 * 64;
+        return at.done == 15 * 64UL;
     }));
     EXPECT_EQ(Cells({0, 0, 2, 7, 0}),
               Cells({unsigned(outcome.rounds(0)), unsigned(outcome.rounds(1)),
