@@ -25,7 +25,7 @@ Loops over work-items
 	The kernel is cut at its barriers. Functions that lead to a barrier are inlined first.
 
 User-level threads
-	Inlining would add over 256 barriers or 100000 operations, or nest over 64 calls. This form
+	Inlining would add over 64 barriers or 100000 operations, or nest over 64 calls. This form
 	is several times slower, so without *-v* it gets a warning. Either names the call. To avoid
 	it, call such a function in a loop rather than many times over.
 

@@ -129,13 +129,13 @@ std::string entry_points(const Function &kernel, std::string &code) {
     };
     // AVX-512 repays its time to compile where a kernel computes much for each byte.
     const bool computes = !kernel.synchronises && !(kernel.loops.empty() && kernel.calls.empty());
+    const std::string widest = "_widest_" + name;
     std::string members = frame_bytes;
     for (const std::string_view level : {"", "HS_WIDE"}) {
         const std::string suffix = (level.empty() ? "_baseline_" : "_wide_") + name;
         std::string entry = loops.empty() ? "nullptr" : add_loops(level, suffix);
         if (computes && !level.empty()) {
-            entry =
-                format("hs_widest_loops<{}, {}>", entry, add_loops("HS_WIDEST", "_widest_" + name));
+            entry = format("hs_widest_loops<{}, {}>", entry, add_loops("HS_WIDEST", widest));
         }
         if (kernel.synchronises) {
             code += format("{} void hs_thread{}(portable::Thread::Transfer hs_start) {{ "

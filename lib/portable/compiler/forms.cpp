@@ -15,8 +15,9 @@ namespace {
 using fmt::format;
 
 // Limits on what inlining adds to a kernel, which can be exponential in the source's length. The
-// C++ compiler reads the whole kernel once for each barrier, and limits the nesting of braces.
-constexpr std::uint64_t most_barriers = 256;
+// C++ compiler takes time that grows faster than the number of barriers, and limits the nesting of
+// braces.
+constexpr std::uint64_t most_barriers = 64;
 constexpr std::uint64_t most_expressions = 100'000;
 constexpr std::uint64_t most_depth = 64;
 

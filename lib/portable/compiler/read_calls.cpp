@@ -18,7 +18,7 @@ std::string standard_name(const std::string &name) {
     if (!name.starts_with(prefix)) {
         return name;
     }
-    const std::string rest = name.substr(prefix.size());
+    std::string rest = name.substr(prefix.size());
     const std::string stem = rest.substr(0, rest.size() - 1);
     if (among(rest, reals) || among(rest, "clz popcount")) {
         return rest;

@@ -164,9 +164,8 @@ Expression *Reader::initialiser(CXCursor cursor, const Type &type) {
     const Nesting nesting(depth_, cursor);
     const Cursors items = operands_of(cursor);
     Expression *made = nullptr;
-    if (type.is_text() && !items.empty() && string_within(items[0])) {
-        made = initialiser(items[0], type);
-    } else if (type.is_aggregate()) {
+    const bool holds_string = type.is_text() && !items.empty() && string_within(items[0]);
+    if (type.is_aggregate() && !holds_string) {
         made = aggregate(items, type);
     } else if (items.empty()) {
         made = converted(add({Expression::literal, &types_.integer(4, true)}), type);

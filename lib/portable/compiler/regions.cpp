@@ -17,6 +17,10 @@ namespace {
 
 using fmt::format;
 
+/// An outline gives each region three loops. With more barriers, they would take minutes to
+/// compile.
+constexpr std::size_t most_outlined = 32;
+
 class RegionBuilder {
   public:
     explicit RegionBuilder(const Function &kernel) : kernel_(kernel) {}
@@ -111,7 +115,7 @@ std::string RegionBuilder::write(const std::string &name) {
         replace(barrier);
     }
     rewrites_.finish = "return 0;";
-    const std::string outline = write_outline();
+    const std::string outline = kernel_.barriers.size() <= most_outlined ? write_outline() : "";
     Writer writer(Target::cpu, rewrites_);
     for (const Variable *variable : recomputed_) {
         top_ += line_directive(variable->place) + writer.initialisation(*variable);
