@@ -12,4 +12,4 @@ add_custom_target(python-environment
     scikit-build-core==1.2.*
   VERBATIM)
 hetsched_script_test(python run UNSANITIZED SECONDS 60
-  NEEDS ctl-all python-environment python-package interceptors)
+  NEEDS ctl-all python-environment python-package interceptors cuda-double tiny-cuda)
