@@ -14,7 +14,7 @@
 namespace hetsched::bench {
 namespace {
 
-constexpr int native_turns = 11;
+constexpr int native_turns = 21;
 constexpr Target near_loops{Target::ratio_at_most, 1.25};
 
 void use_all_cores(const Host &host) {
@@ -25,15 +25,15 @@ void use_all_cores(const Host &host) {
     }
 }
 
-double job_ms(portable::Job &job) {
-    return time_ms([&] { job.run(Options().on("cpu")); });
+/// OpenMP's threads spin for a while after a loop, and would take cores from whatever came next. So
+/// every measurement starts on idle cores.
+double rested_ms(const std::function<void()> &work) {
+    std::this_thread::sleep_for(30ms);
+    return time_ms(work);
 }
 
-/// OpenMP's threads spin for a while after a loop, and would take cores from whatever came next.
-double loops_ms(const std::function<void()> &work) {
-    const double time = time_ms(work);
-    std::this_thread::sleep_for(30ms);
-    return time;
+double job_ms(portable::Job &job) {
+    return rested_ms([&] { job.run(Options().on("cpu")); });
 }
 
 void against_loops(const Host &host, const Record &record, test::Problem problem, Target target,
@@ -42,7 +42,7 @@ void against_loops(const Host &host, const Record &record, test::Problem problem
     test::Problem plain = problem;
     portable::Job job = problem.job();
     const auto times =
-        least_times({[&] { return job_ms(job); }, [&] { return loops_ms([&] { solve(plain); }); }},
+        least_times({[&] { return job_ms(job); }, [&] { return rested_ms([&] { solve(plain); }); }},
                     native_turns);
     if (const std::string differences = problem.differences(plain); !differences.empty()) {
         throw std::runtime_error("the result is not that of the loops: " + differences);
@@ -104,7 +104,7 @@ class Poisson {
 
     double with_loops() {
         start();
-        return checked(loops_ms([&] {
+        return checked(rested_ms([&] {
             loops::solve(x_.data(), r_.data(), p_.data(), q_.data(), rr_[0], side_, rounds_);
         }));
     }
