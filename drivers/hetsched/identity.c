@@ -118,13 +118,20 @@ void hs_identify(struct hs_task *task, struct hs_identity *who)
 				     hs_cpu_cgroups_are_v2() ? who->depth : 0);
 }
 
+/* cgroup_task_frozen() alone is also true of a parent that waits in vfork(). */
+static bool hs_in_frozen_cgroup(struct task_struct *thread)
+{
+	return cgroup_task_frozen(thread) && (READ_ONCE(thread->jobctl) & JOBCTL_TRAP_FREEZE);
+}
+
 /* This is inherently racy. The policy asks again periodically. */
 bool hs_stopped(struct hs_task *task)
 {
 	struct task_struct *thread = hs_file_of(task)->thread;
 
 	lockdep_assert_held(&hs_lock);
-	return task_is_stopped(thread) || cgroup_task_frozen(thread) || hs_in_freezer(thread);
+	return task_is_stopped_or_traced(thread) || hs_in_frozen_cgroup(thread) ||
+	       hs_in_freezer(thread);
 }
 
 /* Catches a process that shared its descriptor table, and so closed nothing at exit. */

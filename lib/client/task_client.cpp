@@ -132,9 +132,21 @@ int TaskClient::wait(unsigned command, unsigned flags, Mode mode) {
     if (!is_gate()) {
         cpu_slice_.before_wait(); // a gate has GateSlices
     }
-    int error = mode != Mode::block      ? call_once(command, arg, mode)
+    int error = 0;
+    try {
+        error = mode != Mode::block      ? call_once(command, arg, mode)
                 : request_.while_waiting ? call_and_attend(command, arg)
                                          : call_and_wait(command, arg);
+    } catch (...) {
+        // The thread was cancelled. The host may yet grant the request, unless the connection goes.
+        cached_ = {};
+        grant_.scheduled = queued_ = false;
+        throw;
+    }
+    if (error == -EAGAIN && !queued_ && !is_gate()) {
+        // A gate that looked before the host had the request saw the task still running.
+        LibraryState::add(LibraryState::changes, 1);
+    }
     queued_ = error == -EAGAIN || (queued_ && error == -EDEADLK);
     if (error == -EAGAIN) {
         return error;
@@ -204,6 +216,7 @@ int TaskClient::start(Mode mode) {
     }
     const int error = join(mode);
     if (error == -EAGAIN || (error != 0 && AnswerDeadline::was_missed())) {
+        host_was_late_ = true;
         return -EAGAIN; // a host that is late has not stalled yet
     }
     if (denies_device(error) || (error == -EDEADLK && mode != Mode::block) ||

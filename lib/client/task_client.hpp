@@ -196,6 +196,7 @@ class TaskClient {
     bool queued_ = false;           ///< the host's last answer was -EAGAIN
     bool deadlock_checked_ = false; ///< in this phase
     bool started_ = false;
+    bool host_was_late_ = false;
     bool cancelled_ = false;
     std::uint64_t features_ = 0;
     std::uint64_t seq_ = 0;

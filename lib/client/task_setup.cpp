@@ -33,7 +33,7 @@ int TaskClient::fail(int error) {
 
 int TaskClient::connect() {
     // A task that has lost a shared host waits for it to return, and starts no private one.
-    Connected host = connector_(!started_ && !in_outage(request_.wanted));
+    Connected host = connector_(!started_ && !host_was_late_ && !in_outage(request_.wanted));
     if (!host.connection) {
         problem_ = host.problem;
         return is_out_of_files(host.error) ? host.error : -EHOSTDOWN;

@@ -2,7 +2,9 @@
 // hetsched_acquire_timeout() and hetsched_checkpoint_timeout().
 #include "faults/waits.hpp"
 
+#include <sched.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 
 #include <climits>
 
@@ -49,6 +51,41 @@ TEST_F(Timeouts, ALongOneEndsWhenTheHolderYields) {
         EXPECT_EQ(host.task_of(getpid()).state, HETSCHED_STATE_RUNNING);
         grant.release();
     }
+}
+
+TEST_F(Timeouts, ACancelledThreadLeavesNoRequest) {
+    if (host.is_kernel()) {
+        GTEST_SKIP() << "an ioctl is no cancellation point";
+    }
+    std::string unit = add_unit();
+    const Job holder({unit});
+    ASSERT_TRUE(holder.hang());
+    const auto acquire = [](void *name) -> void * {
+        hetsched_grant *never = nullptr;
+        hetsched_acquire(static_cast<const char *>(name), &never);
+        return nullptr;
+    };
+    pthread_t thread{};
+    ASSERT_EQ(pthread_create(&thread, nullptr, acquire, unit.data()), 0);
+    EXPECT_TRUE(host.becomes(getpid(), HETSCHED_STATE_WAITING));
+    pthread_cancel(thread);
+    pthread_join(thread, nullptr);
+    EXPECT_TRUE(eventually([&] { return !is_active(); }));
+    EXPECT_EQ(holder.finish(), correct_result);
+    EXPECT_EQ(host.usage(unit).grants, 1U);
+}
+
+TEST_F(Timeouts, AHolderThatStartsAProgramHasNotStopped) {
+    const std::string unit = add_unit();
+    const Job waiter({unit});
+    ASSERT_EQ(grant.acquire(unit, patience_ns), 0);
+    ASSERT_TRUE(host.becomes(waiter.pid(), HETSCHED_STATE_WAITING));
+    // The parent waits as it does in posix_spawn(), for long enough that the host looks at it.
+    std::vector<char> stack(1 << 18);
+    const auto dawdle = [](void * /*unused*/) { return usleep(700'000); };
+    const pid_t child = clone(dawdle, &stack.back(), CLONE_VFORK | SIGCHLD, nullptr);
+    ASSERT_EQ(waitpid(child, nullptr, 0), child);
+    EXPECT_EQ(host.task_of(getpid()).state, HETSCHED_STATE_RUNNING);
 }
 
 TEST_F(Timeouts, BadRequestsAreRefused) {
