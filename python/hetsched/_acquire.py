@@ -103,14 +103,14 @@ async def _wait_async(grant: Grant, seconds: float) -> None:
             if seconds <= 0:
                 _core.time_out_grant(grant)
                 return
-            await _readable(_core.grant_fd(grant), min(seconds, _RELEASE_INTERVAL))
+            await _readable(grant, min(seconds, _RELEASE_INTERVAL))
     except BaseException:
         _core.leave_queue(grant)
         raise
 
 
-async def _readable(fd: int, seconds: float) -> None:
-    """Waits until the descriptor is readable, or the time is up."""
+async def _readable(grant: Grant, seconds: float) -> None:
+    """Waits until the grant's descriptor is readable, or the time is up."""
     import asyncio
 
     loop = asyncio.get_running_loop()
@@ -121,7 +121,7 @@ async def _readable(fd: int, seconds: float) -> None:
             woken.set_result(None)
 
     # The loop watches a copy, since release() may close the original meanwhile.
-    copy = os.dup(fd)
+    copy = _core.copy_grant_fd(grant)
     timer = loop.call_later(seconds, wake)
     try:
         loop.add_reader(copy, wake)
@@ -236,7 +236,10 @@ def acquire_async(unit: str, timeout: float | None = None) -> AsyncAcquire:
                 await grant.checkpoint_async()
 
     Each coroutine may hold or wait for one unit, the same as others or another. If it is
-    cancelled, nothing is held or queued. `await acquire_async(...)` gives the grant without a
-    block. A unit that has been granted idles until the loop runs, so do not block the loop for long.
+    cancelled, nothing is held or queued. A unit that has been granted idles until the loop runs, so
+    do not block the loop for long.
+
+    `await acquire_async(...)` gives the grant without a block, to be passed on. Such a grant, like
+    one from `acquire`, belongs to no coroutine: a second request waits for it, as for a lock.
     """
     return AsyncAcquire(unit, timeout)

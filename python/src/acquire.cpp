@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The native half of hetsched.Grant. Its waits are short, and _acquire.py repeats them, so that
 // Python handles signals in between.
+#include "interpreter.hpp"
 #include "module.hpp"
 
 #include "client/grant_handle.hpp"
@@ -9,7 +10,7 @@
 #include <hetsched/error.hpp>
 #include <nanobind/stl/string.h>
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include <cerrno>
 #include <mutex>
@@ -20,32 +21,6 @@ namespace hetsched::python {
 namespace {
 
 using detail::GrantHandle;
-
-/// Releases the GIL while it lives.
-///
-/// Python ends a daemon thread that asks for the GIL during finalisation, with pthread_exit().
-/// Unwinding through nanobind would abort the process, so the thread sleeps for ever instead.
-class GilReleased {
-  public:
-    GilReleased() = default;
-    GilReleased(const GilReleased &) = delete;
-    GilReleased &operator=(const GilReleased &) = delete;
-    ~GilReleased() noexcept(false) {
-        struct SleepIfUnwound {
-            bool unwinding = true;
-            ~SleepIfUnwound() {
-                while (unwinding) {
-                    pause();
-                }
-            }
-        } guard;
-        PyEval_RestoreThread(thread_);
-        guard.unwinding = false;
-    }
-
-  private:
-    PyThreadState *thread_ = PyEval_SaveThread();
-};
 
 nb::str decode(const std::string &text) {
     return nb::str(nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace"));
@@ -92,7 +67,15 @@ class GrantBase {
                               }) == 0;
     }
 
-    int fd() { return call(std::mem_fn(&GrantHandle::fd)); }
+    /// The caller owns it. The GIL keeps release() from closing the original during the copy.
+    int copy_of_fd() {
+        const int copy = fcntl(call(std::mem_fn(&GrantHandle::fd)), F_DUPFD_CLOEXEC, 0);
+        if (copy < 0) {
+            PyErr_SetFromErrno(PyExc_OSError);
+            throw nb::python_error();
+        }
+        return copy;
+    }
 
     /// Another thread may have finished the wait, and must then keep the unit.
     void time_out() {
@@ -143,9 +126,12 @@ class GrantBase {
             unsigned &count;
             ~User() { --count; }
         } const user{++users_};
-        const GilReleased released;
-        const std::lock_guard lock(mutex_);
-        work();
+        Interpreter().without_gil([&] {
+            std::unique_lock next(turnstile_);
+            const std::lock_guard lock(mutex_);
+            next.unlock();
+            work();
+        });
     }
 
     /// Returns what `work` returns, or raises if that is an error other than -EAGAIN.
@@ -177,6 +163,7 @@ class GrantBase {
     bool released_ = false;
     std::unique_ptr<GrantHandle> handle_;
     std::mutex mutex_;
+    std::mutex turnstile_; ///< so that a thread that repeats its wait cannot overtake another
     std::string unit_;
     std::string identity_;
 };
@@ -259,7 +246,7 @@ void bind_acquire(nb::module_ &module) {
 
     // These are functions, and not methods, to keep them out of Grant's interface.
     module.def("poll_grant", [](GrantBase &grant, double seconds) { return grant.poll(seconds); });
-    module.def("grant_fd", [](GrantBase &grant) { return grant.fd(); });
+    module.def("copy_grant_fd", [](GrantBase &grant) { return grant.copy_of_fd(); });
     module.def("time_out_grant", [](GrantBase &grant) { grant.time_out(); });
     module.def("leave_queue", [](GrantBase &grant) { grant.leave_queue(); });
     module.def("add_fast_checkpoint", add_fast_checkpoint);

@@ -57,7 +57,6 @@ NB_MODULE(_core, module) {
     module.attr("version") = HETSCHED_VERSION;
     bind_acquire(module);
     bind_plan(module);
-    bind_state(module);
     bind_status(module);
     bind_task(module);
 }

@@ -9,7 +9,6 @@ namespace hetsched::python {
 
 void bind_acquire(nanobind::module_ &module);
 void bind_plan(nanobind::module_ &module);
-void bind_state(nanobind::module_ &module);
 void bind_status(nanobind::module_ &module);
 void bind_task(nanobind::module_ &module);
 

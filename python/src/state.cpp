@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "state.hpp"
 
-#include "module.hpp"
-
 #include <hetsched/error.hpp>
 
 #include <istream>
@@ -77,7 +75,5 @@ void StateBuffers::rethrow_interruption() {
         std::rethrow_exception(interruption_);
     }
 }
-
-void bind_state(nb::module_ & /*module*/) {}
 
 } // namespace hetsched::python

@@ -145,6 +145,18 @@ def test_another_thread_can_release_a_grant_that_waits(host, eventually):
                 wait.result(PATIENCE)
 
 
+def test_a_timeout_holds_beside_a_thread_that_waits_for_ever(host, eventually):
+    with hetsched.acquire("gpu0") as grant, rival() as other, ThreadPoolExecutor(2) as pool:
+        pool.submit(checkpoint_for_ever, grant)
+        other.expect("holding")
+        eventually(lambda: states(host) == ["waiting"])
+        try:
+            for _ in range(3):
+                assert isinstance(pool.submit(grant.checkpoint, 0.01).exception(5), TimeoutError)
+        finally:
+            grant.release()
+
+
 def test_ctrl_c_ends_the_wait_of_acquire(host, eventually):
     source = """
         import signal

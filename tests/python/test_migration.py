@@ -182,5 +182,5 @@ def test_simulated_cards_are_named_as_the_process_sees_them(serve, monkeypatch):
     printed = subprocess.check_output([sys.executable, "-c", ON_CARDS], text=True, timeout=200)
     # The task waits for the card after each load, step and save.
     assert printed.split() == (
-        "cpu  cuda:1 0:cuda:1:1 cpu  cuda:0 1:cuda:0:4 cpu  cuda:1 2:cuda:1:7 cpu".split()
+        "cpu cuda:1 0:cuda:1:1 cpu  cpu cuda:0 1:cuda:0:4 cpu  cpu cuda:1 2:cuda:1:7 cpu".split()
     )
