@@ -120,6 +120,11 @@ class PipPyOpenCl : public Programs {
     const std::string python = built("tests/pip-pyopencl/bin/python");
 };
 
+TEST_F(PipPyOpenCl, FindsADriverThatIsNamedByItsPath) {
+    options.env["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd";
+    EXPECT_EQ(compare({python, built("tests/sum.py")}), expected_sum);
+}
+
 TEST_F(PipPyOpenCl, IsScheduled) {
     EXPECT_EQ(compare({python, built("tests/sum.py")}), expected_sum);
 }

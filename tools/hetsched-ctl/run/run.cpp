@@ -16,6 +16,8 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <filesystem>
+#include <fstream>
 #include <random>
 
 namespace hetsched::ctl {
@@ -64,6 +66,17 @@ void put_first(const char *variable, std::string layers) {
     setenv(variable, layers.c_str(), 1);
 }
 
+/// Once OCL_ICD_FILENAMES is set, ocl-icd 2.3.5 ignores the path of an .icd file in
+/// OCL_ICD_VENDORS. It still takes the name of the driver that is in the file.
+void name_only_driver() {
+    const char *value = getenv("OCL_ICD_VENDORS");
+    const std::filesystem::path file = value != nullptr ? value : "";
+    if (std::string driver; file.has_parent_path() && file.extension() == ".icd" &&
+                            std::getline(std::ifstream(file), driver) && !driver.empty()) {
+        setenv("OCL_ICD_VENDORS", driver.c_str(), 1);
+    }
+}
+
 /// Returns the shim's folder, if there is one.
 std::string arrange_interceptors() {
     const std::string layer = interceptor_path(intercept::layer_file);
@@ -71,6 +84,7 @@ std::string arrange_interceptors() {
     put_first("OPENCL_LAYERS", layer);
     put_first("OCL_ICD_LAYERS", layer); // its name in ocl-icd 2.2.14
     put_first(intercept::drivers_variable, layer + ':' + layer + intercept::sentinel_suffix);
+    name_only_driver();
     try {
         if (const std::string driver = intercept::cuda::find_driver(); !driver.empty()) {
             return intercept::cuda::set_up_shim(interceptor_path(intercept::shim_file), driver);
