@@ -120,6 +120,7 @@ TEST_F(Manual, PortableJob) {
     std::vector<float> b(a.size());
     std::vector<float> residual(1);
     namespace solver_cl = samples_cl;
+    const auto plot = [](std::uint64_t /*rounds*/, const std::vector<float> & /*cells*/) {};
 #include "portable-cpp-1.inc"
     EXPECT_TRUE(outcome.finished());
     EXPECT_EQ(a.back(), 0x1p-20F);

@@ -410,6 +410,22 @@ TEST_F(Portable, UnitsThatWriteEachOthersPartsGetTheRightResult) {
     }));
 }
 
+TEST_F(Portable, ADeviceThatSharesLaunchesSeesAChangeToALargeOutput) {
+    Cells steps(large_count);
+    Cells sums(large_count);
+    const Range range = Range(large_count).in_groups(64);
+    Job job;
+    job.launch(probes_cl::mix_in, range, split(steps), 0);
+    job.repeat(3, [&] {
+        job.launch(probes_cl::churn, range, steps, split(sums), 0);
+        job.every(1, [&](std::uint64_t) { std::ranges::fill(steps, 1000); });
+    });
+    job.together("opencl").run();
+    Cells expected(large_count);
+    std::iota(expected.begin(), expected.end(), 2000);
+    EXPECT_TRUE(sums == expected);
+}
+
 TEST_F(Portable, UnitsThatWriteTheSameElementAreAnError) {
     const Cells ones(large_count, 1);
     EXPECT_TRUE(support::eventually([&] {
