@@ -132,27 +132,21 @@ int TaskClient::wait(unsigned command, unsigned flags, Mode mode) {
     if (!is_gate()) {
         cpu_slice_.before_wait(); // a gate has GateSlices
     }
-    int error = 0;
-    try {
-        error = mode != Mode::block      ? call_once(command, arg, mode)
+    unanswered_ = true;
+    int error = mode != Mode::block      ? call_once(command, arg, mode)
                 : request_.while_waiting ? call_and_attend(command, arg)
                                          : call_and_wait(command, arg);
-    } catch (...) {
-        // The thread was cancelled. The host may yet grant the request, unless the connection goes.
-        cached_ = {};
-        grant_.scheduled = queued_ = false;
-        throw;
-    }
     if (error == -EAGAIN && !queued_ && !is_gate()) {
         // A gate that looked before the host had the request saw the task still running.
         LibraryState::add(LibraryState::changes, 1);
     }
     queued_ = error == -EAGAIN || (queued_ && error == -EDEADLK);
-    if (error == -EAGAIN) {
-        return error;
-    }
     if (error == 0 && find_unit(cached_.units, arg.unit) == nullptr) {
         error = cached_.connection->list(HETSCHED_LIST_UNITS, cached_.units);
+    }
+    unanswered_ = false;
+    if (error == -EAGAIN) {
+        return error;
     }
     const hetsched_unit *unit = find_unit(cached_.units, arg.unit);
     if (error != 0 || unit == nullptr) {
@@ -216,7 +210,7 @@ int TaskClient::start(Mode mode) {
     }
     const int error = join(mode);
     if (error == -EAGAIN || (error != 0 && AnswerDeadline::was_missed())) {
-        host_was_late_ = true;
+        host_was_late_ = host_was_late_ || AnswerDeadline::was_missed();
         return -EAGAIN; // a host that is late has not stalled yet
     }
     if (denies_device(error) || (error == -EDEADLK && mode != Mode::block) ||
@@ -317,7 +311,8 @@ bool TaskClient::report(hetsched_report &report) {
 void TaskClient::release() {
     lock_.drop();
     auto arg = sized<hetsched_leave>();
-    if ((grant_.scheduled || queued_) && cached_.connection->call(HETSCHED_RELEASE, &arg) != 0) {
+    if (std::exchange(unanswered_, false) ||
+        ((grant_.scheduled || queued_) && cached_.connection->call(HETSCHED_RELEASE, &arg) != 0)) {
         cached_ = {};
     }
     grant_.scheduled = queued_ = false;

@@ -195,6 +195,7 @@ class TaskClient {
     Phase phase_ = Phase::idle;
     bool queued_ = false;           ///< the host's last answer was -EAGAIN
     bool deadlock_checked_ = false; ///< in this phase
+    bool unanswered_ = false;       ///< a wait was unwound, so only closing can end its request
     bool started_ = false;
     bool host_was_late_ = false;
     bool cancelled_ = false;
