@@ -54,6 +54,9 @@ TEST_F(Timeouts, ALongOneEndsWhenTheHolderYields) {
 }
 
 TEST_F(Timeouts, ACancelledThreadLeavesNoRequest) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "AddressSanitizer leaves a cancelled thread's stack poisoned";
+#endif
     if (host.is_kernel()) {
         GTEST_SKIP() << "an ioctl is no cancellation point";
     }

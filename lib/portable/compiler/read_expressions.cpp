@@ -290,8 +290,9 @@ Expression *Reader::expression(CXCursor cursor) {
         return made; // it was in parentheses, or converted to its own type
     }
     made->span = span;
-    if (made->kind != Expression::literal && (made->is_constant || (function_ == nullptr && !is_addressed)) &&
-        made->type->is_number() && evaluate_into(cursor, *made)) {
+    if (made->kind != Expression::literal &&
+        (made->is_constant || (function_ == nullptr && !is_addressed)) && made->type->is_number() &&
+        evaluate_into(cursor, *made)) {
         made->is_constant = true;
         made->kind = Expression::literal;
         made->operands.clear();

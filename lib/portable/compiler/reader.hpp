@@ -86,8 +86,8 @@ class Reader {
     CursorMap<Function *> functions_; ///< by canonical cursor, as are the variables
     CursorMap<Variable *> variables_;
 
-    Function *function_ = nullptr;        ///< null in a constant's initialiser too
-    std::map<unsigned, unsigned> labels_; ///< by their offsets
+    Function *function_ = nullptr;               ///< null in a constant's initialiser too
+    std::map<unsigned, unsigned> labels_;        ///< by their offsets
     CXCursor addressed_ = clang_getNullCursor(); ///< the operand of the latest &
     const Type *switch_type_ = nullptr;
     unsigned depth_ = 0;

@@ -2,7 +2,7 @@
 // Runs the kernels that include check.h.
 #pragma once
 
-#include "../fixture.hpp"
+#include "portable/fixture.hpp"
 
 namespace hetsched::test {
 
