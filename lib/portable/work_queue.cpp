@@ -29,8 +29,8 @@ template <typename Call> Seconds time_of(Call call) {
 
 WorkQueue::WorkQueue(State &state, const Tuning &tuning)
     : state_(state), sequence_(state.sequence), tuning_(tuning), cursor_(state.cursor),
-      versions_(sequence_.buffers().size()), outputs_(sequence_),
-      sharing_costs_(sequence_.shapes()) {}
+      versions_(sequence_.buffers().size()), group_times_(sequence_.shapes(), Seconds::max()),
+      outputs_(sequence_), sharing_costs_(sequence_.shapes()) {}
 
 WorkQueue::Lock WorkQueue::lock() {
     for (int tries = 0; tries < 200; ++tries) {
@@ -163,18 +163,44 @@ std::uint64_t WorkQueue::next_piece_size(const Worker &worker, const Operation &
     return (cursor_.group + count + slab - 1) / slab * slab - cursor_.group;
 }
 
-void WorkQueue::run(Lock &held, Worker &worker, std::uint64_t count) {
+/// A launch is short if one worker could finish it in a piece's time, should the others lose their
+/// slots.
+void WorkQueue::deal_if_short(const Operation &launch) {
+    const std::uint64_t groups = launch.group_count();
+    const Seconds time = group_times_[launch.shape] * static_cast<double>(groups);
+    if (tuning_.together.empty() && tuning_.piece_groups == 0 && time > 2 * min_host_piece &&
+        time <= tuning_.piece_time && shares_.deal(groups)) {
+        start_launch();
+        cursor_.group = in_flight_ = groups;
+    }
+}
+
+/// The next piece for `worker`, which is empty if it should wait.
+Shares::Groups WorkQueue::take(const Worker &worker, Seconds budget) {
     const Operation &launch = sequence_.at(cursor_);
-    if (!first_group_) {
+    if (cursor_.group == 0) {
+        deal_if_short(launch);
+    }
+    if (shares_.left() != 0) {
+        const auto worthwhile =
+            static_cast<std::uint64_t>(min_host_piece / group_times_[launch.shape]);
+        return shares_.take(worker, std::max<std::uint64_t>(worthwhile, 1));
+    }
+    const std::uint64_t count = next_piece_size(worker, launch, budget);
+    if (count != 0 && !first_group_) {
         start_launch();
     }
+    in_flight_ += count;
+    return {std::exchange(cursor_.group, cursor_.group + count), count};
+}
+
+void WorkQueue::run(Lock &held, Worker &worker, Shares::Groups groups) {
+    const Operation &launch = sequence_.at(cursor_);
     const bool joins = !worker.executor->is_host() && std::ranges::count(unmerged_, &worker) == 0;
     if (joins) {
         unmerged_.push_back(&worker);
     }
-    const Piece piece{&launch, &cursor_, cursor_.group, count};
-    cursor_.group += count;
-    in_flight_ += count;
+    const Piece piece{&launch, &cursor_, groups.first, groups.count};
     held.unlock();
 
     worker.executor->prepare(launch, versions_);
@@ -184,9 +210,10 @@ void WorkQueue::run(Lock &held, Worker &worker, std::uint64_t count) {
 
     held = lock();
     copy_time_ += copying;
+    run_time_ += taken;
     worker.sizer.record({&piece, 1}, taken);
-    worker.work += count * launch.group_items();
-    in_flight_ -= count;
+    worker.work += piece.count * launch.group_items();
+    in_flight_ -= piece.count;
     if (in_flight_ == 0 && cursor_.group == launch.group_count() && !failure_) {
         finish_launch();
     }
@@ -210,6 +237,7 @@ void WorkQueue::start_launch() {
         sharing_costs_[launch.shape] *= cost_decay;
     }
     first_group_ = cursor_.group;
+    run_time_ = {};
 }
 
 void WorkQueue::merge(Worker &worker) {
@@ -228,8 +256,11 @@ void WorkQueue::finish_launch() {
     while (!unmerged_.empty()) {
         merge(*unmerged_.back());
     }
-    first_group_.reset();
-    for (const Binding &binding : sequence_.at(cursor_).bindings) {
+    const Operation &launch = sequence_.at(cursor_);
+    if (std::exchange(first_group_, std::nullopt) == 0U) {
+        group_times_[launch.shape] = run_time_ / static_cast<double>(launch.group_count());
+    }
+    for (const Binding &binding : launch.bindings) {
         if (binding.writes && binding.buffer) {
             ++versions_[*binding.buffer];
         }
@@ -258,20 +289,24 @@ Progress WorkQueue::step(Worker &worker) {
     const auto deadline = Clock::now() + std::chrono::ceil<Clock::duration>(budget);
     Lock held = lock();
     stepping_.push_back(&worker);
+    shares_.enter(worker);
     try {
         if (!closed_) {
             run_tests();
         }
-        while (!closed_ && !sequence_.ended(cursor_)) {
-            const std::uint64_t count = next_piece_size(worker, sequence_.at(cursor_), budget);
-            if (count == 0) {
-                wait(held, deadline);
+        const auto must_stay = [&] { return shares_.left() != 0 && !failure_; };
+        while (must_stay() || (!closed_ && !sequence_.ended(cursor_))) {
+            const Shares::Groups groups = take(worker, budget);
+            const bool runs = groups.count != 0;
+            if (runs) {
+                run(held, worker, groups);
             } else {
-                run(held, worker, count);
+                wait(held, deadline);
             }
             // Another full piece would make the step too long.
-            if ((count != 0 && tuning_.piece_groups != 0) ||
-                Clock::now() >= deadline - (count != 0 ? budget / 2 : Seconds::zero())) {
+            if (!must_stay() &&
+                ((runs && tuning_.piece_groups != 0) ||
+                 Clock::now() >= deadline - (runs ? budget / 2 : Seconds::zero()))) {
                 break;
             }
         }
@@ -282,6 +317,7 @@ Progress WorkQueue::step(Worker &worker) {
         fail(std::current_exception());
     }
     std::erase(stepping_, &worker);
+    shares_.leave(worker);
     if (failure_) {
         std::rethrow_exception(failure_);
     }

@@ -2,6 +2,7 @@
 // How several workers share the work-groups of one launch.
 #pragma once
 
+#include "portable/shares.hpp"
 #include "portable/split.hpp"
 #include "portable/state.hpp"
 
@@ -22,6 +23,9 @@ struct Worker {
 ///
 /// Each worker is a task that holds a slot. It has a piece only while it is inside step(), so a
 /// worker that is waiting for its slot delays no other.
+///
+/// Pieces go out in order, since the state names only the next group. A short launch is dealt out
+/// whole instead, and nobody leaves step() until all of it has been taken.
 class WorkQueue {
   public:
     /// Nothing else may use `state` until the queue is destroyed.
@@ -54,7 +58,9 @@ class WorkQueue {
     [[nodiscard]] bool admits_devices(const Operation &launch) const;
     [[nodiscard]] std::uint64_t next_piece_size(const Worker &worker, const Operation &launch,
                                                 Seconds budget) const;
-    void run(Lock &held, Worker &worker, std::uint64_t count);
+    void deal_if_short(const Operation &launch);
+    Shares::Groups take(const Worker &worker, Seconds budget);
+    void run(Lock &held, Worker &worker, Shares::Groups groups);
     void start_launch();
     void merge(Worker &worker);
     void finish_launch();
@@ -82,6 +88,9 @@ class WorkQueue {
     std::optional<std::uint64_t> first_group_; ///< that this queue gave out, of the current launch
     bool admitted_devices_ = false;            ///< to that launch
     Seconds copy_time_{};                      ///< of its outputs, so far
+    Seconds run_time_{};                       ///< of its pieces, so far
+    std::vector<Seconds> group_times_;         ///< by shape: the mean in the latest whole launch
+    Shares shares_;                            ///< what is left of them counts as in flight
     SharedOutputs outputs_;
     std::vector<Seconds> sharing_costs_; ///< by shape: the latest `copy_time_`
     std::vector<Worker *> unmerged_;     ///< the devices that have results of the current launch

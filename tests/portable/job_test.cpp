@@ -219,6 +219,23 @@ TEST_F(Portable, ThereIsAWorkerForEachGrantedSlot) {
     }
 }
 
+// Each stop comes while the helpers are somewhere in a launch.
+TEST_F(Portable, AStopAmongShortLaunchesLosesAndRepeatsNoGroup) {
+    constexpr unsigned rounds = 1500;
+    std::vector<unsigned> cells(1 << 18);
+    Job job;
+    job.workers(3).repeat(
+        rounds, [&] { job.launch(probes_cl::mirror, Range(cells.size()).in_groups(64), cells); });
+    const std::string file = host.dir().file("state");
+    for (bool finished = false; !finished;) {
+        std::ranges::fill(cells, 0);
+        int steps = 0;
+        const auto soon = [&](Progress) { return ++steps > 8; };
+        finished = job.run(on("cpu").state_file(file).stop_when(soon)).finished();
+    }
+    EXPECT_EQ(std::ranges::count(cells, rounds), cells.size());
+}
+
 TEST_F(Portable, UnitsShareASplitLaunch) {
     std::vector<std::pair<std::string, Kind>> unit_lists{{"opencl,cpu", Kind::opencl}};
     if (cuda::missing().empty()) {
