@@ -10,8 +10,8 @@ namespace {
 constexpr double drift = 0.2;
 constexpr double least_lateness = 0.02;
 
-/// One piece changes its unit's slowdown by a factor of at most 4^0.3, since its time may include
-/// compiling a kernel.
+/// A unit that keeps proving slow is taken to be slow for other tasks too. One piece changes its
+/// slowdown by a factor of at most 4^0.3, since its time may include compiling a kernel.
 constexpr double most_error_factor = 4;
 constexpr double piece_weight = 0.3;
 

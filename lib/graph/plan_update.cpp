@@ -13,8 +13,8 @@ using State = plan::ReadyQueue::State;
 /// Bounds the time that planning takes. Later tasks are planned when half of these have ended.
 constexpr std::size_t most_planned = 2048;
 
-/// The share of the remaining time that a new plan must save. Measured times are noisy, and with
-/// less, tasks move to and fro.
+/// The share of the remaining time that a new plan must save, after the cost of its moves. Measured
+/// times are noisy, and with less, tasks move to and fro.
 constexpr double least_gain = 0.05;
 
 /// A blocked vertex, as far as select_tasks() has got with its predecessors.

@@ -27,7 +27,8 @@ class GlobalMemory;
 struct Target {
     Gate *gate;
     GlobalMemory *memory;
-    /// The driver runs a queue only inside the call that waits for it, and is not thread-safe.
+    /// The driver, such as Oclgrind, runs a queue only inside the call that waits for it, so that
+    /// call takes the grant. It is not thread-safe.
     bool runs_in_caller;
 };
 
