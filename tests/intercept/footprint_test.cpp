@@ -91,6 +91,9 @@ TEST_F(Counting, ALongKernelIsNotIdleness) {
 }
 
 TEST_F(Counting, AForkedChildBeginsWithNothing) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "a child can inherit AddressSanitizer's allocator locked";
+#endif
     MemoryUser user(driver, with_job_limit(mib(500)));
     EXPECT_TRUE(user.run([] {
         intercept::Footprint &inherited = footprint();
