@@ -93,6 +93,7 @@ def test_threads_can_ask_at_once(serve):
 
 def test_ctrl_c_ends_the_wait_for_a_stopped_host(serve):
     host = serve()
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     host.process.send_signal(signal.SIGSTOP)
     try:
         with pytest.raises(KeyboardInterrupt) as caught:
@@ -101,5 +102,6 @@ def test_ctrl_c_ends_the_wait_for_a_stopped_host(serve):
             hetsched.status()
         assert caught.value.__context__ is None
     finally:
+        signal.signal(signal.SIGINT, before)
         host.process.send_signal(signal.SIGCONT)
     assert hetsched.status()["host"] == "serve"
