@@ -32,7 +32,8 @@ int TaskClient::fail(int error) {
 }
 
 int TaskClient::connect() {
-    // A task that has lost a shared host waits for it to return, and starts no private one.
+    // A task that has lost a shared host, or met one that was late to answer, waits for it to
+    // return, and starts no private one.
     Connected host = connector_(!started_ && !host_was_late_ && !in_outage(request_.wanted));
     if (!host.connection) {
         problem_ = host.problem;

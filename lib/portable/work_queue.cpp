@@ -169,22 +169,22 @@ void WorkQueue::deal_if_short(const Operation &launch) {
     const std::uint64_t groups = launch.group_count();
     const Seconds time = group_times_[launch.shape] * static_cast<double>(groups);
     if (tuning_.together.empty() && tuning_.piece_groups == 0 && time > 2 * min_host_piece &&
-        time <= tuning_.piece_time && shares_.deal(groups)) {
+        time <= tuning_.piece_time && partition_.deal(groups)) {
         start_launch();
         cursor_.group = in_flight_ = groups;
     }
 }
 
 /// The next piece for `worker`, which is empty if it should wait.
-Shares::Groups WorkQueue::take(const Worker &worker, Seconds budget) {
+Partition::Groups WorkQueue::take(const Worker &worker, Seconds budget) {
     const Operation &launch = sequence_.at(cursor_);
     if (cursor_.group == 0) {
         deal_if_short(launch);
     }
-    if (shares_.left() != 0) {
+    if (partition_.untaken() != 0) {
         const auto worthwhile =
             static_cast<std::uint64_t>(min_host_piece / group_times_[launch.shape]);
-        return shares_.take(worker, std::max<std::uint64_t>(worthwhile, 1));
+        return partition_.take(worker, std::max<std::uint64_t>(worthwhile, 1));
     }
     const std::uint64_t count = next_piece_size(worker, launch, budget);
     if (count != 0 && !first_group_) {
@@ -194,7 +194,7 @@ Shares::Groups WorkQueue::take(const Worker &worker, Seconds budget) {
     return {std::exchange(cursor_.group, cursor_.group + count), count};
 }
 
-void WorkQueue::run(Lock &held, Worker &worker, Shares::Groups groups) {
+void WorkQueue::run(Lock &held, Worker &worker, Partition::Groups groups) {
     const Operation &launch = sequence_.at(cursor_);
     const bool joins = !worker.executor->is_host() && std::ranges::count(unmerged_, &worker) == 0;
     if (joins) {
@@ -289,14 +289,14 @@ Progress WorkQueue::step(Worker &worker) {
     const auto deadline = Clock::now() + std::chrono::ceil<Clock::duration>(budget);
     Lock held = lock();
     stepping_.push_back(&worker);
-    shares_.enter(worker);
+    partition_.enter(worker);
     try {
         if (!closed_) {
             run_tests();
         }
-        const auto must_stay = [&] { return shares_.left() != 0 && !failure_; };
+        const auto must_stay = [&] { return partition_.untaken() != 0 && !failure_; };
         while (must_stay() || (!closed_ && !sequence_.ended(cursor_))) {
-            const Shares::Groups groups = take(worker, budget);
+            const Partition::Groups groups = take(worker, budget);
             const bool runs = groups.count != 0;
             if (runs) {
                 run(held, worker, groups);
@@ -317,7 +317,7 @@ Progress WorkQueue::step(Worker &worker) {
         fail(std::current_exception());
     }
     std::erase(stepping_, &worker);
-    shares_.leave(worker);
+    partition_.leave(worker);
     if (failure_) {
         std::rethrow_exception(failure_);
     }

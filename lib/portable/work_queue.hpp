@@ -2,7 +2,7 @@
 // How several workers share the work-groups of one launch.
 #pragma once
 
-#include "portable/shares.hpp"
+#include "portable/partition.hpp"
 #include "portable/split.hpp"
 #include "portable/state.hpp"
 
@@ -59,8 +59,8 @@ class WorkQueue {
     [[nodiscard]] std::uint64_t next_piece_size(const Worker &worker, const Operation &launch,
                                                 Seconds budget) const;
     void deal_if_short(const Operation &launch);
-    Shares::Groups take(const Worker &worker, Seconds budget);
-    void run(Lock &held, Worker &worker, Shares::Groups groups);
+    Partition::Groups take(const Worker &worker, Seconds budget);
+    void run(Lock &held, Worker &worker, Partition::Groups groups);
     void start_launch();
     void merge(Worker &worker);
     void finish_launch();
@@ -90,7 +90,7 @@ class WorkQueue {
     Seconds copy_time_{};                      ///< of its outputs, so far
     Seconds run_time_{};                       ///< of its pieces, so far
     std::vector<Seconds> group_times_;         ///< by shape: the mean in the latest whole launch
-    Shares shares_;                            ///< what is left of them counts as in flight
+    Partition partition_;                      ///< its untaken groups count as in flight
     SharedOutputs outputs_;
     std::vector<Seconds> sharing_costs_; ///< by shape: the latest `copy_time_`
     std::vector<Worker *> unmerged_;     ///< the devices that have results of the current launch

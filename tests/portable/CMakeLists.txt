@@ -7,7 +7,7 @@ hetsched_gtest(portable SECONDS 20 THREADS
   NEEDS cuda-double hetsched-ctl portable-no-threads)
 hetsched_kernels(test-portable edges.cl leading.cl probes.cl rules.cl solver.cl)
 
-hetsched_gtest(portable-shares SECONDS 1 SOURCES shares_test.cpp LINKS portable hetsched)
+hetsched_gtest(portable-partition SECONDS 1 SOURCES partition_test.cpp LINKS portable hetsched)
 
 hetsched_script_test(portable-building building SECONDS 20 NEEDS hetsched-clc hetsched-portable)
 

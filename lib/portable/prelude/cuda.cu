@@ -52,6 +52,7 @@ HS_FUNCTION unsigned hs_get_work_dim(hs_item_type piece) {
     return piece.dimensions;
 }
 
+// The CUDA source in a program that was built with 1.0.0 names these.
 enum { CLK_LOCAL_MEM_FENCE = 1, CLK_GLOBAL_MEM_FENCE = 2 };
 
 HS_FUNCTION void hs_barrier(hs_item_type, int, unsigned) {

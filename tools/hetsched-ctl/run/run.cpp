@@ -68,7 +68,7 @@ void put_first(const char *variable, std::string layers) {
 
 /// Once OCL_ICD_FILENAMES is set, ocl-icd 2.3.5 ignores the path of an .icd file in
 /// OCL_ICD_VENDORS. It still takes the name of the driver that is in the file.
-void name_only_driver() {
+void resolve_vendors_file() {
     const char *value = getenv("OCL_ICD_VENDORS");
     const std::filesystem::path file = value != nullptr ? value : "";
     if (std::string driver; file.has_parent_path() && file.extension() == ".icd" &&
@@ -84,7 +84,7 @@ std::string arrange_interceptors() {
     put_first("OPENCL_LAYERS", layer);
     put_first("OCL_ICD_LAYERS", layer); // its name in ocl-icd 2.2.14
     put_first(intercept::drivers_variable, layer + ':' + layer + intercept::sentinel_suffix);
-    name_only_driver();
+    resolve_vendors_file();
     try {
         if (const std::string driver = intercept::cuda::find_driver(); !driver.empty()) {
             return intercept::cuda::set_up_shim(interceptor_path(intercept::shim_file), driver);

@@ -7,19 +7,19 @@
 namespace hetsched::portable::detail {
 namespace {
 
-TEST(Shares, AWorkerRunsItsOwnGroupsAndThenTheEndOfAnothers) {
+TEST(Partition, AWorkerRunsItsOwnGroupsAndThenTheEndOfAnothers) {
     ChunkSizer sizer(0);
     const Worker one{nullptr, sizer};
     const Worker other{nullptr, sizer};
-    Shares shares;
-    shares.enter(one);
-    EXPECT_FALSE(shares.deal(20));
-    shares.enter(other);
+    Partition partition;
+    partition.enter(one);
+    EXPECT_FALSE(partition.deal(20));
+    partition.enter(other);
     for (int launch = 0; launch < 2; ++launch) {
-        ASSERT_TRUE(shares.deal(20));
+        ASSERT_TRUE(partition.deal(20));
         std::vector<std::uint64_t> firsts_and_counts;
-        while (shares.left() != 0) {
-            const auto [first, count] = shares.take(other, 3);
+        while (partition.untaken() != 0) {
+            const auto [first, count] = partition.take(other, 3);
             firsts_and_counts.insert(firsts_and_counts.end(), {first, count});
         }
         EXPECT_EQ(firsts_and_counts, (std::vector<std::uint64_t>{10, 5, 15, 5, 5, 5, 0, 5}));
